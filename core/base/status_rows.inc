@@ -28,7 +28,7 @@
 {-25, "ECMP_DISABLED", "The event's component is disabled"},
 {-26, "EDELAY_INIT", "The component has yet to initialise"},
 {-27, "EMULPASS", "The event needs several passes"},
-{-28, "ECMP_PARTIAL", "The component is partly disabled"},
+{-28, "PARTIAL", "The component is partly disabled"},
 {-1001, "ETHREAD", "The set is running on another thread"},
 {-1002, "EFORKED", "The set was running in the parent when this process was forked"},
 {-1003, "EMFILE", "Out of file descriptors"},

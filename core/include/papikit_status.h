@@ -32,7 +32,7 @@ enum papikit_status {
     PAPIKIT_ECMP_DISABLED = -25, /* The event's component is disabled */
     PAPIKIT_EDELAY_INIT = -26, /* The component has yet to initialise */
     PAPIKIT_EMULPASS = -27, /* The event needs several passes */
-    PAPIKIT_ECMP_PARTIAL = -28, /* The component is partly disabled */
+    PAPIKIT_PARTIAL = -28, /* The component is partly disabled */
     PAPIKIT_ETHREAD = -1001, /* The set is running on another thread */
     PAPIKIT_EFORKED = -1002, /* The set was running in the parent when this process was forked */
     PAPIKIT_EMFILE = -1003, /* Out of file descriptors */

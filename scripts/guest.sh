@@ -1,0 +1,100 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# ./dev guest: an emulated arm64 machine whose PMU counts instructions exactly.
+
+guest_packages=(qemu-system-arm cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+
+guest_apt() {
+    local tool=$1 state=$build/guest/apt
+    shift
+    "$tool" -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oAPT::Sandbox::User=root \
+        -oDir::State::Lists="$state/lists" -oDir::State::status="$state/status" \
+        -oDir::Cache="$state/cache" "$@"
+}
+
+guest_dependency() {
+    guest_apt apt-cache depends "$1" | awk -v want="$2" '$1 == "Depends:" && $2 ~ want && !n++ {print $2}'
+}
+
+# Unpacks Debian's arm64 kernel and libraries, under an apt state of our own.
+fetch_guest() {
+    local guest=$build/guest package libraries=lib/aarch64-linux-gnu
+    mkdir -p "$guest"/{apt/lists/partial,apt/cache,debs,sysroot,base/{bin,dev,proc,sys,tmp,$libraries}}
+    touch "$guest/apt/status"
+    guest_apt apt-get update
+    cd "$guest/debs" || exit
+    guest_apt apt-get download busybox-static libc6 libpfm4 libpapi-dev libjansson4 libjansson-dev \
+        "$(guest_dependency linux-image-cloud-arm64 ^linux-image)" \
+        "$(guest_dependency libpapi-dev ^libpapi)"
+    for package in *.deb; do
+        dpkg-deb --fsys-tarfile "$package" | tar -x -C "$guest/sysroot" --exclude=modules
+    done
+    cd "$guest" || exit
+    cp sysroot/boot/vmlinuz-* Image
+    find sysroot -name busybox -type f -exec cp {} base/bin \;
+    find sysroot -regex '.*/\(ld-linux-aarch64\|lib\(c\|m\|papi\|pfm\|jansson\)\)\.so\.[0-9.]*' \
+        -exec cp -P {} "base/$libraries" \;
+    ln -sf aarch64-linux-gnu/ld-linux-aarch64.so.1 base/lib
+    rm -rf apt debs
+    touch fetched
+}
+
+# Binding symbols at load keeps the loader out of the first measured window.
+guest_cc() {
+    local usr=$build/guest/sysroot/usr
+    aarch64-linux-gnu-gcc -O2 -pthread -I"$root/core/include" -idirafter "$usr/include" \
+        -idirafter "$usr/include/aarch64-linux-gnu" -L"$build/guest/base/lib" \
+        -Wl,-z,now,-rpath-link,"$build/guest/base/lib/aarch64-linux-gnu" "$@" \
+        "$usr"/lib/aarch64-linux-gnu/lib{papi,jansson}.so -lm
+}
+
+build_guest_core() {
+    local base=$build/guest/base
+    mkdir -p "$base/lib/papikit"
+    guest_cc -shared -fPIC -Wl,-soname,libpapikit.so.1 "$root/core/papikit.c" \
+        -o "$base/lib/libpapikit.so.1"
+    ln -sf libpapikit.so.1 "$base/lib/libpapikit.so"
+    guest_cc -D_GNU_SOURCE "$root"/core/cli/*.c -lpapikit -o "$base/bin/papikit"
+    guest_cc -D_GNU_SOURCE -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
+        -o "$base/lib/papikit/libpapikit-preload.so"
+    touch "$build/guest/built"
+}
+
+prepare_guest() {
+    local guest=$build/guest
+    install_packages "${guest_packages[@]}"
+    mkdir -p "$guest"
+    (
+        flock 9
+        [[ -f $guest/fetched ]] || quietly fetch_guest
+        [[ -f $guest/built && -z $(find "$root/core" -name '*.[ch]' -newer "$guest/built") ]] ||
+            quietly build_guest_core
+    ) 9>"$guest/lock"
+}
+
+run_guest() {
+    local cpu=cortex-a57 status
+    if [[ ${1:-} == --cpu && $# -ge 2 ]]; then
+        cpu=$2
+        shift 2
+    fi
+    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] FILE.c [ARGUMENT...]"
+    [[ $cpu == *pmu=* ]] || cpu+=,pmu=on
+    prepare_guest
+    stage=$(mktemp -d)
+    trap 'rm -rf "$stage"' EXIT
+    cp -a "$build/guest/base" "$stage/root"
+    guest_cc "$1" -lpapikit -o "$stage/root/bin/program"
+    cp "$root/scripts/guest-init" "$stage/root/init"
+    printf '%s\n' "${@:2}" >"$stage/root/arguments"
+    (cd "$stage/root" && find . | cpio --quiet -o -H newc -R 0:0) >"$stage/initrd"
+    qemu-system-aarch64 -accel tcg -M virt -cpu "$cpu" -smp 1 -m 512 -icount shift=0,sleep=off \
+        -nic none -display none -monitor none -serial stdio -no-reboot \
+        -kernel "$build/guest/Image" -initrd "$stage/initrd" \
+        -append "console=ttyAMA0 loglevel=0 panic=-1" </dev/null | tr -d '\r' >"$stage/console"
+    # QEMU exits 0 even after a panic, so the status travels on the console.
+    status=$(sed -n 's/^guest-status: //p' "$stage/console")
+    sed -n 's/^guest-stdout: //p' "$stage/console"
+    sed -n 's/^guest-stderr: //p' "$stage/console" >&2
+    [[ -n $status ]] || fail "the guest died: $(tail -n 20 "$stage/console")"
+    exit "$status"
+}

@@ -1,0 +1,25 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The C library and the commands, installed under $prefix.
+
+core_commands=(cc)
+core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev)
+core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
+    valgrind linux-perf strace papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
+    fonts-dejavu-core man-db)
+core_sources=(CMakeLists.txt core docs/man)
+
+core_build() {
+    cmake -S "$root" -B "$build/cmake" -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib
+    cmake --build "$build/cmake" --parallel "$(nproc)"
+    cmake --install "$build/cmake"
+}
+
+core_enter() {
+    prepend PATH "$prefix/bin"
+    prepend LD_LIBRARY_PATH "$prefix/lib"
+    prepend LIBRARY_PATH "$prefix/lib"
+    prepend CPATH "$prefix/include"
+    prepend PKG_CONFIG_PATH "$prefix/lib/pkgconfig"
+    prepend CMAKE_PREFIX_PATH "$prefix"
+}

@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2154
+# ./dev test and ./dev bench. pytest runs everything, the linters included.
+
+prepare_python_tools() {
+    local requirements=$root/tests/requirements.txt
+    cmp -s "$requirements" "$build/venv/requirements.txt" && return
+    install_packages python3 python3-venv
+    echo "dev: installing the test tools" >&2
+    quietly python3 -m venv "$build/venv"
+    quietly "$build/venv/bin/pip" install -r "$requirements"
+    cp "$requirements" "$build/venv/requirements.txt"
+}
+
+# PAPIKIT_PARTS="core ocaml" narrows what is prepared, for work on one language.
+prepare_tests() {
+    local part chosen wanted=("${guest_packages[@]}")
+    read -ra chosen <<<"${PAPIKIT_PARTS:-${parts[*]}}"
+    for part in "${chosen[@]}"; do
+        local -n for_build=${part}_packages for_tests=${part}_test_packages
+        wanted+=("${for_build[@]}" "${for_tests[@]}")
+    done
+    install_packages "${wanted[@]}"
+    ensure_parts "${chosen[@]}"
+    prepare_python_tools
+    for part in "${chosen[@]}"; do
+        if declare -F "${part}_prepare_tests" >/dev/null; then "${part}_prepare_tests"; fi
+    done
+    enter_built_tree
+    prepend PATH "$build/venv/bin"
+    export PAPIKIT_BUILD_DIR=$build
+    cd "$root" || exit
+}
+
+run_tests() {
+    prepare_tests
+    (($#)) || set -- --numprocesses 2 --dist worksteal
+    exec python3 -m pytest "$@"
+}
+
+run_bench() {
+    prepare_tests
+    prepend PYTHONPATH "$root/tests"
+    exec python3 "$root/tests/bench/bench.py" "$@"
+}
