@@ -200,6 +200,11 @@ PAPIKIT_API int32_t papikit_set_stop(papikit_set set, int64_t *counts, uint64_t 
 PAPIKIT_API void papikit_gc_begin(void);
 PAPIKIT_API void papikit_gc_end(void);
 
+/* A runtime with green threads calls this when another of them takes over the calling thread, which
+ * begins as task 0. A set in thread scope then counts only while the task that started it is the
+ * current one. Pause the old task's regions first. Like the calls above, it never allocates. */
+PAPIKIT_API void papikit_task_switch(uint64_t task);
+
 /* ---- Results --------------------------------------------------------------------------------- */
 
 /* What a scope, a sampler, regions, hotspots or a whole program measured. A result never changes,
@@ -405,6 +410,9 @@ PAPIKIT_API int32_t papikit_region_end(const char *name);
 /* As papikit_region_end(), but the call is unfinished: a coroutine will begin it again. */
 PAPIKIT_API int32_t papikit_region_pause(const char *name);
 
+/* As papikit_region_end(), but the call is discarded, and `reason` goes into the notes. */
+PAPIKIT_API int32_t papikit_region_discard(const char *name, const char *reason);
+
 /* How many regions are open on this thread, and the innermost one's name: "" if there is none or
  * it is past a limit, and valid until that region ends. */
 PAPIKIT_API uint64_t papikit_region_depth(void);
@@ -424,12 +432,19 @@ PAPIKIT_API int32_t papikit_regions_result(int32_t reset, papikit_result **resul
 /* Runs in a signal handler, on the sampled thread: it must be async-signal-safe. */
 typedef void (*papikit_overflow)(void *context, uint64_t address);
 
+/* Names code that no file's symbols cover, such as a JIT compiler's. papikit_hotspots_stop() asks
+ * it first, once for each distinct address. It sets both strings, which are copied at once, and
+ * returns 1; or it returns 0 to leave the address to the files. */
+typedef int32_t (*papikit_symbolizer)(void *context, uint64_t address, const char **function,
+                                      const char **module);
+
 typedef struct papikit_hotspots_options {
     uint64_t size;
     int64_t period;    /* events, or nanoseconds of a clock, between samples; 0 picks one */
     uint64_t capacity; /* samples to make room for; 0 is 262,144 */
     papikit_overflow callback;
-    void *context;
+    void *context; /* for both functions */
+    papikit_symbolizer symbolizer;
 } papikit_hotspots_options;
 
 /* Records where the calling thread is each time that `event` (NULL: TASK_CLOCK) overflows. It
@@ -466,8 +481,8 @@ PAPIKIT_API int32_t papikit_comparison_size(const papikit_comparison *comparison
 /* One event's change. Absent numbers are NaN. The strings last as long as the comparison. */
 typedef struct papikit_change {
     uint32_t size;
-    int32_t failed;        /* 1 if past its limit and, given samples, more than noise; else 0 */
-    const char *region;    /* its path, as "solve/sweep"; "" for the totals */
+    int32_t failed;     /* 1 if past its limit and, given samples, more than noise; else 0 */
+    const char *region; /* its path, as "solve/sweep"; "" for the totals */
     const char *event;
     const char *statement; /* what can be said, in plain words */
     double before;         /* the count, or the mean of the samples */
@@ -496,6 +511,10 @@ PAPIKIT_API const char *papikit_event_description(int32_t event);
 
 /* The table's events, by index: 0 past the end. */
 PAPIKIT_API int32_t papikit_event_at(uint64_t index);
+
+/* The papikit_event that a spelling means; 0 for any other text, native events and names with :u
+ * or :k included. It tries nothing. */
+PAPIKIT_API int32_t papikit_event_find(const char *spelling);
 
 typedef struct papikit_event_info {
     uint32_t size;

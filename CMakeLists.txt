@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.18)
+file(STRINGS core/include/papikit.h version_line REGEX "^#define PAPIKIT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(papikit VERSION ${version} LANGUAGES C)
+
+option(PAPIKIT_PYTHON "Build the Python extension too" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+add_compile_options(-Wall -Wextra)
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+include(core/cmake/dependencies.cmake)
+
+add_library(papikit_objects OBJECT core/papikit.c)
+target_link_libraries(papikit_objects PRIVATE papikit_dependencies)
+target_compile_options(papikit_objects PRIVATE -fno-semantic-interposition -fno-plt)
+
+# Never unloaded, since threads and libpapi keep pointers into it. Bound at load, so that the
+# loader's work falls in no measurement.
+add_library(papikit SHARED $<TARGET_OBJECTS:papikit_objects>)
+target_link_libraries(papikit PRIVATE papikit_dependencies)
+target_link_options(papikit PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/core/abi/papikit.map"
+  LINKER:-z,nodelete LINKER:-z,now LINKER:-Bsymbolic-functions)
+set_target_properties(papikit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/core/abi/papikit.map)
+
+add_library(papikit_static STATIC $<TARGET_OBJECTS:papikit_objects>)
+target_link_libraries(papikit_static INTERFACE ${papikit_needed_libraries})
+set_target_properties(papikit_static PROPERTIES OUTPUT_NAME papikit)
+
+foreach(library papikit papikit_static)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+if(SKBUILD OR PAPIKIT_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
+
+install(DIRECTORY core/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS papikit EXPORT papikit)
+if(NOT SKBUILD)
+  install(TARGETS papikit_static EXPORT papikit)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/papikit)
+  install(EXPORT papikit NAMESPACE papikit:: FILE papikit-config.cmake DESTINATION ${package_folder})
+  write_basic_package_version_file(papikit-config-version.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES ${PROJECT_BINARY_DIR}/papikit-config-version.cmake DESTINATION ${package_folder})
+
+  # Relative to the file itself, so that `cmake --install --prefix` works.
+  file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(core/cmake/papikit.pc.in papikit.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/papikit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

@@ -1,0 +1,115 @@
+/* What every layer of the core uses: errors, text, locks and sized structs. */
+#ifndef PK_BASE_H
+#define PK_BASE_H
+
+#include "../include/papikit.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* papikit.c makes these static, so that two copies of the core in a process never meet. */
+#ifndef PK_INTERNAL
+#define PK_INTERNAL
+#endif
+
+#define PK_COUNT(array) (sizeof(array) / sizeof *(array))
+#define PK_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+#define PK_INLINE static inline __attribute__((always_inline))
+#define PK_COLD __attribute__((cold, noinline))
+#define PK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum { PK_MAX_EVENTS = 384, PK_MAX_EVENT_NAME = 255, PK_MAX_DEPTH = 128 };
+
+/* ---- Errors ---- */
+
+/* Sets the thread's message, which the arguments may quote. */
+PK_INTERNAL PK_COLD PK_PRINTF(1) void pk_set_message(const char *format, ...);
+#define pk_fail(status, ...) (pk_set_message(__VA_ARGS__), (int32_t)(status))
+#define pk_out_of_memory() pk_fail(PAPIKIT_ENOMEM, "out of memory")
+#define pk_null_argument() pk_fail(PAPIKIT_EINVAL, "%s was given a null pointer", __func__)
+#define pk_past_end(index, count)                                                                  \
+    pk_fail(PAPIKIT_EINVAL, "index %zu is past the end of a list of %zu", (size_t)(index),         \
+            (size_t)(count))
+
+/* ---- Structs that begin with their size ---- */
+
+/* Copies the caller's options, or defaults for NULL. A later release's fields must be zero. */
+PK_INTERNAL int32_t pk_struct_in(void *ours, size_t our_size, const void *theirs);
+
+/* Fills the caller's struct, keeping its size and zeroing a later release's fields. */
+PK_INTERNAL int32_t pk_struct_out(void *theirs, const void *ours, size_t our_size);
+
+/* ---- Text ---- */
+
+/* A growing string. Zero is empty. A failed allocation is remembered, and checked once. */
+typedef struct pk_text {
+    char *bytes;
+    size_t length, capacity;
+    bool failed;
+} pk_text;
+
+PK_INTERNAL void pk_text_append(pk_text *text, const char *bytes, size_t length);
+PK_INTERNAL void pk_text_add(pk_text *text, const char *string);
+PK_INTERNAL PK_PRINTF(2) void pk_text_printf(pk_text *text, const char *format, ...);
+
+/* Adds a user's text with invalid UTF-8, and for a terminal control characters, escaped. */
+PK_INTERNAL void pk_text_add_valid(pk_text *text, const char *string);
+PK_INTERNAL void pk_text_add_printable(pk_text *text, const char *string);
+
+/* Hands the text to a caller's buffer, as papikit.h describes, and frees it. */
+PK_INTERNAL int32_t pk_text_deliver(pk_text *text, char *buffer, uint64_t capacity,
+                                    uint64_t *length);
+
+/* A user's text, printable and cut to fit a message: pk_fail(..., "%s", pk_shown(name).text). */
+typedef struct pk_excerpt {
+    char text[320];
+} pk_excerpt;
+PK_INTERNAL pk_excerpt pk_shown(const char *string);
+
+/* A number with `decimals` places, whatever the program's locale. */
+typedef struct pk_digits {
+    char text[48];
+} pk_digits;
+PK_INTERNAL pk_digits pk_fixed(double value, int decimals);
+
+/* A stretch of a longer string. */
+typedef struct pk_span {
+    const char *start;
+    size_t length;
+} pk_span;
+PK_INTERNAL pk_span pk_trim(const char *start, size_t length);
+PK_INTERNAL bool pk_span_is(pk_span span, const char *word); /* in any letter case */
+
+/* Steps through a comma-separated list, passing over blanks and empty items. */
+PK_INTERNAL bool pk_next_item(const char **list, pk_span *item);
+
+PK_INTERNAL uint64_t pk_hash(const char *bytes, size_t length);
+
+/* One lasting copy of each distinct text, for the strings that the interface hands out. */
+PK_INTERNAL PK_PRINTF(1) const char *pk_lasting(const char *format, ...);
+
+/* Reads a small file, such as one in /proc, as a string. */
+PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capacity);
+
+/* ---- Locks ---- */
+
+/* Taken in this order. All are held across fork. */
+typedef enum pk_lock_name {
+    PK_LOCK_REGIONS,
+    PK_LOCK_SIGNAL,
+    PK_LOCK_LIBPAPI,
+    PK_LOCK_SETS,
+    PK_LOCK_NAMES,
+    PK_LOCK_COUNT
+} pk_lock_name;
+
+PK_INTERNAL void pk_lock(pk_lock_name name);
+PK_INTERNAL void pk_unlock(pk_lock_name name);
+
+/* ---- The words of saved results ---- */
+
+/* The number that `name_of` gives this word, or -1. */
+PK_INTERNAL int32_t pk_word_number(const char *(*name_of)(int32_t), const char *word);
+
+#endif

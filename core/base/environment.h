@@ -1,0 +1,50 @@
+/* What the commands and the programs that they run tell each other through the environment. */
+#ifndef PK_ENVIRONMENT_H
+#define PK_ENVIRONMENT_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A private folder, where each copy of the core leaves its regions and calipers. */
+#define PK_ENV_SPOOL "PAPIKIT_RUN_SPOOL"
+/* What those count, as "DOMAIN FLAGS EVENTS". */
+#define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
+/* A private folder for callgrind's dumps. */
+#define PK_ENV_SIMULATION "PAPIKIT_RUN_SIMULATION"
+
+static inline long pk_environment_number(const char *name) {
+    const char *text = getenv(name);
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return end == text || number < 0 || number > 1 << 24 ? -1 : number;
+}
+
+/* This process's rank in an MPI or Slurm job, or -1. `ranks` gets the job's size, or -1. */
+static inline long pk_launcher_rank(long *ranks) {
+    static const char *const launchers[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                               {"PMI_RANK", "PMI_SIZE"},
+                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+    /* A batch script has SLURM_PROCID too, but only a task of srun has a step's size. */
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        long rank = pk_environment_number(launchers[i][0]);
+        *ranks = pk_environment_number(launchers[i][1]);
+        if (i == 2 && *ranks < 0 && !getenv("SLURM_JOB_NODELIST"))
+            *ranks = pk_environment_number("SLURM_NTASKS");
+        if (rank >= 0 && rank < *ranks)
+            return rank;
+    }
+    *ranks = -1;
+    return -1;
+}
+
+/* "run.json" with the tag "rank" and 3 is "run.rank3.json". The caller frees it. */
+static inline char *pk_tagged_path(const char *path, const char *tag, long number) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.'), *end = dot && dot > name ? dot : name + strlen(name);
+    char *tagged;
+    int length = asprintf(&tagged, "%.*s.%s%ld%s", (int)(end - path), path, tag, number, end);
+    return length < 0 ? NULL : tagged;
+}
+
+#endif

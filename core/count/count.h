@@ -1,0 +1,230 @@
+/* Counting: names, banks of open counters, sets, and each thread's meter. */
+#ifndef PK_COUNT_H
+#define PK_COUNT_H
+
+#include "../source/source.h"
+
+#include <stdatomic.h>
+
+/* ---- Names ---- */
+
+PK_INTERNAL int32_t pk_resolve_event(pk_span spelling, const pk_event **event);
+
+/* Whether `spelling` means the event that a result calls `name`. Needs no libpapi. */
+PK_INTERNAL bool pk_spells(const char *spelling, const char *name);
+
+/* ---- Diagnosis ---- */
+
+/* Gives a counter that every source refused its status and its reason. */
+PK_INTERNAL void pk_diagnose(pk_counter *counter, const pk_target *target);
+
+/* Fails with a refused counter's status and a message. */
+PK_INTERNAL int32_t pk_fail_counter(const pk_counter *counter);
+
+/* Whether the refusal is about the event on this machine, rather than a shortage or a mistake. */
+static inline bool pk_is_unavailable(int32_t status) {
+    return status == PAPIKIT_ENOCNTR || status == PAPIKIT_EPERM || status == PAPIKIT_ENOSUPP;
+}
+
+/* ---- Banks: a list of counters, opened across the sources ---- */
+
+enum { PK_SOURCES = 4 };
+
+/* The sources that PAPIKIT_SOURCES allows, in order. */
+typedef struct pk_route {
+    size_t count;
+    const pk_source *sources[PK_SOURCES];
+    bool restricted;
+} pk_route;
+
+PK_INTERNAL int32_t pk_read_route(pk_route *route);
+PK_INTERNAL bool pk_route_has(const pk_route *route, int32_t source);
+
+typedef struct pk_bank {
+    size_t group_count;
+    pk_group *groups[PK_SOURCES]; /* the most precise first: it starts last, and is read first */
+    pk_reading *readings;         /* as of the latest read or stop */
+    pk_reading *origin;           /* as of the latest start */
+    size_t count, granted, descriptors;
+    bool simulated;
+    pk_counter counters[];
+} pk_bank;
+
+/* Opens what it can. Each of the bank's counters is either granted or diagnosed. */
+PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
+                                 pk_bank **bank);
+PK_INTERNAL void pk_bank_close(pk_bank *bank, bool inherited);
+
+/* Whether open counters take so many descriptors that idle ones should be closed. */
+PK_INTERNAL bool pk_descriptors_are_scarce(void);
+PK_INTERNAL void pk_banks_forked(void);
+
+/* After a failure of one of these three, the bank is good only for closing. */
+PK_INLINE int32_t pk_bank_start(pk_bank *bank) {
+    for (size_t i = bank->group_count; i-- > 0;)
+        if (PK_UNLIKELY(bank->groups[i]->source->start(bank->groups[i], bank->origin)))
+            return PAPIKIT_ECLOST;
+    return PAPIKIT_OK;
+}
+
+PK_INLINE int32_t pk_bank_read(pk_bank *bank) {
+    for (size_t i = 0; i < bank->group_count; i++)
+        if (PK_UNLIKELY(bank->groups[i]->source->read(bank->groups[i], bank->readings)))
+            return PAPIKIT_ECLOST;
+    return PAPIKIT_OK;
+}
+
+PK_INLINE int32_t pk_bank_stop(pk_bank *bank) {
+    for (size_t i = 0; i < bank->group_count; i++)
+        if (PK_UNLIKELY(bank->groups[i]->source->stop(bank->groups[i], bank->readings)))
+            return PAPIKIT_ECLOST;
+    return PAPIKIT_OK;
+}
+
+/* ---- From readings to counts ---- */
+
+PK_INLINE pk_reading pk_minus(pk_reading a, pk_reading b) {
+    return (pk_reading){a.count - b.count, a.enabled - b.enabled, a.running - b.running};
+}
+
+PK_INLINE pk_reading pk_plus(pk_reading a, pk_reading b) {
+    return (pk_reading){a.count + b.count, a.enabled + b.enabled, a.running + b.running};
+}
+
+/* The count over an interval, scaled up if the event was counted for only part of it. */
+PK_INLINE int64_t pk_count_of(const pk_counter *counter, const pk_reading *interval) {
+    if (PK_UNLIKELY(counter->quality == PAPIKIT_QUALITY_NOT_COUNTED))
+        return PAPIKIT_NOT_COUNTED;
+    if (!PK_UNLIKELY(interval->running < interval->enabled))
+        return interval->count;
+    if (interval->running <= 0)
+        return PAPIKIT_NOT_COUNTED;
+    return (int64_t)((double)interval->count * (double)interval->enabled /
+                     (double)interval->running);
+}
+
+PK_INTERNAL papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval);
+
+/* ---- Sets ---- */
+
+/* An event in a set. While the set runs, its count is its bank's reading less `base`. */
+typedef struct pk_member {
+    pk_counter counter; /* refused, if the event is being skipped */
+    int32_t slot;       /* in the bank; -1 if it is being skipped */
+    pk_reading base, counted;
+    int64_t gc, gc_began;
+} pk_member;
+
+/* Flags for the core's own sets, beside papikit_flag. */
+enum {
+    PK_SET_PRIVATE = 1 << 16,     /* papikit_shutdown() leaves it alone */
+    PK_SET_PREFERS_PERF = 1 << 17 /* leaves libpapi's one running set to the program */
+};
+
+/* A set's owner is one of these, or the address of the thread that it runs on. */
+enum { PK_STOPPED = 0, PK_BUSY = 2, PK_FORKED = 4, PK_ORPHANED = 1 /* or'ed into an address */ };
+
+/* Only a set's owner touches anything past `owner`. */
+typedef struct pk_set {
+    _Atomic papikit_set handle;
+    atomic_bool is_private; /* see PK_SET_PRIVATE */
+    _Atomic uintptr_t owner;
+    size_t count, capacity;
+    pk_member *members;
+    pk_bank *bank;  /* while it runs: the meter, or its own. NULL once its counters are lost */
+    bool at_origin; /* its members' bases are the bank's origin, and have yet to be copied */
+    bool lost, in_gc;
+    bool away; /* another task has its thread, so its counts stand still */
+    uint64_t task;
+    uint32_t flags;
+    int32_t domain;
+    pk_target target;
+    int64_t began_ns, elapsed_ns;
+    const char *note;               /* why default events are missing, or NULL */
+    struct pk_set *previous, *next; /* among its thread's running sets, or the free ones */
+    papikit_set last_handle;
+} pk_set;
+
+/* What papikit_set_open() made of some text, kept to make the same set again quickly. */
+typedef struct pk_plan {
+    char *events;
+    papikit_options options;
+    pk_member *members;
+    size_t count;
+    const char *note;
+} pk_plan;
+
+typedef struct pk_thread {
+    pk_bank *meter;
+    size_t meter_users; /* the meter runs while this is above zero */
+    pk_set *running;
+    bool warm; /* the meter's code and data have been touched since it was built, or a fork */
+    bool ready;
+    unsigned forks_seen, gc_depth;
+    uint64_t task;
+    size_t next_plan;
+    pk_plan plans[8];
+} pk_thread;
+
+PK_INTERNAL pk_thread *pk_this_thread(void);
+
+/* Arranges for this thread's exit to be noticed. */
+PK_INTERNAL int32_t pk_thread_ready(void);
+
+/* Counts forks, after each of which every page is copied on its first write. */
+PK_INTERNAL unsigned pk_forks(void);
+
+/* handles.c. A claimed set is the caller's alone until it is released. */
+PK_INTERNAL int32_t pk_set_allocate(bool is_private, pk_set **set);
+PK_INTERNAL pk_set *pk_set_if_running_here(papikit_set handle, const pk_thread *thread);
+PK_INTERNAL int32_t pk_set_claim(papikit_set handle, pk_set **set); /* stopped, or running here */
+PK_INTERNAL void pk_set_release(pk_set *set);
+PK_INTERNAL void pk_set_hand_back(pk_set *set, const pk_thread *thread); /* once it has stopped */
+PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
+PK_INTERNAL void pk_sets_forked(void);
+
+static inline bool pk_set_is_running(const pk_set *claimed) {
+    return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
+}
+
+/* membership.c */
+PK_INTERNAL int32_t pk_read_options(const papikit_options *given, papikit_options *options);
+PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
+PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
+PK_INTERNAL int32_t pk_set_open(const char *events, const papikit_options *checked,
+                                papikit_set *handle);
+PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
+PK_INTERNAL void pk_forget_plans(pk_thread *thread);
+
+/* meter.c. Only `try` and `start` set a message. */
+PK_INTERNAL int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,
+                                 size_t count);
+PK_INTERNAL int32_t pk_meter_start(pk_thread *thread, pk_set *set);
+PK_INTERNAL int32_t pk_meter_read(pk_thread *thread, pk_set *set);
+PK_INTERNAL int32_t pk_meter_stop(pk_thread *thread, pk_set *set);
+PK_INTERNAL void pk_meter_release(pk_thread *thread);
+PK_INTERNAL void pk_meter_forked(pk_thread *thread);
+PK_INTERNAL int32_t pk_fail_lost(void);
+
+/* set.c */
+PK_INTERNAL void pk_set_zero(pk_set *set);
+PK_INTERNAL papikit_value pk_set_value(const pk_set *set, size_t index);
+PK_INTERNAL int64_t pk_set_elapsed(const pk_set *set);
+
+/* ---- Hotspots ---- */
+
+typedef struct pk_recording {
+    pk_counter counter;
+    pk_reading total;
+    int64_t period, lost, elapsed_ns;
+    uintptr_t *addresses; /* the caller frees them */
+    size_t count;
+    papikit_symbolizer symbolizer;
+    void *context;
+} pk_recording;
+
+PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
+PK_INTERNAL void pk_hotspots_thread_exits(void);
+PK_INTERNAL void pk_hotspots_forked(void);
+
+#endif

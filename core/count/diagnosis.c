@@ -1,0 +1,144 @@
+/* Why an event does not count here, and the least change that would help. */
+#include "count.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define SIMULATE "`papikit stat --simulate CMD` models instructions, caches and branches"
+
+typedef struct verdict {
+    int32_t status; /* PAPIKIT_OK: this is not the cause */
+    const char *reason;
+} verdict;
+
+static const verdict no_verdict = {PAPIKIT_OK, NULL};
+
+static verdict shortage(const pk_counter *counter, const pk_target *target) {
+    struct rlimit limit = {0};
+    switch (counter->status) {
+    case PAPIKIT_ECNFLCT:
+        return (verdict){PAPIKIT_ECNFLCT,
+                         pk_lasting("too many events for this CPU's %d hardware counters: count "
+                                    "fewer, multiplex, or use profile, which takes several passes",
+                                    pk_hardware_counters())};
+    case PAPIKIT_EMFILE:
+        getrlimit(RLIMIT_NOFILE, &limit);
+        return (verdict){PAPIKIT_EMFILE,
+                         pk_lasting("out of file descriptors: each event takes one on each thread, "
+                                    "and the limit is %llu; raise it with `ulimit -n`",
+                                    (unsigned long long)limit.rlim_cur)};
+    case PAPIKIT_ENOMEM:
+        return (verdict){PAPIKIT_ENOMEM, "out of memory"};
+    case PAPIKIT_EINVAL:
+        return (verdict){PAPIKIT_EINVAL, target->pid ? "no process has that pid"
+                                                     : "the process's threads could not be listed"};
+    default:
+        return no_verdict;
+    }
+}
+
+static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
+    const char *also = "";
+    if (!pk_is_software(counter->event) && !probe->pmu_listed)
+        also = " (this machine also exposes no PMU; " SIMULATE ")";
+    else if (counter->asked && counter->asked != PAPIKIT_DOMAIN_ALL &&
+             pk_is_software(counter->event))
+        also = " (faults and switches count without it, if no domain is asked for)";
+    if (probe->filtered && probe->paranoid == INT32_MIN && probe->user_error == ENOSYS)
+        return (verdict){PAPIKIT_ENOSUPP, "this kernel has no perf_event_open: it needs "
+                                          "CONFIG_PERF_EVENTS; " SIMULATE};
+    if (probe->filtered)
+        return (verdict){PAPIKIT_EPERM,
+                         pk_lasting("a seccomp filter blocks perf_event_open, as in a container: "
+                                    "allow it, in Docker with --cap-add PERFMON%s",
+                                    also)};
+    if (probe->user_error != EACCES && probe->user_error != EPERM)
+        return no_verdict;
+    if (probe->paranoid > 2)
+        return (verdict){PAPIKIT_EPERM,
+                         pk_lasting("kernel.perf_event_paranoid is %d, which denies counters to "
+                                    "this user: run `sudo sysctl kernel.perf_event_paranoid=%d`%s",
+                                    probe->paranoid,
+                                    counter->asked & PAPIKIT_DOMAIN_KERNEL ||
+                                            pk_is_scheduler_event(counter->event)
+                                        ? 1
+                                        : 2,
+                                    also)};
+    return (verdict){PAPIKIT_EPERM, pk_lasting("a security policy, such as SELinux or AppArmor, "
+                                               "denies perf_event_open: allow it there%s",
+                                               also)};
+}
+
+static verdict kernel_refusal(const pk_counter *counter, const pk_target *target) {
+    pk_kernel_probe probe = pk_probe_kernel();
+    verdict denied = denial(counter, &probe);
+    int32_t modes;
+    pk_kernel_domain(counter, &modes);
+    if (denied.status)
+        return denied;
+    if (!pk_is_software(counter->event) && !probe.user_error && probe.hardware_error &&
+        (probe.hardware_error == ENOENT || !probe.pmu_listed))
+        return (verdict){PAPIKIT_ENOCNTR, "this machine exposes no hardware counters (no PMU, as "
+                                          "on most virtual machines); " SIMULATE};
+    if (modes & PAPIKIT_DOMAIN_KERNEL && probe.kernel_error)
+        return (verdict){PAPIKIT_EPERM,
+                         pk_lasting("kernel.perf_event_paranoid is %d, which denies counting in "
+                                    "the kernel: run `sudo sysctl kernel.perf_event_paranoid=1`",
+                                    probe.paranoid)};
+    if (target->pid && counter->status == PAPIKIT_EPERM)
+        return (verdict){PAPIKIT_EPERM, "that process is another user's, or forbids tracing: run "
+                                        "as its user, or with CAP_PERFMON"};
+    return no_verdict;
+}
+
+static verdict library_refusal(const pk_counter *counter, const pk_target *target) {
+    pk_route route;
+    if (pk_read_route(&route) == PAPIKIT_OK && route.restricted &&
+        !pk_route_has(&route, PAPIKIT_SOURCE_PERF) &&
+        (!pk_route_has(&route, PAPIKIT_SOURCE_PAPI) || !pk_is_own_thread(target)))
+        return (verdict){PAPIKIT_ENOSUPP,
+                         "no source in PAPIKIT_SOURCES counts it in this scope: add perf"};
+    const char *trouble = pk_papi_cpu_trouble();
+    if (trouble && strcasestr(trouble, "no default PMU"))
+        return (verdict){PAPIKIT_ENOSUPP, "libpapi does not know this CPU, so only the kernel's "
+                                          "generic events count: a newer libpfm may know it"};
+    if (trouble && strcasestr(trouble, "paranoid"))
+        return (verdict){PAPIKIT_EPERM,
+                         "libpapi disables itself at kernel.perf_event_paranoid 3, even for root, "
+                         "so only the kernel's generic events count: run `sudo sysctl "
+                         "kernel.perf_event_paranoid=2`"};
+    if (trouble)
+        return (verdict){PAPIKIT_ENOSUPP,
+                         pk_lasting("libpapi's perf_event component is disabled: %s", trouble)};
+    const pk_event *event = counter->event;
+    if (event->code && !pk_is_software(event) && !pk_papi_defines_preset(event))
+        return (verdict){PAPIKIT_ENOSUPP, "this preset is not defined for this CPU: `papikit list` "
+                                          "shows what counts here"};
+    return (verdict){PAPIKIT_ENOSUPP, "the kernel refused it in this domain and scope: `papikit "
+                                      "list` shows what counts here"};
+}
+
+void pk_diagnose(pk_counter *counter, const pk_target *target) {
+    verdict found = shortage(counter, target);
+    if (!found.status && counter->reason)
+        found = (verdict){counter->status == PAPIKIT_EPERM ? PAPIKIT_EPERM : PAPIKIT_ENOSUPP,
+                          counter->reason};
+    if (!found.status && pk_is_scheduler_event(counter->event) &&
+        counter->asked == PAPIKIT_DOMAIN_USER)
+        found = (verdict){PAPIKIT_ENOSUPP, "it happens only in the kernel, so user mode would "
+                                           "always read 0: ask for no domain"};
+    if (!found.status)
+        found = kernel_refusal(counter, target);
+    if (!found.status)
+        found = library_refusal(counter, target);
+    counter->status = found.status;
+    counter->reason = found.reason;
+    counter->source = PAPIKIT_SOURCE_NONE;
+    counter->domain = counter->asked;
+    counter->quality = PAPIKIT_QUALITY_NOT_COUNTED;
+}
+
+int32_t pk_fail_counter(const pk_counter *counter) {
+    return pk_fail(counter->status, "cannot count %s: %s", counter->event->name, counter->reason);
+}

@@ -1,0 +1,54 @@
+/* Describing events, components and the machine. */
+#include "count.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int32_t papikit_event_describe(const char *name, const papikit_options *options,
+                               papikit_event_info *info) {
+    if (!name)
+        return pk_null_argument();
+    papikit_options checked;
+    const pk_event *event;
+    int32_t status = pk_read_options(options, &checked);
+    status = status ? status : pk_resolve_event((pk_span){name, strlen(name)}, &event);
+    if (status)
+        return status;
+    pk_counter counter = pk_request(event, checked.domain);
+    pk_target target = pk_target_of(&checked);
+    status = pk_meter_try(pk_this_thread(), &target, &counter, 1);
+    if (status)
+        return status;
+    papikit_event_info ours = {.event = event->code,
+                               .status = counter.status,
+                               .source = counter.source,
+                               .domain = counter.domain,
+                               .quality = counter.quality,
+                               .name = event->name,
+                               .description = event->description,
+                               .reason = counter.status ? counter.reason : ""};
+    return pk_struct_out(info, &ours, sizeof ours);
+}
+
+int32_t papikit_component_describe(uint64_t index, papikit_component_info *info) {
+    papikit_component_info ours = {0};
+    int32_t status = pk_thread_ready();
+    status = status ? status : pk_papi_component(index, &ours);
+    return status ? status : pk_struct_out(info, &ours, sizeof ours);
+}
+
+int32_t papikit_component_events(uint64_t index, char *buffer, uint64_t capacity,
+                                 uint64_t *length) {
+    pk_text names = {0};
+    int32_t status = pk_thread_ready();
+    status = status ? status : pk_papi_component_events(index, &names);
+    return status ? status : pk_text_deliver(&names, buffer, capacity, length);
+}
+
+int32_t papikit_machine_describe(papikit_machine_info *info) {
+    papikit_machine_info ours = {.hardware_counters = pk_hardware_counters(),
+                                 .paranoid = pk_probe_kernel().paranoid};
+    int32_t status = pk_thread_ready();
+    status = status ? status : pk_papi_machine(&ours);
+    return status ? status : pk_struct_out(info, &ours, sizeof ours);
+}

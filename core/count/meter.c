@@ -1,0 +1,374 @@
+/* The meter: the one bank of real counters that all of a thread's sets read. It is rebuilt when a
+ * set needs an event that it lacks, stops with its last set, and stays open for the next.
+ * A set that multiplexes or reaches beyond its thread gets a bank of its own instead. */
+#include "count.h"
+
+#include <stdlib.h>
+
+static const char lost_reason[] = "the counters were lost: libpapi was shut down, their "
+                                  "descriptors were closed, or the process they watched is gone";
+
+int32_t pk_fail_lost(void) {
+    return pk_fail(PAPIKIT_ECLOST, "%s", lost_reason);
+}
+
+static PK_COLD void follow_counter(pk_member *member, const pk_bank *bank) {
+    member->counter = bank->counters[member->slot];
+    if (member->counter.level)
+        member->counted = bank->readings[member->slot];
+}
+
+/* Brings the set's counts up to its bank's latest readings. */
+PK_INLINE void take_readings(pk_set *set) {
+    const pk_bank *bank = set->bank;
+    for (pk_member *member = set->members; member < set->members + set->count; member++) {
+        if (member->slot < 0)
+            continue;
+        if (set->at_origin)
+            member->base = bank->origin[member->slot];
+        if (PK_UNLIKELY(set->away))
+            member->base = pk_minus(bank->readings[member->slot], member->counted);
+        member->counted = pk_minus(bank->readings[member->slot], member->base);
+        const pk_counter *counter = &bank->counters[member->slot];
+        if (PK_UNLIKELY(counter->level || counter->quality != member->counter.quality))
+            follow_counter(member, bank);
+    }
+    set->at_origin = false;
+}
+
+/* Closes a bank that failed. Its sets stay running, with nothing counted, until they are stopped.
+ */
+static PK_COLD int32_t lose_bank(pk_thread *thread, pk_bank *bank) {
+    for (pk_set *set = thread->running; set; set = set->next) {
+        if (set->bank != bank)
+            continue;
+        set->bank = NULL;
+        set->lost = true;
+        for (pk_member *member = set->members; member < set->members + set->count; member++) {
+            if (member->slot >= 0) {
+                member->counter.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+                member->counter.reason = lost_reason;
+            }
+        }
+    }
+    if (bank == thread->meter) {
+        thread->meter = NULL;
+        thread->meter_users = 0;
+    }
+    pk_bank_close(bank, false);
+    return PAPIKIT_ECLOST;
+}
+
+static int32_t slot_of(const pk_bank *bank, const pk_counter *wanted) {
+    for (size_t i = 0; bank && i < bank->count; i++) {
+        const pk_counter *counter = &bank->counters[i];
+        if (counter->event == wanted->event && counter->asked == wanted->asked && counter->source)
+            return (int32_t)i;
+    }
+    return -1;
+}
+
+/* The meter stands still while other counters are tried, which they may need. The running sets
+ * miss only papikit's own work. */
+static void pause_meter(pk_thread *thread) {
+    if (thread->meter_users && pk_bank_stop(thread->meter))
+        lose_bank(thread, thread->meter);
+    for (pk_set *set = thread->running; thread->meter && set; set = set->next)
+        if (set->bank == thread->meter)
+            take_readings(set);
+}
+
+/* Carries the running sets over to `bank`, which has all their events, and starts it. */
+static void resume_meter(pk_thread *thread, pk_bank *bank) {
+    pk_bank *old = thread->meter;
+    for (pk_set *set = thread->running; old && set; set = set->next)
+        if (set->bank == old)
+            set->bank = bank;
+    thread->meter = bank;
+    if (old != bank) {
+        pk_bank_close(old, false);
+        thread->warm = false;
+    }
+    if (!thread->meter_users)
+        return;
+    if (pk_bank_start(bank)) {
+        lose_bank(thread, bank);
+        return;
+    }
+    for (pk_set *set = thread->running; set; set = set->next) {
+        for (size_t i = 0; set->bank == bank && i < set->count; i++) {
+            pk_member *member = &set->members[i];
+            member->slot = member->slot < 0 ? -1 : slot_of(bank, &member->counter);
+            if (member->slot >= 0)
+                member->base = pk_minus(bank->origin[member->slot], member->counted);
+        }
+    }
+}
+
+static void close_idle_meter(pk_thread *thread) {
+    if (thread->meter_users)
+        return;
+    pk_bank_close(thread->meter, false);
+    thread->meter = NULL;
+}
+
+int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,
+                     size_t count) {
+    bool on_meter = pk_is_own_thread(target), known = on_meter;
+    for (size_t i = 0; known && i < count; i++)
+        known = slot_of(thread->meter, &counters[i]) >= 0;
+    for (size_t i = 0; known && i < count; i++)
+        counters[i] = thread->meter->counters[slot_of(thread->meter, &counters[i])];
+    int32_t status = pk_thread_ready();
+    if (status || known)
+        return status;
+
+    if (on_meter) {
+        pause_meter(thread);
+        close_idle_meter(thread);
+    }
+    pk_bank *trial = NULL;
+    status = pk_bank_open(target, counters, count, &trial);
+    for (size_t i = 0; !status && i < count; i++)
+        counters[i] = trial->counters[i];
+    /* An idle meter keeps the trial, which the start that follows will need. */
+    bool keep = !status && on_meter && !thread->meter_users && !pk_descriptors_are_scarce();
+    if (!keep)
+        pk_bank_close(trial, false);
+    if (on_meter)
+        resume_meter(thread, keep ? trial : thread->meter);
+    return status;
+}
+
+/* Points the set's members at their counters in the bank. False if it lacks any. */
+PK_INLINE bool bind_members(pk_set *set, const pk_bank *bank, bool exclusive) {
+    size_t bound = 0;
+    bool hardware = false;
+    for (pk_member *member = set->members; member < set->members + set->count; member++) {
+        member->slot = member->counter.status ? -1 : slot_of(bank, &member->counter);
+        if (member->slot < 0 && !member->counter.status)
+            return false;
+        if (member->slot >= 0) {
+            member->counter = bank->counters[member->slot];
+            hardware |= member->counter.hardware;
+            bound++;
+        }
+    }
+    /* Spare events would show in a hardware count, and could switch off libpapi's fast read. */
+    return bank && !(exclusive && hardware && bound < bank->granted);
+}
+
+static void add_requests(pk_counter *requests, size_t *count, const pk_set *set, bool running) {
+    for (const pk_member *member = set->members; member < set->members + set->count; member++) {
+        size_t i = 0;
+        while (i < *count && (requests[i].event != member->counter.event ||
+                              requests[i].asked != member->counter.asked))
+            i++;
+        if (i < *count || member->counter.status)
+            continue;
+        requests[(*count)++] = member->counter;
+        /* Sources differ, so a count in progress must stay with its own. */
+        if (running)
+            requests[i].preferred = member->counter.source;
+    }
+}
+
+static int32_t fail_clash(const pk_counter *counter, const pk_counter *running, size_t count) {
+    pk_text others = {0};
+    for (size_t i = 0; i < count; i++)
+        pk_text_printf(&others, "%s%s", i ? ", " : "", running[i].event->name);
+    int32_t status = pk_fail(
+        PAPIKIT_ECNFLCT, "cannot count %s beside this thread's running sets (%s): %s",
+        counter->event->name, pk_shown(others.bytes && !others.failed ? others.bytes : "").text,
+        counter->status == PAPIKIT_ECNFLCT ? counter->reason : "their source would have to change");
+    free(others.bytes);
+    return status;
+}
+
+/* Whether the bank serves the first `kept` requests as before, and the set's as well. */
+static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_t kept,
+                          pk_set *set) {
+    for (size_t i = 0; i < bank->count; i++) {
+        const pk_counter *counter = &bank->counters[i];
+        bool skipped = i >= kept && set->flags & PAPIKIT_SKIP_UNAVAILABLE &&
+                       pk_is_unavailable(counter->status);
+        if (counter->status && !skipped)
+            return kept && counter->status == PAPIKIT_ECNFLCT ? fail_clash(counter, requests, kept)
+                                                              : pk_fail_counter(counter);
+        if (i < kept && counter->source != requests[i].source)
+            return fail_clash(&requests[bank->count - 1], requests, kept);
+        for (size_t j = 0; skipped && j < set->count; j++)
+            if (set->members[j].counter.event == counter->event)
+                set->members[j].counter = *counter;
+    }
+    return PAPIKIT_OK;
+}
+
+/* Opens a bank for the set and for those running on `shared`, and binds the set to it. */
+static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank *shared,
+                             pk_bank **bank) {
+    pk_counter *requests = calloc(set->count + (shared ? shared->count : 0), sizeof *requests);
+    if (!requests)
+        return pk_out_of_memory();
+    size_t count = 0;
+    for (const pk_set *other = thread->running; shared && other; other = other->next)
+        if (other->bank == shared)
+            add_requests(requests, &count, other, true);
+    size_t kept = count;
+    add_requests(requests, &count, set, false);
+    *bank = NULL;
+    int32_t status = pk_bank_open(&set->target, requests, count, bank);
+    status = status ? status : check_bank(*bank, requests, kept, set);
+    if (status)
+        pk_bank_close(*bank, false);
+    else
+        bind_members(set, *bank, false);
+    free(requests);
+    return status;
+}
+
+static PK_COLD int32_t rebuild_meter(pk_thread *thread, pk_set *set) {
+    int32_t status = pk_thread_ready();
+    if (status)
+        return status;
+    pause_meter(thread);
+    close_idle_meter(thread);
+    pk_bank *bank;
+    status = open_bank_for(thread, set, thread->meter, &bank);
+    resume_meter(thread, status ? thread->meter : bank);
+    return status || thread->meter ? status : pk_fail_lost();
+}
+
+/* The first use of a page is a fault, so all that a measurement uses is touched before it. */
+static PK_COLD void touch_own_pages(void) {
+    volatile char stack[12 * 1024];
+    for (size_t at = 0; at < sizeof stack; at += 1024)
+        stack[at] = 0;
+    const uintptr_t code[] = {(uintptr_t)papikit_set_start, (uintptr_t)papikit_set_stop,
+                              (uintptr_t)papikit_set_read, (uintptr_t)papikit_set_accum,
+                              (uintptr_t)papikit_region_end};
+    for (size_t i = 0; i < PK_COUNT(code); i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        stack[0] = *(const volatile char *)code[i];
+}
+
+static PK_COLD int32_t warm_meter(pk_thread *thread) {
+    pk_bank *meter = thread->meter;
+    touch_own_pages();
+    thread->warm = true;
+    thread->forks_seen = pk_forks();
+    if (thread->meter_users || meter->simulated)
+        return PAPIKIT_OK;
+    return pk_bank_start(meter) || pk_bank_read(meter) || pk_bank_stop(meter) ? PAPIKIT_ECLOST
+                                                                              : PAPIKIT_OK;
+}
+
+PK_INLINE void link_set(pk_thread *thread, pk_set *set, pk_bank *bank, bool at_origin) {
+    set->bank = bank;
+    set->at_origin = at_origin;
+    set->previous = NULL;
+    set->next = thread->running;
+    if (set->next)
+        set->next->previous = set;
+    thread->running = set;
+    set->began_ns = papikit_real_ns();
+}
+
+PK_INLINE void unlink_set(pk_thread *thread, pk_set *set) {
+    *(set->previous ? &set->previous->next : &thread->running) = set->next;
+    if (set->next)
+        set->next->previous = set->previous;
+    set->bank = NULL;
+}
+
+static PK_COLD int32_t abandon_start(pk_thread *thread, pk_set *set) {
+    pk_bank *bank = set->bank;
+    unlink_set(thread, set);
+    return lose_bank(thread, bank);
+}
+
+static PK_COLD int32_t start_own_bank(pk_thread *thread, pk_set *set) {
+    pk_bank *bank;
+    int32_t status = pk_thread_ready();
+    status = status ? status : open_bank_for(thread, set, NULL, &bank);
+    if (status)
+        return status;
+    touch_own_pages();
+    link_set(thread, set, bank, true);
+    return pk_bank_start(bank) ? abandon_start(thread, set) : PAPIKIT_OK;
+}
+
+PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
+    if (PK_UNLIKELY(!bind_members(set, thread->meter, !thread->meter_users))) {
+        int32_t status = rebuild_meter(thread, set);
+        if (status)
+            return status;
+    }
+    pk_bank *meter = thread->meter;
+    if (PK_UNLIKELY(!thread->warm || thread->forks_seen != pk_forks()) && warm_meter(thread))
+        return lose_bank(thread, meter);
+    bool first = thread->meter_users++ == 0;
+    link_set(thread, set, meter, first);
+    if (first)
+        return PK_UNLIKELY(pk_bank_start(meter)) ? abandon_start(thread, set) : PAPIKIT_OK;
+    if (PK_UNLIKELY(pk_bank_read(meter)))
+        return abandon_start(thread, set);
+    for (pk_member *member = set->members; member < set->members + set->count; member++)
+        if (member->slot >= 0)
+            member->base = meter->readings[member->slot];
+    return PAPIKIT_OK;
+}
+
+/* A meter can go bad while it is idle: libpapi is shut down, or someone else starts a set. */
+static PK_COLD int32_t start_again(pk_thread *thread, pk_set *set) {
+    int32_t status = pk_is_own_thread(&set->target) ? start_on_meter(thread, set) : PAPIKIT_ECLOST;
+    return status == PAPIKIT_ECLOST ? pk_fail_lost() : status;
+}
+
+int32_t pk_meter_start(pk_thread *thread, pk_set *set) {
+    int32_t status =
+        pk_is_own_thread(&set->target) ? start_on_meter(thread, set) : start_own_bank(thread, set);
+    return PK_UNLIKELY(status == PAPIKIT_ECLOST) ? start_again(thread, set) : status;
+}
+
+int32_t pk_meter_read(pk_thread *thread, pk_set *set) {
+    if (PK_UNLIKELY(!set->bank))
+        return PAPIKIT_ECLOST;
+    if (PK_UNLIKELY(pk_bank_read(set->bank)))
+        return lose_bank(thread, set->bank);
+    take_readings(set);
+    return PAPIKIT_OK;
+}
+
+int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
+    pk_bank *bank = set->bank;
+    if (!PK_UNLIKELY(!bank)) {
+        bool shared = thread->meter_users > 1 && bank == thread->meter;
+        if (PK_UNLIKELY(shared ? pk_bank_read(bank) : pk_bank_stop(bank))) {
+            lose_bank(thread, bank);
+        } else {
+            take_readings(set);
+            if (bank != thread->meter)
+                pk_bank_close(bank, false);
+            else if (--thread->meter_users == 0 && PK_UNLIKELY(pk_descriptors_are_scarce()))
+                close_idle_meter(thread);
+        }
+    }
+    set->elapsed_ns = papikit_real_ns() - set->began_ns;
+    unlink_set(thread, set);
+    return set->lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
+}
+
+void pk_meter_release(pk_thread *thread) {
+    pk_reap_orphans(thread);
+    close_idle_meter(thread);
+}
+
+void pk_meter_forked(pk_thread *thread) {
+    for (pk_set *set = thread->running; set; set = set->next)
+        if (set->bank != thread->meter)
+            pk_bank_close(set->bank, true);
+    pk_bank_close(thread->meter, true);
+    thread->meter = NULL;
+    thread->meter_users = 0;
+    thread->running = NULL;
+}

@@ -1,0 +1,221 @@
+/* Starting, reading and stopping sets. */
+#include "count.h"
+
+#include <math.h>
+
+papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval) {
+    papikit_value value = {.size = sizeof value,
+                           .source = counter->source,
+                           .domain = counter->domain,
+                           .quality = counter->quality,
+                           .count = pk_count_of(counter, interval),
+                           .self = PAPIKIT_NOT_COUNTED,
+                           .gc = PAPIKIT_NOT_COUNTED,
+                           .overhead = PAPIKIT_NOT_COUNTED,
+                           .share = NAN,
+                           .event = counter->event->name,
+                           .reason = counter->reason ? counter->reason : ""};
+    if (value.quality == PAPIKIT_QUALITY_NOT_COUNTED || interval->running >= interval->enabled)
+        return value;
+    if (value.count == PAPIKIT_NOT_COUNTED) {
+        value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+        value.reason = "it never got a turn on a counter: measure for longer, or fewer events";
+    } else {
+        value.quality = PAPIKIT_QUALITY_ESTIMATED;
+        value.share = (double)interval->running / (double)interval->enabled;
+        value.reason = "it was on a counter for part of the time, and is scaled up";
+    }
+    return value;
+}
+
+void pk_set_zero(pk_set *set) {
+    for (pk_member *member = set->members; member < set->members + set->count; member++) {
+        member->base = pk_plus(member->base, member->counted);
+        member->counted = (pk_reading){0};
+        member->gc = member->gc_began = 0;
+    }
+    set->elapsed_ns = 0;
+}
+
+static PK_COLD int32_t fail_buffer(const pk_set *set, const void *buffer, uint64_t length) {
+    if (!buffer)
+        return pk_fail(PAPIKIT_EINVAL, "the buffer is a null pointer");
+    return pk_fail(PAPIKIT_EBUF, "the set has %zu events, but the buffer has room for %zu",
+                   set->count, (size_t)length);
+}
+
+typedef enum transfer { READ_INT, READ_FLOAT, ACCUM_INT, ACCUM_FLOAT } transfer;
+
+PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
+    int64_t *ints = buffer;
+    double *floats = buffer;
+    for (size_t i = 0; i < set->count; i++) {
+        int64_t count = pk_count_of(&set->members[i].counter, &set->members[i].counted);
+        bool missing = count == PAPIKIT_NOT_COUNTED;
+        if (how == READ_INT)
+            ints[i] = count;
+        else if (how == ACCUM_INT)
+            ints[i] = missing || ints[i] == PAPIKIT_NOT_COUNTED
+                          ? PAPIKIT_NOT_COUNTED
+                          : (int64_t)((uint64_t)ints[i] + (uint64_t)count);
+        else
+            floats[i] = missing ? NAN : (double)count + (how == ACCUM_FLOAT ? floats[i] : 0);
+    }
+}
+
+PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t length, transfer how) {
+    pk_thread *thread = pk_this_thread();
+    pk_set *set = pk_set_if_running_here(handle, thread);
+    bool running = set;
+    int32_t status = running ? PAPIKIT_OK : pk_set_claim(handle, &set);
+    if (PK_UNLIKELY(status))
+        return status;
+    if (PK_UNLIKELY(length < set->count || (!buffer && set->count))) {
+        status = fail_buffer(set, buffer, length);
+    } else {
+        if (running)
+            pk_meter_read(thread, set);
+        copy_out(set, buffer, how);
+        if (how == ACCUM_INT || how == ACCUM_FLOAT) {
+            pk_set_zero(set);
+            set->began_ns = papikit_real_ns();
+        }
+        if (PK_UNLIKELY(set->lost))
+            status = pk_fail_lost();
+    }
+    if (!running)
+        pk_set_release(set);
+    return status;
+}
+
+/* The hot paths are flattened, so that a read is one function and then its source. */
+#define HOT __attribute__((flatten))
+
+HOT int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length) {
+    return transfer_counts(set, counts, length, READ_INT);
+}
+
+HOT int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length) {
+    return transfer_counts(set, counts, length, READ_FLOAT);
+}
+
+HOT int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length) {
+    return transfer_counts(set, sums, length, ACCUM_INT);
+}
+
+HOT int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length) {
+    return transfer_counts(set, sums, length, ACCUM_FLOAT);
+}
+
+HOT int32_t papikit_set_start(papikit_set handle) {
+    pk_thread *thread = pk_this_thread();
+    pk_reap_orphans(thread);
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (PK_UNLIKELY(status))
+        return status;
+    if (PK_UNLIKELY(pk_set_is_running(set)))
+        return pk_fail(PAPIKIT_EISRUN, "the set is running already");
+    if (PK_UNLIKELY(!set->count)) {
+        pk_set_release(set);
+        return pk_fail(PAPIKIT_EINVAL, "the set has no events to count");
+    }
+    pk_set_zero(set);
+    set->lost = set->in_gc = set->away = false;
+    set->task = thread->task;
+    atomic_store_explicit(&set->owner, (uintptr_t)thread, memory_order_release);
+    status = pk_meter_start(thread, set);
+    if (PK_UNLIKELY(status))
+        pk_set_hand_back(set, thread);
+    return status;
+}
+
+static PK_COLD int32_t fail_stop(papikit_set handle) {
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    pk_set_release(set);
+    return pk_fail(PAPIKIT_ENOTRUN, "the set is not running");
+}
+
+HOT int32_t papikit_set_stop(papikit_set handle, int64_t *counts, uint64_t length) {
+    pk_thread *thread = pk_this_thread();
+    pk_set *set = pk_set_if_running_here(handle, thread);
+    if (PK_UNLIKELY(!set))
+        return fail_stop(handle);
+    if (PK_UNLIKELY(length < set->count && counts))
+        return fail_buffer(set, counts, length);
+    int32_t status = pk_meter_stop(thread, set);
+    if (counts)
+        copy_out(set, counts, READ_INT);
+    pk_set_hand_back(set, thread);
+    pk_reap_orphans(thread);
+    return PK_UNLIKELY(status) ? pk_fail_lost() : PAPIKIT_OK;
+}
+
+int32_t papikit_set_reset(papikit_set handle) {
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    set->began_ns = papikit_real_ns();
+    if (pk_set_is_running(set) && pk_meter_read(pk_this_thread(), set))
+        status = pk_fail_lost();
+    pk_set_zero(set);
+    pk_set_release(set);
+    return status;
+}
+
+int32_t papikit_set_size(papikit_set handle, uint64_t *size) {
+    if (!size)
+        return pk_null_argument();
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    *size = set->count;
+    pk_set_release(set);
+    return PAPIKIT_OK;
+}
+
+papikit_value pk_set_value(const pk_set *set, size_t index) {
+    const pk_member *member = &set->members[index];
+    papikit_value value = pk_value_of(&member->counter, &member->counted);
+    /* The collector's raw count is scaled as the whole is. */
+    pk_reading in_gc = {member->gc, member->counted.enabled, member->counted.running};
+    if (set->flags & PAPIKIT_SPLIT_GC && !member->counter.level)
+        value.gc = pk_count_of(&member->counter, &in_gc);
+    return value;
+}
+
+int32_t papikit_set_value(papikit_set handle, uint64_t index, papikit_value *value) {
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    if (index < set->count) {
+        papikit_value ours = pk_set_value(set, index);
+        status = pk_struct_out(value, &ours, sizeof ours);
+    } else {
+        status = pk_past_end(index, set->count);
+    }
+    pk_set_release(set);
+    return status;
+}
+
+int64_t pk_set_elapsed(const pk_set *set) {
+    return pk_set_is_running(set) ? papikit_real_ns() - set->began_ns : set->elapsed_ns;
+}
+
+int32_t papikit_set_elapsed_ns(papikit_set handle, int64_t *elapsed_ns) {
+    if (!elapsed_ns)
+        return pk_null_argument();
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    *elapsed_ns = pk_set_elapsed(set);
+    pk_set_release(set);
+    return PAPIKIT_OK;
+}

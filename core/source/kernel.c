@@ -1,0 +1,123 @@
+/* Asking the kernel for a counter, and finding out what it grants. */
+#include "source.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes) {
+    int32_t asked = counter->asked;
+    if (pk_is_clock(counter->event)) {
+        /* The clocks run in every mode whatever is enabled, and user mode needs no privilege. */
+        *modes = PAPIKIT_DOMAIN_USER;
+        return !asked || asked == PAPIKIT_DOMAIN_ALL ? PAPIKIT_DOMAIN_ALL : 0;
+    }
+    if (pk_is_scheduler_event(counter->event)) {
+        *modes = asked ? asked : PAPIKIT_DOMAIN_ALL;
+        return asked == PAPIKIT_DOMAIN_USER ? 0 : *modes;
+    }
+    *modes = asked ? asked : PAPIKIT_DOMAIN_USER;
+    return *modes;
+}
+
+struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t config, int32_t modes) {
+    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
+                                    .type = type,
+                                    .config = config,
+                                    .disabled = 1,
+                                    .exclude_user = !(modes & PAPIKIT_DOMAIN_USER),
+                                    .exclude_kernel = !(modes & PAPIKIT_DOMAIN_KERNEL),
+                                    .exclude_hv = 1};
+}
+
+struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes) {
+    struct perf_event_attr attributes = pk_perf_attributes(term->type, term->config, modes);
+    attributes.config1 = term->config1;
+    attributes.config2 = term->config2;
+    return attributes;
+}
+
+int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader) {
+    return (int)syscall(SYS_perf_event_open, attributes, task, -1, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula) {
+    if (attempt > 0)
+        return !pk_is_software(event) && pk_papi_formula(event, formula);
+    formula->count = 1;
+    formula->terms[0] = (struct pk_term){.type = event->type, .config = event->config, .weight = 1};
+    return event->generic;
+}
+
+static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
+    struct perf_event_attr attributes = pk_perf_attributes(type, config, modes);
+    int counter = pk_perf_open(&attributes, 0, -1);
+    if (counter < 0)
+        return errno;
+    close(counter);
+    return 0;
+}
+
+static size_t count_matches(const char *pattern) {
+    glob_t found;
+    size_t count = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+/* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu. */
+static size_t core_pmus(void) {
+    return count_matches("/sys/bus/event_source/devices/{cpu,*/cpus}");
+}
+
+bool pk_is_hybrid(void) {
+    static atomic_size_t known;
+    if (!known)
+        known = 1 + core_pmus();
+    return known > 2;
+}
+
+pk_kernel_probe pk_probe_kernel(void) {
+    pk_kernel_probe probe = {.paranoid = INT32_MIN};
+    char setting[32];
+    if (pk_read_small_file("/proc/sys/kernel/perf_event_paranoid", setting, sizeof setting))
+        probe.paranoid = (int32_t)strtol(setting, NULL, 10);
+    probe.user_error =
+        trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_USER);
+    probe.kernel_error =
+        trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_ALL);
+    probe.hardware_error =
+        trial_error(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PAPIKIT_DOMAIN_USER);
+    probe.pmu_listed = core_pmus() || !count_matches("/sys/bus/event_source/devices/software");
+    /* The kernel itself answers a null pointer with EFAULT, or at paranoid 3 with EACCES. */
+    probe.filtered = probe.user_error && pk_perf_open(NULL, 0, -1) < 0 && errno != EFAULT &&
+                     !(errno == EACCES && probe.paranoid > 2);
+    return probe;
+}
+
+/* The size of the largest group that the kernel accepts: cycles, then instructions repeated. */
+int32_t pk_hardware_counters(void) {
+    int counters[64];
+    int32_t count = 0;
+    for (; count < (int32_t)PK_COUNT(counters); count++) {
+        struct perf_event_attr attributes = pk_perf_attributes(
+            PERF_TYPE_HARDWARE, count ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES,
+            PAPIKIT_DOMAIN_USER);
+        attributes.disabled = count == 0;
+        counters[count] = pk_perf_open(&attributes, 0, count ? counters[0] : -1);
+        if (counters[count] < 0)
+            break;
+    }
+    for (int32_t i = 0; i < count; i++)
+        close(counters[i]);
+    return count;
+}
+
+bool pk_is_single_threaded(void) {
+    struct stat tasks;
+    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+}

@@ -1,0 +1,373 @@
+/* The papi source: one libpapi set for each component, on the calling thread. Wider scopes and
+ * multiplexing go to the perf source, because libpapi hides their errors and their times. */
+#include "papi_library.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_COMPONENTS = 8 };
+
+typedef struct papi_slot {
+    size_t counter;
+    bool classified; /* as a level or a count */
+    int64_t carried; /* counted before the set was last restarted */
+} papi_slot;
+
+typedef struct papi_set {
+    int handle, component;
+    int32_t preset_modes; /* presets take no :k, so they share the set's domain */
+    bool counts_only;     /* the component has no levels */
+    size_t count;
+    papi_slot *slots;
+    long long *values;
+} papi_set;
+
+typedef struct papi_group {
+    pk_group group;
+    pk_papi_ticket ticket;
+    pk_counter *counters;
+    bool broken; /* its descriptors may now be someone else's files */
+    size_t set_count;
+    papi_set sets[MAX_COMPONENTS];
+} papi_group;
+
+static void destroy_handle(int handle) {
+    PAPI_cleanup_eventset(handle);
+    if (PAPI_destroy_eventset(&handle) == PAPI_OK)
+        ++*pk_papi_spare_sets();
+}
+
+static int create_handle(int component, int32_t modes, int *handle) {
+    *handle = PAPI_NULL;
+    int status = *pk_papi_spare_sets() > 0 ? PAPI_create_eventset(handle) : PAPI_ENOSUPP;
+    if (status != PAPI_OK)
+        return status;
+    --*pk_papi_spare_sets();
+    status = PAPI_assign_eventset_component(*handle, component);
+    if (status == PAPI_OK && modes) {
+        /* Never PAPI_DOM_ALL, which libpapi narrows without a word. */
+        PAPI_option_t option = {.domain = {.eventset = *handle}};
+        option.domain.domain = (modes & PAPIKIT_DOMAIN_USER ? PAPI_DOM_USER : 0) |
+                               (modes & PAPIKIT_DOMAIN_KERNEL ? PAPI_DOM_KERNEL : 0);
+        status = PAPI_set_opt(PAPI_DOMAIN, &option);
+    }
+    if (status != PAPI_OK)
+        destroy_handle(*handle);
+    return status;
+}
+
+static void free_set(papi_set *set) {
+    free(set->slots);
+    free(set->values);
+}
+
+/* Finds or makes the component's set, with room for `room` events. */
+static int set_for(papi_group *self, int component, int32_t modes, size_t room, papi_set **found) {
+    for (*found = self->sets; *found < self->sets + self->set_count; ++*found)
+        if ((*found)->component == component)
+            return PAPI_OK;
+    if (self->set_count == MAX_COMPONENTS)
+        return PAPI_ECNFLCT;
+    papi_set set = {.component = component, .preset_modes = modes};
+    /* With no PMU, libpapi sets no domain on a set, and its default is user mode. */
+    bool is_default = PAPI_get_cmp_opt(PAPI_DEFDOM, NULL, component) == PAPI_DOM_USER;
+    int status = create_handle(component, is_default && modes == PAPIKIT_DOMAIN_USER ? 0 : modes,
+                               &set.handle);
+    if (status != PAPI_OK && status != PAPI_ENOMEM && modes) {
+        set.preset_modes = is_default ? PAPIKIT_DOMAIN_USER : 0;
+        status = create_handle(component, 0, &set.handle);
+    }
+    if (status != PAPI_OK)
+        return status;
+    set.counts_only = strncmp(PAPI_get_component_info(component)->name, "perf_event", 10) == 0;
+    set.slots = calloc(room, sizeof *set.slots);
+    set.values = calloc(room, sizeof *set.values);
+    if (!set.slots || !set.values) {
+        destroy_handle(set.handle);
+        free_set(&set);
+        return PAPI_ENOMEM;
+    }
+    self->sets[self->set_count++] = set;
+    return PAPI_OK;
+}
+
+/* libpapi's codes for a full set vary with the CPU, so the test is whether it counts alone. */
+static bool counts_alone(int component, int code) {
+    int handle;
+    if (create_handle(component, 0, &handle) != PAPI_OK)
+        return false;
+    bool added = PAPI_add_event(handle, code) == PAPI_OK;
+    destroy_handle(handle);
+    return added;
+}
+
+static int32_t add_code(papi_set *set, int code) {
+    errno = 0;
+    int status = PAPI_add_event(set->handle, code);
+    if (status == PAPI_OK || status == PAPI_ENOMEM)
+        return status;
+    if (errno == EMFILE || errno == ENFILE)
+        return PAPIKIT_EMFILE;
+    if (status == PAPI_EPERM)
+        return PAPIKIT_EPERM;
+    return set->count && counts_alone(set->component, code) ? PAPIKIT_ECNFLCT : PAPIKIT_ENOSUPP;
+}
+
+/* Whether a component other than the CPU's can serve. Those have no domains. */
+static bool accept_component_event(pk_counter *counter, const pk_target *target, int code) {
+    const PAPI_event_info_t *info = pk_papi_event_info(code);
+    const char *reason = NULL;
+    if (counter->asked && counter->asked != PAPIKIT_DOMAIN_ALL)
+        reason = "its libpapi component does not tell user mode from the kernel: ask for no domain";
+    else if (info && info->data_type == PAPI_DATATYPE_FP64)
+        reason = "its value is a floating-point number, not a count";
+    else if ((target->pid || target->scope == PAPIKIT_SCOPE_COMMAND) &&
+             strncmp(counter->event->native, "sde:::", 6) == 0)
+        reason = "software-defined events can be read only inside the process that defines them";
+    if (reason)
+        pk_refuse(counter, PAPIKIT_ENOSUPP, reason);
+    return !reason;
+}
+
+static void papi_add(papi_group *self, const pk_target *target, size_t index, size_t room) {
+    pk_counter *counter = &self->counters[index];
+    const pk_event *event = counter->event;
+    int code = 0, component = PAPI_get_component_index("perf_event");
+    if (event->native) {
+        bool known = pk_papi_event_code(event, 0, &code) == PAPI_OK;
+        if (!known) {
+            pk_refuse(counter, PAPIKIT_ENOSUPP, pk_papi_disabled_component(event->native));
+            return;
+        }
+        component = PAPI_get_event_component(code);
+    }
+    bool on_cpu = pk_papi_is_cpu(component), preset = event->code && !pk_is_software(event);
+    int32_t modes = 0, domain = PAPIKIT_DOMAIN_ALL;
+    if (on_cpu) {
+        domain = pk_kernel_domain(counter, &modes);
+        /* On a hybrid CPU, libpapi cannot say how long the thread ran on the other kind of core. */
+        if (!domain || !pk_is_own_thread(target) || (!pk_is_software(event) && pk_is_hybrid()) ||
+            PAPI_get_component_info(component)->disabled ||
+            pk_papi_event_code(event, modes, &code) != PAPI_OK)
+            return;
+    } else if (!event->native || !accept_component_event(counter, target, code)) {
+        return;
+    }
+
+    papi_set *set;
+    int32_t status = set_for(self, component, preset ? modes : on_cpu, room, &set);
+    if (status != PAPI_OK)
+        status = status == PAPI_ENOMEM || status == PAPI_ECNFLCT ? status : PAPIKIT_ENOSUPP;
+    else if (preset && set->preset_modes != modes)
+        status = PAPIKIT_ENOSUPP;
+    else
+        status = add_code(set, code);
+    if (status) {
+        const char *name = PAPI_get_component_info(component)->name;
+        pk_refuse(counter, status,
+                  on_cpu ? NULL
+                         : pk_lasting("libpapi's %s component refused it%s", name,
+                                      status == PAPIKIT_EPERM ? ": it needs more privilege" : ""));
+        return;
+    }
+    pk_grant(counter, PAPIKIT_SOURCE_PAPI, domain);
+    counter->hardware = on_cpu && !pk_is_software(event);
+    set->slots[set->count++].counter = index;
+    self->group.descriptors += set->counts_only;
+}
+
+/* libpapi's counters would survive exec. They are the perf events from `lowest` upwards. */
+static void close_on_exec(int lowest, size_t count) {
+    for (int file = lowest, misses = 0; lowest >= 0 && misses < 2 + (int)count; file++) {
+        char path[40], link[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+        ssize_t length = readlink(path, link, sizeof link);
+        if (length > 0 && pk_span_is((pk_span){link, (size_t)length}, "anon_inode:[perf_event]") &&
+            fcntl(file, F_GETFD) == 0)
+            fcntl(file, F_SETFD, FD_CLOEXEC);
+        else
+            misses++;
+    }
+}
+
+/* Drops the sets that got no event, and those that cannot start because another user of libpapi
+ * has this thread's one running set. */
+static void keep_usable_sets(papi_group *self) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->set_count; i++) {
+        papi_set *set = &self->sets[i];
+        int status = set->count ? PAPI_start(set->handle) : PAPI_EINVAL;
+        if (status == PAPI_OK && PAPI_stop(set->handle, set->values) == PAPI_OK) {
+            self->sets[kept++] = *set;
+            continue;
+        }
+        for (size_t j = 0; j < set->count; j++) {
+            pk_counter *counter = &self->counters[set->slots[j].counter];
+            counter->source = PAPIKIT_SOURCE_NONE;
+            pk_refuse(counter, PAPIKIT_ENOSUPP,
+                      status == PAPI_EISRUN ? "libpapi runs one set on a thread, and other code "
+                                              "has started one: stop that first"
+                                            : "libpapi could not start it");
+        }
+        destroy_handle(set->handle);
+        free_set(set);
+    }
+    self->set_count = kept;
+}
+
+static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t count) {
+    bool wanted = false;
+    for (size_t i = 0; i < count; i++)
+        wanted |= counters[i].offered && (counters[i].event->native || pk_is_own_thread(target));
+    if (!wanted)
+        return NULL;
+    papi_group *self = calloc(1, sizeof *self);
+    int32_t status = self ? pk_papi_enter() : PAPIKIT_ENOMEM;
+    if (status) {
+        pk_refuse_all(counters, count, status);
+        free(self);
+        return NULL;
+    }
+    self->group.source = pk_papi_source();
+    self->ticket = pk_papi_current_ticket();
+    self->counters = counters;
+    int lowest_free = open("/", O_PATH | O_CLOEXEC);
+    if (lowest_free >= 0)
+        close(lowest_free);
+    for (size_t i = 0; i < count; i++)
+        if (counters[i].offered)
+            papi_add(self, target, i, count);
+    keep_usable_sets(self);
+    if (self->set_count)
+        close_on_exec(lowest_free, self->group.descriptors);
+    pk_papi_leave();
+    if (self->set_count)
+        return &self->group;
+    free(self);
+    return NULL;
+}
+
+/* Nothing marks an event as a level. But a restart takes a count back to zero and leaves a level
+ * where it was, so the first value that is not zero gets that test. */
+static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
+    long long before[set->count];
+    memcpy(before, set->values, sizeof before);
+    int status = running ? PAPI_stop(set->handle, before) : PAPI_OK;
+    status = status ? status : PAPI_start(set->handle);
+    status = status ? status : (running ? PAPI_read : PAPI_stop)(set->handle, set->values);
+    for (size_t i = 0; status == PAPI_OK && i < set->count; i++) {
+        papi_slot *slot = &set->slots[i];
+        pk_counter *counter = &self->counters[slot->counter];
+        if (!slot->classified && before[i]) {
+            slot->classified = true;
+            counter->level = set->values[i] && (double)set->values[i] / (double)before[i] >= 0.5;
+        }
+        if (!counter->level)
+            slot->carried += before[i];
+    }
+    return status;
+}
+
+static PK_COLD int32_t report_component(papi_group *self, papi_set *set, pk_reading *readings,
+                                        bool running) {
+    bool unknown = false;
+    for (size_t i = 0; i < set->count; i++)
+        unknown |= !set->slots[i].classified && set->values[i];
+    if (unknown && classify(self, set, running) != PAPI_OK)
+        return PAPIKIT_ECLOST;
+    for (size_t i = 0; i < set->count; i++) {
+        pk_counter *counter = &self->counters[set->slots[i].counter];
+        /* Nor is a double marked. Its bits read as a number that no count reaches. */
+        if (set->values[i] > 1LL << 61 || set->values[i] < -(1LL << 61)) {
+            counter->quality = PAPIKIT_QUALITY_NOT_COUNTED;
+            counter->reason = "its value looks like a floating-point number, not a count";
+            set->values[i] = set->slots[i].carried = 0;
+        }
+        readings[set->slots[i].counter].count = set->values[i] + set->slots[i].carried;
+    }
+    return PAPIKIT_OK;
+}
+
+PK_INLINE int32_t papi_fetch(pk_group *group, pk_reading *readings, bool running) {
+    papi_group *self = (papi_group *)group;
+    if (PK_UNLIKELY(!pk_papi_still_alive(&self->ticket)))
+        return PAPIKIT_ECLOST;
+    papi_set *set = self->sets;
+    do {
+        if (PK_UNLIKELY((running ? PAPI_read : PAPI_stop)(set->handle, set->values) != PAPI_OK)) {
+            self->broken = set->counts_only;
+            return PAPIKIT_ECLOST;
+        }
+        if (PK_UNLIKELY(!set->counts_only)) {
+            if (report_component(self, set, readings, running))
+                return PAPIKIT_ECLOST;
+            continue;
+        }
+        for (size_t i = 0; i < set->count; i++)
+            readings[set->slots[i].counter].count = set->values[i];
+    } while (++set < self->sets + self->set_count);
+    return PAPIKIT_OK;
+}
+
+static int32_t papi_read(pk_group *group, pk_reading *readings) {
+    if (PK_UNLIKELY(!pk_papi_still_registered(&((papi_group *)group)->ticket)))
+        return PAPIKIT_ECLOST;
+    return papi_fetch(group, readings, true);
+}
+
+static int32_t papi_stop(pk_group *group, pk_reading *readings) {
+    int32_t status = papi_fetch(group, readings, false);
+    /* Checked afterwards, to keep it out of the count. */
+    return status || !pk_papi_still_registered(&((papi_group *)group)->ticket) ? PAPIKIT_ECLOST
+                                                                               : PAPIKIT_OK;
+}
+
+static PK_COLD int32_t undo_start(papi_group *self, papi_set *failed, int status) {
+    self->broken = status != PAPI_EISRUN && failed->counts_only;
+    while (++failed < self->sets + self->set_count)
+        PAPI_stop(failed->handle, NULL);
+    return PAPIKIT_ECLOST;
+}
+
+static int32_t papi_start(pk_group *group, pk_reading *readings) {
+    papi_group *self = (papi_group *)group;
+    if (PK_UNLIKELY(!pk_papi_still_registered(&self->ticket)))
+        return PAPIKIT_ECLOST;
+    papi_set *set = self->sets + self->set_count;
+    do {
+        set--;
+        for (size_t i = 0; i < set->count; i++)
+            readings[set->slots[i].counter].count = set->slots[i].carried = 0;
+        int status = PAPI_start(set->handle);
+        if (PK_UNLIKELY(status != PAPI_OK))
+            return undo_start(self, set, status);
+    } while (set > self->sets);
+    return PAPIKIT_OK;
+}
+
+static void papi_close(pk_group *group, bool inherited) {
+    papi_group *self = (papi_group *)group;
+    bool ours = !inherited && !self->broken;
+    if (ours)
+        pk_lock(PK_LOCK_LIBPAPI);
+    for (size_t i = 0; i < self->set_count; i++) {
+        if (ours && pk_papi_still_registered(&self->ticket)) {
+            PAPI_stop(self->sets[i].handle, NULL);
+            destroy_handle(self->sets[i].handle);
+        }
+        free_set(&self->sets[i]);
+    }
+    if (ours)
+        pk_unlock(PK_LOCK_LIBPAPI);
+    free(self);
+}
+
+const pk_source *pk_papi_source(void) {
+    static const pk_source source = {PAPIKIT_SOURCE_PAPI, papi_open, papi_start,
+                                     papi_read,           papi_stop, papi_close};
+    return &source;
+}

@@ -1,0 +1,271 @@
+/* What libpapi knows: event names and definitions, components, and the machine. */
+#include "papi_library.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static int32_t enter_or_explain(void) {
+    int32_t status = pk_papi_enter();
+    if (status == PAPIKIT_ECLOST)
+        return pk_fail(status, "this thread cannot use libpapi after another shut it down");
+    if (status)
+        return pk_fail(status, "libpapi could not start: %s", papikit_status_description(status));
+    return PAPIKIT_OK;
+}
+
+static bool is_enabled(const PAPI_component_info_t *component) {
+    return !component->disabled || component->disabled == PAPIKIT_EDELAY_INIT ||
+           component->disabled == PAPIKIT_PARTIAL;
+}
+
+const PAPI_event_info_t *pk_papi_event_info(int code) {
+    static PAPI_event_info_t info;
+    return PAPI_get_event_info(code, &info) == PAPI_OK ? &info : NULL;
+}
+
+bool pk_papi_is_cpu(int component) {
+    const PAPI_component_info_t *info = PAPI_get_component_info(component);
+    return info && strcmp(info->name, "perf_event") == 0;
+}
+
+int pk_papi_event_code(const pk_event *event, int32_t modes, int *code) {
+    if (event->code && !pk_is_software(event)) {
+        *code = (int)(PAPI_PRESET_MASK | (unsigned)(event->code - 1));
+        return PAPI_OK;
+    }
+    char name[PK_MAX_EVENT_NAME + 32];
+    if (event->code) {
+        snprintf(name, sizeof name, "perf::%s", papikit_event_name(event->code));
+        for (char *at = name; (at = strchr(at, '_'));)
+            *at = '-';
+    } else {
+        snprintf(name, sizeof name, "%s", event->native);
+    }
+    /* A bare :k is accepted, and counts nothing. */
+    if (modes)
+        snprintf(name + strlen(name), sizeof name - strlen(name), ":u=%d:k=%d",
+                 !!(modes & PAPIKIT_DOMAIN_USER), !!(modes & PAPIKIT_DOMAIN_KERNEL));
+    return PAPI_event_name_to_code(name, code);
+}
+
+const char *pk_papi_disabled_component(const char *native) {
+    const char *end = strstr(native, ":::");
+    for (int i = 0; end && i < PAPI_num_components(); i++) {
+        const PAPI_component_info_t *component = PAPI_get_component_info(i);
+        if (!is_enabled(component) &&
+            pk_span_is((pk_span){native, (size_t)(end - native)}, component->name))
+            return pk_lasting("libpapi's %s component is disabled: %s", component->name,
+                              pk_shown(component->disabled_reason).text);
+    }
+    return NULL;
+}
+
+int32_t pk_papi_find_native(const char *name, const char **description) {
+    int32_t status = enter_or_explain();
+    if (status)
+        return status;
+    int code = 0;
+    *description = "";
+    if (PAPI_event_name_to_code(name, &code) == PAPI_OK) {
+        const PAPI_event_info_t *info = pk_papi_event_info(code);
+        if (info)
+            *description = pk_lasting("%s", pk_shown(info->long_descr).text);
+    } else if (!pk_papi_disabled_component(name)) {
+        status = PAPIKIT_ENOEVNT;
+    }
+    pk_papi_leave();
+    return status;
+}
+
+bool pk_papi_defines_preset(const pk_event *event) {
+    int code = 0;
+    if (pk_papi_enter())
+        return false;
+    pk_papi_event_code(event, 0, &code);
+    const PAPI_event_info_t *info = pk_papi_event_info(code);
+    bool defined = info && info->count > 0;
+    pk_papi_leave();
+    return defined;
+}
+
+/* libpapi keeps an event's encoding to itself, so we ask the libpfm that it has loaded. */
+static bool encode_native(const char *name, struct pk_term *term) {
+    enum { PFM_USER_MODE = 8, PFM_OS_PERF_EVENT = 1 };
+    union {
+        struct perf_event_attr attributes;
+        char room_for_a_later_kernel[512];
+    } encoded = {.room_for_a_later_kernel = {0}};
+    struct {
+        struct perf_event_attr *attributes;
+        char **full_name;
+        size_t size;
+        int index, cpu, flags, padding;
+    } request = {.attributes = &encoded.attributes, .size = sizeof request};
+    int (*encode)(const char *, int, int, void *);
+    *(void **)&encode = dlsym(RTLD_DEFAULT, "pfm_get_os_event_encoding");
+    if (!encode || encode(name, PFM_USER_MODE, PFM_OS_PERF_EVENT, &request) != 0)
+        return false;
+    const struct perf_event_attr *found = &encoded.attributes;
+    *term = (struct pk_term){found->type, found->config, found->config1, found->config2, 1};
+    return true;
+}
+
+/* Evaluates a formula such as "N0|4|*|N1|+|". NaN if it is not plain arithmetic. */
+static double evaluate_postfix(const char *at, const double *terms, size_t count) {
+    double stack[32];
+    size_t depth = 0;
+    while (*at && depth < PK_COUNT(stack)) {
+        char *end = NULL;
+        if (*at == 'N') {
+            unsigned long index = strtoul(at + 1, &end, 10);
+            stack[depth++] = index < count ? terms[index] : NAN;
+        } else if (isdigit((unsigned char)*at)) {
+            stack[depth++] = (double)strtoull(at, &end, 10);
+        } else if (strchr("+-*/", *at) && depth >= 2) {
+            double right = stack[--depth], *left = &stack[depth - 1];
+            *left = *at == '+'   ? *left + right
+                    : *at == '-' ? *left - right
+                    : *at == '*' ? *left * right
+                                 : *left / right;
+        } else if (*at != '|') {
+            return NAN;
+        }
+        at = end ? end : at + 1;
+    }
+    return depth == 1 && !*at ? stack[0] : NAN;
+}
+
+/* Finds each term's weight by setting it alone to 1, then checks that they only add up. */
+static bool weigh_postfix(const char *postfix, pk_formula *formula) {
+    double mixed[PK_MAX_TERMS] = {0}, expected = 0;
+    for (size_t i = 0; i < formula->count; i++) {
+        double alone[PK_MAX_TERMS] = {0};
+        alone[i] = 1;
+        double weight = evaluate_postfix(postfix, alone, formula->count);
+        if (!(fabs(weight) < 0x1p62) || weight != floor(weight))
+            return false;
+        formula->terms[i].weight = (int64_t)weight;
+        mixed[i] = (double)i + 2;
+        expected += weight * mixed[i];
+    }
+    return evaluate_postfix(postfix, mixed, formula->count) == expected;
+}
+
+static bool preset_formula(const PAPI_event_info_t *info, pk_formula *formula) {
+    if (!info || info->count == 0 || info->count > PK_MAX_TERMS)
+        return false;
+    bool first_only = strcmp(info->derived, "DERIVED_CMPD") == 0;
+    bool subtracts = strcmp(info->derived, "DERIVED_SUB") == 0;
+    formula->count = first_only ? 1 : info->count;
+    for (size_t i = 0; i < formula->count; i++) {
+        if (!encode_native(info->name[i], &formula->terms[i]))
+            return false;
+        if (subtracts && i > 0)
+            formula->terms[i].weight = -1;
+    }
+    if (strcmp(info->derived, "DERIVED_POSTFIX") == 0)
+        return weigh_postfix(info->postfix, formula);
+    return first_only || subtracts || strcmp(info->derived, "DERIVED_ADD") == 0 ||
+           strcmp(info->derived, "NOT_DERIVED") == 0;
+}
+
+bool pk_papi_formula(const pk_event *event, pk_formula *formula) {
+    int code = 0;
+    if (pk_papi_enter())
+        return false;
+    bool found = pk_papi_event_code(event, 0, &code) == PAPI_OK;
+    formula->count = 1;
+    if (found && event->code)
+        found = preset_formula(pk_papi_event_info(code), formula);
+    else if (found)
+        found = pk_papi_is_cpu(PAPI_get_event_component(code)) &&
+                encode_native(event->native, &formula->terms[0]);
+    pk_papi_leave();
+    return found;
+}
+
+const char *pk_papi_cpu_trouble(void) {
+    if (enter_or_explain())
+        return pk_lasting("%s", papikit_error_message());
+    const PAPI_component_info_t *component =
+        PAPI_get_component_info(PAPI_get_component_index("perf_event"));
+    const char *trouble = NULL;
+    if (!component)
+        trouble = "libpapi was built without its perf_event component";
+    else if (!is_enabled(component))
+        trouble = pk_lasting("%s", pk_shown(component->disabled_reason).text);
+    pk_papi_leave();
+    return trouble;
+}
+
+/* Enters libpapi, if there is such a component. */
+static int32_t enter_component(size_t index, const PAPI_component_info_t **component) {
+    int32_t status = enter_or_explain();
+    if (status)
+        return status;
+    size_t count = (size_t)PAPI_num_components();
+    *component = index < count ? PAPI_get_component_info((int)index) : NULL;
+    if (*component)
+        return PAPIKIT_OK;
+    pk_papi_leave();
+    return pk_past_end(index, count);
+}
+
+int32_t pk_papi_component(size_t index, papikit_component_info *info) {
+    const PAPI_component_info_t *component;
+    int32_t status = enter_component(index, &component);
+    if (status)
+        return status;
+    const char *reason = *component->disabled_reason ? component->disabled_reason : "disabled";
+    info->counters = is_enabled(component) ? component->num_cntrs : 0;
+    info->name = pk_lasting("%s", component->name);
+    info->description = pk_lasting("%s", pk_shown(component->description).text);
+    info->disabled_reason = is_enabled(component) ? "" : pk_lasting("%s", pk_shown(reason).text);
+    pk_papi_leave();
+    return PAPIKIT_OK;
+}
+
+int32_t pk_papi_component_events(size_t index, pk_text *names) {
+    const PAPI_component_info_t *component;
+    int32_t status = enter_component(index, &component);
+    if (status)
+        return status;
+    int code = (int)PAPI_NATIVE_MASK;
+    for (int step = PAPI_ENUM_FIRST;
+         is_enabled(component) && PAPI_enum_cmp_event(&code, step, (int)index) == PAPI_OK;
+         step = PAPI_ENUM_EVENTS) {
+        const PAPI_event_info_t *info = pk_papi_event_info(code);
+        if (info) {
+            pk_text_add_printable(names, info->symbol);
+            pk_text_add(names, "\n");
+        }
+    }
+    pk_papi_leave();
+    return PAPIKIT_OK;
+}
+
+int32_t pk_papi_machine(papikit_machine_info *info) {
+    int32_t status = enter_or_explain();
+    if (status)
+        return status;
+    const PAPI_hw_info_t *hardware = PAPI_get_hardware_info();
+    unsigned version = (unsigned)PAPI_get_opt(PAPI_LIB_VERSION, NULL);
+    info->cpus = hardware->totalcpus;
+    info->sockets = hardware->sockets;
+    info->cores_per_socket = hardware->cores;
+    info->threads_per_core = hardware->threads;
+    info->max_mhz = hardware->cpu_max_mhz;
+    info->virtualized = hardware->virtualized != 0;
+    info->components = PAPI_num_components();
+    info->vendor = pk_lasting("%s", pk_shown(hardware->vendor_string).text);
+    info->model = pk_lasting("%s", pk_shown(hardware->model_string).text);
+    info->libpapi_version = pk_lasting("%u.%u.%u", PAPI_VERSION_MAJOR(version),
+                                       PAPI_VERSION_MINOR(version), PAPI_VERSION_REVISION(version));
+    pk_papi_leave();
+    return PAPIKIT_OK;
+}

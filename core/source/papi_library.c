@@ -1,0 +1,158 @@
+/* Initialising libpapi and registering threads, while others in the process may do the same. */
+#include "papi_library.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* libpapi's table of sets doubles when it is full. We grow it once, and then stay inside it. */
+enum { GROWN_TABLE = 1024, SETS_LEFT_FOR_OTHERS = 64 };
+
+/* A slot of libpapi's thread storage that it has not used since 6.0, and is not one of the two
+ * that it offers to programs. */
+enum { REGISTRATION_SLOT = PAPI_TLS_HIGH_LEVEL };
+
+static struct {
+    int *mark;
+    int life; /* 0 until libpapi is initialised in this process */
+    int spare_sets;
+} library;
+
+static _Thread_local struct {
+    int life;  /* in which this thread last used libpapi */
+    bool ours; /* to unregister */
+} membership;
+
+static unsigned long kernel_thread_id(void) {
+    return (unsigned long)syscall(SYS_gettid);
+}
+
+/* Short of descriptors, libpapi's init would disable its components for good. */
+static bool has_spare_descriptors(void) {
+    int files[4];
+    size_t count = 0;
+    while (count < PK_COUNT(files) && (files[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (size_t i = 0; i < count; i++)
+        close(files[i]);
+    return count == PK_COUNT(files);
+}
+
+static void grow_set_table(void) {
+    int sets[GROWN_TABLE / 2 + 1];
+    size_t count = 0;
+    for (; count < PK_COUNT(sets); count++) {
+        sets[count] = PAPI_NULL;
+        if (PAPI_create_eventset(&sets[count]) != PAPI_OK)
+            break;
+    }
+    library.spare_sets = count == PK_COUNT(sets) ? GROWN_TABLE - SETS_LEFT_FOR_OTHERS : (int)count;
+    while (count)
+        PAPI_destroy_eventset(&sets[--count]);
+}
+
+/* Joins libpapi's present life, starting one if need be. Each life is marked with a number in a
+ * spare field of its hardware description, where every copy of the core sees it. Thread storage
+ * would not do: after a shutdown, libpapi leaves other threads pointing at freed memory. */
+static int32_t join_library(void) {
+    if (!has_spare_descriptors())
+        return PAPIKIT_EMFILE;
+    /* Two inits at once hang, and this is the one lock that all copies of the core share. */
+    flockfile(stderr);
+    const PAPI_hw_info_t *hardware = PAPI_is_initialized() ? PAPI_get_hardware_info() : NULL;
+    /* A forked child must initialise again. It can tell from the pid beside the mark. */
+    bool fresh = !hardware || (hardware->reserved[1] && hardware->reserved[1] != getpid());
+    int version = PAPI_library_init(PAPI_VER_CURRENT);
+    hardware = version == PAPI_VER_CURRENT ? PAPI_get_hardware_info() : NULL;
+    if (hardware) {
+        PAPI_thread_init(kernel_thread_id);
+        library.mark = (int *)hardware->reserved;
+        if (!library.mark[0]) {
+            library.mark[0] = (int)((papikit_real_ns() >> 8 & 0x3fffffff) | 1);
+            library.mark[1] = getpid();
+        }
+        library.life = library.mark[0];
+        library.spare_sets = -1;
+        if (fresh) {
+            membership.life = 0;
+            membership.ours = true;
+        }
+    }
+    funlockfile(stderr);
+    return hardware ? PAPIKIT_OK : version == PAPI_ENOMEM ? PAPIKIT_ENOMEM : PAPIKIT_ENOINIT;
+}
+
+static int registered_threads(void) {
+    int count = 0;
+    return PAPI_list_threads(NULL, &count) == PAPI_OK ? count : -1;
+}
+
+static int32_t join_thread(void) {
+    if (membership.life && membership.life != library.life) {
+        /* Unless this very thread did the shutdown, libpapi would use its freed registration. */
+        if (!pk_is_single_threaded())
+            return PAPIKIT_ECLOST;
+        membership.ours = false;
+    }
+    int before = membership.life == library.life ? 0 : registered_threads();
+    void *registration = NULL;
+    if (PAPI_register_thread() != PAPI_OK ||
+        PAPI_get_thr_specific(REGISTRATION_SLOT, &registration) != PAPI_OK)
+        return PAPIKIT_ENOMEM;
+    if (membership.life != library.life)
+        membership.ours |= registered_threads() > before;
+    membership.life = library.life;
+    if (!registration) /* NOLINTNEXTLINE(performance-no-int-to-ptr): only ever compared */
+        PAPI_set_thr_specific(REGISTRATION_SLOT, (void *)(uintptr_t)papikit_real_ns());
+    if (library.spare_sets < 0)
+        grow_set_table();
+    return PAPIKIT_OK;
+}
+
+int32_t pk_papi_enter(void) {
+    pk_lock(PK_LOCK_LIBPAPI);
+    int32_t status = library.life && *library.mark == library.life ? PAPIKIT_OK : join_library();
+    status = status ? status : join_thread();
+    if (status)
+        pk_unlock(PK_LOCK_LIBPAPI);
+    return status;
+}
+
+void pk_papi_leave(void) {
+    pk_unlock(PK_LOCK_LIBPAPI);
+}
+
+pk_papi_ticket pk_papi_current_ticket(void) {
+    pk_papi_ticket ticket = {library.mark, library.life, NULL};
+    PAPI_get_thr_specific(REGISTRATION_SLOT, &ticket.registration);
+    return ticket;
+}
+
+bool pk_papi_still_registered(const pk_papi_ticket *ticket) {
+    void *registration = NULL;
+    return pk_papi_still_alive(ticket) &&
+           PAPI_get_thr_specific(REGISTRATION_SLOT, &registration) == PAPI_OK &&
+           registration == ticket->registration;
+}
+
+int *pk_papi_spare_sets(void) {
+    return &library.spare_sets;
+}
+
+void pk_papi_thread_exits(void) {
+    if (!membership.ours)
+        return;
+    pk_lock(PK_LOCK_LIBPAPI);
+    if (library.life && membership.life == *library.mark)
+        PAPI_unregister_thread();
+    pk_unlock(PK_LOCK_LIBPAPI);
+    membership.life = 0;
+    membership.ours = false;
+}
+
+void pk_papi_forked(void) {
+    library.life = 0;
+    membership.life = 0;
+    membership.ours = false;
+}

@@ -1,0 +1,214 @@
+/* The rusage source: the kernel's own accounting, which needs no permission. */
+#include "source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef enum usage_figure {
+    USAGE_CPU,
+    USAGE_USER,
+    USAGE_SYSTEM,
+    USAGE_FAULTS,
+    USAGE_MINOR,
+    USAGE_MAJOR,
+    USAGE_SWITCHES,
+    USAGE_FIGURES
+} usage_figure;
+
+typedef struct rusage_group {
+    pk_group group;
+    pk_target target;
+    pk_counter *counters;
+    bool wants_clock, wants_usage;
+    size_t count;
+    struct usage_slot {
+        size_t counter;
+        usage_figure figure;
+    } slots[];
+} rusage_group;
+
+static int64_t timeval_ns(struct timeval time) {
+    return time.tv_sec * 1000000000 + time.tv_usec * 1000;
+}
+
+static bool add_usage(int who, int64_t *figures) {
+    struct rusage usage;
+    if (getrusage(who, &usage) != 0)
+        return false;
+    figures[USAGE_USER] += timeval_ns(usage.ru_utime);
+    figures[USAGE_SYSTEM] += timeval_ns(usage.ru_stime);
+    figures[USAGE_MINOR] += usage.ru_minflt;
+    figures[USAGE_MAJOR] += usage.ru_majflt;
+    figures[USAGE_SWITCHES] += usage.ru_nvcsw + usage.ru_nivcsw;
+    if (who == RUSAGE_CHILDREN)
+        figures[USAGE_CPU] += timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+    return true;
+}
+
+static bool add_clock(clockid_t clock, int64_t *figures) {
+    struct timespec time;
+    if (clock_gettime(clock, &time) != 0)
+        return false;
+    figures[USAGE_CPU] += time.tv_sec * 1000000000 + time.tv_nsec;
+    return true;
+}
+
+static bool own_figures(const rusage_group *self, int64_t *figures) {
+    if (self->target.scope == PAPIKIT_SCOPE_THREAD)
+        return (!self->wants_usage || add_usage(RUSAGE_THREAD, figures)) &&
+               (!self->wants_clock || add_clock(CLOCK_THREAD_CPUTIME_ID, figures));
+    return add_usage(RUSAGE_CHILDREN, figures) &&
+           (self->target.scope == PAPIKIT_SCOPE_COMMAND ||
+            (add_usage(RUSAGE_SELF, figures) && add_clock(CLOCK_PROCESS_CPUTIME_ID, figures)));
+}
+
+static bool read_proc(const pk_target *target, const char *file, char *text, size_t capacity) {
+    char path[80];
+    if (target->scope == PAPIKIT_SCOPE_THREAD)
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", target->pid, target->pid, file);
+    else
+        snprintf(path, sizeof path, "/proc/%d/%s", target->pid, file);
+    return pk_read_small_file(path, text, capacity);
+}
+
+static bool attached_figures(const rusage_group *self, int64_t *figures) {
+    enum { MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, FIELDS = 18 }; /* as in proc(5) */
+    char text[8192];
+    char *at = read_proc(&self->target, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!at || strlen(at) < 3)
+        return false;
+    int64_t fields[FIELDS] = {0}, tick = 1000000000 / sysconf(_SC_CLK_TCK);
+    at += 3;
+    for (int i = 4; i < FIELDS; i++)
+        fields[i] = strtoll(at, &at, 10);
+    int64_t with_children = self->target.scope != PAPIKIT_SCOPE_THREAD;
+    figures[USAGE_MINOR] = fields[MINOR] + with_children * fields[MINOR + 1];
+    figures[USAGE_MAJOR] = fields[MAJOR] + with_children * fields[MAJOR + 1];
+    figures[USAGE_USER] = (fields[USER] + with_children * fields[USER + 2]) * tick;
+    figures[USAGE_SYSTEM] = (fields[SYSTEM] + with_children * fields[SYSTEM + 2]) * tick;
+    if (with_children) {
+        clockid_t clock;
+        figures[USAGE_CPU] = (fields[USER + 2] + fields[SYSTEM + 2]) * tick;
+        return !self->wants_clock ||
+               (clock_getcpuclockid(self->target.pid, &clock) == 0 && add_clock(clock, figures));
+    }
+    if (self->wants_clock) {
+        if (!read_proc(&self->target, "schedstat", text, sizeof text))
+            return false;
+        figures[USAGE_CPU] = strtoll(text, NULL, 10);
+    }
+    if (!read_proc(&self->target, "status", text, sizeof text))
+        return false;
+    static const char label[] = "voluntary_ctxt_switches:";
+    for (at = text; (at = strstr(at, label));)
+        figures[USAGE_SWITCHES] += strtoll(at + sizeof label - 1, &at, 10);
+    return true;
+}
+
+/* A child is accounted for all at once, and only when its parent has waited for it. */
+static bool has_unwaited_children(const pk_target *target) {
+    siginfo_t child;
+    if (target->scope == PAPIKIT_SCOPE_THREAD)
+        return false;
+    if (!target->pid)
+        return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+    char file[48], children[16];
+    snprintf(file, sizeof file, "task/%d/children", target->pid);
+    return read_proc(target, file, children, sizeof children);
+}
+
+static int32_t rusage_read(pk_group *group, pk_reading *readings) {
+    const rusage_group *self = (const rusage_group *)group;
+    int64_t figures[USAGE_FIGURES] = {0};
+    if (!(self->target.pid ? attached_figures : own_figures)(self, figures))
+        return PAPIKIT_ECLOST;
+    figures[USAGE_FAULTS] = figures[USAGE_MINOR] + figures[USAGE_MAJOR];
+    bool blurred = has_unwaited_children(&self->target);
+    for (size_t i = 0; i < self->count; i++) {
+        pk_counter *counter = &self->counters[self->slots[i].counter];
+        readings[self->slots[i].counter].count = figures[self->slots[i].figure];
+        if (blurred) {
+            counter->quality = PAPIKIT_QUALITY_ESTIMATED;
+            counter->reason = "a child process was alive at the start or the end, and rusage "
+                              "counts a child only as a whole, once it has been waited for";
+        }
+    }
+    return PAPIKIT_OK;
+}
+
+/* USAGE_FIGURES if the accounting has no such figure. */
+static usage_figure figure_for(const pk_counter *counter, const pk_target *target) {
+    int32_t asked = counter->asked;
+    if (pk_is_clock(counter->event))
+        return asked == PAPIKIT_DOMAIN_USER     ? USAGE_USER
+               : asked == PAPIKIT_DOMAIN_KERNEL ? USAGE_SYSTEM
+                                                : USAGE_CPU;
+    if (counter->event->code == PAPIKIT_CONTEXT_SWITCHES) {
+        bool kept = !target->pid || target->scope == PAPIKIT_SCOPE_THREAD;
+        return kept && asked != PAPIKIT_DOMAIN_USER ? USAGE_SWITCHES : USAGE_FIGURES;
+    }
+    if (asked && asked != PAPIKIT_DOMAIN_ALL)
+        return USAGE_FIGURES;
+    return counter->event->code == PAPIKIT_PAGE_FAULTS    ? USAGE_FAULTS
+           : counter->event->code == PAPIKIT_MINOR_FAULTS ? USAGE_MINOR
+           : counter->event->code == PAPIKIT_MAJOR_FAULTS ? USAGE_MAJOR
+                                                          : USAGE_FIGURES;
+}
+
+/* The accounting is per process, so it cannot leave out the threads that already exist. */
+static bool rusage_serves(const pk_target *target) {
+    return target->scope != PAPIKIT_SCOPE_CHILDREN || (!target->pid && pk_is_single_threaded());
+}
+
+static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size_t count) {
+    rusage_group *self = malloc(sizeof *self + count * sizeof *self->slots);
+    if (!self) {
+        pk_refuse_all(counters, count, PAPIKIT_ENOMEM);
+        return NULL;
+    }
+    *self =
+        (rusage_group){.group.source = pk_rusage_source(), .target = *target, .counters = counters};
+    char text[16];
+    bool exists = !target->pid || read_proc(target, "stat", text, sizeof text);
+    bool serves = exists && rusage_serves(target);
+    for (size_t i = 0; i < count; i++) {
+        pk_counter *counter = &counters[i];
+        usage_figure figure = figure_for(counter, target);
+        if (!counter->offered || figure == USAGE_FIGURES)
+            continue;
+        if (!serves) {
+            if (!exists && errno == ENOENT)
+                pk_refuse(counter, PAPIKIT_EINVAL, NULL);
+            continue;
+        }
+        pk_grant(counter, PAPIKIT_SOURCE_RUSAGE,
+                 counter->asked ? counter->asked : PAPIKIT_DOMAIN_ALL);
+        if (figure == USAGE_USER || figure == USAGE_SYSTEM) {
+            counter->quality = PAPIKIT_QUALITY_ESTIMATED;
+            counter->reason = "the kernel splits time into user and system by sampling its ticks";
+        }
+        *(figure == USAGE_CPU ? &self->wants_clock : &self->wants_usage) = true;
+        self->slots[self->count++] = (struct usage_slot){i, figure};
+    }
+    if (self->count)
+        return &self->group;
+    free(self);
+    return NULL;
+}
+
+static void rusage_close(pk_group *group, bool inherited) {
+    (void)inherited;
+    free(group);
+}
+
+const pk_source *pk_rusage_source(void) {
+    static const pk_source source = {PAPIKIT_SOURCE_RUSAGE, rusage_open, rusage_read,
+                                     rusage_read,           rusage_read, rusage_close};
+    return &source;
+}

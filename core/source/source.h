@@ -1,0 +1,197 @@
+/* Where counts come from: the one interface that papi, perf, rusage and valgrind implement. */
+#ifndef PK_SOURCE_H
+#define PK_SOURCE_H
+
+#include "../base/base.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+/* Events last for ever and are unique, so they compare by address. */
+typedef struct pk_event {
+    int32_t code;   /* its papikit_event, or 0 for a native event */
+    int32_t domain; /* from a :u or :k in its name; else 0 */
+    bool generic;   /* the kernel has it as `type` and `config` */
+    uint32_t type;
+    uint64_t config;
+    const char *name, *description;
+    const char *native; /* a native event's name without :u and :k */
+} pk_event;
+
+PK_INTERNAL const pk_event *pk_event_of(int32_t code);  /* NULL if the table lacks it */
+PK_INTERNAL const pk_event *pk_event_row(size_t index); /* NULL past the end */
+
+static inline bool pk_is_software(const pk_event *event) {
+    return event->code >= PAPIKIT_TASK_CLOCK;
+}
+
+static inline bool pk_is_clock(const pk_event *event) {
+    return event->code == PAPIKIT_TASK_CLOCK || event->code == PAPIKIT_CPU_CLOCK;
+}
+
+static inline bool pk_is_scheduler_event(const pk_event *event) {
+    return event->code == PAPIKIT_CONTEXT_SWITCHES || event->code == PAPIKIT_CPU_MIGRATIONS;
+}
+
+/* Whom to count, and how. */
+typedef struct pk_target {
+    int32_t scope; /* never PAPIKIT_SCOPE_DEFAULT */
+    pid_t pid;     /* 0 for the caller */
+    bool multiplex;
+} pk_target;
+
+static inline bool pk_is_own_thread(const pk_target *target) {
+    return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex;
+}
+
+/* One event in one domain: a request, which a source answers by granting or refusing it. */
+typedef struct pk_counter {
+    const pk_event *event;
+    int32_t asked;     /* the domain, or 0 for the default */
+    int32_t preferred; /* a source to begin the search at, or 0 */
+    bool offered;      /* to the source that is being opened */
+    bool level;        /* a level, whose readings are not to be subtracted */
+    bool hardware;     /* takes up a hardware counter */
+    int32_t source;    /* 0 until granted */
+    int32_t domain, quality;
+    int32_t status;     /* of the latest refusal */
+    const char *reason; /* for a refusal or an inexact count, where the source knows it */
+} pk_counter;
+
+/* A running total. Sources that can lose their turn on a counter fill in the times too. */
+typedef struct pk_reading {
+    int64_t count, enabled, running;
+} pk_reading;
+
+/* A source's open counters. It fills `readings[i]` for each `counters[i]` that it granted. */
+typedef struct pk_group {
+    const struct pk_source *source;
+    size_t descriptors;
+} pk_group;
+
+typedef struct pk_source {
+    int32_t id;
+    /* Grants or refuses each offered counter. `counters` outlives the group. NULL if none. */
+    pk_group *(*open)(const pk_target *target, pk_counter *counters, size_t count);
+    /* These return a status and set no message. `start` gives the readings to count from. */
+    int32_t (*start)(pk_group *group, pk_reading *readings);
+    int32_t (*read)(pk_group *group, pk_reading *readings);
+    int32_t (*stop)(pk_group *group, pk_reading *readings);
+    /* `inherited`: this is a forked child, which must leave the parent's counters alone. */
+    void (*close)(pk_group *group, bool inherited);
+} pk_source;
+
+PK_INTERNAL const pk_source *pk_papi_source(void);
+PK_INTERNAL const pk_source *pk_perf_source(void);
+PK_INTERNAL const pk_source *pk_rusage_source(void);
+PK_INTERNAL const pk_source *pk_valgrind_source(void);
+
+static inline void pk_grant(pk_counter *counter, int32_t source, int32_t domain) {
+    counter->source = source;
+    counter->domain = domain;
+    counter->quality = PAPIKIT_QUALITY_EXACT;
+    counter->status = PAPIKIT_OK;
+    counter->reason = NULL;
+}
+
+static inline void pk_refuse(pk_counter *counter, int32_t status, const char *reason) {
+    counter->status = status;
+    if (reason)
+        counter->reason = reason;
+}
+
+static inline void pk_refuse_all(pk_counter *counters, size_t count, int32_t status) {
+    for (size_t i = 0; i < count; i++)
+        if (counters[i].offered)
+            pk_refuse(&counters[i], status, NULL);
+}
+
+/* ---- The kernel's perf_event ---- */
+
+/* The domain that the kernel would count, or 0 if it cannot honour the request; and the modes to
+ * enable for that, which differ for the clocks. */
+PK_INTERNAL int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes);
+
+PK_INTERNAL struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t config,
+                                                      int32_t modes);
+PK_INTERNAL int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader);
+
+/* Each error is the errno of a trial, or 0 if it opened. */
+typedef struct pk_kernel_probe {
+    bool filtered; /* the system call itself is blocked or absent */
+    bool pmu_listed;
+    int user_error, kernel_error, hardware_error;
+    int32_t paranoid; /* INT32_MIN if unknown */
+} pk_kernel_probe;
+
+PK_INTERNAL pk_kernel_probe pk_probe_kernel(void);
+PK_INTERNAL int32_t pk_hardware_counters(void);
+PK_INTERNAL bool pk_is_single_threaded(void);
+
+/* Whether the CPU has cores of several kinds, each with its own PMU. */
+PK_INTERNAL bool pk_is_hybrid(void);
+
+/* An event as a weighted sum of the kernel's. */
+enum { PK_MAX_TERMS = 12 };
+typedef struct pk_formula {
+    size_t count;
+    struct pk_term {
+        uint32_t type;
+        uint64_t config, config1, config2;
+        int64_t weight;
+    } terms[PK_MAX_TERMS];
+} pk_formula;
+
+/* The ways to ask the kernel for an event, best first: `attempt` counts up from 0. */
+enum { PK_FORMULA_ATTEMPTS = 2 };
+PK_INTERNAL bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula);
+PK_INTERNAL struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes);
+
+/* ---- libpapi, beyond counting ---- */
+
+/* PAPIKIT_OK if the name is a native event, or may be one of a disabled component. */
+PK_INTERNAL int32_t pk_papi_find_native(const char *name, const char **description);
+PK_INTERNAL bool pk_papi_formula(const pk_event *event, pk_formula *formula);
+PK_INTERNAL bool pk_papi_defines_preset(const pk_event *event);
+
+/* Why libpapi's CPU component is unusable; NULL if it works. */
+PK_INTERNAL const char *pk_papi_cpu_trouble(void);
+
+PK_INTERNAL int32_t pk_papi_component(size_t index, papikit_component_info *info);
+PK_INTERNAL int32_t pk_papi_component_events(size_t index, pk_text *names);
+PK_INTERNAL int32_t pk_papi_machine(papikit_machine_info *info);
+
+PK_INTERNAL void pk_papi_thread_exits(void);
+PK_INTERNAL void pk_papi_forked(void);
+
+/* ---- Simulation ---- */
+
+/* Whether this target's counts come from callgrind. */
+PK_INTERNAL bool pk_is_simulated(const pk_target *target);
+
+/* The counts of a callgrind dump, in its order. */
+enum {
+    PK_IR,
+    PK_DR,
+    PK_DW,
+    PK_I1MR,
+    PK_D1MR,
+    PK_D1MW,
+    PK_ILMR,
+    PK_DLMR,
+    PK_DLMW,
+    PK_BC,
+    PK_BCM,
+    PK_BI,
+    PK_BIM,
+    PK_COSTS
+};
+typedef struct pk_dump {
+    int64_t costs[PK_COSTS];
+    long requester; /* the thread id in the request that caused it; else 0 */
+} pk_dump;
+
+/* Parses the head of a dump. False if it has no well-formed summary. */
+PK_INTERNAL bool pk_parse_dump(const char *text, pk_dump *dump);
+
+#endif
