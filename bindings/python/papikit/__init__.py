@@ -1,0 +1,104 @@
+"""Count what code costs the processor. A count is right, or it says why it is not.
+
+    with papikit.counters(["TASK_CLOCK", "PAGE_FAULTS"]) as c:
+        work()
+    print(c)
+
+Importing opens no counter. `doctor()` says what this machine can count.
+"""
+
+from . import _native
+from ._counting import EventSet, counters
+from ._native import process_cpu_ns, real_ns, region_begin, region_end, release, thread_cpu_ns
+from ._regions import Region, configure_regions, region, regions
+from ._result import Result, Samples, load, loads
+
+__version__ = _native.version()
+
+# `enum` and `typing` take longer to import than all the above, so what needs them waits until used.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._compare import Change, Comparison, compare
+    from ._enums import Domain, Quality, Scope, Source
+    from ._errors import PapiError
+    from ._event import Event
+    from ._machine import (
+        Component,
+        EventInfo,
+        Machine,
+        components,
+        describe,
+        doctor,
+        events,
+        machine,
+        native_events,
+    )
+    from ._records import Hotspot, Statistics
+    from ._sampling import hotspots, profile, sample
+    from ._status import Status
+else:
+    _DEFERRED = {
+        "_compare": "Change Comparison compare",
+        "_enums": "Domain Quality Scope Source",
+        "_errors": "PapiError",
+        "_event": "Event",
+        "_machine": "Component EventInfo Machine components describe doctor events machine "
+        "native_events",
+        "_records": "Hotspot Statistics",
+        "_sampling": "hotspots profile sample",
+        "_status": "Status",
+    }
+
+    def __getattr__(name):
+        for module, names in _DEFERRED.items():
+            if name in names.split():
+                globals()[name] = getattr(__import__(module, globals(), level=1), name)
+                return globals()[name]
+        raise AttributeError(f"module 'papikit' has no attribute {name!r}")
+
+    def __dir__():
+        return [*__all__, "__version__"]
+
+
+__all__ = [
+    "Change",
+    "Comparison",
+    "Component",
+    "Domain",
+    "Event",
+    "EventInfo",
+    "EventSet",
+    "Hotspot",
+    "Machine",
+    "PapiError",
+    "Quality",
+    "Region",
+    "Result",
+    "Samples",
+    "Scope",
+    "Source",
+    "Statistics",
+    "Status",
+    "compare",
+    "components",
+    "configure_regions",
+    "counters",
+    "describe",
+    "doctor",
+    "events",
+    "hotspots",
+    "load",
+    "loads",
+    "machine",
+    "native_events",
+    "process_cpu_ns",
+    "profile",
+    "real_ns",
+    "region",
+    "region_begin",
+    "region_end",
+    "regions",
+    "release",
+    "sample",
+    "thread_cpu_ns",
+]

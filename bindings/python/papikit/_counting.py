@@ -1,0 +1,128 @@
+"""Counting a block, and event sets."""
+
+from __future__ import annotations
+
+from . import _native
+from ._opaque import Opaque
+from ._result import Result, Snapshot, Stored, position
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from typing_extensions import Self
+
+    from ._types import Count, DomainChoice, Events, ScopeChoice
+
+
+def names(handle: int) -> list[str]:
+    return [_native.set_value(handle, index).event for index in range(_native.set_size(handle))]
+
+
+class counters(Result, Opaque, _native.counters):
+    """Count a `with` block. The object is its result, which reads live inside the block.
+
+        with counters(["TASK_CLOCK", Event.PAGE_FAULTS]) as c:
+            work()
+        print(c["PAGE_FAULTS"])
+
+    It takes `events`, then keywords.
+
+    events: a list of names or Events, or one comma-separated string. With none, PAPIKIT_EVENTS or
+        the default events that count here.
+    scope: "thread" (the default); "children" adds the threads and processes started inside the
+        block; "process" adds the threads that already exist.
+    domain: "user", "kernel" or "all", which is then honoured or refused.
+    pid: count that process, and not the caller.
+    multiplex: let events take turns on the counters; their counts are then estimates.
+    skip_unavailable: give None for an event that cannot count here, instead of a PapiError.
+    split_gc: keep the garbage collector's share of each count in `gc`.
+    """
+
+    __slots__ = ()
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(_native.set_result(self._handle))
+
+    def __getitem__(self, event: str) -> Count:
+        return _native.live_count(self._handle, position(_native.set_find, self._handle, event))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(names(self._handle))
+
+    def __len__(self) -> int:
+        return _native.set_size(self._handle)
+
+
+class EventSet(Opaque, _native.Set):
+    """Events that are started, read and stopped by hand. Leaving a `with` block closes the set.
+
+    It starts empty unless `events` are given; None stands for the default events. The options are
+    those of `counters`. While it runs, it belongs to the thread that started it.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        events: Events = (),
+        *,
+        scope: ScopeChoice = None,
+        domain: DomainChoice = None,
+        pid: int | None = None,
+        multiplex: bool = False,
+        skip_unavailable: bool = False,
+        split_gc: bool = False,
+    ) -> None:
+        options = scope, domain, pid, multiplex, skip_unavailable, split_gc
+        if events is None or isinstance(events, str) or (events := list(events)):
+            super().__init__(_native.set_open(events, options))
+        else:
+            super().__init__(_native.set_create(options))
+
+    def add(self, events: str | Iterable[str]) -> None:
+        """Try one event or several, and append them: all, or on an error none."""
+        _native.set_add_named(self._handle, events)
+
+    def remove(self, event: str) -> None:
+        """Take out an event, given in any spelling."""
+        _native.set_remove_named(self._handle, event)
+
+    def clear(self) -> None:
+        """Take out every event."""
+        _native.set_clear(self._handle)
+
+    def result(self) -> Result:
+        """The counts so far, with their origins and metrics."""
+        return Stored(Snapshot(_native.set_result(self._handle)))
+
+    def close(self) -> None:
+        """Free the set, running or not, from any thread. Closing it again does nothing."""
+        _native.set_destroy(self._handle)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(names(self._handle))
+
+    def __len__(self) -> int:
+        return _native.set_size(self._handle)
+
+    def __contains__(self, event: str) -> bool:
+        try:
+            position(_native.set_find, self._handle, event)
+        except KeyError:
+            return False
+        return True
+
+    def __repr__(self) -> str:
+        from ._errors import PapiError
+
+        try:
+            return f"<papikit.EventSet {list(self)}>"
+        except PapiError as error:
+            return f"<papikit.EventSet: {error.code.name}>"

@@ -1,0 +1,112 @@
+"""`@region` on functions, generators, coroutines and asynchronous generators."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+import types
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Any, TypeVar, cast
+
+from ._native import Region, region_begin, region_depth, region_end, region_name, region_pause
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Call:
+    """One call of a function that can be suspended. Its regions are open only while it runs."""
+
+    __slots__ = ("name", "suspended")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.suspended = [name]  # with the regions that it has opened itself, innermost first
+
+    def resume(self) -> int:
+        outside = region_depth()
+        for name in reversed(self.suspended):
+            region_begin(name)
+        return outside
+
+    def suspend(self, outside: int) -> None:
+        self.suspended = []
+        for _ in range(region_depth() - outside):
+            name = region_name()
+            region_pause(name)
+            self.suspended.append(name)
+
+    @types.coroutine
+    def drive(self, steps: Any, *, last: bool = True) -> Generator[Any, Any, Any]:
+        """Do `yield from steps`. Unless it is the `last` part of the call, more will follow."""
+        advance, argument = steps.send, None
+        while True:
+            outside = self.resume()
+            try:
+                yielded = advance(argument)
+            except StopIteration as stop:
+                if last:
+                    region_end(self.name)
+                else:
+                    self.suspend(outside)
+                return stop.value
+            except BaseException:
+                region_end(self.name)
+                raise
+            finally:
+                argument = None  # a thrown exception would hold this frame in a cycle
+            self.suspend(outside)
+            try:
+                advance, argument = steps.send, (yield yielded)
+            except BaseException as error:  # GeneratorExit too, so that cleaning up is counted
+                advance, argument = steps.throw, error
+
+
+def first_step(generator: AsyncGenerator[Any, Any]) -> Any:
+    """Start it unknown to the event loop, which would close it behind its wrapper's back."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return generator.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
+def counted(function: Function, name: str) -> Function:
+    block = Region(name)
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with block:
+            return function(*args, **kwargs)
+
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        return (yield from Call(name).drive(function(*args, **kwargs)))
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        return await Call(name).drive(function(*args, **kwargs))
+
+    async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        call, inner = Call(name), function(*args, **kwargs)
+        step = first_step(inner)
+        while True:
+            try:
+                item = await call.drive(step, last=False)
+            except StopAsyncIteration:
+                return
+            try:
+                step = inner.asend((yield item))
+            except BaseException as error:
+                step = inner.athrow(error)
+
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(counted(function.__func__, name))
+    if not callable(function) or isinstance(function, type):
+        raise TypeError(f"@region decorates functions, not {function!r}")
+    wrapper: Callable[..., Any] = plain
+    if inspect.iscoroutinefunction(function):
+        wrapper = coroutine
+    elif inspect.isasyncgenfunction(function):
+        wrapper = async_generator
+    elif inspect.isgeneratorfunction(function):
+        wrapper = generator
+    return cast(Function, functools.wraps(function)(wrapper))

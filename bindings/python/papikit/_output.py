@@ -1,0 +1,51 @@
+"""Text and files from the core's formatters."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TextIO
+
+    from ._types import Path
+
+FORMATS = {
+    "text": _native.FORMAT_TEXT,
+    "json": _native.FORMAT_JSON,
+    "csv": _native.FORMAT_CSV,
+    "html": _native.FORMAT_HTML,
+    "markdown": _native.FORMAT_MARKDOWN,
+    "terse": _native.FORMAT_TERSE,
+}
+SUFFIXES = {".txt": "text", ".csv": "csv", ".html": "html", ".md": "markdown"}
+
+
+def format_number(name: str) -> int:
+    if name not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {name!r}")
+    return FORMATS[name]
+
+
+def file_format(path: Path, name: str | None) -> int:
+    suffix = os.path.splitext(os.fsdecode(path))[1].lower()
+    return format_number(name or SUFFIXES.get(suffix, "json"))
+
+
+def written(write: Callable[[bytearray], int]) -> str:
+    """Call `write`, which returns the length that it needs, until its text fits."""
+    buffer = bytearray(1 << 16)
+    while (length := write(buffer)) >= len(buffer):
+        buffer = bytearray(length + 1)
+    return buffer[:length].decode(errors="replace")
+
+
+def wants_color(file: TextIO | None) -> bool:
+    try:
+        return bool(_native.style_for((file or sys.stdout).fileno()))
+    except (AttributeError, OSError):
+        return False

@@ -1,0 +1,74 @@
+"""Named regions."""
+
+from __future__ import annotations
+
+from . import _native
+from ._opaque import Opaque
+from ._result import Result, Snapshot, Stored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar, overload
+
+    from ._types import DomainChoice, Events
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Region(Opaque, _native.Region):
+    """A context manager and a decorator. Threads may share one, and it may be entered again."""
+
+    __slots__ = ()
+
+    def __call__(self, function: Function) -> Function:
+        from ._decorator import counted
+
+        return counted(function, self._name)
+
+    def __repr__(self) -> str:
+        return f"papikit.region({self._name!r})"
+
+
+if TYPE_CHECKING:
+
+    @overload
+    def region(name: str, /) -> Region: ...
+    @overload
+    def region(function: Function, /) -> Function: ...
+
+
+def region(name: Any, /) -> Any:
+    """Add a block's or a function's counts to a named region; `regions()` has the sums.
+
+        with region("solve"): ...
+
+        @region("solve")
+        def solve(): ...
+
+    A bare `@region` takes the function's qualified name. On a coroutine, a generator or an
+    asynchronous generator, the decorator counts only the steps in which that one runs. A failure to
+    count is never raised: it is in the result's `notes`.
+    """
+    if callable(name):
+        return Region(getattr(name, "__qualname__", type(name).__qualname__))(name)
+    return Region(name)
+
+
+def regions(reset: bool = False) -> Result:
+    """The finished calls of every region so far: summed in `regions`, and apart in `threads`.
+
+    With `reset` they are also cleared. It is safe while other threads run.
+    """
+    return Stored(Snapshot(_native.regions_result(1 if reset else 0)))
+
+
+def configure_regions(
+    events: Events = None,
+    *,
+    domain: DomainChoice = None,
+    skip_unavailable: bool = False,
+    split_gc: bool = False,
+) -> None:
+    """Choose what all regions count, and clear their counts. No region may be open."""
+    _native.regions_configure(events, (None, domain, None, False, skip_unavailable, split_gc))

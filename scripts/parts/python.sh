@@ -1,0 +1,37 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The Python package, built for the caller's python3 into $build/python, with no pip.
+
+python_commands=(python3)
+python_packages=(python3 python3-dev swig)
+python_test_packages=(python3-venv)
+python_sources=(CMakeLists.txt core swig bindings/python)
+
+python_identity() {
+    python3 -IS -c 'import _imp; print(_imp.extension_suffixes()[0])' 2>/dev/null || true
+}
+
+python_build() {
+    local site=$build/python work
+    work=$build/cmake-python$(python_identity)
+    cmake -S "$root" -B "${work%.so}" -DCMAKE_BUILD_TYPE=Release -DPAPIKIT_PYTHON=ON \
+        -DPython_EXECUTABLE="$(python3 -c 'import sys; print(sys.executable)')" \
+        -DPAPIKIT_PYTHON_DESTINATION="$site"
+    cmake --build "${work%.so}" --target papikit_python --parallel "$(nproc)"
+    cmake --install "${work%.so}" --component python
+    python3 -m compileall -q "$site"
+
+    # What pip would record, so that pytest finds the plugin.
+    mkdir -p "$site/papikit.dist-info"
+    printf 'Metadata-Version: 2.1\nName: papikit\nVersion: %s\n' \
+        "$(sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)" >"$site/papikit.dist-info/METADATA"
+    printf '[pytest11]\npapikit = pytest_papikit\n' >"$site/papikit.dist-info/entry_points.txt"
+}
+
+python_enter() {
+    prepend PYTHONPATH "$build/python"
+}
+
+# The oldest Python that the package supports, with the manual's route for users without root.
+python_prepare_tests() {
+    conda_environment python python=3.9 pip swig pkg-config papi jansson || true
+}

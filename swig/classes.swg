@@ -1,0 +1,93 @@
+/* The bases of papikit's counters, EventSet and region. Whatever runs between two readings ends up
+ * in the user's counts, so none of it is Python code. */
+
+/* The interpreter has checked the type already. */
+%typemap(in) Block *self, Set *self, Region *self {
+    if (!($1 = ($1_ltype)((SwigPyObject *)self)->ptr))
+        SWIG_exception_fail(SWIG_TypeError, "__init__ was never called");
+}
+
+%typemap(in, numinputs=0) PyObject *instance "$1 = self;";
+
+%define %constructor(CLASS)
+%exception CLASS::CLASS {
+    $action
+    if (!result)
+        SWIG_fail;
+}
+%enddef
+
+%constructor(Block)
+%constructor(Set)
+%constructor(Region)
+
+%feature("kwargs") Block::Block;
+%feature("compactdefaultargs") Block::Block;
+%rename(_handle) handle;
+
+/* The public name, which shows in messages about wrong arguments. */
+%rename(counters) Block;
+
+typedef struct {
+    papikit_set handle;
+} Block;
+
+%extend Block {
+    Block(PyObject *events = NULL, PyObject *scope = NULL, PyObject *domain = NULL,
+          PyObject *pid = NULL, PyObject *multiplex = NULL, PyObject *skip_unavailable = NULL,
+          PyObject *split_gc = NULL) {
+        papikit_options options;
+        if (!options_fill(&options, scope, domain, pid, multiplex, skip_unavailable, split_gc))
+            return NULL;
+        return owned_set_open(events, &options);
+    }
+    ~Block() { owned_set_free($self); }
+
+    PyObject *__enter__(PyObject *instance) { return block_enter($self, instance); }
+    PyObject *__exit__(PyObject *kind, PyObject *error, PyObject *traceback) {
+        (void)error, (void)traceback;
+        return block_exit($self, kind != Py_None);
+    }
+}
+
+%feature("docstring") Set::start "Count from zero, on this thread.";
+%feature("docstring") Set::read "The counts so far, in the set's order; None if not counted.";
+%feature("docstring") Set::stop "Stop, and return the final counts.";
+%feature("docstring") Set::reset "Take the counts back to zero, running or not.";
+%feature("docstring") Set::read_into
+    "Store the counts at the start of a writable int64 or float64 buffer.";
+%feature("docstring") Set::accum_into
+    "Add the counts to a writable int64 or float64 buffer and reset the set, in one reading.";
+
+typedef struct {
+    papikit_set handle;
+} Set;
+
+%extend Set {
+    Set(papikit_set handle) { return owned_set_adopt(handle); }
+    ~Set() { owned_set_free($self); }
+
+    int32_t start() { return papikit_set_start($self->handle); }
+    int32_t reset() { return papikit_set_reset($self->handle); }
+    PyObject *read() { return counts_tuple($self, papikit_set_read); }
+    PyObject *stop() { return counts_tuple($self, papikit_set_stop); }
+    PyObject *read_into(PyObject *buffer) { return counts_into($self, buffer, false); }
+    PyObject *accum_into(PyObject *buffer) { return counts_into($self, buffer, true); }
+}
+
+%rename(_name) Region::text;
+
+typedef struct {
+    const char *text;
+} Region;
+
+%extend Region {
+    Region(PyObject *name) { return region_new(name); }
+    ~Region() { region_free($self); }
+
+    void __enter__() { papikit_region_begin($self->text); }
+    void __exit__(PyObject *kind, PyObject *error, PyObject *traceback) {
+        (void)kind, (void)error, (void)traceback;
+        papikit_region_end($self->text);
+    }
+}

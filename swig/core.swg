@@ -1,0 +1,62 @@
+/* The header itself, less its prefix, and less what classes.swg or Python does instead. */
+
+%rename("%(regex:/^(?:papikit|PAPIKIT)_(.*)/\\1/)s", regextarget=1) "^(papikit|PAPIKIT)_";
+%nodefaultctor;
+%immutable;
+
+%rename(self_count) papikit_value::self;
+%ignore size;
+%ignore papikit_options;
+%ignore papikit_sampling;
+%ignore papikit_hotspots_options;
+%ignore papikit_compare_options;
+%ignore papikit_init;
+%ignore papikit_shutdown;
+%ignore papikit_error_message;
+%ignore papikit_event_name;
+%ignore papikit_event_at;
+%ignore papikit_set_add;
+%ignore papikit_set_remove;
+%ignore papikit_set_elapsed_ns;
+%ignore papikit_result_merge;
+%ignore papikit_sample;
+%ignore papikit_profile;
+%rename("$ignore", regextarget=1) "^papikit_set_(start|read|accum|reset|stop)";
+%rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
+
+/* A region's failure goes into the notes of its result, and a set may be closed twice. */
+%typemap(out) int32_t papikit_region_begin, int32_t papikit_region_end, int32_t papikit_region_pause,
+              int32_t papikit_set_destroy "(void)$1; $result = SWIG_Py_Void();";
+
+%feature("docstring") papikit_release
+    "Close the counters that this thread keeps open between measurements.";
+%feature("docstring") papikit_real_ns "Monotonic wall time in nanoseconds.";
+%feature("docstring") papikit_thread_cpu_ns "This thread's processor time in nanoseconds.";
+%feature("docstring") papikit_process_cpu_ns "This process's processor time in nanoseconds.";
+%feature("docstring") papikit_region_begin "Open the named region, where `with` does not fit.";
+%feature("docstring") papikit_region_end "Close the named region, which should be the innermost.";
+
+%include "papikit.h"
+
+/* Opaque in C. Declaring them lets Python own one and free it. */
+struct papikit_result {};
+%extend papikit_result {
+    ~papikit_result() { papikit_result_free($self); }
+}
+
+struct papikit_comparison {};
+%extend papikit_comparison {
+    ~papikit_comparison() { papikit_comparison_free($self); }
+}
+
+PyObject *live_count(papikit_set set, uint64_t index);
+
+%exception sample_calls {
+    $action
+    if (!result)
+        SWIG_fail;
+}
+%newobject sample_calls;
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+                             const char *events, const papikit_options *options,
+                             const papikit_sampling *sampling);

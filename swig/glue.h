@@ -1,0 +1,72 @@
+/* The C behind the interface files. A function that returns false or NULL has set an exception. */
+#ifndef GLUE_H
+#define GLUE_H
+
+#include <Python.h>
+#include <stdbool.h>
+
+#include "papikit.h"
+
+/* ---- arguments.c ---- */
+
+/* Raise PapiError, with the core's latest message or with one's own. Both return NULL. */
+PyObject *raise_status(int32_t status);
+PyObject *raise_message(int32_t status, const char *message);
+
+/* A str's UTF-8, which lasts as long as the str. One that holds a NUL is refused. */
+const char *text_of(PyObject *string);
+
+/* None, a str or an iterable of them, as the core's comma-separated list. PyMem_Free `heap`
+ * afterwards, on failure too. */
+typedef struct event_list {
+    const char *text;
+    char *heap;
+    char room[256];
+} event_list;
+
+bool event_list_fill(event_list *list, PyObject *events);
+
+/* NULL and None stand for the defaults. */
+bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, PyObject *pid,
+                  PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc);
+
+/* ---- collector.c ---- */
+
+/* Tells the core of every garbage collection from now on. */
+bool watch_collector(void);
+
+/* ---- counts.c ---- */
+
+typedef struct owned_set {
+    papikit_set handle;
+} owned_set, Block, Set;
+
+typedef int32_t (*set_reader)(papikit_set set, int64_t *counts, uint64_t length);
+
+PyObject *counts_tuple(const owned_set *set, set_reader reader);
+PyObject *counts_into(const owned_set *set, PyObject *buffer, bool accumulate);
+PyObject *live_count(papikit_set set, uint64_t index);
+
+/* ---- measure.c ---- */
+
+owned_set *owned_set_adopt(papikit_set handle);
+owned_set *owned_set_open(PyObject *events, const papikit_options *options);
+void owned_set_free(owned_set *set);
+
+PyObject *block_enter(const owned_set *set, PyObject *instance);
+PyObject *block_exit(const owned_set *set, bool unwinding);
+
+typedef struct Region {
+    PyObject *name;
+    const char *text;
+} Region;
+
+Region *region_new(PyObject *name);
+void region_free(Region *region);
+
+/* Runs a sampler over `work`. `prepare`, unless it is None, is called before each call of that. */
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+                             const char *events, const papikit_options *options,
+                             const papikit_sampling *sampling);
+
+#endif

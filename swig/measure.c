@@ -1,0 +1,123 @@
+/* The lives of sets, blocks, regions and samplers. */
+#include "glue.h"
+
+owned_set *owned_set_adopt(papikit_set handle) {
+    owned_set *set = PyMem_Malloc(sizeof *set);
+    if (!set) {
+        papikit_set_destroy(handle);
+        PyErr_NoMemory();
+        return NULL;
+    }
+    set->handle = handle;
+    return set;
+}
+
+owned_set *owned_set_open(PyObject *events, const papikit_options *options) {
+    event_list list;
+    owned_set *set = NULL;
+    if (event_list_fill(&list, events)) {
+        papikit_set handle;
+        int32_t status = papikit_set_open(list.text, options, &handle);
+        if (status == PAPIKIT_OK)
+            set = owned_set_adopt(handle);
+        else
+            raise_status(status);
+    }
+    if (list.heap)
+        PyMem_Free(list.heap);
+    return set;
+}
+
+void owned_set_free(owned_set *set) {
+    papikit_set_destroy(set->handle);
+    PyMem_Free(set);
+}
+
+PyObject *block_enter(const owned_set *set, PyObject *instance) {
+    int32_t status = papikit_set_start(set->handle);
+    if (status != PAPIKIT_OK)
+        return raise_status(status);
+    Py_INCREF(instance);
+    return instance;
+}
+
+PyObject *block_exit(const owned_set *set, bool unwinding) {
+    int32_t status = papikit_set_stop(set->handle, NULL, 0);
+    /* The program's own exception matters more, and a forked child may leave its parent's block.
+     * Either way, reading the counts reports the failure. */
+    if (status != PAPIKIT_OK && status != PAPIKIT_EFORKED && !unwinding)
+        return raise_status(status);
+    Py_RETURN_NONE;
+}
+
+Region *region_new(PyObject *name) {
+    const char *text = text_of(name);
+    if (!text)
+        return NULL;
+    Region *region = PyMem_Malloc(sizeof *region);
+    if (!region) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    Py_INCREF(name);
+    *region = (Region){.name = name, .text = text};
+    return region;
+}
+
+void region_free(Region *region) {
+    Py_DECREF(region->name);
+    PyMem_Free(region);
+}
+
+static bool discard(PyObject *returned) {
+    Py_XDECREF(returned);
+    return returned != NULL;
+}
+
+/* The value is dropped after the count ends: freeing it is not part of the call. */
+static bool measure_call(papikit_sampler *sampler, PyObject *function) {
+    papikit_sampler_begin(sampler);
+    PyObject *returned = PyObject_CallNoArgs(function);
+    papikit_sampler_end(sampler);
+    if (returned && PyCoro_CheckExact(returned)) {
+        if (discard(PyObject_CallMethod(returned, "close", NULL)))
+            PyErr_SetString(PyExc_TypeError,
+                            "the function returned a coroutine, whose work would not be counted: "
+                            "measure a function that runs it, or decorate it with @region");
+        Py_CLEAR(returned);
+    }
+    return discard(returned);
+}
+
+static papikit_result *run_sampler(papikit_sampler *sampler, PyObject *work, PyObject *nothing,
+                                   PyObject *prepare) {
+    int32_t status, step;
+    while ((status = papikit_sampler_next(sampler, &step)) == PAPIKIT_OK &&
+           step != PAPIKIT_STEP_DONE) {
+        bool working = step == PAPIKIT_STEP_WORK;
+        if (PyErr_CheckSignals() < 0 ||
+            (working && prepare != Py_None && !discard(PyObject_CallNoArgs(prepare))) ||
+            !measure_call(sampler, working ? work : nothing))
+            return NULL;
+    }
+    papikit_result *result = NULL;
+    if (status == PAPIKIT_OK)
+        status = papikit_sampler_result(sampler, &result);
+    if (status != PAPIKIT_OK)
+        raise_status(status);
+    return result;
+}
+
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+                             const char *events, const papikit_options *options,
+                             const papikit_sampling *sampling) {
+    papikit_sampler *sampler;
+    int32_t status = papikit_sampler_open(events, options, sampling, &sampler);
+    if (status != PAPIKIT_OK) {
+        raise_status(status);
+        return NULL;
+    }
+    papikit_result *result = run_sampler(sampler, work, nothing, prepare);
+    papikit_sampler_free(sampler);
+    return result;
+}

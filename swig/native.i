@@ -1,0 +1,12 @@
+/* papikit._native: the core's header as Python functions, and the classes whose speed matters.
+ * bindings/python/papikit/_native.pyi declares the same things for type checkers. */
+%module(package="papikit") native
+
+%{
+#include "glue.h"
+%}
+
+%include <stdint.i>
+%include "typemaps.swg"
+%include "core.swg"
+%include "classes.swg"

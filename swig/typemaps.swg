@@ -1,0 +1,156 @@
+/* How the header's conventions look from Python: a status raises, and an output is returned. */
+
+/* ---- Statuses ---- */
+
+%typemap(out) int32_t {
+    if ($1 != PAPIKIT_OK) {
+        raise_status($1);
+        SWIG_fail;
+    }
+    $result = SWIG_Py_Void();
+}
+
+/* The struct members of that type are plain numbers. */
+%apply int {
+    int32_t source, int32_t domain, int32_t quality, int32_t scope, int32_t event, int32_t status,
+    int32_t failed, int32_t counters, int32_t hardware_counters, int32_t cpus, int32_t sockets,
+    int32_t cores_per_socket, int32_t threads_per_core, int32_t max_mhz, int32_t virtualized,
+    int32_t paranoid, int32_t components
+};
+
+/* ---- Inputs ---- */
+
+%typemap(in) const char * {
+    if (!($1 = (char *)text_of($input)))
+        SWIG_fail;
+}
+%typemap(freearg) const char * "";
+
+%typemap(in) const char *path (PyObject *encoded = NULL) {
+    if (!PyUnicode_FSConverter($input, &encoded))
+        SWIG_fail;
+    $1 = PyBytes_AS_STRING(encoded);
+}
+%typemap(freearg) const char *path "Py_XDECREF(encoded$argnum);";
+
+%typemap(arginit) const char *events "list$argnum.heap = NULL;";
+%typemap(in) const char *events (event_list list) {
+    if (!event_list_fill(&list, $input))
+        SWIG_fail;
+    $1 = (char *)list.text;
+}
+%typemap(freearg) const char *events "PyMem_Free(list$argnum.heap);";
+
+%typemap(in) (const char *json, uint64_t length) (Py_ssize_t size) {
+    if (PyBytes_AsStringAndSize($input, &$1, &size) < 0)
+        SWIG_fail;
+    $2 = (uint64_t)size;
+}
+%typemap(freearg) (const char *json, uint64_t length) "";
+
+/* Options come as a tuple of the struct's members. */
+%typemap(in) const papikit_options * (papikit_options given) {
+    PyObject *scope, *domain, *pid, *multiplex, *skip_unavailable, *split_gc;
+    if (!PyArg_ParseTuple($input, "OOOOOO", &scope, &domain, &pid, &multiplex, &skip_unavailable,
+                          &split_gc) ||
+        !options_fill(&given, scope, domain, pid, multiplex, skip_unavailable, split_gc))
+        SWIG_fail;
+    $1 = &given;
+}
+
+%typemap(in) const papikit_sampling * (papikit_sampling given) {
+    given = (papikit_sampling){.size = sizeof given};
+    if (!PyArg_ParseTuple($input, "LLL", &given.runs, &given.budget_ns, &given.warmup))
+        SWIG_fail;
+    $1 = &given;
+}
+
+%typemap(in) const papikit_hotspots_options * (papikit_hotspots_options given) {
+    given = (papikit_hotspots_options){.size = sizeof given};
+    if (!PyArg_ParseTuple($input, "LL", &given.period, &given.capacity))
+        SWIG_fail;
+    $1 = &given;
+}
+
+%typemap(in) const papikit_compare_options * (papikit_compare_options given) {
+    given = (papikit_compare_options){.size = sizeof given};
+    if (!PyArg_ParseTuple($input, "dz", &given.confidence, &given.fail_over))
+        SWIG_fail;
+    $1 = &given;
+}
+
+/* ---- Outputs ---- */
+
+%define %returns(PARAMETER, TYPE, CONVERSION)
+%typemap(in, numinputs=0) PARAMETER (TYPE out) "$1 = &out;";
+%typemap(argout) PARAMETER "Py_SETREF($result, CONVERSION);";
+%enddef
+
+%returns(uint64_t *, uint64_t, PyLong_FromUnsignedLongLong(*$1))
+%returns(papikit_set *, papikit_set, PyLong_FromUnsignedLongLong(*$1))
+%returns(const char **, char *, SWIG_FromCharPtr(*$1))
+%returns(papikit_result **, papikit_result *,
+         SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
+%returns(const papikit_result **, papikit_result *, SWIG_NewPointerObj(*$1, $*1_descriptor, 0))
+%returns(papikit_comparison **, papikit_comparison *,
+         SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
+
+%typemap(in, numinputs=0) (uint64_t *changes, uint64_t *failures) (uint64_t both[2]) {
+    $1 = &both[0];
+    $2 = &both[1];
+}
+%typemap(argout) (uint64_t *changes, uint64_t *failures)
+    "Py_SETREF($result, PyLong_FromUnsignedLongLong(*$1));";
+
+/* A struct's strings are borrowed: read them while the result that holds them is alive. */
+%define %returns_struct(TYPE)
+%typemap(in, numinputs=0) TYPE * {
+    if (!($1 = calloc(1, sizeof *$1))) {
+        PyErr_NoMemory();
+        SWIG_fail;
+    }
+    $1->size = sizeof *$1;
+}
+%typemap(argout) TYPE * {
+    Py_SETREF($result, SWIG_NewPointerObj($1, $1_descriptor, SWIG_POINTER_OWN));
+    $1 = NULL;
+}
+%typemap(freearg) TYPE * "free($1);";
+%typemap(in) TYPE *self = SWIGTYPE *;
+%typemap(argout) TYPE *self "";
+%typemap(freearg) TYPE *self "";
+%enddef
+
+%returns_struct(papikit_value)
+%returns_struct(papikit_result_info)
+%returns_struct(papikit_statistics)
+%returns_struct(papikit_metric)
+%returns_struct(papikit_hotspot)
+%returns_struct(papikit_change)
+%returns_struct(papikit_event_info)
+%returns_struct(papikit_component_info)
+%returns_struct(papikit_machine_info)
+
+/* Text and samples go into the caller's bytearray. */
+%define %into_bytearray(PARAMETERS)
+%typemap(in) PARAMETERS {
+    if (!PyByteArray_Check($input))
+        SWIG_exception_fail(SWIG_TypeError, "expected a bytearray");
+    $1 = ($1_ltype)PyByteArray_AS_STRING($input);
+    $2 = (uint64_t)PyByteArray_GET_SIZE($input) / sizeof *$1;
+}
+%typemap(freearg) PARAMETERS "";
+%enddef
+
+%into_bytearray((char *buffer, uint64_t capacity))
+%into_bytearray((int64_t *counts, uint64_t length))
+
+/* These return the text's length whether or not it fitted. */
+%typemap(out) int32_t papikit_result_format, int32_t papikit_comparison_format,
+              int32_t papikit_component_events, int32_t papikit_doctor {
+    if ($1 != PAPIKIT_OK && $1 != PAPIKIT_EBUF) {
+        raise_status($1);
+        SWIG_fail;
+    }
+    $result = SWIG_Py_Void();
+}

@@ -1,0 +1,267 @@
+"""Regions: blocks, and the decorator on every kind of function."""
+
+import asyncio
+import gc
+import inspect
+import json
+import threading
+
+import pytest
+
+import papikit
+from papikit import region, regions
+
+pytestmark = pytest.mark.usefixtures("fresh_regions")
+
+
+def tree(result=None, path=""):
+    """Each region's calls and its faults to the nearest hundred, by path."""
+    if result is None:
+        result = regions()
+        assert result.notes == []
+    found = {}
+    for name, part in result.regions.items():
+        found[path + name] = part.calls, round(part["PAGE_FAULTS"], -2)
+        found.update(tree(part, f"{path}{name}/"))
+    return found
+
+
+def test_blocks_nest_and_sum(touch):
+    for _ in range(2):
+        with region("solve"):
+            touch(100)
+            papikit.region_begin("sweep")
+            touch(1000)
+            papikit.region_end("sweep")
+    assert tree() == {"solve": (2, 2200), "solve/sweep": (2, 2000)}
+    assert round(regions(reset=True).regions["solve"].self_counts["faults"], -2) == 200
+    assert tree() == {}
+
+
+def test_threads_are_apart_and_summed(touch):
+    job = region("job")(touch)
+    thread = threading.Thread(target=job, args=(1000,))
+    thread.start()
+    thread.join()
+    job(300)
+    assert tree() == {"job": (2, 1300)}
+    (mine,) = (part for part in regions().threads if part.tid == threading.get_native_id())
+    assert tree(mine) == {"job": (1, 300)}
+
+
+def test_the_decorator_keeps_the_function(touch):
+    class Solver:
+        @region
+        def step(self, pages, *, fail=False):
+            """One step."""
+            touch(pages)
+            return 1 / (not fail)
+
+        @region("static")
+        @staticmethod
+        def helper(value):
+            return value
+
+    assert Solver().step(100) == Solver().helper(1) == 1
+    with pytest.raises(ZeroDivisionError):
+        Solver().step(200, fail=True)
+    assert Solver.step.__doc__ == "One step."
+    assert tree() == {Solver.step.__qualname__: (2, 300), "static": (1, 0)}
+
+
+def test_a_coroutine_counts_only_its_own_steps(touch):
+    @region("fetch")
+    async def fetch(pages):
+        touch(pages)
+        with region("wait"):
+            await asyncio.sleep(0)
+            touch(100)
+        return pages
+
+    @region("request")
+    async def request(pages):
+        await asyncio.sleep(0)
+        return await fetch(pages)
+
+    async def bystander():
+        for _ in range(4):
+            touch(1000)
+            await asyncio.sleep(0)
+
+    async def main():
+        return await asyncio.gather(request(200), bystander(), request(300))
+
+    assert inspect.iscoroutinefunction(request)
+    assert asyncio.run(main()) == [200, None, 300]
+    assert tree() == {
+        "request": (2, 700),
+        "request/fetch": (2, 700),
+        "request/fetch/wait": (2, 200),
+    }
+
+
+def test_a_cancelled_coroutine_is_one_call(touch):
+    @region("patient")
+    async def patient():
+        try:
+            with region("wait"):
+                await asyncio.Event().wait()
+        finally:
+            touch(300)
+
+    async def main():
+        task = asyncio.create_task(patient())
+        await asyncio.sleep(0)
+        touch(1000)
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+    assert tree() == {"patient": (1, 300), "patient/wait": (1, 0)}
+
+
+def test_a_generator_does_not_count_its_consumer(touch):
+    @region("produce")
+    def produce():
+        with region("inner"):
+            touch((yield "first"))
+        try:
+            yield "second"
+        except KeyError:
+            touch(200)
+        return "done"
+
+    generator = produce()
+    assert next(generator) == "first"
+    touch(1000)
+    assert generator.send(100) == "second"
+    with pytest.raises(StopIteration, match="done"):
+        generator.throw(KeyError())
+    assert tree() == {"produce": (1, 300), "produce/inner": (1, 100)}
+
+
+def test_an_abandoned_generator_is_one_call(touch):
+    @region("endless")
+    def endless():
+        try:
+            while True:
+                yield touch(100)
+        finally:
+            touch(200)
+
+    for _ in zip(range(3), endless()):
+        touch(1000)
+    assert tree() == {"endless": (1, 500)}
+
+
+@pytest.mark.parametrize("wanted", [1, 3], ids=["left to the loop", "exhausted"])
+def test_an_asynchronous_generator(touch, wanted, caplog):
+    @region("stream")
+    async def stream():
+        try:
+            with region("items"):
+                for item in range(2):
+                    await asyncio.sleep(0)
+                    touch(100)
+                    yield item
+        finally:
+            await asyncio.sleep(0)
+            touch(300)
+
+    async def main(generator):
+        taken = []
+        async for item in generator:
+            touch(1000)
+            taken.append(item)
+            if len(taken) == wanted:
+                break
+        return taken
+
+    assert inspect.isasyncgenfunction(stream)
+    taken = asyncio.run(main(stream()))
+    assert taken == [0, 1][:wanted]
+    assert tree() == {"stream": (1, 300 + 100 * len(taken)), "stream/items": (1, 100 * len(taken))}
+    assert caplog.records == []
+
+
+def test_a_coroutine_past_the_limits_leaves_nothing_open(touch):
+    @region("deep")
+    async def descend(levels):
+        with region("x" * 2000 if levels == 0 else "level"):
+            await (descend(levels - 1) if levels else asyncio.sleep(0))
+
+    asyncio.run(descend(0))
+    asyncio.run(descend(70))
+    assert regions(reset=True).notes
+    with region("after"):
+        touch(100)
+    assert tree() == {"after": (1, 100)}
+
+
+def test_ending_out_of_order_is_reported_not_raised(touch):
+    def undecorated():
+        with region("left open"):
+            yield
+
+    with region("outer"):
+        generator = undecorated()
+        next(generator)
+    generator.close()
+    result = regions()
+    assert (result.regions["outer"].calls, result.regions["outer"].discarded) == (0, 1)
+    assert any("outer" in note for note in result.notes)
+
+
+def test_names_stay_text():
+    name = '=1+1, "naïve"\n<b>名前</b>'
+    with region(name):
+        pass
+    result = regions()
+    assert list(result.regions) == [name] == [r["name"] for r in result.to_dict()["regions"]]
+    assert "<b>" not in result._repr_html_()
+
+
+@pytest.mark.parametrize("use", [region, papikit.region_begin, papikit.region_end])
+def test_bad_names_are_refused(use):
+    with pytest.raises(ValueError, match="NUL"):
+        use("cut\0short")
+    with pytest.raises(TypeError):
+        use(None)
+
+
+def test_regions_split_the_collector():
+    papikit.configure_regions("TASK_CLOCK", split_gc=True)
+    with region("collect"):
+        gc.collect()
+    part = regions().regions["collect"]
+    assert part.gc["TASK_CLOCK"] > 0.8 * part["TASK_CLOCK"]
+
+
+PROGRAM = """
+    import asyncio
+
+    @papikit.region("solve")
+    async def solve():
+        await asyncio.sleep(0)
+        work(b"touch", 1000)
+
+    asyncio.run(solve())
+    print(len(papikit.regions().regions))
+"""
+
+
+@pytest.mark.parametrize("route", ["PAPIKIT_OUTPUT", "papikit stat"])
+def test_regions_are_handed_over_at_exit(program, tmp_path, route):
+    out = tmp_path / "out.json"
+    if route == "PAPIKIT_OUTPUT":
+        program(PROGRAM, env={route: out})
+    else:
+        program(PROGRAM, "papikit", "stat", "--json", out)
+    (solve,) = json.loads(out.read_text())["regions"]
+    assert (solve["name"], solve["calls"]) == ("solve", 1)
+    assert 1000 <= solve["totals"]["PAGE_FAULTS"]["value"] <= 1010
+
+
+def test_regions_can_be_turned_off(program):
+    assert program(PROGRAM, env={"PAPIKIT_REGIONS": "off"}).stdout == "0\n"
