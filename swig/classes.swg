@@ -75,7 +75,7 @@ typedef struct {
     PyObject *accum_into(PyObject *buffer) { return counts_into($self, buffer, true); }
 }
 
-%rename(_name) Region::text;
+%rename(_name) text;
 
 typedef struct {
     const char *text;
@@ -85,9 +85,9 @@ typedef struct {
     Region(PyObject *name) { return region_new(name); }
     ~Region() { region_free($self); }
 
-    void __enter__() { papikit_region_begin($self->text); }
+    void __enter__() { enter_region($self->text); }
     void __exit__(PyObject *kind, PyObject *error, PyObject *traceback) {
         (void)kind, (void)error, (void)traceback;
-        papikit_region_end($self->text);
+        leave_region($self->text);
     }
 }

@@ -15,6 +15,11 @@
 %ignore papikit_error_message;
 %ignore papikit_event_name;
 %ignore papikit_event_at;
+%ignore papikit_event_find;
+%ignore papikit_task_switch;
+%ignore papikit_region_begin;
+%ignore papikit_region_end;
+%ignore papikit_region_discard;
 %ignore papikit_set_add;
 %ignore papikit_set_remove;
 %ignore papikit_set_elapsed_ns;
@@ -25,16 +30,16 @@
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
 
 /* A region's failure goes into the notes of its result, and a set may be closed twice. */
-%typemap(out) int32_t papikit_region_begin, int32_t papikit_region_end, int32_t papikit_region_pause,
-              int32_t papikit_set_destroy "(void)$1; $result = SWIG_Py_Void();";
+%typemap(out) int32_t papikit_region_pause, int32_t papikit_set_destroy
+    "(void)$1; $result = SWIG_Py_Void();";
 
 %feature("docstring") papikit_release
     "Close the counters that this thread keeps open between measurements.";
 %feature("docstring") papikit_real_ns "Monotonic wall time in nanoseconds.";
 %feature("docstring") papikit_thread_cpu_ns "This thread's processor time in nanoseconds.";
 %feature("docstring") papikit_process_cpu_ns "This process's processor time in nanoseconds.";
-%feature("docstring") papikit_region_begin "Open the named region, where `with` does not fit.";
-%feature("docstring") papikit_region_end "Close the named region, which should be the innermost.";
+%feature("docstring") enter_region "Open the named region, where `with` does not fit.";
+%feature("docstring") leave_region "Close the named region, which should be the innermost.";
 
 %include "papikit.h"
 
@@ -49,7 +54,13 @@ struct papikit_comparison {};
     ~papikit_comparison() { papikit_comparison_free($self); }
 }
 
+%rename(region_begin) enter_region;
+%rename(region_end) leave_region;
+void enter_region(const char *name);
+void leave_region(const char *name);
+
 PyObject *live_count(papikit_set set, uint64_t index);
+PyObject *call_work(PyObject *work);
 
 %exception sample_calls {
     $action

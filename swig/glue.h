@@ -56,6 +56,16 @@ void owned_set_free(owned_set *set);
 PyObject *block_enter(const owned_set *set, PyObject *instance);
 PyObject *block_exit(const owned_set *set, bool unwinding);
 
+/* Calls `work`, and gives None. Like the next, it refuses one that only makes a coroutine. */
+PyObject *call_work(PyObject *work);
+
+/* Runs a sampler over `work`. `prepare`, unless it is None, is called before each call of that. */
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+                             const char *events, const papikit_options *options,
+                             const papikit_sampling *sampling);
+
+/* ---- regions.c ---- */
+
 typedef struct Region {
     PyObject *name;
     const char *text;
@@ -64,9 +74,8 @@ typedef struct Region {
 Region *region_new(PyObject *name);
 void region_free(Region *region);
 
-/* Runs a sampler over `work`. `prepare`, unless it is None, is called before each call of that. */
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
-                             const char *events, const papikit_options *options,
-                             const papikit_sampling *sampling);
+/* A failure goes into the notes of the regions' result, never into the program. */
+void enter_region(const char *name);
+void leave_region(const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* The lives of sets, blocks, regions and samplers. */
+/* The lives of sets, blocks and samplers. */
 #include "glue.h"
 
 owned_set *owned_set_adopt(papikit_set handle) {
@@ -50,35 +50,12 @@ PyObject *block_exit(const owned_set *set, bool unwinding) {
     Py_RETURN_NONE;
 }
 
-Region *region_new(PyObject *name) {
-    const char *text = text_of(name);
-    if (!text)
-        return NULL;
-    Region *region = PyMem_Malloc(sizeof *region);
-    if (!region) {
-        PyErr_NoMemory();
-        return NULL;
-    }
-    Py_INCREF(name);
-    *region = (Region){.name = name, .text = text};
-    return region;
-}
-
-void region_free(Region *region) {
-    Py_DECREF(region->name);
-    PyMem_Free(region);
-}
-
 static bool discard(PyObject *returned) {
     Py_XDECREF(returned);
     return returned != NULL;
 }
 
-/* The value is dropped after the count ends: freeing it is not part of the call. */
-static bool measure_call(papikit_sampler *sampler, PyObject *function) {
-    papikit_sampler_begin(sampler);
-    PyObject *returned = PyObject_CallNoArgs(function);
-    papikit_sampler_end(sampler);
+static bool discard_work(PyObject *returned) {
     if (returned && PyCoro_CheckExact(returned)) {
         if (discard(PyObject_CallMethod(returned, "close", NULL)))
             PyErr_SetString(PyExc_TypeError,
@@ -87,6 +64,20 @@ static bool measure_call(papikit_sampler *sampler, PyObject *function) {
         Py_CLEAR(returned);
     }
     return discard(returned);
+}
+
+PyObject *call_work(PyObject *work) {
+    if (!discard_work(PyObject_CallNoArgs(work)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+/* The value is dropped after the count ends: freeing it is not part of the call. */
+static bool measure_call(papikit_sampler *sampler, PyObject *function) {
+    papikit_sampler_begin(sampler);
+    PyObject *returned = PyObject_CallNoArgs(function);
+    papikit_sampler_end(sampler);
+    return discard_work(returned);
 }
 
 static papikit_result *run_sampler(papikit_sampler *sampler, PyObject *work, PyObject *nothing,

@@ -23,9 +23,11 @@ add_custom_command(
   VERBATIM)
 
 Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${core}/papikit.c
-  ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/measure.c)
-set_target_properties(papikit_python PROPERTIES OUTPUT_NAME _native C_VISIBILITY_PRESET hidden
-  INSTALL_RPATH_USE_LINK_PATH ON)
+  ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/measure.c ${swig}/regions.c)
+set_target_properties(papikit_python PROPERTIES OUTPUT_NAME _native C_VISIBILITY_PRESET hidden)
+target_compile_options(papikit_python PRIVATE -fno-plt)
+set_source_files_properties(${wrapper} PROPERTIES
+  COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-field-initializers")
 target_include_directories(papikit_python PRIVATE ${core}/include ${swig})
 # A type table of its own keeps other SWIG modules in the process out of ours.
 target_compile_definitions(papikit_python PRIVATE PAPIKIT_EMBEDDED SWIG_TYPE_TABLE=papikit)

@@ -36,7 +36,7 @@ def main() -> None:
         print()
         results.append(counts)
 
-    print("From list_sieve to bytearray_sieve")
+    print("From list_sieve (old) to bytearray_sieve (new)")
     papikit.compare(*results).show()
 
 

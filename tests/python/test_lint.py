@@ -15,9 +15,9 @@ from typing_extensions import assert_type
 from papikit import Event, EventSet, Quality, counters, region, sample
 
 @region("solve")
-def solve(size: int) -> str: ...
+def solve(size: int) -> str: return ""
 @region
-async def fetch() -> bytes: ...
+async def fetch() -> bytes: return b""
 
 async def main() -> None:
     with counters(["TASK_CLOCK", Event.PAGE_FAULTS], scope="process") as c:

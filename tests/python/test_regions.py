@@ -1,7 +1,6 @@
 """Regions: blocks, and the decorator on every kind of function."""
 
 import asyncio
-import gc
 import inspect
 import json
 import threading
@@ -179,7 +178,8 @@ def test_an_asynchronous_generator(touch, wanted, caplog):
         return taken
 
     assert inspect.isasyncgenfunction(stream)
-    taken = asyncio.run(main(stream()))
+    kept_for_the_loop_to_close = stream()
+    taken = asyncio.run(main(kept_for_the_loop_to_close))
     assert taken == [0, 1][:wanted]
     assert tree() == {"stream": (1, 300 + 100 * len(taken)), "stream/items": (1, 100 * len(taken))}
     assert caplog.records == []
@@ -213,13 +213,31 @@ def test_ending_out_of_order_is_reported_not_raised(touch):
     assert any("outer" in note for note in result.notes)
 
 
+def test_tasks_that_overlap_in_one_region_are_reported_not_miscounted():
+    async def undecorated():
+        with region("request"):
+            await asyncio.sleep(0)
+
+    async def main():
+        await asyncio.gather(undecorated(), undecorated())
+        await undecorated()
+
+    with region("main"):
+        asyncio.run(main())
+    result = regions()
+    outer = result.regions["main"].regions["request"]
+    assert (result.regions["main"].calls, outer.calls, outer.discarded) == (1, 1, 1)
+    assert (outer.regions["request"].calls, outer.regions["request"].discarded) == (0, 1)
+    assert any("@region" in note for note in result.notes)
+
+
 def test_names_stay_text():
     name = '=1+1, "naïve"\n<b>名前</b>'
     with region(name):
         pass
     result = regions()
     assert list(result.regions) == [name] == [r["name"] for r in result.to_dict()["regions"]]
-    assert "<b>" not in result._repr_html_()
+    assert "<b>名前" not in result._repr_html_()
 
 
 @pytest.mark.parametrize("use", [region, papikit.region_begin, papikit.region_end])
@@ -228,14 +246,6 @@ def test_bad_names_are_refused(use):
         use("cut\0short")
     with pytest.raises(TypeError):
         use(None)
-
-
-def test_regions_split_the_collector():
-    papikit.configure_regions("TASK_CLOCK", split_gc=True)
-    with region("collect"):
-        gc.collect()
-    part = regions().regions["collect"]
-    assert part.gc["TASK_CLOCK"] > 0.8 * part["TASK_CLOCK"]
 
 
 PROGRAM = """

@@ -42,8 +42,8 @@ def test_memory_and_descriptors_stay_flat(program, times, step):
         for _ in range(times):
             step()
         with open("/proc/self/statm") as statm:
-            resident = int(statm.read().split()[1]) * os.sysconf("SC_PAGESIZE")
-        return resident, len(os.listdir("/proc/self/fd"))
+            resident, from_files = map(int, statm.read().split()[1:3])
+        return (resident - from_files) * os.sysconf("SC_PAGESIZE"), len(os.listdir("/proc/self/fd"))
 
     print(json.dumps([usage_after(1000), usage_after({times})]))
     assert papikit.regions().regions["step"].calls == 1000 + {times}

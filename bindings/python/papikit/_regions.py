@@ -67,8 +67,8 @@ def configure_regions(
     events: Events = None,
     *,
     domain: DomainChoice = None,
+    multiplex: bool = False,
     skip_unavailable: bool = False,
-    split_gc: bool = False,
 ) -> None:
     """Choose what all regions count, and clear their counts. No region may be open."""
-    _native.regions_configure(events, (None, domain, None, False, skip_unavailable, split_gc))
+    _native.regions_configure(events, (None, domain, None, multiplex, skip_unavailable, False))

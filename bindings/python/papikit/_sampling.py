@@ -118,7 +118,7 @@ def hotspots(
     require_positive(period=period, capacity=capacity)
     _native.hotspots_start(event, (period or 0, capacity or 0))
     try:
-        function()
+        _native.call_work(function)
     finally:
         found = _native.hotspots_stop()
     return Stored(Snapshot(found))
