@@ -1,0 +1,74 @@
+-- | How two results differ.
+module System.PAPI.Compare
+  ( Comparison,
+    compareResults,
+    comparisonChanges,
+    comparisonFailures,
+    renderComparison,
+    printComparison,
+    hPrintComparison,
+    saveComparison,
+  )
+where
+
+import Control.Exception (mask_, try)
+import Data.Word (Word32)
+import Foreign.ForeignPtr (ForeignPtr, newForeignPtr, withForeignPtr)
+import Foreign.Marshal (alloca)
+import System.IO (Handle, stdout)
+import System.IO.Unsafe (unsafePerformIO)
+import System.PAPI.Error
+import qualified System.PAPI.Foreign.Calls as C
+import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Text
+import System.PAPI.Result
+import System.PAPI.Types
+
+-- | Each event's change, in the totals and in each region.
+newtype Comparison = Comparison (ForeignPtr C.CComparison)
+
+-- | The table of changes.
+instance Show Comparison where
+  show = withoutFinalNewline . renderComparison TextFormat
+
+-- | Compares an old result with a new one. It gives 'System.PAPI.EMISMATCH' if a value is missing
+-- on one side, or if the two differ in source, domain or scope.
+compareResults :: CompareOptions -> Result -> Result -> Either PapiError Comparison
+compareResults options old new = unsafePerformIO . try . withCompareOptions options $ \how ->
+  withResult old $ \before -> withResult new $ \after -> mask_ $ do
+    made <- receive (C.compareResults before after how)
+    Comparison <$> newForeignPtr C.comparisonFinalize made
+
+-- | Every change.
+comparisonChanges :: Comparison -> [Change]
+comparisonChanges (Comparison comparison) = unsafePerformIO . withForeignPtr comparison $ \p -> do
+  size <- alloca $ \failures -> receive (\changes -> C.comparisonSize p changes failures)
+  mapM (getChange . C.comparisonChange p) (takeWhile (< size) [0 ..])
+
+-- | The changes that are past their limit in 'compareFailOver'.
+comparisonFailures :: Comparison -> [Change]
+comparisonFailures = filter changeFailed . comparisonChanges
+
+formatter :: Format -> Comparison -> Word32 -> C.TextWriter
+formatter format (Comparison comparison) style buffer capacity size =
+  withForeignPtr comparison $ \p ->
+    C.comparisonFormat p (enumCode format) style buffer capacity size
+
+-- | As 'TextFormat', 'JsonFormat', 'MarkdownFormat' or 'HtmlFormat'. The others throw a
+-- t'PapiError'.
+renderComparison :: Format -> Comparison -> String
+renderComparison format comparison =
+  decode (unsafePerformIO (receiveText (formatter format comparison 0)))
+
+-- | 'hPrintComparison' to standard output.
+printComparison :: Comparison -> IO ()
+printComparison = hPrintComparison stdout
+
+-- | Writes the table, as 'hPrintResult' does.
+hPrintComparison :: Handle -> Comparison -> IO ()
+hPrintComparison output = hPutStyled output . formatter TextFormat
+
+-- | Replaces the file atomically: a failure leaves the old one whole.
+saveComparison :: Format -> FilePath -> Comparison -> IO ()
+saveComparison format path (Comparison comparison) =
+  withForeignPtr comparison $ \p -> withPath path (check . C.comparisonSave p (enumCode format))

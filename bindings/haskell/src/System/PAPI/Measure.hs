@@ -1,0 +1,159 @@
+{-# LANGUAGE MagicHash #-}
+-- Either optimisation would share one application of a pure function between all its runs.
+{-# OPTIONS_GHC -fno-full-laziness -fno-cse #-}
+
+-- | Measuring an action or a pure function, once or many times.
+module System.PAPI.Measure
+  ( withCounters,
+    measure,
+    measureNF,
+    measureWHNF,
+    applyNF,
+    applyWHNF,
+    profile,
+    sample,
+    hotspots,
+  )
+where
+
+import Control.DeepSeq (NFData, rnf, rwhnf)
+import Control.Exception (bracket, mask, onException)
+import Control.Monad (forM_, when)
+import Data.Int (Int64)
+import Data.List (elemIndex)
+import Data.Maybe (fromMaybe)
+import Foreign.Marshal (allocaArray, peekArray)
+import Foreign.Ptr (Ptr, nullPtr)
+import GHC.Exts (seq#)
+import GHC.IO (IO (IO))
+import System.Mem (performMajorGC)
+import System.PAPI.Error
+import System.PAPI.Event
+import qualified System.PAPI.Foreign.Calls as C
+import System.PAPI.Foreign.Structs
+import System.PAPI.Result
+import System.PAPI.Runtime
+import System.PAPI.Status
+import System.PAPI.Types
+
+-- | Lends out a set that can be started on the calling thread.
+withSet :: Options -> [Event] -> (C.CSet -> IO a) -> IO a
+withSet options events = onBoundThread . bracket open C.setDestroy
+  where
+    open = do
+      requireOwnThread options
+      withSupportedOptions options $ \how ->
+        withEvents events $ \names -> receive (C.setOpen names how)
+{-# INLINE withSet #-}
+
+-- | Runs an action and gives each event's count, in the order asked. If an event cannot count
+-- here, it throws a t'PapiError' before the action runs.
+--
+-- > [faults, nanoseconds] <- withCounters [papi_page_faults, papi_task_clock] work
+--
+-- Work that the action leaves in a thunk is not counted: see 'measureNF'.
+withCounters :: [Event] -> IO a -> IO [Int64]
+withCounters events action = withSet defaultOptions events $ \set -> do
+  size <- receive (C.setSize set)
+  allocaArray (fromIntegral size) $ \buffer -> do
+    check (C.setStart set)
+    _ <- action
+    check (C.setStop set buffer size)
+    counts <- peekArray (fromIntegral size) buffer
+    forM_ (elemIndex minBound counts) (refuseUncounted set)
+    pure counts
+
+refuseUncounted :: C.CSet -> Int -> IO ()
+refuseUncounted set index = do
+  value <- getValue (C.setValue set (fromIntegral index))
+  failWith ECLOST $
+    eventName (valueEvent value) ++ " was not counted: " ++ fromMaybe "" (valueReason value)
+
+-- | Runs an action, and gives its value and its raw counts. With no events it counts those of
+-- @PAPIKIT_EVENTS@, or else the default ones that count here.
+measure :: Options -> [Event] -> IO a -> IO (a, Result)
+measure options events action = withSet options events $ \set -> do
+  check (C.setStart set)
+  value <- action
+  check (C.setStop set nullPtr 0)
+  (,) value <$> receiveResult (C.setResult set)
+
+-- | Counts applying a function and evaluating the whole of its value. The argument is taken apart
+-- because @f x@ would be computed only once, and look free afterwards. Whatever the function
+-- forces of an unevaluated argument is counted too.
+--
+-- > result <- measureNF defaultOptions [papi_tot_ins] sort numbers
+measureNF :: NFData b => Options -> [Event] -> (a -> b) -> a -> IO Result
+measureNF options events f x = snd <$> measure options events (applyNF f x)
+
+-- | As 'measureNF', but evaluates only as far as the outermost constructor.
+measureWHNF :: Options -> [Event] -> (a -> b) -> a -> IO Result
+measureWHNF options events f x = snd <$> measure options events (applyWHNF f x)
+
+-- | An action that applies the function afresh each time it runs, and evaluates the whole value.
+-- It gives pure work to 'profile', 'sample', 'hotspots' and 'System.PAPI.region'.
+applyNF :: NFData b => (a -> b) -> a -> IO ()
+applyNF = applyAfresh rnf
+
+-- | As 'applyNF', but evaluates only as far as the outermost constructor.
+applyWHNF :: (a -> b) -> a -> IO ()
+applyWHNF = applyAfresh rwhnf
+
+{- HLINT ignore applyAfresh "Avoid lambda" -}
+
+-- The application is under the action's own lambda, so that no level of optimisation shares it.
+applyAfresh :: (b -> ()) -> (a -> b) -> a -> IO ()
+applyAfresh force f x = IO (\world -> seq# (force (f x)) world)
+{-# NOINLINE applyAfresh #-}
+
+-- | One measured run, less the cost of measuring: 'sample' with 'samplingRuns' set to 1.
+profile :: Options -> Sampling -> [Event] -> IO a -> IO Result
+profile options sampling = sample options sampling {samplingRuns = Just 1}
+
+-- | Measures an action many times, less the cost of measuring. The counts are medians, and
+-- 'lookupStatistics' has the rest. Events that do not fit on the counters together are counted in
+-- several exact passes, so a run may call the action more than once.
+--
+-- > sample defaultOptions defaultSampling {samplingRuns = Just 100} [] (applyNF sort numbers)
+sample :: Options -> Sampling -> [Event] -> IO a -> IO Result
+sample options sampling events action =
+  onBoundThread . bracket open C.samplerFree $ \sampler -> do
+    let loop = do
+          step <- toEnum . fromIntegral <$> receive (C.samplerNext sampler)
+          case step of
+            Done -> receiveResult (C.samplerResult sampler)
+            Idle -> measureStep sampler (pure ()) >> loop
+            Work -> do
+              when (samplingCollectFirst sampling) performMajorGC
+              measureStep sampler action >> loop
+    loop
+  where
+    open = do
+      mapM_ (requireAtLeast 1 "samplingRuns" . fromIntegral) (samplingRuns sampling)
+      mapM_ (requireAtLeast 1 "samplingBudgetNs") (samplingBudgetNs sampling)
+      requireAtLeast 0 "samplingWarmup" (fromIntegral (samplingWarmup sampling))
+      requireOwnThread options
+      withSupportedOptions options $ \how -> withSampling sampling $ \limits ->
+        withEvents events $ \names -> receive (C.samplerOpen names how limits)
+
+-- Not inlined, so that the idle step, whose cost is subtracted, runs the same code as the work.
+measureStep :: Ptr C.CSampler -> IO a -> IO ()
+measureStep sampler action = C.samplerBegin sampler >> action >> C.samplerEnd sampler
+{-# NOINLINE measureStep #-}
+
+requireAtLeast :: Int64 -> String -> Int64 -> IO ()
+requireAtLeast least name given =
+  when (given < least) . failWith EINVAL $
+    name ++ " must be at least " ++ show least ++ ", not " ++ show given
+
+-- | Finds where an event happens. Each time that it has happened another /period/ times
+-- (nanoseconds, for a clock; 'Nothing' picks one) the running function is noted, for
+-- 'resultHotspots'. Functions are native symbols, such as @Main_solve_info@; GHC gives none to a
+-- function that is private to its module. Without @-threaded@, all Haskell threads are sampled.
+hotspots :: Event -> Maybe Int64 -> IO a -> IO (a, Result)
+hotspots event period action = onBoundThread $
+  mask $ \restore -> do
+    mapM_ (requireAtLeast 1 "the period") period
+    withEvents [event] $ \name -> withHotspotsOptions period (check . C.hotspotsStart name)
+    value <- restore action `onException` (C.hotspotsStop nullPtr >>= C.failureFree)
+    (,) value <$> receiveResult C.hotspotsStop

@@ -1,0 +1,223 @@
+-- | What was measured. The core's result never changes, so reading it is pure.
+module System.PAPI.Result
+  ( Result,
+    receiveResult,
+    withResult,
+    resultValues,
+    resultMetrics,
+    resultRegions,
+    resultThreads,
+    resultHotspots,
+    resultNotes,
+    lookupCount,
+    lookupValue,
+    lookupStatistics,
+    lookupMetric,
+    lookupRegion,
+    resultScope,
+    resultName,
+    resultElapsedNs,
+    resultCalls,
+    resultDiscardedCalls,
+    resultRuns,
+    resultLostSamples,
+    resultRank,
+    resultPid,
+    resultTid,
+    renderResult,
+    printResult,
+    hPrintResult,
+    saveResult,
+    loadResult,
+    parseResult,
+  )
+where
+
+import Control.Exception (handle, mask_, try)
+import Control.Monad (foldM, (<=<))
+import qualified Data.ByteString as Bytes
+import Data.Int (Int64)
+import Data.List (find)
+import Data.Word (Word32, Word64)
+import Foreign.ForeignPtr (ForeignPtr, newForeignPtr, withForeignPtr)
+import Foreign.Marshal (allocaArray, peekArray)
+import Foreign.Ptr (Ptr, castPtr)
+import System.IO (Handle, stdout)
+import System.IO.Unsafe (unsafeDupablePerformIO, unsafePerformIO)
+import System.PAPI.Error
+import System.PAPI.Event
+import qualified System.PAPI.Foreign.Calls as C
+import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Text
+import System.PAPI.Types
+
+-- | What a block, a sample, regions, hotspots or a whole program measured. A region and a thread
+-- are results too. It is an ordinary immutable value, which any thread may use.
+data Result = Result
+  { -- | The whole result, of which this may be a part.
+    owner :: !(ForeignPtr C.CResult),
+    address :: !(Ptr C.CResult)
+  }
+
+-- | The table of counts and derived metrics.
+instance Show Result where
+  show = withoutFinalNewline . renderResult TextFormat
+
+-- | Takes over the result that a call makes.
+receiveResult :: (Ptr (Ptr C.CResult) -> C.Checked) -> IO Result
+receiveResult call = mask_ $ do
+  made <- receive call
+  (`Result` made) <$> newForeignPtr C.resultFinalize made
+
+withResult :: Result -> (Ptr C.CResult -> IO a) -> IO a
+withResult result use = withForeignPtr (owner result) (const (use (address result)))
+
+inspect :: (Ptr C.CResult -> IO a) -> Result -> a
+inspect use result = unsafeDupablePerformIO (withResult result use)
+
+summary :: Result -> Summary
+summary = inspect (getSummary . C.resultDescribe)
+
+listOf :: (Summary -> Word64) -> (Ptr C.CResult -> Word64 -> IO a) -> Result -> [a]
+listOf size item result =
+  [inspect (`item` index) result | index <- takeWhile (< size (summary result)) [0 ..]]
+
+partsOf ::
+  (Summary -> Word64) ->
+  (Ptr C.CResult -> Word64 -> Ptr (Ptr C.CPart) -> C.Checked) ->
+  Result ->
+  [Result]
+partsOf size part result =
+  Result (owner result) . castPtr <$> listOf size (\p -> receive . part p) result
+
+-- | Each event's count, in the order asked.
+resultValues :: Result -> [Value]
+resultValues = listOf summaryValues (\p -> getValue . C.resultValue p)
+
+-- | The derived metrics. One with a missing input or a zero divisor is left out.
+resultMetrics :: Result -> [Metric]
+resultMetrics = listOf summaryMetrics (\p -> getMetric . C.resultMetric p)
+
+-- | The regions directly inside a result, a thread or a region.
+resultRegions :: Result -> [Result]
+resultRegions = partsOf summaryRegions C.resultRegion
+
+-- | Each OS thread's part.
+resultThreads :: Result -> [Result]
+resultThreads = partsOf summaryThreads C.resultThread
+
+-- | What 'System.PAPI.hotspots' found, hottest first.
+resultHotspots :: Result -> [Hotspot]
+resultHotspots = listOf summaryHotspots (\p -> getHotspot . C.resultHotspot p)
+
+-- | A line on each thing that is missing or went wrong.
+resultNotes :: Result -> [String]
+resultNotes = listOf summaryNotes (\p -> peekText . castPtr <=< receive . C.resultNote p)
+
+-- | An event's count, unless it is absent or was not counted; 'lookupValue' tells which, and why.
+lookupCount :: Event -> Result -> Maybe Int64
+lookupCount event = valueCount <=< lookupValue event
+
+-- | An event's count with its origin, if the event is in the result.
+lookupValue :: Event -> Result -> Maybe Value
+lookupValue event result = do
+  index <- indexOf event result
+  pure (inspect (\p -> getValue (C.resultValue p index)) result)
+
+-- | An event's runs, unless it is absent or was not counted.
+lookupStatistics :: Event -> Result -> Maybe Statistics
+lookupStatistics event result = do
+  index <- lookupCount event result *> indexOf event result
+  let runsOf p size = allocaArray (fromIntegral size) $ \counts -> do
+        check (C.resultSamples p index counts size)
+        peekArray (fromIntegral size) counts
+  pure (inspect (\p -> getStatistics (runsOf p) (C.resultStatistics p index)) result)
+
+indexOf :: Event -> Result -> Maybe Word64
+indexOf event = inspect $ \p ->
+  handle (\PapiError {} -> pure Nothing) $ Just <$> withEvents [event] (receive . C.resultFind p)
+
+-- | A derived metric, by its 'metricName'.
+lookupMetric :: String -> Result -> Maybe Double
+lookupMetric name = fmap metricValue . find ((== name) . metricName) . resultMetrics
+
+-- | A region by its path, outermost first: @lookupRegion [\"solve\", \"sweep\"]@.
+lookupRegion :: [String] -> Result -> Maybe Result
+lookupRegion path result = foldM inner result path
+  where
+    inner outer name = find ((== Just name) . resultName) (resultRegions outer)
+
+-- | Whose work was counted.
+resultScope :: Result -> Scope
+resultScope = summaryScope . summary
+
+-- | The name of a region or a thread.
+resultName :: Result -> Maybe String
+resultName = summaryName . summary
+
+-- | Wall time, in nanoseconds.
+resultElapsedNs :: Result -> Maybe Int64
+resultElapsedNs = summaryElapsedNs . summary
+
+number :: (Summary -> Maybe Int64) -> Result -> Maybe Int
+number field = fmap fromIntegral . field . summary
+
+-- | How many calls of a region were counted.
+resultCalls :: Result -> Maybe Int
+resultCalls = number summaryCalls
+
+-- | How many calls of a region were not counted. The whole result's 'resultNotes' say why.
+resultDiscardedCalls :: Result -> Maybe Int
+resultDiscardedCalls = number summaryDiscarded
+
+-- | How many runs a sample has.
+resultRuns :: Result -> Maybe Int
+resultRuns = number summaryRuns
+
+-- | How many samples are in no hotspot, for want of room.
+resultLostSamples :: Result -> Maybe Int
+resultLostSamples = number summaryLostSamples
+
+-- | A thread's MPI rank.
+resultRank :: Result -> Maybe Int
+resultRank = number summaryRank
+
+-- | A thread's process id.
+resultPid :: Result -> Maybe Int
+resultPid = number summaryPid
+
+-- | A thread's id in the kernel.
+resultTid :: Result -> Maybe Int
+resultTid = number summaryTid
+
+formatter :: Format -> Result -> Word32 -> C.TextWriter
+formatter format result style buffer capacity size =
+  withResult result $ \p -> C.resultFormat p (enumCode format) style buffer capacity size
+
+-- | The result as text, with no colour. 'MarkdownFormat' throws a t'PapiError'.
+renderResult :: Format -> Result -> String
+renderResult format result = decode (unsafePerformIO (receiveText (formatter format result 0)))
+
+-- | 'hPrintResult' to standard output.
+printResult :: Result -> IO ()
+printResult = hPrintResult stdout
+
+-- | Writes the table in UTF-8 whatever the locale, and in colour on a terminal unless @NO_COLOR@
+-- is set.
+hPrintResult :: Handle -> Result -> IO ()
+hPrintResult output = hPutStyled output . formatter TextFormat
+
+-- | Replaces the file atomically: a failure leaves the old one whole.
+saveResult :: Format -> FilePath -> Result -> IO ()
+saveResult format path result =
+  withResult result $ \p -> withPath path (check . C.resultSave p (enumCode format))
+
+-- | Reads the JSON that any language or the @papikit@ command saved. Given a directory, it merges
+-- the ranks of the job in it.
+loadResult :: FilePath -> IO Result
+loadResult path = withPath path (receiveResult . C.resultLoad)
+
+-- | The inverse of @'renderResult' 'JsonFormat'@.
+parseResult :: String -> Either PapiError Result
+parseResult json = unsafePerformIO . try . Bytes.useAsCStringLen (encode json) $ \(text, size) ->
+  receiveResult (C.resultParse text (fromIntegral size))

@@ -1,0 +1,275 @@
+-- | The plain data that goes into a measurement and comes out of one.
+module System.PAPI.Types where
+
+import Data.Int (Int64)
+import System.PAPI.Event (Event)
+import System.PAPI.Status (Status)
+
+-- | Whose work is counted.
+data Scope
+  = -- | 'ThreadScope', or 'ProcessScope' when 'optPid' is given.
+    DefaultScope
+  | -- | The Haskell thread that runs the action, with the foreign calls that it makes.
+    ThreadScope
+  | -- | Its OS thread, plus the OS threads and processes that this starts meanwhile.
+    ChildrenScope
+  | -- | The whole process. This is the scope for work that is spread by @forkIO@ or @par@.
+    ProcessScope
+  | -- | Only the programs that are launched meanwhile.
+    CommandScope
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | The processor modes that are counted.
+data Domain
+  = -- | User mode, except where an event cannot keep to that; 'valueDomain' then says so. Any
+    -- other domain is honoured or refused.
+    DefaultDomain
+  | UserDomain
+  | KernelDomain
+  | AllDomains
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | Where a count came from.
+data Source
+  = -- | Nothing counted it.
+    NoSource
+  | PapiSource
+  | PerfSource
+  | RusageSource
+  | ValgrindSource
+  | -- | A sum over threads whose sources differed.
+    MixedSource
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | How far a count can be trusted.
+data Quality
+  = NotCounted
+  | Exact
+  | -- | Scaled up from part of the time.
+    Estimated
+  | -- | Modelled by valgrind, under @papikit stat --simulate@.
+    Simulated
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | A way to write a result or a comparison.
+data Format
+  = TextFormat
+  | -- | The one that 'System.PAPI.loadResult' reads.
+    JsonFormat
+  | -- | For results only.
+    CsvFormat
+  | -- | A whole page that needs no network.
+    HtmlFormat
+  | -- | A fragment of HTML, for results only.
+    HtmlTableFormat
+  | -- | For comparisons only.
+    MarkdownFormat
+  | -- | Lines of count, then name, for results only.
+    TerseFormat
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | How to count. Update 'defaultOptions':
+--
+-- > defaultOptions {optScope = ProcessScope, optSkipUnavailable = True}
+data Options = Options
+  { -- | Whose work is counted.
+    optScope :: Scope,
+    -- | The processor modes that are counted.
+    optDomain :: Domain,
+    -- | Count this process (with 'ThreadScope' or 'ChildrenScope', this OS thread) instead.
+    optPid :: Maybe Int,
+    -- | Let more events than there are counters take turns, and estimate their counts.
+    optMultiplex :: Bool,
+    -- | Make an event that cannot count 'NotCounted' rather than an error.
+    optSkipUnavailable :: Bool,
+    -- | Keep the garbage collector's share of each count, in 'valueGC'. This needs a statically
+    -- linked runtime, which is GHC's default. In GHCi and under @-dynamic@ it gives
+    -- 'System.PAPI.ENOSUPP'. With @-threaded@ it needs 'ThreadScope'. Regions do not take it.
+    optSplitGC :: Bool
+  }
+  deriving (Eq, Show)
+
+-- | Exact counts of the calling Haskell thread in user mode.
+defaultOptions :: Options
+defaultOptions = Options DefaultScope DefaultDomain Nothing False False False
+
+-- | How to repeat an action. Update 'defaultSampling'. Sampling ends at 'samplingRuns' or at
+-- 'samplingBudgetNs', whichever comes first; with neither, after a second or 1,000 runs.
+data Sampling = Sampling
+  { -- | From 1 to 1,000,000.
+    samplingRuns :: Maybe Int,
+    -- | Wall time, in nanoseconds. There is always one run.
+    samplingBudgetNs :: Maybe Int64,
+    -- | Calls that are made first and not recorded.
+    samplingWarmup :: Int,
+    -- | Make a major collection before each call, outside its counts.
+    samplingCollectFirst :: Bool
+  }
+  deriving (Eq, Show)
+
+-- | No limits of its own, no warm-up and no collection.
+defaultSampling :: Sampling
+defaultSampling = Sampling Nothing Nothing 0 False
+
+-- | One event's count, and where it came from.
+data Value = Value
+  { -- | What was counted.
+    valueEvent :: Event,
+    -- | For a sample, the median; for a region, with its inner regions.
+    valueCount :: Maybe Int64,
+    -- | A region's count without its inner regions.
+    valueSelf :: Maybe Int64,
+    -- | The garbage collector's part of the count, given 'optSplitGC'.
+    valueGC :: Maybe Int64,
+    -- | What 'System.PAPI.profile' or 'System.PAPI.sample' subtracted from each run.
+    valueOverhead :: Maybe Int64,
+    -- | What counted it.
+    valueSource :: Source,
+    -- | The modes that were really counted.
+    valueDomain :: Domain,
+    -- | How far it can be trusted.
+    valueQuality :: Quality,
+    -- | The share of the time that an estimate was counted, from 0 to 1.
+    valueShare :: Maybe Double,
+    -- | Why the count is missing or inexact.
+    valueReason :: Maybe String
+  }
+  deriving (Eq, Show)
+
+-- | An event's counts over the runs of a sample. A count that was not sampled is one run.
+data Statistics = Statistics
+  { -- | Each run's count, in order.
+    statisticsRuns :: [Int64],
+    -- | The least.
+    statisticsMin :: Int64,
+    -- | The greatest.
+    statisticsMax :: Int64,
+    -- | The median.
+    statisticsMedian :: Double,
+    -- | The mean.
+    statisticsMean :: Double,
+    -- | The sample standard deviation, given two runs or more.
+    statisticsStdDev :: Maybe Double
+  }
+  deriving (Eq, Show)
+
+-- | A figure that is derived from the counts.
+data Metric = Metric
+  { -- | Unique in its result, such as @ipc@ or @PAGE_FAULTS_per_second@.
+    metricName :: String,
+    -- | The figure.
+    metricValue :: Double,
+    -- | Such as @insn per cycle@.
+    metricUnit :: String,
+    -- | The count that it is printed beside.
+    metricEvent :: Event
+  }
+  deriving (Eq, Show)
+
+-- | The samples that fell in one function.
+data Hotspot = Hotspot
+  { -- | Its symbol, or @?@ where none covers the address.
+    hotspotFunction :: String,
+    -- | The executable or library that holds it.
+    hotspotModule :: FilePath,
+    -- | How many samples fell in it.
+    hotspotSamples :: Int64,
+    -- | Its share of the recorded samples, from 0 to 1.
+    hotspotShare :: Double
+  }
+  deriving (Eq, Show)
+
+-- | How to compare two results. Update 'defaultCompareOptions'.
+data CompareOptions = CompareOptions
+  { -- | Of the intervals, between 0 and 1.
+    compareConfidence :: Double,
+    -- | The growth, in percent, past which an event fails.
+    compareFailOver :: [(Event, Double)]
+  }
+  deriving (Eq, Show)
+
+-- | Intervals of 95%, and no limits.
+defaultCompareOptions :: CompareOptions
+defaultCompareOptions = CompareOptions 0.95 []
+
+-- | How one event changed between two results.
+data Change = Change
+  { -- | The region's path, as @solve\/sweep@, or 'Nothing' for the totals.
+    changeRegion :: Maybe String,
+    -- | What was counted.
+    changeEvent :: Event,
+    -- | The old count, or the mean of its samples.
+    changeBefore :: Maybe Double,
+    -- | The new one.
+    changeAfter :: Maybe Double,
+    -- | The growth. There is none from a baseline of zero.
+    changePercent :: Maybe Double,
+    -- | Welch's interval on the growth, where both sides have samples.
+    changeInterval :: Maybe (Double, Double),
+    -- | The event's limit in 'compareFailOver'.
+    changeLimit :: Maybe Double,
+    -- | Whether it is past its limit and, given samples, more than noise.
+    changeFailed :: Bool,
+    -- | What can be said, in plain words.
+    changeStatement :: String
+  }
+  deriving (Eq, Show)
+
+-- | What an event is, and whether it counts here.
+data EventInfo = EventInfo
+  { -- | The event.
+    infoEvent :: Event,
+    -- | What it counts.
+    infoDescription :: String,
+    -- | 'System.PAPI.OK' if it counts here; else what using it would give.
+    infoStatus :: Status,
+    -- | What would count it.
+    infoSource :: Source,
+    -- | The modes that would be counted.
+    infoDomain :: Domain,
+    -- | How far its counts could be trusted.
+    infoQuality :: Quality,
+    -- | Why it does not count, and the least change that helps.
+    infoReason :: Maybe String
+  }
+  deriving (Eq, Show)
+
+-- | One of libpapi's components.
+data Component = Component
+  { -- | Such as @perf_event@.
+    componentName :: String,
+    -- | What it counts.
+    componentDescription :: String,
+    -- | How many counters it has.
+    componentCounters :: Int,
+    -- | Why it is disabled, if it is.
+    componentDisabled :: Maybe String
+  }
+  deriving (Eq, Show)
+
+-- | The machine that the program runs on.
+data Machine = Machine
+  { -- | The processor's maker.
+    machineVendor :: String,
+    -- | The processor's name.
+    machineModel :: String,
+    -- | How many hardware events fit at once; 0 if none count.
+    machineHardwareCounters :: Int,
+    -- | Logical processors.
+    machineCpus :: Int,
+    -- | Sockets.
+    machineSockets :: Int,
+    -- | Cores in each socket.
+    machineCoresPerSocket :: Int,
+    -- | Hardware threads in each core.
+    machineThreadsPerCore :: Int,
+    -- | The highest clock rate.
+    machineMaxMHz :: Int,
+    -- | Whether it is a virtual machine.
+    machineVirtualized :: Bool,
+    -- | @kernel.perf_event_paranoid@, if it can be read.
+    machineParanoid :: Maybe Int,
+    -- | The release of libpapi in use.
+    machineLibpapiVersion :: String
+  }
+  deriving (Eq, Show)

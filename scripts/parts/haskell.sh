@@ -1,0 +1,38 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The Haskell package, registered in a database of its own under $prefix.
+
+haskell_commands=(ghc ghci runghc runhaskell ghc-pkg)
+haskell_packages=(ghc gcc libc6-dev pkg-config libpapi-dev libjansson-dev)
+haskell_test_packages=(cabal-install libghc-hspec-dev hlint git valgrind)
+haskell_sources=(papikit.cabal Setup.hs bindings/haskell core/papikit.c core/{include,base,source,count,report})
+
+haskell_database=$prefix/lib/haskell/package.conf.d
+
+haskell_identity() {
+    stat -L -c '%n %Y' "$(command -v ghc)" 2>/dev/null || true
+}
+
+haskell_build() {
+    local place=$build/haskell
+    unset GHC_PACKAGE_PATH # which Cabal refuses
+    mkdir -p "$place/setup"
+    ghc -O0 -dynamic -outputdir "$place/setup" -o "$place/setup/Setup" Setup.hs
+    [[ -d $haskell_database ]] || ghc-pkg init "$haskell_database"
+    # Cabal does not see what a C file includes.
+    find "$place" \( -path '*/core/papikit.*o' -o -path '*/cbits/*o' \) -delete
+    if [[ -n $(find core/include bindings/haskell/cbits -name '*.h' -newer "$place/dist/setup-config" 2>&1) ]]; then
+        rm -rf "$place/dist/build/System/PAPI/Foreign"
+    fi
+    "$place/setup/Setup" configure --builddir="$place/dist" --prefix="$prefix" \
+        --libdir="$prefix/lib/haskell" --dynlibdir="$prefix/lib/haskell" \
+        --package-db="$haskell_database" --ipid=papikit
+    "$place/setup/Setup" build --builddir="$place/dist"
+    "$place/setup/Setup" install --builddir="$place/dist"
+}
+
+haskell_enter() {
+    # The final colon keeps GHC's own packages.
+    if [[ -d $haskell_database ]]; then
+        export GHC_PACKAGE_PATH=$haskell_database:${GHC_PACKAGE_PATH:-}
+    fi
+}
