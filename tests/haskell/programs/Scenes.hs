@@ -1,0 +1,51 @@
+-- | Small programs for the tests that need a process of their own. The argument picks one.
+module Main (main) where
+
+import Control.Concurrent
+import Control.Exception
+import Control.Monad
+import Data.Int (Int64)
+import Foreign (Ptr, alloca)
+import System.Environment (getArgs)
+import System.Mem (getAllocationCounter)
+import System.PAPI
+import Work
+
+main :: IO ()
+main = do
+  arguments <- getArgs
+  case arguments of
+    ["regions"] -> region "outer" (replicateM_ 3 (region "inner" (touch 1000)))
+    ["region-named", name] -> region name (pure ())
+    ["regions-off"] -> void . inThread $ do
+      outside <- myThreadId
+      region "any" myThreadId >>= print . (== outside)
+    ["simulated", earlier] -> do
+      _ <- evaluate (sumTo (read earlier))
+      let sampling = defaultSampling {samplingCollectFirst = True}
+      result <- profile defaultOptions sampling [papi_tot_ins] (applyNF sumTo 20000)
+      forM_ (resultValues result) $ \value ->
+        putStrLn (foldMap show (valueCount value) ++ " " ++ sourceName (valueSource value))
+    ["hotspots"] -> do
+      (_, result) <- hotspots papi_task_clock (Just 500000) (applyWHNF (scramble 1) 50000000)
+      mapM_ (putStrLn . hotspotFunction) (take 1 (resultHotspots result))
+    ["allocation"] -> alloca $ \buffer -> do
+      set <- openEventSet defaultOptions [papi_page_faults]
+      startEventSet set
+      before <- getAllocationCounter
+      replicateM_ 10000 (readInto set (buffer :: Ptr Int64) 1)
+      getAllocationCounter >>= print . (before -)
+    ["limits"] -> do
+      let report action = (action >> putStrLn "counted") `catch` \e -> print (e :: PapiError)
+      report (withCounters [papi_page_faults] (touch 1))
+      report (measure defaultOptions {optSplitGC = True} [papi_page_faults] (touch 1))
+      _ <- forkIO (threadDelay maxBound)
+      report (withCounters [papi_page_faults] (touch 1))
+      region "crowded" (touch 1) >> regions >>= mapM_ putStrLn . resultNotes
+    _ -> fail ("no such scene: " ++ unwords arguments)
+
+inThread :: IO a -> IO a
+inThread action = do
+  done <- newEmptyMVar
+  _ <- forkFinally action (putMVar done)
+  takeMVar done >>= either throwIO pure

@@ -1,0 +1,105 @@
+module ResultSpec (spec) where
+
+import Control.Exception
+import Control.Monad
+import Data.Int (Int64)
+import Data.List (isInfixOf)
+import Expect
+import System.Directory (getTemporaryDirectory, removeDirectoryRecursive)
+import System.IO
+import System.Mem (performMajorGC)
+import System.PAPI
+import System.Posix.Temp (mkdtemp)
+import Test.Hspec
+import Work
+
+inFolder :: (FilePath -> IO a) -> IO a
+inFolder = bracket (getTemporaryDirectory >>= mkdtemp . (++ "/papikit")) removeDirectoryRecursive
+
+touching :: Int64 -> IO Result
+touching = fmap snd . measure defaultOptions [papi_page_faults, papi_task_clock] . touch
+
+-- | A result with exactly this many instructions.
+instructions :: Integer -> IO Result
+instructions count =
+  either throwIO pure . parseResult . concat $
+    [ "{\"format\": \"papikit\", \"version\": 1, \"scope\": \"thread\", \"totals\": {\"TOT_INS\": ",
+      "{\"value\": " ++ show count,
+      ", \"source\": \"papi\", \"domain\": \"user\", \"quality\": \"exact\"}}}"
+    ]
+
+spec :: Spec
+spec = do
+  it "has nothing for an event that it lacks" $ do
+    result <- touching 10
+    lookupValue papi_tot_ins result `shouldBe` Nothing
+    lookupStatistics papi_tot_ins result `shouldBe` Nothing
+
+  it "keeps all 64 bits" $
+    (lookupCount papi_tot_ins <$> instructions (2 ^ (63 :: Int) - 1)) `shouldReturn` Just maxBound
+
+  it "keeps a region alive after the result that held it" $ do
+    configureRegions defaultOptions [papi_page_faults]
+    region "part" (touch 1000)
+    Just part <- lookupRegion ["part"] <$> takeRegions
+    replicateM_ 3 (performMajorGC >> touching 1)
+    Just part `shouldCount` 1000
+
+  it "renders text that is longer than its first buffer" $ do
+    configureRegions defaultOptions [papi_page_faults]
+    forM_ [1 .. 500 :: Int] $ \n -> region (show n) (pure ())
+    json <- renderResult JsonFormat <$> takeRegions
+    length json `shouldSatisfy` (> 16384)
+    length . resultRegions <$> parseResult json `shouldBe` Right 500
+
+  it "prints what show gives, in UTF-8 whatever the handle's encoding" . inFolder $ \folder -> do
+    configureRegions defaultOptions [papi_page_faults]
+    result <- region "速度" (pure ()) >> takeRegions
+    let path = folder ++ "/out"
+    withFile path WriteMode $ \file -> hSetEncoding file latin1 >> hPrintResult file result
+    printed <- withFile path ReadMode $ \file -> hSetEncoding file utf8 >> hGetContents' file
+    printed `shouldBe` show result ++ "\n"
+    printed `shouldContain` "速度"
+
+  it "names a file that it cannot load, and does not cut a path at a NUL" . inFolder $ \folder -> do
+    loadResult (folder ++ "/absent") `shouldThrow` \e ->
+      errorStatus e == EIO && folder `isInfixOf` show e
+    (touching 1 >>= saveResult JsonFormat (folder ++ "/cut\0short")) `shouldFailWith` EINVAL
+    either errorStatus (const OK) (parseResult "{") `shouldBe` EFORMAT
+
+  it "compares, with limits that are fractions" . inFolder $ \folder -> do
+    [old, new] <- mapM instructions [100000, 100060]
+    let limit percent = defaultCompareOptions {compareFailOver = [(papi_tot_ins, percent)]}
+        within percent = compareResults (limit percent) old new
+    comparisonFailures <$> within 0.07 `shouldBe` Right []
+    Right comparison <- pure (within 0.05)
+    [change] <- pure (comparisonFailures comparison)
+    map ($ change) [changeBefore, changeAfter, changeLimit] `shouldBe` map Just [1e5, 100060, 0.05]
+    (changeRegion change, changeInterval change) `shouldBe` (Nothing, Nothing)
+    saveComparison MarkdownFormat (folder ++ "/out") comparison
+    readFile' (folder ++ "/out") `shouldReturn` renderComparison MarkdownFormat comparison
+
+  it "refuses to compare results of different events" $ do
+    outcome <- compareResults defaultCompareOptions <$> instructions 1 <*> touching 1
+    either errorStatus (const OK) outcome `shouldBe` EMISMATCH
+
+  it "has its enumerations in the core's order" $ do
+    map scopeName [ThreadScope ..] `shouldBe` ["thread", "children", "process", "command"]
+    map domainName [UserDomain ..] `shouldBe` ["user", "kernel", "all"]
+    map sourceName [PapiSource ..] `shouldBe` ["papi", "perf", "rusage", "valgrind", "mixed"]
+    map qualityName [NotCounted ..] `shouldBe` ["not-counted", "exact", "estimated", "simulated"]
+    result <- instructions 1234
+    renderResult HtmlFormat result `shouldContain` "<html"
+    renderResult HtmlTableFormat result `shouldNotContain` "<html"
+    renderResult HtmlTableFormat result `shouldContain` "<table"
+    words (renderResult TerseFormat result) `shouldBe` ["1234", "TOT_INS"]
+
+  it "describes the machine" $ do
+    found <- components
+    [cpu] <- pure (filter ((== "perf_event") . componentName) found)
+    when (null (componentDisabled cpu)) $ nativeEvents cpu >>= (`shouldContain` [papi_page_faults])
+    nativeEvents cpu {componentName = "absent"} `shouldFailWith` ENOCMP
+    machine <- describeMachine
+    level <- read <$> readFile' "/proc/sys/kernel/perf_event_paranoid"
+    machineParanoid machine `shouldBe` Just level
+    doctor TextFormat >>= (`shouldContain` machineLibpapiVersion machine)

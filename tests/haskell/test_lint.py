@@ -1,0 +1,34 @@
+"""hlint, the compilers' warnings, and Haddock's coverage."""
+
+import re
+from pathlib import Path
+
+from support import BUILD, C_FLAGS, ROOT, run, tracked_files
+
+DIST = BUILD / "haskell/dist"
+CBITS = ROOT / "bindings/haskell/cbits"
+STRUCTS = DIST / "build/System/PAPI/Foreign/Structs.hs"
+
+
+def test_hlint():
+    run("hlint", *tracked_files("*.hs"), cwd=ROOT)
+
+
+def test_the_library_has_no_warnings():
+    sources = [ROOT / "bindings/haskell/src/System/PAPI.hs", STRUCTS]
+    paths = ["-i", f"-i{ROOT}/bindings/haskell/src"]
+    run("ghc", "-fno-code", "-Wall", "-Wcompat", "-Werror", *paths, *sources)
+
+
+def test_the_c_stubs_have_no_warnings():
+    runtime = Path(run("ghc", "--print-libdir").stdout.strip()) / "include"
+    flags = [*C_FLAGS, "-std=gnu11", "-isystem", runtime, f"-I{ROOT}/core/include"]
+    run("cc", "-fsyntax-only", *flags, *CBITS.glob("*.c"))
+    run("clang-tidy", "--quiet", "--warnings-as-errors=*", *CBITS.glob("*.c"), "--", *flags)
+
+
+def test_haddock_covers_the_whole_interface(tmp_path):
+    modules = [*(ROOT / "bindings/haskell/src").rglob("*.hs"), STRUCTS]
+    done = run("haddock", "--html", "-o", tmp_path, *modules, env={"LC_ALL": "C.UTF-8"})
+    assert re.search(r"100% \(\d+ /\d+\) in 'System.PAPI'", done.stdout), done.stdout
+    assert not re.search(r"is (out of scope|ambiguous)", done.stdout + done.stderr)

@@ -1,0 +1,129 @@
+"""The binding in each of GHC's runtimes: plain, threaded, dynamic and interpreted."""
+
+import json
+import re
+
+import pytest
+
+from support import LONG_STRESS, PREFIX, ghc, run
+
+SPEC = ghc.HERE / "spec/Main.hs"
+SCENES = ghc.HERE / "programs/Scenes.hs"
+STRESS = ghc.HERE / "programs/Stress.hs"
+RUNTIMES = {"plain": [], "threaded": ["-threaded"]}
+
+
+def linked(main, runtime, *flags):
+    """The program, compiled once and linked with that runtime."""
+    name = f"{main.parent.name}-{main.stem}"
+    options = ["-rtsopts", *ghc.with_workloads(), *RUNTIMES[runtime], *flags]
+    return ghc.program(f"{name}-{runtime}", main, *options, objects=name)
+
+
+def scenes(runtime="plain"):
+    return linked(SCENES, runtime, "-O")
+
+
+@pytest.mark.parametrize(
+    ("runtime", "options"), [("plain", []), ("threaded", ["-N1"]), ("threaded", ["-N2"])]
+)
+def test_hspec(runtime, options):
+    output = run(linked(SPEC, runtime), "+RTS", *options, "-RTS").stdout
+    assert re.search(r"^[1-9]\d+ examples, 0 failures$", output, re.MULTILINE), output
+
+
+def test_ghci_counts_and_refuses_what_it_cannot_do():
+    session = """
+        import System.PAPI
+        import Work
+        import System.Timeout
+        import Control.Concurrent
+        touch 1 >> withCounters [papi_page_faults] (touch 1) >> pure ()
+        withCounters [papi_page_faults] (touch 1000)
+        timeout 10000 (withCounters [papi_page_faults] (threadDelay maxBound))
+        set <- openEventSet defaultOptions [papi_page_faults]
+        whileCounting set (touch 2000) >> readEventSet set
+        startEventSet set
+        measure defaultOptions {optSplitGC = True} [] (touch 1)
+    """
+    library = ghc.workload_library()
+    done = run("ghci", "-v0", "-ignore-dot-ghci", ghc.HERE / "spec/Work.hs", library, input=session)
+    assert re.fullmatch(r"\[10[0-4]\d\]\nNothing\n\[Just 20[0-4]\d\]\n", done.stdout), done.stderr
+    assert re.search(r"withEventSet.*\(ETHREAD\)\n.*GHCi.*\(ENOSUPP\)", done.stderr)
+
+
+def test_a_dynamic_runtime_says_what_it_cannot_do():
+    program = ghc.program("scenes-dynamic", SCENES, "-dynamic", *ghc.with_workloads())
+    alone, split, crowded, *notes = run(program, "limits").stdout.splitlines()
+    assert alone == "counted"
+    assert re.search(r"optSplitGC.*-dynamic \(ENOSUPP\)", split)
+    assert re.search(r"add -threaded.*\(ENOSUPP\)", crowded)
+    assert any("add -threaded" in note for note in notes)
+
+
+def test_reading_into_a_buffer_allocates_nothing():
+    assert int(run(scenes(), "allocation").stdout) < 1000  # bytes, over 10,000 reads
+
+
+def test_hotspots_name_haskell_functions():
+    assert re.match(r"Work_\w*scramble_info", run(scenes(), "hotspots").stdout)
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("route", ["PAPIKIT_OUTPUT", "papikit stat"])
+def test_regions_are_handed_over_at_exit(tmp_path, runtime, route):
+    saved = tmp_path / "regions.json"
+    if route == "PAPIKIT_OUTPUT":
+        run(scenes(runtime), "regions", env={route: saved})
+    else:
+        run("papikit", "stat", "--json", saved, scenes(runtime), "regions")
+    [outer] = json.loads(saved.read_text())["regions"]
+    [inner] = outer["regions"]
+    assert (outer["name"], inner["name"], inner["calls"]) == ("outer", "inner", 3)
+    assert 3000 <= inner["totals"]["PAGE_FAULTS"]["value"] <= 3020
+
+
+def test_a_region_named_by_an_argument_stays_text_in_the_c_locale(tmp_path):
+    saved = tmp_path / "regions.json"
+    run(scenes(), "region-named", "größe", env={"PAPIKIT_OUTPUT": saved, "LC_ALL": "C"})
+    assert json.loads(saved.read_text(encoding="utf-8"))["regions"][0]["name"] == "größe"
+
+
+@pytest.mark.parametrize(("setting", "same_thread"), [("off", "True"), (None, "False")])
+def test_regions_that_are_off_take_no_bound_thread(setting, same_thread):
+    done = run(scenes("threaded"), "regions-off", env={"PAPIKIT_REGIONS": setting})
+    assert done.stdout.strip() == same_thread
+
+
+def test_simulated_counts_agree_whatever_ran_before():
+    def instructions(earlier_work):
+        command = [scenes(), "simulated", earlier_work, "+RTS", "-A64m", "-V0"]
+        count, source = run("papikit", "stat", "--simulate", *command).stdout.split()
+        assert source == "valgrind"
+        return int(count)
+
+    first, second = instructions(1), instructions(30000)
+    assert first > 20000 * 10
+    assert second == pytest.approx(first, rel=0.001)
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(("runtime", "options"), [("plain", []), ("threaded", ["-N2"])])
+def test_memory_and_descriptors_stay_flat(runtime, options):
+    times = 1_000_000 if LONG_STRESS else 20_000
+    done = run(linked(STRESS, runtime), "repeat", 4, times, "+RTS", *options)
+    early_pages, early_descriptors, pages, descriptors, calls = map(int, done.stdout.split())
+    assert calls == times
+    assert pages - early_pages < 768  # the Haskell heap grows by 256 at a time
+    # Each of the runtime's spare OS threads may keep one counter open.
+    assert descriptors <= early_descriptors + (8 if options else 0)
+
+
+@pytest.mark.stress
+def test_shares_a_process_with_another_core_and_a_foreign_shutdown():
+    output = run(linked(STRESS, "plain"), "share", PREFIX / "lib/libpapikit.so.1").stdout
+    _, steady, disturbed = (part.split() for part in output.split("--"))
+    during, after = disturbed
+    assert len(steady) == 5
+    assert all(1000 <= int(count) <= 1100 for count in [*steady, after]), output
+    assert during == "ECLOST" or 1000 <= int(during) <= 1100
