@@ -1,0 +1,30 @@
+#!/bin/sh
+# Prints the flags to `compile` or `link` with libpapi and jansson, as a list for dune.
+# Where neither PAPI_DIR nor pkg-config knows a library, the compiler's own paths are left to find
+# it, and failing that the core's #error names the package.
+set -eu
+
+# pkg-config's folders for one option, a line each, without their two-letter flag.
+folders() {
+    for package in $packages; do
+        pkg-config "$1" "$package" 2>/dev/null | xargs -r -n 1 | cut -c 3-
+    done
+}
+
+quoted() {
+    sed 's/["\\]/\\&/g; s/.*/"&"/'
+}
+
+packages="papi jansson"
+[ -z "${PAPI_DIR:-}" ] || packages=jansson
+
+echo "("
+if [ "$1" = compile ]; then
+    { [ -z "${PAPI_DIR:-}" ] || echo "$PAPI_DIR/include"; folders --cflags-only-I; } |
+        sed 's/^/-I/' | quoted
+else
+    { [ -z "${PAPI_DIR:-}" ] || echo "$PAPI_DIR/lib"; folders --libs-only-L; } |
+        sed 'h; s/^/-L/p; g; s/^/-Wl,-rpath,/' | quoted
+    echo -lpapi -ljansson -lm -ldl -lpthread
+fi
+echo ")"

@@ -1,0 +1,116 @@
+/* Samplers, regions and hotspots. */
+#include "stubs.h"
+
+/* ---- Samplers -------------------------------------------------------------------------------- */
+
+static papikit_sampler **sampler_of(value sampler) {
+    return Data_custom_val(sampler);
+}
+
+static void free_sampler(value sampler) {
+    papikit_sampler_free(*sampler_of(sampler));
+    *sampler_of(sampler) = NULL;
+}
+
+static struct custom_operations sampler_operations = {
+    .identifier = "papikit.sampler",
+    .finalize = free_sampler,
+};
+
+CAMLprim value papikit_ml_sampler_open(value caller, value options, value events, value plan) {
+    enum { RUNS, BUDGET_NS, WARMUP };
+    const char *name = String_val(caller);
+    papikit_ml_ensure_init(name);
+    papikit_options chosen = papikit_ml_options(options, name);
+    papikit_sampling sampling = {
+        .size = sizeof sampling,
+        .runs = (uint64_t)Long_val(Field(plan, RUNS)),
+        .budget_ns = Long_val(Field(plan, BUDGET_NS)),
+        .warmup = (uint64_t)Long_val(Field(plan, WARMUP)),
+    };
+    papikit_sampler *opened;
+    check(papikit_sampler_open(c_string(events, name), &chosen, &sampling, &opened), name);
+    value sampler = caml_alloc_custom(&sampler_operations, sizeof(papikit_sampler *), 0, 1);
+    *sampler_of(sampler) = opened;
+    return sampler;
+}
+
+CAMLprim value papikit_ml_sampler_next(value caller, value sampler) {
+    enum { DONE, WORK, NOTHING };
+    int32_t step;
+    check(papikit_sampler_next(*sampler_of(sampler), &step), String_val(caller));
+    return Val_int(step == PAPIKIT_STEP_DONE ? DONE : step == PAPIKIT_STEP_WORK ? WORK : NOTHING);
+}
+
+CAMLprim value papikit_ml_sampler_begin(value sampler) {
+    papikit_sampler_begin(*sampler_of(sampler));
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_sampler_end(value sampler) {
+    papikit_sampler_end(*sampler_of(sampler));
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_sampler_report(value caller, value sampler) {
+    papikit_result *result;
+    check(papikit_sampler_result(*sampler_of(sampler), &result), String_val(caller));
+    return papikit_ml_own_result(result);
+}
+
+CAMLprim value papikit_ml_sampler_free(value sampler) {
+    free_sampler(sampler);
+    return Val_unit;
+}
+
+/* ---- Regions --------------------------------------------------------------------------------- */
+
+/* Failures of begin and end go to the notes of the regions' result. */
+CAMLprim value papikit_ml_region_begin(value caller, value name) {
+    papikit_region_begin(c_string(name, String_val(caller)));
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_region_end(value name) {
+    papikit_region_end(c_string(name, "Papi.region_end"));
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_configure_regions(value options, value events) {
+    const char *caller = "Papi.configure_regions";
+    papikit_options chosen = papikit_ml_options(options, caller);
+    check(papikit_regions_configure(c_string(events, caller), &chosen), caller);
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_regions(value reset) {
+    papikit_result *result;
+    check(papikit_regions_result(Bool_val(reset), &result), "Papi.regions");
+    return papikit_ml_own_result(result);
+}
+
+/* ---- Hotspots -------------------------------------------------------------------------------- */
+
+CAMLprim value papikit_ml_hotspots_start(value event, value period, value capacity) {
+    const char *caller = "Papi.hotspots";
+    papikit_ml_ensure_init(caller);
+    papikit_hotspots_options options = {
+        .size = sizeof options,
+        .period = Long_val(period),
+        .capacity = (uint64_t)Long_val(capacity),
+    };
+    const char *name = Is_some(event) ? c_string(Some_val(event), caller) : NULL;
+    check(papikit_hotspots_start(name, &options), caller);
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_hotspots_report(value unit UNUSED) {
+    papikit_result *result;
+    check(papikit_hotspots_stop(&result), "Papi.hotspots");
+    return papikit_ml_own_result(result);
+}
+
+CAMLprim value papikit_ml_hotspots_abandon(value unit UNUSED) {
+    papikit_hotspots_stop(NULL);
+    return Val_unit;
+}

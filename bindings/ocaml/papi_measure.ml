@@ -1,0 +1,135 @@
+(* Measuring a function: scopes, samplers, regions and hotspots. The [caller]
+   arguments are the names that errors blame. *)
+
+open Papi_sets
+
+type options = Papi_options.t option
+type report = Papi_report.t
+
+let reraise_after cleanup resource exn =
+  let backtrace = Printexc.get_raw_backtrace () in
+  cleanup resource;
+  Printexc.raise_with_backtrace exn backtrace
+
+(* Scopes *)
+
+external spelling : Papi_tables.event -> string = "papikit_ml_spelling"
+external scope_start : string -> eventset -> unit = "papikit_ml_scope_start"
+external scope_report : string -> eventset -> report = "papikit_ml_scope_report"
+external scope_close : eventset -> unit = "papikit_ml_scope_close" [@@noalloc]
+
+external scope_open : string -> options -> string -> eventset
+  = "papikit_ml_scope_open"
+
+external scope_counts : string -> eventset -> int64 array
+  = "papikit_ml_scope_counts"
+
+let scope caller finish options names f =
+  let set = scope_open caller options (String.concat "," names) in
+  match
+    scope_start caller set;
+    let result = f () in
+    let counts = finish caller set in
+    (result, counts)
+  with
+  | outcome -> scope_close set; outcome
+  | exception exn -> reraise_after scope_close set exn
+
+let with_counters events f =
+  scope "Papi.with_counters" scope_counts None (List.map spelling events) f
+
+let with_named_counters names f =
+  scope "Papi.with_named_counters" scope_counts None names f
+
+let measure ?options names f = scope "Papi.measure" scope_report options names f
+
+let with_eventset ?options names f =
+  let set = scope_open "Papi.with_eventset" options (String.concat "," names) in
+  Fun.protect ~finally:(fun () -> scope_close set) (fun () -> f set)
+
+(* Samplers. measure_stubs.c knows [plan] and [step] by position. *)
+
+type sampler
+type plan = { runs : int; budget_ns : int; warmup : int }
+type step = Done | Work | Nothing
+
+external sampler_open : string -> options -> string -> plan -> sampler
+  = "papikit_ml_sampler_open"
+
+external sampler_next : string -> sampler -> step = "papikit_ml_sampler_next"
+external sampler_begin : sampler -> unit = "papikit_ml_sampler_begin" [@@noalloc]
+external sampler_end : sampler -> unit = "papikit_ml_sampler_end" [@@noalloc]
+external sampler_free : sampler -> unit = "papikit_ml_sampler_free" [@@noalloc]
+
+external sampler_report : string -> sampler -> report
+  = "papikit_ml_sampler_report"
+
+(* One body for the work and for the empty call whose cost is subtracted. *)
+let[@inline never] counted_call sampler f =
+  sampler_begin sampler;
+  ignore (Sys.opaque_identity ((Sys.opaque_identity f) ()));
+  sampler_end sampler
+
+let run_sampler caller options ~collect plan names f =
+  if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
+  let sampler = sampler_open caller options (String.concat "," names) plan in
+  let rec loop () =
+    match sampler_next caller sampler with
+    | Done -> sampler_report caller sampler
+    | Nothing ->
+      counted_call sampler Fun.id;
+      loop ()
+    | Work ->
+      if collect then Gc.full_major ();
+      counted_call sampler f;
+      loop ()
+  in
+  Fun.protect ~finally:(fun () -> sampler_free sampler) loop
+
+let profile ?options ?(warmup = 0) ?(collect = false) names f =
+  let plan = { runs = 1; budget_ns = 0; warmup } in
+  run_sampler "Papi.profile" options ~collect plan names f
+
+let nanoseconds seconds =
+  if not (seconds > 0.) then 0
+  else if seconds *. 1e9 >= float_of_int max_int then max_int
+  else int_of_float (ceil (seconds *. 1e9))
+
+let sample ?options ?(warmup = 0) ?(collect = false) ?runs ?budget names f =
+  let positive = Papi_options.positive_or_zero "Papi.sample" in
+  let runs = positive "runs" runs in
+  let budget_ns = positive "budget" (Option.map nanoseconds budget) in
+  run_sampler "Papi.sample" options ~collect { runs; budget_ns; warmup } names f
+
+(* Regions *)
+
+external enter_region : string -> string -> unit = "papikit_ml_region_begin"
+external region_end : string -> unit = "papikit_ml_region_end"
+external configure : options -> string -> unit = "papikit_ml_configure_regions"
+external region_report : bool -> report = "papikit_ml_regions"
+
+let region_begin name = enter_region "Papi.region_begin" name
+
+let region name f =
+  enter_region "Papi.region" name;
+  match f () with
+  | result -> region_end name; result
+  | exception exn -> reraise_after region_end name exn
+
+let configure_regions ?options names = configure options (String.concat "," names)
+let regions ?(reset = false) () = region_report reset
+
+(* Hotspots *)
+
+external hotspots_start : string option -> int -> int -> unit
+  = "papikit_ml_hotspots_start"
+
+external hotspots_report : unit -> report = "papikit_ml_hotspots_report"
+external hotspots_abandon : unit -> unit = "papikit_ml_hotspots_abandon"
+
+let hotspots ?event ?period ?capacity f =
+  let positive = Papi_options.positive_or_zero "Papi.hotspots" in
+  hotspots_start event (positive "period" period) (positive "capacity" capacity);
+  match f () with
+  | result -> (result, hotspots_report ())
+  | exception exn -> reraise_after hotspots_abandon () exn

@@ -1,0 +1,137 @@
+"""The binding's own tests: Alcotest in each way that OCaml runs, and whole programs."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ocaml.toolchains import HERE, ocaml5_program, program
+from support import ROOT, machines, run, workload_library
+
+SUITES = ["errors", "sets", "measuring", "collector", "reports"]
+EXPECT = HERE / "unit/expect.ml"
+UNIT = [EXPECT, *(HERE / f"unit/test_{suite}.ml" for suite in SUITES), HERE / "unit/main.ml"]
+ALCOTEST_STAND_IN = HERE / "ocaml5/alcotest.ml"
+BACK_ENDS = pytest.mark.parametrize("back_end", ["native", "bytecode"])
+
+
+def assert_every_case_passes(executable, sources, folder):
+    if not machines.perf_counts("page-faults:u"):
+        pytest.skip("the unit tests need perf_event_open; conformance covers the other machines")
+    env = {"WORKLOAD_LIBRARY": workload_library(), "ALCOTEST_COLOR": "never"}
+    output = run(executable, cwd=folder, env=env).stdout
+    cases = sum(len(re.findall(r'^ +case "', path.read_text(), re.M)) for path in sources)
+    assert output.count("[OK]") == cases > 0
+
+
+@BACK_ENDS
+def test_units(back_end, tmp_path):
+    main = program(f"unit-{back_end}", *UNIT, packages=["alcotest"], bytecode=back_end != "native")
+    assert_every_case_passes(main, UNIT, tmp_path)
+
+
+@BACK_ENDS
+def test_units_on_ocaml_5(back_end, tmp_path):
+    sources = [ALCOTEST_STAND_IN, *UNIT]
+    main = ocaml5_program(f"unit-{back_end}", *sources, bytecode=back_end != "native")
+    assert_every_case_passes(main, UNIT, tmp_path)
+
+
+def test_domains_and_effects(tmp_path):
+    sources = [ALCOTEST_STAND_IN, EXPECT, HERE / "ocaml5/domains.ml"]
+    assert_every_case_passes(ocaml5_program("domains", *sources), sources, tmp_path)
+
+
+def test_a_program_for_ocaml_papi(tmp_path):
+    client = program("client", HERE / "ocaml_papi_client.ml")
+    lines = run(client, workload_library(), env=machines.mapped_presets(tmp_path)).stdout.split(
+        "\n"
+    )
+    counts = {name: int(count) for name, count in map(str.split, lines[1:-1])}
+    assert lines[0] == "Papi.create"
+    assert 1000 <= counts["TOT_INS"] <= 1005
+    assert counts["FP_OPS"] == 5 * counts["TOT_INS"]
+    assert 1000 << 44 <= counts["DP_OPS"] <= 1005 << 44
+
+
+def declared(interface):
+    declarations = r"^(val|external|type|module|exception) (?:\(.*?\) |'\w+ )?(\w+)"
+    found = re.findall(declarations, interface.read_text(), re.M)
+    return {(kind.replace("external", "val"), name) for kind, name in found}
+
+
+def test_open_papi_shadows_nothing_in_the_standard_library():
+    standard = Path(run("ocamlc", "-where").stdout.strip())
+    elsewhere = ["Unix", "Str", "Thread", "Event", "Mutex", "Domain", "Effect", "Type", "Dynarray"]
+    taken = declared(standard / "stdlib.mli") | {("module", name) for name in elsewhere}
+    ours = declared(ROOT / "bindings/ocaml/papi.mli")
+    assert {("val", "compare"), ("type", "result"), ("module", "Result")} <= taken
+    assert {("val", "measure"), ("module", "Report")} <= ours
+    assert not ours & taken
+
+
+def test_toplevel():
+    phrases = """
+        #use "topfind";; #require "papikit";;
+        #install_printer Papi.Report.pp;;
+        snd (Papi.measure ["page-faults"] ignore);;
+        let options = Papi.Options.make ~split_gc:true ();;
+        let (), report = Papi.measure ~options ["TASK_CLOCK"] Gc.full_major;;
+        let v = Papi.Report.value report "TASK_CLOCK" in
+        Printf.printf "share %Ld\\n" Int64.(div (mul 100L (Option.get v.gc)) (Option.get v.count));;
+        Papi.measure ["TOT_INZ"] ignore;;
+    """
+    output = run("ocaml", "-noinit", input=phrases).stdout
+    assert "PAGE_FAULTS" in output
+    assert int(re.search(r"share (\d+)", output)[1]) > 80
+    assert re.search(r'Papi\.Error \(ENOEVNT, "Papi\.measure"\): .*TOT_INS', output)
+
+
+def test_split_gc_refuses_where_it_would_miss_collections(tmp_path):
+    (tmp_path / "x.ml").write_text(
+        "let _ = Papi.(measure ~options:(Options.make ~split_gc:true ()) []) Gc.full_major"
+    )
+    by_hand = ["-noautolink", "-cclib", "-lpapikit_stubs -lpapi -ljansson"]
+    run("ocamlfind", "ocamlopt", "-package", "papikit", "-linkpkg", "x.ml", *by_hand, cwd=tmp_path)
+    done = run(tmp_path / "a.out", check=False)
+    assert done.returncode == 2
+    assert "ENOIMPL" in done.stderr
+    assert "link papikit into the executable" in done.stderr
+
+
+def whole_program():
+    return [program("whole", HERE / "whole_program.ml"), workload_library()]
+
+
+@pytest.mark.parametrize("collector", ["PAPIKIT_OUTPUT", "papikit stat"])
+def test_regions_are_handed_over_at_exit(collector, tmp_path):
+    saved = tmp_path / "regions.json"
+    if collector == "PAPIKIT_OUTPUT":
+        run(*whole_program(), env={"PAPIKIT_OUTPUT": saved})
+    else:
+        run("papikit", "stat", "--json", saved, *whole_program())
+    (region,) = json.loads(saved.read_text())["regions"]
+    assert (region["name"], region["calls"]) == ("solve", 3)
+    assert 3000 <= region["totals"]["PAGE_FAULTS"]["value"] <= 3010
+
+
+def test_two_simulated_runs_agree(tmp_path):
+    def instructions(name):
+        run("papikit", "stat", "--simulate", *whole_program(), tmp_path / name)
+        value = json.loads((tmp_path / name).read_text())["totals"]["TOT_INS"]
+        assert (value["source"], value["quality"]) == ("valgrind", "simulated")
+        return value["value"]
+
+    first, second = instructions("first.json"), instructions("a-longer-name.json")
+    assert first > 5_000_000
+    assert second == pytest.approx(first, rel=0.001)
+
+
+def test_dev_exec_finds_the_package(tmp_path):
+    shutil.copy(ROOT / "examples/ocaml/count.ml", tmp_path / "x.ml")
+    command = ["ocamlfind", "ocamlopt", "-package", "papikit", "-linkpkg", "x.ml"]
+    done = run(ROOT / "dev", "exec", *command, cwd=tmp_path, env={"OCAMLPATH": None})
+    assert "Warning" not in done.stderr
+    assert "PAGE_FAULTS" in run(tmp_path / "a.out").stdout

@@ -1,0 +1,34 @@
+"""Warnings as errors. The tests' own OCaml gets the same flags whenever it is compiled."""
+
+import shutil
+
+from ocaml.toolchains import HERE, WARNINGS
+from support import C_FLAGS, ROOT, run, tracked_files
+
+BINDING = ROOT / "bindings/ocaml"
+
+
+def test_library_has_no_warnings(tmp_path):
+    for path in BINDING.glob("*.ml*"):
+        shutil.copy(path, tmp_path)
+    names = [path.name for path in tmp_path.iterdir()]
+    ordered = run("ocamldep", "-sort", *names, cwd=tmp_path).stdout.split()
+    run("ocamlc", "-c", *WARNINGS, *ordered, cwd=tmp_path)
+
+
+def test_manual_renders(tmp_path):
+    run("ocamldoc", "-html", "-warn-error", "-d", tmp_path, BINDING / "papi.mli")
+    assert "with_named_counters" in (tmp_path / "Papi.html").read_text()
+
+
+def test_indentation():
+    for path in tracked_files("*.ml", "*.mli"):
+        assert run("ocp-indent", path).stdout == path.read_text(), f"run ocp-indent -i {path}"
+
+
+def test_stubs_have_no_warnings():
+    stubs = [*BINDING.glob("*_stubs.c"), HERE / "support/foreign_stubs.c"]
+    runtime = run("ocamlc", "-where").stdout.strip()
+    flags = [*C_FLAGS, "-DPAPIKIT_EMBEDDED", f"-I{ROOT}/core/include", "-isystem", runtime]
+    run("cc", "-fsyntax-only", *flags, *stubs)
+    run("clang-tidy", "--quiet", "--warnings-as-errors=*", *stubs, "--", *flags)
