@@ -35,8 +35,8 @@ def test_install_then_use(clone, tmp_path):
         faults, nanoseconds = map(
             int, run(project / "_build/default" / name, env=env).stdout.split()
         )
-        # 64 MiB is 32 pages if they are huge, and 16,384 if they are 4 KiB.
-        assert 32 <= faults <= 16_384 + 100
+        # 64 MiB is 32 pages if they are huge, and 16,384 if they are 4 KiB, plus the heap's tables.
+        assert 32 <= faults <= 17_500
         assert nanoseconds > 1_000_000
     needed = run("ldd", project / "_build/default/main.exe", env=env).stdout
     assert "libpapi." in needed

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ocaml.toolchains import HERE, ocaml5_program, program
+from ocaml.toolchains import HERE, conda_environment, ocaml5_program, program
 from support import ROOT, machines, run, workload_library
 
 SUITES = ["errors", "sets", "measuring", "collector", "reports"]
@@ -17,10 +17,10 @@ ALCOTEST_STAND_IN = HERE / "ocaml5/alcotest.ml"
 BACK_ENDS = pytest.mark.parametrize("back_end", ["native", "bytecode"])
 
 
-def assert_every_case_passes(executable, sources, folder):
+def assert_every_case_passes(executable, sources, folder, env=None):
     if not machines.perf_counts("page-faults:u"):
         pytest.skip("the unit tests need perf_event_open; conformance covers the other machines")
-    env = {"WORKLOAD_LIBRARY": workload_library(), "ALCOTEST_COLOR": "never"}
+    env = {**(env or {}), "WORKLOAD_LIBRARY": workload_library(), "ALCOTEST_COLOR": "never"}
     output = run(executable, cwd=folder, env=env).stdout
     cases = sum(len(re.findall(r'^ +case "', path.read_text(), re.M)) for path in sources)
     assert output.count("[OK]") == cases > 0
@@ -36,12 +36,13 @@ def test_units(back_end, tmp_path):
 def test_units_on_ocaml_5(back_end, tmp_path):
     sources = [ALCOTEST_STAND_IN, *UNIT]
     main = ocaml5_program(f"unit-{back_end}", *sources, bytecode=back_end != "native")
-    assert_every_case_passes(main, UNIT, tmp_path)
+    assert_every_case_passes(main, UNIT, tmp_path, conda_environment())
 
 
 def test_domains_and_effects(tmp_path):
     sources = [ALCOTEST_STAND_IN, EXPECT, HERE / "ocaml5/domains.ml"]
-    assert_every_case_passes(ocaml5_program("domains", *sources), sources, tmp_path)
+    main = ocaml5_program("domains", *sources)
+    assert_every_case_passes(main, sources, tmp_path, conda_environment())
 
 
 def test_a_program_for_ocaml_papi(tmp_path):
@@ -74,7 +75,8 @@ def test_open_papi_shadows_nothing_in_the_standard_library():
 
 def test_toplevel():
     phrases = """
-        #use "topfind";; #require "papikit";;
+        #use "topfind";;
+        #require "papikit";;
         #install_printer Papi.Report.pp;;
         snd (Papi.measure ["page-faults"] ignore);;
         let options = Papi.Options.make ~split_gc:true ();;

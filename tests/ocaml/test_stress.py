@@ -24,7 +24,7 @@ def test_sharing_a_process_with_libpapi_and_another_core():
     neighbour = c_program(HERE / "neighbour.c", "-shared", "-fPIC", "-lpapikit", "-lpapi")
     rounds = 500 if LONG_STRESS else 5
     lines = run(program("sharing", HERE / "sharing.ml"), neighbour, rounds).stdout.splitlines()
-    assert len(lines) == 9 * rounds
+    assert len(lines) == 10 * rounds
     for label, number in map(str.split, lines):
         # Two scopes also count what the neighbour does besides touching pages.
         slack = 300 if label in ("around", "interrupted") else 10

@@ -20,16 +20,21 @@ let settle_heap () =
   done;
   Gc.full_major ()
 
-(* [Thread.join] returns before the system thread has run its destructors. *)
-let on_thread f =
+(* Starts [f] on a thread, and gives the function that waits for its result. That
+   also waits for the system thread's destructors, as [Thread.join] does not. *)
+let spawn f =
   let task = ref "" and outcome = ref (Error Exit) in
   let body () =
     task := "/proc/" ^ Unix.readlink "/proc/thread-self";
     outcome := try Ok (f ()) with exn -> Error exn
   in
-  Thread.join (Thread.create body ());
-  while Sys.file_exists !task do Unix.sleepf 0.0005 done;
-  match !outcome with Ok result -> result | Error exn -> raise exn
+  let thread = Thread.create body () in
+  fun () ->
+    Thread.join thread;
+    while Sys.file_exists !task do Unix.sleepf 0.0005 done;
+    match !outcome with Ok result -> result | Error exn -> raise exn
+
+let on_thread f = spawn f ()
 
 let in_child (f : unit -> 'a) : 'a =
   let from_child, to_parent = Unix.pipe () in

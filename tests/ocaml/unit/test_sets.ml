@@ -107,14 +107,12 @@ let other_threads () =
       fails ~status:ETHREAD EISRUN "Papi.read" (fun () -> Papi.read set [| 0. |]))
 
 let many_threads () =
-  let counts = Array.make 16 0 in
-  let count index =
-    counts.(index) <-
-      counted_faults (fun () ->
-          for _ = 1 to 10 do touch (100 + (10 * index)); Thread.yield () done)
+  let count index () =
+    counted_faults (fun () ->
+        for _ = 1 to 10 do touch (100 + (10 * index)); Thread.yield () done)
   in
-  List.iter Thread.join (List.init 16 (Thread.create count));
-  Array.iteri (fun index -> about "own pages" (1000 + (100 * index))) counts
+  List.init 16 (fun index -> Foreign.spawn (count index))
+  |> List.iteri (fun index wait -> about "own pages" (1000 + (100 * index)) (wait ()))
 
 let cases = [
   case "offsets" offsets;
