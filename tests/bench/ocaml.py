@@ -1,7 +1,7 @@
 """The OCaml benchmark."""
 
-from ocaml.toolchains import program
 from support import ROOT
+from support.ocaml import program
 
 
 def command() -> list:

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ocaml.toolchains import program
 from support import ROOT, run
+from support.ocaml import program
 
 GUIDE = (ROOT / "docs/ocaml.md").read_text()
 SECTIONS = dict(

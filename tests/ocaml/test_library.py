@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from ocaml.toolchains import HERE, conda_environment, ocaml5_program, program
 from support import ROOT, machines, run, workload_library
+from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
 SUITES = ["errors", "sets", "measuring", "collector", "reports"]
-EXPECT = HERE / "unit/expect.ml"
-UNIT = [EXPECT, *(HERE / f"unit/test_{suite}.ml" for suite in SUITES), HERE / "unit/main.ml"]
-ALCOTEST_STAND_IN = HERE / "ocaml5/alcotest.ml"
+EXPECT = TESTS / "unit/expect.ml"
+UNIT = [EXPECT, *(TESTS / f"unit/test_{suite}.ml" for suite in SUITES), TESTS / "unit/main.ml"]
+ALCOTEST_STAND_IN = TESTS / "ocaml5/alcotest.ml"
 BACK_ENDS = pytest.mark.parametrize("back_end", ["native", "bytecode"])
 
 
@@ -40,13 +40,13 @@ def test_units_on_ocaml_5(back_end, tmp_path):
 
 
 def test_domains_and_effects(tmp_path):
-    sources = [ALCOTEST_STAND_IN, EXPECT, HERE / "ocaml5/domains.ml"]
+    sources = [ALCOTEST_STAND_IN, EXPECT, TESTS / "ocaml5/domains.ml"]
     main = ocaml5_program("domains", *sources)
     assert_every_case_passes(main, sources, tmp_path, conda_environment())
 
 
 def test_a_program_for_ocaml_papi(tmp_path):
-    client = program("client", HERE / "ocaml_papi_client.ml")
+    client = program("client", TESTS / "ocaml_papi_client.ml")
     lines = run(client, workload_library(), env=machines.mapped_presets(tmp_path)).stdout.split(
         "\n"
     )
@@ -104,7 +104,7 @@ def test_split_gc_refuses_where_it_would_miss_collections(tmp_path):
 
 
 def whole_program():
-    return [program("whole", HERE / "whole_program.ml"), workload_library()]
+    return [program("whole", TESTS / "whole_program.ml"), workload_library()]
 
 
 @pytest.mark.parametrize("collector", ["PAPIKIT_OUTPUT", "papikit stat"])

@@ -2,8 +2,8 @@
 
 import shutil
 
-from ocaml.toolchains import HERE, WARNINGS
 from support import C_FLAGS, ROOT, run, tracked_files
+from support.ocaml import TESTS, WARNINGS
 
 BINDING = ROOT / "bindings/ocaml"
 
@@ -27,7 +27,7 @@ def test_indentation():
 
 
 def test_stubs_have_no_warnings():
-    stubs = [*BINDING.glob("*_stubs.c"), HERE / "support/foreign_stubs.c"]
+    stubs = [*BINDING.glob("*_stubs.c"), TESTS / "support/foreign_stubs.c"]
     runtime = run("ocamlc", "-where").stdout.strip()
     flags = [*C_FLAGS, "-DPAPIKIT_EMBEDDED", f"-I{ROOT}/core/include", "-isystem", runtime]
     run("cc", "-fsyntax-only", *flags, *stubs)

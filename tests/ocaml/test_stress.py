@@ -2,8 +2,8 @@ import mmap
 
 import pytest
 
-from ocaml.toolchains import HERE, program
 from support import LONG_STRESS, c_program, machines, run
+from support.ocaml import TESTS, program
 
 pytestmark = pytest.mark.stress
 ECLOST = -5
@@ -11,7 +11,7 @@ ECLOST = -5
 
 def test_memory_and_descriptors_stay_flat():
     times = 1_000_000 if LONG_STRESS else 100_000
-    output = run(program("stress", HERE / "stress.ml"), times).stdout
+    output = run(program("stress", TESTS / "stress.ml"), times).stdout
     pages, descriptors, calls = map(int, output.split())
     assert calls == times
     assert descriptors == 0
@@ -21,9 +21,9 @@ def test_memory_and_descriptors_stay_flat():
 def test_sharing_a_process_with_libpapi_and_another_core():
     if not machines.libpapi_counts():
         pytest.skip("libpapi's CPU component does not work here, so the neighbour cannot count")
-    neighbour = c_program(HERE / "neighbour.c", "-shared", "-fPIC", "-lpapikit", "-lpapi")
+    neighbour = c_program(TESTS / "neighbour.c", "-shared", "-fPIC", "-lpapikit", "-lpapi")
     rounds = 500 if LONG_STRESS else 5
-    lines = run(program("sharing", HERE / "sharing.ml"), neighbour, rounds).stdout.splitlines()
+    lines = run(program("sharing", TESTS / "sharing.ml"), neighbour, rounds).stdout.splitlines()
     assert len(lines) == 10 * rounds
     for label, number in map(str.split, lines):
         # Two scopes also count what the neighbour does besides touching pages.

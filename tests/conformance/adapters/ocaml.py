@@ -1,7 +1,7 @@
 """The OCaml adapter."""
 
-from ocaml.toolchains import program
 from support import ROOT
+from support.ocaml import program
 
 SLACK = 10
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from support import BUILD, ROOT, built, run, skip_outside_ci, without_built_tree
 
-HERE = Path(__file__).resolve().parent
+TESTS = ROOT / "tests/ocaml"
 CONDA = BUILD / "conda/ocaml5"
-FOREIGN = [HERE / "support/foreign_stubs.c", HERE / "support/foreign.ml"]
+FOREIGN = [TESTS / "support/foreign_stubs.c", TESTS / "support/foreign.ml"]
 # Everything but fragile matches, type-directed names, shadowing by open, and missing .mli files.
 WARNINGS = ["-w", "+a-4-40-41-42-44-45-70", "-warn-error", "+a", "-strict-sequence"]
 
