@@ -50,6 +50,9 @@ typedef struct {
     }
 }
 
+%feature("docstring") Set::add "Try one event or several, and append all of them or none.";
+%feature("docstring") Set::remove "Take out an event, given in any spelling.";
+%feature("docstring") Set::clear "Take out every event.";
 %feature("docstring") Set::start "Count from zero, on this thread.";
 %feature("docstring") Set::read "The counts so far, in the set's order; None if not counted.";
 %feature("docstring") Set::stop "Stop, and return the final counts.";
@@ -66,6 +69,19 @@ typedef struct {
 %extend Set {
     Set(papikit_set handle) { return owned_set_adopt(handle); }
     ~Set() { owned_set_free($self); }
+
+    int32_t add(const char *events) {
+        $self->size = 0;
+        return papikit_set_add_named($self->handle, events);
+    }
+    int32_t remove(const char *event) {
+        $self->size = 0;
+        return papikit_set_remove_named($self->handle, event);
+    }
+    int32_t clear() {
+        $self->size = 0;
+        return papikit_set_clear($self->handle);
+    }
 
     int32_t start() { return papikit_set_start($self->handle); }
     int32_t reset() { return papikit_set_reset($self->handle); }

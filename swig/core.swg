@@ -20,13 +20,11 @@
 %ignore papikit_region_begin;
 %ignore papikit_region_end;
 %ignore papikit_region_discard;
-%ignore papikit_set_add;
-%ignore papikit_set_remove;
 %ignore papikit_set_elapsed_ns;
 %ignore papikit_result_merge;
 %ignore papikit_sample;
 %ignore papikit_profile;
-%rename("$ignore", regextarget=1) "^papikit_set_(start|read|accum|reset|stop)";
+%rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
 
 /* A region's failure goes into the notes of its result, and a set may be closed twice. */

@@ -15,16 +15,15 @@ static PyObject *count_object(int64_t count) {
     return PyLong_FromLongLong(count);
 }
 
-PyObject *counts_tuple(const owned_set *set, set_reader reader) {
+PyObject *counts_tuple(owned_set *set, set_reader reader) {
     int64_t counts[MOST_EVENTS];
-    uint64_t size = 0;
     int32_t status = reader(set->handle, counts, MOST_EVENTS);
-    if (status == PAPIKIT_OK)
-        status = papikit_set_size(set->handle, &size);
+    if (status == PAPIKIT_OK && !set->size)
+        status = papikit_set_size(set->handle, &set->size);
     if (status != PAPIKIT_OK)
         return raise_status(status);
-    PyObject *tuple = PyTuple_New((Py_ssize_t)size);
-    for (uint64_t i = 0; tuple && i < size; i++) {
+    PyObject *tuple = PyTuple_New((Py_ssize_t)set->size);
+    for (uint64_t i = 0; tuple && i < set->size; i++) {
         PyObject *count = count_object(counts[i]);
         if (count)
             PyTuple_SET_ITEM(tuple, i, count);

@@ -39,11 +39,12 @@ bool watch_collector(void);
 
 typedef struct owned_set {
     papikit_set handle;
+    uint64_t size; /* 0 until a read has asked the core, and again after each change */
 } owned_set, Block, Set;
 
 typedef int32_t (*set_reader)(papikit_set set, int64_t *counts, uint64_t length);
 
-PyObject *counts_tuple(const owned_set *set, set_reader reader);
+PyObject *counts_tuple(owned_set *set, set_reader reader);
 PyObject *counts_into(const owned_set *set, PyObject *buffer, bool accumulate);
 PyObject *live_count(papikit_set set, uint64_t index);
 

@@ -8,7 +8,7 @@ owned_set *owned_set_adopt(papikit_set handle) {
         PyErr_NoMemory();
         return NULL;
     }
-    set->handle = handle;
+    *set = (owned_set){.handle = handle};
     return set;
 }
 

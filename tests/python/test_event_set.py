@@ -44,14 +44,17 @@ def test_editing():
     events = EventSet()
     assert not events
     events.add(Event.TASK_CLOCK)
+    assert events.read() == (0,)
     events.add(["faults", "cs"])
+    assert events.read() == (0, 0, 0)
     assert status_of(events.add, ["MINOR_FAULTS", "TOT_INZ"]) is Status.ENOEVNT
     events.remove("page-faults")
     assert list(events) == ["TASK_CLOCK", "CONTEXT_SWITCHES"]
+    assert events.read() == (0, 0)
     assert "cs" in events
     assert "faults" not in events
     events.clear()
-    assert len(events) == 0
+    assert events.read() == ()
     assert "PAGE_FAULTS" in EventSet(None)
     assert list(EventSet(name for name in ["faults"])) == ["PAGE_FAULTS"]
 

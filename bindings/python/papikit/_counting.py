@@ -8,7 +8,7 @@ from ._result import Result, Snapshot, Stored, position
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
 
     from typing_extensions import Self
 
@@ -79,18 +79,6 @@ class EventSet(Opaque, _native.Set):
             super().__init__(_native.set_open(events, options))
         else:
             super().__init__(_native.set_create(options))
-
-    def add(self, events: str | Iterable[str]) -> None:
-        """Try one event or several, and append them: all, or on an error none."""
-        _native.set_add_named(self._handle, events)
-
-    def remove(self, event: str) -> None:
-        """Take out an event, given in any spelling."""
-        _native.set_remove_named(self._handle, event)
-
-    def clear(self) -> None:
-        """Take out every event."""
-        _native.set_clear(self._handle)
 
     def result(self) -> Result:
         """The counts so far, with their origins and metrics."""
