@@ -58,6 +58,7 @@ void enter_region(const char *name);
 void leave_region(const char *name);
 
 PyObject *live_count(papikit_set set, uint64_t index);
+PyObject *own_method(PyObject *subclass, const char *name);
 PyObject *call_work(PyObject *work);
 
 %exception sample_calls {

@@ -106,3 +106,20 @@ PyObject *counts_into(const owned_set *set, PyObject *buffer, bool accumulate) {
     PyBuffer_Release(&view);
     return outcome;
 }
+
+PyObject *own_method(PyObject *subclass, const char *name) {
+    PyObject *inherited = PyObject_GetAttrString(subclass, name);
+    if (!inherited)
+        return NULL;
+    PyTypeObject *type = (PyTypeObject *)subclass;
+    PyObject *owned = PyType_Check(subclass) && Py_IS_TYPE(inherited, &PyMethodDescr_Type)
+                          ? PyDescr_NewMethod(type, ((PyMethodDescrObject *)inherited)->d_method)
+                          : PyErr_Format(PyExc_TypeError, "%s is not a class's C method", name);
+    bool stored = owned && PyDict_SetItemString(type->tp_dict, name, owned) == 0;
+    Py_XDECREF(owned);
+    Py_DECREF(inherited);
+    if (!stored)
+        return NULL;
+    PyType_Modified(type);
+    Py_RETURN_NONE;
+}

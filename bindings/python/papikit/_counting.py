@@ -114,3 +114,7 @@ class EventSet(Opaque, _native.Set):
             return f"<papikit.EventSet {list(self)}>"
         except PapiError as error:
             return f"<papikit.EventSet: {error.code.name}>"
+
+
+for method in ("read", "read_into", "accum_into"):
+    _native.own_method(EventSet, method)
