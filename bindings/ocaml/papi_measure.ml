@@ -24,8 +24,22 @@ external scope_open : string -> options -> string -> eventset
 external scope_counts : string -> eventset -> int64 array
   = "papikit_ml_scope_counts"
 
-let scope caller finish options names f =
-  let set = scope_open caller options (String.concat "," names) in
+(* A scope in a loop is given the very same list each time. *)
+let remembering spell =
+  let latest = Atomic.make ([], "") in
+  fun events ->
+    match Atomic.get latest with
+    | known, text when known == events -> text
+    | _ ->
+      let text = String.concat "," (List.map spell events) in
+      Atomic.set latest (events, text);
+      text
+
+let join_presets = remembering spelling
+let join_names = remembering Fun.id
+
+let scope caller finish options events f =
+  let set = scope_open caller options events in
   match
     scope_start caller set;
     let result = f () in
@@ -36,15 +50,16 @@ let scope caller finish options names f =
   | exception exn -> reraise_after scope_close set exn
 
 let with_counters events f =
-  scope "Papi.with_counters" scope_counts None (List.map spelling events) f
+  scope "Papi.with_counters" scope_counts None (join_presets events) f
 
 let with_named_counters names f =
-  scope "Papi.with_named_counters" scope_counts None names f
+  scope "Papi.with_named_counters" scope_counts None (join_names names) f
 
-let measure ?options names f = scope "Papi.measure" scope_report options names f
+let measure ?options names f =
+  scope "Papi.measure" scope_report options (join_names names) f
 
 let with_eventset ?options names f =
-  let set = scope_open "Papi.with_eventset" options (String.concat "," names) in
+  let set = scope_open "Papi.with_eventset" options (join_names names) in
   Fun.protect ~finally:(fun () -> scope_close set) (fun () -> f set)
 
 (* Samplers. measure_stubs.c knows [plan] and [step] by position. *)
@@ -72,7 +87,7 @@ let[@inline never] counted_call sampler f =
 
 let run_sampler caller options ~collect plan names f =
   if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
-  let sampler = sampler_open caller options (String.concat "," names) plan in
+  let sampler = sampler_open caller options (join_names names) plan in
   let rec loop () =
     match sampler_next caller sampler with
     | Done -> sampler_report caller sampler
@@ -116,7 +131,7 @@ let region name f =
   | result -> region_end name; result
   | exception exn -> reraise_after region_end name exn
 
-let configure_regions ?options names = configure options (String.concat "," names)
+let configure_regions ?options names = configure options (join_names names)
 let regions ?(reset = false) () = region_report reset
 
 (* Hotspots *)

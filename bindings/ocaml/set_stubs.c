@@ -44,6 +44,7 @@ CAMLprim value papikit_ml_release(value unit UNUSED) {
 
 typedef struct {
     papikit_set handle; /* kept after destroy, so that equality and hashes do not change */
+    uint32_t size;      /* of a scope's set, which cannot change */
     bool owned;
 } eventset;
 
@@ -275,18 +276,17 @@ CAMLprim value papikit_ml_scope_open(value caller, value options, value events) 
 }
 
 CAMLprim value papikit_ml_scope_start(value caller, value set) {
-    check(papikit_set_start(eventset_of(set)->handle), String_val(caller));
+    eventset *scope = eventset_of(set);
+    scope->size = (uint32_t)size_of(scope->handle, String_val(caller));
+    check(papikit_set_start(scope->handle), String_val(caller));
     return Val_unit;
 }
 
 CAMLprim value papikit_ml_scope_counts(value caller, value set) {
-    CAMLparam1(set);
-    papikit_set handle = eventset_of(set)->handle;
-    check(papikit_set_stop(handle, NULL, 0), String_val(caller));
-    uint64_t size = size_of(handle, String_val(caller));
+    uint64_t size = eventset_of(set)->size;
     int64_t counts[size + 1];
-    check(papikit_set_read(handle, counts, size), String_val(caller));
-    CAMLreturn(store_counts(caml_alloc(size, 0), 0, counts, size));
+    check(papikit_set_stop(eventset_of(set)->handle, counts, size), String_val(caller));
+    return store_counts(caml_alloc(size, 0), 0, counts, size);
 }
 
 CAMLprim value papikit_ml_scope_report(value caller, value set) {
