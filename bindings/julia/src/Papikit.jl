@@ -1,0 +1,56 @@
+"""
+    Papikit
+
+Count what code costs the processor. A count is right, or it says why it is not.
+
+```julia
+f() = sum(sin, -1:0.1:1)
+@profile f()
+@sample [TASK_CLOCK, "page-faults"] f() runs=100
+```
+
+Start with [`@profile`](@ref), [`@sample`](@ref), [`counters`](@ref), [`@region`](@ref) and
+[`EventSet`](@ref). [`doctor`](@ref) explains what this machine can count.
+"""
+module Papikit
+
+using Libdl: Libdl
+
+export Event, PapiError
+export counters, @counted, profile, @profile, sample, @sample, hotspots
+export EventSet, start_counters, read_counters, read_counters!, accum_counters!, reset_counters!,
+    stop_counters, stop_counters!
+export region, @region, region_begin, region_end, regions, configure_regions
+export save, load, compare
+export available_events, available_presets, native_events, list_components, event_info,
+    machine_info, doctor
+
+include("library.jl")
+include("structs.jl")
+include("errors.jl")
+include("constants.jl")
+include("events.jl")
+include("options.jl")
+include("tasks.jl")
+include("results.jl")
+include("comparisons.jl")
+include("formats.jl")
+include("eventsets.jl")
+include("measuring.jl")
+include("macros.jl")
+include("regions.jl")
+include("hotspots.jl")
+include("machine.jl")
+include("precompile.jl")
+
+@eval export $(Symbol.(instances(Event))...)
+
+if VERSION >= v"1.11"
+    eval(Expr(:public,
+        :Status, keys(STATUSES)...,
+        :Result, :Value, :value, :Statistics, :statistics, :Hotspot, :Comparison, :Change,
+        :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
+        :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
+end
+
+end

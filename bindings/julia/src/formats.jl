@@ -1,0 +1,88 @@
+# Printing, saving and loading. The library does all the formatting.
+
+const Report = Union{Result,Comparison}
+
+const FORMATS = (text = 0, json = 1, csv = 2, html = 3, html_table = 4, markdown = 5)
+const EXTENSIONS = Dict(".txt" => :text, ".csv" => :csv, ".html" => :html, ".md" => :markdown)
+const STYLE_COLOR = 1
+
+function write_report(result::Result, format, style, buffer, capacity, needed)
+    return @papikit papikit_result_format(result::Ptr{Cvoid}, format::Int32, style::UInt32,
+        buffer::Ptr{UInt8}, capacity::UInt64, needed::Ref{UInt64})::Int32
+end
+
+function write_report(comparison::Comparison, format, style, buffer, capacity, needed)
+    return @papikit papikit_comparison_format(comparison::Ptr{Cvoid}, format::Int32, style::UInt32,
+        buffer::Ptr{UInt8}, capacity::UInt64, needed::Ref{UInt64})::Int32
+end
+
+function formatted(report::Report, format::Symbol, style::Int = 0)
+    code = choose(FORMATS, "format", format)
+    return fetch_text() do buffer, capacity, needed
+        write_report(report, code, style, buffer, capacity, needed)
+    end
+end
+
+Base.show(io::IO, ::MIME"text/plain", result::Result) = print(io, result)
+Base.show(io::IO, ::MIME"text/plain", comparison::Comparison) = print(io, comparison)
+Base.show(io::IO, ::MIME"text/html", result::Result) = print(io, formatted(result, :html_table))
+Base.show(io::IO, ::MIME"text/markdown", c::Comparison) = print(io, formatted(c, :markdown))
+
+function Base.print(io::IO, report::Report)
+    color = get(io, :color, false)::Bool && isempty(get(ENV, "NO_COLOR", ""))
+    print(io, chomp(formatted(report, :text, color * STYLE_COLOR)))
+end
+
+function Base.show(io::IO, result::Result)
+    print(io, "Result(")
+    join(io, ("$(repr(event)) => $count" for (event, count) in result), ", ")
+    print(io, ')')
+end
+
+function Base.show(io::IO, comparison::Comparison)
+    print(io, "Comparison(", length(comparison.changes), " changes, ")
+    print(io, comparison.failures, " past their limit)")
+end
+
+save_report(result::Result, format::Int, path::AbstractString) =
+    @checked papikit_result_save(result::Ptr{Cvoid}, format::Int32, path::Cstring)
+save_report(comparison::Comparison, format::Int, path::AbstractString) =
+    @checked papikit_comparison_save(comparison::Ptr{Cvoid}, format::Int32, path::Cstring)
+
+format_for(path::AbstractString) = get(EXTENSIONS, lowercase(last(splitext(path))), :json)
+
+"""
+    save(path, report; format)
+    save(io, report; format = :json)
+
+Write a result or a comparison. A file is replaced atomically, so a failure leaves the old one.
+
+`format` is `:json`, `:text` or `:html`; for a result also `:csv` or `:html_table`, and for a
+comparison `:markdown`. A path that ends in `.csv`, `.html`, `.md` or `.txt` implies that format,
+and any other implies JSON, which is what [`load`](@ref) reads.
+"""
+function save(path::AbstractString, report::Report; format::Symbol = format_for(path))
+    save_report(report, choose(FORMATS, "format", format), path)
+end
+
+save(io::IO, report::Report; format::Symbol = :json) = print(io, formatted(report, format))
+
+"""
+    load(path) -> Papikit.Result
+    load(io) -> Papikit.Result
+
+Read a JSON result that any of papikit's languages saved. A folder gives the merged ranks of the
+job in it.
+"""
+function load(path::AbstractString)
+    place = result_place()
+    @checked papikit_result_load(path::Cstring, place::Ref{Ptr{Cvoid}})
+    return Result(place[])
+end
+
+function load(io::IO)
+    json = read(io, String)
+    place = result_place()
+    @checked papikit_result_parse(json::Ptr{UInt8}, sizeof(json)::UInt64, place::Ref{Ptr{Cvoid}})
+    return Result(place[])
+end

@@ -1,0 +1,146 @@
+# Scopes, profile and sample. Each specialises on the measured function, so that Julia compiles it,
+# and whatever it calls with known types, before any counter starts.
+
+"""
+    counters(f, events = nothing; options...) -> Papikit.Result
+
+Count one call of `f()`, with nothing subtracted. The task stays on its thread meanwhile, and the
+counters stop even if `f` throws. [`@counted`](@ref) also returns the value.
+
+```julia
+result = counters([TASK_CLOCK, PAGE_FAULTS]) do
+    work()
+end
+result[PAGE_FAULTS]
+```
+
+# Options
+
+- `scope`: `:thread` (the default); `:children` adds the threads and processes started meanwhile;
+  `:process` adds the existing threads, and so the tasks of `Threads.@spawn`; `:command` is only the
+  programs run meanwhile
+- `domain`: `:user`, `:kernel` or `:all`, honoured or refused. The default is user mode, where the
+  event allows
+- `pid`: count that process instead
+- `multiplex`: share the counters in turns, and estimate
+- `skip_unavailable`: an event that cannot count is `missing`, not a [`PapiError`](@ref)
+- `split_gc`: keep the collector's share of each count, in [`Papikit.value`](@ref)
+"""
+function counters(f::F, events = nothing; options...) where {F}
+    return counted(f, events; options...).result
+end
+
+function counted(f::F, events; options...) where {F}
+    set = open_set(event_list(events), counting_options(; options...))
+    pin = hold!(current_pin())
+    try
+        @checked papikit_set_start(set::UInt64)
+        value = @noinline f()
+        Base.donotdelete(value)
+        @checked papikit_set_stop(set::UInt64, C_NULL::Ptr{Int64}, 0::UInt64)
+        return (; value, result = result_of(set))
+    finally
+        destroy_set(set)
+        let_go!(pin)
+    end
+end
+
+const STEP_DONE, STEP_WORK = 0, 1
+
+do_nothing() = Base.donotdelete(nothing)
+
+# The next step reports a failure of either call.
+@noinline function measure_step(sampler::Ptr{Cvoid}, f::F) where {F}
+    @papikit papikit_sampler_begin(sampler::Ptr{Cvoid})::Int32
+    Base.donotdelete(@noinline f())
+    @papikit papikit_sampler_end(sampler::Ptr{Cvoid})::Int32
+    return nothing
+end
+
+function next_step(sampler::Ptr{Cvoid})
+    step = Ref{Int32}(0)
+    @checked papikit_sampler_next(sampler::Ptr{Cvoid}, step::Ref{Int32})
+    return step[]
+end
+
+compile_ns() = first(Base.cumulative_compile_time_ns())
+
+"Take a sampler to its end. Return whether Julia compiled anything during a recorded call."
+function take_steps(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) where {F}
+    calls, compiled = 0, false
+    while (step = next_step(sampler)) != STEP_DONE
+        if step == STEP_WORK
+            recorded = (calls += 1) > warmup
+            recorded && gcfirst && GC.gc()
+            before = compile_ns()
+            measure_step(sampler, f)
+            compiled |= recorded && compile_ns() != before
+        else
+            measure_step(sampler, do_nothing)
+        end
+    end
+    return compiled
+end
+
+@noinline function warn_of_compiler()
+    @warn "Julia compiled code during a measured call, so the counts may include the compiler. " *
+          "Measure again, or raise `warmup`." _file = nothing
+end
+
+function run_sampler(f::F, events::String, options::papikit_options, sampling::papikit_sampling,
+        gcfirst::Bool) where {F}
+    place = result_place()
+    @checked papikit_sampler_open(events::Cstring, options::Ref{papikit_options},
+        sampling::Ref{papikit_sampling}, place::Ref{Ptr{Cvoid}})
+    sampler = place[]
+    pin = hold!(current_pin())
+    Base.cumulative_compile_timing(true)
+    try
+        compiled = take_steps(sampler, f, sampling.warmup, gcfirst)
+        @checked papikit_sampler_result(sampler::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
+        result = Result(place[])
+        compiled && warn_of_compiler()
+        return result
+    finally
+        Base.cumulative_compile_timing(false)
+        @papikit papikit_sampler_free(sampler::Ptr{Cvoid})::Cvoid
+        let_go!(pin)
+    end
+end
+
+function sampling_plan(runs::Union{Nothing,Integer}, seconds::Union{Nothing,Real}, warmup::Integer)
+    warmup >= 0 || throw(ArgumentError("warmup must be zero or more, not $warmup"))
+    budget_ns = ceil(Int64, min(1e9 * positive("seconds", seconds), 1e18))
+    return papikit_sampling(sizeof(papikit_sampling), positive("runs", runs), budget_ns, warmup)
+end
+
+"""
+    profile(f, events = nothing; warmup = 0, gcfirst = false, options...) -> Papikit.Result
+
+Measure one call of `f()`, less the cost of measuring. Events that do not fit on the counters
+together are counted in several exact passes, with a call for each.
+
+`warmup` calls come first, unrecorded, and `gcfirst` collects garbage before a measured call. A
+warning says if Julia compiled code during one. The options are those of [`counters`](@ref).
+"""
+function profile(f::F, events = nothing; warmup::Integer = 0, gcfirst::Bool = false,
+        options...) where {F}
+    plan = sampling_plan(1, nothing, warmup)
+    return run_sampler(f, event_list(events), counting_options(; options...), plan, gcfirst)
+end
+
+"""
+    sample(f, events = nothing; runs, seconds, warmup = 1, gcfirst = false, options...)
+
+Measure repeated calls of `f()`, as [`profile`](@ref) does one, and return a
+[`Papikit.Result`](@ref) of the medians. [`Papikit.statistics`](@ref) has each run's count.
+
+It ends after `runs` or `seconds`, whichever is given and comes first; with neither, after 1,000
+runs or a second.
+"""
+function sample(f::F, events = nothing; runs::Union{Nothing,Integer} = nothing,
+        seconds::Union{Nothing,Real} = nothing, warmup::Integer = 1, gcfirst::Bool = false,
+        options...) where {F}
+    plan = sampling_plan(runs, seconds, warmup)
+    return run_sampler(f, event_list(events), counting_options(; options...), plan, gcfirst)
+end
