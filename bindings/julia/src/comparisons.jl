@@ -38,7 +38,7 @@ mutable struct Comparison
         @checked papikit_comparison_size(
             handle::Ptr{Cvoid}, changes::Ref{UInt64}, failures::Ref{UInt64})
         listed = [change_at(handle, index) for index in indices(changes[])]
-        return finalizer(free, new(handle, listed, failures[]))
+        return collected_in_time(new(handle, listed, failures[]))
     end
 end
 
@@ -63,7 +63,9 @@ end
 
 limit_list(limits::AbstractString) = String(limits)
 limit_list((event, percent)::Pair{<:EventName,<:Real}) = "$(spelling(event))=$(Float64(percent))"
-limit_list(limits::Union{AbstractVector,AbstractDict,Tuple}) = join(limit_list.(collect(limits)), ',')
+function limit_list(limits::Union{AbstractVector,AbstractDict,Tuple})
+    return join(String[limit_list(limit) for limit in limits], ',')
+end
 
 """
     compare(before, after; fail_over = [], confidence = 0.95) -> Papikit.Comparison

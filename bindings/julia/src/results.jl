@@ -24,7 +24,21 @@ mutable struct Result <: AbstractDict{String,Count}
     const owner::Union{Nothing,Result}
 
     Result(handle::Ptr{Cvoid}, owner::Result) = new(handle, owner)
-    Result(handle::Ptr{Cvoid}) = finalizer(free, new(handle, nothing))
+    Result(handle::Ptr{Cvoid}) = collected_in_time(new(handle, nothing))
+end
+
+# The collector cannot see the library's memory, a few kilobytes a result. Left to itself, it would
+# let hundreds of megabytes of dead results pile up in a loop that allocates little else.
+const MADE_SINCE_FREE = Threads.Atomic{Int}(0)
+const COLLECT_EVERY = 4096
+
+function collected_in_time(object)
+    finalizer(object) do dead
+        MADE_SINCE_FREE[] = 0
+        free(dead)
+    end
+    (Threads.atomic_add!(MADE_SINCE_FREE, 1) + 1) % COLLECT_EVERY == 0 && GC.gc(false)
+    return object
 end
 
 free(result::Result) = @papikit papikit_result_free(result::Ptr{Cvoid})::Cvoid
@@ -126,7 +140,9 @@ function Base.get(result::Result, key, default)
     return index === nothing ? default : or_missing(raw_value(result, index).count)
 end
 
-Base.get(default::Base.Callable, result::Result, key) = haskey(result, key) ? result[key] : default()
+function Base.get(default::Base.Callable, result::Result, key)
+    return haskey(result, key) ? result[key] : default()
+end
 
 """
     Papikit.Statistics

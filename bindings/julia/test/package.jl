@@ -29,7 +29,7 @@ end
     @test event_info(TOT_INS).available == isempty(event_info(TOT_INS).reason)
     @test machine_info().cpus >= 1
     @test occursin("libpapi_version = \"", repr(machine_info()))
-    @test occursin("PAGE_FAULTS", sprint(doctor))
+    @test occursin("$(length(available_presets())) of 108 presets", sprint(doctor))
     @test startswith(sprint(io -> doctor(io; format = :json)), "{")
 
     cpu = first(list_components())

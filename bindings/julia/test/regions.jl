@@ -50,5 +50,5 @@ end
     result = regions(reset = true)
     @test (result.regions["a"].calls, result.regions["a"].discarded) == (0, 1)
     @test result.regions["later"].calls == 1
-    @test any(contains("another task"), result.notes)
+    @test any(contains("discarded"), result.notes)
 end

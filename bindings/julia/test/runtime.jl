@@ -26,9 +26,13 @@ end
 
 @inline function spin(milliseconds)
     deadline = Papikit.thread_cpu_ns() + 1_000_000 * milliseconds
+    state = deadline
     while Papikit.thread_cpu_ns() < deadline
-        foreach(Base.donotdelete, 1:200_000)
+        for _ in 1:200_000
+            state = 31state ⊻ (state >> 7)
+        end
     end
+    return state
 end
 
 @noinline three_quarters() = spin(300)

@@ -1,0 +1,101 @@
+"""The package's own tests, and what takes a process of its own."""
+
+import json
+import re
+
+import pytest
+
+from julia.runtime import julia, run_julia
+from support import LONG_STRESS, PREFIX, ROOT, machines, run, tracked_files
+
+PACKAGE = ROOT / "bindings/julia"
+WORKLOAD = f'using Papikit; include(raw"{PACKAGE}/test/workload.jl");'
+
+
+def test_own_tests():
+    done = run_julia("--threads=2", "-O1", "--warn-overwrite=yes", PACKAGE / "test/runtests.jl")
+    assert "WARNING" not in done.stderr
+    assert re.search(r"^Papikit +\| +\d{3}", done.stdout, re.MULTILINE), done.stdout
+
+
+def test_julia_sources_are_tidy():
+    sources = tracked_files("*.jl")
+    assert PACKAGE / "src/Papikit.jl" in sources
+    untidy = [
+        f"{path}:{number}"
+        for path in sources
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+        if len(line) > 100 or line != line.rstrip() or "\t" in line
+    ]
+    assert untidy == []
+
+
+def test_dev_exec_finds_the_package():
+    done = run(ROOT / "dev", "exec", *julia(), "-e", "using Papikit; print(TOT_INS)")
+    assert done.stdout == "TOT_INS"
+
+
+def test_the_library_is_found_at_first_use():
+    script = f"""
+        using Papikit
+        ENV["PAPIKIT_LIBRARY"] = "/nowhere/libpapikit.so.1"
+        try Papikit.real_ns() catch failure; println(failure.msg) end
+        ENV["PAPIKIT_LIBRARY"] = "libm.so.6"
+        try Papikit.real_ns() catch failure; println(failure.msg) end
+        ENV["PAPIKIT_LIBRARY"] = raw"{PREFIX}/lib/libpapikit.so.1"
+        print(event_info("page-faults").name)"""
+    output = run_julia("-e", script, env={"LD_LIBRARY_PATH": None}).stdout
+    assert "cannot use /nowhere/libpapikit.so.1" in output and "set PAPIKIT_LIBRARY" in output
+    assert "cannot use libm.so.6" in output
+    assert output.endswith("PAGE_FAULTS")
+
+
+def test_the_first_measurement_counts_no_loading_or_compiling():
+    script = f"""{WORKLOAD}
+        set = EventSet(PAGE_FAULTS)
+        start_counters(set); touch_pages(1000); counts = stop_counters(set)
+        print(counts[1])"""
+    # The interpreter faults a little between these statements; the compiler would by hundreds.
+    assert 1000 <= int(run_julia("-e", script).stdout) <= 1040
+
+
+def test_profile_works_where_perf_events_are_denied():
+    script = f"{WORKLOAD} print(@profile touch_pages(1000) warmup=1)"
+    printed = run(*machines.seccomp(), *julia(), "-e", script).stdout
+    assert re.search(r"PAGE_FAULTS\D+1,?00\d\b", printed) and "rusage" in printed
+
+
+@pytest.mark.parametrize("route", ["PAPIKIT_OUTPUT", "stat"])
+def test_regions_are_handed_over_at_exit(tmp_path, route):
+    saved = tmp_path / "saved.json"
+    script = f'{WORKLOAD} for _ in 1:3; @region "touch" touch_pages(1000) end'
+    if route == "stat":
+        run("papikit", "stat", "--json", saved, *julia(), "-e", script)
+    else:
+        run_julia("-e", f"{script}; exit()", env={"PAPIKIT_OUTPUT": saved})
+    (region,) = json.loads(saved.read_text())["regions"]
+    assert (region["name"], region["calls"]) == ("touch", 3)
+    assert 3000 <= region["totals"]["PAGE_FAULTS"]["value"] <= 3030
+
+
+def simulated_counts():
+    script = ROOT / "tests/julia/simulated.jl"
+    settings = ["--threads=1,0", "--gcthreads=1"]
+    command = ["papikit", "stat", "--simulate", *julia(*settings), script]
+    source, *counts = run(*command, env={"OPENBLAS_NUM_THREADS": 1}).stdout.split()
+    assert source == "valgrind"
+    return [int(count) for count in counts]
+
+
+@pytest.mark.stress
+def test_simulated_counts_repeat():
+    """Julia starts slowly under callgrind, so only the long run compares two processes."""
+    counts = simulated_counts() + (simulated_counts() if LONG_STRESS else [])
+    assert min(counts) > 1_000_000
+    assert max(counts) <= 1.001 * min(counts)
+
+
+@pytest.mark.stress
+def test_stress():
+    script = ROOT / "tests/julia/stress.jl"
+    run_julia("-O1", script, 1_000_000 if LONG_STRESS else 30_000, PREFIX / "lib/libpapikit.so.1")
