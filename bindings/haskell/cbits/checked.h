@@ -25,6 +25,12 @@ void papikit_hs_set_finalize(void *set);
 void papikit_hs_result_finalize(void *result);
 void papikit_hs_comparison_finalize(void *comparison);
 
+/* By value, which spares a buffer. 0 for a bad handle, which the call that follows reports. */
+static inline uint64_t papikit_hs_set_size(papikit_set set) {
+    uint64_t size = 0;
+    return papikit_set_size(set, &size) == PAPIKIT_OK ? size : 0;
+}
+
 /* NULL for success. */
 static inline papikit_hs_failure *checked(int32_t status) {
     return status == PAPIKIT_OK ? NULL : papikit_hs_failure_new(status);

@@ -12,6 +12,7 @@ where
 
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
+import Data.Coerce (coerce)
 import Data.Int (Int32)
 import Data.String (IsString (..))
 import Foreign.C.String (CString)
@@ -63,6 +64,5 @@ allEvents = map tableEvent (takeWhile (/= 0) (map C.eventAt [0 ..]))
 
 -- | As the core's comma-separated list.
 withEvents :: [Event] -> (CString -> IO a) -> IO a
-withEvents events = withBytes (Bytes.intercalate comma [name | Event name <- events])
-  where
-    comma = Bytes.singleton 44
+withEvents events = withJoined (coerce events)
+{-# INLINE withEvents #-}

@@ -57,9 +57,6 @@ checkOn :: EventSet -> (C.CSet -> C.Checked) -> IO ()
 checkOn set = check . withHandle set
 {-# INLINE checkOn #-}
 
-sizeOf :: EventSet -> IO Word64
-sizeOf set = receive (\size -> withHandle set (`C.setSize` size))
-
 -- | Lends out a stopped set, on a thread that can start it, and closes it whatever happens.
 --
 -- > withEventSet defaultOptions [papi_page_faults] $ \set -> do
@@ -109,7 +106,7 @@ eventSetEvents set = map valueEvent <$> eventSetValues set
 -- | Each event with its origin, and its count as of the latest read or stop. It reads no counter.
 eventSetValues :: EventSet -> IO [Value]
 eventSetValues set = do
-  size <- sizeOf set
+  size <- receive (\out -> withHandle set (`C.setSize` out))
   mapM valueAt (takeWhile (< size) [0 ..])
   where
     valueAt index = getValue (\value -> withHandle set (\handle -> C.setValue handle index value))
@@ -147,7 +144,7 @@ readEventSet = countsBy C.setRead
 
 countsBy :: (C.CSet -> Ptr Int64 -> Word64 -> C.Checked) -> EventSet -> IO [Maybe Int64]
 countsBy call set = do
-  size <- sizeOf set
+  size <- withHandle set C.setSizeOrZero
   allocaArray (fromIntegral size) $ \buffer -> do
     checkOn set (\handle -> call handle buffer size)
     map counted <$> peekArray (fromIntegral size) buffer

@@ -18,13 +18,14 @@ where
 
 import Control.DeepSeq (NFData, rnf, rwhnf)
 import Control.Exception (bracket, mask, onException)
-import Control.Monad (forM_, when)
+import Control.Monad (when)
 import Data.Int (Int64)
-import Data.List (elemIndex)
 import Data.Maybe (fromMaybe)
-import Foreign.Marshal (allocaArray, peekArray)
+import Data.Word (Word64)
 import Foreign.Ptr (Ptr, nullPtr)
+import Foreign.Storable (peekElemOff, sizeOf)
 import GHC.Exts (seq#)
+import GHC.ForeignPtr (mallocPlainForeignPtrBytes, unsafeWithForeignPtr)
 import GHC.IO (IO (IO))
 import System.Mem (performMajorGC)
 import System.PAPI.Error
@@ -54,18 +55,19 @@ withSet options events = onBoundThread . bracket open C.setDestroy
 -- Work that the action leaves in a thunk is not counted: see 'measureNF'.
 withCounters :: [Event] -> IO a -> IO [Int64]
 withCounters events action = withSet defaultOptions events $ \set -> do
-  size <- receive (C.setSize set)
-  allocaArray (fromIntegral size) $ \buffer -> do
-    check (C.setStart set)
-    _ <- action
-    check (C.setStop set buffer size)
-    counts <- peekArray (fromIntegral size) buffer
-    forM_ (elemIndex minBound counts) (refuseUncounted set)
-    pure counts
+  size <- C.setSizeOrZero set
+  memory <- mallocPlainForeignPtrBytes (fromIntegral size * sizeOf (0 :: Int64))
+  check (C.setStart set)
+  _ <- action
+  check (unsafeWithForeignPtr memory (\buffer -> C.setStop set buffer size))
+  let countAt index = do
+        count <- unsafeWithForeignPtr memory (`peekElemOff` index)
+        count <$ when (count == minBound) (refuseUncounted set (fromIntegral index))
+  mapM countAt [0 .. fromIntegral size - 1]
 
-refuseUncounted :: C.CSet -> Int -> IO ()
+refuseUncounted :: C.CSet -> Word64 -> IO ()
 refuseUncounted set index = do
-  value <- getValue (C.setValue set (fromIntegral index))
+  value <- getValue (C.setValue set index)
   failWith ECLOST $
     eventName (valueEvent value) ++ " was not counted: " ++ fromMaybe "" (valueReason value)
 

@@ -29,7 +29,7 @@ import System.PAPI.Types
 region :: String -> IO a -> IO a
 region name action
   | regionsAreOff = action
-  | otherwise = withBytes (encode name) $ \text -> onBoundThread $ do
+  | otherwise = withText name $ \text -> onBoundThread $ do
       shared <- whyThreadIsShared
       case shared of
         Nothing -> bracket_ (C.regionBegin text) (C.regionEnd text) action
@@ -38,7 +38,7 @@ region name action
 -- | Opens a region, for code that 'region' cannot enclose. With @-threaded@ the calling thread must
 -- be bound, as it is inside 'region' and 'onBoundThread'; else the call is recorded as discarded.
 beginRegion :: String -> IO ()
-beginRegion name = unless regionsAreOff . withBytes (encode name) $ \text -> do
+beginRegion name = unless regionsAreOff . withText name $ \text -> do
   mobile <- isMobile
   obstacle <- if mobile then pure (Just moves) else whyThreadIsShared
   maybe (C.regionBegin text) (skip text) obstacle
@@ -48,7 +48,7 @@ beginRegion name = unless regionsAreOff . withBytes (encode name) $ \text -> do
 -- | Closes the innermost open region, which should have this name. If it is open further out, it
 -- and the regions inside it are closed, and recorded as discarded.
 endRegion :: String -> IO ()
-endRegion name = unless regionsAreOff . withBytes (encode name) $ \text -> do
+endRegion name = unless regionsAreOff . withText name $ \text -> do
   mobile <- isMobile
   unless mobile (C.regionEnd text)
 

@@ -13,7 +13,7 @@ import Control.Concurrent
 import Control.Exception
 import Control.Monad (forM_, join, unless, when)
 import Data.Maybe (isNothing)
-import Foreign.Ptr (Ptr)
+import Foreign.Ptr (Ptr, nullPtr)
 import GHC.Conc (ThreadStatus (ThreadRunning), threadStatus)
 import System.IO.Unsafe (unsafePerformIO)
 import System.Mem (performMinorGC)
@@ -119,7 +119,13 @@ countsCaller options =
 
 -- | Marshals the options, or throws if this runtime cannot honour them.
 withSupportedOptions :: Options -> (Ptr C.COptions -> IO a) -> IO a
-withSupportedOptions options use = do
+withSupportedOptions (Options DefaultScope DefaultDomain Nothing False False False) use =
+  use nullPtr
+withSupportedOptions options use = requireSupported options >> withOptions options use
+{-# INLINE withSupportedOptions #-}
+
+requireSupported :: Options -> IO ()
+requireSupported options = do
   forM_ (optPid options) $ \pid ->
     when (pid <= 0) (failWith EINVAL ("optPid must be above zero, not " ++ show pid))
   when (optSplitGC options) $ do
@@ -128,7 +134,6 @@ withSupportedOptions options use = do
         ++ "static runtime, so neither GHCi nor -dynamic"
     when (rtsSupportsBoundThreads && not (countsCaller options)) . failWith ECOMBO $
       "with -threaded any OS thread may collect, so optSplitGC works in ThreadScope only"
-  withOptions options use
 
 -- | Found by trying, because the hooks rest on names inside the runtime.
 seesCollections :: Bool

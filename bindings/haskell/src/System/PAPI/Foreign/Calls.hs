@@ -83,6 +83,8 @@ foreign import capi unsafe "checked.h checked_set_clear"
   setClear :: CSet -> Checked
 foreign import capi unsafe "checked.h checked_set_size"
   setSize :: CSet -> Ptr Word64 -> Checked
+foreign import capi unsafe "checked.h papikit_hs_set_size"
+  setSizeOrZero :: CSet -> IO Word64
 foreign import capi unsafe "checked.h checked_set_value"
   setValue :: CSet -> Word64 -> Ptr CValue -> Checked
 foreign import capi unsafe "checked.h checked_set_elapsed_ns"

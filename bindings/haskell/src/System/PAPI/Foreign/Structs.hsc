@@ -28,9 +28,10 @@ import Data.Int (Int32, Int64)
 import Data.List (intercalate)
 import Data.Word (Word32, Word64)
 import Foreign.C.String (CString)
-import Foreign.Marshal (alloca, allocaBytesAligned, fillBytes)
+import Foreign.Marshal (allocaBytesAligned, fillBytes)
 import Foreign.Ptr (Ptr, nullPtr, plusPtr)
 import Foreign.Storable (Storable (..))
+import GHC.ForeignPtr (mallocPlainForeignPtr, unsafeWithForeignPtr)
 import Numeric (showFFloat)
 import System.PAPI.Error
 import System.PAPI.Event
@@ -69,7 +70,11 @@ counted = mfilter (/= minBound) . Just
 
 -- | What a call stores through its last parameter.
 receive :: Storable a => (Ptr a -> C.Checked) -> IO a
-receive call = alloca $ \out -> check (call out) >> peek out
+receive call = do
+  -- Cheaper than alloca, and as safe around a call that returns.
+  memory <- mallocPlainForeignPtr
+  check (unsafeWithForeignPtr memory call)
+  unsafeWithForeignPtr memory peek
 {-# INLINE receive #-}
 
 -- | A zeroed struct that starts with its size. That field has 32 or 64 bits; on the little-endian
@@ -86,7 +91,6 @@ getStruct size fields call = withStruct size $ \p -> check (call p) >> fields p
 -- * To C
 
 withOptions :: Options -> (Ptr C.COptions -> IO a) -> IO a
-withOptions (Options DefaultScope DefaultDomain Nothing False False False) use = use nullPtr
 withOptions options use = withStruct #{size papikit_options} $ \p -> do
   #{poke papikit_options, flags} p (sum [bit | (wanted, bit) <- flags, wanted options] :: Word32)
   #{poke papikit_options, scope} p (enumCode (optScope options))
@@ -114,7 +118,7 @@ withHotspotsOptions period use = withStruct #{size papikit_hotspots_options} $ \
 
 withCompareOptions :: CompareOptions -> (Ptr C.CCompareOptions -> IO a) -> IO a
 withCompareOptions (CompareOptions confidence limits) use =
-  withBytes (encode (intercalate "," (map limit limits))) $ \list ->
+  withText (intercalate "," (map limit limits)) $ \list ->
     withStruct #{size papikit_compare_options} $ \p -> do
       #{poke papikit_compare_options, confidence} p confidence
       #{poke papikit_compare_options, fail_over} p (if null limits then nullPtr else list)

@@ -1,10 +1,13 @@
+{-# LANGUAGE BangPatterns #-}
+
 -- | Text to and from C. The core speaks UTF-8 whatever the locale.
 module System.PAPI.Foreign.Text
   ( encode,
     decode,
     peekText,
     constantText,
-    withBytes,
+    withText,
+    withJoined,
     withPath,
     receiveText,
     hPutStyled,
@@ -13,20 +16,23 @@ module System.PAPI.Foreign.Text
 where
 
 import Control.Exception (IOException, handle, throwIO, try)
-import Control.Monad (when)
+import Control.Monad (forM_, when)
 import Data.ByteString (ByteString)
 import qualified Data.ByteString as Bytes
 import qualified Data.ByteString.Builder as Builder
 import qualified Data.ByteString.Char8 as Char8
+import Data.ByteString.Internal (toForeignPtr)
 import qualified Data.ByteString.Lazy as Lazy
 import Data.ByteString.Unsafe (unsafeUseAsCStringLen)
 import Data.Char (isAscii, ord)
-import Data.List (dropWhileEnd)
+import Data.List (dropWhileEnd, foldl')
 import Data.Word (Word32)
-import Foreign.C.String (CString)
+import Foreign.C.String (CString, castCharToCChar, withCAString)
 import Foreign.Marshal (allocaBytes, with)
-import Foreign.Storable (peek)
+import Foreign.Ptr (plusPtr)
+import Foreign.Storable (Storable (..))
 import qualified GHC.Foreign
+import GHC.ForeignPtr (unsafeWithForeignPtr)
 import GHC.IO.Encoding (getFileSystemEncoding)
 import GHC.IO.Encoding.Failure (CodingFailureMode (RoundtripFailure))
 import GHC.IO.Encoding.UTF8 (mkUTF8)
@@ -60,10 +66,32 @@ peekText = GHC.Foreign.peekCString (mkUTF8 RoundtripFailure)
 constantText :: CString -> String
 constantText = unsafeDupablePerformIO . peekText
 
-withBytes :: ByteString -> (CString -> IO a) -> IO a
-withBytes bytes use = do
-  when (0 `Bytes.elem` bytes) (refuseNul (decode bytes))
-  Bytes.useAsCString bytes use
+-- | Lends a C string, or throws if the text would end early in C. This and 'withJoined' are in the
+-- cost of every measurement, so they make one buffer and copy once.
+withText :: String -> (CString -> IO a) -> IO a
+withText text use
+  | all (\c -> c /= '\0' && isAscii c) text = withCAString text use
+  | otherwise = withJoined [encode text] use
+{-# INLINE withText #-}
+
+-- | The parts as one C string, with commas between them.
+withJoined :: [ByteString] -> (CString -> IO a) -> IO a
+withJoined parts use = allocaBytes (joinedSize parts) $ \buffer ->
+  copyJoined buffer parts >> use buffer
+{-# INLINE withJoined #-}
+
+joinedSize :: [ByteString] -> Int
+joinedSize = foldl' (\bytes part -> bytes + Bytes.length part + 1) 1
+
+copyJoined :: CString -> [ByteString] -> IO ()
+copyJoined !to [] = poke to 0
+copyJoined !to (part : rest) = do
+  let (memory, offset, size) = toForeignPtr part
+  forM_ [0 .. size - 1] $ \index -> do
+    byte <- unsafeWithForeignPtr memory (`peekElemOff` (offset + index))
+    if byte == 0 then refuseNul (decode part) else pokeByteOff to index byte
+  pokeElemOff to size (castCharToCChar (if null rest then '\0' else ','))
+  copyJoined (to `plusPtr` (size + 1)) rest
 
 withPath :: FilePath -> (CString -> IO a) -> IO a
 withPath path use = do
