@@ -4,7 +4,8 @@
 haskell_commands=(ghc ghci runghc runhaskell ghc-pkg)
 haskell_packages=(ghc gcc libc6-dev pkg-config libpapi-dev libjansson-dev)
 haskell_test_packages=(cabal-install libghc-hspec-dev hlint git valgrind)
-haskell_sources=(papikit.cabal Setup.hs bindings/haskell core/papikit.c core/{include,base,source,count,report})
+haskell_sources=(papikit.cabal Setup.hs bindings/haskell core/papikit.c
+    core/{include,base,source,count,report})
 
 haskell_database=$prefix/lib/haskell/package.conf.d
 
@@ -13,16 +14,16 @@ haskell_identity() {
 }
 
 haskell_build() {
-    local place=$build/haskell
+    local header place=$build/haskell
     unset GHC_PACKAGE_PATH # which Cabal refuses
     mkdir -p "$place/setup"
     ghc -O0 -dynamic -outputdir "$place/setup" -o "$place/setup/Setup" Setup.hs
     [[ -d $haskell_database ]] || ghc-pkg init "$haskell_database"
-    # Cabal does not see what a C file includes.
+    # Cabal and GHC do not see what C files and foreign imports include.
     find "$place" \( -path '*/core/papikit.*o' -o -path '*/cbits/*o' \) -delete
-    if [[ -n $(find core/include bindings/haskell/cbits -name '*.h' -newer "$place/dist/setup-config" 2>&1) ]]; then
-        rm -rf "$place/dist/build/System/PAPI/Foreign"
-    fi
+    for header in core/include/*.h bindings/haskell/cbits/*.h; do
+        if [[ $header -nt $place/dist/setup-config ]]; then rm -rf "$place/dist"; fi
+    done
     "$place/setup/Setup" configure --builddir="$place/dist" --prefix="$prefix" \
         --libdir="$prefix/lib/haskell" --dynlibdir="$prefix/lib/haskell" \
         --package-db="$haskell_database" --ipid=papikit
