@@ -86,7 +86,7 @@ static bool choose(int32_t *number, PyObject *word, const char *(*name_of)(int32
     if (!word || word == Py_None)
         return true;
     if (PyUnicode_Check(word))
-        for (*number = 1; *name_of(*number); ++*number)
+        for (*number = 0; *name_of(*number); ++*number)
             if (PyUnicode_CompareWithASCIIString(word, name_of(*number)) == 0)
                 return true;
     PyErr_Format(PyExc_ValueError, "%s, not %.100R", rule, word);

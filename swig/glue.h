@@ -58,6 +58,11 @@ owned_set *owned_set_adopt(papikit_set handle);
 owned_set *owned_set_open(PyObject *events, const papikit_options *options);
 void owned_set_free(owned_set *set);
 
+/* After a fork, the first write to each page is a fault. Rehearsing takes those of the
+ * interpreter's call of __exit__ before the count starts. */
+void watch_forks(void);
+void rehearse_exit(void);
+
 PyObject *block_enter(const owned_set *set, PyObject *instance);
 PyObject *block_exit(const owned_set *set, bool unwinding);
 

@@ -1,6 +1,8 @@
 /* The lives of sets, blocks and samplers. */
 #include "glue.h"
 
+#include <pthread.h>
+
 owned_set *owned_set_adopt(papikit_set handle) {
     owned_set *set = PyMem_Malloc(sizeof *set);
     if (!set) {
@@ -33,7 +35,29 @@ void owned_set_free(owned_set *set) {
     PyMem_Free(set);
 }
 
+static _Atomic bool pages_are_shared;
+
+static void note_fork(void) {
+    pages_are_shared = true;
+}
+
+void watch_forks(void) {
+    pthread_atfork(NULL, note_fork, note_fork);
+}
+
+void rehearse_exit(void) {
+    if (!pages_are_shared)
+        return;
+    pages_are_shared = false;
+    PyObject *arguments = PyTuple_Pack(3, Py_None, Py_None, Py_None);
+    if (arguments)
+        Py_DECREF(arguments);
+    else
+        PyErr_Clear();
+}
+
 PyObject *block_enter(const owned_set *set, PyObject *instance) {
+    rehearse_exit();
     int32_t status = papikit_set_start(set->handle);
     if (status != PAPIKIT_OK)
         return raise_status(status);

@@ -6,6 +6,10 @@
 #include "glue.h"
 %}
 
+%init %{
+    watch_forks();
+%}
+
 %include <stdint.i>
 %include "typemaps.swg"
 %include "core.swg"

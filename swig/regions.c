@@ -28,6 +28,7 @@ enum { DEEPEST = 128 };
 static _Thread_local const void *task_at[DEEPEST];
 
 void enter_region(const char *name) {
+    rehearse_exit();
     uint64_t depth = papikit_region_depth();
     if (depth < DEEPEST)
         task_at[depth] = PyThreadState_Get()->context;

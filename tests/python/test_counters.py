@@ -78,6 +78,21 @@ def test_parent_and_child_after_a_fork(program):
     assert [int(line) in THOUSAND for line in done.stdout.split()] == [True] * 3, done.stdout
 
 
+def test_an_empty_block_takes_no_faults_after_a_fork(program):
+    done = program("""
+        def count():
+            with papikit.counters(["PAGE_FAULTS"]) as c:
+                pass
+            return c["PAGE_FAULTS"]
+
+        count()
+        if os.fork() == 0:
+            os._exit(count())
+        print(count(), os.waitstatus_to_exitcode(os.wait()[1]))
+    """)
+    assert done.stdout.split() == ["0", "0"]
+
+
 def test_a_forked_child_may_leave_the_block_but_not_read_it(program):
     done = program("""
         with papikit.counters(["PAGE_FAULTS"]) as c:
@@ -228,18 +243,24 @@ def test_children_adds_new_threads(touch):
 def test_a_matrix_product_agrees_with_the_process_clock(program):
     code = """
         import json, time, numpy
+
+        def clocks():
+            with open("/proc/stat") as stat:
+                stolen = int(stat.readline().split()[8]) * 1e9 / os.sysconf("SC_CLK_TCK")
+            return numpy.array([time.process_time_ns(), time.thread_time_ns(), stolen])
+
         matrix = numpy.ones((1500, 1500))
         with papikit.counters(["TASK_CLOCK"], scope="process") as c:
-            process, thread = time.process_time_ns(), time.thread_time_ns()
-            while time.process_time_ns() - process < 6e8:
+            before = clocks()
+            while (spent := clocks() - before)[0] < 6e8:
                 matrix @ matrix
-            process, thread = time.process_time_ns() - process, time.thread_time_ns() - thread
-        print(json.dumps([c["TASK_CLOCK"], process, thread, len(os.sched_getaffinity(0))]))
+        print(json.dumps([c["TASK_CLOCK"], *spent, len(os.listdir("/proc/self/task"))]))
     """
     done = program(code, env={"OPENBLAS_NUM_THREADS": 2})
-    counted, process, thread, cpus = json.loads(done.stdout)
-    assert counted == pytest.approx(process, rel=0.05)
-    assert cpus == 1 or thread < 0.9 * process, "the product did not use the BLAS pool"
+    counted, process, thread, stolen, threads = json.loads(done.stdout)
+    # The task clock runs on while a hypervisor takes the processor away; the process's does not.
+    assert 0.95 * process <= counted <= 1.05 * process + stolen
+    assert threads == 1 or thread < 0.9 * process, "the product did not use the BLAS pool"
 
 
 def test_forced_collections_are_the_collectors():

@@ -57,7 +57,7 @@ def test_parts_outlive_their_result():
 
 def test_pandas_takes_the_rows(result):
     frame = pd.DataFrame(result.rows())
-    assert frame[["region", "event", "count"]].values.tolist() == [
+    assert frame[["region", "event", "value"]].values.tolist() == [
         ["", "TOT_INS", 2**62 + 1],
         ["", "TOT_CYC", 2**61],
         ["solve", "TOT_INS", 30],
@@ -109,5 +109,5 @@ def test_bad_files_are_named(result, tmp_path):
     with pytest.raises(ValueError, match="null"):
         result.save(f"{tmp_path}/cut.json\0")
     with pytest.raises(ValueError, match="format"):
-        result.save(tmp_path / "cut.json", "yaml")
+        result.save(tmp_path / "cut.json", "markdown")
     assert (tmp_path / "cut.json").stat().st_size == 50

@@ -54,7 +54,8 @@ class Comparison:
 
     def format(self, format: ComparisonFormat = "text", *, color: bool = False) -> str:
         """The comparison as "text", "json", "markdown" or a whole "html" page."""
-        number, style = _output.format_number(format), _native.STYLE_COLOR if color else 0
+        number = _output.format_number(format, _output.FOR_COMPARISONS)
+        style = _native.STYLE_COLOR if color else 0
         return _output.written(
             lambda out: _native.comparison_format(self._core, number, style, out)
         )
@@ -65,7 +66,8 @@ class Comparison:
 
     def save(self, path: Path, format: ComparisonFormat | None = None) -> None:
         """Replace the file atomically, with JSON unless its suffix is .md, .html or .txt."""
-        _native.comparison_save(self._core, _output.file_format(path, format), path)
+        number = _output.file_format(path, format, _output.FOR_COMPARISONS)
+        _native.comparison_save(self._core, number, path)
 
     def __str__(self) -> str:
         return self.format().rstrip("\n")

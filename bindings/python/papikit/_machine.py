@@ -115,4 +115,5 @@ def machine() -> Machine:
 
 def doctor(format: Literal["text", "json"] = "text") -> str:
     """What this machine can count, why, and the least change that gives more."""
-    return _output.written(partial(_native.doctor, _output.format_number(format))).rstrip("\n")
+    number = _output.format_number(format, ("text", "json"))
+    return _output.written(partial(_native.doctor, number)).rstrip("\n")

@@ -23,17 +23,19 @@ FORMATS = {
     "terse": _native.FORMAT_TERSE,
 }
 SUFFIXES = {".txt": "text", ".csv": "csv", ".html": "html", ".md": "markdown"}
+FOR_RESULTS = "text", "json", "csv", "html", "terse"
+FOR_COMPARISONS = "text", "json", "markdown", "html"
 
 
-def format_number(name: str) -> int:
-    if name not in FORMATS:
-        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {name!r}")
+def format_number(name: str, offered: tuple[str, ...]) -> int:
+    if name not in offered:
+        raise ValueError(f"format must be one of {', '.join(offered)}, not {name!r}")
     return FORMATS[name]
 
 
-def file_format(path: Path, name: str | None) -> int:
+def file_format(path: Path, name: str | None, offered: tuple[str, ...]) -> int:
     suffix = os.path.splitext(os.fsdecode(path))[1].lower()
-    return format_number(name or SUFFIXES.get(suffix, "json"))
+    return format_number(name or SUFFIXES.get(suffix, "json"), offered)
 
 
 def written(write: Callable[[bytearray], int]) -> str:

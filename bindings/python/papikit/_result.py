@@ -214,7 +214,7 @@ class Result(Counts):
     def format(self, format: ResultFormat = "text", *, color: bool = False) -> str:
         """The result as "text", "json", "csv", a whole "html" page, or "terse" lines."""
         style = _native.STYLE_COLOR if color else 0
-        return self._snapshot().text(_output.format_number(format), style)
+        return self._snapshot().text(_output.format_number(format, _output.FOR_RESULTS), style)
 
     def show(self, file: TextIO | None = None) -> None:
         """Print the result, in colour if `file` is a terminal and NO_COLOR is not set."""
@@ -222,8 +222,8 @@ class Result(Counts):
 
     def save(self, path: Path, format: ResultFormat | None = None) -> None:
         """Replace the file atomically, with JSON unless its suffix is .csv, .html or .txt."""
-        snapshot = self._snapshot()
-        _native.result_save(snapshot.core, _output.file_format(path, format), path)
+        number, snapshot = _output.file_format(path, format, _output.FOR_RESULTS), self._snapshot()
+        _native.result_save(snapshot.core, number, path)
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` would write, as plain Python data."""
@@ -242,8 +242,8 @@ class Result(Counts):
         return self.format().rstrip("\n")
 
     def __repr__(self) -> str:
-        kind = "Result" if isinstance(self, Stored) and not isinstance(self, Samples) else None
-        return f"<papikit.{kind or type(self).__name__} {dict(self._snapshot().counts())}>"
+        kind = "Result" if type(self) is Stored else type(self).__name__
+        return f"<papikit.{kind} {Column(self._snapshot(), 'count')}>"
 
     def _repr_html_(self) -> str:
         return self._snapshot().text(_native.FORMAT_HTML_TABLE, 0)
@@ -273,9 +273,6 @@ class Snapshot:
 
     def events(self) -> list[str]:
         return [_native.result_value(self.core, i).event for i in range(self.info.values)]
-
-    def counts(self) -> Counts:
-        return Column(self, "count")
 
     def parts(
         self, part: Callable[[_native.result, int], _native.result], count: int

@@ -1,4 +1,4 @@
-"""A result as a flat table."""
+"""A result as a flat table, whose columns are named as in CSV."""
 
 from __future__ import annotations
 
@@ -26,8 +26,9 @@ def walk(part: Snapshot, who: dict[str, Any], path: tuple[str, ...]) -> Iterator
             **who,
             "region": "/".join(path),
             "calls": result.calls,
+            "elapsed_ns": result.elapsed_ns,
             "event": value.event,
-            "count": count_or_none(value.count),
+            "value": count_or_none(value.count),
             "self": count_or_none(value.self_count),
             "gc": count_or_none(value.gc),
             "source": _native.source_name(value.source),
