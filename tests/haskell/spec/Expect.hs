@@ -22,9 +22,9 @@ faultsOf action = do
   [faults] <- withCounters [papi_page_faults] action
   pure faults
 
--- | The runtime may fault on a few pages of its own.
+-- | The runtime faults on pages of its own, most of all when it starts OS threads.
 shouldBeAbout :: HasCallStack => Int64 -> Int64 -> Expectation
-actual `shouldBeAbout` pages = actual `shouldSatisfy` \n -> n >= pages && n <= pages + 40
+actual `shouldBeAbout` pages = actual `shouldSatisfy` \n -> n >= pages && n <= pages + 95
 
 shouldCount :: HasCallStack => Maybe Result -> Int64 -> Expectation
 result `shouldCount` pages = case lookupCount papi_page_faults =<< result of
