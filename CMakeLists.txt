@@ -39,6 +39,7 @@ foreach(library papikit papikit_static)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
+add_subdirectory(core/cli)
 if(SKBUILD OR PAPIKIT_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -269,7 +269,7 @@ static int32_t check_alike(const json_t *first, const json_t *other, int32_t how
 int32_t papikit_result_merge(const papikit_result *const *results, uint64_t count, int32_t how,
                              papikit_result **merged) {
     static const char *const shared[] = {"scope", "host", "command", "job", NULL};
-    static const char *const of_a_run[] = {"rank",        "job_size", "threads",
+    static const char *const of_a_run[] = {"rank",        "job_size", "threads", "processes",
                                            "exit_status", "signal",   NULL};
     if (!results || !merged)
         return pk_null_argument();

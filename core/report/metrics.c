@@ -90,7 +90,10 @@ static bool derive(const json_t *node, const char *event, const struct metric_ro
     int64_t above = pk_count_in(node, event);
     int64_t below =
         row->denominator ? pk_count_in(node, row->denominator) : pk_integer(node, "elapsed_ns", 0);
-    if (above == PAPIKIT_NOT_COUNTED || below <= 0)
+    /* The simulator's speed says nothing about the code's. */
+    bool untimed = !row->denominator && pk_entry_value(event, pk_entry(node, event)).quality ==
+                                            PAPIKIT_QUALITY_SIMULATED;
+    if (above == PAPIKIT_NOT_COUNTED || below <= 0 || untimed)
         return false;
     *metric = (papikit_metric){sizeof *metric, row->scale * (double)above / (double)below, event,
                                row->unit, ""};

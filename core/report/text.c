@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MEMBERS_LISTED = 32, HOTSPOTS_LISTED = 25, REGIONS_ON_A_PAGE = 500 };
@@ -64,7 +65,8 @@ static void write_regions(writer *self, const json_t *node, int depth) {
 static void write_members(const writer *self, const json_t *node, const char *kind) {
     const json_t *members = pk_get(node, kind);
     size_t count = json_array_size(members);
-    if (count < 2 || self->style & PAPIKIT_STYLE_NO_THREADS)
+    bool repeats_threads = strcmp(kind, "processes") == 0 && count == pk_length(node, "threads");
+    if (count < 2 || repeats_threads || self->style & PAPIKIT_STYLE_NO_THREADS)
         return;
     pk_text line = {0};
     pk_text_printf(&line, "across %s %s", pk_grouped((int64_t)count).text, kind);
@@ -122,6 +124,7 @@ void pk_write_text(pk_text *out, const json_t *node, int32_t format, uint32_t st
         write_line(&self, &line, 0, false);
     }
     write_members(&self, node, "ranks");
+    write_members(&self, node, "processes");
     write_members(&self, node, "threads");
     write_hotspots(&self, node);
     write_table(&self, pk_figures_table(node, "rusage"), 1);

@@ -25,15 +25,19 @@ typedef struct field {
 } field;
 
 static const field node_fields[] = {
-    {"totals", OBJECT, true},   {"regions", LIST, false},      {"threads", LIST, false},
-    {"ranks", LIST, false},     {"hotspots", LIST, false},     {"name", TEXT, false},
-    {"host", TEXT, false},      {"job", TEXT, false},          {"scope", TEXT, false},
-    {"notes", TEXTS, false},    {"command", TEXTS, false},     {"elapsed_ns", NATURAL, false},
-    {"calls", NATURAL, false},  {"discarded", NATURAL, false}, {"runs", NATURAL, false},
-    {"rank", NATURAL, false},   {"job_size", NATURAL, false},  {"pid", NATURAL, false},
-    {"tid", NATURAL, false},    {"period", NATURAL, false},    {"lost_samples", NATURAL, false},
-    {"rusage", FIGURES, false}, {"memory", FIGURES, false},    {"imbalance", OBJECT, false},
-    {NULL, TEXT, false}};
+    {"totals", OBJECT, true},       {"regions", LIST, false},
+    {"threads", LIST, false},       {"ranks", LIST, false},
+    {"processes", LIST, false},     {"hotspots", LIST, false},
+    {"name", TEXT, false},          {"host", TEXT, false},
+    {"job", TEXT, false},           {"scope", TEXT, false},
+    {"notes", TEXTS, false},        {"command", TEXTS, false},
+    {"elapsed_ns", NATURAL, false}, {"calls", NATURAL, false},
+    {"discarded", NATURAL, false},  {"runs", NATURAL, false},
+    {"rank", NATURAL, false},       {"job_size", NATURAL, false},
+    {"pid", NATURAL, false},        {"tid", NATURAL, false},
+    {"period", NATURAL, false},     {"lost_samples", NATURAL, false},
+    {"rusage", FIGURES, false},     {"memory", FIGURES, false},
+    {"imbalance", OBJECT, false},   {NULL, TEXT, false}};
 static const field region_fields[] = {
     {"name", TEXT, true}, {"calls", NATURAL, true}, {NULL, TEXT, false}};
 static const field imbalance_fields[] = {
@@ -135,7 +139,8 @@ static int32_t check_node(const json_t *node, const char *owner, int regions_dee
     if (pk_integer(node, "job_size", 0) > MAX_JOB_SIZE ||
         pk_integer(node, "rank", 0) >= MAX_JOB_SIZE)
         return pk_fail(PAPIKIT_ELIMIT, "its job has over %d ranks", MAX_JOB_SIZE);
-    if (!is_root && (pk_get(node, "threads") || pk_get(node, "ranks") || pk_get(node, "format")))
+    if (!is_root && (pk_get(node, "threads") || pk_get(node, "ranks") ||
+                     pk_get(node, "processes") || pk_get(node, "format")))
         return pk_fail(PAPIKIT_EFORMAT, "%s holds what only a whole result may", owner);
     int32_t status = check_fields(node, node_fields, owner);
     if (!status && (is_root || pk_get(node, "scope")))
@@ -154,6 +159,8 @@ static int32_t check_node(const json_t *node, const char *owner, int regions_dee
         status = status ? status : check_node(thread, "a thread", 0, false);
     PK_EACH (rank, node, "ranks")
         status = status ? status : check_node(rank, "a rank", 0, false);
+    PK_EACH (process, node, "processes")
+        status = status ? status : check_node(process, "a process", 0, false);
     return status;
 }
 

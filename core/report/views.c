@@ -101,7 +101,7 @@ pk_table pk_spread_table(const json_t *nodes) {
 }
 
 void pk_add_member_label(pk_text *out, const json_t *member) {
-    if (!pk_get(member, "tid")) {
+    if (!pk_get(member, "tid") && !pk_get(member, "name")) {
         pk_text_printf(out, "rank %" PRId64 " on ", pk_integer(member, "rank", 0));
         pk_text_add_printable(out, pk_string(member, "host"));
         return;
@@ -112,6 +112,8 @@ void pk_add_member_label(pk_text *out, const json_t *member) {
     if (pk_integer(member, "tid", 0))
         pk_text_printf(out, " %" PRId64 "/%" PRId64, pk_integer(member, "pid", 0),
                        pk_integer(member, "tid", 0));
+    else if (!pk_get(member, "tid"))
+        pk_text_printf(out, " %" PRId64, pk_integer(member, "pid", 0));
 }
 
 pk_table pk_members_table(const json_t *nodes, size_t limit) {
@@ -205,7 +207,7 @@ void pk_add_title(pk_text *out, const json_t *node) {
     out->failed |= command.failed;
     if (command.length)
         pk_text_add(out, pk_shown(command.bytes).text);
-    else if (pk_get(node, "tid"))
+    else if (pk_get(node, "name"))
         pk_add_member_label(out, node);
     else if (pk_get(node, "pid"))
         pk_text_printf(out, "pid %" PRId64, pk_integer(node, "pid", 0));

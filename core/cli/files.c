@@ -1,0 +1,235 @@
+/* papiex's result folders. The ranks of a job agree on one through a link, and none of them ever
+ * waits for another. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* How many runs of one job, one after another, can be unfinished at a time. */
+enum { RUNS_IN_FLIGHT = 32 };
+
+static char *folder_of(const char *path) {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    while (length && path[length - 1] != '/')
+        length--;
+    return length ? text_of("%.*s", (int)length, path) : text_of("./");
+}
+
+void check_writable(const char *path) {
+    struct stat about;
+    bool exists = stat(path, &about) == 0;
+    int error = !exists && errno != ENOENT          ? errno
+                : exists && S_ISDIR(about.st_mode)  ? EISDIR
+                : !exists && !*base_name(path)      ? EISDIR
+                : exists && access(path, W_OK) != 0 ? errno
+                                                    : 0;
+    bool is_stream = exists && (!S_ISREG(about.st_mode) || strncmp(path, "/dev/", 5) == 0);
+    /* Only making a file tells: root passes every test of permission, even in /proc. */
+    char *trial = folder_of(path);
+    append(&trial, ".papikit-XXXXXX");
+    int file = error || is_stream ? -1 : mkstemp(trial);
+    if (file >= 0) {
+        close(file);
+        unlink(trial);
+    } else if (!error && !is_stream) {
+        error = errno;
+    }
+    if (error)
+        die("cannot write %s: %s", path, strerror(error));
+    free(trial);
+}
+
+static void make_folders(const char *path) {
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char *part = text_of("%.*s", (int)(end - path), path);
+        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+            die("cannot make the folder %s: %s", part, strerror(errno));
+        free(part);
+    }
+}
+
+/* Makes `name`, or if that is taken `name.1`, `name.2` and so on. */
+static char *make_new_folder(const char *name) {
+    for (int instance = 0;; instance++) {
+        char *path = instance ? text_of("%s.%d", name, instance) : text_of("%s", name);
+        if (mkdir(path, 0777) == 0)
+            return path;
+        if (errno != EEXIST)
+            die("cannot make the folder %s: %s", path, strerror(errno));
+        free(path);
+    }
+}
+
+static char *wanted_name(const session *self) {
+    const run_options *options = self->options;
+    if (options->output) {
+        char *name = text_of("%s", options->output);
+        for (size_t length = strlen(name); length > 1 && name[length - 1] == '/';)
+            name[--length] = '\0';
+        return name;
+    }
+    struct utsname system = {0};
+    uname(&system);
+    if (options->folder)
+        make_folders(options->folder);
+    return text_of("%s%s%s%.100s.papiex.%s.%d", options->folder ? options->folder : "",
+                   options->folder ? "/" : "", options->prefix ? options->prefix : "",
+                   base_name(self->subject[0] ? self->subject[0] : "pid"), system.nodename,
+                   options->pid ? (int)options->pid : getpid());
+}
+
+/* Takes this rank's place in the folder that `link` leads to. NULL if it is taken, or gone. */
+static char *join_folder(const char *link, const char *parent, long rank) {
+    char target[512] = "";
+    if (readlink(link, target, sizeof target - 1) <= 0)
+        return NULL;
+    char *path = text_of("%s%s", parent, target), *place = text_of("%s/task_%ld", path, rank);
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        die("cannot make the folder %s: %s", path, strerror(errno));
+    bool joined = mkdir(place, 0777) == 0;
+    free(place);
+    if (!joined)
+        free(path);
+    return joined ? path : NULL;
+}
+
+/* Several ranks may propose a free name at once. The link settles which one is used. */
+static void offer_folder(const char *link, const char *name) {
+    struct stat about;
+    char *path = text_of("%s", name);
+    for (int instance = 1; lstat(path, &about) == 0; instance++) {
+        free(path);
+        path = text_of("%s.%d", name, instance);
+    }
+    if (symlink(base_name(path), link) != 0 && errno != EEXIST)
+        die("cannot write beside %s: %s", name, strerror(errno));
+    free(path);
+}
+
+static output_folder claim_job_folder(const session *self, const char *name) {
+    char *parent = folder_of(name), *job = text_of("%.150s", self->job);
+    for (char *at = job; *at; at++)
+        *at = isalnum((unsigned char)*at) ? *at : '-';
+    output_folder folder = {0};
+    for (int attempt = 0; !folder.path && attempt < 2 * RUNS_IN_FLIGHT; attempt++) {
+        free(folder.rendezvous);
+        folder.rendezvous =
+            text_of("%s.papiex-job-%s-%ld.%d", parent, job, self->ranks, attempt % RUNS_IN_FLIGHT);
+        if (attempt >= RUNS_IN_FLIGHT)
+            offer_folder(folder.rendezvous, name);
+        folder.path = join_folder(folder.rendezvous, parent, self->rank);
+    }
+    if (!folder.path)
+        die("too many unfinished runs of this job: remove %s.papiex-job-%s-*", parent, job);
+    free(parent);
+    free(job);
+    return folder;
+}
+
+output_folder claim_folder(const session *self) {
+    output_folder folder = {0};
+    char *name = wanted_name(self);
+    struct stat about;
+    if (self->rank >= 0)
+        folder = claim_job_folder(self, name);
+    else if (!self->options->output)
+        folder.path = make_new_folder(name);
+    else if (stat(name, &about) == 0 && S_ISDIR(about.st_mode))
+        die("%s exists, and a result folder is never overwritten", name);
+    else
+        check_writable(name);
+    free(name);
+    return folder;
+}
+
+static void save_text(const papikit_result *result, const char *path, uint32_t style) {
+    FILE *file = fopen(path, "we");
+    if (file)
+        print_result(file, result, PAPIKIT_FORMAT_TEXT, style);
+    if (!file || fclose(file) != 0)
+        die("cannot write %s: %s", path, strerror(errno));
+}
+
+static void write_task(const char *folder, size_t task, const papikit_result *summary,
+                       const papikit_result *whole, size_t first_thread, size_t threads,
+                       uint32_t style) {
+    char *path = text_of("%s/task_%zu.summary", folder, task);
+    save_text(summary, path, style);
+    *strrchr(path, '.') = '\0';
+    if (threads)
+        make_folders(path);
+    for (size_t i = 0; i < threads; i++) {
+        const papikit_result *thread;
+        char *file = text_of("%s/thread_%zu.summary", path, i);
+        must(papikit_result_thread(whole, first_thread + i, &thread));
+        save_text(thread, file, style);
+        free(file);
+    }
+    free(path);
+}
+
+/* Outside a job, each process is a task. */
+static void write_processes(const char *folder, const json_t *document, const papikit_result *whole,
+                            uint32_t style) {
+    size_t index, first_thread = 0;
+    json_t *process;
+    json_array_foreach (json_object_get(document, "processes"), index, process) {
+        json_t *alone = allocated(
+            json_pack("{ss si ss}", "format", "papikit", "version", 1, "scope", "process"));
+        json_object_update(alone, process);
+        papikit_result *summary = result_of_json(alone);
+        size_t threads = (size_t)json_integer_value(json_object_get(process, "thread_count"));
+        write_task(folder, index, summary, whole, first_thread, threads, style);
+        first_thread += threads;
+        papikit_result_free(summary);
+        json_decref(alone);
+    }
+}
+
+static long count_finished_ranks(const char *path) {
+    long count = 0;
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        count += fnmatch("task_*.json", entry->d_name, 0) == 0;
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+papikit_result *write_files(const session *self, output_folder *folder, const json_t *document,
+                            const papikit_result *result) {
+    uint32_t style = self->options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0;
+    size_t threads = json_array_size(json_object_get(document, "threads"));
+    if (!folder->path && threads < 2) {
+        save_text(result, self->options->output, style);
+        return NULL;
+    }
+    if (!folder->path) {
+        char *name = wanted_name(self);
+        folder->path = make_new_folder(name);
+        free(name);
+    }
+    if (self->rank < 0 && json_array_size(json_object_get(document, "processes")) > 1)
+        write_processes(folder->path, document, result, style);
+    else
+        write_task(folder->path, self->rank < 0 ? 0 : (size_t)self->rank, result, result, 0,
+                   threads, style);
+    char *path = self->rank < 0 ? text_of("%s/result.json", folder->path)
+                                : text_of("%s/task_%ld.json", folder->path, self->rank);
+    must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
+    free(path);
+    papikit_result *job = NULL;
+    if (self->rank >= 0 && count_finished_ranks(folder->path) >= self->ranks &&
+        unlink(folder->rendezvous) == 0)
+        must(papikit_result_load(folder->path, &job));
+    return job;
+}

@@ -1,0 +1,257 @@
+/* A set of counters for each thread that the preloaded library announces. */
+#include "cli.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+typedef struct followed {
+    pid_t pid, tid;
+    size_t process; /* its number in the run, since pids are reused */
+    papikit_set set;
+    papikit_result *result;
+    char name[32];
+} followed;
+
+struct follower {
+    int listener;
+    char socket_name[48];
+    const char *events;
+    papikit_options counting;
+    bool debug;
+    followed *threads;
+    size_t count, capacity, processes, failures;
+    size_t *live, live_count; /* indexes of the threads that are being counted */
+    char *failure;
+};
+
+follower *follower_open(const char *events, const papikit_options *counting, bool debug) {
+    follower *self = allocated(calloc(1, sizeof *self));
+    *self = (follower){.events = events, .counting = *counting, .debug = debug};
+    self->counting.flags |= PAPIKIT_SKIP_UNAVAILABLE;
+    self->counting.scope = PAPIKIT_SCOPE_THREAD;
+    unsigned long long secret = 0;
+    struct sockaddr_un address;
+    bool random = getrandom(&secret, sizeof secret, 0) == sizeof secret;
+    snprintf(self->socket_name, sizeof self->socket_name, "papikit-%d-%016llx", getpid(), secret);
+    socklen_t length = socket_address(self->socket_name, &address);
+    self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (!random || self->listener < 0 ||
+        bind(self->listener, (struct sockaddr *)&address, length) != 0 ||
+        listen(self->listener, SOMAXCONN) != 0)
+        die("cannot listen for the program's threads: %s", strerror(errno));
+    return self;
+}
+
+const char *follower_socket_name(const follower *self) {
+    return self ? self->socket_name : NULL;
+}
+
+int follower_descriptor(const follower *self) {
+    return self ? self->listener : -1;
+}
+
+/* False if the thread is gone. */
+static bool refresh_name(followed *thread) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", thread->pid, thread->tid);
+    char *name = file_contents(path, NULL);
+    bool exists = name || errno != ENOENT;
+    if (name && *name)
+        snprintf(thread->name, sizeof thread->name, "%.*s", (int)strlen(name) - 1, name);
+    free(name);
+    return exists;
+}
+
+static void finish(follower *self, size_t live_index, bool still_there) {
+    followed *thread = &self->threads[self->live[live_index]];
+    papikit_set_stop(thread->set, NULL, 0); /* A failure shows in the values. */
+    must(papikit_set_result(thread->set, &thread->result));
+    papikit_set_destroy(thread->set);
+    if (still_there)
+        refresh_name(thread);
+    self->live[live_index] = self->live[--self->live_count];
+}
+
+/* A thread that was killed, or ran a static program, ends without a word. */
+static void finish_the_dead(follower *self) {
+    for (size_t i = self->live_count; i-- > 0;)
+        if (!refresh_name(&self->threads[self->live[i]]))
+            finish(self, i, false);
+}
+
+static int32_t start_counting(follower *self, followed *thread) {
+    self->counting.pid = thread->tid;
+    int32_t status = papikit_set_open(self->events, &self->counting, &thread->set);
+    status = status ? status : papikit_set_start(thread->set);
+    /* Some descriptors must be left for answering the program. */
+    int spare = status ? -1 : fcntl(self->listener, F_DUPFD_CLOEXEC, 0);
+    struct rlimit limit;
+    if (!status && (spare < 0 ||
+                    (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)spare + 8 > limit.rlim_cur)))
+        status = PAPIKIT_EMFILE;
+    if (spare >= 0)
+        close(spare);
+    if (status && thread->set)
+        papikit_set_destroy(thread->set);
+    return status;
+}
+
+static void begin(follower *self, const message *note) {
+    followed thread = {.pid = note->pid, .tid = note->tid, .process = self->processes};
+    for (size_t i = self->live_count; i-- > 0;) {
+        followed *other = &self->threads[self->live[i]];
+        if (other->tid == note->tid && note->kind == PROGRAM_BEGINS) {
+            refresh_name(other);
+            return;
+        }
+        if (other->tid == note->tid || (other->pid == note->pid && note->kind == PROCESS_BEGINS))
+            finish(self, i, false);
+        else if (other->pid == note->pid)
+            thread.process = other->process;
+    }
+    refresh_name(&thread);
+    int32_t status = start_counting(self, &thread);
+    if (status == PAPIKIT_EMFILE) {
+        finish_the_dead(self);
+        status = start_counting(self, &thread);
+    }
+    if (status) {
+        if (!self->failures++)
+            self->failure =
+                text_of("%s", status == PAPIKIT_EMFILE ? "out of file descriptors; "
+                                                         "raise the hard limit, `ulimit -Hn`"
+                                                       : papikit_error_message());
+        return;
+    }
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 16;
+        self->threads = allocated(realloc(self->threads, self->capacity * sizeof *self->threads));
+        self->live = allocated(realloc(self->live, self->capacity * sizeof *self->live));
+    }
+    self->processes += thread.process == self->processes;
+    self->live[self->live_count++] = self->count;
+    self->threads[self->count++] = thread;
+}
+
+static void end(follower *self, const message *note) {
+    for (size_t i = self->live_count; i-- > 0;) {
+        const followed *thread = &self->threads[self->live[i]];
+        if (note->kind == THREAD_ENDS ? thread->tid == note->tid : thread->pid == note->pid)
+            finish(self, i, true);
+    }
+}
+
+void follower_adopt_threads(follower *self, pid_t process) {
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/task", process);
+    DIR *folder = self && self->events ? opendir(path) : NULL;
+    if (!folder)
+        return;
+    long tid;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (parse_number(entry->d_name, 1, INT32_MAX, &tid))
+            begin(self, &(message){THREAD_BEGINS, process, (int32_t)tid});
+    closedir(folder);
+}
+
+/* Anyone can connect to an abstract socket, and a process in another namespace has other ids. */
+static bool receive(int line, message *note) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    const struct timeval patience = {.tv_sec = 1};
+    return getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
+           setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+           recv(line, note, sizeof *note, 0) == sizeof *note && note->pid == peer.pid &&
+           note->kind >= THREAD_BEGINS && note->kind <= PROCESS_ENDS;
+}
+
+int follower_serve(follower *self, pid_t root) {
+    static const char *const happenings[] = {"begins", "is forked", "runs a program", "ends",
+                                             "ends its process"};
+    message note;
+    int line = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (line < 0)
+        return -1;
+    if (receive(line, &note)) {
+        if (self->debug)
+            warn("debug: thread %d of process %d %s", note.tid, note.pid, happenings[note.kind]);
+        if (self->events)
+            (note.kind >= THREAD_ENDS ? end : begin)(self, &note);
+        if (note.kind == PROCESS_ENDS && note.pid == root)
+            return line;
+    }
+    close(line);
+    return -1;
+}
+
+static json_t *member_json(const papikit_result *counts, const followed *thread, long rank) {
+    json_t *whole = json_of_result(counts);
+    json_t *member = allocated(json_pack("{sI si so sO sO}", "rank", (json_int_t)rank, "pid",
+                                         thread->pid, "name", json_of_text(thread->name),
+                                         "elapsed_ns", json_object_get(whole, "elapsed_ns"),
+                                         "totals", json_object_get(whole, "totals")));
+    json_decref(whole);
+    return member;
+}
+
+static int by_process(const void *left, const void *right, void *threads) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    size_t first = ((followed *)threads)[a].process, second = ((followed *)threads)[b].process;
+    return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+/* The threads of one process, whose first is its main one. */
+static void report_process(const follower *self, const size_t *order, size_t count,
+                           json_t *document, long rank) {
+    const papikit_result **parts = allocated(calloc(count, sizeof(const papikit_result *)));
+    json_int_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        const followed *thread = &self->threads[order[i]];
+        json_t *member = member_json(parts[i] = thread->result, thread, rank);
+        json_int_t elapsed = json_integer_value(json_object_get(member, "elapsed_ns"));
+        longest = elapsed > longest ? elapsed : longest;
+        json_object_set_new(member, "tid", json_integer(thread->tid));
+        push(document, "threads", member);
+    }
+    papikit_result *sum;
+    must(papikit_result_merge(parts, count, PAPIKIT_MERGE_SUM, &sum));
+    json_t *process = member_json(sum, &self->threads[order[0]], rank);
+    json_object_set_new(process, "elapsed_ns", json_integer(longest));
+    json_object_set_new(process, "thread_count", json_integer((json_int_t)count));
+    push(document, "processes", process);
+    papikit_result_free(sum);
+    free(parts);
+}
+
+void follower_report(follower *self, json_t *document, long rank) {
+    if (!self || !self->events)
+        return;
+    while (self->live_count)
+        finish(self, 0, false);
+    size_t *order = self->live;
+    for (size_t i = 0; i < self->count; i++)
+        order[i] = i;
+    if (self->count)
+        qsort_r(order, self->count, sizeof *order, by_process, self->threads);
+    for (size_t first = 0, next = 0; first < self->count; first = next) {
+        while (next < self->count &&
+               self->threads[order[next]].process == self->threads[order[first]].process)
+            next++;
+        report_process(self, order + first, next - first, document, rank);
+    }
+    if (self->failures)
+        add_note(document, "%zu threads have no figures of their own, but are in the totals: %s",
+                 self->failures, self->failure);
+    else if (!self->count)
+        add_note(document, "there are no per-thread figures, only totals: preloading did not reach "
+                           "the program, which may be static or set-user-id");
+    for (size_t i = 0; i < self->count; i++)
+        papikit_result_free(self->threads[i].result);
+    free(self->failure);
+    self->failure = NULL;
+    self->count = self->processes = self->failures = 0;
+}

@@ -1,0 +1,222 @@
+/* `papikit stat` and `papiex`: checking everything first, running, and reporting. */
+#include "../base/environment.h"
+#include "cli.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+/* Puts the flags in a variable before the others. With no driver, they are all there is. */
+static char **with_flags_from(const char *variable, char **words) {
+    static wordexp_t expanded;
+    char *text = text_of("%s", getenv(variable) ? getenv(variable) : "");
+    for (char *at = text; strcmp(variable, ENV_OPTIONS) != 0 && (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    if (wordexp(text, &expanded, WRDE_NOCMD) != 0)
+        die("%s cannot be split into words: check its quotes", variable);
+    free(text);
+    size_t count = 0;
+    while (words[count])
+        count++;
+    char **all = allocated(calloc(expanded.we_wordc + count + 1, sizeof *all));
+    all[0] = words[0];
+    memcpy(mempcpy(all + 1, expanded.we_wordv, expanded.we_wordc * sizeof *all), words + 1,
+           (count - 1) * sizeof *all);
+    return all;
+}
+
+static char **command_line_of(long pid) {
+    size_t length = 0, count = 0;
+    char *path = text_of("/proc/%ld/cmdline", pid), *text = file_contents(path, &length);
+    char **words = allocated(calloc(length + 1, sizeof *words));
+    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+        words[count++] = text_of("%s", text + at);
+    free(path);
+    free(text);
+    return words;
+}
+
+static int32_t open_totals(run_options *options, papikit_set *totals) {
+    papikit_options counting = options->counting;
+    counting.scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_COMMAND;
+    counting.pid = options->pid;
+    char *useful = options->all_events ? useful_events(&counting) : NULL;
+    char *named = options->events;
+    /* An event may be named twice: by -a and -e, or in PAPIEX_DEFAULT_ARGS as well. */
+    append(&named, "%s", useful ? useful : "");
+    json_t *seen = allocated(json_object());
+    options->events = NULL;
+    for (char *rest = named, *name; (name = strsep(&rest, ","));) {
+        int32_t known = papikit_event_find(name);
+        const char *key = known ? papikit_event_name(known) : name;
+        if (*name && !json_object_get(seen, key))
+            append(&options->events, "%s,", name);
+        json_object_set_new_nocheck(seen, key, json_true());
+    }
+    json_decref(seen);
+    free(named);
+    free(useful);
+    return papikit_set_open(options->events, &counting, totals);
+}
+
+static char *events_of(papikit_set set) {
+    char *names = NULL;
+    uint64_t count;
+    must(papikit_set_size(set, &count));
+    for (uint64_t i = 0; i < count; i++) {
+        papikit_value value = {.size = sizeof value};
+        must(papikit_set_value(set, i, &value));
+        append(&names, "%s,", value.event);
+    }
+    return names;
+}
+
+static void show_progress(const run_options *options, long done) {
+    enum { WIDTH = 30 };
+    static const char full[WIDTH + 1] = "##############################";
+    if (options->repeat < 2 || options->silent || !isatty(STDERR_FILENO))
+        return;
+    if (done < options->repeat)
+        fprintf(stderr, "\r[%-*.*s] %ld/%ld\r", WIDTH, (int)(WIDTH * done / options->repeat), full,
+                done, options->repeat);
+    else
+        fputs("\r\033[K", stderr);
+}
+
+/* The status is that of the first run that failed. A signal ends the series. */
+static outcome run_repeatedly(const session *self) {
+    const run_options *options = self->options;
+    papikit_result **runs = allocated(calloc((size_t)options->repeat, sizeof(papikit_result *))),
+                   *merged;
+    outcome last = {0};
+    long done = 0, failed = 0;
+    int status = 0;
+    while (done < options->repeat && !last.interrupted && !WIFSIGNALED(last.status)) {
+        show_progress(options, done);
+        last = run_once(self);
+        status = status && !WIFSIGNALED(last.status) ? status : last.status;
+        if (!last.document)
+            break;
+        failed += last.status != 0;
+        runs[done++] = result_of_json(last.document);
+        json_decref(last.document);
+    }
+    show_progress(options, options->repeat);
+    last.status = status;
+    last.document = NULL;
+    if (done) {
+        must(papikit_result_merge((const papikit_result *const *)runs, (uint64_t)done,
+                                  PAPIKIT_MERGE_RUNS, &merged));
+        last.document = json_of_result(merged);
+        papikit_result_free(merged);
+        if (done < options->repeat)
+            add_note(last.document, "only %ld of the %ld runs were made", done, options->repeat);
+        if (failed)
+            add_note(last.document, "%ld of the runs failed, and are in the statistics", failed);
+        if (json_object_get(last.document, "threads"))
+            add_note(last.document, "the per-thread figures are those of the last run");
+    }
+    while (done)
+        papikit_result_free(runs[--done]);
+    free(runs);
+    return last;
+}
+
+static void show(const run_options *options, const papikit_result *result) {
+    uint32_t style = papikit_style_for(STDERR_FILENO) |
+                     (options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0) |
+                     (options->no_summary ? PAPIKIT_STYLE_NO_THREADS : 0);
+    if (!options->silent)
+        print_result(stderr, result, options->terse ? PAPIKIT_FORMAT_TERSE : PAPIKIT_FORMAT_TEXT,
+                     style);
+}
+
+static const char *claim_output(const session *self, const char *path) {
+    if (path && strcmp(path, "-") == 0)
+        return "/dev/stdout";
+    if (path && self->ranks > 1 && strncmp(path, "/dev/std", 8) != 0 &&
+        strcmp(path, "/dev/null") != 0)
+        path = allocated(pk_tagged_path(path, "rank", self->rank));
+    if (path)
+        check_writable(path);
+    return path;
+}
+
+static bool save(const papikit_result *result, int32_t format, const char *path) {
+    bool saved = !path || papikit_result_save(result, format, path) == PAPIKIT_OK;
+    if (!saved)
+        warn("%s", papikit_error_message());
+    return saved;
+}
+
+static _Noreturn void measure(session *self) {
+    const run_options *options = self->options;
+    self->rank = pk_launcher_rank(&self->ranks);
+    self->job = self->rank < 0 ? NULL : job_identity();
+    self->subject = options->pid ? command_line_of(options->pid) : options->command;
+    const char *json = claim_output(self, options->json), *csv = claim_output(self, options->csv);
+    bool per_thread = options->per_thread && !options->simulate;
+    if (per_thread || self->driverless || (options->memory && !options->simulate))
+        self->follower = follower_open(per_thread ? events_of(self->totals) : NULL,
+                                       &options->counting, options->debug);
+    set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
+    if (options->command[0])
+        check_runnable(options);
+    output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
+
+    outcome run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
+    if (!run.document) {
+        if (folder.path)
+            rmdir(folder.path);
+        end_as(run.status);
+    }
+    papikit_result *result = result_of_json(run.document);
+    /* The ranks of a job that has a folder leave the console to the last of them. */
+    if (!options->files || self->rank < 0)
+        show(options, result);
+    bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
+    saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
+    papikit_result *job = options->files ? write_files(self, &folder, run.document, result) : NULL;
+    if (job && !options->no_summary)
+        show(options, job);
+    if (folder.path && (job || self->rank < 0) && !options->silent && !options->terse)
+        warn("the results are in %s", folder.path);
+    remove_scratch(); /* Before a program that is waiting for us can end. */
+    end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
+}
+
+int stat_command(char **words, bool as_papiex) {
+    static run_options options;
+    static session self = {.options = &options};
+    long attach = pk_environment_number(ENV_ATTACH);
+    self.driverless = attach > 0;
+    const char *variable = self.driverless ? ENV_OPTIONS : "PAPIEX_DEFAULT_ARGS";
+    if (!parse_run_options(getenv(variable) ? with_flags_from(variable, words) : words, as_papiex,
+                           &options))
+        die("%s", options.problem);
+    if (self.driverless) {
+        options.action = RUN;
+        options.pid = attach;
+    }
+    if (options.action == HELP || (options.action == RUN && !options.command[0] && !options.pid)) {
+        print_help(options.action == HELP ? stdout : stderr, as_papiex ? "papiex" : "stat");
+        return options.action == HELP ? 0 : EXIT_BAD_INPUT;
+    }
+    if (options.action == VERSION || options.action == HOST)
+        return options.action == VERSION ? print_version() : describe_host();
+    if (options.action == LIST || options.action == DESCRIBE)
+        return options.action == LIST ? list_events(NULL, false, false)
+                                      : describe_event(options.described, &options.counting);
+    if (options.action == RUN)
+        prepare_to_supervise();
+    self.setting = make_setting(&options);
+    int32_t status = open_totals(&options, &self.totals);
+    if (options.action == TEST) {
+        warn("%s", status ? papikit_error_message() : "the events can be counted together");
+        return status ? 1 : 0;
+    }
+    must(status);
+    if (options.action == PRINT_SHELL)
+        return print_shell_setting(&options);
+    measure(&self);
+}

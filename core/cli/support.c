@@ -1,0 +1,168 @@
+/* Messages, strings and JSON for the commands, which give up when memory runs out. */
+#include "cli.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void say(const char *format, va_list arguments) {
+    char line[4096];
+    vsnprintf(line, sizeof line, format, arguments);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    fprintf(stderr, "%s: %s\n", base_name(own_path()), line);
+}
+
+void warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    exit(EXIT_BAD_INPUT);
+}
+
+void must(int32_t status) {
+    if (status)
+        die("%s", papikit_error_message());
+}
+
+void *allocated(void *memory) {
+    if (!memory)
+        die("out of memory");
+    return memory;
+}
+
+static char *formatted(const char *format, va_list arguments) {
+    char *text;
+    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_of(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = formatted(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void append(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *more = formatted(format, arguments), *whole = text_of("%s%s", *text ? *text : "", more);
+    va_end(arguments);
+    free(more);
+    free(*text);
+    *text = whole;
+}
+
+char *shell_quoted(const char *word) {
+    char *quoted = allocated(malloc(4 * strlen(word) + 3)), *out = quoted;
+    *out++ = '\'';
+    for (; *word; word++)
+        out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
+    memcpy(out, "'", 2);
+    return quoted;
+}
+
+const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *own_path(void) {
+    static char *path;
+    if (!path)
+        path = realpath("/proc/self/exe", NULL);
+    return path ? path : program_invocation_name;
+}
+
+char *installed_path(const char *relative_to_bin) {
+    const char *own = own_path();
+    char *joined = text_of("%.*s%s", (int)(base_name(own) - own), own, relative_to_bin);
+    char *path = realpath(joined, NULL);
+    if (!path)
+        die("the installation is incomplete: %s: %s", joined, strerror(errno));
+    free(joined);
+    return path;
+}
+
+char *file_contents(const char *path, size_t *length) {
+    enum { MOST = 1 << 14 };
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *text = allocated(malloc(MOST + 1));
+    size_t count = fread(text, 1, MOST, file);
+    fclose(file);
+    text[count] = '\0';
+    if (length)
+        *length = count;
+    return text;
+}
+
+bool parse_number(const char *text, long least, long most, long *number) {
+    char *end;
+    *number = strtol(text, &end, 10);
+    return end != text && !end[strspn(end, " \t\r\n")] && *number >= least && *number <= most;
+}
+
+void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style) {
+    char *text = NULL;
+    FETCH_TEXT(text, papikit_result_format, result, format, style)
+    fputs(text, stream);
+    free(text);
+}
+
+json_t *json_of_result(const papikit_result *result) {
+    char *text = NULL;
+    FETCH_TEXT(text, papikit_result_format, result, PAPIKIT_FORMAT_JSON, 0)
+    json_t *json = allocated(json_loads(text, 0, NULL));
+    free(text);
+    return json;
+}
+
+papikit_result *result_of_json(const json_t *json) {
+    char *text = allocated(json_dumps(json, JSON_COMPACT));
+    papikit_result *result;
+    must(papikit_result_parse(text, strlen(text), &result));
+    free(text);
+    return result;
+}
+
+json_t *json_of_text(const char *bytes) {
+    json_t *string = json_string(bytes);
+    if (string)
+        return string;
+    char *plain = allocated(strdup(bytes));
+    for (char *at = plain; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    string = allocated(json_string(plain));
+    free(plain);
+    return string;
+}
+
+void push(json_t *object, const char *key, json_t *item) {
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_array());
+    if (json_array_append_new(json_object_get(object, key), item) != 0)
+        die("out of memory");
+}
+
+void add_note(json_t *document, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *note = formatted(format, arguments);
+    va_end(arguments);
+    push(document, "notes", json_of_text(note));
+    free(note);
+}

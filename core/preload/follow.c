@@ -1,0 +1,172 @@
+/* Preloaded into a measured program, this tells the command when threads and processes begin and
+ * end. It keeps no descriptor, installs no signal handler, and loads no libpapi. */
+#include "protocol.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <unistd.h>
+
+static struct sockaddr_un command_address;
+static socklen_t command_address_length; /* 0 if there is no command to tell */
+static pthread_key_t thread_end_key;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+/* Raw system calls: no cancellation point, and safe in a signal handler or after vfork. */
+static void tell(enum message_kind kind) {
+    int saved = errno;
+    message note = {kind, (int32_t)syscall(SYS_getpid), (int32_t)syscall(SYS_gettid)};
+    long line = command_address_length
+                    ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)
+                    : -1;
+    if (line >= 0) {
+        if (TEMP_FAILURE_RETRY(
+                syscall(SYS_connect, line, &command_address, command_address_length)) == 0 &&
+            TEMP_FAILURE_RETRY(
+                syscall(SYS_sendto, line, &note, sizeof note, MSG_NOSIGNAL, NULL, 0)) > 0)
+            TEMP_FAILURE_RETRY(syscall(SYS_read, line, &note, sizeof note));
+        syscall(SYS_close, line);
+    }
+    errno = saved;
+}
+
+static void thread_begins(enum message_kind kind) {
+    pthread_setspecific(thread_end_key, &thread_end_key);
+    tell(kind);
+}
+
+static void thread_ends(void *unused) {
+    (void)unused;
+    tell(THREAD_ENDS);
+}
+
+static void forked(void) {
+    thread_begins(PROCESS_BEGINS);
+}
+
+static void process_ends(int status, void *unused) {
+    (void)status, (void)unused;
+    tell(PROCESS_ENDS);
+}
+
+/* The command is a grandchild, so that the program finds no child that it did not start. */
+static void become_command(const char *driver, pid_t program, int settings) {
+    if (fork() == 0) {
+        char pid[16];
+        snprintf(pid, sizeof pid, "%d", program);
+        setenv(ENV_ATTACH, pid, 1);
+        unsetenv("LD_PRELOAD");
+        dup2(settings, STDOUT_FILENO);
+        execl(driver, driver, (char *)NULL);
+    }
+    syscall(SYS_exit_group, 0);
+}
+
+static void start_command(const char *driver) {
+    static char settings[1 << 17]; /* The environment keeps pointers into it. */
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    pid_t program = getpid(), child = fork();
+    if (child == 0)
+        become_command(driver, program, ends[1]);
+    close(ends[1]);
+    size_t length = 0;
+    for (ssize_t more; (more = TEMP_FAILURE_RETRY(
+                            read(ends[0], settings + length, sizeof settings - 1 - length))) > 0;)
+        length += (size_t)more;
+    close(ends[0]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    for (char *setting = settings; setting < settings + length; setting += strlen(setting) + 1)
+        putenv(setting);
+}
+
+static void set_up(void) {
+    int saved = errno;
+    const char *driver = getenv(ENV_DRIVER);
+    if (driver && !getenv(ENV_SOCKET))
+        start_command(driver);
+    const char *name = getenv(ENV_SOCKET);
+    if (name && pthread_key_create(&thread_end_key, thread_ends) == 0) {
+        command_address_length = socket_address(name, &command_address);
+        pthread_atfork(NULL, NULL, forked);
+        on_exit(process_ends, NULL); /* Registered this early, it runs after every destructor. */
+        thread_begins(PROGRAM_BEGINS);
+    }
+    errno = saved;
+}
+
+/* Another library's constructor may start threads before ours has run. */
+__attribute__((constructor)) static void set_up_once(void) {
+    pthread_once(&once, set_up);
+}
+
+typedef struct thread_start {
+    void *(*posix)(void *);
+    thrd_start_t standard;
+    void *argument;
+} thread_start;
+
+static thread_start *package(thread_start start) {
+    set_up_once();
+    thread_start *copy = command_address_length ? malloc(sizeof *copy) : NULL;
+    if (copy)
+        *copy = start;
+    return copy;
+}
+
+static thread_start unpack(void *packaged) {
+    thread_start start = *(thread_start *)packaged;
+    free(packaged);
+    thread_begins(THREAD_BEGINS);
+    return start;
+}
+
+static void *run_posix_thread(void *packaged) {
+    thread_start start = unpack(packaged);
+    return start.posix(start.argument);
+}
+
+static int run_standard_thread(void *packaged) {
+    thread_start start = unpack(packaged);
+    return start.standard(start.argument);
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                   void *argument) {
+    __typeof__(pthread_create) *create;
+    *(void **)&create = dlsym(RTLD_NEXT, "pthread_create");
+    thread_start *start = package((thread_start){.posix = routine, .argument = argument});
+    int error =
+        create(thread, attributes, start ? run_posix_thread : routine, start ? start : argument);
+    if (error)
+        free(start);
+    return error;
+}
+
+int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
+    __typeof__(thrd_create) *create;
+    *(void **)&create = dlsym(RTLD_NEXT, "thrd_create");
+    thread_start *start = package((thread_start){.standard = routine, .argument = argument});
+    int outcome = create(thread, start ? run_standard_thread : routine, start ? start : argument);
+    if (outcome != thrd_success)
+        free(start);
+    return outcome;
+}
+
+void _exit(int status) { /* NOLINT(bugprone-reserved-identifier) */
+    tell(PROCESS_ENDS);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+void _Exit(int status) { /* NOLINT(bugprone-reserved-identifier) */
+    _exit(status);
+}
