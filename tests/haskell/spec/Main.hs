@@ -7,6 +7,7 @@ import qualified MeasureSpec
 import qualified RegionSpec
 import qualified ResultSpec
 import qualified SetSpec
+import System.Mem (performMajorGC)
 import Test.Hspec
 import qualified ThreadSpec
 import Work
@@ -15,7 +16,8 @@ main :: IO ()
 main = do
   -- Faults the allocation area in, so that the specs do not count it.
   _ <- evaluate (sumTo 200000)
-  hspec $ do
+  -- And empties it, so that no collection falls inside a count by chance.
+  hspec . before_ performMajorGC $ do
     describe "measuring" MeasureSpec.spec
     describe "threads" ThreadSpec.spec
     describe "event sets" SetSpec.spec

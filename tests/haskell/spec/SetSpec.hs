@@ -63,13 +63,14 @@ spec = do
     onBoundThread $ do
       let own = defaultOptions {optScope = ChildrenScope}
       atFirst <- releaseCounters >> descriptors
-      sets <- replicateM 20 (openEventSet own [papi_page_faults])
+      sets <- replicateM 60 (openEventSet own [papi_page_faults])
       mapM_ startEventSet sets
       running <- descriptors
       mapM_ readEventSet sets
       replicateM_ 2 performMajorGC
       atLast <- releaseCounters >> descriptors
-      running `shouldSatisfy` (>= atFirst + 20)
+      -- Spare OS threads may exit meanwhile, and close counters of their own.
+      running `shouldSatisfy` (>= atFirst + 30)
       atLast `shouldSatisfy` (<= atFirst)
 
   it "refuses to start on a thread that moves, or else counts only that thread" $
