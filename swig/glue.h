@@ -49,7 +49,7 @@ PyObject *counts_into(const owned_set *set, PyObject *buffer, bool accumulate);
 PyObject *live_count(papikit_set set, uint64_t index);
 
 /* Makes a Python class the owner of a C method that it inherits. The interpreter calls one
- * directly only on an instance of exactly its owner, which takes a fifth off a read's overhead. */
+ * directly only on an instance of exactly its owner. */
 PyObject *own_method(PyObject *subclass, const char *name);
 
 /* ---- measure.c ---- */
