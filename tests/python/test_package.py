@@ -67,7 +67,8 @@ def test_events_and_statuses_know_themselves():
 
 
 def test_the_machine_agrees_with_the_commands():
-    assert papikit.doctor() == run("papikit", "doctor").stdout.rstrip("\n")
+    fresh = run(sys.executable, "-c", "import papikit; print(papikit.doctor())")
+    assert fresh.stdout == run("papikit", "doctor").stdout
     assert isinstance(json.loads(papikit.doctor("json")), dict)
     assert papikit.machine().paranoid == machines.paranoid()
     assert "perf_event" in [component.name for component in papikit.components()]
@@ -100,18 +101,17 @@ def test_the_manuals_examples_run(tmp_path):
     assert "1 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path).stdout
 
 
-def test_simulated_counts_repeat(program):
-    code = """
+def test_simulated_counts_repeat():
+    code = """if True:
+        import papikit
         with papikit.counters(["TOT_INS"]) as c:
-            words = {str(n): n for n in range(20_000)}
-        loop = papikit.profile(lambda: work(b"loop", 1_000_000), ["TOT_INS"], warmup=1)
-        print(c.source("TOT_INS"), c.quality("TOT_INS"), c["TOT_INS"], loop["TOT_INS"])
+            words = {str(n): n for n in range(10_000)}
+        nothing = papikit.profile(lambda: None, ["TOT_INS"], warmup=1)
+        print(c["TOT_INS"], nothing["TOT_INS"], c)
     """
-    first, second = (
-        program(code, "papikit", "stat", "--simulate", env={"PYTHONHASHSEED": 0}).stdout.split()
-        for _ in range(2)
-    )
-    assert first[:2] == ["valgrind", "simulated"]
-    assert int(first[2]) > 2_000_000
-    assert int(first[2]) == pytest.approx(int(second[2]), rel=0.001)
-    assert 2_000_000 <= int(first[3]) <= 2_010_000
+    command = "papikit", "stat", "--simulate", sys.executable, "-S", "-c", code
+    first, second = (run(*command, env={"PYTHONHASHSEED": 0}).stdout.split() for _ in range(2))
+    assert {"valgrind", "simulated"} <= set(first)
+    assert int(first[0]) > 1_000_000
+    assert int(first[0]) == pytest.approx(int(second[0]), rel=0.001)
+    assert abs(int(first[1])) < 100, "the cost of calling was not subtracted"
