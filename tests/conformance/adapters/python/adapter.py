@@ -148,7 +148,6 @@ class Adapter:
         self.sets[s] = papikit.EventSet(events, **self.options)
 
     def do_destroy(self, s: str) -> None:
-        len(self.sets[s])  # close() is idempotent, as a file's is; this raises if it is closed
         self.sets[s].close()
 
     def do_add(self, s: str, name: str) -> None:
