@@ -100,7 +100,8 @@ set_command((set, (index,)) -> origin(Papikit.value(set, collect(set)[int(index)
 making_command(make::F, name::String) where {F} =
     command((session, fields) -> session.results[fields[1]] = make(session, fields[2:end]), name)
 
-unless_zero(number) = iszero(number) ? nothing : number
+# A branch for each type, since a keyword of either type would be compiled only when called.
+unless_zero(use::F, number) where {F} = iszero(number) ? use(nothing) : use(number)
 
 making_command("scope") do session, fields
     counters(Work(session, fields), events(fields[1]); session.options...)
@@ -111,15 +112,17 @@ making_command("profile") do session, fields
 end
 
 making_command("sample") do session, fields
-    list, warmup, runs, budget_ms = fields
-    sample(Work(session, fields), events(list); warmup = int(warmup), runs = unless_zero(int(runs)),
-        seconds = unless_zero(int(budget_ms) / 1000), session.options...)
+    work, list, warmup = Work(session, fields), fields[1], int(fields[2])
+    unless_zero(int(fields[3])) do runs
+        unless_zero(int(fields[4]) / 1000) do seconds
+            sample(work, events(list); warmup, runs, seconds, session.options...)
+        end
+    end
 end
 
 making_command("hotspots") do session, fields
-    event, period = fields
-    hotspots(Work(session, fields), isempty(event) ? TASK_CLOCK : event;
-        period = unless_zero(int(period)))
+    work, event = Work(session, fields), isempty(fields[1]) ? "TASK_CLOCK" : fields[1]
+    unless_zero(period -> hotspots(work, event; period), int(fields[2]))
 end
 
 command("regions-configure") do session, (list,)
