@@ -36,7 +36,8 @@ julia_build() {
         ln -s "$build/conda/julia/bin/julia" "$build/julia/bin/julia"
     fi
     julia_enter
-    julia --startup-file=no -e 'using Papikit'
+    # Code for this CPU would be rejected on callgrind's, and compiled again there for many minutes.
+    julia --startup-file=no --cpu-target=generic -e 'using Papikit'
 }
 
 # A download that failed before gets another try.

@@ -10,6 +10,7 @@ from support import LONG_STRESS, PREFIX, ROOT, machines, run, tracked_files
 
 PACKAGE = ROOT / "bindings/julia"
 WORKLOAD = f'using Papikit; include(raw"{PACKAGE}/test/workload.jl");'
+SIMULATION_SETTINGS = ["--cpu-target=generic", "--threads=1", "--gcthreads=1"]
 
 
 def test_own_tests():
@@ -78,19 +79,26 @@ def test_regions_are_handed_over_at_exit(tmp_path, route):
     assert 3000 <= region["totals"]["PAGE_FAULTS"]["value"] <= 3030
 
 
-def simulated_counts():
-    script = ROOT / "tests/julia/simulated.jl"
-    settings = ["--threads=1,0", "--gcthreads=1"]
-    command = ["papikit", "stat", "--simulate", *julia(*settings), script]
-    source, *counts = run(*command, env={"OPENBLAS_NUM_THREADS": 1}).stdout.split()
+def simulated_counts(load):
+    command = [*julia(*SIMULATION_SETTINGS), "-e", f"{load}; Simulated.main()"]
+    done = run("papikit", "stat", "--simulate", *command, env={"OPENBLAS_NUM_THREADS": 1})
+    source, *counts = done.stdout.split()
     assert source == "valgrind"
     return [int(count) for count in counts]
 
 
 @pytest.mark.stress
 def test_simulated_counts_repeat():
-    """Julia starts slowly under callgrind, so only the long run compares two processes."""
-    counts = simulated_counts() + (simulated_counts() if LONG_STRESS else [])
+    """Julia is slow under callgrind, so only the long run compiles there, in two processes."""
+    folder = ROOT / "tests/julia"
+    if LONG_STRESS:
+        load = f'include(raw"{folder}/Simulated.jl")'
+        counts = simulated_counts(load) + simulated_counts(load)
+    else:
+        load = f'push!(LOAD_PATH, raw"{folder}"); import Simulated'
+        run_julia(*SIMULATION_SETTINGS, "-e", load)
+        counts = simulated_counts(load)
+    print(counts)
     assert min(counts) > 1_000_000
     assert max(counts) <= 1.001 * min(counts)
 
