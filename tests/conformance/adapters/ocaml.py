@@ -3,7 +3,7 @@
 from support import ROOT
 from support.ocaml import program
 
-SLACK = 10
+SLACK = 5
 
 
 def command() -> list:

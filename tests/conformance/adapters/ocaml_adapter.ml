@@ -61,7 +61,8 @@ let qualities =
 let word words tag = fst (List.find (fun (_, other) -> other = tag) words)
 
 let origin (value : Papi.Value.t) =
-  [ or_none (word sources) value.source; or_none (word domains) value.domain;
+  [ or_none (word sources) value.source;
+    Option.fold ~none:"default" ~some:(word domains) value.domain;
     word qualities value.quality ]
 
 (* Commands *)
