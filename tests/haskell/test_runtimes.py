@@ -61,6 +61,15 @@ def test_a_dynamic_runtime_says_what_it_cannot_do():
     assert any("add -threaded" in note for note in notes)
 
 
+def test_helping_in_another_threads_collection_is_the_collectors_share():
+    def share(*options):
+        rts = ["+RTS", "-N2", "-qm", "-A64m", "-I0", *options]
+        return int(run(scenes("threaded"), "helping-collect", *rts).stdout)
+
+    assert share() > 0
+    assert share("-qg") == 0
+
+
 def test_reading_into_a_buffer_allocates_nothing():
     assert int(run(scenes(), "allocation").stdout) < 1000  # bytes, over 10,000 reads
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import ROOT, built, ghc
 
-SLACK = 10
+SLACK = 4
 FOLDER = Path(__file__).with_suffix("")
 
 

@@ -7,7 +7,7 @@ import Control.Monad
 import Data.Int (Int64)
 import Foreign (Ptr, alloca)
 import System.Environment (getArgs)
-import System.Mem (getAllocationCounter)
+import System.Mem (getAllocationCounter, performMajorGC)
 import System.PAPI
 import Work
 
@@ -35,6 +35,13 @@ main = do
       before <- getAllocationCounter
       replicateM_ 10000 (readInto set (buffer :: Ptr Int64) 1)
       getAllocationCounter >>= print . (before -)
+    ["helping-collect"] -> do
+      done <- newEmptyMVar
+      let untilDone = yield >> isEmptyMVar done >>= (`when` untilDone)
+          collectElsewhere = forkOn 1 (replicateM_ 5 performMajorGC >> putMVar done ())
+          split = defaultOptions {optSplitGC = True}
+      (_, result) <- measure split [papi_task_clock] (collectElsewhere >> untilDone)
+      mapM_ (mapM_ print . valueGC) (resultValues result)
     ["limits"] -> do
       let report action = (action >> putStrLn "counted") `catch` \e -> print (e :: PapiError)
       report (withCounters [papi_page_faults] (touch 1))
