@@ -41,7 +41,7 @@ fetch_guest() {
 # Binding symbols at load keeps the loader out of the first measured window.
 guest_cc() {
     local usr=$build/guest/sysroot/usr
-    aarch64-linux-gnu-gcc -O2 -pthread -I"$root/core/include" -idirafter "$usr/include" \
+    aarch64-linux-gnu-gcc -O2 -pthread -D_GNU_SOURCE= -I"$root/core/include" -idirafter "$usr/include" \
         -idirafter "$usr/include/aarch64-linux-gnu" -L"$build/guest/base/lib" \
         -Wl,-z,now,-rpath-link,"$build/guest/base/lib/aarch64-linux-gnu" "$@" \
         "$usr"/lib/aarch64-linux-gnu/lib{papi,jansson}.so -lm
@@ -53,8 +53,8 @@ build_guest_core() {
     guest_cc -shared -fPIC -Wl,-soname,libpapikit.so.1 "$root/core/papikit.c" \
         -o "$base/lib/libpapikit.so.1"
     ln -sf libpapikit.so.1 "$base/lib/libpapikit.so"
-    guest_cc -D_GNU_SOURCE "$root"/core/cli/*.c -lpapikit -o "$base/bin/papikit"
-    guest_cc -D_GNU_SOURCE -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
+    guest_cc "$root"/core/cli/*.c -lpapikit -o "$base/bin/papikit"
+    guest_cc -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
         -o "$base/lib/papikit/libpapikit-preload.so"
     touch "$build/guest/built"
 }

@@ -85,7 +85,9 @@ static void judge(comparer *self, json_t *change, const papikit_statistics *old,
     bool real = fabs(difference) > margin;
     put_number(self, change, "percent", difference == 0 ? 0 : 100 * difference / base);
     if (sampled) {
-        put_number(self, change, "low", 100 * (difference - margin) / base);
+        /* A count cannot fall by more than all of it. */
+        double lowest = old->min >= 0 && new->min >= 0 ? -base : -INFINITY;
+        put_number(self, change, "low", 100 * fmax(difference - margin, lowest) / base);
         put_number(self, change, "high", 100 * (difference + margin) / base);
     }
     const char *statement = base == 0 && real

@@ -23,3 +23,8 @@ core_enter() {
     prepend PKG_CONFIG_PATH "$prefix/lib/pkgconfig"
     prepend CMAKE_PREFIX_PATH "$prefix"
 }
+
+# Without it, the tests against libpapi 7.2 report a skip.
+core_prepare_tests() {
+    conda_environment papi papi=7.2 jansson || true
+}

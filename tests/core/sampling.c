@@ -1,0 +1,104 @@
+/* The sampler, and hotspots. */
+#include "check.h"
+
+#include <signal.h>
+
+/* Each call costs 50 faults of scaffolding, which the empty steps have too. */
+TEST(the_cost_of_measuring_is_subtracted_and_recorded) {
+    papikit_sampler *sampler;
+    papikit_result *result;
+    papikit_sampling sampling = {.size = sizeof sampling, .runs = 5, .warmup = 2};
+    OK(papikit_sampler_open("PAGE_FAULTS", NULL, &sampling, &sampler));
+    FAILS(papikit_sampler_result(sampler, &result), EORDER, "steps left");
+    int32_t step;
+    for (int64_t calls = 0; papikit_sampler_next(sampler, &step) == PAPIKIT_OK && step;) {
+        OK(papikit_sampler_begin(sampler));
+        touch_pages(50 + (step == PAPIKIT_STEP_WORK ? 100 * ++calls : 0));
+        OK(papikit_sampler_end(sampler));
+    }
+    OK(papikit_sampler_result(sampler, &result));
+    papikit_sampler_free(sampler);
+    papikit_statistics runs = {.size = sizeof runs};
+    OK(papikit_result_statistics(result, 0, &runs));
+    FAULTS(result_value(result, 0).overhead, 50);
+    BETWEEN(runs.min, 300 - SLACK, 300 + SLACK);
+    BETWEEN(result_value(result, 0).count, 500 - SLACK, 500 + SLACK);
+    BETWEEN(runs.stddev, 158 - SLACK, 158 + SLACK);
+    papikit_result_free(result);
+}
+
+TEST(a_skipped_step_is_an_error) {
+    papikit_sampler *sampler;
+    int32_t step;
+    OK(papikit_sampler_open("PAGE_FAULTS", NULL, NULL, &sampler));
+    OK(papikit_sampler_next(sampler, &step));
+    OK(papikit_sampler_begin(sampler));
+    FAILS(papikit_sampler_next(sampler, &step), EORDER, "an end");
+    EQUAL(step, PAPIKIT_STEP_DONE);
+    papikit_sampler_free(sampler);
+}
+
+static papikit_hotspot hotspot_of(const papikit_result *result, uint64_t index) {
+    papikit_hotspot hotspot = {.size = sizeof hotspot};
+    OK(papikit_result_hotspot(result, index, &hotspot));
+    return hotspot;
+}
+
+static volatile sig_atomic_t own_signals;
+
+static void own_handler(int number) {
+    own_signals += number == SIGPROF;
+}
+
+static void need_prompt_signals(void) {
+    skip_unless(!getenv("TSAN_OPTIONS"), "ThreadSanitizer holds signals back");
+}
+
+TEST(three_quarters_and_one_quarter) {
+    need_perf();
+    need_prompt_signals();
+    papikit_result *result;
+    signal(SIGPROF, own_handler);
+    OK(papikit_hotspots_start(NULL, NULL));
+    FAILS(papikit_hotspots_start(NULL, NULL), EISRUN, "already");
+    three_quarters(400000);
+    raise(SIGPROF);
+    one_quarter(400000);
+    OK(papikit_hotspots_stop(&result));
+    FAILS(papikit_hotspots_stop(NULL), ENOTRUN, "not recording");
+    CHECK(strstr(hotspot_of(result, 0).function, "three_quarters"));
+    CHECK(strstr(hotspot_of(result, 1).function, "one_quarter"));
+    BETWEEN(100 * hotspot_of(result, 0).share, 70, 80);
+    BETWEEN(100 * hotspot_of(result, 1).share, 20, 30);
+    EQUAL(own_signals, 1);
+    CHECK(signal(SIGPROF, SIG_DFL) == own_handler);
+    papikit_result_free(result);
+}
+
+static void count_overflow(void *overflows, uint64_t address) {
+    *(int64_t *)overflows += address != 0;
+}
+
+static int32_t name_everything(void *context, uint64_t address, const char **function,
+                               const char **module) {
+    *function = context && address ? "compiled at run time" : NULL;
+    *module = "jit";
+    return 1;
+}
+
+TEST(overflows_reach_the_callback_and_a_full_buffer_counts_its_losses) {
+    need_perf();
+    need_prompt_signals();
+    int64_t overflows = 0;
+    papikit_result *result;
+    papikit_hotspots_options options = {sizeof options, 10,         30,
+                                        count_overflow, &overflows, name_everything};
+    OK(papikit_hotspots_start("page-faults", &options));
+    touch_pages(1000);
+    OK(papikit_hotspots_stop(&result));
+    BETWEEN(overflows, 100, 101 + SLACK);
+    EQUAL(hotspot_of(result, 0).samples, 30);
+    EQUAL(info_of(result).lost_samples, overflows - 30);
+    CHECK(strcmp(hotspot_of(result, 0).function, "compiled at run time") == 0);
+    papikit_result_free(result);
+}

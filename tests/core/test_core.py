@@ -1,0 +1,51 @@
+"""Runs each TEST of the C files beside this one, in a process of its own, in each build."""
+
+import functools
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import C_FLAGS, PREFIX, built, cores, run
+
+SOURCES = sorted(Path(__file__).parent.glob("*.c"))
+CASES = [
+    pytest.param(name, marks=[pytest.mark.stress] if source.stem == "stress" else [])
+    for source in SOURCES
+    for name in re.findall(r"^TEST\((\w+)\)", source.read_text(), re.MULTILINE)
+]
+
+
+@functools.cache
+def suite(build):
+    """The test program's command, and its environment."""
+    prefix, env, library = [], {"HAS_SDE": 1}, PREFIX / "lib"
+    if build in cores.SANITIZERS:
+        flags = [*cores.SANITIZERS[build], "-DSLACK=60", cores.sanitized_core(build)]
+        flags += cores.LIBRARIES
+        prefix = cores.FIXED_ADDRESSES
+        env |= cores.SANITIZER_ENV if build == "asan" else {"TSAN_OPTIONS": "halt_on_error=1"}
+    elif build == "libpapi-7.2":
+        papi, library = cores.newer_libpapi(), cores.core_on_newer_libpapi()
+        flags = [f"-I{papi}/include", library / "libpapikit.so.1", papi / "lib/libpapi.so"]
+        env = {"LD_LIBRARY_PATH": f"{library}:{papi}/lib"}
+    else:
+        flags = ["-lpapikit", "-lpapi"]
+
+    def make(out):
+        run("cc", *C_FLAGS, *SOURCES, *flags, "-Wl,-z,now", "-o", out)
+        shutil.copy(library / "libpapikit.so.1", f"{out}-other-core.so")
+
+    program = built(f"core-tests-{build}", SOURCES, make)
+    return [*prefix, program], {**env, "OTHER_CORE": f"{program}-other-core.so"}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("build", ["installed", "asan", "tsan", "libpapi-7.2"])
+def test_case(build, case, tmp_path):
+    command, env = suite(build)
+    done = run(*command, case, env=env, cwd=tmp_path, check=False)
+    if done.returncode == 77:
+        pytest.skip(done.stderr.strip())
+    assert done.returncode == 0, done.stderr

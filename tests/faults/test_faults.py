@@ -1,0 +1,37 @@
+"""Running out of memory and of disk."""
+
+import pytest
+
+from support import ROOT, c_program, cores, run
+
+pytestmark = pytest.mark.stress
+SAMPLE = ROOT / "tests/samples/version-1.json"
+
+
+def test_each_allocation_fails_in_turn(tmp_path):
+    wrapped = ["malloc", "calloc", "realloc", "strdup", "strndup", "asprintf", "vasprintf"]
+    program = c_program(
+        "tests/faults/allocation.c",
+        *cores.SANITIZERS["asan"],
+        cores.sanitized_core("asan"),
+        *cores.LIBRARIES,
+        *(f"-Wl,--wrap={name}" for name in wrapped),
+    )
+    done = run(*cores.FIXED_ADDRESSES, program, SAMPLE, env=cores.SANITIZER_ENV, cwd=tmp_path)
+    assert [int(count) > 30 for count in done.stdout.split()] == [True] * 4
+
+
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
+    private = ["unshare", "--map-root-user", "--mount"]
+    mount = f"mount -t tmpfs -o size=64k none {tmp_path}"
+    if run(*private, "sh", "-c", mount, check=False).returncode:
+        pytest.skip("a small file system cannot be mounted here")
+    script = f"""
+        {mount} && cd {tmp_path} && echo old >result.json
+        cat /dev/zero >filler 2>/dev/null
+        papikit report {SAMPLE} --json result.json
+        echo $? && cat result.json && ls -A
+    """
+    done = run(*private, "sh", "-c", script)
+    assert done.stdout.split() == ["2", "old", "filler", "result.json"]
+    assert "result.json: No space left on device" in done.stderr
