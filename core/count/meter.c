@@ -256,8 +256,10 @@ static PK_COLD int32_t warm_meter(pk_thread *thread) {
     touch_own_pages();
     thread->warm = true;
     thread->forks_seen = pk_forks();
-    if (thread->meter_users || meter->simulated)
+    if (meter->simulated)
         return PAPIKIT_OK;
+    if (thread->meter_users)
+        return pk_bank_read(meter);
     return pk_bank_start(meter) || pk_bank_read(meter) || pk_bank_stop(meter) ? PAPIKIT_ECLOST
                                                                               : PAPIKIT_OK;
 }

@@ -5,7 +5,6 @@
 #include <glob.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -115,9 +114,4 @@ int32_t pk_hardware_counters(void) {
     for (int32_t i = 0; i < count; i++)
         close(counters[i]);
     return count;
-}
-
-bool pk_is_single_threaded(void) {
-    struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
 }

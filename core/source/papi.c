@@ -13,6 +13,8 @@ enum { MAX_COMPONENTS = 8 };
 
 typedef struct papi_slot {
     size_t counter;
+    size_t position; /* in libpapi's set, where two spellings of one counter share a place */
+    int code;
     bool classified; /* as a level or a count */
     int64_t carried; /* counted before the set was last restarted */
 } papi_slot;
@@ -21,7 +23,7 @@ typedef struct papi_set {
     int handle, component;
     int32_t preset_modes; /* presets take no :k, so they share the set's domain */
     bool counts_only;     /* the component has no levels */
-    size_t count;
+    size_t count, positions;
     papi_slot *slots;
     long long *values;
 } papi_set;
@@ -105,9 +107,19 @@ static bool counts_alone(int component, int code) {
     return added;
 }
 
+/* Fills in the next slot, if libpapi takes the event or has it already. */
 static int32_t add_code(papi_set *set, int code) {
+    papi_slot *slot = &set->slots[set->count];
+    *slot = (papi_slot){.position = set->positions, .code = code};
+    for (const papi_slot *twin = set->slots; twin < slot; twin++) {
+        if (twin->code == code) {
+            slot->position = twin->position;
+            return PAPIKIT_OK;
+        }
+    }
     errno = 0;
-    int status = PAPI_add_event(set->handle, code);
+    int status = set->positions == PK_MAX_EVENTS ? PAPI_ECOUNT : PAPI_add_event(set->handle, code);
+    set->positions += status == PAPI_OK;
     if (status == PAPI_OK || status == PAPI_ENOMEM)
         return status;
     if (errno == EMFILE || errno == ENFILE)
@@ -254,20 +266,20 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
 /* Nothing marks an event as a level. But a restart takes a count back to zero and leaves a level
  * where it was, so the first value that is not zero gets that test. */
 static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
-    long long before[set->count];
-    memcpy(before, set->values, sizeof before);
+    long long before[PK_MAX_EVENTS];
+    memcpy(before, set->values, set->positions * sizeof *before);
     int status = running ? PAPI_stop(set->handle, before) : PAPI_OK;
     status = status ? status : PAPI_start(set->handle);
     status = status ? status : (running ? PAPI_read : PAPI_stop)(set->handle, set->values);
-    for (size_t i = 0; status == PAPI_OK && i < set->count; i++) {
-        papi_slot *slot = &set->slots[i];
+    for (papi_slot *slot = set->slots; !status && slot < set->slots + set->count; slot++) {
         pk_counter *counter = &self->counters[slot->counter];
-        if (!slot->classified && before[i]) {
+        long long earlier = before[slot->position];
+        if (!slot->classified && earlier) {
             slot->classified = true;
-            counter->level = set->values[i] && (double)set->values[i] / (double)before[i] >= 0.5;
+            counter->level = (double)set->values[slot->position] / (double)earlier >= 0.5;
         }
         if (!counter->level)
-            slot->carried += before[i];
+            slot->carried += earlier;
     }
     return status;
 }
@@ -275,19 +287,20 @@ static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
 static PK_COLD int32_t report_component(papi_group *self, papi_set *set, pk_reading *readings,
                                         bool running) {
     bool unknown = false;
-    for (size_t i = 0; i < set->count; i++)
-        unknown |= !set->slots[i].classified && set->values[i];
+    for (const papi_slot *slot = set->slots; slot < set->slots + set->count; slot++)
+        unknown |= !slot->classified && set->values[slot->position];
     if (unknown && classify(self, set, running) != PAPI_OK)
         return PAPIKIT_ECLOST;
-    for (size_t i = 0; i < set->count; i++) {
-        pk_counter *counter = &self->counters[set->slots[i].counter];
+    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
+        long long value = set->values[slot->position];
         /* Nor is a double marked. Its bits read as a number that no count reaches. */
-        if (set->values[i] > 1LL << 61 || set->values[i] < -(1LL << 61)) {
-            counter->quality = PAPIKIT_QUALITY_NOT_COUNTED;
-            counter->reason = "its value looks like a floating-point number, not a count";
-            set->values[i] = set->slots[i].carried = 0;
+        if (llabs(value | 1) > 1LL << 61 || llabs(slot->carried | 1) > 1LL << 61) {
+            self->counters[slot->counter].quality = PAPIKIT_QUALITY_NOT_COUNTED;
+            self->counters[slot->counter].reason =
+                "its value looks like a floating-point number, not a count";
+            value = slot->carried = 0;
         }
-        readings[set->slots[i].counter].count = set->values[i] + set->slots[i].carried;
+        readings[slot->counter].count = value + slot->carried;
     }
     return PAPIKIT_OK;
 }
@@ -308,7 +321,7 @@ PK_INLINE int32_t papi_fetch(pk_group *group, pk_reading *readings, bool running
             continue;
         }
         for (size_t i = 0; i < set->count; i++)
-            readings[set->slots[i].counter].count = set->values[i];
+            readings[set->slots[i].counter].count = set->values[set->slots[i].position];
     } while (++set < self->sets + self->set_count);
     return PAPIKIT_OK;
 }

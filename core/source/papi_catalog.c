@@ -221,6 +221,10 @@ int32_t pk_papi_component(size_t index, papikit_component_info *info) {
     int32_t status = enter_component(index, &component);
     if (status)
         return status;
+    /* Such a component finds out whether it works only when it is first asked for events. */
+    int first = (int)PAPI_NATIVE_MASK;
+    if (component->disabled == PAPIKIT_EDELAY_INIT)
+        PAPI_enum_cmp_event(&first, PAPI_ENUM_FIRST, (int)index);
     const char *reason = *component->disabled_reason ? component->disabled_reason : "disabled";
     info->counters = is_enabled(component) ? component->num_cntrs : 0;
     info->name = pk_lasting("%s", component->name);

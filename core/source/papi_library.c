@@ -1,6 +1,7 @@
 /* Initialising libpapi and registering threads, while others in the process may do the same. */
 #include "papi_library.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -91,7 +92,8 @@ static int registered_threads(void) {
 static int32_t join_thread(void) {
     if (membership.life && membership.life != library.life) {
         /* Unless this very thread did the shutdown, libpapi would use its freed registration. */
-        if (!pk_is_single_threaded())
+        const char *never_had_threads = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+        if (!never_had_threads || !*never_had_threads)
             return PAPIKIT_ECLOST;
         membership.ours = false;
     }

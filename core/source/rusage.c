@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -163,7 +164,9 @@ static usage_figure figure_for(const pk_counter *counter, const pk_target *targe
 
 /* The accounting is per process, so it cannot leave out the threads that already exist. */
 static bool rusage_serves(const pk_target *target) {
-    return target->scope != PAPIKIT_SCOPE_CHILDREN || (!target->pid && pk_is_single_threaded());
+    struct stat threads; /* A folder has two links, and one more for each folder in it. */
+    return target->scope != PAPIKIT_SCOPE_CHILDREN ||
+           (!target->pid && stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3);
 }
 
 static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size_t count) {

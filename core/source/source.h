@@ -126,7 +126,6 @@ typedef struct pk_kernel_probe {
 
 PK_INTERNAL pk_kernel_probe pk_probe_kernel(void);
 PK_INTERNAL int32_t pk_hardware_counters(void);
-PK_INTERNAL bool pk_is_single_threaded(void);
 
 /* Whether the CPU has cores of several kinds, each with its own PMU. */
 PK_INTERNAL bool pk_is_hybrid(void);

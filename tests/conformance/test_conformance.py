@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from conformance import driver
-from support import ROOT
+from support import ROOT, cores, run
 
 
 def check(language, text, folder):
@@ -22,6 +22,14 @@ def test_every_language_has_an_adapter():
 @pytest.mark.parametrize("language", driver.LANGUAGES)
 def test_scenario(language, scenario, tmp_path):
     check(language, scenario.read_text(encoding="utf-8"), tmp_path)
+
+
+@pytest.mark.parametrize("scenario", driver.SCENARIOS, ids=lambda path: path.stem)
+def test_scenario_on_the_newer_libpapi(scenario, tmp_path):
+    env = {"LD_LIBRARY_PATH": cores.core_on_newer_libpapi()}
+    command = driver.adapter("c").command()
+    assert "libpapi.so.7.2" in run("ldd", *command, env=env).stdout
+    driver.check(scenario.read_text(encoding="utf-8"), command, 0, tmp_path, env)
 
 
 @pytest.mark.parametrize("language", driver.LANGUAGES)

@@ -10,8 +10,8 @@ static long long steps = 5000, gauge = 42;
 static double ratio = 0.25;
 
 static void define_events(void) {
-    void *library = getenv("HAS_SDE") ? dlopen("libsde.so.1", RTLD_NOW | RTLD_GLOBAL) : NULL;
-    skip_unless(library, "this libpapi has no sde component");
+    void *library = dlopen("libsde.so.1", RTLD_NOW | RTLD_GLOBAL);
+    CHECK(library);
     void *(*init)(const char *);
     int (*define)(void *, const char *, int, int, void *);
     *(void **)&init = dlsym(library, "papi_sde_init");

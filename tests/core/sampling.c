@@ -50,13 +50,8 @@ static void own_handler(int number) {
     own_signals += number == SIGPROF;
 }
 
-static void need_prompt_signals(void) {
-    skip_unless(!getenv("TSAN_OPTIONS"), "ThreadSanitizer holds signals back");
-}
-
 TEST(three_quarters_and_one_quarter) {
     need_perf();
-    need_prompt_signals();
     papikit_result *result;
     signal(SIGPROF, own_handler);
     OK(papikit_hotspots_start(NULL, NULL));
@@ -88,7 +83,6 @@ static int32_t name_everything(void *context, uint64_t address, const char **fun
 
 TEST(overflows_reach_the_callback_and_a_full_buffer_counts_its_losses) {
     need_perf();
-    need_prompt_signals();
     int64_t overflows = 0;
     papikit_result *result;
     papikit_hotspots_options options = {sizeof options, 10,         30,

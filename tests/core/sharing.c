@@ -41,9 +41,12 @@ TEST(a_foreign_shutdown_loses_only_what_was_running) {
     touch_pages(200);
     BETWEEN(stop_raw_set(raw), 200, 220 + SLACK);
     for (int round = 0; round < 3; round++) {
+        PAPI_shutdown();
+        papikit_release();
+        set = open_set("PAGE_FAULTS");
+        PAPI_shutdown();
         FAULTS(count_touching(set, 100), 100);
         EQUAL(value_in(set, 0).source, PAPIKIT_SOURCE_PAPI);
-        PAPI_shutdown();
     }
 }
 

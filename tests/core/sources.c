@@ -81,6 +81,16 @@ TEST(domains_split_the_faults) {
     EQUAL(value_in(kernel, 0).domain, PAPIKIT_DOMAIN_KERNEL);
 }
 
+TEST(the_default_domain_nests_with_user_by_name) {
+    need_perf();
+    papikit_set by_default = open_set("PAGE_FAULTS");
+    OK(papikit_set_start(by_default));
+    FAULTS(count_touching(
+               open_with("PAGE_FAULTS", (papikit_options){.domain = PAPIKIT_DOMAIN_USER}), 1000),
+           1000);
+    BETWEEN(stop(by_default), 1001, 1020 + 4 * SLACK);
+}
+
 TEST(a_clock_in_one_domain_is_an_estimate) {
     papikit_set set = open_with("TASK_CLOCK", (papikit_options){.domain = PAPIKIT_DOMAIN_USER});
     OK(papikit_set_start(set));

@@ -256,7 +256,6 @@ static void fork_amid_first_use(void) {
 }
 
 TEST(forks_while_threads_initialise_start_and_stop) {
-    skip_unless(SLACK == 0, "a sanitizer's own locks do not survive such a fork");
     for (int64_t round = stress_size(10, 500); round > 0; round--)
         in_child(fork_amid_first_use);
 }

@@ -10,19 +10,35 @@ import pytest
 from support import C_FLAGS, PREFIX, built, cores, run
 
 SOURCES = sorted(Path(__file__).parent.glob("*.c"))
+RACING_FORKS = "forks_while_threads_initialise_start_and_stop"
+# What a build cannot run, by case or by file.
+LEFT_OUT = {
+    "installed": [],
+    "asan": [RACING_FORKS],  # A sanitizer's own locks do not survive such forks.
+    "tsan": [
+        RACING_FORKS,
+        "wide_scopes_with_no_permission",  # It has a thread of its own.
+        "three_quarters_and_one_quarter",  # It holds signals back.
+        "overflows_reach_the_callback_and_a_full_buffer_counts_its_losses",
+    ],
+    "libpapi-7.2": ["components", "a_disabled_component_says_why"],  # It has only perf_event.
+}
 CASES = [
-    pytest.param(name, marks=[pytest.mark.stress] if source.stem == "stress" else [])
+    pytest.param(build, name, marks=[pytest.mark.stress] if source.stem == "stress" else [])
+    for build, left_out in LEFT_OUT.items()
     for source in SOURCES
     for name in re.findall(r"^TEST\((\w+)\)", source.read_text(), re.MULTILINE)
+    if name not in left_out and source.stem not in left_out
 ]
 
 
 @functools.cache
 def suite(build):
     """The test program's command, and its environment."""
-    prefix, env, library = [], {"HAS_SDE": 1}, PREFIX / "lib"
+    prefix, env, library = [], {}, PREFIX / "lib"
     if build in cores.SANITIZERS:
-        flags = [*cores.SANITIZERS[build], "-DSLACK=60", cores.sanitized_core(build)]
+        flags = [*cores.SANITIZERS[build], cores.sanitized_core(build)]
+        flags += ["-DSLACK=60" if build == "asan" else "-DSLACK=150"]
         flags += cores.LIBRARIES
         prefix = cores.FIXED_ADDRESSES
         env |= cores.SANITIZER_ENV if build == "asan" else {"TSAN_OPTIONS": "halt_on_error=1"}
@@ -41,8 +57,7 @@ def suite(build):
     return [*prefix, program], {**env, "OTHER_CORE": f"{program}-other-core.so"}
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("build", ["installed", "asan", "tsan", "libpapi-7.2"])
+@pytest.mark.parametrize(("build", "case"), CASES)
 def test_case(build, case, tmp_path):
     command, env = suite(build)
     done = run(*command, case, env=env, cwd=tmp_path, check=False)

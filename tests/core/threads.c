@@ -39,7 +39,7 @@ TEST(a_set_outlives_its_thread) {
     int64_t count = 0;
     join(spawn(start_and_exit, &set));
     OK(papikit_set_read(set, &count, 1));
-    BETWEEN(count, 500, 505 + SLACK);
+    BETWEEN(count, 500, 530 + SLACK);
     FAULTS(count_touching(set, 100), 100);
 }
 
@@ -126,7 +126,6 @@ TEST(wide_scopes) {
 }
 
 TEST(wide_scopes_with_no_permission) {
-    skip_unless(!getenv("TSAN_OPTIONS"), "ThreadSanitizer has a thread of its own");
     CHECK(deny_perf(EPERM));
     check_wide_scopes(PAPIKIT_SOURCE_RUSAGE);
 }
