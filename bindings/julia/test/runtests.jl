@@ -1,5 +1,10 @@
 # What the conformance scenarios cannot say: macros, tasks, exceptions and the collector.
-# The tasks' tests need two or more threads, so a process with one starts another that has them.
+
+# A task needs a second thread to move to.
+if Threads.nthreads(:default) == 1
+    run(`$(Base.julia_cmd()) --threads=2 $(@__FILE__)`)
+    exit()
+end
 
 using Papikit
 using Papikit: Result, statistics, value
@@ -14,9 +19,5 @@ include("workload.jl")
     include("results.jl")
     include("regions.jl")
     include("runtime.jl")
-    if Threads.nthreads(:default) > 1
-        include("tasks.jl")
-    else
-        @test success(pipeline(`$(Base.julia_cmd()) --threads=2 $(@__FILE__)`; stdout, stderr))
-    end
+    include("tasks.jl")
 end

@@ -2,9 +2,9 @@ is_sticky() = current_task().sticky
 in_a_task(@nospecialize(f)) = fetch(Threads.@spawn f())
 
 "Yield while another task holds this thread, which moves a task that is free to move."
-function moves_when_it_can()
+function moves_when_it_can(attempts = 20)
     home = Threads.threadid()
-    for _ in 1:20
+    for _ in 1:attempts
         rival = Task(() -> Libc.systemsleep(0.005))
         rival.sticky = true
         ccall(:jl_set_task_tid, Cint, (Any, Cint), rival, home - 1)
@@ -24,7 +24,7 @@ const MEASUREMENTS = [
 CAN_OVERFLOW && push!(MEASUREMENTS, "hotspots" => hotspots)
 
 @testset "a task stays on its thread" begin
-    @test in_a_task(moves_when_it_can)
+    @test in_a_task(() -> moves_when_it_can(2000))
     @testset "$name" for (name, measure) in MEASUREMENTS
         moved, failing = Ref(false), Ref(false)
         work() = failing[] ? error("inside") : moved[] |= moves_when_it_can()
