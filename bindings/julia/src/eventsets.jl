@@ -1,5 +1,6 @@
 """
     EventSet(events = []; options...)
+    EventSet(event, event...; options...)
     EventSet(f, events = []; options...)
 
 A list of events to start, read and stop at will. Any number of sets may run at once, nested or
@@ -8,7 +9,7 @@ overlapping. The options are those of [`counters`](@ref), and `nothing` gives th
 `push!` and `append!` try each event, and throw if it cannot count or does not fit. `delete!`,
 `empty!`, `in` and `length` work too, and iteration gives the events' names.
 
-`close` frees the set, as does the collector. The second form closes it after `f(set)`.
+`close` frees the set, as does the collector. The last form closes it after `f(set)`.
 
 ```julia
 EventSet([TASK_CLOCK, PAGE_FAULTS]) do set
@@ -32,6 +33,10 @@ mutable struct EventSet
         handle = empty ? create_set(settings) : open_set(names, settings)
         return finalizer(free, new(handle, Int64[], nothing))
     end
+end
+
+function EventSet(first::EventName, second::EventName, rest::EventName...; options...)
+    return EventSet((first, second, rest...); options...)
 end
 
 function EventSet(f::Function, events = (); options...)

@@ -6,6 +6,9 @@ const FORMATS = (text = 0, json = 1, csv = 2, html = 3, html_table = 4, markdown
 const EXTENSIONS = Dict(".txt" => :text, ".csv" => :csv, ".html" => :html, ".md" => :markdown)
 const STYLE_COLOR = 1
 
+formats(::Result) = FORMATS[(:json, :text, :csv, :html, :html_table)]
+formats(::Comparison) = FORMATS[(:json, :text, :html, :markdown)]
+
 function write_report(result::Result, format, style, buffer, capacity, needed)
     return @papikit papikit_result_format(result::Ptr{Cvoid}, format::Int32, style::UInt32,
         buffer::Ptr{UInt8}, capacity::UInt64, needed::Ref{UInt64})::Int32
@@ -17,7 +20,7 @@ function write_report(comparison::Comparison, format, style, buffer, capacity, n
 end
 
 function formatted(report::Report, format::Symbol, style::Int = 0)
-    code = choose(FORMATS, "format", format)
+    code = choose(formats(report), "format", format)
     return fetch_text() do buffer, capacity, needed
         write_report(report, code, style, buffer, capacity, needed)
     end
@@ -62,7 +65,7 @@ comparison `:markdown`. A path that ends in `.csv`, `.html`, `.md` or `.txt` imp
 and any other implies JSON, which is what [`load`](@ref) reads.
 """
 function save(path::AbstractString, report::Report; format::Symbol = format_for(path))
-    save_report(report, choose(FORMATS, "format", format), path)
+    save_report(report, choose(formats(report), "format", format), path)
 end
 
 save(io::IO, report::Report; format::Symbol = :json) = print(io, formatted(report, format))

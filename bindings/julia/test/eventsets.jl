@@ -20,6 +20,7 @@
     @test repr(set) == "EventSet(closed)"
     @test status_of(() -> length(set)) == Papikit.ENOEVST
     @test PAGE_FAULTS in EventSet(nothing)
+    @test collect(EventSet(TASK_CLOCK, "page-faults")) == ["TASK_CLOCK", "PAGE_FAULTS"]
 end
 
 allocated_by(call, set, buffer) = @allocated call(set, buffer)

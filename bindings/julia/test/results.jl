@@ -43,6 +43,7 @@ end
     @test status_of(() -> load(joinpath(folder, "a.csv"))) == Papikit.EFORMAT
     @test status_of(() -> load(joinpath(folder, "absent"))) == Papikit.EIO
     @test_throws "format is one of" save(devnull, before; format = :yaml)
+    @test_throws "not :markdown" save(joinpath(folder, "a.md"), before)
 
     comparison = compare(before, after; fail_over = [PAGE_FAULTS => 10])
     change = last(comparison.changes)
