@@ -30,8 +30,8 @@ fetch_guest() {
     done
     cd "$guest" || exit
     cp sysroot/boot/vmlinuz-* Image
-    find sysroot -name busybox -type f -exec cp {} base/bin \;
-    find sysroot -regex '.*/\(ld-linux-aarch64\|lib\(c\|m\|papi\|pfm\|jansson\)\)\.so\.[0-9.]*' \
+    find sysroot -path '*/bin/busybox' -type f -exec cp {} base/bin \;
+    find sysroot -regex '.*-gnu/\(ld-linux-aarch64\|lib\(c\|m\|papi\|pfm\|jansson\)\)\.so\.[0-9.]*' \
         -exec cp -P {} "base/$libraries" \;
     ln -sf aarch64-linux-gnu/ld-linux-aarch64.so.1 base/lib
     rm -rf apt debs
@@ -50,10 +50,12 @@ guest_cc() {
 build_guest_core() {
     local base=$build/guest/base
     mkdir -p "$base/lib/papikit"
-    guest_cc -shared -fPIC -Wl,-soname,libpapikit.so.1 "$root/core/papikit.c" \
+    guest_cc -shared -fPIC -fno-semantic-interposition -fno-plt \
+        -Wl,-Bsymbolic-functions,-soname,libpapikit.so.1 "$root/core/papikit.c" \
         -o "$base/lib/libpapikit.so.1"
     ln -sf libpapikit.so.1 "$base/lib/libpapikit.so"
     guest_cc "$root"/core/cli/*.c -lpapikit -o "$base/bin/papikit"
+    ln -f "$base/bin/papikit" "$base/bin/papiex"
     guest_cc -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
         -o "$base/lib/papikit/libpapikit-preload.so"
     touch "$build/guest/built"

@@ -16,6 +16,7 @@
 #define PK_COUNT(array) (sizeof(array) / sizeof *(array))
 #define PK_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 #define PK_INLINE static inline __attribute__((always_inline))
+#define PK_HOT __attribute__((flatten)) /* One function, down to the source's own call. */
 #define PK_COLD __attribute__((cold, noinline))
 #define PK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -53,7 +53,7 @@ typedef struct pk_bank {
 /* Opens what it can. Each of the bank's counters is either granted or diagnosed. */
 PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
                                  pk_bank **bank);
-PK_INTERNAL void pk_bank_close(pk_bank *bank, bool inherited);
+PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
 
 /* Whether open counters take so many descriptors that idle ones should be closed. */
 PK_INTERNAL bool pk_descriptors_are_scarce(void);
@@ -62,21 +62,21 @@ PK_INTERNAL void pk_banks_forked(void);
 /* After a failure of one of these three, the bank is good only for closing. */
 PK_INLINE int32_t pk_bank_start(pk_bank *bank) {
     for (size_t i = bank->group_count; i-- > 0;)
-        if (PK_UNLIKELY(bank->groups[i]->source->start(bank->groups[i], bank->origin)))
+        if (PK_UNLIKELY(PK_CALL(start, bank->groups[i], bank->origin)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }
 
 PK_INLINE int32_t pk_bank_read(pk_bank *bank) {
     for (size_t i = 0; i < bank->group_count; i++)
-        if (PK_UNLIKELY(bank->groups[i]->source->read(bank->groups[i], bank->readings)))
+        if (PK_UNLIKELY(PK_CALL(read, bank->groups[i], bank->readings)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }
 
 PK_INLINE int32_t pk_bank_stop(pk_bank *bank) {
     for (size_t i = 0; i < bank->group_count; i++)
-        if (PK_UNLIKELY(bank->groups[i]->source->stop(bank->groups[i], bank->readings)))
+        if (PK_UNLIKELY(PK_CALL(stop, bank->groups[i], bank->readings)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }

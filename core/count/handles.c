@@ -84,7 +84,7 @@ int32_t pk_set_allocate(bool is_private, pk_set **allocated) {
 }
 
 /* A small set keeps its memory for the next one, which is most often the same scope again. */
-static void free_claimed(pk_set *set) {
+static __attribute__((noinline)) void free_claimed(pk_set *set) {
     if (set->capacity > 8) {
         free(set->members);
         set->members = NULL;
@@ -136,9 +136,7 @@ void pk_set_hand_back(pk_set *set, const pk_thread *thread) {
     }
 }
 
-void pk_reap_orphans(pk_thread *thread) {
-    if (!PK_UNLIKELY(atomic_load_explicit(&orphans, memory_order_relaxed)))
-        return;
+static PK_COLD void stop_orphans(pk_thread *thread) {
     for (pk_set *set = thread->running, *next; set; set = next) {
         next = set->next;
         if (set->owner & PK_ORPHANED) {
@@ -146,6 +144,11 @@ void pk_reap_orphans(pk_thread *thread) {
             pk_set_hand_back(set, thread);
         }
     }
+}
+
+void pk_reap_orphans(pk_thread *thread) {
+    if (PK_UNLIKELY(atomic_load_explicit(&orphans, memory_order_relaxed)))
+        stop_orphans(thread);
 }
 
 int32_t papikit_set_destroy(papikit_set handle) {

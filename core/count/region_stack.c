@@ -22,9 +22,12 @@ static PK_COLD bool read_switch(void) {
     return !off;
 }
 
+PK_INLINE bool regions_are_off(void) {
+    return atomic_load_explicit(&regions_switch, memory_order_relaxed) == SWITCH_OFF;
+}
+
 PK_INLINE bool regions_are_on(void) {
-    int state = atomic_load_explicit(&regions_switch, memory_order_relaxed);
-    return state == SWITCH_ON || (state == SWITCH_UNREAD && read_switch());
+    return regions_switch == SWITCH_ON || read_switch();
 }
 
 static pk_reading *frame_marks(const pk_recorder *recorder, size_t depth) {
@@ -72,7 +75,9 @@ static int32_t check_name(const char *name) {
     return PAPIKIT_OK;
 }
 
-static __attribute__((noinline)) int32_t begin_region(const char *name) {
+static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
+    if (!regions_are_on())
+        return PAPIKIT_OK;
     if (PK_UNLIKELY(unrecorded.refused)) {
         unrecorded.refused++;
         return pk_fail(PAPIKIT_ELIMIT, "the region is inside one that is not being counted");
@@ -105,7 +110,7 @@ static __attribute__((noinline)) int32_t begin_region(const char *name) {
 }
 
 int32_t papikit_region_begin(const char *name) {
-    return regions_are_on() ? begin_region(name) : PAPIKIT_OK;
+    return regions_are_off() ? PAPIKIT_OK : begin_region(name);
 }
 
 static void add_call(pk_recorder *recorder, const pk_set *set, pk_region *region) {
@@ -177,7 +182,9 @@ static PK_COLD int32_t end_out_of_order(pk_recorder *recorder, const char *name)
                                        outer.text, inner.text));
 }
 
-static __attribute__((noinline)) int32_t end_region(const char *name, ending how) {
+static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, ending how) {
+    if (!regions_are_on())
+        return PAPIKIT_OK;
     if (PK_UNLIKELY(unrecorded.refused)) {
         unrecorded.refused--;
         return PAPIKIT_OK;
@@ -191,15 +198,15 @@ static __attribute__((noinline)) int32_t end_region(const char *name, ending how
 }
 
 int32_t papikit_region_end(const char *name) {
-    return regions_are_on() ? end_region(name, ENDS) : PAPIKIT_OK;
+    return regions_are_off() ? PAPIKIT_OK : end_region(name, ENDS);
 }
 
 int32_t papikit_region_pause(const char *name) {
-    return regions_are_on() ? end_region(name, PAUSES) : PAPIKIT_OK;
+    return regions_are_off() ? PAPIKIT_OK : end_region(name, PAUSES);
 }
 
 int32_t papikit_region_discard(const char *name, const char *reason) {
-    if (!regions_are_on())
+    if (regions_are_off() || !regions_are_on())
         return PAPIKIT_OK;
     pk_excerpt shown = pk_shown(name ? name : ""), why = pk_shown(reason ? reason : "");
     int32_t status = end_region(name, IS_DISCARDED);

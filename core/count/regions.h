@@ -78,10 +78,10 @@ PK_INTERNAL void pk_recorder_release(pk_recorder *recorder);
 PK_INTERNAL pk_recorder *pk_recorder_here(void); /* or NULL */
 
 /* A new set of the regions' events. The caller holds a recorder, so they cannot change. */
-PK_INTERNAL int32_t pk_regions_open_set(papikit_set *set);
+PK_INTERNAL PK_COLD int32_t pk_regions_open_set(papikit_set *set);
 
 /* Keeps the thread's error message for the notes of the next result, and returns `status`. */
-PK_INTERNAL int32_t pk_regions_complain(int32_t status);
+PK_INTERNAL PK_COLD int32_t pk_regions_complain(int32_t status);
 
 typedef struct pk_region_snapshot {
     pk_tree sum, *threads;

@@ -88,26 +88,23 @@ PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t len
     return status;
 }
 
-/* The hot paths are flattened, so that a read is one function and then its source. */
-#define HOT __attribute__((flatten))
-
-HOT int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length) {
+PK_HOT int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length) {
     return transfer_counts(set, counts, length, READ_INT);
 }
 
-HOT int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length) {
+PK_HOT int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length) {
     return transfer_counts(set, counts, length, READ_FLOAT);
 }
 
-HOT int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length) {
+PK_HOT int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length) {
     return transfer_counts(set, sums, length, ACCUM_INT);
 }
 
-HOT int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length) {
+PK_HOT int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length) {
     return transfer_counts(set, sums, length, ACCUM_FLOAT);
 }
 
-HOT int32_t papikit_set_start(papikit_set handle) {
+PK_HOT int32_t papikit_set_start(papikit_set handle) {
     pk_thread *thread = pk_this_thread();
     pk_reap_orphans(thread);
     pk_set *set;
@@ -139,7 +136,7 @@ static PK_COLD int32_t fail_stop(papikit_set handle) {
     return pk_fail(PAPIKIT_ENOTRUN, "the set is not running");
 }
 
-HOT int32_t papikit_set_stop(papikit_set handle, int64_t *counts, uint64_t length) {
+PK_HOT int32_t papikit_set_stop(papikit_set handle, int64_t *counts, uint64_t length) {
     pk_thread *thread = pk_this_thread();
     pk_set *set = pk_set_if_running_here(handle, thread);
     if (PK_UNLIKELY(!set))

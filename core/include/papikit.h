@@ -26,8 +26,11 @@
 #define PAPIKIT_API
 #elif defined(PAPIKIT_EMBEDDED)
 #define PAPIKIT_API __attribute__((visibility("hidden")))
-#else
+#elif defined(__clang__) || __GNUC__ < 6
 #define PAPIKIT_API __attribute__((visibility("default")))
+#else
+/* Bound at load, which keeps the loader's work out of the first measurement. */
+#define PAPIKIT_API __attribute__((visibility("default"), noplt))
 #endif
 
 #ifdef __cplusplus

@@ -326,13 +326,13 @@ PK_INLINE int32_t papi_fetch(pk_group *group, pk_reading *readings, bool running
     return PAPIKIT_OK;
 }
 
-static int32_t papi_read(pk_group *group, pk_reading *readings) {
+int32_t pk_papi_read(pk_group *group, pk_reading *readings) {
     if (PK_UNLIKELY(!pk_papi_still_registered(&((papi_group *)group)->ticket)))
         return PAPIKIT_ECLOST;
     return papi_fetch(group, readings, true);
 }
 
-static int32_t papi_stop(pk_group *group, pk_reading *readings) {
+int32_t pk_papi_stop(pk_group *group, pk_reading *readings) {
     int32_t status = papi_fetch(group, readings, false);
     /* Checked afterwards, to keep it out of the count. */
     return status || !pk_papi_still_registered(&((papi_group *)group)->ticket) ? PAPIKIT_ECLOST
@@ -346,7 +346,7 @@ static PK_COLD int32_t undo_start(papi_group *self, papi_set *failed, int status
     return PAPIKIT_ECLOST;
 }
 
-static int32_t papi_start(pk_group *group, pk_reading *readings) {
+int32_t pk_papi_start(pk_group *group, pk_reading *readings) {
     papi_group *self = (papi_group *)group;
     if (PK_UNLIKELY(!pk_papi_still_registered(&self->ticket)))
         return PAPIKIT_ECLOST;
@@ -380,7 +380,7 @@ static void papi_close(pk_group *group, bool inherited) {
 }
 
 const pk_source *pk_papi_source(void) {
-    static const pk_source source = {PAPIKIT_SOURCE_PAPI, papi_open, papi_start,
-                                     papi_read,           papi_stop, papi_close};
+    static const pk_source source = {PAPIKIT_SOURCE_PAPI, papi_open,    pk_papi_start,
+                                     pk_papi_read,        pk_papi_stop, papi_close};
     return &source;
 }

@@ -86,6 +86,16 @@ PK_INTERNAL const pk_source *pk_perf_source(void);
 PK_INTERNAL const pk_source *pk_rusage_source(void);
 PK_INTERNAL const pk_source *pk_valgrind_source(void);
 
+/* The default source is called by name, so that it can be inlined: after a system call, every
+ * return and indirect call is mispredicted, and these were most of what a read added. */
+PK_INTERNAL int32_t pk_papi_start(pk_group *group, pk_reading *readings);
+PK_INTERNAL int32_t pk_papi_read(pk_group *group, pk_reading *readings);
+PK_INTERNAL int32_t pk_papi_stop(pk_group *group, pk_reading *readings);
+#define PK_CALL(action, group, readings)                                                           \
+    (PK_UNLIKELY((group)->source->id != PAPIKIT_SOURCE_PAPI)                                       \
+         ? (group)->source->action(group, readings)                                                \
+         : pk_papi_##action(group, readings))
+
 static inline void pk_grant(pk_counter *counter, int32_t source, int32_t domain) {
     counter->source = source;
     counter->domain = domain;

@@ -47,7 +47,13 @@ def core_on_newer_libpapi():
         folder.mkdir(exist_ok=True)
         run(
             *("cc", *C_FLAGS, "-shared", "-fPIC", ROOT / "core/papikit.c"),
-            *(f"-I{prefix}/include", f"-L{prefix}/lib", *LIBRARIES, "-o", folder / "libpapikit.so.1"),
+            *(
+                f"-I{prefix}/include",
+                f"-L{prefix}/lib",
+                *LIBRARIES,
+                "-o",
+                folder / "libpapikit.so.1",
+            ),
             f"-Wl,-rpath,{prefix}/lib,-soname,libpapikit.so.1,-z,now,-Bsymbolic-functions",
             f"-Wl,--version-script={ROOT}/core/abi/papikit.map",
         )

@@ -1,0 +1,132 @@
+"""Threads and processes, result folders, calipers, and measuring without the driver."""
+
+import os
+import re
+import shlex
+import socket
+import statistics
+from pathlib import Path
+
+import pytest
+
+from support import LONG_STRESS, PREFIX, c_program, machines, run
+from support.results import count, thousands
+
+FAULTS = ("-e", "PAGE_FAULTS")
+
+
+def tree(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def instrumented():
+    flags = shlex.split(run("papiex-config", "--cflags", "--libs").stdout)
+    return c_program("tests/cli/programs/instrumented.c", *flags, "-lpapi")
+
+
+@pytest.mark.parametrize("machine", [list, machines.seccomp, machines.unprivileged])
+@pytest.mark.parametrize(("job", "expected"), [("threads", [0, 1, 2, 3]), ("openmp", [1] * 4)])
+def test_each_thread(stat, subject, machine, job, expected):
+    done = stat("--per-thread", *FAULTS, subject, job, prefix=machine())
+    assert thousands(done.result["threads"]) == expected
+    counts = [count(thread) for thread in done.result["threads"]]
+    mean = statistics.mean(counts)
+    row = re.search(r"across 4 threads\n.*\n +PAGE_FAULTS(.*)%", done.stderr)[1]
+    shown = [float(cell) for cell in row.replace(",", "").split()]
+    assert shown[:4] == pytest.approx([sum(counts), min(counts), max(counts), mean], abs=0.5)
+    assert shown[4] == pytest.approx(100 * statistics.stdev(counts) / mean, abs=0.06)
+
+
+def test_fork_vfork_spawn_system_and_exec(subject, load):
+    run("papiex", "-o", "out", *FAULTS, subject, "processes")
+    assert thousands(load("out/result.json")["processes"]) == [5, 1, 2, 3, 4]
+    assert re.search(r"PAGE_FAULTS +4,\d{3}", Path("out/task_4.summary").read_text())
+
+
+@pytest.mark.stress
+def test_no_short_thread_is_lost(subject):
+    threads = 10000 if LONG_STRESS else 1000
+    limit = ["bash", "-c", 'ulimit -n 64; exec "$@"', "bash"]
+    done = run(*limit, "papiex", "-n", *FAULTS, subject, "short-threads", threads)
+    assert f"across {threads + 1:,} threads" in done.stderr
+    assert re.search(r"PAGE_FAULTS +[\d,]+ +3 ", done.stderr)
+
+
+def test_the_folder_and_its_files(subject):
+    script = 'echo $$; mkdir -p "a/b/my_programs-subject.papiex.$(uname -n).$$"; exec "$@"'
+    done = run("sh", "-c", script, "sh", "papiex", "-f", "a/b", "-pmy_", subject, "threads")
+    taken = Path(f"a/b/my_{subject.name}.papiex.{socket.gethostname()}.{done.stdout.strip()}")
+    folder = Path(f"{taken}.1")
+    threads = [f"task_0/thread_{number}.summary" for number in range(4)]
+    assert tree(folder) == ["result.json", "task_0.summary", *threads]
+    assert tree(taken) == []
+    assert re.search(r"PAGE_FAULTS +2,0\d\d", (folder / threads[2]).read_text())
+    assert "across 4 threads" in run("papikit", "report", folder).stdout
+
+
+def test_output_flags(subject):
+    assert "across" not in run("papiex", "-n", "--no-summary", subject, "threads").stderr
+    assert "debug: thread" in run("papiex", "-nd", "true").stderr
+    assert run("papiex", "-w", "-o", "one.txt", subject, "touch", "1000").stderr == ""
+    assert os.listdir() == ["one.txt"]
+    assert re.search(r"PAGE_FAULTS +1,\d{3}", Path("one.txt").read_text())
+
+
+def test_calipers_and_regions_appear(stat, instrumented):
+    done = stat("--per-thread", *FAULTS, instrumented)
+    regions = {region["name"]: region for region in done.result["regions"]}
+    assert [(name, region["calls"]) for name, region in regions.items()] == [
+        ("first", 6),
+        ("point 2", 6),
+        ("solve", 1),
+    ]
+    for name, pages in [("first", 1800), ("point 2", 3600), ("solve", 500)]:
+        assert pages <= count(regions[name]) <= pages + 20
+    assert 1800 <= count(done.result["threads"][1]["regions"][1]) <= 1810
+    assert "caliper 0 was ignored" in done.stderr
+    assert done.stdout == "1000 -1\n"
+
+
+def test_outside_the_command_calipers_do_nothing(instrumented, load):
+    assert run(instrumented, env={"PAPIKIT_OUTPUT": "own.json"}).stderr == ""
+    assert [region["name"] for region in load("own.json")["regions"]] == ["solve"]
+
+
+def test_a_program_keeps_libpapi_to_itself(instrumented):
+    if not machines.libpapi_counts():
+        pytest.skip("libpapi's CPU component does not work here")
+    ours, raw = run("papiex", "-n", *FAULTS, instrumented, "libpapi").stdout.split()
+    assert int(ours) == 1000
+    assert 700 <= int(raw) <= 705
+
+
+def test_regions_lost_in_a_crash_are_owned_up_to(stat, instrumented):
+    done = stat(instrumented, "crash", check=False)
+    assert "regions" not in done.result
+    assert "regions and calipers of 1 of the processes are missing" in done.stderr
+
+
+def test_papiex_config():
+    assert run("papiex-config", "--prefix").stdout == f"{PREFIX.resolve()}\n"
+    assert run("papiex-config", "--bad", check=False).returncode == 2
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_measuring_without_the_driver(subject, load, shell):
+    folder = "it's $(touch hacked) `touch hacked`\n; x"
+    lines = run("papiex", "-s", "-f", folder, *FAULTS).stdout
+    assert os.listdir() == []
+    done = run(shell, "-c", f"{lines} {subject} threads; echo $?")
+    (result,) = Path(folder).glob("*/result.json")
+    assert thousands(load(result)["threads"]) == [0, 1, 2, 3]
+    assert (done.stdout, os.listdir()) == ("0\n", [folder])
+    assert "across 4 threads" in done.stderr
+
+
+def test_mpip_is_preloaded_with_its_options(subject):
+    stand_in = c_program("tests/cli/programs/mpip_stand_in.c", "-shared", "-fPIC")
+    Path("mpi P/lib").mkdir(parents=True)
+    Path("mpi P/lib/libmpiP.so").write_bytes(stand_in.read_bytes())
+    done = run("papiex", "-n", "-M-k 2", subject, "touch", "1", env={"MPIP_DIR": "mpi P"})
+    assert done.stdout == "mpiP options: -k 2\n"

@@ -1,0 +1,28 @@
+/* For programs in the emulated guest, where a loop's instructions are counted exactly. */
+#ifndef GUEST_H
+#define GUEST_H
+
+#include "../support/check.h"
+
+/* Never inlined, so that every n runs the same instructions around the loop. */
+__attribute__((noinline, unused)) static int64_t count_loop(papikit_set set, uint64_t n) {
+    int64_t counts[16];
+    int32_t status = papikit_set_start(set);
+    run_loop(n);
+    status |= papikit_set_stop(set, counts, 16);
+    OK(status);
+    return counts[0];
+}
+
+static inline void check_loops_are_exact(int32_t source) {
+    papikit_set set = open_set("TOT_INS");
+    int64_t constant = count_loop(set, 1000) - 2000;
+    BETWEEN(constant, 1, 300);
+    for (uint64_t n = 1000; n <= 100000000; n *= 10)
+        EQUAL(count_loop(set, n), 2 * (int64_t)n + constant);
+    EQUAL(value_in(set, 0).source, source);
+    EQUAL(value_in(set, 0).quality, PAPIKIT_QUALITY_EXACT);
+    OK(papikit_set_destroy(set));
+}
+
+#endif

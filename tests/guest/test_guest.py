@@ -1,0 +1,32 @@
+"""Hardware counters, on an emulated machine that counts instructions exactly."""
+
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, run
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize(
+    ("program", "cpu"),
+    [("known_cpu", "cortex-a57"), ("paranoid", "cortex-a57"), ("no_pmu", "cortex-a57,pmu=off")],
+)
+def test_in_the_guest(program, cpu):
+    run(ROOT / "dev", "guest", "--cpu", cpu, HERE / f"{program}.c")
+
+
+def test_a_cpu_that_libpapi_does_not_know():
+    doctor = run(ROOT / "dev", "guest", "--cpu", "cortex-a72", HERE / "unknown_cpu.c").stdout
+    assert "7 hardware counters" in doctor
+    assert "libpapi does not know this CPU" in doctor
+
+
+def test_output_and_status_come_back(tmp_path):
+    source = (
+        '#include <stdio.h>\nint main(void) { puts("out"); fputs("err", stderr); return 42; }\n'
+    )
+    (tmp_path / "fails.c").write_text(source)
+    done = run(ROOT / "dev", "guest", "fails.c", cwd=tmp_path, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (42, "out\n", "err\n")

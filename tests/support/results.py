@@ -1,0 +1,45 @@
+"""Reading and making up saved results."""
+
+
+def count(node, event="PAGE_FAULTS"):
+    return node["totals"][event]["value"]
+
+
+def thousands(nodes):
+    """Each node's page faults in whole thousands, which the workloads touch."""
+    return [count(node) // 1000 for node in nodes]
+
+
+def value(number, source="perf", **more):
+    return {"value": number, "source": source, "domain": "user", "quality": "exact", **more}
+
+
+def document(totals, **more):
+    return {"format": "papikit", "version": 1, "scope": "command", "totals": totals, **more}
+
+
+def region(name, faults, elapsed_ns, *inner):
+    totals = {"PAGE_FAULTS": value(faults)}
+    return {"name": name, "calls": 1, "elapsed_ns": elapsed_ns, "totals": totals, "regions": inner}
+
+
+def rank_of_job(rank, size, threads=16):
+    """A rank whose "solve" takes twice as long as the others' if it is rank 7."""
+    events = ["PAGE_FAULTS", "TASK_CLOCK", "TOT_INS", "TOT_CYC", "BR_INS", "BR_MSP"]
+    sweep = region("sweep", 60, 600)
+    return document(
+        {event: value(threads * (100 + rank)) for event in events},
+        rank=rank,
+        job_size=size,
+        job="job",
+        host=f"node{rank // 32}",
+        elapsed_ns=5000,
+        regions=[region("solve", 100, 2000 if rank == 7 else 1000, sweep), region("io", 30, 400)],
+        threads=[
+            {
+                **{"rank": rank, "pid": 1000 + rank, "tid": 2000 + thread, "name": "worker"},
+                "totals": {event: value(100 + rank) for event in events},
+            }
+            for thread in range(threads)
+        ],
+    )
