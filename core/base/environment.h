@@ -38,6 +38,17 @@ static inline long pk_launcher_rank(long *ranks) {
     return -1;
 }
 
+/* The descriptor that a path such as /dev/stdout means, or -1. Opening the path again would lose
+ * the stream's position, and fails for a socket or another user's pipe. */
+static inline int pk_stream_named(const char *path) {
+    char *end = NULL;
+    long number = strncmp(path, "/dev/fd/", 8) == 0 ? strtol(path + 8, &end, 10) : -1;
+    return strcmp(path, "/dev/stdout") == 0   ? 1
+           : strcmp(path, "/dev/stderr") == 0 ? 2
+           : end && end > path + 8 && !*end   ? (int)number
+                                              : -1;
+}
+
 /* "run.json" with the tag "rank" and 3 is "run.rank3.json". The caller frees it. */
 static inline char *pk_tagged_path(const char *path, const char *tag, long number) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;

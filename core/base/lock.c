@@ -7,10 +7,18 @@ static pthread_mutex_t locks[PK_LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER, PTHREA
                                                PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
                                                PTHREAD_MUTEX_INITIALIZER};
 
+/* A thread that was cancelled under a lock would wait for it for ever as it exits. The last two
+ * locks cover no cancellation point. */
+static int cancel_states[PK_LOCK_SETS];
+
 void pk_lock(pk_lock_name name) {
     pthread_mutex_lock(&locks[name]);
+    if (name < PK_LOCK_SETS)
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_states[name]);
 }
 
 void pk_unlock(pk_lock_name name) {
+    if (name < PK_LOCK_SETS)
+        pthread_setcancelstate(cancel_states[name], NULL);
     pthread_mutex_unlock(&locks[name]);
 }

@@ -130,6 +130,9 @@ typedef struct outcome {
 typedef struct session {
     const run_options *options;
     papikit_set totals;
+    papikit_set witness; /* processor time alone, to check the totals against; or 0 */
+    bool privileged;     /* the kernel will not count the program */
+    int dumps;           /* from watch_dumps() */
     setting *setting;
     follower *follower;
     bool driverless;  /* the program started us: see -s */
@@ -139,9 +142,21 @@ typedef struct session {
 } session;
 
 void prepare_to_supervise(void);
-void check_runnable(const run_options *options);
 outcome run_once(const session *self);
 _Noreturn void end_as(int status);
+
+/* ---- lookup.c ---- */
+
+/* Exits if the program cannot be run. Returns whether it gains privilege when it is. */
+bool check_runnable(const run_options *options);
+int explain_failed_exec(const char *program, int error); /* returns the exit status */
+
+/* ---- simulation.c ---- */
+
+char **under_simulator(char **command, const char *folder);
+int watch_dumps(const char *folder); /* -1 for no folder */
+void keep_dumps(int watcher, const char *folder);
+void finish_simulation(json_t *document, const session *self, pid_t root, bool lost);
 
 /* ---- document.c: what a run adds to its counts ---- */
 
@@ -149,6 +164,8 @@ json_t *memory_of(pid_t process);
 json_t *rusage_json(const struct rusage *usage);
 void add_regions(json_t *document, const char *spool);
 void add_coverage_note(json_t *document);
+/* Lowers the quality of the totals that came from `source`. */
+void downgrade(json_t *document, const char *source, int32_t quality, const char *reason);
 void add_identity(json_t *document, const session *self);
 
 /* ---- job.c and files.c: papiex's result folders ---- */

@@ -66,6 +66,9 @@ static void give_threads_their_regions(json_t *document, const json_t *recorded)
     json_array_foreach (json_object_get(recorded, "threads"), index, thread) {
         char *key = thread_key(thread);
         json_t *owner = json_object_get(by_id, key);
+        if (json_object_size(by_id) && !json_integer_value(json_object_get(thread, "tid")))
+            add_note(document, "past a process's first 64 exited threads, regions and calipers are "
+                               "in the sums only");
         json_array_foreach (json_object_get(thread, "regions"), inner, region)
             if (owner)
                 push(owner, "regions", json_incref(region));
@@ -92,9 +95,11 @@ static int is_spooled(const struct dirent *entry) {
 
 void add_regions(json_t *document, const char *spool) {
     struct dirent **entries;
-    int count = scandir(spool, &entries, is_spooled, versionsort);
-    if (count < 0)
+    int count = spool ? scandir(spool, &entries, is_spooled, versionsort) : -1;
+    if (count < 0) {
+        add_note(document, "any regions and calipers are missing: they need a writable TMPDIR");
         return;
+    }
     papikit_result **parts = allocated(calloc((size_t)count + 1, sizeof(papikit_result *))), *sum;
     size_t loaded = 0;
     for (int i = 0; i < count; i++) {
@@ -140,13 +145,29 @@ void add_coverage_note(json_t *document) {
         size_t index;
         json_array_foreach (threads, index, thread)
             sum += count_in(thread, event);
-        if (threads && sum < 0.9 * count_in(document, event)) {
+        /* Loading is most of any very short run, which is not worth saying. */
+        if (threads && json_integer_value(json_object_get(document, "elapsed_ns")) > 100000000 &&
+            sum < 0.9 * count_in(document, event)) {
             add_note(document,
                      "the threads add up to less than 90%% of %s: only the totals have "
                      "the loading of programs, and threads that preloading did not reach",
                      event);
             return;
         }
+    }
+}
+
+void downgrade(json_t *document, const char *source, int32_t quality, const char *reason) {
+    const char *event;
+    json_t *entry;
+    json_object_foreach (json_object_get(document, "totals"), event, entry) {
+        if (strcmp(json_string_value(json_object_get(entry, "source")), source) != 0 ||
+            json_is_null(json_object_get(entry, "value")))
+            continue;
+        json_object_set_new(entry, "quality", json_string(papikit_quality_name(quality)));
+        json_object_set_new(entry, "reason", json_string(reason));
+        if (quality == PAPIKIT_QUALITY_NOT_COUNTED)
+            json_object_set_new(entry, "value", json_null());
     }
 }
 

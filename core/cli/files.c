@@ -1,10 +1,12 @@
 /* papiex's result folders. The ranks of a job agree on one through a link, and none of them ever
  * waits for another. */
+#include "../base/environment.h"
 #include "cli.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -24,6 +26,8 @@ static char *folder_of(const char *path) {
 }
 
 void check_writable(const char *path) {
+    if (pk_stream_named(path) >= 0 && fcntl(pk_stream_named(path), F_GETFD) >= 0)
+        return;
     struct stat about;
     bool exists = stat(path, &about) == 0;
     int error = !exists && errno != ENOENT          ? errno
@@ -31,7 +35,7 @@ void check_writable(const char *path) {
                 : !exists && !*base_name(path)      ? EISDIR
                 : exists && access(path, W_OK) != 0 ? errno
                                                     : 0;
-    bool is_stream = exists && (!S_ISREG(about.st_mode) || strncmp(path, "/dev/", 5) == 0);
+    bool is_stream = exists && !S_ISREG(about.st_mode);
     /* Only making a file tells: root passes every test of permission, even in /proc. */
     char *trial = folder_of(path);
     append(&trial, ".papikit-XXXXXX");
@@ -116,7 +120,10 @@ static void offer_folder(const char *link, const char *name) {
 }
 
 static output_folder claim_job_folder(const session *self, const char *name) {
-    char *parent = folder_of(name), *job = text_of("%.150s", self->job);
+    char *parent = folder_of(name),
+         *job = text_of("%.120s%.40s%.40s", self->job,
+                        self->options->prefix ? self->options->prefix : "",
+                        self->options->output ? base_name(name) : "");
     for (char *at = job; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '-';
     output_folder folder = {0};
@@ -152,7 +159,8 @@ output_folder claim_folder(const session *self) {
 }
 
 static void save_text(const papikit_result *result, const char *path, uint32_t style) {
-    FILE *file = fopen(path, "we");
+    int stream = pk_stream_named(path);
+    FILE *file = stream < 0 ? fopen(path, "we") : fdopen(dup(stream), "w");
     if (file)
         print_result(file, result, PAPIKIT_FORMAT_TEXT, style);
     if (!file || fclose(file) != 0)
@@ -209,7 +217,7 @@ papikit_result *write_files(const session *self, output_folder *folder, const js
                             const papikit_result *result) {
     uint32_t style = self->options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0;
     size_t threads = json_array_size(json_object_get(document, "threads"));
-    if (!folder->path && threads < 2) {
+    if (!folder->path && (threads < 2 || access(self->options->output, F_OK) == 0)) {
         save_text(result, self->options->output, style);
         return NULL;
     }

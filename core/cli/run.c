@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,7 +22,8 @@ static struct {
 static int signals = -1;
 
 void prepare_to_supervise(void) {
-    static const int watched[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+    static const int watched[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGHUP,
+                                  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT(watched); i++)
@@ -55,67 +55,6 @@ void end_as(int status) {
         raise(WTERMSIG(status));
     }
     exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
-}
-
-/* 0 if exec would find the program; else an errno. */
-static int lookup_error(const char *program) {
-    const char *search = getenv("PATH");
-    char *folders = text_of("%s", strchr(program, '/') ? "" : search ? search : "/bin:/usr/bin");
-    int error = ENOENT;
-    for (char *rest = folders, *folder; error && (folder = strsep(&rest, ":"));) {
-        char *path = text_of("%s%s%s", folder, *folder ? "/" : "", program);
-        struct stat about;
-        if (stat(path, &about) == 0)
-            error = S_ISREG(about.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
-        free(path);
-    }
-    free(folders);
-    return error;
-}
-
-static int explain_failed_exec(const char *program, int error) {
-    warn("cannot run %s: %s", program, error == ENOENT ? "command not found" : strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
-void check_runnable(const run_options *options) {
-    int error = *options->command[0] ? lookup_error(options->command[0]) : ENOENT;
-    if (error)
-        exit(explain_failed_exec(options->command[0], error));
-    if (options->simulate && lookup_error("valgrind"))
-        die("--simulate needs valgrind: install the package of that name");
-}
-
-/* The cache geometry is fixed, so that counts are the same on every machine. A dump before each
- * fork keeps the child from reporting its parent's costs again. */
-static char **under_simulator(char **command, const char *folder) {
-    static char *const simulator[] = {
-        "valgrind",
-        "--tool=callgrind",
-        "--quiet",
-        "--command-line-only=yes",
-        "--vgdb=no",
-        "--trace-children=yes",
-        "--separate-threads=yes",
-        "--fair-sched=try",
-        "--cache-sim=yes",
-        "--branch-sim=yes",
-        "--I1=32768,8,64",
-        "--D1=32768,8,64",
-        "--LL=8388608,16,64",
-        "--dump-line=no",
-        "--dump-before=fork",
-    };
-    size_t count = 0;
-    while (command[count])
-        count++;
-    char **words = allocated(calloc(COUNT(simulator) + 3 + count + 1, sizeof *words));
-    char **rest = mempcpy(words, simulator, sizeof simulator);
-    *rest++ = text_of("--callgrind-out-file=%s/out.%%p", folder);
-    *rest++ = text_of("--log-file=%s/log", folder);
-    *rest++ = "--";
-    memcpy(rest, command, count * sizeof *words);
-    return words;
 }
 
 static _Noreturn void become_program(const session *self, pid_t supervisor, int errors) {
@@ -158,7 +97,8 @@ typedef struct watch {
     pid_t child, attached;
     bool ended;
     struct rusage usage;
-    json_t *memory;
+    int dumps; /* watches the simulator's folder, or is -1 */
+    json_t *memory, *last_look;
 } watch;
 
 static void take_signals(const session *self, watch *seen, outcome *result) {
@@ -167,9 +107,15 @@ static void take_signals(const session *self, watch *seen, outcome *result) {
         int number = (int)signal.ssi_signo;
         if (number == SIGCHLD || self->driverless)
             continue;
-        result->interrupted |= number != SIGUSR1 && number != SIGUSR2;
-        /* What the terminal sends has reached the program already. */
-        if (seen->child && signal.ssi_code != SI_KERNEL && (pid_t)signal.ssi_pid != seen->child)
+        struct sigaction action;
+        bool ignored = sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+        result->interrupted |=
+            !ignored && number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM;
+        /* What the terminal sends has reached the program already, except a hang-up, which goes
+         * to the session's leader alone. */
+        bool shared = signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT ||
+                                                       (number == SIGHUP && getsid(0) != getpid()));
+        if (seen->child && !shared && (pid_t)signal.ssi_pid != seen->child)
             kill(seen->child, number);
         seen->ended |= !seen->child && result->interrupted;
     }
@@ -185,16 +131,49 @@ static void take_signals(const session *self, watch *seen, outcome *result) {
     }
 }
 
+static json_t *counts_of(papikit_set set) {
+    papikit_result *counts;
+    must(papikit_set_result(set, &counts));
+    json_t *document = json_of_result(counts);
+    papikit_result_free(counts);
+    return document;
+}
+
+static bool counts_through_rusage(papikit_set set) {
+    papikit_value value = {.size = sizeof value};
+    for (uint64_t i = 0; papikit_set_value(set, i, &value) == PAPIKIT_OK; i++)
+        if (value.source == PAPIKIT_SOURCE_RUSAGE)
+            return true;
+    return false;
+}
+
+/* rusage can read another process only while it exists, so we keep the latest reading. */
+static void take_a_look(papikit_set totals, watch *seen) {
+    int64_t counts[384];
+    json_t *look = counts_of(totals);
+    if (papikit_set_read(totals, counts, COUNT(counts)) == PAPIKIT_OK) {
+        json_decref(seen->last_look);
+        seen->last_look = json_incref(look);
+    }
+    json_decref(look);
+}
+
 static void wait_for_end(const session *self, watch *seen, outcome *result) {
-    enum { SIGNALS, THREADS, ATTACHED };
+    enum { SIGNALS, THREADS, DUMPS, ATTACHED };
     pid_t root = seen->attached ? seen->attached : seen->child;
     struct pollfd sources[] = {
         [SIGNALS] = {signals, POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
+        [DUMPS] = {seen->dumps, POLLIN, 0},
         [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool must_look = seen->attached && sources[ATTACHED].fd < 0;
+    bool must_read = seen->attached && counts_through_rusage(self->totals);
     while (!seen->ended) {
-        poll(sources, COUNT(sources), must_look ? 50 : -1);
+        if (must_read)
+            take_a_look(self->totals, seen);
+        poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
+        if (sources[DUMPS].revents)
+            keep_dumps(seen->dumps, self->setting->simulation);
         int held = sources[THREADS].revents ? follower_serve(self->follower, root) : -1;
         if (held >= 0 && self->options->memory && !seen->memory)
             seen->memory = memory_of(root);
@@ -222,6 +201,13 @@ static void add_ending(json_t *document, const session *self, const watch *seen,
         if (!seen->attached)
             memory = json_pack("{sI}", "peak_resident_kib", (json_int_t)seen->usage.ru_maxrss);
     }
+    json_int_t largest = seen->usage.ru_maxrss;
+    if (seen->memory &&
+        largest > json_integer_value(json_object_get(memory, "peak_resident_kib")) * 5 / 4 + 8192) {
+        json_object_set_new(memory, "peak_resident_kib", json_integer(largest));
+        add_note(document, "peak resident memory is the largest process's; the other memory "
+                           "figures are the first process's");
+    }
     if (memory)
         json_object_set_new(document, "memory", memory);
     if (options->rusage && seen->attached)
@@ -241,15 +227,22 @@ static void add_ending(json_t *document, const session *self, const watch *seen,
     free(who);
 }
 
-static void add_simulation_notes(json_t *document, const session *self, bool lost) {
-    char *path = text_of("%s/log", self->setting->simulation), *log = file_contents(path, NULL);
-    if (lost && log && *log)
-        add_note(document, "valgrind said: %.1000s", log);
-    if (self->options->per_thread)
-        add_note(document, "there are no per-thread figures under --simulate");
-    empty_folder(self->setting->simulation);
-    free(path);
-    free(log);
+static int64_t nanoseconds(struct timeval time) {
+    return time.tv_sec * 1000000000 + time.tv_usec * 1000;
+}
+
+/* The kernel takes the counters off a program that gains privilege, and says nothing. If that
+ * happened to a descendant, it shows as processor time that the counters did not see. */
+static void check_for_privilege(json_t *document, const session *self, const watch *seen) {
+    int64_t watched = PAPIKIT_NOT_COUNTED;
+    if (self->witness)
+        papikit_set_stop(self->witness, &watched, 1);
+    int64_t used = nanoseconds(seen->usage.ru_utime) + nanoseconds(seen->usage.ru_stime);
+    if (self->privileged || (watched >= 0 && used > 4 * watched + 10000000))
+        downgrade(
+            document, "perf", PAPIKIT_QUALITY_NOT_COUNTED,
+            "the kernel stops counting a program that is set-user-id, set-group-id, has "
+            "capabilities or cannot be read: run as its owner, or set PAPIKIT_SOURCES=rusage");
 }
 
 /* The program that started us is waiting for its settings. */
@@ -262,7 +255,9 @@ static void release_program(const setting *variables) {
 
 outcome run_once(const session *self) {
     outcome result = {.held_process = -1};
-    watch seen = {.attached = (pid_t)self->options->pid};
+    watch seen = {.attached = (pid_t)self->options->pid, .dumps = self->dumps};
+    if (self->witness)
+        must(papikit_set_start(self->witness));
     must(papikit_set_start(self->totals));
     if (self->driverless)
         release_program(self->setting);
@@ -278,10 +273,13 @@ outcome run_once(const session *self) {
     wait_for_end(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
 
-    papikit_result *counts;
-    must(papikit_set_result(self->totals, &counts));
-    result.document = json_of_result(counts);
-    papikit_result_free(counts);
+    result.document =
+        lost && seen.last_look ? json_incref(seen.last_look) : counts_of(self->totals);
+    if (lost && seen.last_look)
+        downgrade(result.document, "rusage", PAPIKIT_QUALITY_ESTIMATED,
+                  "it was last read up to 50 ms before the process ended");
+    json_decref(seen.last_look);
+    check_for_privilege(result.document, self, &seen);
     json_object_set_new(result.document, "pid", json_integer(pid));
     add_identity(result.document, self);
     add_ending(result.document, self, &seen, result.status);
@@ -289,6 +287,6 @@ outcome run_once(const session *self) {
     add_coverage_note(result.document);
     add_regions(result.document, self->setting->scratch);
     if (self->options->simulate)
-        add_simulation_notes(result.document, self, lost);
+        finish_simulation(result.document, self, pid, lost);
     return result;
 }

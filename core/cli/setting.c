@@ -34,7 +34,7 @@ setting *make_setting(const run_options *options) {
     char *temporary = realpath(given && *given ? given : "/tmp", NULL);
     setting *self = &the_setting;
     self->scratch = temporary ? mkdtemp(text_of("%s/papikit-XXXXXX", temporary)) : NULL;
-    if (!self->scratch)
+    if (!self->scratch && options->simulate)
         die("cannot make a temporary folder in %s: %s; set TMPDIR", given ? given : "/tmp",
             strerror(errno));
     free(temporary);
@@ -106,7 +106,8 @@ static void add_preloads(setting *self, const run_options *options, bool follow)
 
 void set_counting(setting *self, const run_options *options, const char *socket_name,
                   bool driverless) {
-    self->variables[self->count++] = text_of(PK_ENV_SPOOL "=%s", self->scratch);
+    if (self->scratch)
+        self->variables[self->count++] = text_of(PK_ENV_SPOOL "=%s", self->scratch);
     self->variables[self->count++] =
         text_of(PK_ENV_COUNTING "=%d %u %s", options->counting.domain, options->counting.flags,
                 options->events ? options->events : "");

@@ -91,8 +91,11 @@ static outcome run_repeatedly(const session *self) {
     outcome last = {0};
     long done = 0, failed = 0;
     int status = 0;
+    off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR); /* Each run gets a file from the same place. */
     while (done < options->repeat && !last.interrupted && !WIFSIGNALED(last.status)) {
         show_progress(options, done);
+        if (input >= 0)
+            lseek(STDIN_FILENO, input, SEEK_SET);
         last = run_once(self);
         status = status && !WIFSIGNALED(last.status) ? status : last.status;
         if (!last.document)
@@ -111,6 +114,8 @@ static outcome run_repeatedly(const session *self) {
         papikit_result_free(merged);
         if (done < options->repeat)
             add_note(last.document, "only %ld of the %ld runs were made", done, options->repeat);
+        if (WIFEXITED(status))
+            json_object_set_new(last.document, "exit_status", json_integer(WEXITSTATUS(status)));
         if (failed)
             add_note(last.document, "%ld of the runs failed, and are in the statistics", failed);
         if (json_object_get(last.document, "threads"))
@@ -134,8 +139,7 @@ static void show(const run_options *options, const papikit_result *result) {
 static const char *claim_output(const session *self, const char *path) {
     if (path && strcmp(path, "-") == 0)
         return "/dev/stdout";
-    if (path && self->ranks > 1 && strncmp(path, "/dev/std", 8) != 0 &&
-        strcmp(path, "/dev/null") != 0)
+    if (path && self->ranks > 1 && pk_stream_named(path) < 0 && strcmp(path, "/dev/null") != 0)
         path = allocated(pk_tagged_path(path, "rank", self->rank));
     if (path)
         check_writable(path);
@@ -147,6 +151,19 @@ static bool save(const papikit_result *result, int32_t format, const char *path)
     if (!saved)
         warn("%s", papikit_error_message());
     return saved;
+}
+
+/* Each thread's counters come on top of the totals', and both must fit to be exact. */
+static void make_room_for_threads(run_options *options, papikit_set totals) {
+    papikit_machine_info machine = {.size = sizeof machine};
+    uint64_t position;
+    if (options->events || getenv("PAPIKIT_EVENTS") ||
+        papikit_set_find(totals, "BR_MSP", &position) != PAPIKIT_OK ||
+        (papikit_machine_describe(&machine) == PAPIKIT_OK && machine.hardware_counters > 8))
+        return;
+    papikit_set_remove(totals, PAPIKIT_BR_INS);
+    papikit_set_remove(totals, PAPIKIT_BR_MSP);
+    options->events = events_of(totals);
 }
 
 static _Noreturn void measure(session *self) {
@@ -161,7 +178,11 @@ static _Noreturn void measure(session *self) {
                                        &options->counting, options->debug);
     set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
     if (options->command[0])
-        check_runnable(options);
+        self->privileged = check_runnable(options) && !options->pid;
+    const papikit_options whole = {.size = sizeof whole, .scope = PAPIKIT_SCOPE_COMMAND};
+    if (geteuid() != 0 && !options->pid && !options->simulate)
+        papikit_set_open("TASK_CLOCK", &whole, &self->witness);
+    self->dumps = watch_dumps(self->setting->simulation);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 
     outcome run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
@@ -179,8 +200,9 @@ static _Noreturn void measure(session *self) {
     papikit_result *job = options->files ? write_files(self, &folder, run.document, result) : NULL;
     if (job && !options->no_summary)
         show(options, job);
-    if (folder.path && (job || self->rank < 0) && !options->silent && !options->terse)
-        warn("the results are in %s", folder.path);
+    /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
+    if (folder.path && (self->rank <= 0 || run.status) && !options->silent && !options->terse)
+        warn("the results are in %s, which `papikit report` shows", folder.path);
     remove_scratch(); /* Before a program that is waiting for us can end. */
     end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
 }
@@ -218,5 +240,7 @@ int stat_command(char **words, bool as_papiex) {
     must(status);
     if (options.action == PRINT_SHELL)
         return print_shell_setting(&options);
+    if (options.per_thread && !options.simulate)
+        make_room_for_threads(&options, self.totals);
     measure(&self);
 }

@@ -1,6 +1,8 @@
 /* Giving each counter to the first source that really counts it. */
+#include "../base/environment.h"
 #include "count.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -56,8 +58,11 @@ static void offer_around(pk_bank *bank, const pk_target *target, const pk_route 
         bool any = false;
         for (size_t i = 0; i < bank->count; i++) {
             pk_counter *counter = &bank->counters[i];
-            counter->offered = is_undecided(counter) && !waits_for_another(counter, route, turn) &&
-                               (!simulated || turn == 0 || pk_is_software(counter->event));
+            counter->offered =
+                is_undecided(counter) &&
+                (simulated && turn == 0 ? true
+                                        : !waits_for_another(counter, route, turn) &&
+                                              (!simulated || pk_is_software(counter->event)));
             any |= counter->offered;
         }
         pk_group *group = any ? source->open(target, bank->counters, bank->count) : NULL;
@@ -85,8 +90,9 @@ static pk_counter *unschedulable_counter(pk_bank *bank, const pk_target *target)
     for (size_t i = 0; i < bank->count; i++)
         if (bank->counters[i].source == PAPIKIT_SOURCE_PERF && bank->counters[i].hardware)
             last = &bank->counters[i];
-    if (!last || !pk_is_own_thread(target) || pk_is_hybrid() || pk_bank_start(bank) ||
-        pk_bank_stop(bank))
+    /* Under `papikit stat` the group may only be waiting for its turn behind the totals. */
+    if (!last || !pk_is_own_thread(target) || getenv(PK_ENV_SPOOL) || pk_is_hybrid() ||
+        pk_bank_start(bank) || pk_bank_stop(bank))
         return NULL;
     const pk_reading *reading = &bank->readings[last - bank->counters];
     return reading->enabled && !reading->running ? last : NULL;
@@ -97,8 +103,8 @@ static void clear_answer(pk_counter *counter) {
         .event = counter->event, .asked = counter->asked, .preferred = counter->preferred};
 }
 
-int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
-                     pk_bank **opened) {
+static int32_t open_bank(const pk_target *target, const pk_counter *requests, size_t count,
+                         pk_bank **opened) {
     pk_route route;
     int32_t status = pk_read_route(&route);
     if (status)
@@ -149,9 +155,22 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
     return PAPIKIT_OK;
 }
 
+/* Opening and closing pass cancellation points, where a set would be left half changed. */
+int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
+                     pk_bank **bank) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int32_t status = open_bank(target, requests, count, bank);
+    pthread_setcancelstate(cancel_state, NULL);
+    return status;
+}
+
 void pk_bank_close(pk_bank *bank, bool inherited) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (bank)
         close_groups(bank, inherited);
+    pthread_setcancelstate(cancel_state, NULL);
     free(bank);
 }
 

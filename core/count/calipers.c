@@ -34,6 +34,19 @@ static void retire_caliper(caliper *self) {
     pk_recorder_release(pk_recorder_here());
 }
 
+/* Two points with one label may overlap, so they must not be summed as one region. */
+static char *label_for(int point, const char *label) {
+    bool given = label && *label, taken = false;
+    for (size_t i = 0; given && i < CALIPER_POINTS; i++)
+        taken |= calipers[i].label && strcmp(calipers[i].label, label) == 0;
+    char *name;
+    if (given && !taken)
+        return strndup(label, PK_MAX_REGION_NAME);
+    return asprintf(&name, "%.1000s%spoint %d", given ? label : "", given ? ", " : "", point) < 0
+               ? NULL
+               : name;
+}
+
 void papiex_start(int point, const char *label) {
     caliper *self = caliper_at(point);
     if (!self)
@@ -45,10 +58,9 @@ void papiex_start(int point, const char *label) {
         pk_regions_complain(status);
         return;
     }
-    char fallback[32];
-    snprintf(fallback, sizeof fallback, "point %d", point);
     free(self->label);
-    self->label = strndup(label && *label ? label : fallback, PK_MAX_REGION_NAME);
+    self->label = NULL;
+    self->label = label_for(point, label);
     status = !self->label            ? pk_out_of_memory()
              : !recorder->tree.width ? pk_fail(PAPIKIT_ENOSUPP, "calipers have no event to count")
                                      : pk_regions_open_set(&self->set);

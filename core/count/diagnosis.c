@@ -100,6 +100,11 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
         return (verdict){PAPIKIT_ENOSUPP,
                          "no source in PAPIKIT_SOURCES counts it in this scope: add perf"};
     const char *trouble = pk_papi_cpu_trouble();
+    if (trouble && counter->event->generic)
+        return (verdict){PAPIKIT_ENOSUPP,
+                         pk_lasting("the kernel has no counter for it on this CPU, and libpapi's "
+                                    "perf_event component is disabled: %s",
+                                    trouble)};
     if (trouble && strcasestr(trouble, "no default PMU"))
         return (verdict){PAPIKIT_ENOSUPP, "libpapi does not know this CPU, so only the kernel's "
                                           "generic events count: a newer libpfm may know it"};

@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -159,6 +161,20 @@ int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
     if (outcome != thrd_success)
         free(start);
     return outcome;
+}
+
+/* A program's own seccomp filter may kill it for opening a socket, so we fall silent first. Its
+ * threads so far go on being counted. */
+int prctl(int option, ...) {
+    unsigned long arguments[4];
+    va_list list;
+    va_start(list, option);
+    for (size_t i = 0; i < 4; i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        command_address_length = 0;
+    return (int)syscall(SYS_prctl, option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }
 
 void _exit(int status) { /* NOLINT(bugprone-reserved-identifier) */

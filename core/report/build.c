@@ -194,6 +194,7 @@ int32_t papikit_hotspots_stop(papikit_result **result) {
 
 /* There is no caller to tell of a failure, and the user did ask for the file. */
 __attribute__((destructor)) static void save_regions_at_exit(void) {
+    pk_calipers_thread_exits();
     pk_region_outputs outputs = pk_regions_outputs();
     papikit_result *result = NULL;
     if (!outputs.requested && !outputs.spool)

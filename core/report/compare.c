@@ -13,6 +13,7 @@ typedef struct comparer {
     double confidence;
     int64_t failures;
     bool ok;
+    bool discards; /* the region at hand had calls that were not counted */
 } comparer;
 
 static int32_t parse_limit(comparer *self, char *item, const json_t *before) {
@@ -74,7 +75,8 @@ static void conclude(comparer *self, json_t *change, bool failed, const char *st
     self->failures += failed;
     pk_put(&self->ok, change, "failed", json_boolean(failed));
     pk_put(&self->ok, change, "statement",
-           json_sprintf("%s%s", statement, estimated ? "; the counts are estimates" : ""));
+           json_sprintf("%s%s%s", statement, estimated ? "; the counts are estimates" : "",
+                        self->discards ? "; some calls were discarded" : ""));
 }
 
 static void judge(comparer *self, json_t *change, const papikit_statistics *old,
@@ -141,6 +143,7 @@ static int32_t compare_event(comparer *self, const char *path, const char *event
 
 static int32_t compare_totals(comparer *self, const char *path, const json_t *before,
                               const json_t *after) {
+    self->discards = false;
     bool has_old = before && !pk_is_blank(before), has_new = after && !pk_is_blank(after);
     if (!has_old || !has_new) {
         const json_t *only = has_old ? before : has_new ? after : NULL;
@@ -154,6 +157,7 @@ static int32_t compare_totals(comparer *self, const char *path, const json_t *be
         return PAPIKIT_OK;
     }
     int32_t status = PAPIKIT_OK;
+    self->discards = pk_integer(before, "discarded", 0) || pk_integer(after, "discarded", 0);
     PK_EACH_EVENT (name, entry, before)
         status = status ? status : compare_event(self, path, name, entry, pk_entry(after, name));
     PK_EACH_EVENT (name, entry, after)
@@ -191,7 +195,19 @@ static const char *scope_of(const json_t *node) {
     return pk_get(node, "scope") ? pk_string(node, "scope") : "thread";
 }
 
+/* A run that crashed early costs less, which must not pass for an improvement. */
+static bool ended_alike(const json_t *before, const json_t *after) {
+    bool alike = !pk_get(before, "signal") && !pk_get(after, "signal") &&
+                 pk_integer(before, "exit_status", 0) == pk_integer(after, "exit_status", 0);
+    PK_EACH (rank, after, "ranks")
+        alike &= ended_alike(json_array_get(pk_get(before, "ranks"), rank_index), rank);
+    return alike;
+}
+
 static int32_t check_comparable(const json_t *before, const json_t *after) {
+    if (!ended_alike(before, after))
+        return pk_fail(PAPIKIT_EMISMATCH, "the results cannot be compared: a program was killed by "
+                                          "a signal, or the exit statuses differ");
     if (strcmp(scope_of(before), scope_of(after)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH,
                        "the results cannot be compared: the scopes differ: %s "
@@ -216,8 +232,10 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
     status = status ? status : check_comparable(pk_node(before), pk_node(after));
     if (status)
         return status;
-    comparer self = {json_object(), json_object(), options.confidence ? options.confidence : 0.95,
-                     0, true};
+    comparer self = {.document = json_object(),
+                     .limits = json_object(),
+                     .confidence = options.confidence ? options.confidence : 0.95,
+                     .ok = true};
     pk_put(&self.ok, self.document, "format", json_string("papikit-comparison"));
     pk_put(&self.ok, self.document, "version", json_integer(1));
     pk_put(&self.ok, self.document, "confidence", json_real(self.confidence));

@@ -96,15 +96,44 @@ static int is_json_file(const struct dirent *entry) {
     return entry->d_name[0] != '.' && dot && pk_span_is((pk_span){dot, strlen(dot)}, ".json");
 }
 
+static int is_result_folder(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strstr(entry->d_name, ".papiex.");
+}
+
+static int32_t load_job(const char *folder, papikit_result **job);
+
+/* After `papiex -f DIR`, the results are one folder further down. */
+static int32_t load_inner_folder(const char *folder, papikit_result **job) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_result_folder, versionsort);
+    pk_text path = {0};
+    pk_text_printf(&path, "%s/%s", folder, count > 0 ? entries[0]->d_name : "");
+    int32_t status =
+        path.failed  ? pk_out_of_memory()
+        : count == 1 ? load_job(path.bytes, job)
+        : count > 1
+            ? blame_file(pk_fail(PAPIKIT_EMISMATCH, "it holds %d runs: name one, such as %s", count,
+                                 pk_shown(path.bytes).text),
+                         folder)
+            : blame_file(pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files"), folder);
+    while (count > 0)
+        free(entries[--count]);
+    free(entries);
+    free(path.bytes);
+    return status;
+}
+
 static int32_t load_job(const char *folder, papikit_result **job) {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_json_file, versionsort);
     if (count < 0)
         return blame_file(fail_errno(), folder);
+    if (!count) {
+        free(entries);
+        return load_inner_folder(folder, job);
+    }
     papikit_result **ranks = calloc((size_t)count + 1, sizeof(papikit_result *));
     int32_t status = ranks ? PAPIKIT_OK : pk_out_of_memory();
-    if (!count)
-        status = blame_file(pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files"), folder);
     for (int i = 0; i < count; i++) {
         pk_text path = {0};
         pk_text_printf(&path, "%s/%s", folder, entries[i]->d_name);

@@ -217,8 +217,9 @@ static void put_missing_ranks(merger *self, json_t *document, const bool *presen
 }
 
 static int32_t merge_ranks(merger *self, json_t *document, const json_t *parts) {
-    static const char *const kept[] = {"rank",   "host",   "pid",         "elapsed_ns", "totals",
-                                       "rusage", "memory", "exit_status", "signal",     NULL};
+    static const char *const kept[] = {"rank",   "host",    "pid",    "elapsed_ns",
+                                       "totals", "rusage",  "memory", "exit_status",
+                                       "signal", "command", NULL};
     int64_t size = 0, longest = 0;
     EACH_PART (part, parts) {
         size = (int64_t)fmax((double)size, fmax((double)pk_integer(part, "job_size", 0),
@@ -241,6 +242,13 @@ static int32_t merge_ranks(merger *self, json_t *document, const json_t *parts) 
         present[rank] = true;
         copy_keys(self, pk_push(&self->ok, document, "ranks", json_object()), part, kept);
     }
+    bool one_command = true;
+    EACH_PART (part, parts)
+        one_command &= !pk_get(part, "command") ||
+                       json_equal(pk_get(part, "command"), pk_get(document, "command"));
+    if (!one_command)
+        pk_push(&self->ok, document, "notes",
+                json_string("the ranks ran different commands; the title is the first rank's"));
     if (!status)
         put_missing_ranks(self, document, present, size);
     pk_put(&self->ok, document, "job_size", json_integer(size));

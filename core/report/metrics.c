@@ -87,9 +87,15 @@ static const struct metric_row {
 
 static bool derive(const json_t *node, const char *event, const struct metric_row *row,
                    papikit_metric *metric) {
+    /* TOT_INS:u goes with TOT_CYC:u, or else with plain TOT_CYC. */
+    char divisor[32] = "";
+    if (row->denominator)
+        snprintf(divisor, sizeof divisor, "%s%.3s", row->denominator, strchrnul(event, ':'));
+    bool same_domain = pk_get(pk_get(node, "totals"), divisor) || !row->denominator ||
+                       strcmp(strchrnul(event, ':'), ":u") != 0;
     int64_t above = pk_count_in(node, event);
-    int64_t below =
-        row->denominator ? pk_count_in(node, row->denominator) : pk_integer(node, "elapsed_ns", 0);
+    int64_t below = row->denominator ? pk_count_in(node, same_domain ? divisor : row->denominator)
+                                     : pk_integer(node, "elapsed_ns", 0);
     /* The simulator's speed says nothing about the code's. */
     bool untimed = !row->denominator && pk_entry_value(event, pk_entry(node, event)).quality ==
                                             PAPIKIT_QUALITY_SIMULATED;
@@ -97,7 +103,8 @@ static bool derive(const json_t *node, const char *event, const struct metric_ro
         return false;
     *metric = (papikit_metric){sizeof *metric, row->scale * (double)above / (double)below, event,
                                row->unit, ""};
-    snprintf(metric->name, sizeof metric->name, "%s%s", row->numerator ? "" : event, row->name);
+    snprintf(metric->name, sizeof metric->name, "%s%s%s", row->numerator ? "" : event, row->name,
+             row->numerator ? strchrnul(event, ':') : "");
     return true;
 }
 
@@ -107,8 +114,10 @@ size_t pk_event_metrics(const json_t *node, const char *event,
     size_t count = 0;
     for (size_t i = 0; i < PK_COUNT(metric_rows) && count < PK_METRICS_AN_EVENT; i++) {
         const struct metric_row *row = &metric_rows[i];
-        if (strcmp(row->numerator, event) == 0 &&
-            !(count && strcmp(metrics[count - 1].name, row->name) == 0))
+        if (pk_span_is((pk_span){event, strcspn(event, ":")}, row->numerator) &&
+            !(count &&
+              pk_span_is((pk_span){metrics[count - 1].name, strcspn(metrics[count - 1].name, ":")},
+                         row->name)))
             count += derive(node, event, row, &metrics[count]);
     }
     return count ? count : derive(node, event, &rate, metrics);

@@ -19,6 +19,7 @@ typedef struct track {
     size_t pass, index;
     papikit_value origin; /* of its least exact run */
     int64_t overhead;
+    bool is_noisy; /* the empty runs differed */
     series counts, gc;
 } track;
 
@@ -207,6 +208,7 @@ static int32_t record_step(papikit_sampler *self) {
 
 static void settle_overhead(track *self) {
     self->overhead = pk_median_of(self->counts.values, self->counts.count);
+    self->is_noisy = self->counts.values[0] != self->counts.values[self->counts.count - 1];
     self->counts.count = 0;
 }
 
@@ -299,6 +301,12 @@ int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {
             value.count = series_median(&ok, &event->counts);
             value.gc = series_median(&ok, &event->gc);
             value.overhead = event->overhead;
+        }
+        if (value.quality == PAPIKIT_QUALITY_EXACT && value.count == 0 && event->overhead &&
+            event->is_noisy) {
+            value.quality = PAPIKIT_QUALITY_ESTIMATED;
+            value.reason = "the work is too short to tell from the cost of measuring it: repeat it "
+                           "inside the function";
         }
         json_t *entry = pk_put_value(&ok, document, &value);
         for (size_t i = 0; value.quality && self->runs > 1 && i < self->runs; i++)

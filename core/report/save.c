@@ -1,4 +1,5 @@
 /* Turning a result into text, and replacing files atomically. */
+#include "../base/environment.h"
 #include "report.h"
 
 #include <errno.h>
@@ -49,7 +50,9 @@ static int32_t render_result(const papikit_result *result, int32_t format, uint3
     else if (format == PAPIKIT_FORMAT_TERSE)
         pk_write_terse(out, node);
     else
-        return pk_fail(PAPIKIT_EINVAL, "a result cannot be written in format %d", format);
+        return pk_fail(
+            PAPIKIT_EINVAL,
+            "a result can be text, JSON, CSV or HTML; only a comparison can be Markdown");
     return PAPIKIT_OK;
 }
 
@@ -103,11 +106,12 @@ static int replace_file(const pk_text *text, const char *path, const struct stat
 
 static int write_to_path(const pk_text *text, const char *path) {
     struct stat old;
+    if (pk_stream_named(path) >= 0)
+        return fill_file(fcntl(pk_stream_named(path), F_DUPFD_CLOEXEC, 3), text, false);
     if (stat(path, &old) != 0)
         return replace_file(text, path, NULL);
-    /* A pipe, a terminal or a stream that is already open is written to, never replaced. */
-    if (!S_ISREG(old.st_mode) || strncmp(path, "/dev/std", 8) == 0 ||
-        strncmp(path, "/dev/fd/", 8) == 0)
+    /* A pipe or a device is written to, never replaced. */
+    if (!S_ISREG(old.st_mode))
         return fill_file(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), text, false);
     char *target = faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? realpath(path, NULL) : NULL;
     int error = target ? replace_file(text, target, &old) : errno;

@@ -133,25 +133,26 @@ void pk_write_text(pk_text *out, const json_t *node, int32_t format, uint32_t st
         write_explanations(&self, node);
 }
 
-static void add_terse_line(pk_text *out, int64_t count, const char *name) {
+static void add_terse_line(pk_text *out, int64_t count, const char *name, const char *quality) {
     if (count == PAPIKIT_NOT_COUNTED)
         pk_text_add(out, "not-counted ");
     else
         pk_text_printf(out, "%" PRId64 " ", count);
     pk_text_add_printable(out, name);
-    pk_text_add(out, "\n");
+    bool plain = count == PAPIKIT_NOT_COUNTED || strcmp(quality, "exact") == 0;
+    pk_text_printf(out, "%s%s\n", plain ? "" : " ", plain ? "" : quality);
 }
 
 void pk_write_terse(pk_text *out, const json_t *node) {
     static const char *const extras[] = {"rusage", "memory"};
     PK_EACH_EVENT (name, entry, node)
-        add_terse_line(out, pk_count_in(node, name), name);
+        add_terse_line(out, pk_count_in(node, name), name, pk_string(entry, "quality"));
     if (pk_get(node, "elapsed_ns"))
-        add_terse_line(out, pk_integer(node, "elapsed_ns", 0), "elapsed_ns");
+        add_terse_line(out, pk_integer(node, "elapsed_ns", 0), "elapsed_ns", "exact");
     for (size_t i = 0; i < PK_COUNT(extras); i++) {
         const char *name;
         json_t *figure;
         json_object_foreach (pk_get(node, extras[i]), name, figure)
-            add_terse_line(out, json_integer_value(figure), name);
+            add_terse_line(out, json_integer_value(figure), name, "exact");
     }
 }

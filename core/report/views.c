@@ -179,6 +179,8 @@ static void add_duration(pk_text *out, int64_t nanoseconds) {
 void pk_add_region_facts(pk_text *out, const json_t *region) {
     int64_t calls = pk_integer(region, "calls", 0);
     pk_text_printf(out, "%s call%s", pk_grouped(calls).text, calls == 1 ? "" : "s");
+    if (!calls && !pk_integer(region, "discarded", 0))
+        pk_text_add(out, " (it was still open)");
     if (pk_integer(region, "discarded", 0))
         pk_text_printf(out, " (%s more discarded)",
                        pk_grouped(pk_integer(region, "discarded", 0)).text);
@@ -228,7 +230,11 @@ void pk_add_title(pk_text *out, const json_t *node) {
     if (pk_get(node, "elapsed_ns")) {
         pk_text_add(out, ": ");
         add_duration(out, pk_integer(node, "elapsed_ns", 0));
-        pk_text_add(out, runs > 1 ? " elapsed a run" : " elapsed");
+        /* Regions' own totals add up the threads' times. */
+        bool summed = !pk_get(node, "command") && pk_length(node, "threads") > 1;
+        pk_text_add(out, summed     ? " summed over the threads, so rates are those of one"
+                         : runs > 1 ? " elapsed a run"
+                                    : " elapsed");
     }
 }
 

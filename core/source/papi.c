@@ -368,7 +368,10 @@ static void papi_close(pk_group *group, bool inherited) {
     if (ours)
         pk_lock(PK_LOCK_LIBPAPI);
     for (size_t i = 0; i < self->set_count; i++) {
-        if (ours && pk_papi_still_registered(&self->ticket)) {
+        /* A start fails harmlessly if the program has put its own files on these descriptors,
+         * which libpapi would go on to close. */
+        if (ours && pk_papi_still_registered(&self->ticket) &&
+            !(self->sets[i].counts_only && PAPI_start(self->sets[i].handle) == PAPI_ESYS)) {
             PAPI_stop(self->sets[i].handle, NULL);
             destroy_handle(self->sets[i].handle);
         }

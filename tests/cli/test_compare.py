@@ -80,6 +80,8 @@ for side in ("old", "new"):
         (single(1000), single(1000, domain="all"), 2, "the domains differ"),
         (single(1000), {**single(1000), "scope": "thread"}, 2, "the scopes differ"),
         (single(1000), single(None, quality="not-counted"), 2, "the new result did not count it"),
+        (single(1000), {**single(10), "signal": 11}, 2, "killed by a signal"),
+        (single(1000), {**single(10), "exit_status": 1}, 2, "exit statuses differ"),
         (single(1000), document({"TOT_CYC": value(1)}), 2, "missing from the new result"),
     ],
 )

@@ -39,7 +39,7 @@ def test_one_folder_and_one_aggregate(job, load):
     (folder,) = Path("out").iterdir()
     assert done.stderr.count("across 4 ranks") == done.stderr.count(" elapsed") == 1
     assert "slowest: rank 3" in done.stderr
-    whole = merged(folder, load)
+    whole = merged("out", load)
     for rank in range(4):
         threads = [thread for thread in whole["threads"] if thread["rank"] == rank]
         assert any(0 <= count(thread) - 1000 * (rank + 1) < 20 for thread in threads)
@@ -57,7 +57,8 @@ def test_ranks_never_overwrite_each_others_json(job, load):
     assert "missing ranks: 1" in run("papikit", "report", ".").stdout
 
 
-def test_a_rank_that_dies_hangs_nobody(job, load):
+def test_a_rank_that_dies_hangs_nobody(job, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # The launcher kills the rest outright.
     assert job("papiex", "-f", "out", arguments=["die"], check=False).returncode != 0
     (folder,) = Path("out").glob("ranks*")
     assert "rank 3 was killed by signal 9" in run("papikit", "report", folder).stdout
@@ -90,6 +91,11 @@ def test_merging_512_ranks():
     assert f"imbalance {2 * 508 / 509:.2f} (slowest: rank 7)" in report
     assert "across 8,128 threads" in report
     assert "missing ranks: 3, 100-102" in report
+
+
+def test_ranks_of_different_commands_are_pointed_out():
+    run("papiex", "true", env=slurm_task(0))
+    assert "different commands" in run("papiex", "echo", env=slurm_task(1)).stderr
 
 
 @pytest.mark.parametrize(

@@ -130,3 +130,12 @@ def test_mpip_is_preloaded_with_its_options(subject):
     Path("mpi P/lib/libmpiP.so").write_bytes(stand_in.read_bytes())
     done = run("papiex", "-n", "-M-k 2", subject, "touch", "1", env={"MPIP_DIR": "mpi P"})
     assert done.stdout == "mpiP options: -k 2\n"
+
+
+def test_an_exact_path_is_used_even_for_a_stream_or_an_old_file(subject):
+    Path("old.txt").write_text("stale")
+    run("papiex", "-o", "old.txt", subject, "threads")
+    assert "across 4 threads" in Path("old.txt").read_text()
+    run("sh", "-c", "{ papiex -w -o /dev/stdout seq 1000; echo last; } >log")
+    lines = Path("log").read_text().splitlines()
+    assert (lines[999], lines[1000][:9], lines[-1]) == ("1000", "seq 1000:", "last")

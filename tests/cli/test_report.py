@@ -174,3 +174,8 @@ def test_completion(line, offered):
         echo "${{COMPREPLY[@]}}"
     """
     assert run("bash", "-c", script).stdout == f"{offered}\n"
+
+
+def test_metrics_follow_a_domain_in_the_name():
+    totals = {"TOT_INS:k": value(300), "TOT_CYC:k": value(100), "TOT_CYC": value(7)}
+    assert "3.00 insn per cycle" in report(document(totals)).stdout

@@ -44,3 +44,16 @@ def test_what_is_not_modelled_or_installed_is_refused():
     assert run("papikit", "stat", "--simulate", "no-such-command", check=False).returncode == 127
     command = [PREFIX / "bin/papikit", "stat", "--simulate", shutil.which("true")]
     assert "needs valgrind" in run(*command, env={"PATH": "/nowhere"}, check=False).stderr
+
+
+def test_work_before_an_exec_or_a_spawn_counts_once(stat, subject):
+    def instructions(n):
+        return count(stat("--simulate", subject, "loop-then-exec", n).result, "TOT_INS")
+
+    assert abs(instructions(3000000) - instructions(1000000) - 3 * 4000000) < 1000
+
+
+def test_a_fork_from_a_threaded_program_is_not_passed_off_as_right(stat, subject):
+    entry = stat("--simulate", subject, "thread-then-fork", "100").result["totals"]["TOT_INS"]
+    assert entry["quality"] == "estimated"
+    assert "threads forked" in entry["reason"]

@@ -208,3 +208,34 @@ def test_flags_that_run_nothing():
     assert re.search(rf"CPUs +{os.cpu_count()}\n", run("papiex", "-i").stdout)
     assert re.fullmatch(r"papikit [\d.]+, libpapi [\d.]+\n", run("papiex", "-V").stdout)
     assert os.listdir() == []
+
+
+def test_a_program_that_the_kernel_will_not_count_is_no_zero(stat, subject):
+    need_perf()
+    if os.geteuid() != 0:
+        pytest.skip("making a set-user-id program needs root")
+    run("install", "-m", "4755", subject, "privileged")
+    for command in (["./privileged", "touch", "1"], ["sh", "-c", "./privileged loop 500000000; :"]):
+        done = stat(*FAULTS, *command, prefix=machines.unprivileged())
+        assert count(done.result) is None
+        assert "set-user-id" in done.stderr
+
+
+def test_memory_behind_a_wrapper_is_the_largest_processs(stat, subject):
+    done = stat("-x", "sh", "-c", f"{subject} touch 10000; :")
+    assert done.result["memory"]["peak_resident_kib"] >= 36000
+
+
+def test_each_repeat_gets_the_same_input_file():
+    Path("input").write_text("a\nb\n")
+    assert run("sh", "-c", "papikit stat --repeat 2 wc -l <input").stdout == "2\n2\n"
+
+
+def test_attaching_with_no_permission_until_the_process_ends(stat):
+    script = "sh -c 'sleep 0.5' & papikit stat --json r.json --pid $! -e faults & wait"
+    run(*machines.seccomp(), "sh", "-c", script)
+    assert '"value": null' not in Path("r.json").read_text()
+
+
+def test_totals_need_no_temporary_folder(stat, subject):
+    assert thousands([stat(subject, "touch", "2000", env={"TMPDIR": "/nowhere"}).result]) == [2]

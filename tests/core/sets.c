@@ -141,6 +141,15 @@ TEST(running_out_of_descriptors_is_named) {
     FAULTS(count_touching(open_set("MINOR_FAULTS,TASK_CLOCK"), 100), 100);
 }
 
+TEST(an_idle_meter_never_closes_the_programs_files) {
+    count_touching(open_set("PAGE_FAULTS"), 1);
+    closefrom(3);
+    int file = open("/dev/zero", O_RDONLY);
+    FAULTS(count_touching(open_set("MINOR_FAULTS"), 100), 100);
+    char byte = 1;
+    CHECK(read(file, &byte, 1) == 1 && byte == 0);
+}
+
 TEST(closed_descriptors_are_an_error_and_then_forgotten) {
     need_perf();
     for (int round = 0; round < 2; round++) {

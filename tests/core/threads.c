@@ -64,6 +64,19 @@ TEST(another_thread_may_only_destroy) {
     EQUAL(open_descriptors(), before);
 }
 
+static void *begin_with_a_cancel_pending(void *unused) {
+    pthread_cancel(pthread_self());
+    papikit_region_begin("first use");
+    pthread_testcancel();
+    return unused;
+}
+
+TEST(a_cancelled_thread_leaves_no_lock_held) {
+    alarm(30);
+    join(spawn(begin_with_a_cancel_pending, NULL));
+    FAULTS(count_touching(open_set("PAGE_FAULTS"), 100), 100);
+}
+
 static papikit_set parents_set;
 
 static void count_in_grandchild(void) {

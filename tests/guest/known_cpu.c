@@ -98,6 +98,14 @@ static int64_t whole_program(const char *n) {
     return result_value(result, 0).count;
 }
 
+static void default_events_stay_exact_thread_by_thread(void) {
+    papikit_result *result;
+    EQUAL(system("papiex -nw --json /tmp/r.json /bin/program 10000000"), 0);
+    OK(papikit_result_load("/tmp/r.json", &result));
+    BETWEEN(result_value(result, 0).count, 20000000, 21000000);
+    CHECK(!strstr(text_of(result), "estimated"));
+}
+
 int main(int argc, char **argv) {
     if (argc > 1) {
         run_loop(strtoull(argv[1], NULL, 10));
@@ -116,6 +124,7 @@ int main(int argc, char **argv) {
     fourteen_events_share_seven_counters();
     cycles_overflow_in_the_right_functions();
     BETWEEN(whole_program("21000000") - whole_program("11000000"), 20000000 - 500, 20000000 + 500);
+    default_events_stay_exact_thread_by_thread();
     an_empty_measurement_is_light_and_constant();
     return 0;
 }
