@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Installing packages and building parts. ./dev sets root, build and prefix.
+# Installing packages and building parts. ./dev sets root and build.
 #
 # scripts/parts/NAME.sh defines:
 #   NAME_commands       the programs that use the part, its compiler first
@@ -11,6 +11,8 @@
 #   NAME_identity       optional: prints what else the build depends on, such as an interpreter
 #   NAME_prepare_tests  optional: fetches what its tests need from outside Debian
 
+# shellcheck disable=SC2034
+prefix=$build/prefix
 parts=()
 for part in core python ocaml haskell julia; do
     [[ -f $root/scripts/parts/$part.sh ]] || continue

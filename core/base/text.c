@@ -167,17 +167,18 @@ uint64_t pk_hash(const char *bytes, size_t length) {
 }
 
 const char *pk_lasting(const char *format, ...) {
+    enum { BUCKETS = 1024 };
     static struct lasting {
         struct lasting *next;
         char text[];
-    } * buckets[1024];
+    } * buckets[BUCKETS];
     char text[1200];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     size_t length = strlen(text);
-    struct lasting **bucket = &buckets[pk_hash(text, length) % PK_COUNT(buckets)];
+    struct lasting **bucket = &buckets[pk_hash(text, length) % BUCKETS];
 
     pk_lock(PK_LOCK_NAMES);
     struct lasting *found = *bucket;

@@ -111,7 +111,8 @@ static int32_t open_bank(const pk_target *target, const pk_counter *requests, si
         return status;
     bool simulated = pk_is_simulated(target);
     if (simulated) {
-        memmove(route.sources + 1, route.sources, route.count++ * sizeof(const pk_source *));
+        for (size_t i = route.count++; i > 0; i--)
+            route.sources[i] = route.sources[i - 1];
         route.sources[0] = pk_valgrind_source();
     }
     pk_bank *bank = calloc(1, sizeof *bank + count * (sizeof(pk_counter) + 2 * sizeof(pk_reading)));

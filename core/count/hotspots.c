@@ -252,9 +252,11 @@ int32_t pk_hotspots_finish(pk_recording *recording) {
                                 .symbolizer = session->options.symbolizer,
                                 .context = session->options.context};
     end_session(session);
-    if (lost)
-        free(recording->addresses);
-    return lost ? pk_fail_lost() : PAPIKIT_OK;
+    if (!lost)
+        return PAPIKIT_OK;
+    free(recording->addresses);
+    recording->addresses = NULL;
+    return pk_fail_lost();
 }
 
 void pk_hotspots_thread_exits(void) {

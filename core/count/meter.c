@@ -89,7 +89,7 @@ static void resume_meter(pk_thread *thread, pk_bank *bank) {
         pk_bank_close(old, false);
         thread->warm = false;
     }
-    if (!thread->meter_users)
+    if (!bank || !thread->meter_users)
         return;
     if (pk_bank_start(bank)) {
         lose_bank(thread, bank);

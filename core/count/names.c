@@ -58,6 +58,7 @@ static void split_modifiers(pk_span name, parsed_name *parsed) {
 static void parse_name(pk_span name, parsed_name *parsed) {
     static const char *const prefixes[] = {"perf::", "PAPI_", "PERF_COUNT_SW_"};
     static const char *const sampling[] = {":period", ":freq", ".period", ".freq"};
+    memset(parsed->bare, 0, sizeof parsed->bare);
     split_modifiers(name, parsed);
     const char *at = parsed->bare;
     for (size_t i = 0; i < PK_COUNT(prefixes); i++)
@@ -149,10 +150,11 @@ typedef struct known_event {
 } known_event;
 
 /* Events from outside the table. Only real ones get here, which bounds the list. */
-static known_event *known_events[256];
+enum { KNOWN_BUCKETS = 256 };
+static known_event *known_events[KNOWN_BUCKETS];
 
 static known_event **known_bucket(const char *name) {
-    return &known_events[pk_hash(name, strlen(name)) % PK_COUNT(known_events)];
+    return &known_events[pk_hash(name, strlen(name)) % KNOWN_BUCKETS];
 }
 
 static const pk_event *find_known(const char *name) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static void file_region(pk_tree *tree, pk_region *region) {
-    pk_region **bucket = &tree->buckets[region->hash % tree->capacity];
+    pk_region **bucket = &tree->buckets[region->hash & (tree->capacity - 1)];
     region->same_hash = *bucket;
     *bucket = region;
     region->index = tree->count;

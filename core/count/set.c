@@ -29,7 +29,8 @@ papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval)
 }
 
 void pk_set_zero(pk_set *set) {
-    for (pk_member *member = set->members; member < set->members + set->count; member++) {
+    for (size_t i = 0; i < set->count; i++) {
+        pk_member *member = &set->members[i];
         member->base = pk_plus(member->base, member->counted);
         member->counted = (pk_reading){0};
         member->gc = member->gc_began = 0;

@@ -31,7 +31,7 @@ typedef struct message {
 } message;
 
 static inline socklen_t socket_address(const char *name, struct sockaddr_un *address) {
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
+    size_t length = strlen(name) < sizeof address->sun_path ? strlen(name) : 0;
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);

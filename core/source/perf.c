@@ -182,7 +182,7 @@ static int open_on_tasks(perf_group *self, const task_list *tasks) {
     close_handles(self->handles, self->task_count * self->line_count);
     self->task_count = 0;
     perf_handle *handles =
-        realloc(self->handles, tasks->count * self->line_count * sizeof *handles);
+        realloc(self->handles, (tasks->count * self->line_count + 1) * sizeof *handles);
     if (!handles)
         return ENOMEM;
     self->handles = handles;

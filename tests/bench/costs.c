@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-enum { BATCH = 300, BUDGET_MS = 5000 };
+enum { BATCH = 300, BUDGET_MS = 4000 };
 
 static const char *events;
 static int64_t counts[8];

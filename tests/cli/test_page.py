@@ -16,7 +16,8 @@ const width = element => element.getBoundingClientRect().width;
 document.body.dataset.seen = JSON.stringify({
   text: document.body.innerText, elements: all("*").length, scripts: all("script").length,
   fetched: performance.getEntriesByType("resource").length + all("[src], [href]").length,
-  icicle: Object.fromEntries(all("details:first-of-type .ice b").map(b => [b.textContent, width(b)])),
+  icicle: Object.fromEntries(
+    all("details:first-of-type .ice b").map(b => [b.textContent, width(b)])),
   bars: all("details[open] .bars i").map(width), shapes: all("svg path").length,
   overflow: document.documentElement.scrollWidth - window.innerWidth});
 </script>"""

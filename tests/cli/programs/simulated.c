@@ -28,7 +28,8 @@ static void loop(void *unused) {
 
 static int files_in(const char *path) {
     int count = 0;
-    DIR *folder = opendir(path);
+    DIR *folder = opendir(path ? path : "");
+    CHECK(folder);
     while (readdir(folder))
         count++;
     closedir(folder);

@@ -74,6 +74,13 @@ int main(int argc, char **argv) {
         touch_pages(n);
     } else if (IS("loop")) {
         run_loop((uint64_t)n);
+    } else if (IS("timed-spin")) {
+        struct timespec began, ended;
+        clock_gettime(CLOCK_MONOTONIC, &began);
+        spin(n);
+        clock_gettime(CLOCK_MONOTONIC, &ended);
+        printf("%f\n", (double)(ended.tv_sec - began.tv_sec) +
+                           (double)(ended.tv_nsec - began.tv_nsec) / 1e9);
     } else if (IS("threads")) {
         thrd_t standard;
         touch_pages_on_a_thread(1000);

@@ -1,0 +1,89 @@
+/* libFuzzer's entry to the parsers. FUZZ_TARGET chooses one. */
+#include "../../core/cli/cli.h"
+#include "../../core/source/source.h"
+
+#include <stdlib.h>
+
+static void require(bool condition) {
+    if (!condition)
+        abort();
+}
+
+static void event_list(char *text, size_t size) {
+    papikit_set set;
+    const papikit_options options = {.size = sizeof options, .flags = PAPIKIT_SKIP_UNAVAILABLE};
+    int32_t status = papikit_set_open(text, &options, &set);
+    require(status ? *papikit_error_message() : set != 0);
+    if (!status) {
+        uint64_t index;
+        papikit_value value = {.size = sizeof value};
+        papikit_set_find(set, text + size / 2, &index);
+        require(!papikit_set_value(set, 0, &value) && !papikit_set_find(set, value.event, &index));
+        papikit_set_destroy(set);
+    }
+}
+
+static void callgrind_dump(char *text, size_t size) {
+    pk_dump dump;
+    for (size_t i = 0; size && i < PK_COSTS && pk_parse_dump(text, &dump); i++)
+        require(dump.costs[i] >= 0);
+}
+
+static void arguments(char *text, size_t size) {
+    char *words[64] = {"papiex"};
+    for (size_t count = 1; text && count + 1 < COUNT(words); count++)
+        words[count] = strsep(&text, "\n");
+    run_options options;
+    bool parsed = parse_run_options(words, size % 2, &options);
+    require(parsed ? options.command > words && options.repeat > 0 : *options.problem);
+    free(options.events);
+}
+
+/* Whatever loads must print, merge and compare, and load again once it is saved. */
+static void check_reloads(const papikit_result *result) {
+    static char text[1 << 20];
+    uint64_t length;
+    papikit_result *again;
+    for (int32_t format = PAPIKIT_FORMAT_TERSE; format >= PAPIKIT_FORMAT_TEXT; format--) {
+        if (papikit_result_format(result, format, 0, text, sizeof text, &length) ||
+            format != PAPIKIT_FORMAT_JSON)
+            continue;
+        require(papikit_result_parse(text, length, &again) == PAPIKIT_OK);
+        papikit_result_free(again);
+    }
+}
+
+static void result_file(char *text, size_t size) {
+    papikit_result *result, *merged;
+    papikit_comparison *comparison;
+    if (papikit_result_parse(text, size, &result))
+        return;
+    check_reloads(result);
+    for (int32_t how = PAPIKIT_MERGE_SUM; how <= PAPIKIT_MERGE_RUNS; how++) {
+        if (!papikit_result_merge((const papikit_result *[]){result, result},
+                                  how == PAPIKIT_MERGE_RANKS ? 1 : 2, how, &merged))
+            check_reloads(merged);
+        papikit_result_free(merged);
+    }
+    if (!papikit_compare(result, result, NULL, &comparison))
+        papikit_comparison_format(comparison, PAPIKIT_FORMAT_MARKDOWN, 0, NULL, 0, NULL);
+    papikit_comparison_free(comparison);
+    papikit_result_free(result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const struct {
+        const char *name;
+        void (*parse)(char *text, size_t size);
+    } targets[] = {{"events", event_list},
+                   {"callgrind", callgrind_dump},
+                   {"arguments", arguments},
+                   {"results", result_file}};
+    const char *chosen = getenv("FUZZ_TARGET");
+    char *text = memcpy(allocated(calloc(size + 1, 1)), data, size);
+    for (size_t i = 0; chosen && i < COUNT(targets); i++)
+        if (strcmp(chosen, targets[i].name) == 0)
+            targets[i].parse(text, size);
+    free(text);
+    return 0;
+}

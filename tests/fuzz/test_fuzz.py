@@ -1,0 +1,41 @@
+"""libFuzzer on the parsers: a few seeded seconds in CI, and minutes under ./dev stress."""
+
+import json
+import re
+
+import pytest
+
+from support import LONG_STRESS, ROOT, c_program, cores, run
+from support.results import rank_of_job
+
+SEEDS = {
+    "events": ["TOT_INS, page-faults:u,perf::CS:u=1:k=1", "sde:::a::b", "perf::CPU-CLOCK:period=1"],
+    "callgrind": ["desc: Trigger: Client Request: papikit 42\nevents: Ir\nsummary: 10 2 3\n"],
+    "arguments": ["-e\ncs\n-m100\n--repeat=3\n-UKqx\n--json\nf\n--pid\n1\n-M-k\n--\ntrue"],
+    "results": [
+        (ROOT / "tests/samples/version-1.json").read_text(),
+        json.dumps(rank_of_job(1, 4, threads=2)),
+    ],
+}
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("target", SEEDS)
+def test_fuzz(target, tmp_path):
+    fuzzer = c_program(
+        "tests/fuzz/parsers.c",
+        *("-O0", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
+        *(ROOT / "core" / name for name in ["papikit.c", "cli/arguments.c", "cli/support.c"]),
+        ROOT / "core/source/callgrind_dump.c",
+        *cores.LIBRARIES,
+        compiler="clang",
+    )
+    (tmp_path / "corpus").mkdir()
+    for number, seed in enumerate(SEEDS[target]):
+        (tmp_path / f"corpus/{number}").write_text(seed)
+    limits = ["-max_total_time=120"] if LONG_STRESS else ["-seed=1", "-max_total_time=3"]
+    env = {"FUZZ_TARGET": target, "LSAN_OPTIONS": cores.SANITIZER_ENV["LSAN_OPTIONS"]}
+    done = run(
+        *cores.FIXED_ADDRESSES, fuzzer, "-timeout=20", *limits, "corpus", env=env, cwd=tmp_path
+    )
+    assert int(re.search(r"Done (\d+) runs", done.stderr)[1]) > 50

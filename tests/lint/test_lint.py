@@ -1,0 +1,81 @@
+"""The linters, over the whole tree. Each binding's own tests lint what needs its compiler."""
+
+import pytest
+
+from support import ROOT, SUPPORT, cores, run, tracked_files
+
+OWN_C = [
+    "tests/core",
+    "tests/faults",
+    "tests/fuzz",
+    "tests/guest",
+    "tests/bench",
+    "tests/cli/programs",
+    "tests/support",
+    "tests/conformance/adapters",
+    "examples/c",
+]
+CORE_C = ["core/base", "core/source", "core/count", "core/report", "core/cli", "core/preload"]
+
+
+def c_files(folder):
+    return [path for path in tracked_files(f"{folder}/*.c") if path.parent == ROOT / folder]
+
+
+def c_flags():
+    mpi = run("mpicc.openmpi", "--showme:incdirs").stdout.split()
+    system = [f"-isystem{folder}" for folder in mpi]
+    return [
+        "-std=gnu11",
+        "-D_GNU_SOURCE",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        cores.INCLUDE,
+        f"-I{SUPPORT}",
+        *system,
+    ]
+
+
+def test_clang_format():
+    run("clang-format", "--dry-run", "--Werror", *tracked_files("*.c", "*.h"))
+
+
+@pytest.mark.parametrize("folder", CORE_C + OWN_C)
+def test_clang_tidy(folder):
+    flags = [*c_flags(), "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
+    # One at a time: the analyser carries state from one file to the next.
+    runs = [
+        run("clang-tidy", "--quiet", path, "--", *flags, check=False) for path in c_files(folder)
+    ]
+    assert runs
+    assert not any(done.returncode for done in runs), "".join(done.stdout for done in runs)
+
+
+def test_gcc_warnings():
+    """The core itself is built with warnings as errors by the tests that use sanitizers."""
+    for folder in ["core/cli", "core/preload", "tests/guest", "tests/bench"]:
+        for path in c_files(folder):
+            run("gcc", *c_flags(), "-O1", "-S", path, "-o", "/dev/null")
+
+
+def test_ruff():
+    run("ruff", "check", "--no-cache", cwd=ROOT)
+    run("ruff", "format", "--check", "--no-cache", cwd=ROOT)
+
+
+def test_mypy_on_the_generator(tmp_path):
+    run("mypy", "--strict", "--cache-dir", tmp_path, ROOT / "core/spec", cwd=tmp_path)
+
+
+def test_shellcheck():
+    scripts = [
+        "*.sh",
+        "*.bash",
+        "dev",
+        ".ci/run",
+        "scripts/guest-init",
+        "core/abi/record",
+        "core/abi/constants",
+    ]
+    run("shellcheck", "--external-sources", *tracked_files(*scripts), cwd=ROOT)
