@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import PREFIX, ROOT, cores, run, tracked_files
+from support import PREFIX, ROOT, cores, fresh_clone, run, tracked_files
 
 ABI = ROOT / "core/abi"
 LIBRARY = PREFIX / "lib/libpapikit.so.1"
@@ -28,10 +28,9 @@ def changed_constants(core):
     return set((ABI / "constants.txt").read_text().splitlines()) - now
 
 
-def abi_changes(core, library):
+def abi_changes(library):
     """abidiff's report, which is empty if nothing but additions were made."""
-    flags = ["--no-added-syms", "--no-architecture", "--drop-private-types"]
-    flags += ["--headers-dir2", core / "include"]
+    flags = ["--no-added-syms", "--no-architecture"]
     done = run("abidiff", *flags, ABI / "baseline.abi", library, check=False)
     assert done.returncode & 3 == 0, done.stderr
     return done.stdout if done.returncode else ""
@@ -40,7 +39,7 @@ def abi_changes(core, library):
 def test_the_abi_is_the_released_one():
     assert symbol_disagreements(ROOT / "core", LIBRARY) == set()
     assert changed_constants(ROOT / "core") == set()
-    assert abi_changes(ROOT / "core", LIBRARY) == ""
+    assert abi_changes(LIBRARY) == ""
 
 
 def test_the_checks_can_fail(tmp_path):
@@ -58,7 +57,7 @@ def test_the_checks_can_fail(tmp_path):
     run("cc", "-g", "-shared", "-fPIC", core / "papikit.c", link, *cores.LIBRARIES, "-o", library)
     assert symbol_disagreements(core, library) == {"papikit_release"}
     assert changed_constants(core) == {"PAPIKIT_MULTIPLEX 2"}
-    report = abi_changes(core, library)
+    report = abi_changes(library)
     assert "papikit_release" in report
     assert "int64_t pid" in report
 
@@ -82,7 +81,9 @@ def test_the_static_library_defines_only_public_names():
 
 def test_generated_files_are_fresh(tmp_path):
     run(sys.executable, ROOT / "core/spec/generate.py", "--check")
-    spec = shutil.copytree(ROOT / "core/spec", tmp_path / "core/spec")
+    spec = fresh_clone(tmp_path) / "core/spec"
+    with open(spec / "statuses.tsv", "a") as table:
+        table.write("-1999\tENEW\tA new status\n")
     assert "is stale" in run(sys.executable, spec / "generate.py", "--check", check=False).stderr
 
 

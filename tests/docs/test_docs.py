@@ -1,0 +1,45 @@
+"""The manual's commands and programs work, and its links lead somewhere."""
+
+import re
+
+from support import ROOT, machines, run, tracked_files
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def test_catching_a_regression(tmp_path):
+    (tmp_path / "work.c").write_text(blocks("docs/ci.md", "c")[0])
+    baseline, unchanged, changed = (
+        run(*machines.seccomp(), "sh", "-ec", step, cwd=tmp_path, check=False)
+        for step in blocks("docs/ci.md", "sh")
+    )
+    assert [baseline.returncode, unchanged.returncode, changed.returncode] == [0, 0, 1]
+    assert re.search(r"TOT_INS .* 0\.00%", unchanged.stdout)
+    assert re.search(r"TOT_INS .* \+5\.0\d% .* FAIL", changed.stdout)
+
+
+def test_the_c_guide(tmp_path):
+    (tmp_path / "app.c").write_text(blocks("docs/c.md", "c")[0])
+    output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
+    assert re.search(r"\d+ ns, \d+ page faults", output)
+
+
+def test_the_readme():
+    assert "PAGE_FAULTS" in run("python3", "-c", blocks("README.md", "python")[0]).stdout
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links():
+    for page in tracked_files("*.md"):
+        prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            assert not anchor or anchor in anchors(target), (page, anchor)
