@@ -40,5 +40,5 @@ run_tests() {
 run_bench() {
     prepare_tests
     prepend PYTHONPATH "$root/tests"
-    exec python3 "$root/tests/bench/bench.py" "$@"
+    exec python3 -m bench.main "$@"
 }
