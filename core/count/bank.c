@@ -138,11 +138,13 @@ static int32_t open_bank(const pk_target *target, const pk_counter *requests, si
         offer_around(bank, target, &route, simulated);
     }
 
+    for (size_t i = 0; i < count; i++)
+        bank->granted += !!bank->counters[i].source;
+    pk_kernel_probe probe = bank->granted < count ? pk_probe_kernel() : (pk_kernel_probe){0};
     for (size_t i = 0; i < count; i++) {
         pk_counter *counter = &bank->counters[i];
-        bank->granted += !!counter->source;
         if (!counter->source) {
-            pk_diagnose(counter, target);
+            pk_diagnose(counter, target, &probe);
         } else if (simulated && counter->source != PAPIKIT_SOURCE_VALGRIND) {
             counter->quality = PAPIKIT_QUALITY_ESTIMATED;
             counter->reason =

@@ -73,13 +73,12 @@ void papiex_start(int point, const char *label) {
 
 static void record_pass(int point, bool stops) {
     caliper *self = caliper_at(point);
-    pk_thread *thread = pk_this_thread();
-    pk_set *set = self ? pk_set_if_running_here(self->set, thread) : NULL;
+    pk_set *set = self ? pk_set_if_running_here(self->set) : NULL;
     if (self && !set)
         pk_regions_complain(pk_fail(PAPIKIT_ENOTRUN, "caliper %d was not running", point));
     if (!set)
         return;
-    bool lost = pk_meter_read(thread, set);
+    bool lost = pk_meter_read(set->thread, set);
     pk_recorder *recorder = pk_recorder_here();
     pthread_mutex_lock(&recorder->lock);
     pk_region *region = pk_tree_region(&recorder->tree, NULL, self->label, PK_MAX_REGIONS);

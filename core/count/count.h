@@ -16,7 +16,8 @@ PK_INTERNAL bool pk_spells(const char *spelling, const char *name);
 /* ---- Diagnosis ---- */
 
 /* Gives a counter that every source refused its status and its reason. */
-PK_INTERNAL void pk_diagnose(pk_counter *counter, const pk_target *target);
+PK_INTERNAL void pk_diagnose(pk_counter *counter, const pk_target *target,
+                             const pk_kernel_probe *probe);
 
 /* Fails with a refused counter's status and a message. */
 PK_INTERNAL int32_t pk_fail_counter(const pk_counter *counter);
@@ -121,7 +122,7 @@ enum {
     PK_SET_PREFERS_PERF = 1 << 17 /* leaves libpapi's one running set to the program */
 };
 
-/* A set's owner is one of these, or the address of the thread that it runs on. */
+/* A set's owner is one of these, or the pk_self() of the thread that it runs on. */
 enum { PK_STOPPED = 0, PK_BUSY = 2, PK_FORKED = 4, PK_ORPHANED = 1 /* or'ed into an address */ };
 
 /* Only a set's owner touches anything past `owner`. */
@@ -129,6 +130,7 @@ typedef struct pk_set {
     _Atomic papikit_set handle;
     atomic_bool is_private; /* see PK_SET_PRIVATE */
     _Atomic uintptr_t owner;
+    struct pk_thread *thread; /* while it runs */
     size_t count, capacity;
     pk_member *members;
     pk_bank *bank;  /* while it runs: the meter, or its own. NULL once its counters are lost */
@@ -168,6 +170,17 @@ typedef struct pk_thread {
 
 PK_INTERNAL pk_thread *pk_this_thread(void);
 
+/* Tells live threads apart in one instruction, where finding thread-local storage takes a call. */
+PK_INLINE uintptr_t pk_self(void) {
+    uintptr_t pointer;
+#if defined(__x86_64__)
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+    return pointer;
+}
+
 /* Arranges for this thread's exit to be noticed. */
 PK_INTERNAL int32_t pk_thread_ready(void);
 
@@ -176,10 +189,10 @@ PK_INTERNAL unsigned pk_forks(void);
 
 /* handles.c. A claimed set is the caller's alone until it is released. */
 PK_INTERNAL int32_t pk_set_allocate(bool is_private, pk_set **set);
-PK_INTERNAL pk_set *pk_set_if_running_here(papikit_set handle, const pk_thread *thread);
+PK_INTERNAL pk_set *pk_set_if_running_here(papikit_set handle);
 PK_INTERNAL int32_t pk_set_claim(papikit_set handle, pk_set **set); /* stopped, or running here */
 PK_INTERNAL void pk_set_release(pk_set *set);
-PK_INTERNAL void pk_set_hand_back(pk_set *set, const pk_thread *thread); /* once it has stopped */
+PK_INTERNAL void pk_set_hand_back(pk_set *set); /* once it has stopped */
 PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
 PK_INTERNAL void pk_sets_forked(void);
 

@@ -70,22 +70,22 @@ static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
                                                also)};
 }
 
-static verdict kernel_refusal(const pk_counter *counter, const pk_target *target) {
-    pk_kernel_probe probe = pk_probe_kernel();
-    verdict denied = denial(counter, &probe);
+static verdict kernel_refusal(const pk_counter *counter, const pk_target *target,
+                              const pk_kernel_probe *probe) {
+    verdict denied = denial(counter, probe);
     int32_t modes;
     pk_kernel_domain(counter, &modes);
     if (denied.status)
         return denied;
-    if (!pk_is_software(counter->event) && !probe.user_error && probe.hardware_error &&
-        (probe.hardware_error == ENOENT || !probe.pmu_listed))
+    if (!pk_is_software(counter->event) && !probe->user_error && probe->hardware_error &&
+        (probe->hardware_error == ENOENT || !probe->pmu_listed))
         return (verdict){PAPIKIT_ENOCNTR, "this machine exposes no hardware counters (no PMU, as "
                                           "on most virtual machines); " SIMULATE};
-    if (modes & PAPIKIT_DOMAIN_KERNEL && probe.kernel_error)
+    if (modes & PAPIKIT_DOMAIN_KERNEL && probe->kernel_error)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("kernel.perf_event_paranoid is %d, which denies counting in "
                                     "the kernel: run `sudo sysctl kernel.perf_event_paranoid=1`",
-                                    probe.paranoid)};
+                                    probe->paranoid)};
     if (target->pid && counter->status == PAPIKIT_EPERM)
         return (verdict){PAPIKIT_EPERM, "that process is another user's, or forbids tracing: run "
                                         "as its user, or with CAP_PERFMON"};
@@ -124,7 +124,7 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
                                       "list` shows what counts here"};
 }
 
-void pk_diagnose(pk_counter *counter, const pk_target *target) {
+void pk_diagnose(pk_counter *counter, const pk_target *target, const pk_kernel_probe *probe) {
     verdict found = shortage(counter, target);
     if (!found.status && counter->reason)
         found = (verdict){counter->status == PAPIKIT_EPERM ? PAPIKIT_EPERM : PAPIKIT_ENOSUPP,
@@ -134,7 +134,7 @@ void pk_diagnose(pk_counter *counter, const pk_target *target) {
         found = (verdict){PAPIKIT_ENOSUPP, "it happens only in the kernel, so user mode would "
                                            "always read 0: ask for no domain"};
     if (!found.status)
-        found = kernel_refusal(counter, target);
+        found = kernel_refusal(counter, target, probe);
     if (!found.status)
         found = library_refusal(counter, target);
     counter->status = found.status;

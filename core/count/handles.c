@@ -97,11 +97,9 @@ static __attribute__((noinline)) void free_claimed(pk_set *set) {
     pk_unlock(PK_LOCK_SETS);
 }
 
-pk_set *pk_set_if_running_here(papikit_set handle, const pk_thread *thread) {
+pk_set *pk_set_if_running_here(papikit_set handle) {
     pk_set *set = set_of(handle);
-    return set && atomic_load_explicit(&set->owner, memory_order_relaxed) == (uintptr_t)thread
-               ? set
-               : NULL;
+    return set && atomic_load_explicit(&set->owner, memory_order_relaxed) == pk_self() ? set : NULL;
 }
 
 int32_t pk_set_claim(papikit_set handle, pk_set **claimed) {
@@ -114,7 +112,7 @@ int32_t pk_set_claim(papikit_set handle, pk_set **claimed) {
             pk_set_release(set);
         return fail_no_set(handle);
     }
-    if (owner == PK_STOPPED || owner == (uintptr_t)pk_this_thread())
+    if (owner == PK_STOPPED || owner == pk_self())
         return PAPIKIT_OK;
     if (owner == PK_FORKED)
         return pk_fail(PAPIKIT_EFORKED, "the set was running in the parent when this process was "
@@ -128,8 +126,8 @@ void pk_set_release(pk_set *set) {
         atomic_store_explicit(&set->owner, PK_STOPPED, memory_order_release);
 }
 
-void pk_set_hand_back(pk_set *set, const pk_thread *thread) {
-    uintptr_t owner = (uintptr_t)thread;
+void pk_set_hand_back(pk_set *set) {
+    uintptr_t owner = pk_self();
     if (!atomic_compare_exchange_strong(&set->owner, &owner, PK_STOPPED)) {
         orphans--;
         free_claimed(set);
@@ -141,7 +139,7 @@ static PK_COLD void stop_orphans(pk_thread *thread) {
         next = set->next;
         if (set->owner & PK_ORPHANED) {
             pk_meter_stop(thread, set);
-            pk_set_hand_back(set, thread);
+            pk_set_hand_back(set);
         }
     }
 }
@@ -156,12 +154,11 @@ int32_t papikit_set_destroy(papikit_set handle) {
     papikit_set expected = handle;
     if (!set || !atomic_compare_exchange_strong(&set->handle, &expected, handle ^ 1))
         return fail_no_set(handle);
-    pk_thread *thread = pk_this_thread();
     for (;;) {
         uintptr_t owner = take_if_stopped(set);
-        if (owner == (uintptr_t)thread)
-            pk_meter_stop(thread, set);
-        if (owner == PK_STOPPED || owner == PK_FORKED || owner == (uintptr_t)thread) {
+        if (owner == pk_self())
+            pk_meter_stop(set->thread, set);
+        if (owner == PK_STOPPED || owner == PK_FORKED || owner == pk_self()) {
             free_claimed(set);
             return PAPIKIT_OK;
         }

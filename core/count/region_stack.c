@@ -40,7 +40,7 @@ static int32_t start_counting(pk_recorder *recorder) {
     int32_t status = recorder->handle ? PAPIKIT_OK : pk_regions_open_set(&recorder->handle);
     status = status ? status : papikit_set_start(recorder->handle);
     if (!status)
-        recorder->set = pk_set_if_running_here(recorder->handle, pk_this_thread());
+        recorder->set = pk_set_if_running_here(recorder->handle);
     return status;
 }
 
@@ -101,7 +101,7 @@ static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
         return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
     }
     pk_set *set = recorder->set;
-    if (set && PK_UNLIKELY(pk_meter_read(pk_this_thread(), set)))
+    if (set && PK_UNLIKELY(pk_meter_read(set->thread, set)))
         return pk_regions_complain(pk_fail_lost());
     pk_reading *start = frame_marks(recorder, recorder->depth - 1);
     for (size_t i = 0; set && i < set->count; i++)
@@ -132,10 +132,9 @@ static void add_call(pk_recorder *recorder, const pk_set *set, pk_region *region
 typedef enum ending { ENDS, PAUSES, IS_DISCARDED } ending;
 
 static int32_t pop_frame(pk_recorder *recorder, ending how) {
-    pk_thread *thread = pk_this_thread();
     pk_set *set = recorder->set;
     const struct pk_frame *frame = &recorder->frames[--recorder->depth];
-    bool lost = set && (recorder->depth ? pk_meter_read : pk_meter_stop)(thread, set);
+    bool lost = set && (recorder->depth ? pk_meter_read : pk_meter_stop)(set->thread, set);
     bool counted = how != IS_DISCARDED && !lost && (set || !recorder->tree.width);
     int64_t elapsed_ns = papikit_real_ns() - frame->began_ns;
 
@@ -152,7 +151,7 @@ static int32_t pop_frame(pk_recorder *recorder, ending how) {
     pthread_mutex_unlock(&recorder->lock);
 
     if (set && !recorder->depth) {
-        pk_set_hand_back(set, thread);
+        pk_set_hand_back(set);
         recorder->set = NULL;
     }
     return PK_UNLIKELY(lost) ? pk_regions_complain(pk_fail_lost()) : PAPIKIT_OK;

@@ -65,8 +65,7 @@ PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
 }
 
 PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t length, transfer how) {
-    pk_thread *thread = pk_this_thread();
-    pk_set *set = pk_set_if_running_here(handle, thread);
+    pk_set *set = pk_set_if_running_here(handle);
     bool running = set;
     int32_t status = running ? PAPIKIT_OK : pk_set_claim(handle, &set);
     if (PK_UNLIKELY(status))
@@ -75,7 +74,7 @@ PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t len
         status = fail_buffer(set, buffer, length);
     } else {
         if (running)
-            pk_meter_read(thread, set);
+            pk_meter_read(set->thread, set);
         copy_out(set, buffer, how);
         if (how == ACCUM_INT || how == ACCUM_FLOAT) {
             pk_set_zero(set);
@@ -121,10 +120,11 @@ PK_HOT int32_t papikit_set_start(papikit_set handle) {
     pk_set_zero(set);
     set->lost = set->in_gc = set->away = false;
     set->task = thread->task;
-    atomic_store_explicit(&set->owner, (uintptr_t)thread, memory_order_release);
+    set->thread = thread;
+    atomic_store_explicit(&set->owner, pk_self(), memory_order_release);
     status = pk_meter_start(thread, set);
     if (PK_UNLIKELY(status))
-        pk_set_hand_back(set, thread);
+        pk_set_hand_back(set);
     return status;
 }
 
@@ -138,16 +138,16 @@ static PK_COLD int32_t fail_stop(papikit_set handle) {
 }
 
 PK_HOT int32_t papikit_set_stop(papikit_set handle, int64_t *counts, uint64_t length) {
-    pk_thread *thread = pk_this_thread();
-    pk_set *set = pk_set_if_running_here(handle, thread);
+    pk_set *set = pk_set_if_running_here(handle);
     if (PK_UNLIKELY(!set))
         return fail_stop(handle);
     if (PK_UNLIKELY(length < set->count && counts))
         return fail_buffer(set, counts, length);
+    pk_thread *thread = set->thread;
     int32_t status = pk_meter_stop(thread, set);
     if (counts)
         copy_out(set, counts, READ_INT);
-    pk_set_hand_back(set, thread);
+    pk_set_hand_back(set);
     pk_reap_orphans(thread);
     return PK_UNLIKELY(status) ? pk_fail_lost() : PAPIKIT_OK;
 }

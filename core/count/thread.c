@@ -49,7 +49,7 @@ static void thread_exits(void *round) {
     while (thread->running) {
         pk_set *set = thread->running;
         pk_meter_stop(thread, set);
-        pk_set_hand_back(set, thread);
+        pk_set_hand_back(set);
     }
     papikit_release();
     thread->ready = false;

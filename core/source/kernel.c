@@ -44,14 +44,6 @@ int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leade
     return (int)syscall(SYS_perf_event_open, attributes, task, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula) {
-    if (attempt > 0)
-        return !pk_is_software(event) && pk_papi_formula(event, formula);
-    formula->count = 1;
-    formula->terms[0] = (struct pk_term){.type = event->type, .config = event->config, .weight = 1};
-    return event->generic;
-}
-
 static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
     struct perf_event_attr attributes = pk_perf_attributes(type, config, modes);
     int counter = pk_perf_open(&attributes, 0, -1);
@@ -62,22 +54,33 @@ static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
 }
 
 static size_t count_matches(const char *pattern) {
-    glob_t found;
+    glob_t found = {0};
     size_t count = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
     globfree(&found);
     return count;
 }
 
-/* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu. */
+/* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu.
+ * Where /sys is hidden, one is assumed. */
 static size_t core_pmus(void) {
-    return count_matches("/sys/bus/event_source/devices/{cpu,*/cpus}");
+    static atomic_size_t known; /* plus one */
+    if (!known && count_matches("/sys/bus/event_source/devices/software"))
+        known = 1 + count_matches("/sys/bus/event_source/devices/{cpu,*/cpus}");
+    return known ? known - 1 : 1;
 }
 
 bool pk_is_hybrid(void) {
-    static atomic_size_t known;
-    if (!known)
-        known = 1 + core_pmus();
-    return known > 2;
+    return core_pmus() > 1;
+}
+
+bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula) {
+    /* Starting libpapi is most of a short run, and with no PMU its own presets cannot count. */
+    bool hopeless = event->generic && !core_pmus() && !getenv("PAPI_CSV_EVENT_FILE");
+    if (attempt > 0)
+        return !pk_is_software(event) && !hopeless && pk_papi_formula(event, formula);
+    formula->count = 1;
+    formula->terms[0] = (struct pk_term){.type = event->type, .config = event->config, .weight = 1};
+    return event->generic;
 }
 
 pk_kernel_probe pk_probe_kernel(void) {
@@ -91,7 +94,7 @@ pk_kernel_probe pk_probe_kernel(void) {
         trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_ALL);
     probe.hardware_error =
         trial_error(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PAPIKIT_DOMAIN_USER);
-    probe.pmu_listed = core_pmus() || !count_matches("/sys/bus/event_source/devices/software");
+    probe.pmu_listed = core_pmus() > 0;
     /* The kernel itself answers a null pointer with EFAULT, or at paranoid 3 with EACCES. */
     probe.filtered = probe.user_error && pk_perf_open(NULL, 0, -1) < 0 && errno != EFAULT &&
                      !(errno == EACCES && probe.paranoid > 2);

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-enum { BATCH = 300, BUDGET_MS = 4000 };
+enum { BATCH = 300, BUDGET_MS = 4000, MAX_ROUNDS = 1000 };
 
 static const char *events;
 static int64_t counts[8];
@@ -28,19 +28,18 @@ static void region(void) {
     papikit_region_end("region");
 }
 
-static struct cost {
+static const struct cost {
     const char *name, *raw;
     void (*step)(void);
     double raw_calls;
     enum { ALONE, IN_A_SET, IN_A_REGION } place;
-    double ours, theirs;
 } costs[] = {
-    {"read", "read", read_once, 1, IN_A_SET, 1e9, 1e9},
-    {"accum", "accum", accum_once, 1, IN_A_SET, 1e9, 1e9},
-    {"scope", "start-stop", whole_scope, 1, ALONE, 1e9, 1e9},
-    {"nested scope", "read", whole_scope, 2, IN_A_SET, 1e9, 1e9},
-    {"nested region", "read", region, 2, IN_A_REGION, 1e9, 1e9},
-    {"region", "start-stop", region, 1, ALONE, 1e9, 1e9},
+    {"read", "read", read_once, 1, IN_A_SET},
+    {"accum", "accum", accum_once, 1, IN_A_SET},
+    {"scope", "start-stop", whole_scope, 1, ALONE},
+    {"nested scope", "read", whole_scope, 2, IN_A_SET},
+    {"nested region", "read", region, 2, IN_A_REGION},
+    {"region", "start-stop", region, 1, ALONE},
 };
 
 static double time_batch(const struct cost *cost) {
@@ -57,22 +56,47 @@ static double time_batch(const struct cost *cost) {
     return each;
 }
 
+typedef struct pair {
+    double ours, theirs;
+} pair;
+
+static int by_ratio(const void *left, const void *right) {
+    const pair *a = left, *b = right;
+    return (a->ours * b->theirs > b->ours * a->theirs) -
+           (a->ours * b->theirs < b->ours * a->theirs);
+}
+
+/* The round with the median ratio, which a change in the machine's speed does not move. */
+static void print_median(const char *name, pair *rounds, size_t count) {
+    qsort(rounds, count, sizeof *rounds, by_ratio);
+    printf("%s\t%.2f\t%.2f\n", name, rounds[count / 2].ours, rounds[count / 2].theirs);
+}
+
+/* Beside two calls into the library that do nothing. */
 static int time_regions_off(void) {
-    double best = 1e9;
-    for (int round = 0; round < 50; round++) {
+    enum { TIMES = 100000 };
+    pair best = {1e9, 1e9};
+    for (int round = 0; round < 200; round++) {
         int64_t began = papikit_real_ns();
-        for (int i = 0; i < 100000; i++) {
+        for (int i = 0; i < TIMES; i++) {
             papikit_region_begin("region");
             papikit_region_end("region");
         }
-        double each = (double)(papikit_real_ns() - began) / 100000;
-        best = each < best ? each : best;
+        int64_t middle = papikit_real_ns();
+        for (int i = 0; i < TIMES; i++) {
+            papikit_version();
+            papikit_version();
+        }
+        pair now = {(double)(middle - began) / TIMES, (double)(papikit_real_ns() - middle) / TIMES};
+        best = now.ours < best.ours ? now : best;
     }
-    printf("%.2f\n", best);
+    print_median("off", &best, 1);
     return 0;
 }
 
 int main(int argc, char **argv) {
+    enum { COSTS = sizeof costs / sizeof *costs };
+    static pair rounds[COSTS][MAX_ROUNDS];
     if (argc < 3)
         return time_regions_off();
     double (*raw_papi_ns)(const char *, const char *, int64_t);
@@ -80,17 +104,15 @@ int main(int argc, char **argv) {
     events = argv[1];
     outer = open_set(events);
     OK(papikit_regions_configure(events, NULL));
-    const struct cost *end = costs + sizeof costs / sizeof *costs;
-    for (int64_t stop_at = papikit_real_ns() + BUDGET_MS * 1000000LL;
-         papikit_real_ns() < stop_at;) {
-        for (struct cost *cost = costs; cost < end; cost++) {
-            double theirs = cost->raw_calls * raw_papi_ns(events, cost->raw, BATCH),
-                   ours = time_batch(cost);
-            cost->theirs = theirs < cost->theirs ? theirs : cost->theirs;
-            cost->ours = ours < cost->ours ? ours : cost->ours;
+    size_t count = 0;
+    for (int64_t end = papikit_real_ns() + BUDGET_MS * 1000000LL;
+         count < MAX_ROUNDS && papikit_real_ns() < end; count++) {
+        for (size_t i = 0; i < COSTS; i++) {
+            rounds[i][count].theirs = costs[i].raw_calls * raw_papi_ns(events, costs[i].raw, BATCH);
+            rounds[i][count].ours = time_batch(&costs[i]);
         }
     }
-    for (const struct cost *cost = costs; cost < end; cost++)
-        printf("%s\t%.1f\t%.1f\n", cost->name, cost->ours, cost->theirs);
+    for (size_t i = 0; i < COSTS; i++)
+        print_median(costs[i].name, rounds[i], count);
     return 0;
 }

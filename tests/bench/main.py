@@ -24,9 +24,9 @@ def show(name, ours, theirs, unit, figure, target=None, target_unit="x"):
     verdict = ""
     if target is not None:
         verdict = f"target {target:g}{target_unit}" + ("" if figure <= target else ", missed")
-    rival = f"{theirs:10,.1f}" if theirs else " " * 10
     print(
-        f"{name:40}{ours:10,.1f}{rival} {unit:5}{figure:8.3f}{target_unit:4}{verdict}", flush=True
+        f"{name:40}{ours:10,.1f}{theirs:10,.1f} {unit:5}{figure:8.3f}{target_unit:4}{verdict}",
+        flush=True,
     )
 
 
@@ -125,8 +125,8 @@ def main():
     else:
         print("No hardware events: this machine has no PMU, or libpapi does not know it")
     command = importlib.import_module("bench.c").command()
-    off = float(run(*command, env={"PAPIKIT_REGIONS": "off"}).stdout)
-    show("c: a region that is turned off", off, 0, "ns", off, 5, " ns")
+    off, calls = map(float, run(*command, env={"PAPIKIT_REGIONS": "off"}).stdout.split()[1:])
+    show("c: a region, off, beside 2 empty calls", off, calls, "ns", off, 5, " ns")
 
     least, most, raw = map(
         int, run(ROOT / "dev", "guest", ROOT / "tests/bench/instructions.c").stdout.split()
