@@ -1,7 +1,12 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # ./dev guest: an emulated arm64 machine whose PMU counts instructions exactly.
 
-guest_packages=(qemu-system-arm cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+guest_packages=(qemu-system-arm cpio)
+if [[ $HOSTTYPE == aarch64 ]]; then
+    guest_packages+=(gcc libc6-dev)
+else
+    guest_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+fi
 
 guest_apt() {
     local tool=$1 state=$build/guest/apt

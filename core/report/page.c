@@ -64,19 +64,26 @@ static double weight_of(const json_t *node, const char *event) {
 }
 
 /* An open region has no count yet, but the finished regions inside it need room. */
-static double extent_of(const json_t *node, const char *event, bool whole) {
-    double inner = 0, own = weight_of(node, event);
-    if (own == 0 || whole)
-        PK_EACH (region, node, "regions")
-            inner += extent_of(region, event, false);
-    return fmax(own, inner);
+static double extent_of(const json_t *region, const char *event);
+
+static double inner_extent(const json_t *node, const char *event) {
+    double sum = 0;
+    PK_EACH (region, node, "regions")
+        sum += extent_of(region, event);
+    return sum;
 }
 
+static double extent_of(const json_t *region, const char *event) {
+    return weight_of(region, event) > 0 ? weight_of(region, event) : inner_extent(region, event);
+}
+
+/* The outermost regions fill the width. `share` is the part of it that `node` has. */
 static void draw_icicle(pk_text *out, const json_t *node, const char *event, double share) {
-    double whole = extent_of(node, event, true);
+    double whole =
+        fmax(inner_extent(node, event), pk_get(node, "calls") ? weight_of(node, event) : 0);
     pk_text_add(out, "<div class=\"ice\">");
     PK_EACH (region, node, "regions") {
-        double part = extent_of(region, event, false) / whole;
+        double part = extent_of(region, event) / whole;
         const char *name = pk_string(region, "name");
         if (!(part * share >= 0.002))
             continue;
@@ -84,7 +91,8 @@ static void draw_icicle(pk_text *out, const json_t *node, const char *event, dou
             out, "<div style=\"width:%s%%\"><b style=\"background:hsl(%u 62%% 76%%)\" title=\"",
             pk_fixed(100 * part, 3).text, (unsigned)(pk_hash(name, strlen(name)) % 360));
         add_name(out, name);
-        pk_text_printf(out, ": %s, %s%% of all\">", pk_rounded(weight_of(region, event)).text,
+        pk_text_printf(out, ": %s, %s%% of all regions\">",
+                       pk_rounded(weight_of(region, event)).text,
                        pk_fixed(100 * part * share, 1).text);
         add_name(out, name);
         pk_text_add(out, "</b>");
@@ -100,7 +108,7 @@ static void draw_regions(pk_text *out, const json_t *node) {
     if (!first)
         return;
     pk_text_add(out, "<h2>Regions</h2>\n");
-    bool timed = extent_of(node, NULL, true) > 0, unfolded = true;
+    bool timed = inner_extent(node, NULL) > 0, unfolded = true;
     if (timed) {
         open_chart(out, "elapsed time", true);
         draw_icicle(out, node, NULL, 1);
@@ -212,10 +220,10 @@ static void draw_samples(pk_text *out, const json_t *node) {
         open_chart(out, name, true);
         draw_columns(out, bins, HISTOGRAM_BINS);
         pk_text_printf(out,
-                       "<div class=\"axis\"><span>%s</span><span>median %s</span><span>%s"
-                       "</span></div></details>\n",
-                       pk_grouped(runs.min).text, pk_grouped(pk_count_in(node, name)).text,
-                       pk_grouped(runs.max).text);
+                       "<div class=\"axis\"><span>%s</span><span>%s runs, with a median of "
+                       "%s</span><span>%s</span></div></details>\n",
+                       pk_grouped(runs.min).text, pk_grouped((int64_t)runs.runs).text,
+                       pk_grouped(pk_count_in(node, name)).text, pk_grouped(runs.max).text);
     }
 }
 

@@ -231,7 +231,8 @@ void pk_add_title(pk_text *out, const json_t *node) {
         pk_text_add(out, ": ");
         add_duration(out, pk_integer(node, "elapsed_ns", 0));
         /* Regions' own totals add up the threads' times. */
-        bool summed = !pk_get(node, "command") && pk_length(node, "threads") > 1;
+        bool summed = strcmp(pk_string(node, "scope"), "thread") == 0 && !pk_get(node, "ranks") &&
+                      pk_length(node, "threads") > 1;
         pk_text_add(out, summed     ? " summed over the threads, so rates are those of one"
                          : runs > 1 ? " elapsed a run"
                                     : " elapsed");
