@@ -226,6 +226,23 @@ static void perf_close(pk_group *group, bool inherited) {
     free(self);
 }
 
+/* A process can outlive its first thread, and then only the others take counters. */
+static pid_t task_to_try(const pk_target *target) {
+    if (!target->pid || target->scope != PAPIKIT_SCOPE_PROCESS)
+        return target->pid;
+    struct perf_event_attr attributes =
+        pk_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, PAPIKIT_DOMAIN_USER);
+    int trial = pk_perf_open(&attributes, target->pid, -1);
+    task_list tasks = {0};
+    pid_t task = target->pid;
+    if (trial >= 0)
+        close(trial);
+    else if (errno == ESRCH && list_tasks(target, &tasks) == 0)
+        task = tasks.ids[tasks.ids[0] == target->pid ? tasks.count - 1 : 0];
+    free(tasks.ids);
+    return task;
+}
+
 static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t count) {
     perf_group *self = malloc(sizeof *self);
     if (!self) {
@@ -233,9 +250,10 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
         return NULL;
     }
     *self = (perf_group){.group.source = pk_perf_source(), .target = *target, .task_count = 1};
+    pid_t trial = task_to_try(target);
     for (size_t i = 0; i < count; i++)
         if (counters[i].offered)
-            perf_add(self, target->pid, &counters[i], i);
+            perf_add(self, trial, &counters[i], i);
 
     int error = 0;
     bool settled = true;

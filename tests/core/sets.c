@@ -1,6 +1,9 @@
 /* Exact counts, and what the meter does underneath them. */
 #include "check.h"
 
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 TEST(a_thousand_pages_are_a_thousand_faults) {
@@ -79,6 +82,25 @@ TEST(the_idle_meter_stays_open_until_released) {
     EQUAL(open_descriptors(), before + 2);
     papikit_release();
     EQUAL(open_descriptors(), before);
+}
+
+/* In strict mode, any system call but read, write and exit is fatal. */
+static void read_in_strict_mode(void) {
+    papikit_set set = open_set("PAGE_FAULTS,TASK_CLOCK");
+    int64_t counts[2];
+    OK(papikit_set_start(set));
+    size_t heap = mallinfo2().uordblks;
+    EQUAL(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT), 0);
+    for (int i = 0; i < 1000; i++)
+        OK(papikit_set_read(set, counts, 2));
+    EQUAL(mallinfo2().uordblks, heap);
+    syscall(SYS_exit, 0);
+}
+
+TEST(a_read_allocates_nothing_and_only_reads) {
+    need_perf();
+    skip_unless(prctl(PR_GET_SECCOMP) == 0, "a seccomp filter is in place already");
+    in_child(read_in_strict_mode);
 }
 
 TEST(counters_do_not_survive_exec) {

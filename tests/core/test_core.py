@@ -10,13 +10,17 @@ import pytest
 from support import C_FLAGS, PREFIX, built, cores, run
 
 SOURCES = sorted(Path(__file__).parent.glob("*.c"))
-RACING_FORKS = "forks_while_threads_initialise_start_and_stop"
+# A sanitizer's own locks do not survive such forks, and it makes system calls of its own.
+UNSANITIZED = [
+    "forks_while_threads_initialise_start_and_stop",
+    "a_read_allocates_nothing_and_only_reads",
+]
 # What a build cannot run, by case or by file.
 LEFT_OUT = {
     "installed": [],
-    "asan": [RACING_FORKS],  # A sanitizer's own locks do not survive such forks.
+    "asan": UNSANITIZED,
     "tsan": [
-        RACING_FORKS,
+        *UNSANITIZED,
         "wide_scopes_with_no_permission",  # It has a thread of its own.
         "three_quarters_and_one_quarter",  # It holds signals back.
         "overflows_reach_the_callback_and_a_full_buffer_counts_its_losses",

@@ -175,6 +175,26 @@ TEST(attaching_with_no_permission) {
     check_attaching();
 }
 
+static void *wait_to_be_killed(void *unused) {
+    pause();
+    return unused;
+}
+
+TEST(attaching_after_the_main_thread_has_exited) {
+    need_perf();
+    pid_t child = fork();
+    if (child == 0) {
+        spawn(wait_to_be_killed, NULL);
+        syscall(SYS_exit, 0);
+    }
+    usleep(200000);
+    papikit_set set;
+    int32_t status = papikit_set_open(
+        "PAGE_FAULTS", &(papikit_options){.size = sizeof(papikit_options), .pid = child}, &set);
+    kill(child, SIGKILL);
+    OK(status);
+}
+
 TEST(rusage_admits_to_a_child_that_it_cannot_see) {
     CHECK(deny_perf(EPERM));
     papikit_set set = open_with("PAGE_FAULTS", (papikit_options){.scope = PAPIKIT_SCOPE_PROCESS});
