@@ -19,7 +19,7 @@ def report(content, *flags):
 
 
 @pytest.mark.parametrize(
-    "sample", (ROOT / "tests/samples").glob("version-*.json"), ids=lambda p: p.stem
+    "sample", sorted((ROOT / "tests/samples").glob("version-*.json")), ids=lambda p: p.stem
 )
 def test_a_file_of_each_released_version_opens_whole(sample, load):
     assert json.loads(run("papikit", "report", sample, "--json", "-").stdout) == load(sample)
