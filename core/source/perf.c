@@ -237,7 +237,7 @@ static pid_t task_to_try(const pk_target *target) {
     pid_t task = target->pid;
     if (trial >= 0)
         close(trial);
-    else if (errno == ESRCH && list_tasks(target, &tasks) == 0)
+    else if (errno == ESRCH && list_tasks(target, &tasks) == 0 && tasks.ids)
         task = tasks.ids[tasks.ids[0] == target->pid ? tasks.count - 1 : 0];
     free(tasks.ids);
     return task;

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from support import PREFIX, c_program, machines, run
 from support.results import count
 
@@ -25,13 +27,6 @@ def test_whole_program_totals_need_no_permission(stat, subject):
     assert instructions(3000000) - instructions(1000000) == 4000000
 
 
-def test_a_fork_does_not_count_its_parent_again(stat):
-    work = "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"
-    alone = count(stat("--simulate", "sh", "-c", work).result, "TOT_INS")
-    forked = count(stat("--simulate", "sh", "-c", f"{work}; (:); (:); :").result, "TOT_INS")
-    assert alone < forked < 1.02 * alone
-
-
 def test_status_passes_and_a_killed_process_is_not_a_zero(stat):
     assert stat("--simulate", "sh", "-c", "exit 3", check=False).returncode == 3
     done = stat("--simulate", "sh", "-c", "sh -c 'kill -9 $PPID'; :", check=False)
@@ -46,11 +41,12 @@ def test_what_is_not_modelled_or_installed_is_refused():
     assert "needs valgrind" in run(*command, env={"PATH": "/nowhere"}, check=False).stderr
 
 
-def test_work_before_an_exec_or_a_spawn_counts_once(stat, subject):
+@pytest.mark.parametrize(("job", "loops"), [("loop-then-fork", 1), ("loop-then-exec", 3)])
+def test_work_before_a_fork_a_spawn_or_an_exec_counts_once(stat, subject, job, loops):
     def instructions(n):
-        return count(stat("--simulate", subject, "loop-then-exec", n).result, "TOT_INS")
+        return count(stat("--simulate", subject, job, n).result, "TOT_INS")
 
-    assert abs(instructions(3000000) - instructions(1000000) - 3 * 4000000) < 1000
+    assert abs(instructions(3000000) - instructions(1000000) - loops * 4000000) < 1000
 
 
 def test_a_fork_from_a_threaded_program_is_not_passed_off_as_right(stat, subject):

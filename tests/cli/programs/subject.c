@@ -100,6 +100,10 @@ int main(int argc, char **argv) {
         if (system("true") == 0)
             execv(argv[0],
                   (char *[]){argv[0], argv[3] ? "loop" : "loop-then-exec", argv[2], "last", NULL});
+    } else if (IS("loop-then-fork")) {
+        run_loop((uint64_t)n);
+        if (fork() > 0)
+            wait(NULL);
     } else if (IS("thread-then-fork")) {
         touch_pages_on_a_thread(n);
         if (fork() > 0)
