@@ -3,7 +3,7 @@
 
 python_commands=(python3)
 python_packages=(python3 python3-dev swig)
-python_test_packages=(python3-venv)
+python_test_packages=(ninja-build python3-venv)
 python_sources=(CMakeLists.txt core swig bindings/python)
 
 python_identity() {
