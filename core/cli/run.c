@@ -97,7 +97,6 @@ typedef struct watch {
     pid_t child, attached;
     bool ended;
     struct rusage usage;
-    int dumps; /* watches the simulator's folder, or is -1 */
     json_t *memory, *last_look;
 } watch;
 
@@ -164,7 +163,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
     struct pollfd sources[] = {
         [SIGNALS] = {signals, POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
-        [DUMPS] = {seen->dumps, POLLIN, 0},
+        [DUMPS] = {self->dumps, POLLIN, 0},
         [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool must_look = seen->attached && sources[ATTACHED].fd < 0;
     bool must_read = seen->attached && counts_through_rusage(self->totals);
@@ -173,7 +172,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
             take_a_look(self->totals, seen);
         poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
         if (sources[DUMPS].revents)
-            keep_dumps(seen->dumps, self->setting->simulation);
+            keep_dumps(self->dumps, self->setting->simulation);
         int held = sources[THREADS].revents ? follower_serve(self->follower, root) : -1;
         if (held >= 0 && self->options->memory && !seen->memory)
             seen->memory = memory_of(root);
@@ -255,7 +254,7 @@ static void release_program(const setting *variables) {
 
 outcome run_once(const session *self) {
     outcome result = {.held_process = -1};
-    watch seen = {.attached = (pid_t)self->options->pid, .dumps = self->dumps};
+    watch seen = {.attached = (pid_t)self->options->pid};
     if (self->witness)
         must(papikit_set_start(self->witness));
     must(papikit_set_start(self->totals));

@@ -4,7 +4,7 @@
 core_commands=(cc)
 core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev)
 core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
-    valgrind linux-perf strace papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
+    valgrind linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
     fonts-dejavu-core man-db)
 core_sources=(CMakeLists.txt core docs/man)
 
