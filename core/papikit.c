@@ -7,13 +7,14 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "base/error.c"
+#include "base/events.c"
 #include "base/lock.c"
+#include "base/spelling.c"
 #include "base/text.c"
 #include "base/timers.c"
 #include "base/words.c"
 
 #include "source/callgrind_dump.c"
-#include "source/events.c"
 #include "source/kernel.c"
 #include "source/papi.c"
 #include "source/papi_catalog.c"
@@ -23,20 +24,22 @@
 #include "source/valgrind.c"
 
 #include "count/bank.c"
-#include "count/calipers.c"
 #include "count/diagnosis.c"
 #include "count/handles.c"
-#include "count/hotspots.c"
 #include "count/information.c"
 #include "count/membership.c"
 #include "count/meter.c"
 #include "count/names.c"
-#include "count/region_register.c"
-#include "count/region_stack.c"
-#include "count/region_tree.c"
 #include "count/runtime_hooks.c"
 #include "count/set.c"
 #include "count/thread.c"
+
+#include "region/calipers.c"
+#include "region/region_register.c"
+#include "region/region_stack.c"
+#include "region/region_tree.c"
+
+#include "profile/hotspots.c"
 
 #include "report/build.c"
 #include "report/compare.c"

@@ -10,9 +10,6 @@
 
 PK_INTERNAL int32_t pk_resolve_event(pk_span spelling, const pk_event **event);
 
-/* Whether `spelling` means the event that a result calls `name`. Needs no libpapi. */
-PK_INTERNAL bool pk_spells(const char *spelling, const char *name);
-
 /* ---- Diagnosis ---- */
 
 /* Gives a counter that every source refused its status and its reason. */
@@ -223,21 +220,5 @@ PK_INTERNAL int32_t pk_fail_lost(void);
 PK_INTERNAL void pk_set_zero(pk_set *set);
 PK_INTERNAL papikit_value pk_set_value(const pk_set *set, size_t index);
 PK_INTERNAL int64_t pk_set_elapsed(const pk_set *set);
-
-/* ---- Hotspots ---- */
-
-typedef struct pk_recording {
-    pk_counter counter;
-    pk_reading total;
-    int64_t period, lost, elapsed_ns;
-    uintptr_t *addresses; /* the caller frees them */
-    size_t count;
-    papikit_symbolizer symbolizer;
-    void *context;
-} pk_recording;
-
-PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
-PK_INTERNAL void pk_hotspots_thread_exits(void);
-PK_INTERNAL void pk_hotspots_forked(void);
 
 #endif

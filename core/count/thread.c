@@ -1,5 +1,6 @@
 /* Each thread's state, and what becomes of it at thread exit and at fork. */
-#include "regions.h"
+#include "../profile/profile.h"
+#include "../region/regions.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,5 @@
 /* Making results out of sets, regions and hotspots. */
-#include "../count/regions.h"
+#include "../region/regions.h"
 #include "report.h"
 
 #include <math.h>

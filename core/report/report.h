@@ -3,7 +3,7 @@
 #ifndef PK_REPORT_H
 #define PK_REPORT_H
 
-#include "../count/count.h"
+#include "../profile/profile.h"
 
 #if !__has_include(<jansson.h>)
 #error                                                                                             \

@@ -2,36 +2,10 @@
 #ifndef PK_SOURCE_H
 #define PK_SOURCE_H
 
-#include "../base/base.h"
+#include "../base/events.h"
 
 #include <linux/perf_event.h>
 #include <sys/types.h>
-
-/* Events last for ever and are unique, so they compare by address. */
-typedef struct pk_event {
-    int32_t code;   /* its papikit_event, or 0 for a native event */
-    int32_t domain; /* from a :u or :k in its name; else 0 */
-    bool generic;   /* the kernel has it as `type` and `config` */
-    uint32_t type;
-    uint64_t config;
-    const char *name, *description;
-    const char *native; /* a native event's name without :u and :k */
-} pk_event;
-
-PK_INTERNAL const pk_event *pk_event_of(int32_t code);  /* NULL if the table lacks it */
-PK_INTERNAL const pk_event *pk_event_row(size_t index); /* NULL past the end */
-
-static inline bool pk_is_software(const pk_event *event) {
-    return event->code >= PAPIKIT_TASK_CLOCK;
-}
-
-static inline bool pk_is_clock(const pk_event *event) {
-    return event->code == PAPIKIT_TASK_CLOCK || event->code == PAPIKIT_CPU_CLOCK;
-}
-
-static inline bool pk_is_scheduler_event(const pk_event *event) {
-    return event->code == PAPIKIT_CONTEXT_SWITCHES || event->code == PAPIKIT_CPU_MIGRATIONS;
-}
 
 /* Whom to count, and how. */
 typedef struct pk_target {

@@ -46,6 +46,6 @@ def emit(tables: Tables) -> dict[str, str]:
         "core/include/papikit_event.h": enum_header("event", tables.events),
         "core/include/papikit_status.h": enum_header("status", tables.statuses),
         "core/base/status_rows.inc": source(statuses),
-        "core/source/event_rows.inc": source([event_row(event) for event in tables.events]),
-        "core/count/spelling_rows.inc": source(spelling_rows(tables.events)),
+        "core/base/event_rows.inc": source([event_row(event) for event in tables.events]),
+        "core/base/spelling_rows.inc": source(spelling_rows(tables.events)),
     }

@@ -91,8 +91,10 @@ def test_layers_depend_one_way():
     allowed = {
         "base": {"include"},
         "source": {"base"},
-        "count": {"include", "base", "source"},
-        "report": {"base", "count"},
+        "count": {"base", "source", "region", "profile"},
+        "region": {"include", "base", "count"},
+        "profile": {"count"},
+        "report": {"base", "region", "profile"},
         "cli": {"include", "base", "preload"},
         "preload": set(),
     }

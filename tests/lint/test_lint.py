@@ -15,7 +15,16 @@ OWN_C = [
     "tests/conformance/adapters",
     "examples/c",
 ]
-CORE_C = ["core/base", "core/source", "core/count", "core/report", "core/cli", "core/preload"]
+CORE_C = [
+    "core/base",
+    "core/source",
+    "core/count",
+    "core/region",
+    "core/profile",
+    "core/report",
+    "core/cli",
+    "core/preload",
+]
 
 
 def c_files(folder):

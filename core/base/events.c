@@ -1,5 +1,7 @@
 /* The event table. */
-#include "source.h"
+#include "events.h"
+
+#include <linux/perf_event.h>
 
 static const pk_event event_rows[] = {
 #include "event_rows.inc"

@@ -2,7 +2,7 @@
 #ifndef PK_REGIONS_H
 #define PK_REGIONS_H
 
-#include "count.h"
+#include "../count/count.h"
 
 #include <pthread.h>
 

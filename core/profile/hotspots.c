@@ -1,5 +1,5 @@
 /* Recording where a thread is each time that an event overflows. */
-#include "count.h"
+#include "profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
