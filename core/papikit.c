@@ -10,6 +10,7 @@
 #include "base/events.c"
 #include "base/lock.c"
 #include "base/spelling.c"
+#include "base/structs.c"
 #include "base/text.c"
 #include "base/timers.c"
 #include "base/words.c"

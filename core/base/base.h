@@ -3,6 +3,7 @@
 #define PK_BASE_H
 
 #include "../include/papikit.h"
+#include "struct_sizes.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -35,11 +36,21 @@ PK_INTERNAL PK_COLD PK_PRINTF(1) void pk_set_message(const char *format, ...);
 
 /* ---- Structs that begin with their size ---- */
 
-/* Copies the caller's options, or defaults for NULL. A later release's fields must be zero. */
-PK_INTERNAL int32_t pk_struct_in(void *ours, size_t our_size, const void *theirs);
+/* Copies the caller's options, or defaults for NULL. Fields that the caller's release lacks get
+ * their defaults, and a later release's fields must be zero. */
+#define pk_struct_in(ours, our_size, theirs)                                                       \
+    pk_struct_read(ours, our_size, theirs, PK_RELEASED_SIZES(*(ours)))
 
-/* Fills the caller's struct, keeping its size and zeroing a later release's fields. */
-PK_INTERNAL int32_t pk_struct_out(void *theirs, const void *ours, size_t our_size);
+/* Fills as much of the caller's struct as there is, keeping its size and zeroing a later release's
+ * fields. */
+#define pk_struct_out(theirs, ours, our_size)                                                      \
+    pk_struct_write(theirs, ours, our_size, PK_RELEASED_SIZES(*(ours)))
+
+/* `released` lists the struct's size in each release, and ends with zero. */
+PK_INTERNAL int32_t pk_struct_read(void *ours, size_t our_size, const void *theirs,
+                                   const uint32_t *released);
+PK_INTERNAL int32_t pk_struct_write(void *theirs, const void *ours, size_t our_size,
+                                    const uint32_t *released);
 
 /* ---- Text ---- */
 
