@@ -119,6 +119,13 @@ typedef enum pk_lock_name {
 PK_INTERNAL void pk_lock(pk_lock_name name);
 PK_INTERNAL void pk_unlock(pk_lock_name name);
 
+/* Holds pthread_cancel off until the block ends. Reading a counter is a cancellation point, and
+ * thread exit can give back only the sets that are running, not one that is half started. */
+#define PK_DEFER_CANCEL                                                                            \
+    __attribute__((cleanup(pk_restore_cancel), unused)) const int cancel_state = pk_disable_cancel()
+PK_INTERNAL PK_COLD int pk_disable_cancel(void);
+PK_INTERNAL PK_COLD void pk_restore_cancel(const int *state);
+
 /* ---- The words of saved results ---- */
 
 /* The number that `name_of` gives this word, or -1. */

@@ -22,3 +22,13 @@ void pk_unlock(pk_lock_name name) {
         pthread_setcancelstate(cancel_states[name], NULL);
     pthread_mutex_unlock(&locks[name]);
 }
+
+int pk_disable_cancel(void) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+void pk_restore_cancel(const int *state) {
+    pthread_setcancelstate(*state, NULL);
+}

@@ -123,6 +123,7 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
     if (status || known)
         return status;
 
+    PK_DEFER_CANCEL;
     if (on_meter) {
         pause_meter(thread);
         close_idle_meter(thread);
@@ -228,6 +229,7 @@ static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank
 }
 
 static PK_COLD int32_t rebuild_meter(pk_thread *thread, pk_set *set) {
+    PK_DEFER_CANCEL;
     int32_t status = pk_thread_ready();
     if (status)
         return status;
@@ -252,6 +254,7 @@ static PK_COLD void touch_own_pages(void) {
 }
 
 static PK_COLD int32_t warm_meter(pk_thread *thread) {
+    PK_DEFER_CANCEL;
     pk_bank *meter = thread->meter;
     touch_own_pages();
     thread->warm = true;

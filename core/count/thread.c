@@ -43,6 +43,7 @@ void papikit_release(void) {
 /* Leaving libpapi frees all of the thread's sets, so it waits for a second round of destructors,
  * by when any other copy of the core has read its own. */
 static void thread_exits(void *round) {
+    PK_DEFER_CANCEL;
     pk_thread *thread = pk_this_thread();
     pk_hotspots_thread_exits();
     pk_calipers_thread_exits();

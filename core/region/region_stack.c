@@ -133,8 +133,9 @@ typedef enum ending { ENDS, PAUSES, IS_DISCARDED } ending;
 
 static int32_t pop_frame(pk_recorder *recorder, ending how) {
     pk_set *set = recorder->set;
+    /* The frame stays until after the read, where the thread may be cancelled. */
+    bool lost = set && (recorder->depth > 1 ? pk_meter_read : pk_meter_stop)(set->thread, set);
     const struct pk_frame *frame = &recorder->frames[--recorder->depth];
-    bool lost = set && (recorder->depth ? pk_meter_read : pk_meter_stop)(set->thread, set);
     bool counted = how != IS_DISCARDED && !lost && (set || !recorder->tree.width);
     int64_t elapsed_ns = papikit_real_ns() - frame->began_ns;
 

@@ -1,5 +1,9 @@
 /* Threads, their exit, fork, and scopes beyond the thread. */
 #include "check.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 #include "deny_perf.h"
 
 #include <errno.h>
@@ -64,17 +68,94 @@ TEST(another_thread_may_only_destroy) {
     EQUAL(open_descriptors(), before);
 }
 
-static void *begin_with_a_cancel_pending(void *unused) {
+/* AddressSanitizer does not see pthread_cancel unwind frames. Their red zones would stay poisoned,
+ * and be reported when the thread's exit handlers use that part of the stack. */
+static void forget_unwound_frames(void *unused) {
+    (void)unused;
+#ifdef __SANITIZE_ADDRESS__
+    enum { UNWOUND_BYTES = 256 * 1024 };
+    __asan_unpoison_memory_region((char *)__builtin_frame_address(0) - UNWOUND_BYTES,
+                                  UNWOUND_BYTES);
+#endif
+}
+
+static void *run_cancellably(void *body) {
+    pthread_cleanup_push(forget_unwound_frames, NULL);
+    (*(void (**)(void))body)();
+    pthread_cleanup_pop(0);
+    return NULL;
+}
+
+static void begin_with_a_cancel_pending(void) {
     pthread_cancel(pthread_self());
     papikit_region_begin("first use");
     pthread_testcancel();
-    return unused;
 }
 
 TEST(a_cancelled_thread_leaves_no_lock_held) {
+    void (*body)(void) = begin_with_a_cancel_pending;
     alarm(30);
-    join(spawn(begin_with_a_cancel_pending, NULL));
+    join(spawn(run_cancellably, (void *)&body));
     FAULTS(count_touching(open_set("PAGE_FAULTS"), 100), 100);
+}
+
+static papikit_set borrowed_set;
+static int cancelled_step, steps_taken;
+
+static void next_step(void) {
+    if (steps_taken++ == cancelled_step)
+        pthread_cancel(pthread_self());
+}
+
+/* From the chosen step on, a cancel is pending. The last step is the thread's own exit. */
+static void count_until_cancelled(void) {
+    int64_t counts[2];
+    next_step();
+    OK(papikit_set_add_named(borrowed_set, "MINOR_FAULTS"));
+    next_step();
+    OK(papikit_set_start(borrowed_set));
+    next_step();
+    OK(papikit_set_read(borrowed_set, counts, 2));
+    next_step();
+    OK(papikit_region_begin("outer"));
+    next_step();
+    OK(papikit_region_begin("inner"));
+    next_step();
+    OK(papikit_region_end("inner"));
+    next_step();
+    OK(papikit_region_end("outer"));
+    next_step();
+    OK(papikit_set_stop(borrowed_set, counts, 2));
+    next_step();
+    papikit_release();
+    next_step();
+    OK(papikit_set_start(borrowed_set));
+    next_step();
+}
+
+static void cancel_at_every_step(int32_t scope) {
+    enum { STEPS = 11 };
+    void (*body)(void) = count_until_cancelled;
+    papikit_release();
+    int descriptors = open_descriptors();
+    for (cancelled_step = 0; cancelled_step < STEPS; cancelled_step++) {
+        steps_taken = 0;
+        borrowed_set = open_with("PAGE_FAULTS", (papikit_options){.scope = scope});
+        OK(papikit_regions_configure("PAGE_FAULTS,TASK_CLOCK", NULL));
+        join(spawn(run_cancellably, (void *)&body));
+        FAULTS(count_touching(borrowed_set, 100), 100);
+        OK(papikit_set_destroy(borrowed_set));
+        papikit_release();
+        EQUAL(open_descriptors(), descriptors);
+    }
+    EQUAL(steps_taken, STEPS);
+}
+
+TEST(a_thread_cancelled_in_any_call_gives_its_sets_back) {
+    need_perf();
+    alarm(30);
+    cancel_at_every_step(PAPIKIT_SCOPE_THREAD);
+    cancel_at_every_step(PAPIKIT_SCOPE_CHILDREN);
 }
 
 static papikit_set parents_set;
