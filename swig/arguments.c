@@ -121,3 +121,14 @@ bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, P
            set_flag(&options->flags, PAPIKIT_SPLIT_GC, split_gc) &&
            (!(options->flags & PAPIKIT_SPLIT_GC) || watch_collector());
 }
+
+bool fields_fill(PyObject *dict, const char *format, char **names, ...) {
+    PyObject *no_positionals = PyTuple_New(0);
+    va_list fields;
+    va_start(fields, names);
+    bool filled = no_positionals &&
+                  PyArg_VaParseTupleAndKeywords(no_positionals, dict, format, names, fields);
+    va_end(fields);
+    Py_XDECREF(no_positionals);
+    return filled;
+}

@@ -4,12 +4,7 @@
 %nodefaultctor;
 %immutable;
 
-%rename(self_count) papikit_value::self;
 %ignore size;
-%ignore papikit_options;
-%ignore papikit_sampling;
-%ignore papikit_hotspots_options;
-%ignore papikit_compare_options;
 %ignore papikit_init;
 %ignore papikit_shutdown;
 %ignore papikit_error_message;

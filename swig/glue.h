@@ -30,6 +30,9 @@ bool event_list_fill(event_list *list, PyObject *events);
 bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, PyObject *pid,
                   PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc);
 
+/* Stores a dict's values in a struct's fields, as PyArg_ParseTupleAndKeywords would. */
+bool fields_fill(PyObject *dict, const char *format, char **names, ...);
+
 /* ---- collector.c ---- */
 
 /* Tells the core of every garbage collection from now on. */

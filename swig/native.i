@@ -12,5 +12,6 @@
 
 %include <stdint.i>
 %include "typemaps.swg"
+%include "structs.swg"
 %include "core.swg"
 %include "classes.swg"

@@ -1,4 +1,5 @@
-/* How the header's conventions look from Python: a status raises, and an output is returned. */
+/* How the header's conventions look from Python: a status raises, and an output is returned.
+ * The generated structs.swg applies them to each struct. */
 
 /* ---- Statuses ---- */
 
@@ -10,13 +11,10 @@
     $result = SWIG_Py_Void();
 }
 
-/* The struct members of that type are plain numbers. */
-%apply int {
-    int32_t source, int32_t domain, int32_t quality, int32_t scope, int32_t event, int32_t status,
-    int32_t failed, int32_t counters, int32_t hardware_counters, int32_t cpus, int32_t sockets,
-    int32_t cores_per_socket, int32_t threads_per_core, int32_t max_mhz, int32_t virtualized,
-    int32_t paranoid, int32_t components
-};
+/* A struct's member of that type is not a status. */
+%define %plain_number(NAME)
+%typemap(out) int32_t NAME = int;
+%enddef
 
 /* ---- Inputs ---- */
 
@@ -48,33 +46,12 @@
 }
 %typemap(freearg) (const char *json, uint64_t length) "";
 
-/* Options come as a tuple of the struct's members. */
+/* The keywords of `counters`, as a tuple. Other options come as a dict of their fields. */
 %typemap(in) const papikit_options * (papikit_options given) {
     PyObject *scope, *domain, *pid, *multiplex, *skip_unavailable, *split_gc;
     if (!PyArg_ParseTuple($input, "OOOOOO", &scope, &domain, &pid, &multiplex, &skip_unavailable,
                           &split_gc) ||
         !options_fill(&given, scope, domain, pid, multiplex, skip_unavailable, split_gc))
-        SWIG_fail;
-    $1 = &given;
-}
-
-%typemap(in) const papikit_sampling * (papikit_sampling given) {
-    given = (papikit_sampling){.size = sizeof given};
-    if (!PyArg_ParseTuple($input, "LLL", &given.runs, &given.budget_ns, &given.warmup))
-        SWIG_fail;
-    $1 = &given;
-}
-
-%typemap(in) const papikit_hotspots_options * (papikit_hotspots_options given) {
-    given = (papikit_hotspots_options){.size = sizeof given};
-    if (!PyArg_ParseTuple($input, "LL", &given.period, &given.capacity))
-        SWIG_fail;
-    $1 = &given;
-}
-
-%typemap(in) const papikit_compare_options * (papikit_compare_options given) {
-    given = (papikit_compare_options){.size = sizeof given};
-    if (!PyArg_ParseTuple($input, "dz", &given.confidence, &given.fail_over))
         SWIG_fail;
     $1 = &given;
 }
@@ -120,16 +97,6 @@
 %typemap(argout) TYPE *self "";
 %typemap(freearg) TYPE *self "";
 %enddef
-
-%returns_struct(papikit_value)
-%returns_struct(papikit_result_info)
-%returns_struct(papikit_statistics)
-%returns_struct(papikit_metric)
-%returns_struct(papikit_hotspot)
-%returns_struct(papikit_change)
-%returns_struct(papikit_event_info)
-%returns_struct(papikit_component_info)
-%returns_struct(papikit_machine_info)
 
 /* Text and samples go into the caller's bytearray. */
 %define %into_bytearray(PARAMETERS)

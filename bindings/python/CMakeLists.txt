@@ -18,8 +18,8 @@ set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/native_wrap.c)
 add_custom_command(
   OUTPUT ${wrapper}
   COMMAND ${SWIG_EXECUTABLE} -python -builtin -O -I${core}/include -o ${wrapper} ${swig}/native.i
-  DEPENDS ${swig}/native.i ${swig}/typemaps.swg ${swig}/core.swg ${swig}/classes.swg
-          ${core}/include/papikit.h
+  DEPENDS ${swig}/native.i ${swig}/typemaps.swg ${swig}/structs.swg ${swig}/core.swg
+          ${swig}/classes.swg ${core}/include/papikit.h
   VERBATIM)
 
 Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${core}/papikit.c

@@ -11,6 +11,7 @@ assert(fact) = println("_Static_assert($fact, \"$fact\");")
 println("#include <papikit.h>\n#include <stddef.h>")
 for name in filter(startswith("papikit_") ∘ String, names(Papikit; all = true))
     type = getglobal(Papikit, name)
+    type isa DataType || continue
     assert("sizeof($name) == $(sizeof(type))")
     for (index, field) in enumerate(fieldnames(type))
         assert("offsetof($name, $field) == $(fieldoffset(type, index))")
@@ -18,13 +19,13 @@ for name in filter(startswith("papikit_") ∘ String, names(Papikit; all = true)
         assert("_Generic((($name *)0)->$field, double: 1, default: 0) == $is_double")
     end
 end
-for (kind, table) in (:SCOPE => :SCOPES, :DOMAIN => :DOMAINS, :FORMAT => :FORMATS)
-    for (name, number) in pairs(getglobal(Papikit, table))
-        assert("PAPIKIT_$(kind)_$(uppercase(String(name))) == $number")
+for kind in (:scope, :domain, :format, :style, :step)
+    for (name, number) in pairs(getglobal(Papikit, Symbol(:papikit_, kind)))
+        assert(uppercase("PAPIKIT_$(kind)_$name == $number"))
     end
 end
-for name in (:SKIP_UNAVAILABLE, :MULTIPLEX, :SPLIT_GC, :STYLE_COLOR, :STEP_DONE, :STEP_WORK)
-    assert("PAPIKIT_$name == $(getglobal(Papikit, name))")
+for (name, number) in pairs(Papikit.papikit_flag)
+    assert(uppercase("PAPIKIT_$name == $number"))
 end
 """
 

@@ -27,6 +27,7 @@ export available_events, available_presets, native_events, list_components, even
 
 include("library.jl")
 include("structs.jl")
+include("records.jl")
 include("errors.jl")
 include("constants.jl")
 include("events.jl")

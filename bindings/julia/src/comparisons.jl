@@ -82,7 +82,7 @@ function compare(before::Result, after::Result; fail_over = "", confidence::Real
     place = result_place()
     GC.@preserve limits begin
         text = isempty(limits) ? Cstring(C_NULL) : Base.unsafe_convert(Cstring, limits)
-        options = papikit_compare_options(sizeof(papikit_compare_options), confidence, text)
+        options = papikit_compare_options(; confidence, fail_over = text)
         @checked papikit_compare(before::Ptr{Cvoid}, after::Ptr{Cvoid},
             options::Ref{papikit_compare_options}, place::Ref{Ptr{Cvoid}})
     end

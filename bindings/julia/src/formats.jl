@@ -2,12 +2,10 @@
 
 const Report = Union{Result,Comparison}
 
-const FORMATS = (text = 0, json = 1, csv = 2, html = 3, html_table = 4, markdown = 5)
 const EXTENSIONS = Dict(".txt" => :text, ".csv" => :csv, ".html" => :html, ".md" => :markdown)
-const STYLE_COLOR = 1
 
-formats(::Result) = FORMATS[(:json, :text, :csv, :html, :html_table)]
-formats(::Comparison) = FORMATS[(:json, :text, :html, :markdown)]
+formats(::Result) = papikit_format[(:json, :text, :csv, :html, :html_table)]
+formats(::Comparison) = papikit_format[(:json, :text, :html, :markdown)]
 
 function write_report(result::Result, format, style, buffer, capacity, needed)
     return @papikit papikit_result_format(result::Ptr{Cvoid}, format::Int32, style::UInt32,
@@ -33,7 +31,7 @@ Base.show(io::IO, ::MIME"text/markdown", c::Comparison) = print(io, formatted(c,
 
 function Base.print(io::IO, report::Report)
     color = get(io, :color, false)::Bool && isempty(get(ENV, "NO_COLOR", ""))
-    print(io, chomp(formatted(report, :text, color * STYLE_COLOR)))
+    print(io, chomp(formatted(report, :text, color * papikit_style.color)))
 end
 
 function Base.show(io::IO, result::Result)

@@ -19,8 +19,8 @@ end
 function start_hotspots(event::String, period::Int64, capacity::UInt64, answer::Symbolizer)
     symbolizer = @cfunction(
         symbolize, Int32, (Ref{Symbolizer}, UInt64, Ptr{Ptr{UInt8}}, Ptr{Ptr{UInt8}}))
-    options = papikit_hotspots_options(sizeof(papikit_hotspots_options), period, capacity, C_NULL,
-        pointer_from_objref(answer), symbolizer)
+    options = papikit_hotspots_options(;
+        period, capacity, context = pointer_from_objref(answer), symbolizer)
     @checked papikit_hotspots_start(event::Cstring, options::Ref{papikit_hotspots_options})
 end
 

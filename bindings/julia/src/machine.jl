@@ -159,7 +159,7 @@ Print what this machine can count, why, and the least change that gives more. `f
 `:json`.
 """
 function doctor(io::IO = stdout; format::Symbol = :text)
-    code = choose(FORMATS[(:text, :json)], "format", format)
+    code = choose(papikit_format[(:text, :json)], "format", format)
     report = fetch_text() do buffer, capacity, needed
         @papikit papikit_doctor(
             code::Int32, buffer::Ptr{UInt8}, capacity::UInt64, needed::Ref{UInt64})::Int32

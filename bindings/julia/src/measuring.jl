@@ -45,8 +45,6 @@ function counted(f::F, events; options...) where {F}
     end
 end
 
-const STEP_DONE, STEP_WORK = 0, 1
-
 do_nothing() = Base.donotdelete(nothing)
 
 # The next step reports a failure of either call.
@@ -68,8 +66,8 @@ compile_ns() = first(Base.cumulative_compile_time_ns())
 "Take a sampler to its end. Return whether Julia compiled anything during a recorded call."
 function take_steps(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) where {F}
     calls, compiled = 0, false
-    while (step = next_step(sampler)) != STEP_DONE
-        if step == STEP_WORK
+    while (step = next_step(sampler)) != papikit_step.done
+        if step == papikit_step.work
             recorded = (calls += 1) > warmup
             recorded && gcfirst && GC.gc()
             before = compile_ns()
@@ -111,7 +109,7 @@ end
 function sampling_plan(runs::Union{Nothing,Integer}, seconds::Union{Nothing,Real}, warmup::Integer)
     warmup >= 0 || throw(ArgumentError("warmup must be zero or more, not $warmup"))
     budget_ns = ceil(Int64, min(1e9 * positive("seconds", seconds), 1e18))
-    return papikit_sampling(sizeof(papikit_sampling), positive("runs", runs), budget_ns, warmup)
+    return papikit_sampling(; runs = positive("runs", runs), budget_ns, warmup)
 end
 
 """

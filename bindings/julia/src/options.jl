@@ -1,7 +1,3 @@
-const SCOPES = (default = 0, thread = 1, children = 2, process = 3, command = 4)
-const DOMAINS = (default = 0, user = 1, kernel = 2, all = 3)
-const SKIP_UNAVAILABLE, MULTIPLEX, SPLIT_GC = 1, 2, 4
-
 function choose(choices::NamedTuple, option::String, choice::Symbol)
     haskey(choices, choice) && return choices[choice]
     throw(ArgumentError("$option is one of $(keys(choices)), not $(repr(choice))"))
@@ -22,9 +18,10 @@ function counting_options(;
     split_gc::Bool = false,
 )
     split_gc && watch_collector()
-    flags = skip_unavailable * SKIP_UNAVAILABLE | multiplex * MULTIPLEX | split_gc * SPLIT_GC
-    return papikit_options(sizeof(papikit_options), flags, choose(SCOPES, "scope", scope),
-        choose(DOMAINS, "domain", domain), positive("pid", pid))
+    flags = skip_unavailable * papikit_flag.skip_unavailable | multiplex * papikit_flag.multiplex |
+            split_gc * papikit_flag.split_gc
+    return papikit_options(; flags, scope = choose(papikit_scope, "scope", scope),
+        domain = choose(papikit_domain, "domain", domain), pid = positive("pid", pid))
 end
 
 const COLLECTOR_LOCK = ReentrantLock()

@@ -96,4 +96,5 @@ def compare(
     if isinstance(fail_over, Mapping):
         fail_over = ",".join(f"{event}={float(limit)}" for event, limit in fail_over.items())
     old, new = ((r if isinstance(r, Result) else load(r))._snapshot() for r in (before, after))
-    return Comparison(_native.compare(old.core, new.core, (confidence, fail_over or None)))
+    options: _native.compare_options = {"confidence": confidence, "fail_over": fail_over or None}
+    return Comparison(_native.compare(old.core, new.core, options))

@@ -50,7 +50,8 @@ def sampled(
     require_positive(runs=runs, seconds=seconds)
     if warmup < 0:
         raise ValueError(f"warmup must not be negative, not {warmup!r}")
-    sampling = runs or 0, math.ceil((seconds or 0) * 1e9), warmup
+    budget_ns = math.ceil((seconds or 0) * 1e9)
+    sampling: _native.sampling = {"runs": runs or 0, "budget_ns": budget_ns, "warmup": warmup}
     prepare = gc.collect if collect else None
     return Snapshot(_native.sample_calls(function, nothing, prepare, events, options, sampling))
 
@@ -116,7 +117,7 @@ def hotspots(
     """
     require_plain(function)
     require_positive(period=period, capacity=capacity)
-    _native.hotspots_start(event, (period or 0, capacity or 0))
+    _native.hotspots_start(event, {"period": period or 0, "capacity": capacity or 0})
     try:
         _native.call_work(function)
     finally:
