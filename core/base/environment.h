@@ -41,12 +41,16 @@ static inline long pk_launcher_rank(long *ranks) {
 /* The descriptor that a path such as /dev/stdout means, or -1. Opening the path again would lose
  * the stream's position, and fails for a socket or another user's pipe. */
 static inline int pk_stream_named(const char *path) {
-    char *end = NULL;
-    long number = strncmp(path, "/dev/fd/", 8) == 0 ? strtol(path + 8, &end, 10) : -1;
-    return strcmp(path, "/dev/stdout") == 0   ? 1
-           : strcmp(path, "/dev/stderr") == 0 ? 2
-           : end && end > path + 8 && !*end   ? (int)number
-                                              : -1;
+    if (strcmp(path, "/dev/stdout") == 0)
+        return 1;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return 2;
+    if (strncmp(path, "/dev/fd/", 8) != 0)
+        return -1;
+    char *end;
+    long number = strtol(path + 8, &end, 10);
+    bool is_number = end > path + 8 && !*end;
+    return is_number ? (int)number : -1;
 }
 
 /* "run.json" with the tag "rank" and 3 is "run.rank3.json". The caller frees it. */

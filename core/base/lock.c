@@ -7,8 +7,8 @@ static pthread_mutex_t locks[PK_LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER, PTHREA
                                                PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
                                                PTHREAD_MUTEX_INITIALIZER};
 
-/* A thread that was cancelled under a lock would wait for it for ever as it exits. The last two
- * locks cover no cancellation point. */
+/* Cancellation is off while a lock is held: a thread cancelled there would deadlock in its own exit
+ * handlers. No cancellation point is reached under the last two locks, so they skip the cost. */
 static int cancel_states[PK_LOCK_SETS];
 
 void pk_lock(pk_lock_name name) {

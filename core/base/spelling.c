@@ -16,6 +16,14 @@ static int compare_spelling(const void *key, const void *row) {
     return strcmp(key, ((const struct spelling_row *)row)->spelling);
 }
 
+/* The domain that is left when modifiers turn the modes `on` on and the modes `off` off. */
+static int32_t domain_of_modes(int32_t on, int32_t off) {
+    if (!on && !off)
+        return PAPIKIT_DOMAIN_DEFAULT;
+    int32_t modes = (on ? on : PAPIKIT_DOMAIN_ALL) & ~off;
+    return modes ? modes : PK_NO_DOMAIN;
+}
+
 /* Takes :u, :k, :uk, :u=1 and the like off the name. */
 static void split_modifiers(pk_span name, pk_parsed_name *parsed) {
     int32_t on = 0, off = 0;
@@ -41,14 +49,31 @@ static void split_modifiers(pk_span name, pk_parsed_name *parsed) {
         at = next;
     }
     parsed->bare[length] = '\0';
-    parsed->domain = on ? on & ~off : off ? PAPIKIT_DOMAIN_ALL & ~off : 0;
-    if ((on || off) && !parsed->domain)
-        parsed->domain = PK_NO_DOMAIN;
+    parsed->domain = domain_of_modes(on, off);
+}
+
+/* Not toupper(), which depends on the program's locale. */
+static char key_letter(char letter) {
+    if (letter >= 'a' && letter <= 'z')
+        return (char)(letter - 'a' + 'A');
+    if (letter == '-')
+        return '_';
+    return letter;
+}
+
+static bool asks_for_sampling(const pk_parsed_name *native) {
+    static const char *const modifiers[] = {":period", ":freq", ".period", ".freq"};
+    /* A library names its software-defined events as it likes, and they take no modifiers. */
+    if (strncmp(native->key, "SDE:", 4) == 0)
+        return false;
+    for (size_t i = 0; i < PK_COUNT(modifiers); i++)
+        if (strcasestr(native->bare, modifiers[i]))
+            return true;
+    return false;
 }
 
 void pk_parse_name(pk_span name, pk_parsed_name *parsed) {
     static const char *const prefixes[] = {"perf::", "PAPI_", "PERF_COUNT_SW_"};
-    static const char *const sampling[] = {":period", ":freq", ".period", ".freq"};
     memset(parsed->bare, 0, sizeof parsed->bare);
     split_modifiers(name, parsed);
     const char *at = parsed->bare;
@@ -57,15 +82,12 @@ void pk_parse_name(pk_span name, pk_parsed_name *parsed) {
             at += strlen(prefixes[i]);
     char *key = parsed->key;
     for (; *at; at++)
-        *key++ = (char)(*at == '-' ? '_' : *at >= 'a' && *at <= 'z' ? *at - 'a' + 'A' : *at);
+        *key++ = key_letter(*at);
     *key = '\0';
     const struct spelling_row *found = bsearch(parsed->key, spelling_rows, PK_COUNT(spelling_rows),
                                                sizeof *spelling_rows, compare_spelling);
     parsed->row = found ? pk_event_row(found->row) : NULL;
-    parsed->samples = false;
-    for (size_t i = 0; !found && strncmp(parsed->key, "SDE:", 4) != 0 && i < PK_COUNT(sampling);
-         i++)
-        parsed->samples |= !!strcasestr(parsed->bare, sampling[i]);
+    parsed->samples = !found && asks_for_sampling(parsed);
 }
 
 bool pk_spells(const char *spelling, const char *name) {

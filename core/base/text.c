@@ -47,11 +47,20 @@ void pk_text_printf(pk_text *text, const char *format, ...) {
     text->length += length;
 }
 
+/* The length of a character that begins with this byte, or 0 if none does. */
+static size_t length_from_lead(unsigned char lead) {
+    if (lead < 0xc2 || lead >= 0xf5)
+        return 0;
+    if (lead < 0xe0)
+        return 2;
+    return lead < 0xf0 ? 3 : 4;
+}
+
 /* The length of the UTF-8 character at `at`, or 0 if it is not one. */
 static size_t character_length(const unsigned char *at) {
     if (at[0] < 0x80)
         return 1;
-    size_t length = at[0] < 0xc2 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : at[0] < 0xf5 ? 4 : 0;
+    size_t length = length_from_lead(at[0]);
     for (size_t i = 1; i < length; i++)
         if ((at[i] & 0xc0) != 0x80)
             return 0;

@@ -1,68 +1,48 @@
 /* Giving each counter to the first source that really counts it. */
-#include "../base/environment.h"
+#include "../base/run.h"
 #include "count.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 static atomic_size_t open_descriptors, descriptor_limit;
 
-bool pk_route_has(const pk_route *route, int32_t source) {
-    for (size_t i = 0; i < route->count; i++)
-        if (route->sources[i]->id == source)
-            return true;
-    return false;
-}
-
-int32_t pk_read_route(pk_route *route) {
-    const pk_route all = {3, {pk_papi_source(), pk_perf_source(), pk_rusage_source()}, false};
-    const char *list = getenv("PAPIKIT_SOURCES");
-    *route = (pk_route){.restricted = true};
-    for (pk_span item; pk_next_item(&list, &item);) {
-        size_t i = 0;
-        while (i < all.count && !pk_span_is(item, papikit_source_name(all.sources[i]->id)))
-            i++;
-        if (i == all.count)
-            return pk_fail(PAPIKIT_EINVAL,
-                           "PAPIKIT_SOURCES is \"%s\": it takes papi, perf and rusage, separated "
-                           "by commas (for valgrind, use `papikit stat --simulate`)",
-                           pk_shown(getenv("PAPIKIT_SOURCES")).text);
-        if (!pk_route_has(route, all.sources[i]->id))
-            route->sources[route->count++] = all.sources[i];
-    }
-    if (!route->count)
-        *route = all;
-    return PAPIKIT_OK;
-}
-
-/* A shortage is final: the next source would only hide it. */
+/* Whether to try the next source. Running out of counters, descriptors or memory is final, since
+ * falling back to a coarser source would hide the problem. */
 static bool is_undecided(const pk_counter *counter) {
     return !counter->source && counter->status != PAPIKIT_ECNFLCT &&
            counter->status != PAPIKIT_EMFILE && counter->status != PAPIKIT_ENOMEM &&
            counter->status != PAPIKIT_EINVAL;
 }
 
-static bool waits_for_another(const pk_counter *counter, const pk_route *route, size_t turn) {
+static bool prefers_a_later_source(const pk_counter *counter, const pk_route *route, size_t turn) {
     for (size_t later = turn + 1; later < route->count; later++)
         if (route->sources[later]->id == counter->preferred)
             return true;
     return false;
 }
 
-static void offer_around(pk_bank *bank, const pk_target *target, const pk_route *route,
-                         bool simulated) {
+/* Under simulation the simulator is offered everything, and the other sources only the software
+ * events, since hardware counters would count the simulator. */
+static bool is_offered(const pk_bank *bank, const pk_counter *counter, const pk_route *route,
+                       size_t turn) {
+    if (!is_undecided(counter))
+        return false;
+    if (route->sources[turn]->id == PAPIKIT_SOURCE_VALGRIND)
+        return true;
+    if (bank->simulated && !pk_is_software(counter->event))
+        return false;
+    return !prefers_a_later_source(counter, route, turn);
+}
+
+static void offer_around(pk_bank *bank, const pk_target *target, const pk_route *route) {
     for (size_t turn = 0; turn < route->count; turn++) {
         const pk_source *source = route->sources[turn];
         bool any = false;
         for (size_t i = 0; i < bank->count; i++) {
             pk_counter *counter = &bank->counters[i];
-            counter->offered =
-                is_undecided(counter) &&
-                (simulated && turn == 0 ? true
-                                        : !waits_for_another(counter, route, turn) &&
-                                              (!simulated || pk_is_software(counter->event)));
+            counter->offered = is_offered(bank, counter, route, turn);
             any |= counter->offered;
         }
         pk_group *group = any ? source->open(target, bank->counters, bank->count) : NULL;
@@ -90,9 +70,13 @@ static pk_counter *unschedulable_counter(pk_bank *bank, const pk_target *target)
     for (size_t i = 0; i < bank->count; i++)
         if (bank->counters[i].source == PAPIKIT_SOURCE_PERF && bank->counters[i].hardware)
             last = &bank->counters[i];
-    /* Under `papikit stat` the group may only be waiting for its turn behind the totals. */
-    if (!last || !pk_is_own_thread(target) || getenv(PK_ENV_SPOOL) || pk_is_hybrid() ||
-        pk_bank_start(bank) || pk_bank_stop(bank))
+    if (!last || !pk_is_own_thread(target))
+        return NULL;
+    /* A group that did not run may only be waiting: behind the command's own counters, or for the
+     * thread to move to another kind of core. */
+    if (pk_is_supervised() || pk_is_hybrid())
+        return NULL;
+    if (pk_bank_start(bank) || pk_bank_stop(bank))
         return NULL;
     const pk_reading *reading = &bank->readings[last - bank->counters];
     return reading->enabled && !reading->running ? last : NULL;
@@ -103,8 +87,9 @@ static void clear_answer(pk_counter *counter) {
         .event = counter->event, .asked = counter->asked, .preferred = counter->preferred};
 }
 
-static int32_t open_bank(const pk_target *target, const pk_counter *requests, size_t count,
-                         pk_bank **opened) {
+int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
+                     pk_bank **opened) {
+    PK_DEFER_CANCEL;
     pk_route route;
     int32_t status = pk_read_route(&route);
     if (status)
@@ -127,7 +112,7 @@ static int32_t open_bank(const pk_target *target, const pk_counter *requests, si
         clear_answer(&bank->counters[i]);
     }
 
-    offer_around(bank, target, &route, simulated);
+    offer_around(bank, target, &route);
     for (pk_counter *excess; (excess = unschedulable_counter(bank, target));) {
         close_groups(bank, false);
         memset(bank->readings, 0, 2 * count * sizeof(pk_reading));
@@ -135,7 +120,7 @@ static int32_t open_bank(const pk_target *target, const pk_counter *requests, si
             if (bank->counters[i].status != PAPIKIT_ECNFLCT)
                 clear_answer(&bank->counters[i]);
         excess->status = PAPIKIT_ECNFLCT;
-        offer_around(bank, target, &route, simulated);
+        offer_around(bank, target, &route);
     }
 
     for (size_t i = 0; i < count; i++)
@@ -158,22 +143,10 @@ static int32_t open_bank(const pk_target *target, const pk_counter *requests, si
     return PAPIKIT_OK;
 }
 
-/* Opening and closing pass cancellation points, where a set would be left half changed. */
-int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
-                     pk_bank **bank) {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int32_t status = open_bank(target, requests, count, bank);
-    pthread_setcancelstate(cancel_state, NULL);
-    return status;
-}
-
 void pk_bank_close(pk_bank *bank, bool inherited) {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    PK_DEFER_CANCEL;
     if (bank)
         close_groups(bank, inherited);
-    pthread_setcancelstate(cancel_state, NULL);
     free(bank);
 }
 

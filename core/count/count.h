@@ -2,6 +2,7 @@
 #ifndef PK_COUNT_H
 #define PK_COUNT_H
 
+#include "../base/lifecycle.h"
 #include "../source/source.h"
 
 #include <stdatomic.h>
@@ -40,7 +41,8 @@ PK_INTERNAL bool pk_route_has(const pk_route *route, int32_t source);
 
 typedef struct pk_bank {
     size_t group_count;
-    pk_group *groups[PK_SOURCES]; /* the most precise first: it starts last, and is read first */
+    pk_group *groups[PK_SOURCES]; /* the most precise source first, so that it is started last and
+                                     read first */
     pk_reading *readings;         /* as of the latest read or stop */
     pk_reading *origin;           /* as of the latest start */
     size_t count, granted, descriptors;
@@ -50,7 +52,7 @@ typedef struct pk_bank {
 
 /* Opens what it can. Each of the bank's counters is either granted or diagnosed. */
 PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
-                                 pk_bank **bank);
+                                 pk_bank **opened);
 PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
 
 /* Whether open counters take so many descriptors that idle ones should be closed. */
@@ -133,7 +135,7 @@ typedef struct pk_set {
     pk_bank *bank;  /* while it runs: the meter, or its own. NULL once its counters are lost */
     bool at_origin; /* its members' bases are the bank's origin, and have yet to be copied */
     bool lost, in_gc;
-    bool away; /* another task has its thread, so its counts stand still */
+    bool away; /* its thread is running another green thread, so its counts are frozen */
     uint64_t task;
     uint32_t flags;
     int32_t domain;
@@ -144,7 +146,7 @@ typedef struct pk_set {
     papikit_set last_handle;
 } pk_set;
 
-/* What papikit_set_open() made of some text, kept to make the same set again quickly. */
+/* The members that a list of names and some options gave, kept to open the same set quickly. */
 typedef struct pk_plan {
     char *events;
     papikit_options options;
@@ -158,7 +160,6 @@ typedef struct pk_thread {
     size_t meter_users; /* the meter runs while this is above zero */
     pk_set *running;
     bool warm; /* the meter's code and data have been touched since it was built, or a fork */
-    bool ready;
     unsigned forks_seen, gc_depth;
     uint64_t task;
     size_t next_plan;
@@ -167,7 +168,8 @@ typedef struct pk_thread {
 
 PK_INTERNAL pk_thread *pk_this_thread(void);
 
-/* Tells live threads apart in one instruction, where finding thread-local storage takes a call. */
+/* The thread pointer, which identifies a live thread. Reading it takes one instruction, where
+ * finding thread-local storage from a shared library takes a call. */
 PK_INLINE uintptr_t pk_self(void) {
     uintptr_t pointer;
 #if defined(__x86_64__)
@@ -178,11 +180,29 @@ PK_INLINE uintptr_t pk_self(void) {
     return pointer;
 }
 
-/* Arranges for this thread's exit to be noticed. */
-PK_INTERNAL int32_t pk_thread_ready(void);
+/* The files below are in order: each calls only those above it. */
 
-/* Counts forks, after each of which every page is copied on its first write. */
-PK_INTERNAL unsigned pk_forks(void);
+/* warm.c. Register a function that runs inside measurements from a PK_AT_LOAD function. */
+PK_INTERNAL void pk_register_hot_code(uintptr_t function);
+PK_INTERNAL PK_COLD void pk_touch_own_pages(void);
+
+/* options.c */
+PK_INTERNAL int32_t pk_read_options(const papikit_options *given, papikit_options *options);
+PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
+PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
+PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
+
+/* values.c */
+PK_INTERNAL void pk_set_zero(pk_set *set);
+PK_INTERNAL papikit_value pk_set_value(const pk_set *set, size_t index);
+PK_INTERNAL int64_t pk_set_elapsed(const pk_set *set);
+
+/* plans.c */
+PK_INTERNAL const pk_plan *pk_find_plan(const pk_thread *thread, const char *events,
+                                        const papikit_options *options);
+PK_INTERNAL void pk_remember_plan(pk_thread *thread, const char *events,
+                                  const papikit_options *options, const pk_set *set);
+PK_INTERNAL void pk_forget_plans(pk_thread *thread);
 
 /* handles.c. A claimed set is the caller's alone until it is released. */
 PK_INTERNAL int32_t pk_set_allocate(bool is_private, pk_set **set);
@@ -190,21 +210,18 @@ PK_INTERNAL pk_set *pk_set_if_running_here(papikit_set handle);
 PK_INTERNAL int32_t pk_set_claim(papikit_set handle, pk_set **set); /* stopped, or running here */
 PK_INTERNAL void pk_set_release(pk_set *set);
 PK_INTERNAL void pk_set_hand_back(pk_set *set); /* once it has stopped */
-PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
-PK_INTERNAL void pk_sets_forked(void);
+PK_INTERNAL bool pk_orphans_exist(void);
+PK_INTERNAL void pk_each_public_set(int32_t (*visit)(papikit_set handle));
+PK_INTERNAL void pk_handles_forked(void);
+
+/* Invalidates the handle, and frees the set if it is stopped. A running set becomes an orphan,
+ * which is freed when its thread hands it back; `running_here` gets it if that thread is the
+ * caller. */
+PK_INTERNAL int32_t pk_set_revoke(papikit_set handle, pk_set **running_here);
 
 static inline bool pk_set_is_running(const pk_set *claimed) {
     return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
 }
-
-/* membership.c */
-PK_INTERNAL int32_t pk_read_options(const papikit_options *given, papikit_options *options);
-PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
-PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
-PK_INTERNAL int32_t pk_set_open(const char *events, const papikit_options *checked,
-                                papikit_set *handle);
-PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
-PK_INTERNAL void pk_forget_plans(pk_thread *thread);
 
 /* meter.c. Only `try` and `start` set a message. */
 PK_INTERNAL int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,
@@ -212,13 +229,15 @@ PK_INTERNAL int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_
 PK_INTERNAL int32_t pk_meter_start(pk_thread *thread, pk_set *set);
 PK_INTERNAL int32_t pk_meter_read(pk_thread *thread, pk_set *set);
 PK_INTERNAL int32_t pk_meter_stop(pk_thread *thread, pk_set *set);
-PK_INTERNAL void pk_meter_release(pk_thread *thread);
+PK_INTERNAL void pk_meter_close_if_idle(pk_thread *thread);
 PK_INTERNAL void pk_meter_forked(pk_thread *thread);
 PK_INTERNAL int32_t pk_fail_lost(void);
 
-/* set.c */
-PK_INTERNAL void pk_set_zero(pk_set *set);
-PK_INTERNAL papikit_value pk_set_value(const pk_set *set, size_t index);
-PK_INTERNAL int64_t pk_set_elapsed(const pk_set *set);
+/* cleanup.c. Stops and frees the thread's sets that other threads have destroyed. */
+PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
+
+/* membership.c */
+PK_INTERNAL int32_t pk_set_open(const char *events, const papikit_options *checked,
+                                papikit_set *handle);
 
 #endif

@@ -55,16 +55,13 @@ static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
                                     also)};
     if (probe->user_error != EACCES && probe->user_error != EPERM)
         return no_verdict;
+    bool needs_kernel =
+        counter->asked & PAPIKIT_DOMAIN_KERNEL || pk_is_scheduler_event(counter->event);
     if (probe->paranoid > 2)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("kernel.perf_event_paranoid is %d, which denies counters to "
                                     "this user: run `sudo sysctl kernel.perf_event_paranoid=%d`%s",
-                                    probe->paranoid,
-                                    counter->asked & PAPIKIT_DOMAIN_KERNEL ||
-                                            pk_is_scheduler_event(counter->event)
-                                        ? 1
-                                        : 2,
-                                    also)};
+                                    probe->paranoid, needs_kernel ? 1 : 2, also)};
     return (verdict){PAPIKIT_EPERM, pk_lasting("a security policy, such as SELinux or AppArmor, "
                                                "denies perf_event_open: allow it there%s",
                                                also)};

@@ -5,14 +5,16 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* A handle is a generation above an index. */
+/* A handle's low bits index the table. Its high bits are a generation, which grows each time that
+ * the entry is reused. */
 enum { CHUNK_SETS = 64, CHUNKS = 1 << 14, INDEX_BITS = 20 };
 
 static _Atomic(pk_set *) set_chunks[CHUNKS];
 static size_t chunks_used;
 static pk_set *free_sets;
 
-/* Sets that were destroyed while running on another thread, which has yet to stop them. */
+/* The number of orphans: sets that were destroyed while running on another thread, which has yet to
+ * stop them. */
 static atomic_size_t orphans;
 
 PK_INLINE pk_set *set_of(papikit_set handle) {
@@ -24,9 +26,10 @@ PK_INLINE pk_set *set_of(papikit_set handle) {
     return atomic_load_explicit(&set->handle, memory_order_relaxed) == handle ? set : NULL;
 }
 
-/* Stands in a free slot. It indexes the neighbouring one, so no lookup can match it. */
-static papikit_set dead_handle(const pk_set *set) {
-    return set->last_handle ^ 1;
+/* What a free entry holds in place of `handle`. It has the neighbouring entry's index, so no lookup
+ * that arrives at this entry can match it. */
+static papikit_set dead_handle(papikit_set handle) {
+    return handle ^ 1;
 }
 
 static int32_t fail_no_set(papikit_set handle) {
@@ -44,7 +47,7 @@ static int32_t add_chunk(void) {
         /* Generations start far apart, so a handle from another copy of the core finds nothing. */
         uint64_t generation = (uintptr_t)&chunk[i] * 0x9e3779b97f4a7c15U >> 24;
         chunk[i].last_handle = generation << INDEX_BITS | (chunks_used * CHUNK_SETS + i);
-        chunk[i].handle = dead_handle(&chunk[i]);
+        chunk[i].handle = dead_handle(chunk[i].last_handle);
         chunk[i].next = free_sets;
         free_sets = &chunk[i];
     }
@@ -52,7 +55,8 @@ static int32_t add_chunk(void) {
     return PAPIKIT_OK;
 }
 
-/* Waits out any brief use, and returns the owner: PK_STOPPED means that it is now ours. */
+/* Claims the set if it is stopped, and returns the owner that it had. Another thread's claim is
+ * brief, so this waits for it to end. */
 static uintptr_t take_if_stopped(pk_set *set) {
     for (;;) {
         uintptr_t owner = PK_STOPPED;
@@ -83,7 +87,7 @@ int32_t pk_set_allocate(bool is_private, pk_set **allocated) {
     return PAPIKIT_OK;
 }
 
-/* A small set keeps its memory for the next one, which is most often the same scope again. */
+/* A small set's entry keeps the members' memory: a measured block that runs again reuses it. */
 static __attribute__((noinline)) void free_claimed(pk_set *set) {
     if (set->capacity > 8) {
         free(set->members);
@@ -134,54 +138,43 @@ void pk_set_hand_back(pk_set *set) {
     }
 }
 
-static PK_COLD void stop_orphans(pk_thread *thread) {
-    for (pk_set *set = thread->running, *next; set; set = next) {
-        next = set->next;
-        if (set->owner & PK_ORPHANED) {
-            pk_meter_stop(thread, set);
-            pk_set_hand_back(set);
-        }
-    }
+bool pk_orphans_exist(void) {
+    return atomic_load_explicit(&orphans, memory_order_relaxed) != 0;
 }
 
-void pk_reap_orphans(pk_thread *thread) {
-    if (PK_UNLIKELY(atomic_load_explicit(&orphans, memory_order_relaxed)))
-        stop_orphans(thread);
-}
-
-int32_t papikit_set_destroy(papikit_set handle) {
+int32_t pk_set_revoke(papikit_set handle, pk_set **running_here) {
+    *running_here = NULL;
     pk_set *set = set_of(handle);
     papikit_set expected = handle;
-    if (!set || !atomic_compare_exchange_strong(&set->handle, &expected, handle ^ 1))
+    if (!set || !atomic_compare_exchange_strong(&set->handle, &expected, dead_handle(handle)))
         return fail_no_set(handle);
     for (;;) {
         uintptr_t owner = take_if_stopped(set);
-        if (owner == pk_self())
-            pk_meter_stop(set->thread, set);
-        if (owner == PK_STOPPED || owner == PK_FORKED || owner == pk_self()) {
+        if (owner == PK_STOPPED || owner == PK_FORKED) {
             free_claimed(set);
             return PAPIKIT_OK;
         }
         orphans++;
-        if (atomic_compare_exchange_strong(&set->owner, &owner, owner | PK_ORPHANED))
+        if (atomic_compare_exchange_strong(&set->owner, &owner, owner | PK_ORPHANED)) {
+            *running_here = owner == pk_self() ? set : NULL;
             return PAPIKIT_OK;
+        }
         orphans--;
     }
 }
 
-void papikit_shutdown(void) {
+void pk_each_public_set(int32_t (*visit)(papikit_set handle)) {
     for (size_t chunk = 0; chunk < CHUNKS && set_chunks[chunk]; chunk++) {
         for (pk_set *set = set_chunks[chunk]; set < set_chunks[chunk] + CHUNK_SETS; set++) {
             papikit_set handle = set->handle;
             if (set_of(handle) == set && !atomic_load(&set->is_private))
-                papikit_set_destroy(handle);
+                visit(handle);
         }
     }
-    papikit_release();
 }
 
-/* Other threads may have been halfway through changing their sets, so those keep nothing. */
-void pk_sets_forked(void) {
+/* A set that another thread had claimed may be half changed, so its members are abandoned. */
+void pk_handles_forked(void) {
     for (size_t chunk = 0; chunk < chunks_used; chunk++) {
         for (pk_set *set = set_chunks[chunk]; set < set_chunks[chunk] + CHUNK_SETS; set++) {
             if (set->owner == PK_STOPPED)

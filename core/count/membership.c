@@ -7,38 +7,6 @@
 static const char default_events[] = "TOT_INS,TOT_CYC,BR_INS,BR_MSP,TASK_CLOCK,PAGE_FAULTS";
 static const char simulated_events[] = "TOT_INS,LD_INS,SR_INS,L1_DCM,L3_TCM,BR_INS,BR_MSP";
 
-int32_t pk_read_options(const papikit_options *given, papikit_options *options) {
-    int32_t status = pk_struct_in(options, sizeof *options, given);
-    if (status)
-        return status;
-    options->size = sizeof *options;
-    if (options->flags &
-        ~(uint32_t)(PAPIKIT_SKIP_UNAVAILABLE | PAPIKIT_MULTIPLEX | PAPIKIT_SPLIT_GC))
-        return pk_fail(PAPIKIT_EINVAL, "the options have unknown flags: %#x", options->flags);
-    if (!*papikit_scope_name(options->scope))
-        return pk_fail(PAPIKIT_EINVAL, "%d is not a scope", options->scope);
-    if (!*papikit_domain_name(options->domain))
-        return pk_fail(PAPIKIT_EINVAL_DOM, "%d is not a domain", options->domain);
-    if (options->pid < 0 || options->pid > INT32_MAX)
-        return pk_fail(PAPIKIT_EINVAL, "%lld is not a pid", (long long)options->pid);
-    bool elsewhere = options->pid || options->scope == PAPIKIT_SCOPE_COMMAND;
-    if (options->pid && options->scope == PAPIKIT_SCOPE_COMMAND)
-        return pk_fail(PAPIKIT_ECOMBO, "the command scope takes no pid");
-    if (elsewhere && options->flags & PAPIKIT_SPLIT_GC)
-        return pk_fail(PAPIKIT_ECOMBO, "another process's collector cannot be told apart");
-    if (!options->scope)
-        options->scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
-    return PAPIKIT_OK;
-}
-
-pk_target pk_target_of(const papikit_options *options) {
-    return (pk_target){options->scope, (pid_t)options->pid, options->flags & PAPIKIT_MULTIPLEX};
-}
-
-pk_counter pk_request(const pk_event *event, int32_t domain) {
-    return (pk_counter){.event = event, .asked = event->domain ? event->domain : domain};
-}
-
 static int32_t reserve_members(pk_set *set, size_t count) {
     if (count <= set->capacity)
         return PAPIKIT_OK;
@@ -73,44 +41,60 @@ static int32_t nominate(candidates *list, const pk_set *set, const pk_event *eve
     return PAPIKIT_OK;
 }
 
-/* One line that names the missing default events, in runs that share a reason. */
+/* One line that names the missing default events. Neighbours with one reason share it. */
 static const char *missing_note(const candidates *list) {
     pk_text note = {0};
     const char *reason = NULL;
-    for (size_t i = 0; i <= list->count; i++) {
-        const pk_counter *counter = i < list->count ? &list->counters[i] : NULL;
-        if (counter && counter->source)
+    for (size_t i = 0; i < list->count; i++) {
+        const pk_counter *counter = &list->counters[i];
+        if (counter->source)
             continue;
-        bool same = counter && reason && strcmp(reason, counter->reason) == 0;
-        if (reason && !same)
-            pk_text_printf(&note, " not counted: %s", reason);
-        if (counter)
-            pk_text_printf(&note, "%s%s", same ? ", " : reason ? "; " : "", counter->event->name);
-        reason = counter ? counter->reason : NULL;
+        if (reason && strcmp(reason, counter->reason) == 0)
+            pk_text_add(&note, ", ");
+        else if (reason)
+            pk_text_printf(&note, " not counted: %s; ", reason);
+        pk_text_add(&note, counter->event->name);
+        reason = counter->reason;
     }
-    const char *line = note.failed   ? "some default events do not count here"
-                       : note.length ? pk_lasting("%s", note.bytes)
-                                     : NULL;
+    if (!reason)
+        return NULL;
+    pk_text_printf(&note, " not counted: %s", reason);
+    const char *line =
+        note.failed ? "some default events do not count here" : pk_lasting("%s", note.bytes);
     free(note.bytes);
     return line;
+}
+
+/* Whether the set can do without an event that every source refused. */
+static bool may_be_missing(const pk_set *set, const pk_counter *refused, bool defaults) {
+    if (pk_is_unavailable(refused->status))
+        return defaults || set->flags & PAPIKIT_SKIP_UNAVAILABLE;
+    return defaults && refused->status == PAPIKIT_ECNFLCT;
+}
+
+static int32_t check_answers(const pk_set *set, const candidates *list, bool defaults) {
+    bool any_granted = false;
+    for (size_t i = 0; i < list->count; i++) {
+        const pk_counter *counter = &list->counters[i];
+        if (counter->source)
+            any_granted = true;
+        else if (!may_be_missing(set, counter, defaults))
+            return pk_fail_counter(counter);
+    }
+    if (defaults && !any_granted)
+        return pk_fail_counter(&list->counters[list->count - 1]);
+    return PAPIKIT_OK;
 }
 
 /* Tries the candidates together and, if they will do, makes them the set's events. */
 static int32_t admit(pk_set *set, candidates *list, bool defaults) {
     int32_t status = pk_meter_try(pk_this_thread(), &set->target, list->counters, list->count);
-    size_t granted = 0;
-    for (size_t i = 0; !status && i < list->count; i++) {
-        const pk_counter *counter = &list->counters[i];
-        bool excused = pk_is_unavailable(counter->status)
-                           ? defaults || set->flags & PAPIKIT_SKIP_UNAVAILABLE
-                           : defaults && counter->status == PAPIKIT_ECNFLCT;
-        granted += !!counter->source;
-        if (!counter->source && !excused)
-            status = pk_fail_counter(counter);
-    }
-    if (!status && defaults && !granted)
-        status = pk_fail_counter(&list->counters[list->count - 1]);
-    status = status ? status : reserve_members(set, list->count);
+    if (status)
+        return status;
+    status = check_answers(set, list, defaults);
+    if (status)
+        return status;
+    status = reserve_members(set, list->count);
     if (status)
         return status;
     if (defaults)
@@ -123,19 +107,32 @@ static int32_t admit(pk_set *set, candidates *list, bool defaults) {
     return PAPIKIT_OK;
 }
 
+/* Lists the set's present events, and then those in `names`. */
+static int32_t nominate_all(candidates *list, const pk_set *set, const char *names) {
+    for (size_t i = 0; i < set->count; i++) {
+        int32_t status = nominate(list, set, set->members[i].counter.event);
+        if (status)
+            return status;
+    }
+    for (pk_span name; pk_next_item(&names, &name);) {
+        const pk_event *event;
+        int32_t status = pk_resolve_event(name, &event);
+        if (status)
+            return status;
+        status = nominate(list, set, event);
+        if (status)
+            return status;
+    }
+    if (list->count <= set->count)
+        return pk_fail(PAPIKIT_ENOEVNT, "the event's name is empty");
+    return PAPIKIT_OK;
+}
+
 static int32_t add_events(pk_set *set, const char *names, bool defaults) {
     candidates list = {0};
-    int32_t status = PAPIKIT_OK;
-    for (size_t i = 0; !status && i < set->count; i++)
-        status = nominate(&list, set, set->members[i].counter.event);
-    for (pk_span name; !status && pk_next_item(&names, &name);) {
-        const pk_event *event;
-        status = pk_resolve_event(name, &event);
-        status = status ? status : nominate(&list, set, event);
-    }
-    if (!status && list.count <= set->count)
-        status = pk_fail(PAPIKIT_ENOEVNT, "the event's name is empty");
-    status = status ? status : admit(set, &list, defaults);
+    int32_t status = nominate_all(&list, set, names);
+    if (!status)
+        status = admit(set, &list, defaults);
     free(list.counters);
     return status;
 }
@@ -157,7 +154,9 @@ int32_t papikit_set_create(const papikit_options *options, papikit_set *handle) 
     papikit_options checked;
     pk_set *set;
     int32_t status = pk_read_options(options, &checked);
-    status = status ? status : create_claimed(&checked, &set);
+    if (status)
+        return status;
+    status = create_claimed(&checked, &set);
     if (status)
         return status;
     *handle = set->last_handle;
@@ -165,75 +164,41 @@ int32_t papikit_set_create(const papikit_options *options, papikit_set *handle) 
     return PAPIKIT_OK;
 }
 
-static void forget_plan(pk_plan *plan) {
-    free(plan->events);
-    free(plan->members);
-    *plan = (pk_plan){0};
+static int32_t follow_plan(pk_set *set, const pk_plan *plan) {
+    int32_t status = reserve_members(set, plan->count);
+    if (status)
+        return status;
+    memcpy(set->members, plan->members, plan->count * sizeof *set->members);
+    set->count = plan->count;
+    set->note = plan->note;
+    return PAPIKIT_OK;
 }
 
-void pk_forget_plans(pk_thread *thread) {
-    for (size_t i = 0; i < PK_COUNT(thread->plans); i++)
-        forget_plan(&thread->plans[i]);
-}
-
-static const pk_plan *find_plan(const pk_thread *thread, const char *events,
-                                const papikit_options *options) {
-    for (const pk_plan *plan = thread->plans; plan < thread->plans + PK_COUNT(thread->plans);
-         plan++)
-        if (plan->events && plan->options.flags == options->flags &&
-            plan->options.domain == options->domain && strcmp(plan->events, events) == 0)
-            return plan;
-    return NULL;
-}
-
-static void remember_plan(pk_thread *thread, const char *events, const papikit_options *options,
-                          const pk_set *set) {
-    pk_plan *plan = &thread->plans[thread->next_plan++ % PK_COUNT(thread->plans)];
-    size_t bytes = set->count * sizeof *set->members;
-    forget_plan(plan);
-    *plan = (pk_plan){strdup(events), *options, malloc(bytes), set->count, set->note};
-    if (plan->events && plan->members)
-        memcpy(plan->members, set->members, bytes);
-    else
-        forget_plan(plan);
-}
-
-static bool names_any(const char *events) {
-    pk_span first;
-    return pk_next_item(&events, &first);
-}
-
-const char *pk_chosen_events(const char *events) {
-    if (names_any(events))
-        return events;
-    events = getenv("PAPIKIT_EVENTS");
-    return names_any(events) ? events : NULL;
+/* `chosen` is NULL for the default events. */
+static int32_t add_chosen_events(pk_set *set, const char *chosen) {
+    if (chosen)
+        return add_events(set, chosen, false);
+    return add_events(set, pk_is_simulated(&set->target) ? simulated_events : default_events, true);
 }
 
 static int32_t fill_set(pk_set *set, const char *events, const papikit_options *options) {
-    events = pk_chosen_events(events);
-    bool defaults = !events, repeatable = pk_is_own_thread(&set->target);
+    const char *chosen = pk_chosen_events(events);
+    if (!pk_is_own_thread(&set->target))
+        return add_chosen_events(set, chosen);
     pk_thread *thread = pk_this_thread();
-    const pk_plan *plan = repeatable ? find_plan(thread, defaults ? "" : events, options) : NULL;
-    if (plan) {
-        int32_t status = reserve_members(set, plan->count);
-        if (status)
-            return status;
-        memcpy(set->members, plan->members, plan->count * sizeof *set->members);
-        set->count = plan->count;
-        set->note = plan->note;
-        return PAPIKIT_OK;
-    }
-    const char *list = !defaults                       ? events
-                       : pk_is_simulated(&set->target) ? simulated_events
-                                                       : default_events;
-    int32_t status = add_events(set, list, defaults);
-    if (!status && repeatable)
-        remember_plan(thread, defaults ? "" : events, options, set);
-    return status;
+    const char *key = chosen ? chosen : "";
+    const pk_plan *plan = pk_find_plan(thread, key, options);
+    if (plan)
+        return follow_plan(set, plan);
+    int32_t status = add_chosen_events(set, chosen);
+    if (status)
+        return status;
+    pk_remember_plan(thread, key, options, set);
+    return PAPIKIT_OK;
 }
 
 int32_t pk_set_open(const char *events, const papikit_options *checked, papikit_set *handle) {
+    *handle = 0;
     pk_set *set;
     int32_t status = create_claimed(checked, &set);
     if (status)
@@ -241,10 +206,12 @@ int32_t pk_set_open(const char *events, const papikit_options *checked, papikit_
     status = fill_set(set, events, checked);
     papikit_set made = set->last_handle;
     pk_set_release(set);
-    if (status)
+    if (status) {
         papikit_set_destroy(made);
-    *handle = status ? 0 : made;
-    return status;
+        return status;
+    }
+    *handle = made;
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_set_open(const char *events, const papikit_options *options, papikit_set *handle) {
@@ -253,7 +220,9 @@ int32_t papikit_set_open(const char *events, const papikit_options *options, pap
     *handle = 0;
     papikit_options checked;
     int32_t status = pk_read_options(options, &checked);
-    return status ? status : pk_set_open(events, &checked, handle);
+    if (status)
+        return status;
+    return pk_set_open(events, &checked, handle);
 }
 
 static int32_t claim_stopped(papikit_set handle, pk_set **set) {

@@ -36,8 +36,7 @@ PK_INLINE void take_readings(pk_set *set) {
     set->at_origin = false;
 }
 
-/* Closes a bank that failed. Its sets stay running, with nothing counted, until they are stopped.
- */
+/* Closes a bank that failed. Its sets count nothing more, but run until they are stopped. */
 static PK_COLD int32_t lose_bank(pk_thread *thread, pk_bank *bank) {
     for (pk_set *set = thread->running; set; set = set->next) {
         if (set->bank != bank)
@@ -68,8 +67,8 @@ static int32_t slot_of(const pk_bank *bank, const pk_counter *wanted) {
     return -1;
 }
 
-/* The meter stands still while other counters are tried, which they may need. The running sets
- * miss only papikit's own work. */
+/* Stops the meter while other events are tried, since the trial may need its hardware counters, or
+ * libpapi's one running set. The running sets miss only papikit's own work. */
 static void pause_meter(pk_thread *thread) {
     if (thread->meter_users && pk_bank_stop(thread->meter))
         lose_bank(thread, thread->meter);
@@ -105,34 +104,43 @@ static void resume_meter(pk_thread *thread, pk_bank *bank) {
     }
 }
 
-static void close_idle_meter(pk_thread *thread) {
+void pk_meter_close_if_idle(pk_thread *thread) {
     if (thread->meter_users)
         return;
     pk_bank_close(thread->meter, false);
     thread->meter = NULL;
 }
 
+static bool meter_has_all(const pk_thread *thread, const pk_counter *counters, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (slot_of(thread->meter, &counters[i]) < 0)
+            return false;
+    return true;
+}
+
 int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,
                      size_t count) {
-    bool on_meter = pk_is_own_thread(target), known = on_meter;
-    for (size_t i = 0; known && i < count; i++)
-        known = slot_of(thread->meter, &counters[i]) >= 0;
-    for (size_t i = 0; known && i < count; i++)
-        counters[i] = thread->meter->counters[slot_of(thread->meter, &counters[i])];
-    int32_t status = pk_thread_ready();
-    if (status || known)
+    int32_t status = pk_watch_thread();
+    if (status)
         return status;
+    bool on_meter = pk_is_own_thread(target);
+    if (on_meter && meter_has_all(thread, counters, count)) {
+        for (size_t i = 0; i < count; i++)
+            counters[i] = thread->meter->counters[slot_of(thread->meter, &counters[i])];
+        return PAPIKIT_OK;
+    }
 
     PK_DEFER_CANCEL;
     if (on_meter) {
         pause_meter(thread);
-        close_idle_meter(thread);
+        pk_meter_close_if_idle(thread);
     }
     pk_bank *trial = NULL;
     status = pk_bank_open(target, counters, count, &trial);
     for (size_t i = 0; !status && i < count; i++)
         counters[i] = trial->counters[i];
-    /* An idle meter keeps the trial, which the start that follows will need. */
+    /* If no set is running, the trial becomes the meter: a start of these events usually follows.
+     */
     bool keep = !status && on_meter && !thread->meter_users && !pk_descriptors_are_scarce();
     if (!keep)
         pk_bank_close(trial, false);
@@ -155,7 +163,8 @@ PK_INLINE bool bind_members(pk_set *set, const pk_bank *bank, bool exclusive) {
             bound++;
         }
     }
-    /* Spare events would show in a hardware count, and could switch off libpapi's fast read. */
+    /* A set that runs alone refuses a bank with extra events if it counts hardware: reading them
+     * would add to its counts, and could switch off libpapi's fast read. */
     return bank && !(exclusive && hardware && bound < bank->granted);
 }
 
@@ -168,7 +177,7 @@ static void add_requests(pk_counter *requests, size_t *count, const pk_set *set,
         if (i < *count || member->counter.status)
             continue;
         requests[(*count)++] = member->counter;
-        /* Sources differ, so a count in progress must stay with its own. */
+        /* Two sources can count one event differently, so a running count keeps its source. */
         if (running)
             requests[i].preferred = member->counter.source;
     }
@@ -193,9 +202,10 @@ static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_
         const pk_counter *counter = &bank->counters[i];
         bool skipped = i >= kept && set->flags & PAPIKIT_SKIP_UNAVAILABLE &&
                        pk_is_unavailable(counter->status);
+        if (kept && counter->status == PAPIKIT_ECNFLCT)
+            return fail_clash(counter, requests, kept);
         if (counter->status && !skipped)
-            return kept && counter->status == PAPIKIT_ECNFLCT ? fail_clash(counter, requests, kept)
-                                                              : pk_fail_counter(counter);
+            return pk_fail_counter(counter);
         if (i < kept && counter->source != requests[i].source)
             return fail_clash(&requests[bank->count - 1], requests, kept);
         for (size_t j = 0; skipped && j < set->count; j++)
@@ -219,52 +229,47 @@ static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank
     add_requests(requests, &count, set, false);
     *bank = NULL;
     int32_t status = pk_bank_open(&set->target, requests, count, bank);
-    status = status ? status : check_bank(*bank, requests, kept, set);
-    if (status)
-        pk_bank_close(*bank, false);
-    else
-        bind_members(set, *bank, false);
+    if (!status)
+        status = check_bank(*bank, requests, kept, set);
     free(requests);
-    return status;
+    if (status) {
+        pk_bank_close(*bank, false);
+        return status;
+    }
+    bind_members(set, *bank, false);
+    return PAPIKIT_OK;
 }
 
 static PK_COLD int32_t rebuild_meter(pk_thread *thread, pk_set *set) {
     PK_DEFER_CANCEL;
-    int32_t status = pk_thread_ready();
+    int32_t status = pk_watch_thread();
     if (status)
         return status;
     pause_meter(thread);
-    close_idle_meter(thread);
+    pk_meter_close_if_idle(thread);
     pk_bank *bank;
     status = open_bank_for(thread, set, thread->meter, &bank);
-    resume_meter(thread, status ? thread->meter : bank);
-    return status || thread->meter ? status : pk_fail_lost();
+    if (status) {
+        resume_meter(thread, thread->meter);
+        return status;
+    }
+    resume_meter(thread, bank);
+    return thread->meter ? PAPIKIT_OK : pk_fail_lost();
 }
 
-/* The first use of a page is a fault, so all that a measurement uses is touched before it. */
-static PK_COLD void touch_own_pages(void) {
-    volatile char stack[12 * 1024];
-    for (size_t at = 0; at < sizeof stack; at += 1024)
-        stack[at] = 0;
-    const uintptr_t code[] = {(uintptr_t)papikit_set_start, (uintptr_t)papikit_set_stop,
-                              (uintptr_t)papikit_set_read, (uintptr_t)papikit_set_accum,
-                              (uintptr_t)papikit_region_end};
-    for (size_t i = 0; i < PK_COUNT(code); i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        stack[0] = *(const volatile char *)code[i];
-}
-
+/* Runs the meter's code once, so that its first page faults fall outside the measurement. */
 static PK_COLD int32_t warm_meter(pk_thread *thread) {
     PK_DEFER_CANCEL;
     pk_bank *meter = thread->meter;
-    touch_own_pages();
+    pk_touch_own_pages();
     thread->warm = true;
     thread->forks_seen = pk_forks();
     if (meter->simulated)
         return PAPIKIT_OK;
     if (thread->meter_users)
         return pk_bank_read(meter);
-    return pk_bank_start(meter) || pk_bank_read(meter) || pk_bank_stop(meter) ? PAPIKIT_ECLOST
-                                                                              : PAPIKIT_OK;
+    bool lost = pk_bank_start(meter) || pk_bank_read(meter) || pk_bank_stop(meter);
+    return lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
 }
 
 PK_INLINE void link_set(pk_thread *thread, pk_set *set, pk_bank *bank, bool at_origin) {
@@ -292,12 +297,14 @@ static PK_COLD int32_t abandon_start(pk_thread *thread, pk_set *set) {
 }
 
 static PK_COLD int32_t start_own_bank(pk_thread *thread, pk_set *set) {
-    pk_bank *bank;
-    int32_t status = pk_thread_ready();
-    status = status ? status : open_bank_for(thread, set, NULL, &bank);
+    int32_t status = pk_watch_thread();
     if (status)
         return status;
-    touch_own_pages();
+    pk_bank *bank;
+    status = open_bank_for(thread, set, NULL, &bank);
+    if (status)
+        return status;
+    pk_touch_own_pages();
     link_set(thread, set, bank, true);
     return pk_bank_start(bank) ? abandon_start(thread, set) : PAPIKIT_OK;
 }
@@ -323,7 +330,8 @@ PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
     return PAPIKIT_OK;
 }
 
-/* A meter can go bad while it is idle: libpapi is shut down, or someone else starts a set. */
+/* An idle meter stops working if libpapi is shut down, or the program starts a libpapi set of its
+ * own. The failed start has closed it, so a second try builds a new one. */
 static PK_COLD int32_t start_again(pk_thread *thread, pk_set *set) {
     int32_t status = pk_is_own_thread(&set->target) ? start_on_meter(thread, set) : PAPIKIT_ECLOST;
     return status == PAPIKIT_ECLOST ? pk_fail_lost() : status;
@@ -355,17 +363,12 @@ int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
             if (bank != thread->meter)
                 pk_bank_close(bank, false);
             else if (--thread->meter_users == 0 && PK_UNLIKELY(pk_descriptors_are_scarce()))
-                close_idle_meter(thread);
+                pk_meter_close_if_idle(thread);
         }
     }
     set->elapsed_ns = papikit_real_ns() - set->began_ns;
     unlink_set(thread, set);
     return set->lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
-}
-
-void pk_meter_release(pk_thread *thread) {
-    pk_reap_orphans(thread);
-    close_idle_meter(thread);
 }
 
 void pk_meter_forked(pk_thread *thread) {

@@ -7,10 +7,10 @@
 
 static int32_t fail_unknown(const char *name, const pk_parsed_name *parsed) {
     const pk_event *nearest = pk_nearest_event(parsed->key);
-    const char *trouble = nearest ? NULL : pk_papi_cpu_trouble();
     if (nearest)
         return pk_fail(PAPIKIT_ENOEVNT, "no event is called \"%s\"; did you mean %s?",
                        pk_shown(name).text, nearest->name);
+    const char *trouble = pk_papi_cpu_trouble();
     if (trouble)
         return pk_fail(PAPIKIT_ENOEVNT,
                        "no event is called \"%s\"; libpapi knows no native CPU events here (%s)",
@@ -25,7 +25,8 @@ typedef struct known_event {
     char names[];
 } known_event;
 
-/* Events from outside the table. Only real ones get here, which bounds the list. */
+/* Native events, and the table's events with a domain in their name. Entries are never freed, but
+ * only names that resolve are added, so the list is bounded. */
 enum { KNOWN_BUCKETS = 256 };
 static known_event *known_events[KNOWN_BUCKETS];
 
@@ -62,11 +63,15 @@ static int32_t resolve_outside_table(const char *name, const pk_parsed_name *par
         return PAPIKIT_OK;
     pk_event described = parsed->row ? *parsed->row : (pk_event){0};
     described.domain = parsed->domain;
-    int32_t status = pk_thread_ready();
-    if (!status && !parsed->row)
-        status = pk_papi_find_native(parsed->bare, &described.description);
+    int32_t status = pk_watch_thread();
     if (status)
-        return status == PAPIKIT_ENOEVNT ? fail_unknown(name, parsed) : status;
+        return status;
+    if (!parsed->row)
+        status = pk_papi_find_native(parsed->bare, &described.description);
+    if (status == PAPIKIT_ENOEVNT)
+        return fail_unknown(name, parsed);
+    if (status)
+        return status;
     pk_lock(PK_LOCK_NAMES);
     *event = find_known(name);
     if (!*event)

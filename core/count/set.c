@@ -3,41 +3,6 @@
 
 #include <math.h>
 
-papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval) {
-    papikit_value value = {.size = sizeof value,
-                           .source = counter->source,
-                           .domain = counter->domain,
-                           .quality = counter->quality,
-                           .count = pk_count_of(counter, interval),
-                           .self = PAPIKIT_NOT_COUNTED,
-                           .gc = PAPIKIT_NOT_COUNTED,
-                           .overhead = PAPIKIT_NOT_COUNTED,
-                           .share = NAN,
-                           .event = counter->event->name,
-                           .reason = counter->reason ? counter->reason : ""};
-    if (value.quality == PAPIKIT_QUALITY_NOT_COUNTED || interval->running >= interval->enabled)
-        return value;
-    if (value.count == PAPIKIT_NOT_COUNTED) {
-        value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
-        value.reason = "it never got a turn on a counter: measure for longer, or fewer events";
-    } else {
-        value.quality = PAPIKIT_QUALITY_ESTIMATED;
-        value.share = (double)interval->running / (double)interval->enabled;
-        value.reason = "it was on a counter for part of the time, and is scaled up";
-    }
-    return value;
-}
-
-void pk_set_zero(pk_set *set) {
-    for (size_t i = 0; i < set->count; i++) {
-        pk_member *member = &set->members[i];
-        member->base = pk_plus(member->base, member->counted);
-        member->counted = (pk_reading){0};
-        member->gc = member->gc_began = 0;
-    }
-    set->elapsed_ns = 0;
-}
-
 static PK_COLD int32_t fail_buffer(const pk_set *set, const void *buffer, uint64_t length) {
     if (!buffer)
         return pk_fail(PAPIKIT_EINVAL, "the buffer is a null pointer");
@@ -47,20 +12,30 @@ static PK_COLD int32_t fail_buffer(const pk_set *set, const void *buffer, uint64
 
 typedef enum transfer { READ_INT, READ_FLOAT, ACCUM_INT, ACCUM_FLOAT } transfer;
 
+/* The buffer is the caller's and may hold anything, so the sum wraps instead of overflowing. */
+PK_INLINE int64_t accumulated(int64_t sum, int64_t count) {
+    if (sum == PAPIKIT_NOT_COUNTED || count == PAPIKIT_NOT_COUNTED)
+        return PAPIKIT_NOT_COUNTED;
+    return (int64_t)((uint64_t)sum + (uint64_t)count);
+}
+
+PK_INLINE double as_float(int64_t count) {
+    return count == PAPIKIT_NOT_COUNTED ? NAN : (double)count;
+}
+
 PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
     int64_t *ints = buffer;
     double *floats = buffer;
     for (size_t i = 0; i < set->count; i++) {
         int64_t count = pk_count_of(&set->members[i].counter, &set->members[i].counted);
-        bool missing = count == PAPIKIT_NOT_COUNTED;
         if (how == READ_INT)
             ints[i] = count;
         else if (how == ACCUM_INT)
-            ints[i] = missing || ints[i] == PAPIKIT_NOT_COUNTED
-                          ? PAPIKIT_NOT_COUNTED
-                          : (int64_t)((uint64_t)ints[i] + (uint64_t)count);
+            ints[i] = accumulated(ints[i], count);
+        else if (how == READ_FLOAT)
+            floats[i] = as_float(count);
         else
-            floats[i] = missing ? NAN : (double)count + (how == ACCUM_FLOAT ? floats[i] : 0);
+            floats[i] += as_float(count);
     }
 }
 
@@ -177,16 +152,6 @@ int32_t papikit_set_size(papikit_set handle, uint64_t *size) {
     return PAPIKIT_OK;
 }
 
-papikit_value pk_set_value(const pk_set *set, size_t index) {
-    const pk_member *member = &set->members[index];
-    papikit_value value = pk_value_of(&member->counter, &member->counted);
-    /* The collector's raw count is scaled as the whole is. */
-    pk_reading in_gc = {member->gc, member->counted.enabled, member->counted.running};
-    if (set->flags & PAPIKIT_SPLIT_GC && !member->counter.level)
-        value.gc = pk_count_of(&member->counter, &in_gc);
-    return value;
-}
-
 int32_t papikit_set_value(papikit_set handle, uint64_t index, papikit_value *value) {
     pk_set *set;
     int32_t status = pk_set_claim(handle, &set);
@@ -202,10 +167,6 @@ int32_t papikit_set_value(papikit_set handle, uint64_t index, papikit_value *val
     return status;
 }
 
-int64_t pk_set_elapsed(const pk_set *set) {
-    return pk_set_is_running(set) ? papikit_real_ns() - set->began_ns : set->elapsed_ns;
-}
-
 int32_t papikit_set_elapsed_ns(papikit_set handle, int64_t *elapsed_ns) {
     if (!elapsed_ns)
         return pk_null_argument();
@@ -216,4 +177,11 @@ int32_t papikit_set_elapsed_ns(papikit_set handle, int64_t *elapsed_ns) {
     *elapsed_ns = pk_set_elapsed(set);
     pk_set_release(set);
     return PAPIKIT_OK;
+}
+
+PK_AT_LOAD void register_set_code(void) {
+    pk_register_hot_code((uintptr_t)papikit_set_start);
+    pk_register_hot_code((uintptr_t)papikit_set_stop);
+    pk_register_hot_code((uintptr_t)papikit_set_read);
+    pk_register_hot_code((uintptr_t)papikit_set_accum);
 }

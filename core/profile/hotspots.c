@@ -44,18 +44,25 @@ static pid_t thread_id(void) {
     return (pid_t)syscall(SYS_gettid);
 }
 
+static bool is_own_signal(const struct session *session, const siginfo_t *info) {
+    if (session->descriptor >= 0)
+        return info->si_code == POLL_IN && info->si_fd == session->descriptor;
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == session;
+}
+
+static void call_previous_handler(int number, siginfo_t *info, void *context) {
+    if (previous_handler.sa_handler == SIG_DFL || previous_handler.sa_handler == SIG_IGN)
+        return;
+    if (previous_handler.sa_flags & SA_SIGINFO)
+        previous_handler.sa_sigaction(number, info, context);
+    else
+        previous_handler.sa_handler(number);
+}
+
 static void on_overflow(int number, siginfo_t *info, void *context) {
     struct session *session = session_of(thread_id());
-    bool ours = session && (session->descriptor >= 0
-                                ? info->si_code == POLL_IN && info->si_fd == session->descriptor
-                                : info->si_code == SI_TIMER && info->si_value.sival_ptr == session);
-    if (!ours) {
-        if (previous_handler.sa_handler == SIG_DFL || previous_handler.sa_handler == SIG_IGN)
-            return;
-        if (previous_handler.sa_flags & SA_SIGINFO)
-            previous_handler.sa_sigaction(number, info, context);
-        else
-            previous_handler.sa_handler(number);
+    if (!session || !is_own_signal(session, info)) {
+        call_previous_handler(number, info, context);
         return;
     }
 #if defined(__x86_64__)
@@ -74,7 +81,8 @@ static void on_overflow(int number, siginfo_t *info, void *context) {
 }
 
 static bool open_overflow_counter(struct session *session, const struct pk_term *term) {
-    /* Where it is allowed, a clock also ticks in system calls, and charges their callers. */
+    /* Try a clock with the kernel included first, so that time in a system call is charged to its
+     * caller. That needs permission, so fall back to the modes that were granted. */
     bool clock = pk_is_clock(session->counter.event);
     int32_t modes;
     pk_kernel_domain(&session->counter, &modes);
@@ -123,34 +131,53 @@ static int32_t arm_session(struct session *session) {
                    counter->event->name);
 }
 
-/* Checks the event and the options, and fills in the defaults. */
-static int32_t plan_session(const char *name, pk_counter *counter,
-                            papikit_hotspots_options *options) {
+/* Finds the event's source, and checks that it can overflow there. */
+static int32_t choose_counter(const char *name, pk_counter *counter) {
     const pk_event *event;
-    const pk_target target = {.scope = PAPIKIT_SCOPE_THREAD};
     int32_t status = pk_resolve_event((pk_span){name, strlen(name)}, &event);
     if (status)
         return status;
     *counter = pk_request(event, PAPIKIT_DOMAIN_DEFAULT);
+    const pk_target target = {.scope = PAPIKIT_SCOPE_THREAD};
     status = pk_meter_try(pk_this_thread(), &target, counter, 1);
-    if (status || counter->status)
-        return status ? status : pk_fail_counter(counter);
-    bool clock = pk_is_clock(event), by_timer = counter->source == PAPIKIT_SOURCE_RUSAGE;
+    if (status)
+        return status;
+    if (counter->status)
+        return pk_fail_counter(counter);
     if (pk_is_scheduler_event(event))
         return pk_fail(PAPIKIT_ENOSUPP, "%s cannot overflow: the signal would cause more of them",
                        event->name);
-    if (counter->quality != PAPIKIT_QUALITY_EXACT || (by_timer && !clock))
+    /* Without perf_event, a processor-time timer can stand in for a clock, but for nothing else. */
+    bool can_signal = counter->source != PAPIKIT_SOURCE_RUSAGE || pk_is_clock(event);
+    if (counter->quality != PAPIKIT_QUALITY_EXACT || !can_signal)
         return pk_fail(PAPIKIT_ENOSUPP, "%s cannot overflow: its source here is %s", event->name,
                        papikit_source_name(counter->source));
-    /* Below these, the handler's own work would overflow the event again. */
-    int64_t least = clock ? 50000 : counter->hardware ? 10000 : 2;
+    return PAPIKIT_OK;
+}
+
+/* With a shorter period, the handler's own work would overflow the event again. */
+static int64_t shortest_period(const pk_counter *counter) {
+    if (pk_is_clock(counter->event))
+        return 50000;
+    return counter->hardware ? 10000 : 2;
+}
+
+static int64_t default_period(const pk_counter *counter) {
+    if (counter->source == PAPIKIT_SOURCE_RUSAGE)
+        return 4000000; /* A timer fires only on the scheduler's tick, commonly at 250 Hz. */
+    bool is_frequent = pk_is_clock(counter->event) || counter->hardware;
+    return is_frequent ? 1000003 : 16;
+}
+
+/* Fills in the defaults, and checks the limits. */
+static int32_t complete_options(papikit_hotspots_options *options, const pk_counter *counter) {
     if (!options->period)
-        options->period = by_timer ? 4000000 : clock || counter->hardware ? 1000003 : 16;
+        options->period = default_period(counter);
     if (!options->capacity)
         options->capacity = DEFAULT_CAPACITY;
-    if (options->period < least)
-        return pk_fail(PAPIKIT_EINVAL, "the period for %s must be at least %lld", event->name,
-                       (long long)least);
+    if (options->period < shortest_period(counter))
+        return pk_fail(PAPIKIT_EINVAL, "the period for %s must be at least %lld",
+                       counter->event->name, (long long)shortest_period(counter));
     if (options->capacity > MAX_CAPACITY)
         return pk_fail(PAPIKIT_ELIMIT, "hotspots hold at most %d samples", MAX_CAPACITY);
     return PAPIKIT_OK;
@@ -199,13 +226,19 @@ int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options
     papikit_hotspots_options options;
     pk_counter counter;
     int32_t status = pk_struct_in(&options, sizeof options, given);
-    status = status ? status : plan_session(event ? event : "TASK_CLOCK", &counter, &options);
+    if (status)
+        return status;
+    status = choose_counter(event ? event : "TASK_CLOCK", &counter);
+    if (status)
+        return status;
+    status = complete_options(&options, &counter);
     if (status)
         return status;
     uintptr_t *addresses = malloc(options.capacity * sizeof *addresses);
     if (!addresses)
         return pk_out_of_memory();
-    explicit_bzero(addresses, options.capacity * sizeof *addresses); /* Fault now, not later. */
+    /* Touch the buffer now, or the handler's writes would count as the program's page faults. */
+    explicit_bzero(addresses, options.capacity * sizeof *addresses);
     struct session *session = begin_session();
     if (!session) {
         free(addresses);
@@ -259,16 +292,21 @@ int32_t pk_hotspots_finish(pk_recording *recording) {
     return pk_fail_lost();
 }
 
-void pk_hotspots_thread_exits(void) {
+static void hotspots_thread_exits(void) {
     pk_recording recording;
     if (session_of(thread_id()) && pk_hotspots_finish(&recording) == PAPIKIT_OK)
         free(recording.addresses);
 }
 
-void pk_hotspots_forked(void) {
+static void hotspots_forked(void) {
     for (size_t i = 0; session_count && i < PK_COUNT(sessions); i++) {
         sessions[i].was_blocked = false;
         if (sessions[i].thread)
             end_session(&sessions[i]);
     }
+}
+
+PK_AT_LOAD void register_hotspots_handlers(void) {
+    pk_register_handlers(PK_PART_HOTSPOTS, (pk_handlers){.thread_exits = hotspots_thread_exits,
+                                                         .forked = hotspots_forked});
 }

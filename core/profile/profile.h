@@ -15,7 +15,5 @@ typedef struct pk_recording {
 } pk_recording;
 
 PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
-PK_INTERNAL void pk_hotspots_thread_exits(void);
-PK_INTERNAL void pk_hotspots_forked(void);
 
 #endif

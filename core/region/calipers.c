@@ -1,7 +1,11 @@
 /* papiex's calipers. Each is a set, since they may overlap, and is reported as a region. */
-#include "../base/environment.h"
+#include "../base/run.h"
 #include "../include/papiex.h"
 #include "regions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { CALIPER_POINTS = 256 };
 
@@ -13,9 +17,9 @@ typedef struct caliper {
 static _Thread_local caliper *calipers;
 
 static caliper *caliper_at(int point) {
-    if (!calipers && !getenv(PK_ENV_SPOOL))
+    if (!calipers && !pk_is_supervised())
         return NULL;
-    if (!calipers && pk_thread_ready() == PAPIKIT_OK)
+    if (!calipers && pk_watch_thread() == PAPIKIT_OK)
         calipers = calloc(CALIPER_POINTS, sizeof *calipers);
     if (calipers && point >= 1 && point <= CALIPER_POINTS)
         return &calipers[point - 1];
@@ -47,6 +51,17 @@ static char *label_for(int point, const char *label) {
                : name;
 }
 
+static int32_t start_caliper(caliper *self, const pk_recorder *recorder) {
+    if (!self->label)
+        return pk_out_of_memory();
+    if (!recorder->tree.width)
+        return pk_fail(PAPIKIT_ENOSUPP, "calipers have no event to count");
+    int32_t status = pk_regions_open_set(&self->set);
+    if (status)
+        return status;
+    return papikit_set_start(self->set);
+}
+
 void papiex_start(int point, const char *label) {
     caliper *self = caliper_at(point);
     if (!self)
@@ -61,10 +76,7 @@ void papiex_start(int point, const char *label) {
     free(self->label);
     self->label = NULL;
     self->label = label_for(point, label);
-    status = !self->label            ? pk_out_of_memory()
-             : !recorder->tree.width ? pk_fail(PAPIKIT_ENOSUPP, "calipers have no event to count")
-                                     : pk_regions_open_set(&self->set);
-    status = status ? status : papikit_set_start(self->set);
+    status = start_caliper(self, recorder);
     if (status) {
         pk_regions_complain(status);
         retire_caliper(self);
@@ -109,7 +121,7 @@ void papiex_accum(int point) {
     record_pass(point, false);
 }
 
-void pk_calipers_forget(void) {
+static void forget_calipers(void) {
     for (size_t i = 0; calipers && i < CALIPER_POINTS; i++) {
         if (calipers[i].set)
             papikit_set_destroy(calipers[i].set);
@@ -123,5 +135,10 @@ void pk_calipers_thread_exits(void) {
     for (int point = 1; calipers && point <= CALIPER_POINTS; point++)
         if (calipers[point - 1].set)
             papiex_stop(point);
-    pk_calipers_forget();
+    forget_calipers();
+}
+
+PK_AT_LOAD void register_caliper_handlers(void) {
+    pk_register_handlers(PK_PART_CALIPERS, (pk_handlers){.thread_exits = pk_calipers_thread_exits,
+                                                         .forked = forget_calipers});
 }

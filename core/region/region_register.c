@@ -1,7 +1,9 @@
 /* What regions count, every thread's recorder, and what exited threads left behind. */
-#include "../base/environment.h"
+#include "../base/run.h"
 #include "regions.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,8 +18,7 @@ static struct region_register {
     pk_tree exited[EXITED_THREADS_KEPT + 1];
     size_t exited_count;
     char *notes[PK_MAX_REGION_NOTES];
-    bool notes_dropped, used, forked;
-    pk_region_outputs outputs;
+    bool notes_dropped;
 } registry;
 
 /* The setup's version, for checking without the lock. */
@@ -55,13 +56,15 @@ static void forget_the_past(void) {
     registry.notes_dropped = false;
 }
 
-/* Settles the list once, so that every thread counts the same events. */
+/* Resolves the list of events once, so that every thread counts the same ones. */
 static int32_t plan_setup(const char *events, papikit_options options, pk_region_setup *setup) {
+    options.flags |= PK_SET_PRIVATE | (pk_is_supervised() ? PK_SET_PREFERS_PERF : 0);
     papikit_set handle;
-    pk_set *set;
-    options.flags |= PK_SET_PRIVATE | (getenv(PK_ENV_SPOOL) ? PK_SET_PREFERS_PERF : 0);
     int32_t status = pk_set_open(events, &options, &handle);
-    status = status ? status : pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    pk_set *set;
+    status = pk_set_claim(handle, &set);
     if (status)
         return status;
     pk_text names = {0};
@@ -71,9 +74,11 @@ static int32_t plan_setup(const char *events, papikit_options options, pk_region
     *setup = (pk_region_setup){0, names.bytes, set->count, options, set->note};
     pk_set_release(set);
     papikit_set_destroy(handle);
-    if (names.failed)
+    if (names.failed) {
         free(names.bytes);
-    return names.failed ? pk_out_of_memory() : PAPIKIT_OK;
+        return pk_out_of_memory();
+    }
+    return PAPIKIT_OK;
 }
 
 static void adopt_setup(pk_region_setup setup) {
@@ -83,16 +88,16 @@ static void adopt_setup(pk_region_setup setup) {
     setup_version = setup.version;
 }
 
-/* Under `papikit stat`, regions count what it does. With bad settings, they still count calls. */
+/* Under a command, regions count the same events as it does. If the events cannot be counted,
+ * regions still record calls and time, and a note says why. */
 static int32_t adopt_default_setup(void) {
-    papikit_options options = {.flags = PAPIKIT_SKIP_UNAVAILABLE, .scope = PAPIKIT_SCOPE_THREAD};
-    char *events = getenv(PK_ENV_COUNTING);
-    if (events) {
-        options.domain = (int32_t)strtol(events, &events, 10) & PAPIKIT_DOMAIN_ALL;
-        options.flags |= (uint32_t)strtol(events, &events, 10) & PAPIKIT_MULTIPLEX;
-    }
+    pk_run run = pk_current_run();
+    papikit_options options = {.flags = PAPIKIT_SKIP_UNAVAILABLE |
+                                        (run.multiplex ? PAPIKIT_MULTIPLEX : 0),
+                               .scope = PAPIKIT_SCOPE_THREAD,
+                               .domain = run.domain};
     pk_region_setup setup;
-    int32_t status = plan_setup(events, options, &setup);
+    int32_t status = plan_setup(run.events, options, &setup);
     if (status == PAPIKIT_ENOMEM || status == PAPIKIT_EMFILE)
         return status;
     if (status)
@@ -103,46 +108,6 @@ static int32_t adopt_default_setup(void) {
 
 int32_t pk_regions_open_set(papikit_set *set) {
     return pk_set_open(registry.setup.events, &registry.setup.options, set);
-}
-
-/* Fixed at first use, before the program can change folder. Ranks and forks get their own. */
-static char *requested_output(void) {
-    const char *given = getenv("PAPIKIT_OUTPUT");
-    if (!given || !*given)
-        return NULL;
-    char *folder = *given == '/' ? NULL : getcwd(NULL, 0), *path;
-    if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", given) < 0)
-        path = NULL;
-    free(folder);
-    long ranks, rank = pk_launcher_rank(&ranks);
-    if (!path || (!registry.forked && ranks < 2))
-        return path;
-    char *tagged = registry.forked ? pk_tagged_path(path, "pid", getpid())
-                                   : pk_tagged_path(path, "rank", rank);
-    free(path);
-    return tagged;
-}
-
-/* It is made empty now, so that the command can tell if this process dies before filling it. */
-static char *spool_output(void) {
-    const char *folder = getenv(PK_ENV_SPOOL);
-    char *path;
-    if (!folder || asprintf(&path, "%s/regions.%d.XXXXXX", folder, getpid()) < 0)
-        return NULL;
-    int file = mkstemp(path);
-    if (file >= 0) {
-        close(file);
-        return path;
-    }
-    free(path);
-    return NULL;
-}
-
-pk_region_outputs pk_regions_outputs(void) {
-    pk_lock(PK_LOCK_REGIONS);
-    pk_region_outputs outputs = registry.outputs;
-    pk_unlock(PK_LOCK_REGIONS);
-    return outputs;
 }
 
 static int32_t enrol_recorder(void) {
@@ -156,35 +121,44 @@ static int32_t enrol_recorder(void) {
     if (recorder->next)
         recorder->next->previous = recorder;
     registry.recorders = recorder_here = recorder;
-    if (!registry.used)
-        registry.outputs = (pk_region_outputs){requested_output(), spool_output()};
-    registry.used = true;
+    pk_choose_outputs();
+    return PAPIKIT_OK;
+}
+
+/* Fits the thread's recorder to the present setup, making either if need be. */
+static int32_t refresh_recorder(void) {
+    int32_t status = recorder_here ? PAPIKIT_OK : enrol_recorder();
+    if (status)
+        return status;
+    status = registry.setup.version ? PAPIKIT_OK : adopt_default_setup();
+    if (status)
+        return status;
+    size_t bytes = (2 * registry.setup.width * PK_MAX_DEPTH + 1) * sizeof(pk_reading);
+    pk_reading *marks = malloc(bytes);
+    if (!marks)
+        return pk_out_of_memory();
+    explicit_bzero(marks, bytes); /* Touch its pages now, so that no region counts their faults. */
+    pk_recorder *recorder = recorder_here;
+    free(recorder->marks);
+    recorder->marks = marks;
+    if (recorder->handle)
+        papikit_set_destroy(recorder->handle);
+    recorder->handle = 0;
+    recorder->tree.width = registry.setup.width;
+    recorder->version = registry.setup.version;
     return PAPIKIT_OK;
 }
 
 static PK_COLD int32_t acquire_afresh(void) {
-    int32_t status = pk_thread_ready();
+    int32_t status = pk_watch_thread();
+    if (status)
+        return status;
     pk_lock(PK_LOCK_REGIONS);
-    if (!status && !recorder_here)
-        status = enrol_recorder();
-    if (!status && !registry.setup.version)
-        status = adopt_default_setup();
-    pk_recorder *recorder = recorder_here;
-    size_t bytes = (2 * registry.setup.width * PK_MAX_DEPTH + 1) * sizeof(pk_reading);
-    pk_reading *marks = status ? NULL : malloc(bytes);
-    if (marks) {
-        free(recorder->marks);
-        recorder->marks = marks;
-        explicit_bzero(marks, bytes); /* Its page faults belong to no region. */
-        if (recorder->handle)
-            papikit_set_destroy(recorder->handle);
-        recorder->handle = 0;
-        recorder->tree.width = registry.setup.width;
-        recorder->version = registry.setup.version;
-        recorder->in_use++;
-    }
+    status = refresh_recorder();
+    if (!status)
+        recorder_here->in_use++;
     pk_unlock(PK_LOCK_REGIONS);
-    return status || marks ? status : pk_out_of_memory();
+    return status;
 }
 
 int32_t pk_recorder_acquire(pk_recorder **acquired) {
@@ -207,7 +181,8 @@ void pk_recorder_release(pk_recorder *recorder) {
     pthread_mutex_unlock(&recorder->lock);
 }
 
-/* Makes each recorder out of date in turn, which keeps it out until the registry is unlocked. */
+/* With the version at 0, a thread that begins a region waits for the registry's lock. So a recorder
+ * that is found idle here stays idle until the setup has been replaced. */
 static int32_t replace_setup(pk_region_setup setup) {
     setup_version = 0;
     bool in_use = false;
@@ -238,8 +213,10 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
                                        "collector");
     pk_region_setup setup;
     status = plan_setup(events, checked, &setup);
+    if (status)
+        return status;
     pk_lock(PK_LOCK_REGIONS);
-    status = status ? status : replace_setup(setup);
+    status = replace_setup(setup);
     pk_unlock(PK_LOCK_REGIONS);
     return status;
 }
@@ -325,11 +302,7 @@ static void free_recorder(pk_recorder *recorder) {
     recorder_here = NULL;
 }
 
-void pk_regions_thread_exits(void) {
-    pk_recorder *recorder = recorder_here;
-    if (!recorder)
-        return;
-    pk_region_stack_clear(recorder);
+void pk_recorder_retire(pk_recorder *recorder) {
     pk_lock(PK_LOCK_REGIONS);
     *(recorder->previous ? &recorder->previous->next : &registry.recorders) = recorder->next;
     if (recorder->next)
@@ -341,8 +314,9 @@ void pk_regions_thread_exits(void) {
     free_recorder(recorder);
 }
 
-/* Other threads' recorders may be halfway through a change, so they are left where they lie. */
-void pk_regions_forked(void) {
+/* Other threads' recorders may be half changed, so none is freed. They stay reachable, or a leak
+ * checker would report them. */
+void pk_recorders_forked(void) {
     static pk_recorder *volatile abandoned;
     if (registry.recorders) {
         pk_recorder *last = registry.recorders;
@@ -351,12 +325,7 @@ void pk_regions_forked(void) {
         last->next = abandoned;
         abandoned = registry.recorders;
     }
-    pk_region_stack_forked(recorder_here);
     recorder_here = registry.recorders = NULL;
     forget_the_past();
-    free(registry.outputs.requested);
-    free(registry.outputs.spool);
-    registry.outputs = (pk_region_outputs){0};
-    registry.used = false;
-    registry.forked = true;
+    pk_outputs_forked();
 }

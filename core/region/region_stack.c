@@ -38,10 +38,13 @@ static int32_t start_counting(pk_recorder *recorder) {
     if (!recorder->tree.width)
         return PAPIKIT_OK;
     int32_t status = recorder->handle ? PAPIKIT_OK : pk_regions_open_set(&recorder->handle);
-    status = status ? status : papikit_set_start(recorder->handle);
-    if (!status)
-        recorder->set = pk_set_if_running_here(recorder->handle);
-    return status;
+    if (status)
+        return status;
+    status = papikit_set_start(recorder->handle);
+    if (status)
+        return status;
+    recorder->set = pk_set_if_running_here(recorder->handle);
+    return PAPIKIT_OK;
 }
 
 static int32_t push_frame(pk_recorder *recorder, const char *name) {
@@ -228,16 +231,28 @@ const char *papikit_region_name(void) {
     return recorder->frames[recorder->depth - 1].region->name;
 }
 
-void pk_region_stack_clear(pk_recorder *recorder) {
+static void regions_thread_exits(void) {
+    pk_recorder *recorder = pk_recorder_here();
+    if (!recorder)
+        return;
     if (recorder->depth)
         pk_regions_complain(pk_fail(PAPIKIT_EORDER,
                                     "a thread exited inside region \"%s\": that call was discarded",
                                     pk_shown(recorder->frames[0].region->name).text));
     while (recorder->depth)
         pop_frame(recorder, IS_DISCARDED);
+    pk_recorder_retire(recorder);
 }
 
-void pk_region_stack_forked(const pk_recorder *recorder) {
-    unrecorded.inherited += unrecorded.refused + (recorder ? recorder->depth : 0);
+static void regions_forked(void) {
+    unrecorded.inherited += papikit_region_depth();
     unrecorded.refused = 0;
+    pk_recorders_forked();
+}
+
+PK_AT_LOAD void register_region_handlers(void) {
+    pk_register_handlers(PK_PART_REGIONS, (pk_handlers){.thread_exits = regions_thread_exits,
+                                                        .forked = regions_forked});
+    pk_register_hot_code((uintptr_t)papikit_region_end);
+    pk_register_hot_code((uintptr_t)end_region);
 }

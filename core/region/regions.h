@@ -77,6 +77,10 @@ PK_INTERNAL int32_t pk_recorder_acquire(pk_recorder **recorder);
 PK_INTERNAL void pk_recorder_release(pk_recorder *recorder);
 PK_INTERNAL pk_recorder *pk_recorder_here(void); /* or NULL */
 
+/* Frees an exiting thread's recorder, which has no open region, and keeps its tree. */
+PK_INTERNAL void pk_recorder_retire(pk_recorder *recorder);
+PK_INTERNAL void pk_recorders_forked(void);
+
 /* A new set of the regions' events. The caller holds a recorder, so they cannot change. */
 PK_INTERNAL PK_COLD int32_t pk_regions_open_set(papikit_set *set);
 
@@ -98,12 +102,10 @@ typedef struct pk_region_outputs {
     char *requested, *spool;
 } pk_region_outputs;
 PK_INTERNAL pk_region_outputs pk_regions_outputs(void);
+PK_INTERNAL void pk_choose_outputs(void); /* at the first use of regions, under PK_LOCK_REGIONS */
+PK_INTERNAL void pk_outputs_forked(void);
 
-PK_INTERNAL void pk_regions_thread_exits(void);
-PK_INTERNAL void pk_regions_forked(void);
-PK_INTERNAL void pk_region_stack_clear(pk_recorder *recorder);
-PK_INTERNAL void pk_region_stack_forked(const pk_recorder *recorder);
+/* Stops the calling thread's running calipers, and adds their passes. */
 PK_INTERNAL void pk_calipers_thread_exits(void);
-PK_INTERNAL void pk_calipers_forget(void);
 
 #endif

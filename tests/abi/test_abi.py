@@ -85,22 +85,3 @@ def test_generated_files_are_fresh(tmp_path):
     with open(spec / "statuses.tsv", "a") as table:
         table.write("-1999\tENEW\tA new status\n")
     assert "is stale" in run(sys.executable, spec / "generate.py", "--check", check=False).stderr
-
-
-def test_layers_depend_one_way():
-    allowed = {
-        "base": {"include"},
-        "source": {"base"},
-        "count": {"base", "source", "region", "profile"},
-        "region": {"include", "base", "count"},
-        "profile": {"count"},
-        "report": {"base", "region", "profile"},
-        "cli": {"include", "base", "preload"},
-        "preload": set(),
-    }
-    for path in tracked_files("core/*/*.[ch]"):
-        text = path.read_text()
-        assert set(re.findall(r'#include "\.\./(\w+)/', text)) <= allowed.get(
-            path.parent.name, set()
-        ), path
-        assert "#include <papi.h>" not in text or path.match("source/papi*"), path

@@ -1,0 +1,22 @@
+/* The run of `papikit stat` or `papiex` that this process is part of, if any. */
+#ifndef PK_RUN_H
+#define PK_RUN_H
+
+#include "base.h"
+
+/* All zero outside a run. The strings belong to the environment: copy what must last. */
+typedef struct pk_run {
+    const char *spool;      /* the folder in which to leave regions for the command, or NULL */
+    const char *simulation; /* the folder of the simulator's dumps, or NULL */
+    const char *events;     /* what the command counts; NULL or blank for the default events */
+    int32_t domain;
+    bool multiplex;
+} pk_run;
+
+/* Reads the environment at each call, since a run can begin after the core is loaded. */
+PK_INTERNAL pk_run pk_current_run(void);
+
+/* Whether a command is counting this process and collecting its regions: the run has a spool. */
+PK_INTERNAL bool pk_is_supervised(void);
+
+#endif

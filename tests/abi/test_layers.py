@@ -1,0 +1,172 @@
+"""The core's dependencies point one way: between its folders, and between its files."""
+
+import graphlib
+import re
+import shutil
+
+import pytest
+
+from support import ROOT, run
+
+LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "doctor", "report"}
+# The other folders that each may include and call. All but preload also see the public headers.
+MAY_USE = {
+    "base": set(),
+    "source": {"base"},
+    "result": {"base"},
+    "format": {"base", "result"},
+    "count": {"base", "source", "result"},
+    "region": {"base", "source", "count", "result", "format"},
+    "profile": {"base", "source", "count", "result"},
+    "doctor": LIBRARY,
+    "report": LIBRARY,
+    "cli": LIBRARY | {"preload"},
+    "preload": set(),
+}
+# Folders whose files still call each other in circles.
+TANGLED = {"report", "cli"}
+
+
+def sources(core, pattern="*.[ch]"):
+    """The files in the core's folders, by names such as "count/set.c"."""
+    found = {str(path.relative_to(core)): path for path in sorted(core.glob(f"*/{pattern}"))}
+    return {name: path for name, path in found.items() if folder_of(name) != "include"}
+
+
+def folder_of(name):
+    return name.split("/")[0]
+
+
+def may_use(user, used):
+    if used == "include":
+        return user != "preload"
+    return used == user or used in MAY_USE[user]
+
+
+def forbidden_includes(core):
+    return [
+        f"{name} includes {folder}/"
+        for name, path in sources(core).items()
+        for folder in re.findall(r'#include "\.\./(\w+)/', path.read_text())
+        if not may_use(folder_of(name), folder)
+    ]
+
+
+def includers_of_libpapi(core):
+    return [
+        name
+        for name, path in sources(core).items()
+        if re.search(r'#include [<"]papi\.h', path.read_text())
+        and not name.startswith("source/papi")
+    ]
+
+
+def readers_of_run_variables(core):
+    """The library's files that name a variable of the command's, other than to define its macro."""
+    mention = re.compile(r"^(?!#define PK_ENV_).*(PAPIKIT_RUN_|PK_ENV_)", re.MULTILINE)
+    return [
+        name
+        for name, path in sources(core).items()
+        if folder_of(name) in LIBRARY and mention.search(path.read_text())
+    ]
+
+
+def symbols_of(source, scratch):
+    """What the file defines and what it needs, when it is compiled alone."""
+    compiled = scratch / "alone.o"
+    run("cc", "-D_GNU_SOURCE", "-Werror", "-c", source, "-o", compiled)
+    table = [line.split()[:2] for line in run("nm", "-gP", compiled).stdout.splitlines()]
+    needed = {symbol for symbol, kind in table if kind == "U"}
+    return {symbol for symbol, _ in table} - needed, needed
+
+
+def uses_between(symbols):
+    """For each file, the files whose functions or data it refers to."""
+    # The preloaded library is linked alone, and defines the C library's names.
+    homes = {
+        symbol: name
+        for name, (defined, _) in symbols.items()
+        for symbol in defined
+        if folder_of(name) != "preload"
+    }
+    return {
+        name: {homes[symbol] for symbol in needed if symbol in homes}
+        for name, (_, needed) in symbols.items()
+    }
+
+
+def forbidden_uses(uses):
+    """The public header declares every layer's functions, so includes alone do not show these."""
+    return [
+        f"{name} uses {other}"
+        for name, others in uses.items()
+        for other in sorted(others)
+        if not may_use(folder_of(name), folder_of(other))
+    ]
+
+
+def cycle_in(folder, uses):
+    """Files of the folder that use each other in a circle, with the first repeated; or []."""
+    inside = {name: others for name, others in uses.items() if folder_of(name) == folder}
+    try:
+        graphlib.TopologicalSorter(inside).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+CORE = ROOT / "core"
+FOLDERS = sorted({folder_of(name) for name in sources(CORE)})
+
+
+@pytest.fixture(scope="module")
+def symbols(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("objects")
+    return {name: symbols_of(path, scratch) for name, path in sources(CORE, "*.c").items()}
+
+
+def test_every_folder_has_its_place():
+    assert set(FOLDERS) <= set(MAY_USE)
+
+
+def test_folders_include_only_those_below():
+    assert forbidden_includes(CORE) == []
+
+
+def test_folders_call_only_those_below(symbols):
+    assert forbidden_uses(uses_between(symbols)) == []
+
+
+@pytest.mark.parametrize("folder", [folder for folder in FOLDERS if folder not in TANGLED])
+def test_files_form_no_cycle(folder, symbols):
+    assert cycle_in(folder, uses_between(symbols)) == []
+
+
+def test_one_file_joins_a_run():
+    assert readers_of_run_variables(CORE) == ["base/run.c"]
+
+
+def test_only_the_papi_source_sees_libpapi():
+    assert includers_of_libpapi(CORE) == []
+
+
+def test_the_checks_find_each_kind_of_breach(symbols, tmp_path):
+    core = shutil.copytree(CORE, tmp_path / "core")
+    breaching = core / "count/thread.c"
+    breaching.write_text(
+        breaching.read_text()
+        + """
+        #include "../region/regions.h"
+        #include <papi.h>
+        #include <stdlib.h>
+        void breach(void) {
+            papikit_region_begin(getenv("PAPIKIT_RUN_SPOOL"));
+            papikit_set_start(0);
+        }"""
+    )
+    uses = uses_between({**symbols, "count/thread.c": symbols_of(breaching, tmp_path)})
+    assert forbidden_includes(core) == ["count/thread.c includes region/"]
+    assert forbidden_uses(uses) == ["count/thread.c uses region/region_stack.c"]
+    assert {"count/thread.c", "count/set.c"} <= set(cycle_in("count", uses))
+    assert readers_of_run_variables(core) == ["base/run.c", "count/thread.c"]
+    assert includers_of_libpapi(core) == ["count/thread.c"]
