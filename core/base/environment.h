@@ -2,6 +2,7 @@
 #ifndef PK_ENVIRONMENT_H
 #define PK_ENVIRONMENT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -29,8 +29,8 @@ static struct session {
     volatile size_t signals;
 } sessions[256];
 
-/* Guarded by PK_LOCK_SIGNAL. */
-static size_t session_count;
+/* Changed only under PK_LOCK_SIGNAL. */
+static atomic_size_t session_count;
 static struct sigaction previous_handler;
 
 static struct session *session_of(pid_t thread) {
@@ -293,6 +293,9 @@ int32_t pk_hotspots_finish(pk_recording *recording) {
 }
 
 static void hotspots_thread_exits(void) {
+    /* A first search of the table faults in its pages, which running sets would count. */
+    if (!session_count)
+        return;
     pk_recording recording;
     if (session_of(thread_id()) && pk_hotspots_finish(&recording) == PAPIKIT_OK)
         free(recording.addresses);

@@ -121,7 +121,7 @@ TEST(another_copy_of_the_core) {
         int64_t count = 0;
         join(spawn(count_with_both, &ours));
         OK(other.read(other.set, &count, 1));
-        BETWEEN(count, 1000, 1020 + SLACK);
+        BETWEEN(count, 1000, 1008 + SLACK);
         BETWEEN(value_in(ours, 0).count, 1000, 1100 + 4 * SLACK);
     }
 }
