@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import PREFIX, ROOT, cores, fresh_clone, run, tracked_files
+from support import PREFIX, ROOT, cores, fresh_clone, run
 
 ABI = ROOT / "core/abi"
 LIBRARY = PREFIX / "lib/libpapikit.so.1"
