@@ -18,12 +18,16 @@
 #include "base/words.c"
 
 #include "source/callgrind_dump.c"
+#include "source/formula.c"
 #include "source/kernel.c"
 #include "source/papi.c"
 #include "source/papi_catalog.c"
+#include "source/papi_formula.c"
 #include "source/papi_library.c"
 #include "source/perf.c"
+#include "source/probe.c"
 #include "source/rusage.c"
+#include "source/tasks.c"
 #include "source/valgrind.c"
 
 #include "count/bank.c"

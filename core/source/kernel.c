@@ -1,10 +1,7 @@
-/* Asking the kernel for a counter, and finding out what it grants. */
+/* Opening and closing the kernel's perf events. */
 #include "source.h"
 
-#include <errno.h>
-#include <glob.h>
-#include <stdatomic.h>
-#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,88 +30,26 @@ struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t config, int32_
                                     .exclude_hv = 1};
 }
 
-struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes) {
-    struct perf_event_attr attributes = pk_perf_attributes(term->type, term->config, modes);
-    attributes.config1 = term->config1;
-    attributes.config2 = term->config2;
-    return attributes;
+static int open_on_cpu(const struct perf_event_attr *attributes, pid_t task, int cpu, int leader) {
+    return (int)syscall(SYS_perf_event_open, attributes, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader) {
-    return (int)syscall(SYS_perf_event_open, attributes, task, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return open_on_cpu(attributes, task, PK_ANY_CPU, leader);
 }
 
-static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
-    struct perf_event_attr attributes = pk_perf_attributes(type, config, modes);
-    int counter = pk_perf_open(&attributes, 0, -1);
-    if (counter < 0)
-        return errno;
-    close(counter);
-    return 0;
+pk_descriptor pk_perf_descriptor(const struct perf_event_attr *attributes, pid_t task, int cpu,
+                                 int leader) {
+    pk_descriptor opened = {open_on_cpu(attributes, task, cpu, leader), 0};
+    if (opened.number >= 0)
+        ioctl(opened.number, PERF_EVENT_IOC_ID, &opened.id);
+    return opened;
 }
 
-static size_t count_matches(const char *pattern) {
-    glob_t found = {0};
-    size_t count = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
-    globfree(&found);
-    return count;
-}
-
-/* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu.
- * Where /sys is hidden, one is assumed. */
-static size_t core_pmus(void) {
-    static atomic_size_t known; /* plus one */
-    if (!known && count_matches("/sys/bus/event_source/devices/software"))
-        known = 1 + count_matches("/sys/bus/event_source/devices/{cpu,*/cpus}");
-    return known ? known - 1 : 1;
-}
-
-bool pk_is_hybrid(void) {
-    return core_pmus() > 1;
-}
-
-bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula) {
-    /* Starting libpapi is most of a short run, and with no PMU its own presets cannot count. */
-    bool hopeless = event->generic && !core_pmus() && !getenv("PAPI_CSV_EVENT_FILE");
-    if (attempt > 0)
-        return !pk_is_software(event) && !hopeless && pk_papi_formula(event, formula);
-    formula->count = 1;
-    formula->terms[0] = (struct pk_term){.type = event->type, .config = event->config, .weight = 1};
-    return event->generic;
-}
-
-pk_kernel_probe pk_probe_kernel(void) {
-    pk_kernel_probe probe = {.paranoid = INT32_MIN};
-    char setting[32];
-    if (pk_read_small_file("/proc/sys/kernel/perf_event_paranoid", setting, sizeof setting))
-        probe.paranoid = (int32_t)strtol(setting, NULL, 10);
-    probe.user_error =
-        trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_USER);
-    probe.kernel_error =
-        trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_ALL);
-    probe.hardware_error =
-        trial_error(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, PAPIKIT_DOMAIN_USER);
-    probe.pmu_listed = core_pmus() > 0;
-    /* The kernel itself answers a null pointer with EFAULT, or at paranoid 3 with EACCES. */
-    probe.filtered = probe.user_error && pk_perf_open(NULL, 0, -1) < 0 && errno != EFAULT &&
-                     !(errno == EACCES && probe.paranoid > 2);
-    return probe;
-}
-
-/* The size of the largest group that the kernel accepts: cycles, then instructions repeated. */
-int32_t pk_hardware_counters(void) {
-    int counters[64];
-    int32_t count = 0;
-    for (; count < (int32_t)PK_COUNT(counters); count++) {
-        struct perf_event_attr attributes = pk_perf_attributes(
-            PERF_TYPE_HARDWARE, count ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES,
-            PAPIKIT_DOMAIN_USER);
-        attributes.disabled = count == 0;
-        counters[count] = pk_perf_open(&attributes, 0, count ? counters[0] : -1);
-        if (counters[count] < 0)
-            break;
+void pk_close_descriptors(const pk_descriptor *descriptors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t id = 0;
+        if (ioctl(descriptors[i].number, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptors[i].id)
+            close(descriptors[i].number);
     }
-    for (int32_t i = 0; i < count; i++)
-        close(counters[i]);
-    return count;
 }

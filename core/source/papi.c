@@ -32,7 +32,7 @@ typedef struct papi_group {
     pk_group group;
     pk_papi_ticket ticket;
     pk_counter *counters;
-    bool broken; /* its descriptors may now be someone else's files */
+    bool broken; /* a call failed, perhaps because the program reused libpapi's descriptors */
     size_t set_count;
     papi_set sets[MAX_COMPONENTS];
 } papi_group;
@@ -51,7 +51,7 @@ static int create_handle(int component, int32_t modes, int *handle) {
     --*pk_papi_spare_sets();
     status = PAPI_assign_eventset_component(*handle, component);
     if (status == PAPI_OK && modes) {
-        /* Never PAPI_DOM_ALL, which libpapi narrows without a word. */
+        /* Not PAPI_DOM_ALL, which libpapi silently narrows to user mode unless we are root. */
         PAPI_option_t option = {.domain = {.eventset = *handle}};
         option.domain.domain = (modes & PAPIKIT_DOMAIN_USER ? PAPI_DOM_USER : 0) |
                                (modes & PAPIKIT_DOMAIN_KERNEL ? PAPI_DOM_KERNEL : 0);
@@ -129,7 +129,7 @@ static int32_t add_code(papi_set *set, int code) {
     return set->count && counts_alone(set->component, code) ? PAPIKIT_ECNFLCT : PAPIKIT_ENOSUPP;
 }
 
-/* Whether a component other than the CPU's can serve. Those have no domains. */
+/* Refuses, with a reason, what a component other than the CPU's cannot count. */
 static bool accept_component_event(pk_counter *counter, const pk_target *target, int code) {
     const PAPI_event_info_t *info = pk_papi_event_info(code);
     const char *reason = NULL;
@@ -143,6 +143,19 @@ static bool accept_component_event(pk_counter *counter, const pk_target *target,
     if (reason)
         pk_refuse(counter, PAPIKIT_ENOSUPP, reason);
     return !reason;
+}
+
+/* Fills in the next slot of the set, as add_code does, unless a preset needs another domain. */
+static int32_t add_in_domain(papi_set *set, int code, bool preset, int32_t modes) {
+    if (preset && set->preset_modes != modes)
+        return PAPIKIT_ENOSUPP;
+    return add_code(set, code);
+}
+
+static const char *component_refusal(int component, int32_t status) {
+    return pk_lasting("libpapi's %s component refused it%s",
+                      PAPI_get_component_info(component)->name,
+                      status == PAPIKIT_EPERM ? ": it needs more privilege" : "");
 }
 
 static void papi_add(papi_group *self, const pk_target *target, size_t index, size_t room) {
@@ -171,19 +184,14 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     }
 
     papi_set *set;
-    int32_t status = set_for(self, component, preset ? modes : on_cpu, room, &set);
-    if (status != PAPI_OK)
-        status = status == PAPI_ENOMEM || status == PAPI_ECNFLCT ? status : PAPIKIT_ENOSUPP;
-    else if (preset && set->preset_modes != modes)
+    int32_t default_modes = on_cpu ? PAPIKIT_DOMAIN_USER : 0;
+    int32_t status = set_for(self, component, preset ? modes : default_modes, room, &set);
+    if (status == PAPI_OK)
+        status = add_in_domain(set, code, preset, modes);
+    else if (status != PAPI_ENOMEM && status != PAPI_ECNFLCT)
         status = PAPIKIT_ENOSUPP;
-    else
-        status = add_code(set, code);
     if (status) {
-        const char *name = PAPI_get_component_info(component)->name;
-        pk_refuse(counter, status,
-                  on_cpu ? NULL
-                         : pk_lasting("libpapi's %s component refused it%s", name,
-                                      status == PAPIKIT_EPERM ? ": it needs more privilege" : ""));
+        pk_refuse(counter, status, on_cpu ? NULL : component_refusal(component, status));
         return;
     }
     pk_grant(counter, PAPIKIT_SOURCE_PAPI, domain);
@@ -192,7 +200,8 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     self->group.descriptors += set->counts_only;
 }
 
-/* libpapi's counters would survive exec. They are the perf events from `lowest` upwards. */
+/* libpapi opens its counters without close-on-exec, and does not tell their descriptors. They are
+ * the perf events from `lowest`, the first descriptor that was free, upwards. */
 static void close_on_exec(int lowest, size_t count) {
     for (int file = lowest, misses = 0; lowest >= 0 && misses < 2 + (int)count; file++) {
         char path[40], link[32];
@@ -263,15 +272,26 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
     return NULL;
 }
 
-/* Nothing marks an event as a level. But a restart takes a count back to zero and leaves a level
- * where it was, so the first value that is not zero gets that test. */
+/* Stops the set if it is running, leaving its last values in `before`, then starts and reads it. */
+static int restart_set(papi_set *set, bool running, long long *before) {
+    int status = running ? PAPI_stop(set->handle, before) : PAPI_OK;
+    if (status != PAPI_OK)
+        return status;
+    status = PAPI_start(set->handle);
+    if (status != PAPI_OK)
+        return status;
+    return (running ? PAPI_read : PAPI_stop)(set->handle, set->values);
+}
+
+/* libpapi does not say whether an event is a level. But a restart takes a count back to zero and
+ * leaves a level where it was, so we restart the set when an event first reads other than zero. */
 static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
     long long before[PK_MAX_EVENTS];
     memcpy(before, set->values, set->positions * sizeof *before);
-    int status = running ? PAPI_stop(set->handle, before) : PAPI_OK;
-    status = status ? status : PAPI_start(set->handle);
-    status = status ? status : (running ? PAPI_read : PAPI_stop)(set->handle, set->values);
-    for (papi_slot *slot = set->slots; !status && slot < set->slots + set->count; slot++) {
+    int status = restart_set(set, running, before);
+    if (status != PAPI_OK)
+        return status;
+    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
         pk_counter *counter = &self->counters[slot->counter];
         long long earlier = before[slot->position];
         if (!slot->classified && earlier) {
@@ -281,7 +301,7 @@ static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
         if (!counter->level)
             slot->carried += earlier;
     }
-    return status;
+    return PAPI_OK;
 }
 
 static PK_COLD int32_t report_component(papi_group *self, papi_set *set, pk_reading *readings,
@@ -293,7 +313,8 @@ static PK_COLD int32_t report_component(papi_group *self, papi_set *set, pk_read
         return PAPIKIT_ECLOST;
     for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
         long long value = set->values[slot->position];
-        /* Nor is a double marked. Its bits read as a number that no count reaches. */
+        /* libpapi returns a double's bits in a long long, and not every component gives the data
+         * type. Those bits read as a number that no count reaches. */
         if (llabs(value | 1) > 1LL << 61 || llabs(slot->carried | 1) > 1LL << 61) {
             self->counters[slot->counter].quality = PAPIKIT_QUALITY_NOT_COUNTED;
             self->counters[slot->counter].reason =
@@ -334,7 +355,7 @@ int32_t pk_papi_read(pk_group *group, pk_reading *readings) {
 
 int32_t pk_papi_stop(pk_group *group, pk_reading *readings) {
     int32_t status = papi_fetch(group, readings, false);
-    /* Checked afterwards, to keep it out of the count. */
+    /* The registration is checked after stopping, so that the check is not counted. */
     return status || !pk_papi_still_registered(&((papi_group *)group)->ticket) ? PAPIKIT_ECLOST
                                                                                : PAPIKIT_OK;
 }
@@ -368,8 +389,8 @@ static void papi_close(pk_group *group, bool inherited) {
     if (ours)
         pk_lock(PK_LOCK_LIBPAPI);
     for (size_t i = 0; i < self->set_count; i++) {
-        /* A start fails harmlessly if the program has put its own files on these descriptors,
-         * which libpapi would go on to close. */
+        /* If the program has put its own files on the set's descriptors, destroying the set would
+         * close them. A trial start detects that, by failing harmlessly. */
         if (ours && pk_papi_still_registered(&self->ticket) &&
             !(self->sets[i].counts_only && PAPI_start(self->sets[i].handle) == PAPI_ESYS)) {
             PAPI_stop(self->sets[i].handle, NULL);

@@ -1,13 +1,8 @@
-/* What libpapi knows: event names and definitions, components, and the machine. */
+/* What libpapi knows: event names, components, and the machine. */
 #include "papi_library.h"
 
-#include <ctype.h>
-#include <dlfcn.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static int32_t enter_or_explain(void) {
     int32_t status = pk_papi_enter();
@@ -46,7 +41,7 @@ int pk_papi_event_code(const pk_event *event, int32_t modes, int *code) {
     } else {
         snprintf(name, sizeof name, "%s", event->native);
     }
-    /* A bare :k is accepted, and counts nothing. */
+    /* libpapi accepts a bare :k but then counts nothing, so give both modes a value. */
     if (modes)
         snprintf(name + strlen(name), sizeof name - strlen(name), ":u=%d:k=%d",
                  !!(modes & PAPIKIT_DOMAIN_USER), !!(modes & PAPIKIT_DOMAIN_KERNEL));
@@ -93,102 +88,6 @@ bool pk_papi_defines_preset(const pk_event *event) {
     return defined;
 }
 
-/* libpapi keeps an event's encoding to itself, so we ask the libpfm that it has loaded. */
-static bool encode_native(const char *name, struct pk_term *term) {
-    enum { PFM_USER_MODE = 8, PFM_OS_PERF_EVENT = 1 };
-    union {
-        struct perf_event_attr attributes;
-        char room_for_a_later_kernel[512];
-    } encoded = {.room_for_a_later_kernel = {0}};
-    struct {
-        struct perf_event_attr *attributes;
-        char **full_name;
-        size_t size;
-        int index, cpu, flags, padding;
-    } request = {.attributes = &encoded.attributes, .size = sizeof request};
-    int (*encode)(const char *, int, int, void *);
-    *(void **)&encode = dlsym(RTLD_DEFAULT, "pfm_get_os_event_encoding");
-    if (!encode || encode(name, PFM_USER_MODE, PFM_OS_PERF_EVENT, &request) != 0)
-        return false;
-    const struct perf_event_attr *found = &encoded.attributes;
-    *term = (struct pk_term){found->type, found->config, found->config1, found->config2, 1};
-    return true;
-}
-
-/* Evaluates a formula such as "N0|4|*|N1|+|". NaN if it is not plain arithmetic. */
-static double evaluate_postfix(const char *at, const double *terms, size_t count) {
-    double stack[32];
-    size_t depth = 0;
-    while (*at && depth < PK_COUNT(stack)) {
-        char *end = NULL;
-        if (*at == 'N') {
-            unsigned long index = strtoul(at + 1, &end, 10);
-            stack[depth++] = index < count ? terms[index] : NAN;
-        } else if (isdigit((unsigned char)*at)) {
-            stack[depth++] = (double)strtoull(at, &end, 10);
-        } else if (strchr("+-*/", *at) && depth >= 2) {
-            double right = stack[--depth], *left = &stack[depth - 1];
-            *left = *at == '+'   ? *left + right
-                    : *at == '-' ? *left - right
-                    : *at == '*' ? *left * right
-                                 : *left / right;
-        } else if (*at != '|') {
-            return NAN;
-        }
-        at = end ? end : at + 1;
-    }
-    return depth == 1 && !*at ? stack[0] : NAN;
-}
-
-/* Finds each term's weight by setting it alone to 1, then checks that they only add up. */
-static bool weigh_postfix(const char *postfix, pk_formula *formula) {
-    double mixed[PK_MAX_TERMS] = {0}, expected = 0;
-    for (size_t i = 0; i < formula->count; i++) {
-        double alone[PK_MAX_TERMS] = {0};
-        alone[i] = 1;
-        double weight = evaluate_postfix(postfix, alone, formula->count);
-        if (!(fabs(weight) < 0x1p62) || weight != floor(weight))
-            return false;
-        formula->terms[i].weight = (int64_t)weight;
-        mixed[i] = (double)i + 2;
-        expected += weight * mixed[i];
-    }
-    return evaluate_postfix(postfix, mixed, formula->count) == expected;
-}
-
-static bool preset_formula(const PAPI_event_info_t *info, pk_formula *formula) {
-    if (!info || info->count == 0 || info->count > PK_MAX_TERMS)
-        return false;
-    bool first_only = strcmp(info->derived, "DERIVED_CMPD") == 0;
-    bool subtracts = strcmp(info->derived, "DERIVED_SUB") == 0;
-    formula->count = first_only ? 1 : info->count;
-    for (size_t i = 0; i < formula->count; i++) {
-        if (!encode_native(info->name[i], &formula->terms[i]))
-            return false;
-        if (subtracts && i > 0)
-            formula->terms[i].weight = -1;
-    }
-    if (strcmp(info->derived, "DERIVED_POSTFIX") == 0)
-        return weigh_postfix(info->postfix, formula);
-    return first_only || subtracts || strcmp(info->derived, "DERIVED_ADD") == 0 ||
-           strcmp(info->derived, "NOT_DERIVED") == 0;
-}
-
-bool pk_papi_formula(const pk_event *event, pk_formula *formula) {
-    int code = 0;
-    if (pk_papi_enter())
-        return false;
-    bool found = pk_papi_event_code(event, 0, &code) == PAPI_OK;
-    formula->count = 1;
-    if (found && event->code)
-        found = preset_formula(pk_papi_event_info(code), formula);
-    else if (found)
-        found = pk_papi_is_cpu(PAPI_get_event_component(code)) &&
-                encode_native(event->native, &formula->terms[0]);
-    pk_papi_leave();
-    return found;
-}
-
 const char *pk_papi_cpu_trouble(void) {
     if (enter_or_explain())
         return pk_lasting("%s", papikit_error_message());
@@ -203,7 +102,7 @@ const char *pk_papi_cpu_trouble(void) {
     return trouble;
 }
 
-/* Enters libpapi, if there is such a component. */
+/* Like pk_papi_enter, but fails, without the lock, if there is no such component. */
 static int32_t enter_component(size_t index, const PAPI_component_info_t **component) {
     int32_t status = enter_or_explain();
     if (status)
@@ -221,7 +120,7 @@ int32_t pk_papi_component(size_t index, papikit_component_info *info) {
     int32_t status = enter_component(index, &component);
     if (status)
         return status;
-    /* Such a component finds out whether it works only when it is first asked for events. */
+    /* A component that delays its init learns whether it works when first asked for events. */
     int first = (int)PAPI_NATIVE_MASK;
     if (component->disabled == PAPIKIT_EDELAY_INIT)
         PAPI_enum_cmp_event(&first, PAPI_ENUM_FIRST, (int)index);

@@ -16,13 +16,13 @@ enum { REGISTRATION_SLOT = PAPI_TLS_HIGH_LEVEL };
 
 static struct {
     int *mark;
-    int life; /* 0 until libpapi is initialised in this process */
+    int generation; /* numbers the initialisation that we joined; 0 until we join one */
     int spare_sets;
 } library;
 
 static _Thread_local struct {
-    int life;  /* in which this thread last used libpapi */
-    bool ours; /* to unregister */
+    int generation; /* the initialisation under which this thread last used libpapi */
+    bool ours;      /* this copy of the core registered the thread, and so must unregister it */
 } membership;
 
 static unsigned long kernel_thread_id(void) {
@@ -53,13 +53,14 @@ static void grow_set_table(void) {
         PAPI_destroy_eventset(&sets[--count]);
 }
 
-/* Joins libpapi's present life, starting one if need be. Each life is marked with a number in a
- * spare field of its hardware description, where every copy of the core sees it. Thread storage
- * would not do: after a shutdown, libpapi leaves other threads pointing at freed memory. */
+/* Initialises libpapi if need be, and records which initialisation this is, so that we notice a
+ * later shutdown. The number, our "mark", goes in a spare field of libpapi's hardware description,
+ * where every copy of the core sees it. libpapi's thread storage would not do: a shutdown leaves
+ * other threads pointing at freed memory. */
 static int32_t join_library(void) {
     if (!has_spare_descriptors())
         return PAPIKIT_EMFILE;
-    /* Two inits at once hang, and this is the one lock that all copies of the core share. */
+    /* Two inits at once hang, and stderr's is the one lock that all copies of the core share. */
     flockfile(stderr);
     const PAPI_hw_info_t *hardware = PAPI_is_initialized() ? PAPI_get_hardware_info() : NULL;
     /* A forked child must initialise again. It can tell from the pid beside the mark. */
@@ -73,15 +74,17 @@ static int32_t join_library(void) {
             library.mark[0] = (int)((papikit_real_ns() >> 8 & 0x3fffffff) | 1);
             library.mark[1] = getpid();
         }
-        library.life = library.mark[0];
+        library.generation = library.mark[0];
         library.spare_sets = -1;
         if (fresh) {
-            membership.life = 0;
+            membership.generation = 0;
             membership.ours = true;
         }
     }
     funlockfile(stderr);
-    return hardware ? PAPIKIT_OK : version == PAPI_ENOMEM ? PAPIKIT_ENOMEM : PAPIKIT_ENOINIT;
+    if (hardware)
+        return PAPIKIT_OK;
+    return version == PAPI_ENOMEM ? PAPIKIT_ENOMEM : PAPIKIT_ENOINIT;
 }
 
 static int registered_threads(void) {
@@ -90,21 +93,22 @@ static int registered_threads(void) {
 }
 
 static int32_t join_thread(void) {
-    if (membership.life && membership.life != library.life) {
-        /* Unless this very thread did the shutdown, libpapi would use its freed registration. */
+    if (membership.generation && membership.generation != library.generation) {
+        /* libpapi was shut down. If another thread did that, libpapi would use this thread's freed
+         * registration, so carry on only in a process that never had another thread. */
         const char *never_had_threads = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
         if (!never_had_threads || !*never_had_threads)
             return PAPIKIT_ECLOST;
         membership.ours = false;
     }
-    int before = membership.life == library.life ? 0 : registered_threads();
+    int before = membership.generation == library.generation ? 0 : registered_threads();
     void *registration = NULL;
     if (PAPI_register_thread() != PAPI_OK ||
         PAPI_get_thr_specific(REGISTRATION_SLOT, &registration) != PAPI_OK)
         return PAPIKIT_ENOMEM;
-    if (membership.life != library.life)
+    if (membership.generation != library.generation)
         membership.ours |= registered_threads() > before;
-    membership.life = library.life;
+    membership.generation = library.generation;
     if (!registration) /* NOLINTNEXTLINE(performance-no-int-to-ptr): only ever compared */
         PAPI_set_thr_specific(REGISTRATION_SLOT, (void *)(uintptr_t)papikit_real_ns());
     if (library.spare_sets < 0)
@@ -114,8 +118,10 @@ static int32_t join_thread(void) {
 
 int32_t pk_papi_enter(void) {
     pk_lock(PK_LOCK_LIBPAPI);
-    int32_t status = library.life && *library.mark == library.life ? PAPIKIT_OK : join_library();
-    status = status ? status : join_thread();
+    bool joined = library.generation && *library.mark == library.generation;
+    int32_t status = joined ? PAPIKIT_OK : join_library();
+    if (!status)
+        status = join_thread();
     if (status)
         pk_unlock(PK_LOCK_LIBPAPI);
     return status;
@@ -126,7 +132,7 @@ void pk_papi_leave(void) {
 }
 
 pk_papi_ticket pk_papi_current_ticket(void) {
-    pk_papi_ticket ticket = {library.mark, library.life, NULL};
+    pk_papi_ticket ticket = {library.mark, library.generation, NULL};
     PAPI_get_thr_specific(REGISTRATION_SLOT, &ticket.registration);
     return ticket;
 }
@@ -146,15 +152,15 @@ void pk_papi_thread_exits(void) {
     if (!membership.ours)
         return;
     pk_lock(PK_LOCK_LIBPAPI);
-    if (library.life && membership.life == *library.mark)
+    if (library.generation && membership.generation == *library.mark)
         PAPI_unregister_thread();
     pk_unlock(PK_LOCK_LIBPAPI);
-    membership.life = 0;
+    membership.generation = 0;
     membership.ours = false;
 }
 
 void pk_papi_forked(void) {
-    library.life = 0;
-    membership.life = 0;
+    library.generation = 0;
+    membership.generation = 0;
     membership.ours = false;
 }

@@ -17,19 +17,19 @@ PK_INTERNAL void pk_papi_leave(void);
 /* Proof that libpapi's handles from some earlier moment still mean what they meant. */
 typedef struct pk_papi_ticket {
     const int *mark; /* in libpapi's own memory, which a shutdown or a new init wipes */
-    int life;
+    int generation;  /* what the mark read then */
     void *registration;
 } pk_papi_ticket;
 
-/* Between enter and leave. */
+/* Call this between enter and leave. */
 PK_INTERNAL pk_papi_ticket pk_papi_current_ticket(void);
 
-/* Nobody has shut libpapi down since. */
+/* Whether libpapi has not been shut down since the ticket was taken. */
 PK_INLINE bool pk_papi_still_alive(const pk_papi_ticket *ticket) {
-    return *ticket->mark == ticket->life;
+    return *ticket->mark == ticket->generation;
 }
 
-/* Nor unregistered this thread, which frees its sets. */
+/* Whether, as well, this thread has not been unregistered, which would free its sets. */
 PK_INTERNAL bool pk_papi_still_registered(const pk_papi_ticket *ticket);
 
 /* How many more sets fit before libpapi would move its table under readers that hold no lock. */
@@ -40,7 +40,7 @@ PK_INTERNAL int pk_papi_event_code(const pk_event *event, int32_t modes, int *co
 PK_INTERNAL bool pk_papi_is_cpu(int component);
 PK_INTERNAL const char *pk_papi_disabled_component(const char *native);
 
-/* The struct is too large for a small thread's stack. Valid until the next call. */
+/* Returns static storage, valid until the next call: the struct would overflow a small stack. */
 PK_INTERNAL const PAPI_event_info_t *pk_papi_event_info(int code);
 
 #endif

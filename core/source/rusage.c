@@ -143,26 +143,43 @@ static int32_t rusage_read(pk_group *group, pk_reading *readings) {
     return PAPIKIT_OK;
 }
 
+static usage_figure time_figure(int32_t domain) {
+    switch (domain) {
+    case PAPIKIT_DOMAIN_USER:
+        return USAGE_USER;
+    case PAPIKIT_DOMAIN_KERNEL:
+        return USAGE_SYSTEM;
+    default:
+        return USAGE_CPU;
+    }
+}
+
 /* USAGE_FIGURES if the accounting has no such figure. */
 static usage_figure figure_for(const pk_counter *counter, const pk_target *target) {
     int32_t asked = counter->asked;
     if (pk_is_clock(counter->event))
-        return asked == PAPIKIT_DOMAIN_USER     ? USAGE_USER
-               : asked == PAPIKIT_DOMAIN_KERNEL ? USAGE_SYSTEM
-                                                : USAGE_CPU;
+        return time_figure(asked);
     if (counter->event->code == PAPIKIT_CONTEXT_SWITCHES) {
-        bool kept = !target->pid || target->scope == PAPIKIT_SCOPE_THREAD;
-        return kept && asked != PAPIKIT_DOMAIN_USER ? USAGE_SWITCHES : USAGE_FIGURES;
+        /* /proc has another process's switches only thread by thread. */
+        bool available = !target->pid || target->scope == PAPIKIT_SCOPE_THREAD;
+        return available && asked != PAPIKIT_DOMAIN_USER ? USAGE_SWITCHES : USAGE_FIGURES;
     }
     if (asked && asked != PAPIKIT_DOMAIN_ALL)
         return USAGE_FIGURES;
-    return counter->event->code == PAPIKIT_PAGE_FAULTS    ? USAGE_FAULTS
-           : counter->event->code == PAPIKIT_MINOR_FAULTS ? USAGE_MINOR
-           : counter->event->code == PAPIKIT_MAJOR_FAULTS ? USAGE_MAJOR
-                                                          : USAGE_FIGURES;
+    switch (counter->event->code) {
+    case PAPIKIT_PAGE_FAULTS:
+        return USAGE_FAULTS;
+    case PAPIKIT_MINOR_FAULTS:
+        return USAGE_MINOR;
+    case PAPIKIT_MAJOR_FAULTS:
+        return USAGE_MAJOR;
+    default:
+        return USAGE_FIGURES;
+    }
 }
 
-/* The accounting is per process, so it cannot leave out the threads that already exist. */
+/* The accounting is per process, so it can serve the scope `children`, which leaves out existing
+ * threads, only in a process with one thread. */
 static bool rusage_serves(const pk_target *target) {
     struct stat threads; /* A folder has two links, and one more for each folder in it. */
     return target->scope != PAPIKIT_SCOPE_CHILDREN ||

@@ -23,7 +23,7 @@ typedef struct pk_counter {
     const pk_event *event;
     int32_t asked;     /* the domain, or 0 for the default */
     int32_t preferred; /* a source to begin the search at, or 0 */
-    bool offered;      /* to the source that is being opened */
+    bool offered;      /* the source that is being opened is to grant or refuse it */
     bool level;        /* a level, whose readings are not to be subtracted */
     bool hardware;     /* takes up a hardware counter */
     int32_t source;    /* 0 until granted */
@@ -32,7 +32,7 @@ typedef struct pk_counter {
     const char *reason; /* for a refusal or an inexact count, where the source knows it */
 } pk_counter;
 
-/* A running total. Sources that can lose their turn on a counter fill in the times too. */
+/* A running total. Sources whose events can be multiplexed fill in the times too. */
 typedef struct pk_reading {
     int64_t count, enabled, running;
 } pk_reading;
@@ -100,6 +100,19 @@ PK_INTERNAL struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t co
                                                       int32_t modes);
 PK_INTERNAL int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader);
 
+/* An open perf event. Its id tells it from a file that has taken over its number. */
+typedef struct pk_descriptor {
+    int number; /* negative, with errno set, if it did not open */
+    uint64_t id;
+} pk_descriptor;
+
+enum { PK_ANY_CPU = -1 };
+PK_INTERNAL pk_descriptor pk_perf_descriptor(const struct perf_event_attr *attributes, pid_t task,
+                                             int cpu, int leader);
+
+/* Closes those that the program has not closed or replaced. */
+PK_INTERNAL void pk_close_descriptors(const pk_descriptor *descriptors, size_t count);
+
 /* Each error is the errno of a trial, or 0 if it opened. */
 typedef struct pk_kernel_probe {
     bool filtered; /* the system call itself is blocked or absent */
@@ -110,6 +123,9 @@ typedef struct pk_kernel_probe {
 
 PK_INTERNAL pk_kernel_probe pk_probe_kernel(void);
 PK_INTERNAL int32_t pk_hardware_counters(void);
+
+/* How many PMUs the CPU's cores have: one for each kind of core, and none in most VMs. */
+PK_INTERNAL size_t pk_core_pmus(void);
 
 /* Whether the CPU has cores of several kinds, each with its own PMU. */
 PK_INTERNAL bool pk_is_hybrid(void);
@@ -129,6 +145,24 @@ typedef struct pk_formula {
 enum { PK_FORMULA_ATTEMPTS = 2 };
 PK_INTERNAL bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula);
 PK_INTERNAL struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes);
+
+/* ---- A target's threads ---- */
+
+typedef struct pk_tasks {
+    pid_t *ids;
+    size_t count;
+} pk_tasks;
+
+/* Opens events on the tasks, in place of those of an earlier call. Returns 0 or an errno. */
+typedef int (*pk_attacher)(void *context, const pk_tasks *tasks);
+
+/* Calls `attach` with the target's task, or with every thread for the scope `process`. `settled`
+ * is false if threads kept starting, so that some may be left out. Returns 0 or an errno. */
+PK_INTERNAL int pk_attach_to_tasks(const pk_target *target, pk_attacher attach, void *context,
+                                   bool *settled);
+
+/* One of the target's tasks that can take events. */
+PK_INTERNAL pid_t pk_live_task(const pk_target *target);
 
 /* ---- libpapi, beyond counting ---- */
 
