@@ -29,6 +29,16 @@ prepare_tests() {
     prepend PATH "$build/venv/bin"
     export PAPIKIT_BUILD_DIR=$build
     cd "$root" || exit
+    use_a_libpfm_that_knows_the_cpu
+}
+
+# Otherwise nothing would test the papi source on a CPU that is newer than Debian's libpfm.
+use_a_libpfm_that_knows_the_cpu() {
+    local folder
+    folder=$(PYTHONPATH=$root/tests python3 -m support.libpfm)
+    [[ -n $folder ]] || return 0
+    echo "dev: the system's libpfm does not know this CPU; using the one in $folder" >&2
+    prepend LD_LIBRARY_PATH "$folder"
 }
 
 run_tests() {

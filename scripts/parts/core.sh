@@ -5,7 +5,7 @@ core_commands=(cc)
 core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev)
 core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
     valgrind linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
-    fonts-dejavu-core man-db)
+    fonts-dejavu-core man-db libpfm4-dev)
 core_sources=(CMakeLists.txt core docs/man)
 
 core_build() {

@@ -115,7 +115,9 @@ def command_costs(folder):
 
 def main():
     print(f"{'':40}{'papikit':>10}{'rival':>10}   load average {os.getloadavg()[0]:.1f}")
-    if machines.libpapi_counts():
+    if obstacle := machines.libpapi_obstacle():
+        print(f"No library rows: {obstacle}")
+    else:
         print("Two software events, beside raw libpapi in C")
         for language in TARGETS:
             library_costs(language, "TASK_CLOCK,PAGE_FAULTS")

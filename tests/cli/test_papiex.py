@@ -94,8 +94,7 @@ def test_outside_the_command_calipers_do_nothing(instrumented, load):
 
 
 def test_a_program_keeps_libpapi_to_itself(instrumented):
-    if not machines.libpapi_counts():
-        pytest.skip("libpapi's CPU component does not work here")
+    machines.need_libpapi()
     ours, raw = run("papiex", "-n", *FAULTS, instrumented, "libpapi").stdout.split()
     assert int(ours) == 1000
     assert 700 <= int(raw) <= 705

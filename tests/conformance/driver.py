@@ -41,24 +41,24 @@ def adapter(language):
 
 
 def require(condition, reason):
-    """The only way that a scenario may skip: the host lacks what the scenario is about."""
+    """A scenario may skip only if the host lacks what it is about."""
     if not condition:
         pytest.skip(reason)
 
 
-def prepare_machine(names, folder):
+def prepare_machine(names, folder, libpapi):
     machine = Machine()
     for name in names:
         if name == "perf":
             require(machines.perf_counts("page-faults:u"), "perf_event_open is denied here")
         elif name == "libpapi":
-            require(machines.libpapi_counts(), "libpapi's CPU component does not work here")
+            machines.need_libpapi(libpapi)
         elif name == "no-pmu":
             require(not machines.has_pmu(), "this machine has a PMU; the guest covers having none")
         elif name == "presets":
-            machine.env.update(machines.mapped_presets(folder))
+            machine.env.update(machines.mapped_presets(folder, libpapi))
         elif name == "unknown-cpu":
-            machine.env.update(machines.unknown_cpu())
+            machine.env.update(machines.unknown_cpu(libpapi))
         elif name == "seccomp":
             machine.prefix += machines.seccomp()
         elif name == "unprivileged":
@@ -132,10 +132,13 @@ def reply_matches(expected, actual, slack):
     )
 
 
-def check(text, command, slack, folder, env=None):
-    """Run a scenario through the adapter `command`, and raise ConformanceError on a difference."""
+def check(text, command, slack, folder, env=None, libpapi=None):
+    """Run a scenario through the adapter `command`, and raise ConformanceError on a difference.
+
+    `libpapi` is the prefix of the libpapi that the adapter loads, unless that is Debian's.
+    """
     names, steps = parse(text, folder)
-    machine = prepare_machine(names, folder)
+    machine = prepare_machine(names, folder, libpapi)
     done = run(
         *machine.prefix,
         *command,

@@ -29,7 +29,8 @@ def test_scenario_on_the_newer_libpapi(scenario, tmp_path):
     env = {"LD_LIBRARY_PATH": cores.core_on_newer_libpapi()}
     command = driver.adapter("c").command()
     assert "libpapi.so.7.2" in run("ldd", *command, env=env).stdout
-    driver.check(scenario.read_text(encoding="utf-8"), command, 0, tmp_path, env)
+    text = scenario.read_text(encoding="utf-8")
+    driver.check(text, command, 0, tmp_path, env, cores.newer_libpapi())
 
 
 @pytest.mark.parametrize("language", driver.LANGUAGES)

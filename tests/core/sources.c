@@ -60,7 +60,7 @@ static void read_into_fresh_pages(size_t pages) {
 }
 
 TEST(domains_split_the_faults) {
-    skip_unless(source_of("PAGE_FAULTS:k"), "counting in the kernel is denied here");
+    need_kernel_domain();
     papikit_set user = open_set("PAGE_FAULTS"),
                 named = open_set("faults:k,perf::PAGE-FAULTS:u=1:k=1");
     papikit_set kernel =
@@ -119,12 +119,14 @@ TEST(seccomp_that_answers_enosys) {
 }
 
 TEST(a_disabled_component_says_why) {
-    papikit_component_info component = {.size = sizeof component};
-    uint64_t index = 0;
-    while (papikit_component_describe(index, &component) == PAPIKIT_OK &&
-           !*component.disabled_reason)
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    int index = 0;
+    while (index < PAPI_num_components() && !PAPI_get_component_info(index)->disabled)
         index++;
-    skip_unless(*component.disabled_reason, "every libpapi component is enabled here");
+    skip_unless(index < PAPI_num_components(), "every libpapi component is enabled here");
+    papikit_component_info component = {.size = sizeof component};
+    OK(papikit_component_describe((uint64_t)index, &component));
+    CHECK(*component.disabled_reason);
     char name[200];
     papikit_set set;
     snprintf(name, sizeof name, "%s:::anything", component.name);

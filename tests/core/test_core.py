@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import C_FLAGS, PREFIX, built, cores, run
+from support import C_FLAGS, PREFIX, built, cores, machines, run
 
 SOURCES = sorted(Path(__file__).parent.glob("*.c"))
 # A sanitizer's own locks do not survive such forks, and it makes system calls of its own.
@@ -15,10 +15,17 @@ UNSANITIZED = [
     "forks_while_threads_initialise_start_and_stop",
     "a_read_allocates_nothing_and_only_reads",
 ]
+NEEDS_LIBPAPI = [
+    name
+    for source in SOURCES
+    for name in re.findall(r"^TEST\((\w+)\) {\n +need_libpapi", source.read_text(), re.MULTILINE)
+]
 # What a build cannot run, by case or by file.
 LEFT_OUT = {
     "installed": [],
     "asan": UNSANITIZED,
+    # Debian's libpapi is made to work on any host, so this is what tests a host where it does not.
+    "asan-unknown-cpu": [*UNSANITIZED, *NEEDS_LIBPAPI],
     "tsan": [
         *UNSANITIZED,
         "wide_scopes_with_no_permission",  # It has a thread of its own.
@@ -39,7 +46,10 @@ CASES = [
 @functools.cache
 def suite(build):
     """The test program's command, and its environment."""
-    prefix, env, library = [], {}, PREFIX / "lib"
+    if build == "asan-unknown-cpu":
+        command, env = suite("asan")
+        return command, {**env, **machines.unknown_cpu(), "LIBPAPI_OBSTACLE": "the CPU is hidden"}
+    prefix, env, library, papi = [], {}, PREFIX / "lib", None
     if build in cores.SANITIZERS:
         flags = [*cores.SANITIZERS[build], cores.sanitized_core(build)]
         flags += ["-DSLACK=60" if build == "asan" else "-DSLACK=150"]
@@ -58,7 +68,9 @@ def suite(build):
         shutil.copy(library / "libpapikit.so.1", f"{out}-other-core.so")
 
     program = built(f"core-tests-{build}", SOURCES, make)
-    return [*prefix, program], {**env, "OTHER_CORE": f"{program}-other-core.so"}
+    env["OTHER_CORE"] = f"{program}-other-core.so"
+    env["LIBPAPI_OBSTACLE"] = machines.libpapi_obstacle(papi)
+    return [*prefix, program], env
 
 
 @pytest.mark.parametrize(("build", "case"), CASES)
@@ -68,3 +80,13 @@ def test_case(build, case, tmp_path):
     if done.returncode == 77:
         pytest.skip(done.stderr.strip())
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "case", ["raw_libpapi_keeps_its_one_running_set", "the_default_domain_nests_with_user_by_name"]
+)
+def test_a_core_that_lacks_a_source_fails_instead_of_skipping(case, tmp_path):
+    machines.need_libpapi()
+    command, env = suite("installed")
+    done = run(*command, case, env={**env, "PAPIKIT_SOURCES": "rusage"}, cwd=tmp_path, check=False)
+    assert done.returncode == 1, done.stderr

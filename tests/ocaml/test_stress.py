@@ -19,8 +19,7 @@ def test_memory_and_descriptors_stay_flat():
 
 
 def test_sharing_a_process_with_libpapi_and_another_core():
-    if not machines.libpapi_counts():
-        pytest.skip("libpapi's CPU component does not work here, so the neighbour cannot count")
+    machines.need_libpapi()
     neighbour = c_program(TESTS / "neighbour.c", "-shared", "-fPIC", "-lpapikit", "-lpapi")
     rounds = 500 if LONG_STRESS else 5
     lines = run(program("sharing", TESTS / "sharing.ml"), neighbour, rounds).stdout.splitlines()

@@ -78,8 +78,7 @@ def test_beside_another_copy_of_the_core(program):
 
 
 def test_beside_raw_libpapi_and_its_shutdown(program):
-    if not machines.libpapi_counts():
-        pytest.skip("libpapi's CPU component does not work here")
+    machines.need_libpapi()
     done = program(f"""{COUNT}
     major, minor = map(int, papikit.machine().libpapi_version.split(".")[:2])
     version = major << 24 | minor << 16

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <papikit.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -80,10 +81,13 @@ static inline int64_t stop(papikit_set set) {
 }
 
 static inline int64_t count_touching(papikit_set set, int64_t pages) {
-    touch_pages(1); /* After a fork, the workload's own code and stack fault too. */
+    /* After a fork, the workload's own code and stack fault too, and so would this array. */
+    int64_t counts[32] = {0};
+    touch_pages(1);
     OK(papikit_set_start(set));
     touch_pages(pages);
-    return stop(set);
+    OK(papikit_set_stop(set, counts, 32));
+    return counts[0];
 }
 
 static inline papikit_value result_value(const papikit_result *result, uint64_t index) {
@@ -117,13 +121,29 @@ static inline int32_t source_of(const char *event) {
     return info.source;
 }
 
-static inline void need_libpapi(void) {
-    skip_unless(source_of("PAGE_FAULTS") == PAPIKIT_SOURCE_PAPI, "libpapi cannot count here");
+/* Skips never ask papikit, or a broken one would skip its own tests. This asks the kernel. */
+static inline bool kernel_counts_faults(bool in_kernel_mode) {
+    struct perf_event_attr faults = {.size = sizeof faults,
+                                     .type = PERF_TYPE_SOFTWARE,
+                                     .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                     .exclude_kernel = !in_kernel_mode,
+                                     .exclude_hv = true};
+    int counter = (int)syscall(SYS_perf_event_open, &faults, 0, -1, -1, 0UL);
+    return counter >= 0 && close(counter) == 0;
 }
 
 static inline void need_perf(void) {
-    skip_unless(source_of("PAGE_FAULTS") != PAPIKIT_SOURCE_RUSAGE,
-                "perf_event_open is denied here");
+    skip_unless(kernel_counts_faults(false), "perf_event_open is denied here");
+}
+
+static inline void need_kernel_domain(void) {
+    skip_unless(kernel_counts_faults(true), "counting in the kernel is denied here");
+}
+
+/* The runner asks libpapi, since initialising it here would change what the test starts from. */
+static inline void need_libpapi(void) {
+    const char *obstacle = getenv("LIBPAPI_OBSTACLE");
+    skip_unless(!obstacle || !*obstacle, obstacle);
 }
 
 static inline void drop_root(void) {

@@ -6,6 +6,7 @@ from support import BUILD, C_FLAGS, ROOT, built, run, skip_outside_ci
 
 INCLUDE = f"-I{ROOT}/core/include"
 LIBRARIES = ["-lpapi", "-ljansson", "-lm", "-ldl"]
+NEWER_LIBPAPI = BUILD / "conda/papi"
 SANITIZERS = {
     "asan": ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
     "tsan": ["-O1", "-fsanitize=thread"],
@@ -31,12 +32,15 @@ def sanitized_core(sanitizer):
     return core_object(sanitizer, *SANITIZERS[sanitizer])
 
 
+def has_newer_libpapi():
+    return (NEWER_LIBPAPI / ".complete").exists()
+
+
 def newer_libpapi():
     """The prefix of conda-forge's libpapi 7.2."""
-    prefix = BUILD / "conda/papi"
-    if not (prefix / ".complete").exists():
+    if not has_newer_libpapi():
         skip_outside_ci("libpapi 7.2 comes from conda-forge, which needs micromamba")
-    return prefix
+    return NEWER_LIBPAPI
 
 
 def core_on_newer_libpapi():

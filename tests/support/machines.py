@@ -1,9 +1,15 @@
-"""Hostile machines, made for one child process. No setting of the host changes."""
+"""What this machine can count, and hostile machines made for one child process.
+
+The answers come from `perf` and libpapi's own tools, never from papikit, so that a broken papikit
+fails its tests and cannot skip them. No setting of the host changes. A `libpapi` argument is the
+prefix of an installation; None is Debian's.
+"""
 
 import functools
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -23,18 +29,29 @@ def seccomp():
     return [c_program(SUPPORT / "deny_perf.c")]
 
 
+class CpuComponent(NamedTuple):
+    pmus: list  # libpfm's names for this CPU's PMUs; none if the component is disabled
+    disabled_reason: str
+
+
 @functools.cache
-def core_pmus():
-    """libpfm's names for this CPU's PMUs; none if it does not know the CPU."""
-    listing = run("papi_component_avail", check=False).stdout
-    found = re.search(r"Name:\s+perf_event\s[^\n]*\n[^\n]*\n\s+PMUs supported: (.*)", listing)
-    names = found[1].split(", ") if found else []
-    return [name for name in names if name not in ("perf", "perf_raw")]
+def cpu_component(libpapi=None, **env):
+    """What a libpapi says of its perf_event component. Each brings its own libpfm."""
+    tool = libpapi / "bin/papi_component_avail" if libpapi else "papi_component_avail"
+    listing = run(tool, env=env).stdout
+    if disabled := re.search(r"Name:\s+perf_event\s.*\n.*Disabled: (.*)", listing):
+        return CpuComponent([], disabled[1])
+    active = re.search(r"Name:\s+perf_event\s.*\n.*\n\s+PMUs supported: (.*)", listing)
+    assert active, f"{tool} shows perf_event neither as active nor as disabled:\n{listing}"
+    names = [name for name in active[1].split(", ") if name not in ("perf", "perf_raw")]
+    return CpuComponent(names or ["perf_raw"], "")  # See libpfm_shim.c.
 
 
-def unknown_cpu():
+def unknown_cpu(libpapi=None):
     """An environment in which libpapi does not know the CPU."""
-    return {"LIBPFM_DISABLED_PMUS": ",".join(core_pmus()) or "none"}
+    hidden_already = os.environ.get("LIBPFM_DISABLED_PMUS", "")
+    hidden = filter(None, [hidden_already, *cpu_component(libpapi).pmus])
+    return {"LIBPFM_DISABLED_PMUS": ",".join(hidden)}
 
 
 def paranoid():
@@ -52,23 +69,34 @@ def has_pmu():
     return perf_counts("instructions:u")
 
 
-def libpapi_counts():
-    """Whether libpapi's CPU component works here."""
-    return bool(core_pmus()) and perf_counts("page-faults:u")
+def libpapi_obstacle(libpapi=None):
+    """Why libpapi's CPU component cannot count here; "" if it can."""
+    if not perf_counts("page-faults:u"):
+        return "perf_event_open is denied here"
+    reason = cpu_component(libpapi).disabled_reason
+    return reason and f"libpapi's CPU component is disabled here: {reason}"
 
 
-def mapped_presets(folder):
+def libpapi_counts(libpapi=None):
+    return not libpapi_obstacle(libpapi)
+
+
+def need_libpapi(libpapi=None):
+    if obstacle := libpapi_obstacle(libpapi):
+        pytest.skip(obstacle)
+
+
+def mapped_presets(folder, libpapi=None):
     """An environment in which presets run through libpapi's real code, onto page faults.
 
     TOT_INS is the faults, TOT_CYC twice and FP_OPS five times that, and DP_OPS 2^44 times, which
     passes 2^53 at 512 pages.
     """
-    if not libpapi_counts():
-        pytest.skip("libpapi's CPU component does not work here; the guest tests cover presets")
+    need_libpapi(libpapi)
     table = Path(folder) / "presets.csv"
     faults, minor = "perf::PAGE-FAULTS", "perf::MINOR-FAULTS"
     rows = [
-        *(f"CPU,{pmu}" for pmu in core_pmus()),
+        *(f"CPU,{pmu}" for pmu in cpu_component(libpapi).pmus),
         f"PRESET,PAPI_TOT_INS,NOT_DERIVED,{faults}",
         f"PRESET,PAPI_TOT_CYC,DERIVED_ADD,{faults},{minor}",
         f"PRESET,PAPI_FP_OPS,DERIVED_POSTFIX,N0|4|*|N1|+|,{faults},{minor}",

@@ -1,4 +1,14 @@
-const CAN_OVERFLOW = event_info(TASK_CLOCK).source != :rusage
+"Whether the kernel opens a counter. Asking Papikit would let a broken one skip its own tests."
+function kernel_opens_counters()
+    perf_event_open = Sys.ARCH == :aarch64 ? 241 : 298
+    software, size, task_clock, exclude_kernel_and_hypervisor = 1, 64, 1, 0x60
+    attr = UInt64[software | size << 32, task_clock, 0, 0, 0, exclude_kernel_and_hypervisor, 0, 0]
+    counter = @ccall syscall(perf_event_open::Clong; attr::Ptr{UInt64}, 0::Clong, (-1)::Clong,
+        (-1)::Clong, 0::Clong)::Clong
+    return counter >= 0 && @ccall(close(counter::Cint)::Cint) == 0
+end
+
+const CAN_OVERFLOW = kernel_opens_counters()
 
 @testset "an exception frees the counters" begin
     descriptors() = (Papikit.release(); length(readdir("/proc/self/fd")))
