@@ -3,7 +3,7 @@
 import pytest
 
 from conformance import driver
-from support import cores, libpfm, machines
+from support import cores, first_on_library_path, libpfm, machines
 
 COUNTS_THROUGH_LIBPAPI = """
     work touch 1 => ok *
@@ -26,7 +26,7 @@ def test_a_hidden_cpu_is_unknown_to_libpapi(newer):
 
 def test_debians_libpapi_counts_on_the_newer_libpfm(tmp_path):
     machines.need_libpapi(cores.newer_libpapi())
-    env = libpfm.first_on_path(libpfm.newer())
+    env = first_on_library_path(libpfm.newer())
     driver.check(COUNTS_THROUGH_LIBPAPI, driver.adapter("c").command(), 0, tmp_path, env)
 
 
@@ -34,7 +34,7 @@ def test_the_shim_makes_libpapi_count_on_a_cpu_that_no_libpfm_knows(tmp_path):
     machines.need_libpapi()
     hidden = machines.unknown_cpu()["LIBPFM_DISABLED_PMUS"].split(",")
     env = {
-        **libpfm.first_on_path(libpfm.shim()),
+        **first_on_library_path(libpfm.shim()),
         "LIBPFM_DISABLED_PMUS": ",".join(name for name in hidden if name != "perf_raw"),
     }
     assert machines.cpu_component(**env).pmus == ["perf_raw"]

@@ -5,6 +5,7 @@ import pytest
 from support import ROOT, SUPPORT, cores, run, tracked_files
 
 OWN_C = [
+    "tests/abi",
     "tests/core",
     "tests/faults",
     "tests/fuzz",
@@ -41,6 +42,7 @@ def c_flags():
         "-Wextra",
         "-Werror",
         cores.INCLUDE,
+        f"-I{ROOT}/core",
         f"-I{SUPPORT}",
         *system,
     ]

@@ -88,6 +88,12 @@ def fresh_clone(place):
     return place
 
 
+def first_on_library_path(folder):
+    """An `env` for `run` in which libraries are looked for in `folder` first."""
+    others = os.environ.get("LD_LIBRARY_PATH")
+    return {"LD_LIBRARY_PATH": f"{folder}:{others}" if others else str(folder)}
+
+
 def without_built_tree():
     """An `env` for `run` that takes the checkout and its build off every path."""
     env = {}

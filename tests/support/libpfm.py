@@ -3,10 +3,9 @@
 As a program, it prints the folder that ./dev must put on LD_LIBRARY_PATH, if there is need of one.
 """
 
-import os
 from pathlib import Path
 
-from support import C_FLAGS, SUPPORT, built, cores, machines, run
+from support import C_FLAGS, SUPPORT, built, cores, first_on_library_path, machines, run
 
 LIBRARY = "libpfm.so.4"
 
@@ -41,19 +40,13 @@ def shim():
     return built("libpfm-shim", [source], make)
 
 
-def first_on_path(folder):
-    """An environment in which libraries are looked for in `folder` first."""
-    others = os.environ.get("LD_LIBRARY_PATH")
-    return {"LD_LIBRARY_PATH": f"{folder}:{others}" if others else str(folder)}
-
-
 def stand_in():
     """The first folder whose libpfm makes libpapi work. None if it works as it is, or with none."""
     if machines.cpu_component().pmus:
         return None
     for make_folder in [newer, shim] if cores.has_newer_libpapi() else [shim]:
         folder = make_folder()
-        if machines.cpu_component(**first_on_path(folder)).pmus:
+        if machines.cpu_component(**first_on_library_path(folder)).pmus:
             return folder
     return None
 

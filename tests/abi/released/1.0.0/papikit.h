@@ -1,0 +1,590 @@
+/* papikit counts what code costs a processor. A count is right, or it says why it is not.
+ *
+ * Conventions
+ * - A function that returns int32_t gives PAPIKIT_OK or a negative status, unless it says
+ *   otherwise. After a failure, papikit_error_message() names the cause and the fix.
+ * - Every struct begins with `size`. Zero the struct and set `size` to its sizeof before passing
+ *   it, in either direction. Zero is each option's default, and NULL options are all defaults.
+ * - A function that writes text takes `buffer`, its `capacity`, and `length`, which may be NULL.
+ *   It stores the text's length, less the final NUL, in `length`, and gives PAPIKIT_EBUF unless
+ *   the text and the NUL fit. Pass NULL and 0 to ask for the length.
+ * - A list is read by index from 0. An index past its end gives PAPIKIT_EINVAL.
+ * - Text is UTF-8. Strings that the library hands out are never NULL, and last as long as the
+ *   process or, when they come from a result, as long as that result.
+ * - Threads, thread exit and fork need no call. No function is async-signal-safe.
+ */
+#ifndef PAPIKIT_H
+#define PAPIKIT_H
+
+#include <stdint.h>
+
+#include "papikit_event.h"
+#include "papikit_status.h"
+
+/* A package that compiles the core into itself defines PAPIKIT_EMBEDDED to hide its symbols. */
+#if !defined(__GNUC__)
+#define PAPIKIT_API
+#elif defined(PAPIKIT_EMBEDDED)
+#define PAPIKIT_API __attribute__((visibility("hidden")))
+#elif defined(__clang__) || __GNUC__ < 6
+#define PAPIKIT_API __attribute__((visibility("default")))
+#else
+/* Bound at load, which keeps the loader's work out of the first measurement. */
+#define PAPIKIT_API __attribute__((visibility("default"), noplt))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Library and errors ---------------------------------------------------------------------- */
+
+/* This header's release. papikit_version() gives the loaded library's. */
+#define PAPIKIT_VERSION "1.0.0"
+
+PAPIKIT_API const char *papikit_version(void);
+
+/* Checks the PAPIKIT_SOURCES setting and readies the calling thread. It opens no counter, may be
+ * repeated, and is implied by every call that needs it. */
+PAPIKIT_API int32_t papikit_init(void);
+
+/* Closes the counters that the calling thread keeps open between measurements. */
+PAPIKIT_API void papikit_release(void);
+
+/* Destroys every set that the program made, then does papikit_release(). The library stays usable,
+ * and libpapi is left initialised because others may be using it. */
+PAPIKIT_API void papikit_shutdown(void);
+
+/* The calling thread's latest failure, valid until its next one. */
+PAPIKIT_API const char *papikit_error_message(void);
+
+/* "ENOEVNT" for PAPIKIT_ENOEVNT, and "UNKNOWN" for a code that is not in the table. */
+PAPIKIT_API const char *papikit_status_name(int32_t status);
+PAPIKIT_API const char *papikit_status_description(int32_t status);
+
+/* ---- Values and options ---------------------------------------------------------------------- */
+
+/* Stands for "no number" wherever a count would be. Buffers of doubles get NaN instead. */
+#define PAPIKIT_NOT_COUNTED INT64_MIN
+
+enum papikit_source {
+    PAPIKIT_SOURCE_NONE = 0,
+    PAPIKIT_SOURCE_PAPI = 1,
+    PAPIKIT_SOURCE_PERF = 2,
+    PAPIKIT_SOURCE_RUSAGE = 3,
+    PAPIKIT_SOURCE_VALGRIND = 4,
+    PAPIKIT_SOURCE_MIXED = 5 /* a sum over threads or ranks whose sources differed */
+};
+
+/* The default is user mode, except where an event or its source cannot keep to that: the value
+ * then says what was counted. Any other domain is honoured or refused. */
+enum papikit_domain {
+    PAPIKIT_DOMAIN_DEFAULT = 0,
+    PAPIKIT_DOMAIN_USER = 1,
+    PAPIKIT_DOMAIN_KERNEL = 2,
+    PAPIKIT_DOMAIN_ALL = 3
+};
+
+enum papikit_quality {
+    PAPIKIT_QUALITY_NOT_COUNTED = 0,
+    PAPIKIT_QUALITY_EXACT = 1,
+    PAPIKIT_QUALITY_ESTIMATED = 2,
+    PAPIKIT_QUALITY_SIMULATED = 3
+};
+
+enum papikit_scope {
+    PAPIKIT_SCOPE_DEFAULT = 0,  /* THREAD, or PROCESS when a pid is given */
+    PAPIKIT_SCOPE_THREAD = 1,   /* the thread that starts the set */
+    PAPIKIT_SCOPE_CHILDREN = 2, /* plus the threads and processes that it starts meanwhile */
+    PAPIKIT_SCOPE_PROCESS = 3,  /* plus the threads that already exist */
+    PAPIKIT_SCOPE_COMMAND = 4   /* only the programs it launches meanwhile, from their exec on */
+};
+
+/* The lower-case words of saved results, such as "perf", "user", "not-counted" and "thread".
+ * A number outside the enum gives "". */
+PAPIKIT_API const char *papikit_source_name(int32_t source);
+PAPIKIT_API const char *papikit_domain_name(int32_t domain);
+PAPIKIT_API const char *papikit_quality_name(int32_t quality);
+PAPIKIT_API const char *papikit_scope_name(int32_t scope);
+
+enum papikit_flag {
+    PAPIKIT_SKIP_UNAVAILABLE = 1, /* an event that cannot count is not-counted, not an error */
+    PAPIKIT_MULTIPLEX = 2,        /* share the counters in turns, and estimate */
+    PAPIKIT_SPLIT_GC = 4          /* keep the collector's share: see papikit_gc_begin() */
+};
+
+typedef struct papikit_options {
+    uint32_t size;
+    uint32_t flags; /* papikit_flag bits */
+    int32_t scope;
+    int32_t domain;
+    int64_t pid; /* count this process, or with THREAD or CHILDREN this thread, not the caller */
+} papikit_options;
+
+/* One event's count and where it came from. An absent number is PAPIKIT_NOT_COUNTED. */
+typedef struct papikit_value {
+    uint32_t size;
+    int32_t source;
+    int32_t domain;
+    int32_t quality;
+    int64_t count;      /* for a sample, the median; for a region, with its inner regions */
+    int64_t self;       /* a region's count without its inner regions */
+    int64_t gc;         /* the collector's share of count */
+    int64_t overhead;   /* what a sampler subtracted from each run */
+    double share;       /* of the time that an estimate was counted, 0 to 1; else NaN */
+    const char *event;  /* its name in the table, or a native event's as given */
+    const char *reason; /* why the count is missing or inexact; else "" */
+} papikit_value;
+
+/* ---- Event sets ------------------------------------------------------------------------------ */
+
+/* A handle. Zero, and a handle that was destroyed, give PAPIKIT_ENOEVST for ever.
+ *
+ * Any number of sets may run on a thread, nested or overlapping. A running set belongs to the
+ * thread that started it: others get PAPIKIT_ETHREAD, and a forked child PAPIKIT_EFORKED. When
+ * that thread exits, the set stops and keeps its counts. A set holds up to 384 events. */
+typedef uint64_t papikit_set;
+
+/* Makes an empty set. */
+PAPIKIT_API int32_t papikit_set_create(const papikit_options *options, papikit_set *set);
+
+/* Makes a set of the comma-separated `events`. With none (NULL or blank) it takes PAPIKIT_EVENTS,
+ * or else the default events that count here. On failure `*set` is zero. */
+PAPIKIT_API int32_t papikit_set_open(const char *events, const papikit_options *options,
+                                     papikit_set *set);
+
+/* Frees the set, running or not, from any thread. */
+PAPIKIT_API int32_t papikit_set_destroy(papikit_set set);
+
+/* Appends an event, or a comma-separated list, after trying it: all are added or none. An event
+ * that is already in the set, or does not fit beside the others, gives PAPIKIT_ECNFLCT. These and
+ * the three calls after them give PAPIKIT_EISRUN on a running set. */
+PAPIKIT_API int32_t papikit_set_add(papikit_set set, int32_t event);
+PAPIKIT_API int32_t papikit_set_add_named(papikit_set set, const char *events);
+
+/* Removes one event; PAPIKIT_EINVAL if it is not in the set. */
+PAPIKIT_API int32_t papikit_set_remove(papikit_set set, int32_t event);
+PAPIKIT_API int32_t papikit_set_remove_named(papikit_set set, const char *event);
+PAPIKIT_API int32_t papikit_set_clear(papikit_set set);
+
+PAPIKIT_API int32_t papikit_set_size(papikit_set set, uint64_t *size);
+
+/* The position of an event, in any spelling; PAPIKIT_ENOEVNT if it is not in the set. */
+PAPIKIT_API int32_t papikit_set_find(papikit_set set, const char *event, uint64_t *index);
+
+/* An event with its count as of the latest read, accum or stop. It reads no counter. */
+PAPIKIT_API int32_t papikit_set_value(papikit_set set, uint64_t index, papikit_value *value);
+
+/* Wall time from the start or the latest reset until the stop, or until now. */
+PAPIKIT_API int32_t papikit_set_elapsed_ns(papikit_set set, int64_t *elapsed_ns);
+
+/* Counts from zero. PAPIKIT_EISRUN if it runs; PAPIKIT_EINVAL if it is empty; PAPIKIT_ECNFLCT if
+ * its events do not fit beside those of the thread's running sets, which carry on unharmed. */
+PAPIKIT_API int32_t papikit_set_start(papikit_set set);
+
+/* Stores a count for each event: zeros before the first start, the final counts after a stop.
+ * A `length` below the set's size gives PAPIKIT_EBUF, with no effect. */
+PAPIKIT_API int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length);
+PAPIKIT_API int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length);
+
+/* Adds the counts to `sums` and resets the set, in one reading. */
+PAPIKIT_API int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length);
+PAPIKIT_API int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length);
+
+/* Takes the counts back to zero, running or not. */
+PAPIKIT_API int32_t papikit_set_reset(papikit_set set);
+
+/* Stops, and stores the final counts unless `counts` is NULL. PAPIKIT_ENOTRUN if it is stopped. */
+PAPIKIT_API int32_t papikit_set_stop(papikit_set set, int64_t *counts, uint64_t length);
+
+/* A runtime calls these around each collection, on the collecting thread. That thread's running
+ * PAPIKIT_SPLIT_GC sets credit the interval to `gc`. Pairs may nest; with no such set they do
+ * nothing. They never allocate, and leave the error message alone. */
+PAPIKIT_API void papikit_gc_begin(void);
+PAPIKIT_API void papikit_gc_end(void);
+
+/* A runtime with green threads calls this when another of them takes over the calling thread, which
+ * begins as task 0. A set in thread scope then counts only while the task that started it is the
+ * current one. Pause the old task's regions first. Like the calls above, it never allocates. */
+PAPIKIT_API void papikit_task_switch(uint64_t task);
+
+/* ---- Results --------------------------------------------------------------------------------- */
+
+/* What a scope, a sampler, regions, hotspots or a whole program measured. A result never changes,
+ * so threads may share it. One that comes back through `papikit_result **` is yours to free; one
+ * through `const papikit_result **` is a part that lives as long as its parent. */
+typedef struct papikit_result papikit_result;
+
+/* The set's counts as a result. A running set is read first. */
+PAPIKIT_API int32_t papikit_set_result(papikit_set set, papikit_result **result);
+
+/* Takes NULL too. */
+PAPIKIT_API void papikit_result_free(papikit_result *result);
+
+/* A number that does not apply is -1. */
+typedef struct papikit_result_info {
+    uint32_t size;
+    int32_t scope;
+    const char *name; /* of a region or a thread; else "" */
+    int64_t elapsed_ns;
+    int64_t calls;     /* of a region */
+    int64_t discarded; /* calls of a region that were not counted; the notes say why */
+    int64_t runs;      /* of a sampler */
+    int64_t rank;
+    int64_t pid;
+    int64_t tid;
+    int64_t lost_samples; /* overflows that are in no hotspot */
+    uint64_t values;      /* from here on, the lengths of the lists below */
+    uint64_t metrics;
+    uint64_t regions;
+    uint64_t threads;
+    uint64_t hotspots;
+    uint64_t notes;
+} papikit_result_info;
+
+PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
+                                            papikit_result_info *info);
+
+PAPIKIT_API int32_t papikit_result_value(const papikit_result *result, uint64_t index,
+                                         papikit_value *value);
+
+/* The position of an event, in any spelling; PAPIKIT_ENOEVNT if it is not in the result. */
+PAPIKIT_API int32_t papikit_result_find(const papikit_result *result, const char *event,
+                                        uint64_t *index);
+
+typedef struct papikit_statistics {
+    uint64_t size;
+    uint64_t runs;
+    int64_t min;
+    int64_t max;
+    double median;
+    double mean;
+    double stddev; /* of the sample; NaN for one run */
+} papikit_statistics;
+
+/* Over the runs of the value at `index`. A count that was not sampled is one run. A value that was
+ * not counted has none, and no numbers. */
+PAPIKIT_API int32_t papikit_result_statistics(const papikit_result *result, uint64_t index,
+                                              papikit_statistics *statistics);
+
+/* Each run's count, in order; `length` must cover papikit_statistics.runs. */
+PAPIKIT_API int32_t papikit_result_samples(const papikit_result *result, uint64_t index,
+                                           int64_t *counts, uint64_t length);
+
+/* A figure derived from the counts. One with a missing input or a zero divisor is left out. */
+typedef struct papikit_metric {
+    uint64_t size;
+    double value;
+    const char *event; /* the count that it is printed beside */
+    const char *unit;  /* such as "insn per cycle" */
+    char name[288];    /* unique in the result, such as "ipc" or "PAGE_FAULTS_per_second" */
+} papikit_metric;
+
+PAPIKIT_API int32_t papikit_result_metric(const papikit_result *result, uint64_t index,
+                                          papikit_metric *metric);
+
+/* The regions directly inside a result, a thread or a region. */
+PAPIKIT_API int32_t papikit_result_region(const papikit_result *result, uint64_t index,
+                                          const papikit_result **region);
+PAPIKIT_API int32_t papikit_result_thread(const papikit_result *result, uint64_t index,
+                                          const papikit_result **thread);
+
+typedef struct papikit_hotspot {
+    uint64_t size;
+    const char *function; /* "?" where no symbol covers the address */
+    const char *module;   /* the file that holds it */
+    int64_t samples;
+    double share; /* of the recorded samples, 0 to 1 */
+} papikit_hotspot;
+
+/* Hottest first. */
+PAPIKIT_API int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,
+                                           papikit_hotspot *hotspot);
+
+/* A line on something that is missing or went wrong. */
+PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,
+                                        const char **note);
+
+enum papikit_format {
+    PAPIKIT_FORMAT_TEXT = 0,
+    PAPIKIT_FORMAT_JSON = 1,
+    PAPIKIT_FORMAT_CSV = 2,
+    PAPIKIT_FORMAT_HTML = 3,       /* a whole page that needs no network */
+    PAPIKIT_FORMAT_HTML_TABLE = 4, /* a fragment, for notebooks */
+    PAPIKIT_FORMAT_MARKDOWN = 5,   /* comparisons only */
+    PAPIKIT_FORMAT_TERSE = 6       /* lines of count, then name */
+};
+
+/* Bits that adjust PAPIKIT_FORMAT_TEXT. */
+enum papikit_style {
+    PAPIKIT_STYLE_COLOR = 1,
+    PAPIKIT_STYLE_NO_METRICS = 2,
+    PAPIKIT_STYLE_NO_THREADS = 4
+};
+
+/* PAPIKIT_STYLE_COLOR if `descriptor` is a terminal and NO_COLOR is unset or empty; else 0. */
+PAPIKIT_API uint32_t papikit_style_for(int32_t descriptor);
+
+PAPIKIT_API int32_t papikit_result_format(const papikit_result *result, int32_t format,
+                                          uint32_t style, char *buffer, uint64_t capacity,
+                                          uint64_t *length);
+
+/* Replaces the file atomically: a failure leaves the old one whole. */
+PAPIKIT_API int32_t papikit_result_save(const papikit_result *result, int32_t format,
+                                        const char *path);
+
+/* Reads a JSON result of up to 256 MiB, with regions up to 128 deep. Given a directory, it merges
+ * the ranks of the job in it. PAPIKIT_EIO, PAPIKIT_EFORMAT or PAPIKIT_ELIMIT for a bad file. */
+PAPIKIT_API int32_t papikit_result_load(const char *path, papikit_result **result);
+PAPIKIT_API int32_t papikit_result_parse(const char *json, uint64_t length,
+                                         papikit_result **result);
+
+enum papikit_merge {
+    PAPIKIT_MERGE_SUM = 0,   /* parts of one run: adds totals and regions, and joins threads */
+    PAPIKIT_MERGE_RANKS = 1, /* likewise, and records missing ranks and each region's imbalance */
+    PAPIKIT_MERGE_RUNS = 2   /* repeats of one measurement: their counts become samples */
+};
+
+/* PAPIKIT_EMISMATCH if the results do not belong together. */
+PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, uint64_t count,
+                                         int32_t how, papikit_result **merged);
+
+/* ---- Profile and sample ---------------------------------------------------------------------- */
+
+/* Sampling ends at `runs` or at `budget_ns`, whichever is set and comes first; with neither, after
+ * a second or 1,000 runs. There is at least one run, and at most 1,000,000. */
+typedef struct papikit_sampling {
+    uint64_t size;
+    uint64_t runs;
+    int64_t budget_ns;
+    uint64_t warmup; /* calls made first, and not recorded */
+} papikit_sampling;
+
+typedef void (*papikit_work)(void *context);
+
+/* Measures repeated calls of `work`, less the measured cost of measuring. Events that do not fit
+ * together are counted in several exact passes, so a run may take several calls. */
+PAPIKIT_API int32_t papikit_sample(papikit_work work, void *context, const char *events,
+                                   const papikit_options *options, const papikit_sampling *sampling,
+                                   papikit_result **result);
+
+/* papikit_sample() with one run. */
+PAPIKIT_API int32_t papikit_profile(papikit_work work, void *context, const char *events,
+                                    const papikit_options *options, papikit_result **result);
+
+/* The same without a callback, for other languages. On one thread:
+ *
+ *     while (papikit_sampler_next(sampler, &step) == PAPIKIT_OK && step != PAPIKIT_STEP_DONE) {
+ *         f = step == PAPIKIT_STEP_WORK ? work : nothing;      (collect garbage here, if asked)
+ *         papikit_sampler_begin(sampler); f(); papikit_sampler_end(sampler);
+ *     }
+ *
+ * Call `nothing` exactly as `work` is called: its cost is what gets subtracted. A failure of begin
+ * or end is repeated by the following next, so they need no check. */
+typedef struct papikit_sampler papikit_sampler;
+
+enum papikit_step { PAPIKIT_STEP_DONE = 0, PAPIKIT_STEP_WORK = 1, PAPIKIT_STEP_NOTHING = 2 };
+
+PAPIKIT_API int32_t papikit_sampler_open(const char *events, const papikit_options *options,
+                                         const papikit_sampling *sampling,
+                                         papikit_sampler **sampler);
+PAPIKIT_API int32_t papikit_sampler_next(papikit_sampler *sampler, int32_t *step);
+PAPIKIT_API int32_t papikit_sampler_begin(papikit_sampler *sampler);
+PAPIKIT_API int32_t papikit_sampler_end(papikit_sampler *sampler);
+
+/* PAPIKIT_EORDER before PAPIKIT_STEP_DONE. */
+PAPIKIT_API int32_t papikit_sampler_result(papikit_sampler *sampler, papikit_result **result);
+
+/* At any step. Takes NULL too. */
+PAPIKIT_API void papikit_sampler_free(papikit_sampler *sampler);
+
+/* ---- Regions --------------------------------------------------------------------------------- */
+
+/* Named stretches of a thread, nested and summed over calls. Every failure is also recorded in the
+ * notes of papikit_regions_result(), so a program may ignore what these calls return.
+ * PAPIKIT_REGIONS=off turns them off, and PAPIKIT_OUTPUT=FILE saves them at exit.
+ * Limits: 1,024 bytes a name, 128 deep, and 4,096 distinct regions a thread. */
+PAPIKIT_API int32_t papikit_region_begin(const char *name);
+
+/* PAPIKIT_EORDER unless `name` is the innermost open region. If it is open further out, it and the
+ * regions inside it are closed, and those calls are discarded. */
+PAPIKIT_API int32_t papikit_region_end(const char *name);
+
+/* As papikit_region_end(), but the call is unfinished: a coroutine will begin it again. */
+PAPIKIT_API int32_t papikit_region_pause(const char *name);
+
+/* As papikit_region_end(), but the call is discarded, and `reason` goes into the notes. */
+PAPIKIT_API int32_t papikit_region_discard(const char *name, const char *reason);
+
+/* How many regions are open on this thread, and the innermost one's name: "" if there is none or
+ * it is past a limit, and valid until that region ends. */
+PAPIKIT_API uint64_t papikit_region_depth(void);
+PAPIKIT_API const char *papikit_region_name(void);
+
+/* Chooses the events of all regions, as for papikit_set_open(), in thread scope, and clears the
+ * counts so far. PAPIKIT_EISRUN while any region is open. Without this call, regions count
+ * PAPIKIT_EVENTS or the default events, and what cannot count is not-counted. */
+PAPIKIT_API int32_t papikit_regions_configure(const char *events, const papikit_options *options);
+
+/* The finished calls so far, summed and for each thread. With a non-zero `reset` they are also
+ * cleared, and calls that are still open go into the next result. Safe while other threads run. */
+PAPIKIT_API int32_t papikit_regions_result(int32_t reset, papikit_result **result);
+
+/* ---- Hotspots -------------------------------------------------------------------------------- */
+
+/* Runs in a signal handler, on the sampled thread: it must be async-signal-safe. */
+typedef void (*papikit_overflow)(void *context, uint64_t address);
+
+/* Names code that no file's symbols cover, such as a JIT compiler's. papikit_hotspots_stop() asks
+ * it first, once for each distinct address. It sets both strings, which are copied at once, and
+ * returns 1; or it returns 0 to leave the address to the files. */
+typedef int32_t (*papikit_symbolizer)(void *context, uint64_t address, const char **function,
+                                      const char **module);
+
+typedef struct papikit_hotspots_options {
+    uint64_t size;
+    int64_t period;    /* events, or nanoseconds of a clock, between samples; 0 picks one */
+    uint64_t capacity; /* samples to make room for; 0 is 262,144 */
+    papikit_overflow callback;
+    void *context; /* for both functions */
+    papikit_symbolizer symbolizer;
+} papikit_hotspots_options;
+
+/* Records where the calling thread is each time that `event` (NULL: TASK_CLOCK) overflows. It
+ * borrows SIGPROF until the last thread stops. One at a time on a thread: else PAPIKIT_EISRUN. */
+PAPIKIT_API int32_t papikit_hotspots_start(const char *event,
+                                           const papikit_hotspots_options *options);
+
+/* Stops, and unless `result` is NULL gives the samples by function. */
+PAPIKIT_API int32_t papikit_hotspots_stop(papikit_result **result);
+
+/* ---- Comparing ------------------------------------------------------------------------------- */
+
+typedef struct papikit_comparison papikit_comparison;
+
+typedef struct papikit_compare_options {
+    uint64_t size;
+    double confidence;     /* of the intervals, between 0 and 1; 0 is 0.95 */
+    const char *fail_over; /* limits on growth in percent, as "TOT_INS=2,PAGE_FAULTS=10"; or NULL */
+} papikit_compare_options;
+
+/* Compares the totals and the regions. PAPIKIT_EMISMATCH if a value is missing on one side, if the
+ * two differ in source, domain or scope, or if an event with a limit was not counted. */
+PAPIKIT_API int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
+                                    const papikit_compare_options *options,
+                                    papikit_comparison **comparison);
+
+/* Takes NULL too. */
+PAPIKIT_API void papikit_comparison_free(papikit_comparison *comparison);
+
+/* How many changes there are, and how many of them are past their limit. */
+PAPIKIT_API int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,
+                                            uint64_t *failures);
+
+/* One event's change. Absent numbers are NaN. The strings last as long as the comparison. */
+typedef struct papikit_change {
+    uint32_t size;
+    int32_t failed;     /* 1 if past its limit and, given samples, more than noise; else 0 */
+    const char *region; /* its path, as "solve/sweep"; "" for the totals */
+    const char *event;
+    const char *statement; /* what can be said, in plain words */
+    double before;         /* the count, or the mean of the samples */
+    double after;
+    double percent;
+    double low; /* Welch's interval on `percent`, where both sides have samples */
+    double high;
+    double limit;
+} papikit_change;
+
+PAPIKIT_API int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,
+                                              papikit_change *change);
+
+/* As text, JSON, Markdown or an HTML page. */
+PAPIKIT_API int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t format,
+                                              uint32_t style, char *buffer, uint64_t capacity,
+                                              uint64_t *length);
+PAPIKIT_API int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t format,
+                                            const char *path);
+
+/* ---- Events, components and the machine ------------------------------------------------------ */
+
+/* A papikit_event's name in the table and what it counts; "" for any other number. */
+PAPIKIT_API const char *papikit_event_name(int32_t event);
+PAPIKIT_API const char *papikit_event_description(int32_t event);
+
+/* The table's events, by index: 0 past the end. */
+PAPIKIT_API int32_t papikit_event_at(uint64_t index);
+
+/* The papikit_event that a spelling means; 0 for any other text, native events and names with :u
+ * or :k included. It tries nothing. */
+PAPIKIT_API int32_t papikit_event_find(const char *spelling);
+
+typedef struct papikit_event_info {
+    uint32_t size;
+    int32_t event;  /* its papikit_event, or 0 for a native event */
+    int32_t status; /* PAPIKIT_OK if it counts here; else what adding it would give */
+    int32_t source;
+    int32_t domain;
+    int32_t quality;
+    const char *name;
+    const char *description;
+    const char *reason; /* why it does not count, and the least change that helps; else "" */
+} papikit_event_info;
+
+/* Looks up any spelling, and tries the event with `options`. An event that exists succeeds even
+ * if it cannot count here; a name that is wrong gives PAPIKIT_ENOEVNT. */
+PAPIKIT_API int32_t papikit_event_describe(const char *event, const papikit_options *options,
+                                           papikit_event_info *info);
+
+/* libpapi's components. */
+typedef struct papikit_component_info {
+    uint32_t size;
+    int32_t counters;
+    const char *name;
+    const char *description;
+    const char *disabled_reason; /* "" if it is enabled */
+} papikit_component_info;
+
+PAPIKIT_API int32_t papikit_component_describe(uint64_t index, papikit_component_info *info);
+
+/* Writes the names of a component's native events, each ending in a newline. */
+PAPIKIT_API int32_t papikit_component_events(uint64_t index, char *buffer, uint64_t capacity,
+                                             uint64_t *length);
+
+typedef struct papikit_machine_info {
+    uint32_t size;
+    int32_t hardware_counters; /* how many hardware events fit at once; 0 if none count */
+    int32_t cpus;
+    int32_t sockets;
+    int32_t cores_per_socket;
+    int32_t threads_per_core;
+    int32_t max_mhz;
+    int32_t virtualized;
+    int32_t paranoid; /* kernel.perf_event_paranoid; INT32_MIN if it cannot be read */
+    int32_t components;
+    const char *vendor;
+    const char *model;
+    const char *libpapi_version;
+} papikit_machine_info;
+
+PAPIKIT_API int32_t papikit_machine_describe(papikit_machine_info *info);
+
+/* Writes what this machine can count, why, and the least change that gives more, as text or
+ * JSON. */
+PAPIKIT_API int32_t papikit_doctor(int32_t format, char *buffer, uint64_t capacity,
+                                   uint64_t *length);
+
+/* ---- Timers ---------------------------------------------------------------------------------- */
+
+/* Monotonic wall time from an arbitrary origin. */
+PAPIKIT_API int64_t papikit_real_ns(void);
+
+/* The processor time of the calling thread, and of the whole process. */
+PAPIKIT_API int64_t papikit_thread_cpu_ns(void);
+PAPIKIT_API int64_t papikit_process_cpu_ns(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
