@@ -1,5 +1,5 @@
 /* Samplers, regions and hotspots. */
-#include "stubs.h"
+#include "structs.h"
 
 /* ---- Samplers -------------------------------------------------------------------------------- */
 
@@ -18,16 +18,10 @@ static struct custom_operations sampler_operations = {
 };
 
 CAMLprim value papikit_ml_sampler_open(value caller, value options, value events, value plan) {
-    enum { RUNS, BUDGET_NS, WARMUP };
     const char *name = String_val(caller);
     papikit_ml_ensure_init(name);
     papikit_options chosen = papikit_ml_options(options, name);
-    papikit_sampling sampling = {
-        .size = sizeof sampling,
-        .runs = (uint64_t)Long_val(Field(plan, RUNS)),
-        .budget_ns = Long_val(Field(plan, BUDGET_NS)),
-        .warmup = (uint64_t)Long_val(Field(plan, WARMUP)),
-    };
+    papikit_sampling sampling = sampling_of_record(plan, name);
     papikit_sampler *opened;
     check(papikit_sampler_open(c_string(events, name), &chosen, &sampling, &opened), name);
     value sampler = caml_alloc_custom(&sampler_operations, sizeof(papikit_sampler *), 0, 1);
@@ -36,10 +30,9 @@ CAMLprim value papikit_ml_sampler_open(value caller, value options, value events
 }
 
 CAMLprim value papikit_ml_sampler_next(value caller, value sampler) {
-    enum { DONE, WORK, NOTHING };
     int32_t step;
     check(papikit_sampler_next(*sampler_of(sampler), &step), String_val(caller));
-    return Val_int(step == PAPIKIT_STEP_DONE ? DONE : step == PAPIKIT_STEP_WORK ? WORK : NOTHING);
+    return Val_int(step);
 }
 
 CAMLprim value papikit_ml_sampler_begin(value sampler) {
@@ -91,14 +84,10 @@ CAMLprim value papikit_ml_regions(value reset) {
 
 /* ---- Hotspots -------------------------------------------------------------------------------- */
 
-CAMLprim value papikit_ml_hotspots_start(value event, value period, value capacity) {
+CAMLprim value papikit_ml_hotspots_start(value event, value how) {
     const char *caller = "Papi.hotspots";
     papikit_ml_ensure_init(caller);
-    papikit_hotspots_options options = {
-        .size = sizeof options,
-        .period = Long_val(period),
-        .capacity = (uint64_t)Long_val(capacity),
-    };
+    papikit_hotspots_options options = hotspots_options_of_record(how, caller);
     const char *name = Is_some(event) ? c_string(Some_val(event), caller) : NULL;
     check(papikit_hotspots_start(name, &options), caller);
     return Val_unit;

@@ -58,7 +58,6 @@ let pp_exn_error ppf ((_, caller) as failure) =
 
 let () =
   Callback.register "papikit.raise" raise_error;
-  Callback.register "papikit.status" Status.of_code;
   Printexc.register_printer @@ function
   | Error ((error, caller) as failure) ->
     let name = Status.name (Papi_tables.status_of_error error) in

@@ -1,4 +1,6 @@
-(* machine_stubs.c fills these records by position. *)
+module C = Papi_structs
+
+external describe_machine : string -> C.Machine_info.t = "papikit_ml_machine"
 
 module Event_info = struct
   type t = {
@@ -12,10 +14,23 @@ module Event_info = struct
     quality : Papi_value.quality;
   }
 
-  external describe : string -> Papi_options.t option -> string -> t
+  external try_event : string -> Papi_options.t option -> string -> C.Event_info.t
     = "papikit_ml_describe_event"
 
   external name_at : int -> string = "papikit_ml_event_name_at"
+
+  let describe caller options name =
+    let c = try_event caller options name in
+    {
+      name = c.name;
+      number = (if c.event = 0 then None else Some c.event);
+      description = c.description;
+      status = Papi_errors.Status.of_code c.status;
+      reason = c.reason;
+      source = Papi_value.source_of_int c.source;
+      domain = Papi_options.domain_of_int c.domain;
+      quality = C.Quality.of_int c.quality;
+    }
 
   let find ?options name = describe "Papi.Event_info.find" options name
 
@@ -40,10 +55,15 @@ module Component = struct
     disabled : string option;
   }
 
-  external components : unit -> t array = "papikit_ml_components"
+  external describe : int -> C.Component_info.t = "papikit_ml_component"
   external event_lines : int -> string = "papikit_ml_native_events"
 
-  let all () = Array.to_list (components ())
+  let all () =
+    List.init (describe_machine "Papi.Component.all").components @@ fun index ->
+    let c = describe index in
+    let disabled = Papi_value.unless_empty c.disabled_reason in
+    { index; name = c.name; description = c.description;
+      counters = c.counters; disabled }
 
   let native_events component =
     String.split_on_char '\n' (event_lines component.index)
@@ -65,10 +85,26 @@ module Machine = struct
     libpapi_version : string;
   }
 
-  external info : unit -> t = "papikit_ml_machine"
-  external diagnose : [ `Text | `Json ] -> string = "papikit_ml_doctor"
+  external diagnose : int -> string = "papikit_ml_doctor"
 
-  let doctor ?(format = `Text) () = diagnose format
+  let info () =
+    let c = describe_machine "Papi.Machine.info" in
+    let unreadable = Int32.(to_int min_int) in
+    {
+      vendor = c.vendor;
+      model = c.model;
+      cpus = c.cpus;
+      sockets = c.sockets;
+      cores_per_socket = c.cores_per_socket;
+      threads_per_core = c.threads_per_core;
+      max_mhz = c.max_mhz;
+      virtualized = c.virtualized <> 0;
+      hardware_counters = c.hardware_counters;
+      paranoid = (if c.paranoid = unreadable then None else Some c.paranoid);
+      libpapi_version = c.libpapi_version;
+    }
+
+  let doctor ?(format = `Text) () = diagnose (C.Format.to_int format)
 end
 
 module Timer = struct

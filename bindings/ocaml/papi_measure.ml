@@ -2,6 +2,7 @@
    arguments are the names that errors blame. *)
 
 open Papi_sets
+module C = Papi_structs
 
 type options = Papi_options.t option
 type report = Papi_report.t
@@ -62,16 +63,14 @@ let with_eventset ?options names f =
   let set = scope_open "Papi.with_eventset" options (join_names names) in
   Fun.protect ~finally:(fun () -> scope_close set) (fun () -> f set)
 
-(* Samplers. measure_stubs.c knows [plan] and [step] by position. *)
+(* Samplers *)
 
 type sampler
-type plan = { runs : int; budget_ns : int; warmup : int }
-type step = Done | Work | Nothing
 
-external sampler_open : string -> options -> string -> plan -> sampler
+external sampler_open : string -> options -> string -> C.Sampling.t -> sampler
   = "papikit_ml_sampler_open"
 
-external sampler_next : string -> sampler -> step = "papikit_ml_sampler_next"
+external sampler_next : string -> sampler -> int = "papikit_ml_sampler_next"
 external sampler_begin : sampler -> unit = "papikit_ml_sampler_begin" [@@noalloc]
 external sampler_end : sampler -> unit = "papikit_ml_sampler_end" [@@noalloc]
 external sampler_free : sampler -> unit = "papikit_ml_sampler_free" [@@noalloc]
@@ -85,16 +84,16 @@ let[@inline never] counted_call sampler f =
   ignore (Sys.opaque_identity ((Sys.opaque_identity f) ()));
   sampler_end sampler
 
-let run_sampler caller options ~collect plan names f =
+let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
   if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
   let sampler = sampler_open caller options (join_names names) plan in
   let rec loop () =
-    match sampler_next caller sampler with
-    | Done -> sampler_report caller sampler
-    | Nothing ->
+    match C.Step.of_int (sampler_next caller sampler) with
+    | `Done -> sampler_report caller sampler
+    | `Nothing ->
       counted_call sampler Fun.id;
       loop ()
-    | Work ->
+    | `Work ->
       if collect then Gc.full_major ();
       counted_call sampler f;
       loop ()
@@ -102,7 +101,7 @@ let run_sampler caller options ~collect plan names f =
   Fun.protect ~finally:(fun () -> sampler_free sampler) loop
 
 let profile ?options ?(warmup = 0) ?(collect = false) names f =
-  let plan = { runs = 1; budget_ns = 0; warmup } in
+  let plan = C.Sampling.make ~runs:1 ~warmup () in
   run_sampler "Papi.profile" options ~collect plan names f
 
 let nanoseconds seconds =
@@ -114,7 +113,8 @@ let sample ?options ?(warmup = 0) ?(collect = false) ?runs ?budget names f =
   let positive = Papi_options.positive_or_zero "Papi.sample" in
   let runs = positive "runs" runs in
   let budget_ns = positive "budget" (Option.map nanoseconds budget) in
-  run_sampler "Papi.sample" options ~collect { runs; budget_ns; warmup } names f
+  let plan = C.Sampling.make ~runs ~budget_ns:(Int64.of_int budget_ns) ~warmup () in
+  run_sampler "Papi.sample" options ~collect plan names f
 
 (* Regions *)
 
@@ -136,7 +136,7 @@ let regions ?(reset = false) () = region_report reset
 
 (* Hotspots *)
 
-external hotspots_start : string option -> int -> int -> unit
+external hotspots_start : string option -> C.Hotspots_options.t -> unit
   = "papikit_ml_hotspots_start"
 
 external hotspots_report : unit -> report = "papikit_ml_hotspots_report"
@@ -144,7 +144,9 @@ external hotspots_abandon : unit -> unit = "papikit_ml_hotspots_abandon"
 
 let hotspots ?event ?period ?capacity f =
   let positive = Papi_options.positive_or_zero "Papi.hotspots" in
-  hotspots_start event (positive "period" period) (positive "capacity" capacity);
+  let capacity = positive "capacity" capacity in
+  let period = Int64.of_int (positive "period" period) in
+  hotspots_start event (C.Hotspots_options.make ~period ~capacity ());
   match f () with
   | result -> (result, hotspots_report ())
   | exception exn -> reraise_after hotspots_abandon () exn

@@ -1,15 +1,18 @@
+module C = Papi_structs
+
 type scope = [ `Thread | `Children | `Process | `Command ]
 type domain = [ `User | `Kernel | `All ]
+type t = C.Options.t
 
-(* value_stubs.c reads these fields by position. *)
-type t = {
-  scope : scope option;
-  domain : domain option;
-  pid : int;
-  multiplex : bool;
-  skip_unavailable : bool;
-  split_gc : bool;
-}
+let scope_of_int number : scope option =
+  match C.Scope.of_int (max 0 number) with
+  | `Default -> None
+  | #scope as scope -> Some scope
+
+let domain_of_int number : domain option =
+  match C.Domain.of_int number with
+  | `Default -> None
+  | #domain as domain -> Some domain
 
 (* The core takes zero as "not given", so a zero that was given is refused. *)
 let positive_or_zero caller what = function
@@ -20,7 +23,15 @@ let positive_or_zero caller what = function
 let make ?scope ?domain ?pid ?(multiplex = false) ?(skip_unavailable = false)
     ?(split_gc = false) () =
   let pid = positive_or_zero "Papi.Options.make" "pid" pid in
-  { scope; domain; pid; multiplex; skip_unavailable; split_gc }
+  let bit wanted flag = if wanted then C.Flag.to_int flag else 0 in
+  C.Options.make ()
+    ~flags:
+      (bit multiplex `Multiplex
+       lor bit skip_unavailable `Skip_unavailable
+       lor bit split_gc `Split_gc)
+    ~scope:(Option.fold ~none:0 ~some:C.Scope.to_int scope)
+    ~domain:(Option.fold ~none:0 ~some:C.Domain.to_int domain)
+    ~pid:(Int64.of_int pid)
 
 external collect : int -> unit = "papikit_ml_collect"
 

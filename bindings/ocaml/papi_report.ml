@@ -1,4 +1,4 @@
-(* report_stubs.c makes [t], and fills these records by position. *)
+module C = Papi_structs
 
 type t
 
@@ -27,34 +27,79 @@ type metric = { key : string; figure : float; units : string; beside : string }
 type hotspot = { symbol : string; file : string; hits : int; share : float }
 type style = [ `Text | `Json | `Csv | `Html | `Html_table ]
 
-external info : t -> info = "papikit_ml_report_info"
-external values : t -> Papi_value.t list = "papikit_ml_report_values"
-external metrics : t -> metric list = "papikit_ml_report_metrics"
-external hotspots : t -> hotspot list = "papikit_ml_report_hotspots"
-external regions : t -> t list = "papikit_ml_report_regions"
-external threads : t -> t list = "papikit_ml_report_threads"
-external notes : t -> string list = "papikit_ml_report_notes"
-external find : string -> t -> string -> Papi_value.t = "papikit_ml_report_value"
-external packed_samples : t -> string -> string = "papikit_ml_report_samples"
-external render : style -> bool -> t -> string = "papikit_ml_report_format"
-external write : style -> t -> string -> unit = "papikit_ml_report_save"
+external describe : t -> C.Result_info.t = "papikit_ml_report_describe"
+external find : string -> t -> string -> int = "papikit_ml_report_find"
+external value_at : t -> int -> C.Value.t = "papikit_ml_report_value"
+external metric_at : t -> int -> C.Metric.t = "papikit_ml_report_metric"
+external hotspot_at : t -> int -> C.Hotspot.t = "papikit_ml_report_hotspot"
+external region_at : t -> int -> t = "papikit_ml_report_region"
+external thread_at : t -> int -> t = "papikit_ml_report_thread"
+external note_at : t -> int -> string = "papikit_ml_report_note"
+external fill_samples : t -> int -> bytes -> unit = "papikit_ml_report_samples"
+external merge_array : int -> t array -> t = "papikit_ml_report_merge"
+external render : int -> bool -> t -> string = "papikit_ml_report_format"
+external write : int -> t -> string -> unit = "papikit_ml_report_save"
 external load : string -> t = "papikit_ml_report_load"
 external of_json : string -> t = "papikit_ml_report_of_json"
 external is_colored : int -> bool = "papikit_ml_is_colored"
 
-external statistics : t -> string -> statistics option
+external statistics_at : t -> int -> C.Statistics.t
   = "papikit_ml_report_statistics"
 
-external merge_array : [ `Sum | `Ranks | `Runs ] -> t array -> t
-  = "papikit_ml_report_merge"
+let info report =
+  let c = describe report in
+  let number n = if n < 0L then None else Some (Int64.to_int n) in
+  {
+    name = c.name;
+    scope = Papi_options.scope_of_int c.scope;
+    elapsed_ns = (if c.elapsed_ns < 0L then None else Some c.elapsed_ns);
+    calls = number c.calls;
+    discarded = number c.discarded;
+    runs = number c.runs;
+    rank = number c.rank;
+    pid = number c.pid;
+    tid = number c.tid;
+    lost_samples = number c.lost_samples;
+  }
 
-let value report event = find "Papi.Report.value" report event
-let count report event = (find "Papi.Report.count" report event).count
+let regions report = List.init (describe report).regions (region_at report)
+let threads report = List.init (describe report).threads (thread_at report)
+let notes report = List.init (describe report).notes (note_at report)
+
+let values report =
+  List.init (describe report).values @@ fun index ->
+  Papi_value.of_c (value_at report index)
+
+let metrics report =
+  List.init (describe report).metrics @@ fun index ->
+  let c = metric_at report index in
+  { key = c.name; figure = c.value; units = c.unit; beside = c.event }
+
+let hotspots report =
+  List.init (describe report).hotspots @@ fun index ->
+  let c = hotspot_at report index in
+  let hits = Int64.to_int c.samples in
+  { symbol = c.function_; file = c.module_; hits; share = c.share }
+
+let value report event =
+  Papi_value.of_c (value_at report (find "Papi.Report.value" report event))
+
+let count report event =
+  let index = find "Papi.Report.count" report event in
+  Papi_value.counted (value_at report index).count
+
+let statistics report event =
+  match statistics_at report (find "Papi.Report.statistics" report event) with
+  | { runs = 0; _ } -> None
+  | { min; max; median; mean; stddev; _ } ->
+    Some { min; max; median; mean; stddev = Papi_value.unless_nan stddev }
 
 let samples report event =
-  let packed = packed_samples report event in
-  Array.init (String.length packed / 8) (fun i ->
-      String.get_int64_ne packed (8 * i))
+  let index = find "Papi.Report.samples" report event in
+  let runs = (statistics_at report index).runs in
+  let packed = Bytes.create (8 * runs) in
+  if runs > 0 then fill_samples report index packed;
+  Array.init runs (fun run -> Bytes.get_int64_ne packed (8 * run))
 
 let metric report key =
   metrics report
@@ -62,13 +107,17 @@ let metric report key =
 
 let region report path =
   let inner name parent =
-    List.find_opt (fun part -> (info part).name = name) (regions parent)
+    List.find_opt (fun part -> (describe part).name = name) (regions parent)
   in
   List.fold_left (fun at name -> Option.bind at (inner name)) (Some report) path
 
-let merge how reports = merge_array how (Array.of_list reports)
-let to_string ?(format = `Text) report = render format false report
-let save ?(format = `Json) report path = write format report path
+let merge how reports = merge_array (C.Merge.to_int how) (Array.of_list reports)
+
+let to_string ?(format = `Text) report =
+  render (C.Format.to_int format) false report
+
+let save ?(format = `Json) report path =
+  write (C.Format.to_int format) report path
 
 (* Shared with comparisons. *)
 
@@ -79,9 +128,9 @@ let pp_lines ppf text =
   in
   Format.fprintf ppf "@[<v>%a@]" Format.(pp_print_list pp_print_string) lines
 
-let print_text render =
-  print_string (render (is_colored 1));
+let print_text render subject =
+  print_string (render (C.Format.to_int `Text) (is_colored 1) subject);
   flush stdout
 
 let pp ppf report = pp_lines ppf (to_string report)
-let print report = print_text (fun color -> render `Text color report)
+let print report = print_text render report

@@ -46,11 +46,12 @@ external read_int64 : eventset -> ?off:int -> int64 array -> unit
 external accum_int64 : eventset -> ?off:int -> int64 array -> unit
   = "papikit_ml_accum_int64"
 
-external value_array : string -> eventset -> Papi_value.t array
+external value_array : string -> eventset -> Papi_structs.Value.t array
   = "papikit_ml_last_values"
 
-let last_values set = Array.to_list (value_array "Papi.last_values" set)
+let last_values set =
+  Array.to_list (value_array "Papi.last_values" set) |> List.map Papi_value.of_c
 
 let event_names set =
   Array.to_list (value_array "Papi.event_names" set)
-  |> List.map (fun (value : Papi_value.t) -> value.event)
+  |> List.map (fun (value : Papi_structs.Value.t) -> value.event)

@@ -1,6 +1,6 @@
 /* The core's results. A Report.t pairs the block that frees a whole result with a pointer to one
  * of its parts, so that a region or a thread keeps its parent alive. */
-#include "stubs.h"
+#include "structs.h"
 
 static papikit_result **owned_by(value owner) {
     return Data_custom_val(owner);
@@ -42,156 +42,63 @@ value papikit_ml_own_result(papikit_result *result) {
 
 /* ---- Contents -------------------------------------------------------------------------------- */
 
-CAMLprim value papikit_ml_report_info(value report) {
+CAMLprim value papikit_ml_report_describe(value report) {
     CAMLparam1(report);
-    CAMLlocal1(record);
     papikit_result_info info = describe(result_of(report));
-    record = caml_alloc_tuple(10);
-    Store_field(record, 0, caml_copy_string(info.name));
-    Store_field(record, 1, papikit_ml_tag_option(SCOPES, info.scope));
-    Store_field(
-        record, 2,
-        papikit_ml_count_option(info.elapsed_ns < 0 ? PAPIKIT_NOT_COUNTED : info.elapsed_ns));
-    const int64_t numbers[] = {info.calls, info.discarded, info.runs,        info.rank,
-                               info.pid,   info.tid,       info.lost_samples};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        Store_field(record, 3 + i, papikit_ml_int_option(numbers[i]));
-    CAMLreturn(record);
+    CAMLreturn(record_of_result_info(&info));
 }
 
-static value list_of(value (*item)(value report, uint64_t index), value report, uint64_t length) {
-    CAMLparam1(report);
-    CAMLlocal2(list, cell);
-    list = Val_emptylist;
-    while (length-- > 0) {
-        cell = caml_alloc_tuple(2);
-        Store_field(cell, 0, item(report, length));
-        Store_field(cell, 1, list);
-        list = cell;
+/* Defines papikit_ml_report_ITEM, which gives the papikit_TYPE at an index of one of the lists. */
+#define ITEM_STUB(item, type)                                                                      \
+    CAMLprim value papikit_ml_report_##item(value report, value index) {                           \
+        CAMLparam1(report);                                                                        \
+        papikit_##type found = {.size = sizeof found};                                             \
+        check(papikit_result_##item(result_of(report), (uint64_t)Long_val(index), &found),         \
+              "Papi.Report");                                                                      \
+        CAMLreturn(record_of_##type(&found));                                                      \
     }
-    CAMLreturn(list);
-}
 
-static value value_at(value report, uint64_t index) {
-    CAMLparam1(report);
-    papikit_value measured = {.size = sizeof measured};
-    check(papikit_result_value(result_of(report), index, &measured), "Papi.Report.values");
-    CAMLreturn(papikit_ml_copy_value(&measured));
-}
+ITEM_STUB(value, value)
+ITEM_STUB(statistics, statistics)
+ITEM_STUB(metric, metric)
+ITEM_STUB(hotspot, hotspot)
 
-static value metric_at(value report, uint64_t index) {
-    CAMLparam1(report);
-    CAMLlocal1(record);
-    papikit_metric metric = {.size = sizeof metric};
-    check(papikit_result_metric(result_of(report), index, &metric), "Papi.Report.metrics");
-    record = caml_alloc_tuple(4);
-    Store_field(record, 0, caml_copy_string(metric.name));
-    Store_field(record, 1, caml_copy_double(metric.value));
-    Store_field(record, 2, caml_copy_string(metric.unit));
-    Store_field(record, 3, caml_copy_string(metric.event));
-    CAMLreturn(record);
-}
-
-static value hotspot_at(value report, uint64_t index) {
-    CAMLparam1(report);
-    CAMLlocal1(record);
-    papikit_hotspot hotspot = {.size = sizeof hotspot};
-    check(papikit_result_hotspot(result_of(report), index, &hotspot), "Papi.Report.hotspots");
-    record = caml_alloc_tuple(4);
-    Store_field(record, 0, caml_copy_string(hotspot.function));
-    Store_field(record, 1, caml_copy_string(hotspot.module));
-    Store_field(record, 2, Val_long(hotspot.samples));
-    Store_field(record, 3, caml_copy_double(hotspot.share));
-    CAMLreturn(record);
-}
-
-static value region_at(value report, uint64_t index) {
+CAMLprim value papikit_ml_report_region(value report, value index) {
     const papikit_result *region;
-    check(papikit_result_region(result_of(report), index, &region), "Papi.Report.regions");
+    check(papikit_result_region(result_of(report), (uint64_t)Long_val(index), &region),
+          "Papi.Report.regions");
     return report_for(Field(report, 0), region);
 }
 
-static value thread_at(value report, uint64_t index) {
+CAMLprim value papikit_ml_report_thread(value report, value index) {
     const papikit_result *thread;
-    check(papikit_result_thread(result_of(report), index, &thread), "Papi.Report.threads");
+    check(papikit_result_thread(result_of(report), (uint64_t)Long_val(index), &thread),
+          "Papi.Report.threads");
     return report_for(Field(report, 0), thread);
 }
 
-static value note_at(value report, uint64_t index) {
-    const char *note;
-    check(papikit_result_note(result_of(report), index, &note), "Papi.Report.notes");
-    return caml_copy_string(note);
-}
-
-CAMLprim value papikit_ml_report_values(value report) {
-    return list_of(value_at, report, describe(result_of(report)).values);
-}
-
-CAMLprim value papikit_ml_report_metrics(value report) {
-    return list_of(metric_at, report, describe(result_of(report)).metrics);
-}
-
-CAMLprim value papikit_ml_report_hotspots(value report) {
-    return list_of(hotspot_at, report, describe(result_of(report)).hotspots);
-}
-
-CAMLprim value papikit_ml_report_regions(value report) {
-    return list_of(region_at, report, describe(result_of(report)).regions);
-}
-
-CAMLprim value papikit_ml_report_threads(value report) {
-    return list_of(thread_at, report, describe(result_of(report)).threads);
-}
-
-CAMLprim value papikit_ml_report_notes(value report) {
-    return list_of(note_at, report, describe(result_of(report)).notes);
-}
-
-/* ---- One event ------------------------------------------------------------------------------- */
-
-static uint64_t find(value report, value event, const char *caller) {
-    uint64_t index;
-    check(papikit_result_find(result_of(report), c_string(event, caller), &index), caller);
-    return index;
-}
-
-CAMLprim value papikit_ml_report_value(value caller, value report, value event) {
-    return value_at(report, find(report, event, String_val(caller)));
-}
-
-static papikit_statistics statistics_at(value report, uint64_t index, const char *caller) {
-    papikit_statistics statistics = {.size = sizeof statistics};
-    check(papikit_result_statistics(result_of(report), index, &statistics), caller);
-    return statistics;
-}
-
-CAMLprim value papikit_ml_report_statistics(value report, value event) {
-    CAMLparam0();
-    CAMLlocal1(record);
-    const char *caller = "Papi.Report.statistics";
-    papikit_statistics statistics = statistics_at(report, find(report, event, caller), caller);
-    if (statistics.runs == 0)
-        CAMLreturn(Val_none);
-    record = caml_alloc_tuple(5);
-    Store_field(record, 0, caml_copy_int64(statistics.min));
-    Store_field(record, 1, caml_copy_int64(statistics.max));
-    Store_field(record, 2, caml_copy_double(statistics.median));
-    Store_field(record, 3, caml_copy_double(statistics.mean));
-    Store_field(record, 4, papikit_ml_float_option(statistics.stddev));
-    CAMLreturn(caml_alloc_some(record));
-}
-
-/* The counts as bytes, eight a run. */
-CAMLprim value papikit_ml_report_samples(value report, value event) {
+CAMLprim value papikit_ml_report_note(value report, value index) {
     CAMLparam1(report);
-    const char *caller = "Papi.Report.samples";
-    uint64_t index = find(report, event, caller);
-    uint64_t runs = statistics_at(report, index, caller).runs;
-    value counts = caml_alloc_string(runs * sizeof(int64_t));
-    if (runs > 0)
-        check(papikit_result_samples(result_of(report), index, (int64_t *)Op_val(counts), runs),
-              caller);
-    CAMLreturn(counts);
+    const char *note;
+    check(papikit_result_note(result_of(report), (uint64_t)Long_val(index), &note),
+          "Papi.Report.notes");
+    CAMLreturn(caml_copy_string(note));
+}
+
+CAMLprim value papikit_ml_report_find(value caller, value report, value event) {
+    const char *name = String_val(caller);
+    uint64_t index;
+    check(papikit_result_find(result_of(report), c_string(event, name), &index), name);
+    return Val_long(index);
+}
+
+/* Fills `counts` with eight bytes a run. */
+CAMLprim value papikit_ml_report_samples(value report, value index, value counts) {
+    check(papikit_result_samples(result_of(report), (uint64_t)Long_val(index),
+                                 (int64_t *)Op_val(counts),
+                                 caml_string_length(counts) / sizeof(int64_t)),
+          "Papi.Report.samples");
+    return Val_unit;
 }
 
 /* ---- Text and files -------------------------------------------------------------------------- */
@@ -212,9 +119,8 @@ CAMLprim value papikit_ml_report_save(value format, value report, value path) {
     CAMLparam1(report);
     const char *caller = "Papi.Report.save";
     const papikit_result *result = result_of(report);
-    int32_t number = papikit_ml_number(FORMATS, format);
     char *file = begin_file_access(path, caller);
-    end_file_access(file, papikit_result_save(result, number, file), caller);
+    end_file_access(file, papikit_result_save(result, Int_val(format), file), caller);
     CAMLreturn(Val_unit);
 }
 
@@ -239,7 +145,7 @@ CAMLprim value papikit_ml_report_merge(value how, value reports) {
     for (mlsize_t i = 0; i < count; i++)
         parts[i] = result_of(Field(reports, i));
     papikit_result *merged;
-    int32_t status = papikit_result_merge(parts, count, papikit_ml_number(MERGES, how), &merged);
+    int32_t status = papikit_result_merge(parts, count, Int_val(how), &merged);
     caml_stat_free(parts);
     check(status, "Papi.Report.merge");
     return papikit_ml_own_result(merged);

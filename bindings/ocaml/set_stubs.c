@@ -1,5 +1,5 @@
 /* Initialisation, event sets, and the scopes that are made of them. */
-#include "stubs.h"
+#include "structs.h"
 
 #include <stdatomic.h>
 
@@ -247,7 +247,7 @@ CAMLprim value papikit_ml_last_values(value caller, value set) {
     for (uint64_t i = 0; i < size; i++) {
         papikit_value measured = {.size = sizeof measured};
         check(papikit_set_value(handle, i, &measured), String_val(caller));
-        Store_field(values, i, papikit_ml_copy_value(&measured));
+        Store_field(values, i, record_of_value(&measured));
     }
     CAMLreturn(values);
 }

@@ -38,6 +38,10 @@ static inline const char *c_string(value text, const char *caller) {
     return String_val(text);
 }
 
+static inline const char *c_string_or_null(value text, const char *caller) {
+    return caml_string_length(text) ? c_string(text, caller) : NULL;
+}
+
 /* ---- set_stubs.c ---- */
 
 void papikit_ml_require_init(const char *caller);
@@ -49,22 +53,8 @@ static inline int32_t event_number(value event) {
 
 /* ---- value_stubs.c ---- */
 
-enum vocabulary { SCOPES, DOMAINS, SOURCES, QUALITIES, FORMATS, MERGES };
-
-/* Between the core's enums and polymorphic variants. The option is None for "none" or "default". */
-int32_t papikit_ml_number(enum vocabulary vocabulary, value tag);
-value papikit_ml_tag(enum vocabulary vocabulary, int32_t number);
-value papikit_ml_tag_option(enum vocabulary vocabulary, int32_t number);
-
 /* From an Options.t option. It does not allocate. */
 papikit_options papikit_ml_options(value options, const char *caller);
-
-/* None for PAPIKIT_NOT_COUNTED, for NaN, and for a negative number. */
-value papikit_ml_count_option(int64_t count);
-value papikit_ml_float_option(double number);
-value papikit_ml_int_option(int64_t number);
-
-value papikit_ml_copy_value(const papikit_value *measured);
 
 typedef struct {
     const void *subject;
@@ -73,8 +63,7 @@ typedef struct {
 } text_request;
 
 static inline text_request text_request_for(const void *subject, value format, value color) {
-    return (text_request){subject, papikit_ml_number(FORMATS, format),
-                          Bool_val(color) ? PAPIKIT_STYLE_COLOR : 0};
+    return (text_request){subject, Int_val(format), Bool_val(color) ? PAPIKIT_STYLE_COLOR : 0};
 }
 
 /* The string from one of the core's functions that write text. */

@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from support import BUILD, C_FLAGS, ROOT, run, tracked_files
+from support import C_FLAGS, ROOT, run, tracked_files
 
-DIST = BUILD / "haskell/dist"
 CBITS = ROOT / "bindings/haskell/cbits"
-STRUCTS = DIST / "build/System/PAPI/Foreign/Structs.hs"
+MODULES = sorted((ROOT / "bindings/haskell/src").rglob("*.hs"))
 
 
 def test_hlint():
@@ -15,9 +14,7 @@ def test_hlint():
 
 
 def test_the_library_has_no_warnings():
-    sources = [ROOT / "bindings/haskell/src/System/PAPI.hs", STRUCTS]
-    paths = ["-i", f"-i{ROOT}/bindings/haskell/src"]
-    run("ghc", "-fno-code", "-Wall", "-Wcompat", "-Werror", *paths, *sources)
+    run("ghc", "-fno-code", "-Wall", "-Wcompat", "-Werror", "-i", *MODULES)
 
 
 def test_the_c_stubs_have_no_warnings():
@@ -28,7 +25,6 @@ def test_the_c_stubs_have_no_warnings():
 
 
 def test_haddock_covers_the_whole_interface(tmp_path):
-    modules = [*(ROOT / "bindings/haskell/src").rglob("*.hs"), STRUCTS]
-    done = run("haddock", "--html", "-o", tmp_path, *modules, env={"LC_ALL": "C.UTF-8"})
+    done = run("haddock", "--html", "-o", tmp_path, *MODULES, env={"LC_ALL": "C.UTF-8"})
     assert re.search(r"100% \(\d+ /\d+\) in 'System.PAPI'", done.stdout), done.stdout
     assert not re.search(r"is (out of scope|ambiguous)", done.stdout + done.stderr)

@@ -12,6 +12,7 @@ module System.PAPI.Compare
 where
 
 import Control.Exception (mask_, try)
+import Control.Monad (forM)
 import Data.Word (Word32)
 import Foreign.ForeignPtr (ForeignPtr, newForeignPtr, withForeignPtr)
 import Foreign.Marshal (alloca)
@@ -19,7 +20,8 @@ import System.IO (Handle, stdout)
 import System.IO.Unsafe (unsafePerformIO)
 import System.PAPI.Error
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Foreign.Text
 import System.PAPI.Result
 import System.PAPI.Types
@@ -43,7 +45,8 @@ compareResults options old new = unsafePerformIO . try . withCompareOptions opti
 comparisonChanges :: Comparison -> [Change]
 comparisonChanges (Comparison comparison) = unsafePerformIO . withForeignPtr comparison $ \p -> do
   size <- alloca $ \failures -> receive (\changes -> C.comparisonSize p changes failures)
-  mapM (getChange . C.comparisonChange p) (takeWhile (< size) [0 ..])
+  forM (takeWhile (< size) [0 ..]) $ \index ->
+    toChange <$> C.receiveChange (check . C.comparisonChange p index)
 
 -- | The changes that are past their limit in 'compareFailOver'.
 comparisonFailures :: Comparison -> [Change]

@@ -33,7 +33,8 @@ import GHC.ForeignPtr (unsafeWithForeignPtr)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Result
 import System.PAPI.Runtime
 import System.PAPI.Status
@@ -75,7 +76,7 @@ openEventSet options events = withEvents events (adopt options . C.setOpen)
 newEventSet :: Options -> IO EventSet
 newEventSet options = adopt options C.setCreate
 
-adopt :: Options -> (Ptr C.COptions -> Ptr C.CSet -> C.Checked) -> IO EventSet
+adopt :: Options -> (Ptr C.Options -> Ptr C.CSet -> C.Checked) -> IO EventSet
 adopt options make = mask_ $ do
   made <- withSupportedOptions options (receive . make)
   EventSet options <$> newForeignPtr C.setFinalize (wordPtrToPtr (fromIntegral made))
@@ -109,7 +110,7 @@ eventSetValues set = do
   size <- receive (\out -> withHandle set (`C.setSize` out))
   mapM valueAt (takeWhile (< size) [0 ..])
   where
-    valueAt index = getValue (\value -> withHandle set (\handle -> C.setValue handle index value))
+    valueAt index = receiveValue (\out -> withHandle set (\handle -> C.setValue handle index out))
 
 -- | Runs an action between 'startEventSet' and 'stopEventSet', from any thread. The set is stopped
 -- whatever happens, and keeps its counts.

@@ -18,13 +18,14 @@ module System.PAPI.Machine
   )
 where
 
-import Control.Monad (filterM)
+import Control.Monad (filterM, forM)
 import Data.Int (Int64)
 import Data.List (elemIndex)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Foreign.Text
 import System.PAPI.Runtime
 import System.PAPI.Status
@@ -34,7 +35,8 @@ import System.PAPI.Types
 -- 'ENOEVNT'.
 describeEvent :: Options -> Event -> IO EventInfo
 describeEvent options event = withSupportedOptions options $ \how ->
-  withEvents [event] $ \name -> getEventInfo (C.eventDescribe name how)
+  withEvents [event] $ \name ->
+    toEventInfo <$> C.receiveEventInfo (check . C.eventDescribe name how)
 
 -- | Those of 'allEvents' that count here.
 availableEvents :: IO [Event]
@@ -43,8 +45,9 @@ availableEvents = filterM (fmap ((== OK) . infoStatus) . describeEvent defaultOp
 -- | libpapi's components, enabled or not.
 components :: IO [Component]
 components = do
-  (_, size) <- getMachine C.machineDescribe
-  mapM (getComponent . C.componentDescribe) (take size [0 ..])
+  size <- C.machineInfoComponents <$> C.receiveMachineInfo (check . C.machineDescribe)
+  forM (take (fromIntegral size) [0 ..]) $ \index ->
+    toComponent <$> C.receiveComponentInfo (check . C.componentDescribe index)
 
 -- | A component's own events.
 nativeEvents :: Component -> IO [Event]
@@ -57,7 +60,7 @@ nativeEvents component = do
 
 -- | The processor and its counters.
 describeMachine :: IO Machine
-describeMachine = fst <$> getMachine C.machineDescribe
+describeMachine = toMachine <$> C.receiveMachineInfo (check . C.machineDescribe)
 
 -- | What this machine can count, why, and the least change that gives more, as 'TextFormat' or
 -- 'JsonFormat'.

@@ -31,7 +31,8 @@ import System.Mem (performMajorGC)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Result
 import System.PAPI.Runtime
 import System.PAPI.Status
@@ -67,7 +68,7 @@ withCounters events action = withSet defaultOptions events $ \set -> do
 
 refuseUncounted :: C.CSet -> Word64 -> IO ()
 refuseUncounted set index = do
-  value <- getValue (C.setValue set index)
+  value <- receiveValue (C.setValue set index)
   failWith ECLOST $
     eventName (valueEvent value) ++ " was not counted: " ++ fromMaybe "" (valueReason value)
 
@@ -121,13 +122,13 @@ sample :: Options -> Sampling -> [Event] -> IO a -> IO Result
 sample options sampling events action =
   onBoundThread . bracket open C.samplerFree $ \sampler -> do
     let loop = do
-          step <- toEnum . fromIntegral <$> receive (C.samplerNext sampler)
+          step <- receive (C.samplerNext sampler)
           case step of
-            Done -> receiveResult (C.samplerResult sampler)
-            Idle -> measureStep sampler (pure ()) >> loop
-            Work -> do
+            C.StepWork -> do
               when (samplingCollectFirst sampling) performMajorGC
               measureStep sampler action >> loop
+            C.StepNothing -> measureStep sampler (pure ()) >> loop
+            _ -> receiveResult (C.samplerResult sampler)
     loop
   where
     open = do
@@ -156,6 +157,7 @@ hotspots :: Event -> Maybe Int64 -> IO a -> IO (a, Result)
 hotspots event period action = onBoundThread $
   mask $ \restore -> do
     mapM_ (requireAtLeast 1 "the period") period
-    withEvents [event] $ \name -> withHotspotsOptions period (check . C.hotspotsStart name)
+    let how = C.zeroHotspotsOptions {C.hotspotsOptionsPeriod = fromMaybe 0 period}
+    withEvents [event] $ \name -> C.withHotspotsOptions how (check . C.hotspotsStart name)
     value <- restore action `onException` (C.hotspotsStop nullPtr >>= C.failureFree)
     (,) value <$> receiveResult C.hotspotsStop

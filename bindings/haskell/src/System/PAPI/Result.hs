@@ -34,7 +34,7 @@ module System.PAPI.Result
 where
 
 import Control.Exception (handle, mask_, try)
-import Control.Monad (foldM, (<=<))
+import Control.Monad (foldM, mfilter, (<=<))
 import qualified Data.ByteString as Bytes
 import Data.Int (Int64)
 import Data.List (find)
@@ -47,7 +47,8 @@ import System.IO.Unsafe (unsafeDupablePerformIO, unsafePerformIO)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Foreign.Text
 import System.PAPI.Types
 
@@ -75,15 +76,23 @@ withResult result use = withForeignPtr (owner result) (const (use (address resul
 inspect :: (Ptr C.CResult -> IO a) -> Result -> a
 inspect use result = unsafeDupablePerformIO (withResult result use)
 
-summary :: Result -> Summary
-summary = inspect (getSummary . C.resultDescribe)
+summary :: Result -> C.ResultInfo
+summary = inspect (\p -> C.receiveResultInfo (check . C.resultDescribe p))
 
-listOf :: (Summary -> Word64) -> (Ptr C.CResult -> Word64 -> IO a) -> Result -> [a]
+listOf :: (C.ResultInfo -> Word64) -> (Ptr C.CResult -> Word64 -> IO a) -> Result -> [a]
 listOf size item result =
   [inspect (`item` index) result | index <- takeWhile (< size (summary result)) [0 ..]]
 
+structsOf ::
+  (C.ResultInfo -> Word64) ->
+  ((Ptr s -> IO ()) -> IO s) ->
+  (Ptr C.CResult -> Word64 -> Ptr s -> C.Checked) ->
+  Result ->
+  [s]
+structsOf size receiver call = listOf size (\p index -> receiver (check . call p index))
+
 partsOf ::
-  (Summary -> Word64) ->
+  (C.ResultInfo -> Word64) ->
   (Ptr C.CResult -> Word64 -> Ptr (Ptr C.CPart) -> C.Checked) ->
   Result ->
   [Result]
@@ -92,27 +101,27 @@ partsOf size part result =
 
 -- | Each event's count, in the order asked.
 resultValues :: Result -> [Value]
-resultValues = listOf summaryValues (\p -> getValue . C.resultValue p)
+resultValues = map toValue . structsOf C.resultInfoValues C.receiveValue C.resultValue
 
 -- | The derived metrics. One with a missing input or a zero divisor is left out.
 resultMetrics :: Result -> [Metric]
-resultMetrics = listOf summaryMetrics (\p -> getMetric . C.resultMetric p)
+resultMetrics = map toMetric . structsOf C.resultInfoMetrics C.receiveMetric C.resultMetric
 
 -- | The regions directly inside a result, a thread or a region.
 resultRegions :: Result -> [Result]
-resultRegions = partsOf summaryRegions C.resultRegion
+resultRegions = partsOf C.resultInfoRegions C.resultRegion
 
 -- | Each OS thread's part.
 resultThreads :: Result -> [Result]
-resultThreads = partsOf summaryThreads C.resultThread
+resultThreads = partsOf C.resultInfoThreads C.resultThread
 
 -- | What 'System.PAPI.hotspots' found, hottest first.
 resultHotspots :: Result -> [Hotspot]
-resultHotspots = listOf summaryHotspots (\p -> getHotspot . C.resultHotspot p)
+resultHotspots = map toHotspot . structsOf C.resultInfoHotspots C.receiveHotspot C.resultHotspot
 
 -- | A line on each thing that is missing or went wrong.
 resultNotes :: Result -> [String]
-resultNotes = listOf summaryNotes (\p -> peekText . castPtr <=< receive . C.resultNote p)
+resultNotes = listOf C.resultInfoNotes (\p -> peekText . castPtr <=< receive . C.resultNote p)
 
 -- | An event's count, unless it is absent or was not counted; 'lookupValue' tells which, and why.
 lookupCount :: Event -> Result -> Maybe Int64
@@ -122,16 +131,18 @@ lookupCount event = valueCount <=< lookupValue event
 lookupValue :: Event -> Result -> Maybe Value
 lookupValue event result = do
   index <- indexOf event result
-  pure (inspect (\p -> getValue (C.resultValue p index)) result)
+  pure (inspect (\p -> receiveValue (C.resultValue p index)) result)
 
 -- | An event's runs, unless it is absent or was not counted.
 lookupStatistics :: Event -> Result -> Maybe Statistics
 lookupStatistics event result = do
   index <- lookupCount event result *> indexOf event result
-  let runsOf p size = allocaArray (fromIntegral size) $ \counts -> do
-        check (C.resultSamples p index counts size)
-        peekArray (fromIntegral size) counts
-  pure (inspect (\p -> getStatistics (runsOf p) (C.resultStatistics p index)) result)
+  pure . flip inspect result $ \p -> do
+    statistics <- C.receiveStatistics (check . C.resultStatistics p index)
+    let size = C.statisticsRuns statistics
+    allocaArray (fromIntegral size) $ \counts -> do
+      check (C.resultSamples p index counts size)
+      toStatistics statistics <$> peekArray (fromIntegral size) counts
 
 indexOf :: Event -> Result -> Maybe Word64
 indexOf event = inspect $ \p ->
@@ -149,46 +160,46 @@ lookupRegion path result = foldM inner result path
 
 -- | Whose work was counted.
 resultScope :: Result -> Scope
-resultScope = summaryScope . summary
+resultScope = fromCode . max 0 . C.resultInfoScope . summary
 
 -- | The name of a region or a thread.
 resultName :: Result -> Maybe String
-resultName = summaryName . summary
+resultName = unlessEmpty . C.resultInfoName . summary
 
 -- | Wall time, in nanoseconds.
 resultElapsedNs :: Result -> Maybe Int64
-resultElapsedNs = summaryElapsedNs . summary
+resultElapsedNs = number C.resultInfoElapsedNs
 
-number :: (Summary -> Maybe Int64) -> Result -> Maybe Int
-number field = fmap fromIntegral . field . summary
+number :: Num a => (C.ResultInfo -> Int64) -> Result -> Maybe a
+number field = fmap fromIntegral . mfilter (>= 0) . Just . field . summary
 
 -- | How many calls of a region were counted.
 resultCalls :: Result -> Maybe Int
-resultCalls = number summaryCalls
+resultCalls = number C.resultInfoCalls
 
 -- | How many calls of a region were not counted. The whole result's 'resultNotes' say why.
 resultDiscardedCalls :: Result -> Maybe Int
-resultDiscardedCalls = number summaryDiscarded
+resultDiscardedCalls = number C.resultInfoDiscarded
 
 -- | How many runs a sample has.
 resultRuns :: Result -> Maybe Int
-resultRuns = number summaryRuns
+resultRuns = number C.resultInfoRuns
 
 -- | How many samples are in no hotspot, for want of room.
 resultLostSamples :: Result -> Maybe Int
-resultLostSamples = number summaryLostSamples
+resultLostSamples = number C.resultInfoLostSamples
 
 -- | A thread's MPI rank.
 resultRank :: Result -> Maybe Int
-resultRank = number summaryRank
+resultRank = number C.resultInfoRank
 
 -- | A thread's process id.
 resultPid :: Result -> Maybe Int
-resultPid = number summaryPid
+resultPid = number C.resultInfoPid
 
 -- | A thread's id in the kernel.
 resultTid :: Result -> Maybe Int
-resultTid = number summaryTid
+resultTid = number C.resultInfoTid
 
 formatter :: Format -> Result -> Word32 -> C.TextWriter
 formatter format result style buffer capacity size =

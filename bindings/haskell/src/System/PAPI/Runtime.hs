@@ -19,7 +19,8 @@ import System.IO.Unsafe (unsafePerformIO)
 import System.Mem (performMinorGC)
 import System.PAPI.Error
 import qualified System.PAPI.Foreign.Calls as C
-import System.PAPI.Foreign.Structs
+import System.PAPI.Foreign.Convert
+import qualified System.PAPI.Foreign.Structs as C
 import System.PAPI.Status
 import System.PAPI.Types
 
@@ -118,7 +119,7 @@ countsCaller options =
   isNothing (optPid options) && optScope options `elem` [DefaultScope, ThreadScope]
 
 -- | Marshals the options, or throws if this runtime cannot honour them.
-withSupportedOptions :: Options -> (Ptr C.COptions -> IO a) -> IO a
+withSupportedOptions :: Options -> (Ptr C.Options -> IO a) -> IO a
 withSupportedOptions (Options DefaultScope DefaultDomain Nothing False False False) use =
   use nullPtr
 withSupportedOptions options use = requireSupported options >> withOptions options use

@@ -9,6 +9,7 @@ import Data.Word (Word32, Word64)
 import Foreign.C.String (CString)
 import Foreign.ForeignPtr (FinalizerPtr)
 import Foreign.Ptr (Ptr)
+import System.PAPI.Foreign.Structs
 
 -- | A call that gives null for success. See @checked.h@.
 type Checked = IO (Ptr CFailure)
@@ -18,23 +19,10 @@ type TextWriter = CString -> Word64 -> Ptr Word64 -> Checked
 
 type CSet = Word64
 
-data {-# CTYPE "papikit_change" #-} CChange
-data {-# CTYPE "papikit_compare_options" #-} CCompareOptions
 data {-# CTYPE "papikit_comparison" #-} CComparison
-data {-# CTYPE "papikit_component_info" #-} CComponent
-data {-# CTYPE "papikit_event_info" #-} CEventInfo
 data {-# CTYPE "papikit_hs_failure" #-} CFailure
-data {-# CTYPE "papikit_hotspot" #-} CHotspot
-data {-# CTYPE "papikit_hotspots_options" #-} CHotspotsOptions
-data {-# CTYPE "papikit_machine_info" #-} CMachine
-data {-# CTYPE "papikit_metric" #-} CMetric
-data {-# CTYPE "papikit_options" #-} COptions
 data {-# CTYPE "papikit_result" #-} CResult
-data {-# CTYPE "papikit_result_info" #-} CResultInfo
 data {-# CTYPE "papikit_sampler" #-} CSampler
-data {-# CTYPE "papikit_sampling" #-} CSampling
-data {-# CTYPE "papikit_statistics" #-} CStatistics
-data {-# CTYPE "papikit_value" #-} CValue
 data {-# CTYPE "const papikit_result" #-} CPart
 data {-# CTYPE "const char" #-} CText
 
@@ -70,9 +58,9 @@ foreign import ccall "&papikit_hs_comparison_finalize"
 -- * Event sets
 
 foreign import capi unsafe "checked.h checked_set_create"
-  setCreate :: Ptr COptions -> Ptr CSet -> Checked
+  setCreate :: Ptr Options -> Ptr CSet -> Checked
 foreign import capi unsafe "checked.h checked_set_open"
-  setOpen :: CString -> Ptr COptions -> Ptr CSet -> Checked
+  setOpen :: CString -> Ptr Options -> Ptr CSet -> Checked
 foreign import capi unsafe "papikit.h papikit_set_destroy"
   setDestroy :: CSet -> IO ()
 foreign import capi unsafe "checked.h checked_set_add_named"
@@ -86,7 +74,7 @@ foreign import capi unsafe "checked.h checked_set_size"
 foreign import capi unsafe "checked.h papikit_hs_set_size"
   setSizeOrZero :: CSet -> IO Word64
 foreign import capi unsafe "checked.h checked_set_value"
-  setValue :: CSet -> Word64 -> Ptr CValue -> Checked
+  setValue :: CSet -> Word64 -> Ptr Value -> Checked
 foreign import capi unsafe "checked.h checked_set_elapsed_ns"
   setElapsedNs :: CSet -> Ptr Int64 -> Checked
 foreign import capi unsafe "checked.h checked_set_start"
@@ -109,23 +97,23 @@ foreign import capi unsafe "checked.h checked_set_result"
 -- * Results
 
 foreign import capi unsafe "checked.h checked_result_describe"
-  resultDescribe :: Ptr CResult -> Ptr CResultInfo -> Checked
+  resultDescribe :: Ptr CResult -> Ptr ResultInfo -> Checked
 foreign import capi unsafe "checked.h checked_result_value"
-  resultValue :: Ptr CResult -> Word64 -> Ptr CValue -> Checked
+  resultValue :: Ptr CResult -> Word64 -> Ptr Value -> Checked
 foreign import capi unsafe "checked.h checked_result_find"
   resultFind :: Ptr CResult -> CString -> Ptr Word64 -> Checked
 foreign import capi safe "checked.h checked_result_statistics"
-  resultStatistics :: Ptr CResult -> Word64 -> Ptr CStatistics -> Checked
+  resultStatistics :: Ptr CResult -> Word64 -> Ptr Statistics -> Checked
 foreign import capi unsafe "checked.h checked_result_samples"
   resultSamples :: Ptr CResult -> Word64 -> Ptr Int64 -> Word64 -> Checked
 foreign import capi unsafe "checked.h checked_result_metric"
-  resultMetric :: Ptr CResult -> Word64 -> Ptr CMetric -> Checked
+  resultMetric :: Ptr CResult -> Word64 -> Ptr Metric -> Checked
 foreign import capi unsafe "checked.h checked_result_region"
   resultRegion :: Ptr CResult -> Word64 -> Ptr (Ptr CPart) -> Checked
 foreign import capi unsafe "checked.h checked_result_thread"
   resultThread :: Ptr CResult -> Word64 -> Ptr (Ptr CPart) -> Checked
 foreign import capi unsafe "checked.h checked_result_hotspot"
-  resultHotspot :: Ptr CResult -> Word64 -> Ptr CHotspot -> Checked
+  resultHotspot :: Ptr CResult -> Word64 -> Ptr Hotspot -> Checked
 foreign import capi unsafe "checked.h checked_result_note"
   resultNote :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
 foreign import capi safe "checked.h checked_result_format"
@@ -140,7 +128,7 @@ foreign import capi safe "checked.h checked_result_parse"
 -- * Samplers, regions and hotspots
 
 foreign import capi safe "checked.h checked_sampler_open"
-  samplerOpen :: CString -> Ptr COptions -> Ptr CSampling -> Ptr (Ptr CSampler) -> Checked
+  samplerOpen :: CString -> Ptr Options -> Ptr Sampling -> Ptr (Ptr CSampler) -> Checked
 foreign import capi unsafe "checked.h checked_sampler_next"
   samplerNext :: Ptr CSampler -> Ptr Int32 -> Checked
 foreign import capi unsafe "papikit.h papikit_sampler_begin"
@@ -156,11 +144,11 @@ foreign import capi unsafe "papikit.h papikit_region_begin"
 foreign import capi unsafe "papikit.h papikit_region_end"
   regionEnd :: CString -> IO ()
 foreign import capi safe "checked.h checked_regions_configure"
-  regionsConfigure :: CString -> Ptr COptions -> Checked
+  regionsConfigure :: CString -> Ptr Options -> Checked
 foreign import capi safe "checked.h checked_regions_result"
   regionsResult :: Int32 -> Ptr (Ptr CResult) -> Checked
 foreign import capi unsafe "checked.h checked_hotspots_start"
-  hotspotsStart :: CString -> Ptr CHotspotsOptions -> Checked
+  hotspotsStart :: CString -> Ptr HotspotsOptions -> Checked
 foreign import capi safe "checked.h checked_hotspots_stop"
   hotspotsStop :: Ptr (Ptr CResult) -> Checked
 
@@ -168,11 +156,11 @@ foreign import capi safe "checked.h checked_hotspots_stop"
 
 foreign import capi safe "checked.h checked_compare"
   compareResults ::
-    Ptr CResult -> Ptr CResult -> Ptr CCompareOptions -> Ptr (Ptr CComparison) -> Checked
+    Ptr CResult -> Ptr CResult -> Ptr CompareOptions -> Ptr (Ptr CComparison) -> Checked
 foreign import capi unsafe "checked.h checked_comparison_size"
   comparisonSize :: Ptr CComparison -> Ptr Word64 -> Ptr Word64 -> Checked
 foreign import capi unsafe "checked.h checked_comparison_change"
-  comparisonChange :: Ptr CComparison -> Word64 -> Ptr CChange -> Checked
+  comparisonChange :: Ptr CComparison -> Word64 -> Ptr Change -> Checked
 foreign import capi safe "checked.h checked_comparison_format"
   comparisonFormat :: Ptr CComparison -> Int32 -> Word32 -> TextWriter
 foreign import capi safe "checked.h checked_comparison_save"
@@ -187,13 +175,13 @@ foreign import capi unsafe "papikit.h papikit_event_at"
 foreign import capi unsafe "papikit.h papikit_event_find"
   eventFind :: CString -> IO Int32
 foreign import capi safe "checked.h checked_event_describe"
-  eventDescribe :: CString -> Ptr COptions -> Ptr CEventInfo -> Checked
+  eventDescribe :: CString -> Ptr Options -> Ptr EventInfo -> Checked
 foreign import capi safe "checked.h checked_component_describe"
-  componentDescribe :: Word64 -> Ptr CComponent -> Checked
+  componentDescribe :: Word64 -> Ptr ComponentInfo -> Checked
 foreign import capi safe "checked.h checked_component_events"
   componentEvents :: Word64 -> TextWriter
 foreign import capi safe "checked.h checked_machine_describe"
-  machineDescribe :: Ptr CMachine -> Checked
+  machineDescribe :: Ptr MachineInfo -> Checked
 foreign import capi safe "checked.h checked_doctor"
   doctor :: Int32 -> TextWriter
 foreign import capi unsafe "papikit.h papikit_real_ns"
