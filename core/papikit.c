@@ -18,6 +18,8 @@
 #include "base/words.c"
 
 #include "source/callgrind_dump.c"
+#include "source/exec_log.c"
+#include "source/exec_watch.c"
 #include "source/formula.c"
 #include "source/kernel.c"
 #include "source/papi.c"
@@ -35,6 +37,7 @@
 #include "count/diagnosis.c"
 #include "count/handles.c"
 #include "count/information.c"
+#include "count/losses.c"
 #include "count/membership.c"
 #include "count/meter.c"
 #include "count/names.c"

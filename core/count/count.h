@@ -142,6 +142,7 @@ typedef struct pk_set {
     pk_target target;
     int64_t began_ns, elapsed_ns;
     const char *note;               /* why default events are missing, or NULL */
+    pk_losses losses;               /* as of its stop: see pk_set_losses */
     struct pk_set *previous, *next; /* among its thread's running sets, or the free ones */
     papikit_set last_handle;
 } pk_set;
@@ -222,6 +223,12 @@ PK_INTERNAL int32_t pk_set_revoke(papikit_set handle, pk_set **running_here);
 static inline bool pk_set_is_running(const pk_set *claimed) {
     return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
 }
+
+/* losses.c. The losses are those since the start, whatever was reset. A running set that is not
+ * being read should be drained whenever the descriptor, which may be -1, is readable. */
+PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);
+PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
+PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
 
 /* meter.c. Only `try` and `start` set a message. */
 PK_INTERNAL int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,

@@ -136,7 +136,9 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
         pk_meter_close_if_idle(thread);
     }
     pk_bank *trial = NULL;
-    status = pk_bank_open(target, counters, count, &trial);
+    pk_target tried = *target;
+    tried.trial = !on_meter;
+    status = pk_bank_open(&tried, counters, count, &trial);
     for (size_t i = 0; !status && i < count; i++)
         counters[i] = trial->counters[i];
     /* If no set is running, the trial becomes the meter: a start of these events usually follows.
@@ -304,6 +306,7 @@ static PK_COLD int32_t start_own_bank(pk_thread *thread, pk_set *set) {
     status = open_bank_for(thread, set, NULL, &bank);
     if (status)
         return status;
+    set->losses = (pk_losses){0};
     pk_touch_own_pages();
     link_set(thread, set, bank, true);
     return pk_bank_start(bank) ? abandon_start(thread, set) : PAPIKIT_OK;
@@ -352,17 +355,23 @@ int32_t pk_meter_read(pk_thread *thread, pk_set *set) {
     return PAPIKIT_OK;
 }
 
+static PK_COLD void finish_own_bank(pk_set *set) {
+    set->losses = pk_set_losses(set);
+    take_readings(set);
+    pk_bank_close(set->bank, false);
+}
+
 int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
     pk_bank *bank = set->bank;
     if (!PK_UNLIKELY(!bank)) {
         bool shared = thread->meter_users > 1 && bank == thread->meter;
         if (PK_UNLIKELY(shared ? pk_bank_read(bank) : pk_bank_stop(bank))) {
             lose_bank(thread, bank);
+        } else if (bank != thread->meter) {
+            finish_own_bank(set);
         } else {
             take_readings(set);
-            if (bank != thread->meter)
-                pk_bank_close(bank, false);
-            else if (--thread->meter_users == 0 && PK_UNLIKELY(pk_descriptors_are_scarce()))
+            if (--thread->meter_users == 0 && PK_UNLIKELY(pk_descriptors_are_scarce()))
                 pk_meter_close_if_idle(thread);
         }
     }

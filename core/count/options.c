@@ -28,7 +28,9 @@ int32_t pk_read_options(const papikit_options *given, papikit_options *options) 
 }
 
 pk_target pk_target_of(const papikit_options *options) {
-    return (pk_target){options->scope, (pid_t)options->pid, options->flags & PAPIKIT_MULTIPLEX};
+    return (pk_target){.scope = options->scope,
+                       .pid = (pid_t)options->pid,
+                       .multiplex = options->flags & PAPIKIT_MULTIPLEX};
 }
 
 pk_counter pk_request(const pk_event *event, int32_t domain) {

@@ -46,6 +46,12 @@ pk_descriptor pk_perf_descriptor(const struct perf_event_attr *attributes, pid_t
     return opened;
 }
 
+pk_descriptor pk_open_anchor(pid_t task) {
+    struct perf_event_attr attributes =
+        pk_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, PAPIKIT_DOMAIN_USER);
+    return pk_perf_descriptor(&attributes, task, PK_ANY_CPU, -1);
+}
+
 void pk_close_descriptors(const pk_descriptor *descriptors, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint64_t id = 0;

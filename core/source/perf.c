@@ -1,6 +1,6 @@
 /* The perf source: the kernel's counters, opened directly. It serves every scope, and knows how
  * long each event was really counted. */
-#include "source.h"
+#include "exec_watch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -25,7 +25,10 @@ typedef struct perf_group {
     size_t line_count;
     pk_descriptor *descriptors; /* a row of line_count for each task */
     size_t task_count;
-    pk_reading *latest; /* for each line, summed over the tasks */
+    pk_reading *latest;   /* for each line, summed over the tasks */
+    pk_descriptor anchor; /* for the scope `command` */
+    pk_exec_watch *watch; /* for the scopes that inherit */
+    bool lost_any;
 } perf_group;
 
 static bool perf_inherits(const pk_target *target) {
@@ -155,6 +158,9 @@ static void perf_close(pk_group *group, bool inherited) {
     (void)inherited; /* Closing a child's copy of a descriptor leaves the parent's counting. */
     perf_group *self = (perf_group *)group;
     pk_close_descriptors(self->descriptors, self->task_count * self->line_count);
+    if (self->anchor.number >= 0)
+        pk_close_descriptors(&self->anchor, 1);
+    pk_exec_watch_close(self->watch);
     free(self->lines);
     free(self->descriptors);
     free(self->latest);
@@ -168,7 +174,10 @@ static int cover_target(perf_group *self, bool *settled) {
         return ENOMEM;
     if (self->target.scope == PAPIKIT_SCOPE_PROCESS)
         return pk_attach_to_tasks(&self->target, open_on_tasks, self, settled);
-    return 0;
+    if (self->target.scope != PAPIKIT_SCOPE_COMMAND)
+        return 0;
+    self->anchor = pk_open_anchor(0);
+    return self->anchor.number < 0 ? errno : 0;
 }
 
 static void mark_estimated(const perf_group *self, const char *reason) {
@@ -193,8 +202,11 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
         pk_refuse_all(counters, count, PAPIKIT_ENOMEM);
         return NULL;
     }
-    *self = (perf_group){
-        .group.source = pk_perf_source(), .target = *target, .counters = counters, .task_count = 1};
+    *self = (perf_group){.group.source = pk_perf_source(),
+                         .target = *target,
+                         .counters = counters,
+                         .task_count = 1,
+                         .anchor.number = -1};
     pid_t trial = pk_live_task(target);
     for (size_t i = 0; i < count; i++)
         if (counters[i].offered)
@@ -210,7 +222,10 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
     if (!settled)
         mark_estimated(self, "threads kept starting while the counters were attached, so some may "
                              "be missing");
-    self->group.descriptors = self->task_count * self->line_count;
+    if (perf_inherits(target) && !target->trial)
+        self->watch = pk_exec_watch_open(target);
+    self->group.descriptors =
+        self->task_count * self->line_count + pk_exec_watch_descriptor_count(self->watch);
     return &self->group;
 }
 
@@ -245,8 +260,7 @@ static void perf_report(const perf_group *self, pk_reading *readings) {
     }
 }
 
-static int32_t perf_read(pk_group *group, pk_reading *readings) {
-    perf_group *self = (perf_group *)group;
+static int32_t read_lines(perf_group *self, pk_reading *readings) {
     memset(self->latest, 0, self->line_count * sizeof *self->latest);
     for (size_t task = 0; task < self->task_count; task++)
         for (size_t i = 0; i < self->line_count; i++)
@@ -255,6 +269,38 @@ static int32_t perf_read(pk_group *group, pk_reading *readings) {
                 return PAPIKIT_ECLOST;
     perf_report(self, readings);
     return PAPIKIT_OK;
+}
+
+static pk_losses take_losses(perf_group *self, pk_losses losses) {
+    if (PK_UNLIKELY(losses.processes && !self->lost_any)) {
+        self->lost_any = true;
+        mark_estimated(self, losses.reason);
+    }
+    return losses;
+}
+
+pk_losses pk_perf_losses(pk_group *group) {
+    perf_group *self = (perf_group *)group;
+    if (!perf_inherits(&self->target))
+        return (pk_losses){0};
+    return take_losses(self, pk_exec_watch_check(self->watch));
+}
+
+int pk_perf_drain_descriptor(pk_group *group) {
+    return pk_exec_watch_poller(((perf_group *)group)->watch);
+}
+
+void pk_perf_drain(pk_group *group) {
+    perf_group *self = (perf_group *)group;
+    if (perf_inherits(&self->target))
+        take_losses(self, pk_exec_watch_drain(self->watch));
+}
+
+static int32_t perf_read(pk_group *group, pk_reading *readings) {
+    int32_t status = read_lines((perf_group *)group, readings);
+    if (!status)
+        pk_perf_drain(group);
+    return status;
 }
 
 static int32_t switch_leaders(const perf_group *self, unsigned long request) {

@@ -12,11 +12,19 @@ typedef struct pk_target {
     int32_t scope; /* never PAPIKIT_SCOPE_DEFAULT */
     pid_t pid;     /* 0 for the caller */
     bool multiplex;
+    bool trial; /* the counters are opened only to see whether they would, and never started */
 } pk_target;
 
 static inline bool pk_is_own_thread(const pk_target *target) {
     return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex;
 }
+
+/* The processes that an inherited counter lost when they gained privilege: see exec_watch.h. */
+typedef struct pk_losses {
+    uint32_t processes;
+    const char *reason;    /* names the first of them */
+    const char *unchecked; /* a note, if more may have been lost unnoticed; else NULL */
+} pk_losses;
 
 /* One event in one domain: a request, which a source answers by granting or refusing it. */
 typedef struct pk_counter {
@@ -110,6 +118,11 @@ enum { PK_ANY_CPU = -1 };
 PK_INTERNAL pk_descriptor pk_perf_descriptor(const struct perf_event_attr *attributes, pid_t task,
                                              int cpu, int leader);
 
+/* An event that does nothing and is not inherited. While all of a task's events are inherited, the
+ * kernel may swap them with a child's copies at a context switch. If that child then calls exec, it
+ * uses up the originals' enable_on_exec, and no later child is counted. This prevents the swap. */
+PK_INTERNAL pk_descriptor pk_open_anchor(pid_t task);
+
 /* Closes those that the program has not closed or replaced. */
 PK_INTERNAL void pk_close_descriptors(const pk_descriptor *descriptors, size_t count);
 
@@ -145,6 +158,14 @@ typedef struct pk_formula {
 enum { PK_FORMULA_ATTEMPTS = 2 };
 PK_INTERNAL bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula);
 PK_INTERNAL struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes);
+
+/* A perf group that inherits checks a bounded log of execs at each read. Whoever only waits can
+ * drain it when this descriptor, which the group owns, is readable. It is -1 if there is no log. */
+PK_INTERNAL int pk_perf_drain_descriptor(pk_group *group);
+PK_INTERNAL void pk_perf_drain(pk_group *group);
+
+/* What all of the group's counters have lost so far. A loss makes them `estimated`. */
+PK_INTERNAL pk_losses pk_perf_losses(pk_group *group);
 
 /* ---- A target's threads ---- */
 
