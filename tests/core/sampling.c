@@ -57,7 +57,9 @@ TEST(three_quarters_and_one_quarter) {
     OK(papikit_hotspots_start(NULL, NULL));
     FAILS(papikit_hotspots_start(NULL, NULL), EISRUN, "already");
     three_quarters(400000);
-    raise(SIGPROF);
+    /* SIGPROF does not queue, so ours is lost if a sample's is pending at that very moment. */
+    for (int attempt = 0; attempt < 3 && !own_signals; attempt++)
+        raise(SIGPROF);
     one_quarter(400000);
     OK(papikit_hotspots_stop(&result));
     FAILS(papikit_hotspots_stop(NULL), ENOTRUN, "not recording");

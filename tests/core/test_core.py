@@ -69,7 +69,7 @@ def suite(build):
 
     program = built(f"core-tests-{build}", SOURCES, make)
     env["OTHER_CORE"] = f"{program}-other-core.so"
-    env["LIBPAPI_OBSTACLE"] = machines.libpapi_obstacle(papi)
+    env |= machines.libpapi_verdict(papi)
     return [*prefix, program], env
 
 

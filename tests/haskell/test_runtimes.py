@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import LONG_STRESS, PREFIX, ghc, run
+from support import LONG_STRESS, PREFIX, ghc, machines, run
 
 SPEC = ghc.HERE / "spec/Main.hs"
 SCENES = ghc.HERE / "programs/Scenes.hs"
@@ -28,7 +28,8 @@ def scenes(runtime="plain"):
     ("runtime", "options"), [("plain", []), ("threaded", ["-N1"]), ("threaded", ["-N2"])]
 )
 def test_hspec(runtime, options):
-    output = run(linked(SPEC, runtime), "+RTS", *options, "-RTS").stdout
+    env = machines.libpapi_verdict()
+    output = run(linked(SPEC, runtime), "+RTS", *options, "-RTS", env=env).stdout
     assert re.search(r"^[1-9]\d+ examples, 0 failures$", output, re.MULTILINE), output
 
 

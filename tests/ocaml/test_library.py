@@ -21,6 +21,7 @@ def assert_every_case_passes(executable, sources, folder, env=None):
     if not machines.perf_counts("page-faults:u"):
         pytest.skip("the unit tests need perf_event_open; conformance covers the other machines")
     env = {**(env or {}), "WORKLOAD_LIBRARY": workload_library(), "ALCOTEST_COLOR": "never"}
+    env |= machines.libpapi_verdict(env.get("PAPI_DIR"))
     output = run(executable, cwd=folder, env=env).stdout
     cases = sum(len(re.findall(r'^ +case "', path.read_text(), re.M)) for path in sources)
     assert output.count("[OK]") == cases > 0

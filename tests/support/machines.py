@@ -81,6 +81,11 @@ def libpapi_counts(libpapi=None):
     return not libpapi_obstacle(libpapi)
 
 
+def libpapi_verdict(libpapi=None):
+    """An environment that passes libpapi_obstacle() on to a test program in another language."""
+    return {"LIBPAPI_OBSTACLE": libpapi_obstacle(libpapi)}
+
+
 def need_libpapi(libpapi=None):
     if obstacle := libpapi_obstacle(libpapi):
         pytest.skip(obstacle)

@@ -34,7 +34,9 @@ end
 
     cpu = first(list_components())
     @test cpu.name == "perf_event"
-    if cpu.enabled
+    # The repository's runner asks libpapi itself. Pkg.test() has only Papikit's word for it.
+    if haskey(ENV, "LIBPAPI_OBSTACLE") ? isempty(ENV["LIBPAPI_OBSTACLE"]) : cpu.enabled
+        @test cpu.enabled
         @test "perf::PAGE-FAULTS" in native_events(cpu)
         @test native_events("perf_event") ⊆ Set(native_events())
     end

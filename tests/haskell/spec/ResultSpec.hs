@@ -6,6 +6,7 @@ import Data.Int (Int64)
 import Data.List (isInfixOf)
 import Expect
 import System.Directory (getTemporaryDirectory, removeDirectoryRecursive)
+import System.Environment (getEnv)
 import System.IO
 import System.Mem (performMajorGC)
 import System.PAPI
@@ -97,7 +98,10 @@ spec = do
   it "describes the machine" $ do
     found <- components
     [cpu] <- pure (filter ((== "perf_event") . componentName) found)
-    when (null (componentDisabled cpu)) $ nativeEvents cpu >>= (`shouldContain` [papi_page_faults])
+    obstacle <- getEnv "LIBPAPI_OBSTACLE"
+    when (null obstacle) $ do
+      componentDisabled cpu `shouldBe` Nothing
+      nativeEvents cpu >>= (`shouldContain` [papi_page_faults])
     nativeEvents cpu {componentName = "absent"} `shouldFailWith` ENOCMP
     machine <- describeMachine
     level <- read <$> readFile' "/proc/sys/kernel/perf_event_paranoid"

@@ -92,9 +92,11 @@ let machine () =
   holds "JSON" ((Papi.Machine.doctor ~format:`Json ()).[0] = '{');
   let cpu = List.hd (Papi.Component.all ()) in
   Alcotest.(check string) "first component" "perf_event" cpu.name;
-  if cpu.disabled = None then
+  if Sys.getenv "LIBPAPI_OBSTACLE" = "" then begin
+    holds "enabled" (cpu.disabled = None);
     holds "native events"
       (List.mem "perf::PAGE-FAULTS" (Papi.Component.native_events cpu))
+  end
 
 let event_information () =
   let open Papi.Event_info in
