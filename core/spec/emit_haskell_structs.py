@@ -77,9 +77,8 @@ def lender(struct: Struct) -> list[str]:
         f"zero{name} = {name} {' '.join(type_and_zero(field)[1] for field in fields)}",
         "",
         f"with{name} :: {name} -> (Ptr {name} -> IO a) -> IO a",
-        f"with{name} record use = withStruct {struct.size} $ \\p -> do",
+        f"with{name} record = lendStruct {struct.size} $ \\p -> do",
         *(f"  pokeByteOff p {field.offset} ({selector(struct, field)} record)" for field in fields),
-        "  use p",
         f"{{-# INLINE with{name} #-}}",
     ]
 

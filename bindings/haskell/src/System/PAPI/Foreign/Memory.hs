@@ -1,5 +1,5 @@
 -- | What the generated "System.PAPI.Foreign.Structs" is built on.
-module System.PAPI.Foreign.Memory (withStruct, copyText, copyChars) where
+module System.PAPI.Foreign.Memory (withStruct, lendStruct, copyText, copyChars) where
 
 import Data.ByteString (ByteString, packCString)
 import Data.Word (Word32)
@@ -15,6 +15,11 @@ withStruct size use = allocaBytesAligned size 8 $ \p -> do
   pokeByteOff p 0 (fromIntegral size :: Word32)
   use p
 {-# INLINE withStruct #-}
+
+-- | Fills a struct, then lends it.
+lendStruct :: Int -> (Ptr s -> IO ()) -> (Ptr s -> IO a) -> IO a
+lendStruct size fill use = withStruct size $ \p -> fill p >> use p
+{-# INLINE lendStruct #-}
 
 -- | The string that the field at this offset points to.
 copyText :: Ptr s -> Int -> IO ByteString

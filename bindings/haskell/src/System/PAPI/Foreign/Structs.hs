@@ -115,12 +115,11 @@ zeroOptions :: Options
 zeroOptions = Options 0 0 0 0
 
 withOptions :: Options -> (Ptr Options -> IO a) -> IO a
-withOptions record use = withStruct 24 $ \p -> do
+withOptions record = lendStruct 24 $ \p -> do
   pokeByteOff p 4 (optionsFlags record)
   pokeByteOff p 8 (optionsScope record)
   pokeByteOff p 12 (optionsDomain record)
   pokeByteOff p 16 (optionsPid record)
-  use p
 {-# INLINE withOptions #-}
 
 data {-# CTYPE "papikit_value" #-} Value = Value
@@ -253,11 +252,10 @@ zeroSampling :: Sampling
 zeroSampling = Sampling 0 0 0
 
 withSampling :: Sampling -> (Ptr Sampling -> IO a) -> IO a
-withSampling record use = withStruct 32 $ \p -> do
+withSampling record = lendStruct 32 $ \p -> do
   pokeByteOff p 8 (samplingRuns record)
   pokeByteOff p 16 (samplingBudgetNs record)
   pokeByteOff p 24 (samplingWarmup record)
-  use p
 {-# INLINE withSampling #-}
 
 data {-# CTYPE "papikit_hotspots_options" #-} HotspotsOptions = HotspotsOptions
@@ -272,13 +270,12 @@ zeroHotspotsOptions :: HotspotsOptions
 zeroHotspotsOptions = HotspotsOptions 0 0 nullFunPtr nullPtr nullFunPtr
 
 withHotspotsOptions :: HotspotsOptions -> (Ptr HotspotsOptions -> IO a) -> IO a
-withHotspotsOptions record use = withStruct 48 $ \p -> do
+withHotspotsOptions record = lendStruct 48 $ \p -> do
   pokeByteOff p 8 (hotspotsOptionsPeriod record)
   pokeByteOff p 16 (hotspotsOptionsCapacity record)
   pokeByteOff p 24 (hotspotsOptionsCallback record)
   pokeByteOff p 32 (hotspotsOptionsContext record)
   pokeByteOff p 40 (hotspotsOptionsSymbolizer record)
-  use p
 {-# INLINE withHotspotsOptions #-}
 
 data {-# CTYPE "papikit_compare_options" #-} CompareOptions = CompareOptions
@@ -290,10 +287,9 @@ zeroCompareOptions :: CompareOptions
 zeroCompareOptions = CompareOptions 0 nullPtr
 
 withCompareOptions :: CompareOptions -> (Ptr CompareOptions -> IO a) -> IO a
-withCompareOptions record use = withStruct 24 $ \p -> do
+withCompareOptions record = lendStruct 24 $ \p -> do
   pokeByteOff p 8 (compareOptionsConfidence record)
   pokeByteOff p 16 (compareOptionsFailOver record)
-  use p
 {-# INLINE withCompareOptions #-}
 
 data {-# CTYPE "papikit_change" #-} Change = Change
