@@ -128,13 +128,16 @@ static void count_until_cancelled(void) {
     OK(papikit_set_stop(borrowed_set, counts, 2));
     next_step();
     papikit_release();
+    OK(papikit_region_begin("paused while an event is tried"));
+    next_step();
+    OK(papikit_set_add_named(borrowed_set, "MAJOR_FAULTS"));
     next_step();
     OK(papikit_set_start(borrowed_set));
     next_step();
 }
 
 static void cancel_at_every_step(int32_t scope) {
-    enum { STEPS = 11 };
+    enum { STEPS = 12 };
     void (*body)(void) = count_until_cancelled;
     papikit_release();
     int descriptors = open_descriptors();
