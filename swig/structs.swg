@@ -17,6 +17,16 @@
 
 %returns_struct(papikit_hotspot)
 
+%returns_struct(papikit_gap)
+
+%returns_struct(papikit_setting)
+
+%returns_struct(papikit_row)
+%plain_number(source)
+%plain_number(domain)
+%plain_number(quality)
+%rename(self_count) papikit_row::self;
+
 %ignore papikit_sampling;
 %typemap(in) const papikit_sampling * (papikit_sampling given) {
     static char *names[] = {"runs", "budget_ns", "warmup", NULL};
@@ -37,15 +47,19 @@
 
 %ignore papikit_compare_options;
 %typemap(in) const papikit_compare_options * (papikit_compare_options given) {
-    static char *names[] = {"confidence", "fail_over", NULL};
+    static char *names[] = {"confidence", "fail_over", "flags", NULL};
     given = (papikit_compare_options){.size = sizeof given};
-    if (!fields_fill($input, "|dz", names, &given.confidence, &given.fail_over))
+    if (!fields_fill($input, "|dzL", names, &given.confidence, &given.fail_over, &given.flags))
         SWIG_fail;
     $1 = &given;
 }
 
+%returns_struct(papikit_comparison_info)
+
 %returns_struct(papikit_change)
 %plain_number(failed)
+%plain_number(inconclusive)
+%plain_number(runs_needed)
 
 %returns_struct(papikit_event_info)
 %plain_number(event)

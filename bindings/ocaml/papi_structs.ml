@@ -145,6 +145,15 @@ module Step = struct
     | number -> unknown "papikit_step" number
 end
 
+module Compare_flag = struct
+  let to_int = function
+    | `Without_gc -> 1
+
+  let of_int = function
+    | 1 -> `Without_gc
+    | number -> unknown "papikit_compare_flag" number
+end
+
 module Options = struct
   type t = {
     flags : int;
@@ -195,6 +204,9 @@ module Result_info = struct
     threads : int;
     hotspots : int;
     notes : int;
+    gaps : int;
+    environment : int;
+    complete : int64;
   }
 end
 
@@ -224,6 +236,43 @@ module Hotspot = struct
     module_ : string;
     samples : int64;
     share : float;
+  }
+end
+
+module Gap = struct
+  type t = {
+    count : int64;
+    what : string;
+    where : string;
+    region : string;
+    reason : string;
+  }
+end
+
+module Setting = struct
+  type t = {
+    name : string;
+    value : string;
+  }
+end
+
+module Row = struct
+  type t = {
+    source : int;
+    domain : int;
+    quality : int;
+    rank : int64;
+    pid : int64;
+    tid : int64;
+    calls : int64;
+    elapsed_ns : int64;
+    value : int64;
+    self : int64;
+    gc : int64;
+    overhead : int64;
+    thread : string;
+    region : string;
+    event : string;
   }
 end
 
@@ -259,13 +308,24 @@ module Compare_options = struct
   type t = {
     confidence : float;
     fail_over : string;
+    flags : int;
   }
 
   let make
       ?(confidence = 0.)
       ?(fail_over = "")
+      ?(flags = 0)
       () =
-    { confidence; fail_over }
+    { confidence; fail_over; flags }
+end
+
+module Comparison_info = struct
+  type t = {
+    changes : int;
+    failures : int;
+    inconclusive : int;
+    notes : int;
+  }
 end
 
 module Change = struct
@@ -280,6 +340,12 @@ module Change = struct
     low : float;
     high : float;
     limit : float;
+    inconclusive : int;
+    runs_needed : int;
+    shift : float;
+    p_value : float;
+    gc_before : float;
+    gc_after : float;
   }
 end
 

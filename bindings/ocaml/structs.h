@@ -37,7 +37,7 @@ static inline value record_of_value(const papikit_value *from) {
 static inline value record_of_result_info(const papikit_result_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(16);
+    record = caml_alloc_tuple(19);
     Store_field(record, 0, Val_long(from->scope));
     Store_field(record, 1, caml_copy_string(from->name));
     Store_field(record, 2, caml_copy_int64(from->elapsed_ns));
@@ -54,6 +54,9 @@ static inline value record_of_result_info(const papikit_result_info *from) {
     Store_field(record, 13, Val_long(from->threads));
     Store_field(record, 14, Val_long(from->hotspots));
     Store_field(record, 15, Val_long(from->notes));
+    Store_field(record, 16, Val_long(from->gaps));
+    Store_field(record, 17, Val_long(from->environment));
+    Store_field(record, 18, caml_copy_int64(from->complete));
     CAMLreturn(record);
 }
 
@@ -92,6 +95,49 @@ static inline value record_of_hotspot(const papikit_hotspot *from) {
     CAMLreturn(record);
 }
 
+static inline value record_of_gap(const papikit_gap *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(5);
+    Store_field(record, 0, caml_copy_int64(from->count));
+    Store_field(record, 1, caml_copy_string(from->what));
+    Store_field(record, 2, caml_copy_string(from->where));
+    Store_field(record, 3, caml_copy_string(from->region));
+    Store_field(record, 4, caml_copy_string(from->reason));
+    CAMLreturn(record);
+}
+
+static inline value record_of_setting(const papikit_setting *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(2);
+    Store_field(record, 0, caml_copy_string(from->name));
+    Store_field(record, 1, caml_copy_string(from->value));
+    CAMLreturn(record);
+}
+
+static inline value record_of_row(const papikit_row *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(15);
+    Store_field(record, 0, Val_long(from->source));
+    Store_field(record, 1, Val_long(from->domain));
+    Store_field(record, 2, Val_long(from->quality));
+    Store_field(record, 3, caml_copy_int64(from->rank));
+    Store_field(record, 4, caml_copy_int64(from->pid));
+    Store_field(record, 5, caml_copy_int64(from->tid));
+    Store_field(record, 6, caml_copy_int64(from->calls));
+    Store_field(record, 7, caml_copy_int64(from->elapsed_ns));
+    Store_field(record, 8, caml_copy_int64(from->value));
+    Store_field(record, 9, caml_copy_int64(from->self));
+    Store_field(record, 10, caml_copy_int64(from->gc));
+    Store_field(record, 11, caml_copy_int64(from->overhead));
+    Store_field(record, 12, caml_copy_string(from->thread));
+    Store_field(record, 13, caml_copy_string(from->region));
+    Store_field(record, 14, caml_copy_string(from->event));
+    CAMLreturn(record);
+}
+
 static inline papikit_sampling sampling_of_record(value record, const char *caller UNUSED) {
     papikit_sampling to = {.size = sizeof to};
     to.runs = (uint64_t)Long_val(Field(record, 0));
@@ -113,13 +159,25 @@ static inline papikit_compare_options compare_options_of_record(value record,
     papikit_compare_options to = {.size = sizeof to};
     to.confidence = Double_val(Field(record, 0));
     to.fail_over = c_string_or_null(Field(record, 1), caller);
+    to.flags = (uint64_t)Long_val(Field(record, 2));
     return to;
+}
+
+static inline value record_of_comparison_info(const papikit_comparison_info *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(4);
+    Store_field(record, 0, Val_long(from->changes));
+    Store_field(record, 1, Val_long(from->failures));
+    Store_field(record, 2, Val_long(from->inconclusive));
+    Store_field(record, 3, Val_long(from->notes));
+    CAMLreturn(record);
 }
 
 static inline value record_of_change(const papikit_change *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(10);
+    record = caml_alloc_tuple(16);
     Store_field(record, 0, Val_long(from->failed));
     Store_field(record, 1, caml_copy_string(from->region));
     Store_field(record, 2, caml_copy_string(from->event));
@@ -130,6 +188,12 @@ static inline value record_of_change(const papikit_change *from) {
     Store_field(record, 7, caml_copy_double(from->low));
     Store_field(record, 8, caml_copy_double(from->high));
     Store_field(record, 9, caml_copy_double(from->limit));
+    Store_field(record, 10, Val_long(from->inconclusive));
+    Store_field(record, 11, Val_long(from->runs_needed));
+    Store_field(record, 12, caml_copy_double(from->shift));
+    Store_field(record, 13, caml_copy_double(from->p_value));
+    Store_field(record, 14, caml_copy_double(from->gc_before));
+    Store_field(record, 15, caml_copy_double(from->gc_after));
     CAMLreturn(record);
 }
 

@@ -11,9 +11,13 @@
     papikit_statistics: (const uint32_t[]){56, 0}, \
     papikit_metric: (const uint32_t[]){320, 0}, \
     papikit_hotspot: (const uint32_t[]){40, 0}, \
+    papikit_gap: (const uint32_t[]){0}, \
+    papikit_setting: (const uint32_t[]){0}, \
+    papikit_row: (const uint32_t[]){0}, \
     papikit_sampling: (const uint32_t[]){32, 0}, \
     papikit_hotspots_options: (const uint32_t[]){48, 0}, \
     papikit_compare_options: (const uint32_t[]){24, 0}, \
+    papikit_comparison_info: (const uint32_t[]){0}, \
     papikit_change: (const uint32_t[]){80, 0}, \
     papikit_event_info: (const uint32_t[]){48, 0}, \
     papikit_component_info: (const uint32_t[]){32, 0}, \

@@ -3,14 +3,15 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-add_library(command_objects OBJECT ${sources})
+# Their copy of the core has its internal functions visible, since they fill results themselves.
+add_library(command_objects OBJECT ${sources} ../papikit.c)
 target_link_libraries(command_objects PRIVATE papikit_dependencies)
-target_compile_definitions(command_objects PRIVATE _GNU_SOURCE
+target_compile_definitions(command_objects PRIVATE _GNU_SOURCE PK_INTERNAL=
   BIN_TO_LIB="${bin_to_lib}" BIN_TO_INCLUDE="${bin_to_include}")
 
 foreach(name papikit papiex papiex-config)
   add_executable(${name}_command $<TARGET_OBJECTS:command_objects>)
-  target_link_libraries(${name}_command PRIVATE papikit_static)
+  target_link_libraries(${name}_command PRIVATE papikit_dependencies)
   set_target_properties(${name}_command PROPERTIES OUTPUT_NAME ${name})
   install(TARGETS ${name}_command)
 endforeach()

@@ -1,4 +1,5 @@
 /* Showing events and the host: `papikit list`, and the flags -l, -L, -i and -a. */
+#include "../format/json.h"
 #include "cli.h"
 
 #include <fnmatch.h>
@@ -30,7 +31,7 @@ static void try_event(json_t *rows, const char *name, bool all, bool native) {
                             "available", !info.status, "status", papikit_status_name(info.status),
                             "source", papikit_source_name(info.source), "domain",
                             papikit_domain_name(info.domain), "description",
-                            json_of_text(info.description), "reason", json_of_text(info.reason))));
+                            pk_json_text(info.description), "reason", pk_json_text(info.reason))));
 }
 
 static void try_native_events(json_t *rows, const char *pattern, bool all) {
@@ -54,13 +55,16 @@ static const char *field(const json_t *row, const char *key) {
 static void print_rows(const json_t *rows) {
     json_t *by_reason = json_object(), *row, *names;
     size_t index;
+    bool failed = false;
     json_array_foreach (rows, index, row) {
         if (*field(row, "reason"))
-            push(by_reason, field(row, "reason"), json_incref(row));
+            pk_push(&failed, by_reason, field(row, "reason"), json_incref(row));
         else
             printf("%-18s %-8s %-6s %s\n", field(row, "name"), field(row, "source"),
                    field(row, "domain"), field(row, "description"));
     }
+    if (failed)
+        die("out of memory");
     const char *reason;
     json_object_foreach (by_reason, reason, names) {
         printf("\nnot counted here: %s\n", reason);

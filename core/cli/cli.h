@@ -1,11 +1,10 @@
-/* The papikit, papiex and papiex-config commands. They use the core through its public header. */
+/* The papikit, papiex and papiex-config commands. */
 #ifndef CLI_H
 #define CLI_H
 
-#include "../include/papikit.h"
 #include "../preload/protocol.h"
+#include "../result/result.h"
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -28,6 +27,8 @@ char *shell_quoted(const char *word);
 const char *base_name(const char *path);
 const char *own_path(void);
 char *installed_path(const char *relative_to_bin);
+char *library_folder(void);
+char *include_folder(void);
 char *file_contents(const char *path, size_t *length); /* NULL if it cannot be read */
 bool parse_number(const char *text, long least, long most, long *number);
 
@@ -41,11 +42,6 @@ bool parse_number(const char *text, long least, long most, long *number);
     }
 
 void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style);
-json_t *json_of_result(const papikit_result *result);
-papikit_result *result_of_json(const json_t *json);
-json_t *json_of_text(const char *bytes); /* with invalid UTF-8 replaced */
-void push(json_t *object, const char *key, json_t *item);
-PRINTF(2) void add_note(json_t *document, const char *format, ...);
 
 /* ---- arguments.c ---- */
 
@@ -72,7 +68,6 @@ void explain_bad_flag(int refusal, char *const *words, char *problem, size_t cap
 
 /* ---- The commands ---- */
 
-char *library_folder(void);
 void print_help(FILE *stream, const char *command);
 int print_version(void);
 int stat_command(char **words, bool as_papiex);
@@ -111,20 +106,20 @@ const char *follower_socket_name(const follower *self);
 int follower_descriptor(const follower *self);
 void follower_adopt_threads(follower *self, pid_t process);
 
-/* Answers one message. If it is the end of `root`, returns its connection, which holds the
- * process until it is closed. Otherwise returns -1. */
-int follower_serve(follower *self, pid_t root);
+/* Answers one message. If it is the end of `root`, stores the exit status and returns the
+ * connection, which holds the process until it is closed. Otherwise returns -1. */
+int follower_serve(follower *self, pid_t root, int *exit_status);
 
-/* Stops all counting, and moves the threads and processes into the document. */
-void follower_report(follower *self, json_t *document, long rank);
+/* Stops all counting, and moves the threads and processes into the result. */
+void follower_report(follower *self, pk_node *whole, long rank);
 
 /* ---- run.c: one run of the program ---- */
 
 typedef struct outcome {
-    int status;       /* as from wait */
-    bool interrupted; /* we were told to stop */
-    int held_process; /* a connection to close once the report is out, or -1 */
-    json_t *document; /* NULL if the program could not be run */
+    int status;             /* as from wait */
+    bool interrupted;       /* we were told to stop */
+    int held_process;       /* a connection to close once the report is out, or -1 */
+    papikit_result *result; /* NULL if the program could not be run */
 } outcome;
 
 typedef struct session {
@@ -156,17 +151,38 @@ int explain_failed_exec(const char *program, int error); /* returns the exit sta
 char **under_simulator(char **command, const char *folder);
 int watch_dumps(const char *folder); /* -1 for no folder */
 void keep_dumps(int watcher, const char *folder);
-void finish_simulation(json_t *document, const session *self, pid_t root, bool lost);
+void finish_simulation(pk_node *whole, const session *self, pid_t root, bool lost);
 
-/* ---- document.c: what a run adds to its counts ---- */
+/* ---- usage.c: memory and rusage ---- */
 
-json_t *memory_of(pid_t process);
-json_t *rusage_json(const struct rusage *usage);
-void add_regions(json_t *document, const char *spool);
-void add_coverage_note(json_t *document);
-/* Lowers the quality of the totals that came from `source`. */
-void downgrade(json_t *document, const char *source, int32_t quality, const char *reason);
-void add_identity(json_t *document, const session *self);
+enum { MEMORY_FIGURES = 8 };
+
+typedef struct memory_use {
+    bool is_known;
+    int64_t kib[MEMORY_FIGURES];
+} memory_use;
+
+memory_use memory_of(pid_t process);
+
+/* `usage` is NULL for a process that is not our child. */
+void add_memory(pk_node *whole, memory_use memory, const struct rusage *usage);
+void add_rusage(pk_node *whole, const struct rusage *usage);
+
+/* ---- ending.c: how the program ended ---- */
+
+enum { ENDING_UNKNOWN = -1 };
+
+/* The status, as from wait, of a process that has just ended and is not our child. */
+int ending_of_stranger(pid_t process, int pidfd);
+void add_ending(pk_node *whole, const session *self, int status);
+
+/* ---- privilege.c ---- */
+
+void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage);
+
+/* ---- spool.c: the program's own regions and calipers ---- */
+
+void add_regions(pk_node *whole, const char *spool);
 
 /* ---- job.c and files.c: papiex's result folders ---- */
 
@@ -180,7 +196,6 @@ void check_writable(const char *path);
 output_folder claim_folder(const session *self);
 
 /* For the last rank of a job to finish, returns the whole job. Otherwise NULL. */
-papikit_result *write_files(const session *self, output_folder *folder, const json_t *document,
-                            const papikit_result *result);
+papikit_result *write_files(const session *self, output_folder *folder, const pk_node *whole);
 
 #endif

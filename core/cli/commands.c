@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { ALL = 256, JSON, CSV, HTML, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE };
+enum { ALL = 256, JSON, CSV, HTML, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE, WITHOUT_GC };
 
 #define END_OF_FLAGS                                                                               \
     {"help", no_argument, NULL, 'h'}, {                                                            \
@@ -68,10 +68,8 @@ int report_command(int count, char **words) {
     papikit_result *result;
     must(papikit_result_load(words[optind], &result));
     for (size_t i = 0; i < COUNT(formats); i++) {
-        if (outputs[i] && strcmp(outputs[i], "-") == 0)
-            print_result(stdout, result, formats[i], 0);
-        else if (outputs[i])
-            must(papikit_result_save(result, formats[i], outputs[i]));
+        if (outputs[i])
+            must(papikit_result_save(result, formats[i], output_path(outputs[i])));
     }
     if (shown)
         print_result(stdout, result, PAPIKIT_FORMAT_TEXT, papikit_style_for(STDOUT_FILENO));
@@ -99,6 +97,7 @@ static double confidence_of(const char *text) {
 int compare_command(int count, char **words) {
     static const struct option flags[] = {{"fail-over", required_argument, NULL, FAIL_OVER},
                                           {"confidence", required_argument, NULL, CONFIDENCE},
+                                          {"without-gc", no_argument, NULL, WITHOUT_GC},
                                           {"format", required_argument, NULL, FORMAT},
                                           {"json", no_argument, NULL, JSON},
                                           {"markdown", no_argument, NULL, MARKDOWN},
@@ -118,8 +117,12 @@ int compare_command(int count, char **words) {
             options.confidence = confidence_of(optarg);
         else if (flag == HTML)
             page = output_path(optarg);
+        else if (flag == WITHOUT_GC)
+            options.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
+        else if (flag == FORMAT)
+            format = format_called(optarg);
         else
-            format = format_called(flag == FORMAT ? optarg : flag == JSON ? "json" : "markdown");
+            format = flag == JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
     }
     options.fail_over = limits;
     papikit_result *before, *after;

@@ -25,30 +25,39 @@ static char *folder_of(const char *path) {
     return length ? text_of("%.*s", (int)length, path) : text_of("./");
 }
 
-void check_writable(const char *path) {
-    if (pk_stream_named(path) >= 0 && fcntl(pk_stream_named(path), F_GETFD) >= 0)
-        return;
-    struct stat about;
-    bool exists = stat(path, &about) == 0;
-    int error = !exists && errno != ENOENT          ? errno
-                : exists && S_ISDIR(about.st_mode)  ? EISDIR
-                : !exists && !*base_name(path)      ? EISDIR
-                : exists && access(path, W_OK) != 0 ? errno
-                                                    : 0;
-    bool is_stream = exists && !S_ISREG(about.st_mode);
-    /* Only making a file tells: root passes every test of permission, even in /proc. */
+/* Only making a file tells: root passes every test of permission, even in /proc. */
+static int error_making_file_beside(const char *path) {
     char *trial = folder_of(path);
     append(&trial, ".papikit-XXXXXX");
-    int file = error || is_stream ? -1 : mkstemp(trial);
+    int file = mkstemp(trial), error = file < 0 ? errno : 0;
     if (file >= 0) {
         close(file);
         unlink(trial);
-    } else if (!error && !is_stream) {
-        error = errno;
     }
+    free(trial);
+    return error;
+}
+
+static int error_writing(const char *path) {
+    struct stat about;
+    if (pk_stream_named(path) >= 0 && fcntl(pk_stream_named(path), F_GETFD) >= 0)
+        return 0;
+    if (stat(path, &about) != 0) {
+        if (errno != ENOENT)
+            return errno;
+        return *base_name(path) ? error_making_file_beside(path) : EISDIR;
+    }
+    if (S_ISDIR(about.st_mode))
+        return EISDIR;
+    if (access(path, W_OK) != 0)
+        return errno;
+    return S_ISREG(about.st_mode) ? error_making_file_beside(path) : 0;
+}
+
+void check_writable(const char *path) {
+    int error = error_writing(path);
     if (error)
         die("cannot write %s: %s", path, strerror(error));
-    free(trial);
 }
 
 static void make_folders(const char *path) {
@@ -186,20 +195,12 @@ static void write_task(const char *folder, size_t task, const papikit_result *su
 }
 
 /* Outside a job, each process is a task. */
-static void write_processes(const char *folder, const json_t *document, const papikit_result *whole,
-                            uint32_t style) {
-    size_t index, first_thread = 0;
-    json_t *process;
-    json_array_foreach (json_object_get(document, "processes"), index, process) {
-        json_t *alone = allocated(
-            json_pack("{ss si ss}", "format", "papikit", "version", 1, "scope", "process"));
-        json_object_update(alone, process);
-        papikit_result *summary = result_of_json(alone);
-        size_t threads = (size_t)json_integer_value(json_object_get(process, "thread_count"));
-        write_task(folder, index, summary, whole, first_thread, threads, style);
+static void write_processes(const char *folder, const pk_node *whole, uint32_t style) {
+    size_t task = 0, first_thread = 0;
+    PK_EACH_NODE (process, pk_facts_of(whole)->processes) {
+        size_t threads = (size_t)pk_facts_of(process)->thread_count;
+        write_task(folder, task++, process, whole, first_thread, threads, style);
         first_thread += threads;
-        papikit_result_free(summary);
-        json_decref(alone);
     }
 }
 
@@ -213,10 +214,9 @@ static long count_finished_ranks(const char *path) {
     return count;
 }
 
-papikit_result *write_files(const session *self, output_folder *folder, const json_t *document,
-                            const papikit_result *result) {
+papikit_result *write_files(const session *self, output_folder *folder, const pk_node *result) {
     uint32_t style = self->options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0;
-    size_t threads = json_array_size(json_object_get(document, "threads"));
+    size_t threads = pk_facts_of(result)->threads.count;
     if (!folder->path && (threads < 2 || access(self->options->output, F_OK) == 0)) {
         save_text(result, self->options->output, style);
         return NULL;
@@ -226,8 +226,8 @@ papikit_result *write_files(const session *self, output_folder *folder, const js
         folder->path = make_new_folder(name);
         free(name);
     }
-    if (self->rank < 0 && json_array_size(json_object_get(document, "processes")) > 1)
-        write_processes(folder->path, document, result, style);
+    if (self->rank < 0 && pk_facts_of(result)->processes.count > 1)
+        write_processes(folder->path, result, style);
     else
         write_task(folder->path, self->rank < 0 ? 0 : (size_t)self->rank, result, result, 0,
                    threads, style);

@@ -154,7 +154,7 @@ void follower_adopt_threads(follower *self, pid_t process) {
     long tid;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (parse_number(entry->d_name, 1, INT32_MAX, &tid))
-            begin(self, &(message){THREAD_BEGINS, process, (int32_t)tid});
+            begin(self, &(message){THREAD_BEGINS, process, (int32_t)tid, 0});
     closedir(folder);
 }
 
@@ -169,7 +169,7 @@ static bool receive(int line, message *note) {
            note->kind >= THREAD_BEGINS && note->kind <= PROCESS_ENDS;
 }
 
-int follower_serve(follower *self, pid_t root) {
+int follower_serve(follower *self, pid_t root, int *exit_status) {
     static const char *const happenings[] = {"begins", "is forked", "runs a program", "ends",
                                              "ends its process"};
     message note;
@@ -181,6 +181,7 @@ int follower_serve(follower *self, pid_t root) {
             warn("debug: thread %d of process %d %s", note.tid, note.pid, happenings[note.kind]);
         if (self->events)
             (note.kind >= THREAD_ENDS ? end : begin)(self, &note);
+        *exit_status = note.exit_status;
         if (note.kind == PROCESS_ENDS && note.pid == root)
             return line;
     }
@@ -188,13 +189,14 @@ int follower_serve(follower *self, pid_t root) {
     return -1;
 }
 
-static json_t *member_json(const papikit_result *counts, const followed *thread, long rank) {
-    json_t *whole = json_of_result(counts);
-    json_t *member = allocated(json_pack("{sI si so sO sO}", "rank", (json_int_t)rank, "pid",
-                                         thread->pid, "name", json_of_text(thread->name),
-                                         "elapsed_ns", json_object_get(whole, "elapsed_ns"),
-                                         "totals", json_object_get(whole, "totals")));
-    json_decref(whole);
+static pk_node *add_member(pk_node *whole, pk_list *members, const pk_node *counts,
+                           const followed *thread, long rank) {
+    pk_node *member = pk_add_node(whole, members);
+    member->rank = rank;
+    member->pid = thread->pid;
+    member->name = pk_name(whole, thread->name);
+    member->elapsed_ns = counts->elapsed_ns;
+    pk_copy_values(member, counts);
     return member;
 }
 
@@ -205,29 +207,46 @@ static int by_process(const void *left, const void *right, void *threads) {
 }
 
 /* The threads of one process, whose first is its main one. */
-static void report_process(const follower *self, const size_t *order, size_t count,
-                           json_t *document, long rank) {
+static void report_process(const follower *self, const size_t *order, size_t count, pk_node *whole,
+                           long rank) {
     const papikit_result **parts = allocated(calloc(count, sizeof(const papikit_result *)));
-    json_int_t longest = 0;
+    pk_facts *facts = pk_edit_facts(whole);
+    int64_t longest = 0;
     for (size_t i = 0; i < count; i++) {
         const followed *thread = &self->threads[order[i]];
-        json_t *member = member_json(parts[i] = thread->result, thread, rank);
-        json_int_t elapsed = json_integer_value(json_object_get(member, "elapsed_ns"));
-        longest = elapsed > longest ? elapsed : longest;
-        json_object_set_new(member, "tid", json_integer(thread->tid));
-        push(document, "threads", member);
+        parts[i] = thread->result;
+        add_member(whole, &facts->threads, thread->result, thread, rank)->tid = thread->tid;
+        if (thread->result->elapsed_ns > longest)
+            longest = thread->result->elapsed_ns;
     }
     papikit_result *sum;
     must(papikit_result_merge(parts, count, PAPIKIT_MERGE_SUM, &sum));
-    json_t *process = member_json(sum, &self->threads[order[0]], rank);
-    json_object_set_new(process, "elapsed_ns", json_integer(longest));
-    json_object_set_new(process, "thread_count", json_integer((json_int_t)count));
-    push(document, "processes", process);
+    pk_node *process = add_member(whole, &facts->processes, sum, &self->threads[order[0]], rank);
+    process->elapsed_ns = longest;
+    pk_edit_facts(process)->thread_count = (int64_t)count;
     papikit_result_free(sum);
     free(parts);
 }
 
-void follower_report(follower *self, json_t *document, long rank) {
+static void note_poor_coverage(pk_node *whole) {
+    /* Loading is most of any very short run, which is not worth saying. */
+    if (whole->elapsed_ns <= 100000000 || !pk_facts_of(whole)->threads.count)
+        return;
+    PK_EACH_VALUE (total, whole) {
+        double sum = 0;
+        PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
+            sum += (double)pk_or(pk_count_in(thread, total.event), 0);
+        if (sum < 0.9 * (double)pk_or(total.count, 0)) {
+            pk_add_note(whole,
+                        "the threads add up to less than 90%% of %s: only the totals have the "
+                        "loading of programs, and threads that preloading did not reach",
+                        total.event);
+            return;
+        }
+    }
+}
+
+void follower_report(follower *self, pk_node *whole, long rank) {
     if (!self || !self->events)
         return;
     while (self->live_count)
@@ -241,14 +260,15 @@ void follower_report(follower *self, json_t *document, long rank) {
         while (next < self->count &&
                self->threads[order[next]].process == self->threads[order[first]].process)
             next++;
-        report_process(self, order + first, next - first, document, rank);
+        report_process(self, order + first, next - first, whole, rank);
     }
     if (self->failures)
-        add_note(document, "%zu threads have no figures of their own, but are in the totals: %s",
-                 self->failures, self->failure);
+        pk_add_note(whole, "%zu threads have no figures of their own, but are in the totals: %s",
+                    self->failures, self->failure);
     else if (!self->count)
-        add_note(document, "there are no per-thread figures, only totals: preloading did not reach "
+        pk_add_note(whole, "there are no per-thread figures, only totals: preloading did not reach "
                            "the program, which may be static or set-user-id");
+    note_poor_coverage(whole);
     for (size_t i = 0; i < self->count; i++)
         papikit_result_free(self->threads[i].result);
     free(self->failure);

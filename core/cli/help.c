@@ -58,11 +58,14 @@ static const struct {
     {"compare",
      "usage: papikit compare OLD NEW [FLAG...]\n\n"
      "  --fail-over EVENT=PCT   exit 1 if EVENT grew by more than PCT percent; repeatable\n"
+     "  --without-gc            compare and limit each count less the collector's share\n"
      "  --confidence LEVEL      of the intervals; 0.95 by default\n"
      "  --format FORMAT         text, json or markdown; also --json and --markdown\n"
      "  --html OUT              also write a page\n\n"
      "Exits 2 for bad input, and for values that are missing or differ in source,\n"
-     "domain or scope.\n"},
+     "domain or scope; with a limit, also for a result that is incomplete, and for\n"
+     "jobs of different sizes. A change that the samples cannot settle is reported\n"
+     "as inconclusive, and exits 0.\n"},
     {"papiex-config", "usage: papiex-config [--cflags] [--libs] [--prefix] [--version]\n\n"
                       "Prints what it takes to build a program that uses papiex.h or papikit.h.\n"},
 };

@@ -36,5 +36,7 @@ char *job_identity(void) {
         if (getenv(names[i]))
             job = text_of("%s", getenv(names[i]));
     const char *slurm = getenv("SLURM_JOB_ID"), *step = getenv("SLURM_STEP_ID");
-    return job ? job : slurm ? text_of("slurm-%s.%s", slurm, step ? step : "0") : text_of("%s", "");
+    if (!job && slurm)
+        job = text_of("slurm-%s.%s", slurm, step ? step : "0");
+    return job ? job : text_of("%s", "");
 }

@@ -13,7 +13,9 @@
 /* The file that exec would run, or NULL with errno set. */
 static char *find_program(const char *program) {
     const char *search = getenv("PATH");
-    char *folders = text_of("%s", strchr(program, '/') ? "" : search ? search : "/bin:/usr/bin");
+    if (!search)
+        search = "/bin:/usr/bin";
+    char *folders = text_of("%s", strchr(program, '/') ? "" : search);
     char *found = NULL;
     int error = ENOENT;
     for (char *rest = folders, *folder; *program && !found && (folder = strsep(&rest, ":"));) {

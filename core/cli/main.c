@@ -5,15 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef BIN_TO_LIB
-#define BIN_TO_LIB "../lib"
-#define BIN_TO_INCLUDE "../include"
-#endif
-
-char *library_folder(void) {
-    return installed_path(BIN_TO_LIB);
-}
-
 static bool is_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
@@ -28,7 +19,7 @@ static int config_command(int count, char **words) {
         char *path = NULL;
         append(&line, "%s", i > 1 ? " " : "");
         if (strcmp(words[i], "--cflags") == 0) {
-            path = installed_path(BIN_TO_INCLUDE);
+            path = include_folder();
             append(&line, "-I%s", path);
         } else if (strcmp(words[i], "--libs") == 0) {
             path = library_folder();
@@ -70,12 +61,17 @@ static int papikit_command(int count, char **words) {
     die("\"%s\" is not a command; try stat, list, doctor, report or compare", words[1]);
 }
 
+static int run_as(const char *name, int count, char **words) {
+    if (strcmp(name, "papiex-config") == 0)
+        return config_command(count, words);
+    bool as_papiex = strcmp(name, "papiex") == 0;
+    if (as_papiex || getenv(ENV_ATTACH))
+        return stat_command(words, as_papiex);
+    return papikit_command(count, words);
+}
+
 int main(int count, char **words) {
-    const char *name = base_name(own_path());
-    int status = strcmp(name, "papiex-config") == 0 ? config_command(count, words)
-                 : strcmp(name, "papiex") == 0      ? stat_command(words, true)
-                 : getenv(ENV_ATTACH)               ? stat_command(words, false)
-                                                    : papikit_command(count, words);
+    int status = run_as(base_name(own_path()), count, words);
     if (fflush(stdout) != 0 || ferror(stdout))
         die("cannot write to standard output: %s", strerror(errno));
     return status;

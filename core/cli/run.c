@@ -97,7 +97,9 @@ typedef struct watch {
     pid_t child, attached;
     bool ended;
     struct rusage usage;
-    json_t *memory, *last_look;
+    int attached_status; /* as from wait, or ENDING_UNKNOWN */
+    memory_use memory;
+    papikit_result *last_look;
 } watch;
 
 static void take_signals(const session *self, watch *seen, outcome *result) {
@@ -130,12 +132,10 @@ static void take_signals(const session *self, watch *seen, outcome *result) {
     }
 }
 
-static json_t *counts_of(papikit_set set) {
+static papikit_result *counts_of(papikit_set set) {
     papikit_result *counts;
     must(papikit_set_result(set, &counts));
-    json_t *document = json_of_result(counts);
-    papikit_result_free(counts);
-    return document;
+    return counts;
 }
 
 static bool counts_through_rusage(papikit_set set) {
@@ -149,12 +149,28 @@ static bool counts_through_rusage(papikit_set set) {
 /* rusage can read another process only while it exists, so we keep the latest reading. */
 static void take_a_look(papikit_set totals, watch *seen) {
     int64_t counts[384];
-    json_t *look = counts_of(totals);
-    if (papikit_set_read(totals, counts, COUNT(counts)) == PAPIKIT_OK) {
-        json_decref(seen->last_look);
-        seen->last_look = json_incref(look);
+    papikit_result *look = counts_of(totals);
+    if (papikit_set_read(totals, counts, COUNT(counts)) != PAPIKIT_OK) {
+        papikit_result_free(look);
+        return;
     }
-    json_decref(look);
+    papikit_result_free(seen->last_look);
+    seen->last_look = look;
+}
+
+static void hear_from_program(const session *self, pid_t root, watch *seen, outcome *result) {
+    int exit_status;
+    int held = follower_serve(self->follower, root, &exit_status);
+    if (held < 0)
+        return;
+    if (self->options->memory && !seen->memory.is_known)
+        seen->memory = memory_of(root);
+    if (!self->driverless) {
+        close(held);
+        return;
+    }
+    result->held_process = held;
+    seen->attached_status = W_EXITCODE(exit_status & 0xff, 0);
 }
 
 static void wait_for_end(const session *self, watch *seen, outcome *result) {
@@ -173,15 +189,13 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
         if (sources[DUMPS].revents)
             keep_dumps(self->dumps, self->setting->simulation);
-        int held = sources[THREADS].revents ? follower_serve(self->follower, root) : -1;
-        if (held >= 0 && self->options->memory && !seen->memory)
-            seen->memory = memory_of(root);
-        if (held >= 0 && self->driverless)
-            result->held_process = held;
-        else if (held >= 0)
-            close(held);
-        seen->ended = result->held_process >= 0 || sources[ATTACHED].revents ||
-                      (must_look && kill(root, 0) != 0 && errno == ESRCH);
+        if (sources[THREADS].revents)
+            hear_from_program(self, root, seen, result);
+        bool is_gone =
+            sources[ATTACHED].revents || (must_look && kill(root, 0) != 0 && errno == ESRCH);
+        if (is_gone)
+            seen->attached_status = ending_of_stranger(root, sources[ATTACHED].fd);
+        seen->ended = is_gone || result->held_process >= 0;
         if (sources[SIGNALS].revents)
             take_signals(self, seen, result);
     }
@@ -189,59 +203,39 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         close(sources[ATTACHED].fd);
 }
 
-static void add_ending(json_t *document, const session *self, const watch *seen, int status) {
-    const run_options *options = self->options;
-    json_t *memory = seen->memory || !options->memory || !seen->attached
-                         ? seen->memory
-                         : memory_of(seen->attached);
-    if (options->memory && !memory) {
-        add_note(document, "%s: the rest is read through preloading, as the program exits",
-                 seen->attached ? "memory is not known" : "only peak resident memory is known");
-        if (!seen->attached)
-            memory = json_pack("{sI}", "peak_resident_kib", (json_int_t)seen->usage.ru_maxrss);
+static pk_node *final_counts(const session *self, watch *seen, bool lost) {
+    if (!lost || !seen->last_look) {
+        papikit_result_free(seen->last_look);
+        return counts_of(self->totals);
     }
-    json_int_t largest = seen->usage.ru_maxrss;
-    if (seen->memory &&
-        largest > json_integer_value(json_object_get(memory, "peak_resident_kib")) * 5 / 4 + 8192) {
-        json_object_set_new(memory, "peak_resident_kib", json_integer(largest));
-        add_note(document, "peak resident memory is the largest process's; the other memory "
-                           "figures are the first process's");
-    }
-    if (memory)
-        json_object_set_new(document, "memory", memory);
-    if (options->rusage && seen->attached)
-        add_note(document, "there are no getrusage figures: they go only to a program's parent");
-    if (seen->attached)
+    pk_lower_quality(seen->last_look, PAPIKIT_SOURCE_RUSAGE, PAPIKIT_QUALITY_ESTIMATED,
+                     "it was last read up to 50 ms before the process ended");
+    return seen->last_look;
+}
+
+static void add_identity(pk_node *whole, const session *self, pid_t pid) {
+    pk_facts *facts = pk_edit_facts(whole);
+    whole->pid = pid;
+    for (char **word = self->subject; *word; word++)
+        PK_PUSH(pk_arena_of(whole), &facts->command, const char *, pk_name(whole, *word));
+    if (self->rank < 0)
         return;
-    if (options->rusage)
-        json_object_set_new(document, "rusage", rusage_json(&seen->usage));
-    json_object_set_new(document, WIFSIGNALED(status) ? "signal" : "exit_status",
-                        json_integer(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status)));
-    char *who = self->rank < 0 ? text_of("the program") : text_of("rank %ld", self->rank);
-    if (WIFSIGNALED(status))
-        add_note(document, "%s was killed by signal %d (%s)", who, WTERMSIG(status),
-                 strsignal(WTERMSIG(status)));
-    if (waitpid(-1, NULL, WNOHANG) == 0)
-        add_note(document, "processes outlived %s, and are counted only up to its end", who);
-    free(who);
+    whole->rank = self->rank;
+    facts->job_size = self->ranks;
+    facts->job = pk_name(whole, self->job);
 }
 
-static int64_t nanoseconds(struct timeval time) {
-    return time.tv_sec * 1000000000 + time.tv_usec * 1000;
-}
-
-/* The kernel takes the counters off a program that gains privilege, and says nothing. If that
- * happened to a descendant, it shows as processor time that the counters did not see. */
-static void check_for_privilege(json_t *document, const session *self, const watch *seen) {
-    int64_t watched = PAPIKIT_NOT_COUNTED;
-    if (self->witness)
-        papikit_set_stop(self->witness, &watched, 1);
-    int64_t used = nanoseconds(seen->usage.ru_utime) + nanoseconds(seen->usage.ru_stime);
-    if (self->privileged || (watched >= 0 && used > 4 * watched + 10000000))
-        downgrade(
-            document, "perf", PAPIKIT_QUALITY_NOT_COUNTED,
-            "the kernel stops counting a program that is set-user-id, set-group-id, has "
-            "capabilities or cannot be read: run as its owner, or set PAPIKIT_SOURCES=rusage");
+static void add_outcome(pk_node *whole, const session *self, watch *seen, int status) {
+    const struct rusage *usage = seen->attached ? NULL : &seen->usage;
+    if (self->options->memory && seen->attached && !seen->memory.is_known)
+        seen->memory = memory_of(seen->attached);
+    if (self->options->memory)
+        add_memory(whole, seen->memory, usage);
+    if (self->options->rusage)
+        add_rusage(whole, usage);
+    add_ending(whole, self, seen->attached ? seen->attached_status : status);
+    if (!seen->attached && waitpid(-1, NULL, WNOHANG) == 0)
+        pk_add_note(whole, "processes outlived the program, and are counted only up to its end");
 }
 
 /* The program that started us is waiting for its settings. */
@@ -254,7 +248,7 @@ static void release_program(const setting *variables) {
 
 outcome run_once(const session *self) {
     outcome result = {.held_process = -1};
-    watch seen = {.attached = (pid_t)self->options->pid};
+    watch seen = {.attached = (pid_t)self->options->pid, .attached_status = ENDING_UNKNOWN};
     if (self->witness)
         must(papikit_set_start(self->witness));
     must(papikit_set_start(self->totals));
@@ -272,20 +266,14 @@ outcome run_once(const session *self) {
     wait_for_end(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
 
-    result.document =
-        lost && seen.last_look ? json_incref(seen.last_look) : counts_of(self->totals);
-    if (lost && seen.last_look)
-        downgrade(result.document, "rusage", PAPIKIT_QUALITY_ESTIMATED,
-                  "it was last read up to 50 ms before the process ended");
-    json_decref(seen.last_look);
-    check_for_privilege(result.document, self, &seen);
-    json_object_set_new(result.document, "pid", json_integer(pid));
-    add_identity(result.document, self);
-    add_ending(result.document, self, &seen, result.status);
-    follower_report(self->follower, result.document, self->rank < 0 ? 0 : self->rank);
-    add_coverage_note(result.document);
-    add_regions(result.document, self->setting->scratch);
+    pk_node *whole = final_counts(self, &seen, lost);
+    check_for_privilege(whole, self, &seen.usage);
+    add_identity(whole, self, pid);
+    add_outcome(whole, self, &seen, result.status);
+    follower_report(self->follower, whole, self->rank < 0 ? 0 : self->rank);
+    add_regions(whole, self->setting->scratch);
     if (self->options->simulate)
-        finish_simulation(result.document, self, pid, lost);
+        finish_simulation(whole, self, pid, lost);
+    must(pk_finish_result(whole, &result.result));
     return result;
 }

@@ -90,40 +90,39 @@ void keep_dumps(int watcher, const char *folder) {
 /* Only the forking thread can be dumped before a fork, so a child that goes on without exec, and
  * ends with a second thread's dump, may be reporting that thread's past as its own. */
 static bool has_forked_threads(const char *path, pid_t root) {
-    json_t *suspects = allocated(json_object());
+    pk_arena arena = {0};
+    pk_index with_threads = {0}, with_exec = {0};
     DIR *folder = opendir(path);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        char *tail = NULL, key[24];
+        char *tail = NULL;
         long pid =
             strncmp(entry->d_name, "out.", 4) == 0 ? strtol(entry->d_name + 4, &tail, 10) : root;
-        snprintf(key, sizeof key, "%ld", pid);
         if (pid != root && strncmp(tail, ".exec", 5) == 0)
-            json_object_set_new(suspects, key, json_false());
-        else if (pid != root && strcmp(tail, "-02") == 0 && !json_object_get(suspects, key))
-            json_object_set_new(suspects, key, json_true());
+            pk_index_add(&arena, &with_exec, pk_intern_printf(&arena, "%ld", pid));
+        else if (pid != root && strcmp(tail, "-02") == 0)
+            pk_index_add(&arena, &with_threads, pk_intern_printf(&arena, "%ld", pid));
     }
     if (folder)
         closedir(folder);
-    bool found = false;
-    const char *key;
-    json_t *suspect;
-    json_object_foreach (suspects, key, suspect)
-        found |= json_is_true(suspect);
-    json_decref(suspects);
+    bool found = arena.failed;
+    PK_EACH (const pk_entry, suspect, with_threads.entries)
+        found |= !pk_index_find(&with_exec, suspect->key);
+    pk_arena_free(&arena);
     return found;
 }
 
-void finish_simulation(json_t *document, const session *self, pid_t root, bool lost) {
+void finish_simulation(pk_node *whole, const session *self, pid_t root, bool lost) {
     const char *folder = self->setting->simulation;
     char *path = text_of("%s/log", folder), *log = file_contents(path, NULL);
     if (lost && log && *log)
-        add_note(document, "valgrind said: %.1000s", log);
+        pk_add_note(whole, "valgrind said: %.1000s", log);
     if (self->options->per_thread)
-        add_note(document, "there are no per-thread figures under --simulate");
+        pk_add_note(whole, "there are no per-thread figures under --simulate");
     if (has_forked_threads(folder, root))
-        downgrade(document, "valgrind", PAPIKIT_QUALITY_ESTIMATED,
-                  "a process with threads forked, and the simulator may have counted the earlier "
-                  "work of its other threads again in each child");
+        pk_lower_quality(
+            whole, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_ESTIMATED,
+            "a process with threads forked, and the simulator may have counted the earlier "
+            "work of its other threads again in each child");
     empty_folder(folder);
     free(path);
     free(log);

@@ -44,16 +44,17 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     char *named = options->events;
     /* An event may be named twice: by -a and -e, or in PAPIEX_DEFAULT_ARGS as well. */
     append(&named, "%s", useful ? useful : "");
-    json_t *seen = allocated(json_object());
+    pk_arena arena = {0};
+    pk_index seen = {0};
     options->events = NULL;
     for (char *rest = named, *name; (name = strsep(&rest, ","));) {
         int32_t known = papikit_event_find(name);
         const char *key = known ? papikit_event_name(known) : name;
-        if (*name && !json_object_get(seen, key))
+        if (*name && !pk_index_find(&seen, key))
             append(&options->events, "%s,", name);
-        json_object_set_new_nocheck(seen, key, json_true());
+        allocated(pk_index_add(&arena, &seen, key));
     }
-    json_decref(seen);
+    pk_arena_free(&arena);
     free(named);
     free(useful);
     return papikit_set_open(options->events, &counting, totals);
@@ -83,13 +84,22 @@ static void show_progress(const run_options *options, long done) {
         fputs("\r\033[K", stderr);
 }
 
+static papikit_result *merged_runs(papikit_result **runs, long done, long wanted) {
+    papikit_result *merged;
+    must(papikit_result_merge((const papikit_result *const *)runs, (uint64_t)done,
+                              PAPIKIT_MERGE_RUNS, &merged));
+    if (done < wanted)
+        pk_add_note(merged, "only %ld of the %ld runs were made", done, wanted);
+    must(pk_finish_result(merged, &merged));
+    return merged;
+}
+
 /* The status is that of the first run that failed. A signal ends the series. */
 static outcome run_repeatedly(const session *self) {
     const run_options *options = self->options;
-    papikit_result **runs = allocated(calloc((size_t)options->repeat, sizeof(papikit_result *))),
-                   *merged;
+    papikit_result **runs = allocated(calloc((size_t)options->repeat, sizeof(papikit_result *)));
     outcome last = {0};
-    long done = 0, failed = 0;
+    long done = 0;
     int status = 0;
     off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR); /* Each run gets a file from the same place. */
     while (done < options->repeat && !last.interrupted && !WIFSIGNALED(last.status)) {
@@ -97,30 +107,15 @@ static outcome run_repeatedly(const session *self) {
         if (input >= 0)
             lseek(STDIN_FILENO, input, SEEK_SET);
         last = run_once(self);
-        status = status && !WIFSIGNALED(last.status) ? status : last.status;
-        if (!last.document)
+        if (!status || WIFSIGNALED(last.status))
+            status = last.status;
+        if (!last.result)
             break;
-        failed += last.status != 0;
-        runs[done++] = result_of_json(last.document);
-        json_decref(last.document);
+        runs[done++] = last.result;
     }
     show_progress(options, options->repeat);
     last.status = status;
-    last.document = NULL;
-    if (done) {
-        must(papikit_result_merge((const papikit_result *const *)runs, (uint64_t)done,
-                                  PAPIKIT_MERGE_RUNS, &merged));
-        last.document = json_of_result(merged);
-        papikit_result_free(merged);
-        if (done < options->repeat)
-            add_note(last.document, "only %ld of the %ld runs were made", done, options->repeat);
-        if (WIFEXITED(status))
-            json_object_set_new(last.document, "exit_status", json_integer(WEXITSTATUS(status)));
-        if (failed)
-            add_note(last.document, "%ld of the runs failed, and are in the statistics", failed);
-        if (json_object_get(last.document, "threads"))
-            add_note(last.document, "the per-thread figures are those of the last run");
-    }
+    last.result = done ? merged_runs(runs, done, options->repeat) : NULL;
     while (done)
         papikit_result_free(runs[--done]);
     free(runs);
@@ -186,18 +181,18 @@ static _Noreturn void measure(session *self) {
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 
     outcome run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
-    if (!run.document) {
+    papikit_result *result = run.result;
+    if (!result) {
         if (folder.path)
             rmdir(folder.path);
         end_as(run.status);
     }
-    papikit_result *result = result_of_json(run.document);
     /* The ranks of a job that has a folder leave the console to the last of them. */
     if (!options->files || self->rank < 0)
         show(options, result);
     bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
     saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
-    papikit_result *job = options->files ? write_files(self, &folder, run.document, result) : NULL;
+    papikit_result *job = options->files ? write_files(self, &folder, result) : NULL;
     if (job && !options->no_summary)
         show(options, job);
     /* If a rank dies, no aggregate comes, so the first rank always says where to look. */

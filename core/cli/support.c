@@ -1,10 +1,15 @@
-/* Messages, strings and JSON for the commands, which give up when memory runs out. */
+/* Messages, strings and paths for the commands, which give up when memory runs out. */
 #include "cli.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifndef BIN_TO_LIB
+#define BIN_TO_LIB "../lib"
+#define BIN_TO_INCLUDE "../include"
+#endif
 
 static void say(const char *format, va_list arguments) {
     char line[4096];
@@ -95,6 +100,14 @@ char *installed_path(const char *relative_to_bin) {
     return path;
 }
 
+char *library_folder(void) {
+    return installed_path(BIN_TO_LIB);
+}
+
+char *include_folder(void) {
+    return installed_path(BIN_TO_INCLUDE);
+}
+
 char *file_contents(const char *path, size_t *length) {
     enum { MOST = 1 << 14 };
     FILE *file = fopen(path, "re");
@@ -120,49 +133,4 @@ void print_result(FILE *stream, const papikit_result *result, int32_t format, ui
     FETCH_TEXT(text, papikit_result_format, result, format, style)
     fputs(text, stream);
     free(text);
-}
-
-json_t *json_of_result(const papikit_result *result) {
-    char *text = NULL;
-    FETCH_TEXT(text, papikit_result_format, result, PAPIKIT_FORMAT_JSON, 0)
-    json_t *json = allocated(json_loads(text, 0, NULL));
-    free(text);
-    return json;
-}
-
-papikit_result *result_of_json(const json_t *json) {
-    char *text = allocated(json_dumps(json, JSON_COMPACT));
-    papikit_result *result;
-    must(papikit_result_parse(text, strlen(text), &result));
-    free(text);
-    return result;
-}
-
-json_t *json_of_text(const char *bytes) {
-    json_t *string = json_string(bytes);
-    if (string)
-        return string;
-    char *plain = allocated(strdup(bytes));
-    for (char *at = plain; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = allocated(json_string(plain));
-    free(plain);
-    return string;
-}
-
-void push(json_t *object, const char *key, json_t *item) {
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_array());
-    if (json_array_append_new(json_object_get(object, key), item) != 0)
-        die("out of memory");
-}
-
-void add_note(json_t *document, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    char *note = formatted(format, arguments);
-    va_end(arguments);
-    push(document, "notes", json_of_text(note));
-    free(note);
 }

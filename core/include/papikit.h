@@ -240,6 +240,9 @@ typedef struct papikit_result_info {
     uint64_t threads;
     uint64_t hotspots;
     uint64_t notes;
+    uint64_t gaps; /* since 1.1, as is all below */
+    uint64_t environment;
+    int64_t complete; /* 1 if nothing that should have been counted is missing; else 0 */
 } papikit_result_info;
 
 PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
@@ -305,6 +308,70 @@ PAPIKIT_API int32_t papikit_result_hotspot(const papikit_result *result, uint64_
 PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,
                                         const char **note);
 
+/* Something that should have been counted, and was not. The values that it touches are not exact,
+ * and the result is not complete. Gaps add up when results merge. */
+typedef struct papikit_gap {
+    uint64_t size;
+    int64_t count;      /* how many are missing */
+    const char *what;   /* a word such as "process", "rank", "call" or "ending" */
+    const char *where;  /* what it touches: "totals", "regions", "everything" or "nothing" */
+    const char *region; /* with "regions", the path of the one region that it touches; else "" */
+    const char *reason;
+} papikit_gap;
+
+PAPIKIT_API int32_t papikit_result_gap(const papikit_result *result, uint64_t index,
+                                       papikit_gap *gap);
+
+/* One fact about where a result was measured: "processor", "libc", "runtime", "hash_seed" and so
+ * on, or an environment variable that changes what is run or counted. */
+typedef struct papikit_setting {
+    uint64_t size;
+    const char *name;
+    const char *value;
+} papikit_setting;
+
+PAPIKIT_API int32_t papikit_result_environment(const papikit_result *result, uint64_t index,
+                                               papikit_setting *setting);
+
+/* Adds a fact to the environment of this process's later results, or replaces one. A binding gives
+ * its "runtime", such as "OCaml 5.1.1", and its "hash_seed". Up to 32 names, of 1,024 bytes each,
+ * as are their values. */
+PAPIKIT_API int32_t papikit_environment_record(const char *name, const char *value);
+
+/* A result as a flat table, as in CSV: a row for each event of the whole, its regions, its ranks,
+ * its threads and their regions. Only ranks' and threads' rows have a rank or a pid. An absent
+ * number is PAPIKIT_NOT_COUNTED. */
+typedef struct papikit_row {
+    uint32_t size;
+    int32_t source;
+    int32_t domain;
+    int32_t quality;
+    int64_t rank;
+    int64_t pid;
+    int64_t tid;
+    int64_t calls;
+    int64_t elapsed_ns;
+    int64_t value;
+    int64_t self;
+    int64_t gc;
+    int64_t overhead;
+    const char *thread; /* its name, where there is a tid; else "" */
+    const char *region; /* its path, as "solve/sweep"; valid until the next row is read */
+    const char *event;
+} papikit_row;
+
+typedef struct papikit_rows papikit_rows;
+
+/* Begins reading the result's `count` rows. The result must outlive them. */
+PAPIKIT_API int32_t papikit_result_rows(const papikit_result *result, papikit_rows **rows,
+                                        uint64_t *count);
+
+/* PAPIKIT_EINVAL after the last row. */
+PAPIKIT_API int32_t papikit_rows_next(papikit_rows *rows, papikit_row *row);
+
+/* Takes NULL too. */
+PAPIKIT_API void papikit_rows_free(papikit_rows *rows);
+
 enum papikit_format {
     PAPIKIT_FORMAT_TEXT = 0,
     PAPIKIT_FORMAT_JSON = 1,
@@ -314,6 +381,10 @@ enum papikit_format {
     PAPIKIT_FORMAT_MARKDOWN = 5,   /* comparisons only */
     PAPIKIT_FORMAT_TERSE = 6       /* lines of count, then name */
 };
+
+/* The format that a file's suffix asks for, in any letter case: .txt, .csv, .html or .md. Any other
+ * path is JSON. */
+PAPIKIT_API int32_t papikit_format_for(const char *path);
 
 /* Bits that adjust PAPIKIT_FORMAT_TEXT. */
 enum papikit_style {
@@ -333,7 +404,7 @@ PAPIKIT_API int32_t papikit_result_format(const papikit_result *result, int32_t 
 PAPIKIT_API int32_t papikit_result_save(const papikit_result *result, int32_t format,
                                         const char *path);
 
-/* Reads a JSON result of up to 256 MiB, with regions up to 128 deep. Given a directory, it merges
+/* Reads a JSON result of up to 4 GiB, with regions up to 128 deep. Given a directory, it merges
  * the ranks of the job in it. PAPIKIT_EIO, PAPIKIT_EFORMAT or PAPIKIT_ELIMIT for a bad file. */
 PAPIKIT_API int32_t papikit_result_load(const char *path, papikit_result **result);
 PAPIKIT_API int32_t papikit_result_parse(const char *json, uint64_t length,
@@ -345,7 +416,9 @@ enum papikit_merge {
     PAPIKIT_MERGE_RUNS = 2   /* repeats of one measurement: their counts become samples */
 };
 
-/* PAPIKIT_EMISMATCH if the results do not belong together. */
+/* PAPIKIT_EMISMATCH if the results do not belong together. Among repeats, a region that a run
+ * never entered counts as zero there, and a run that failed while others did not is named in the
+ * notes and left out of the samples. */
 PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, uint64_t count,
                                          int32_t how, papikit_result **merged);
 
@@ -462,14 +535,21 @@ PAPIKIT_API int32_t papikit_hotspots_stop(papikit_result **result);
 
 typedef struct papikit_comparison papikit_comparison;
 
+enum papikit_compare_flag {
+    PAPIKIT_COMPARE_WITHOUT_GC = 1 /* compare and limit each count less the collector's share */
+};
+
 typedef struct papikit_compare_options {
     uint64_t size;
     double confidence;     /* of the intervals, between 0 and 1; 0 is 0.95 */
     const char *fail_over; /* limits on growth in percent, as "TOT_INS=2,PAGE_FAULTS=10"; or NULL */
+    uint64_t flags;        /* papikit_compare_flag bits; since 1.1 */
 } papikit_compare_options;
 
 /* Compares the totals and the regions. PAPIKIT_EMISMATCH if a value is missing on one side, if the
- * two differ in source, domain or scope, or if an event with a limit was not counted. */
+ * two differ in source, domain or scope, or if an event with a limit was not counted. With any
+ * limit, also if a result is not complete or the jobs differ in size; with none, the notes warn of
+ * those. PAPIKIT_EINVAL if an event has two limits. */
 PAPIKIT_API int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
                                     const papikit_compare_options *options,
                                     papikit_comparison **comparison);
@@ -480,6 +560,22 @@ PAPIKIT_API void papikit_comparison_free(papikit_comparison *comparison);
 /* How many changes there are, and how many of them are past their limit. */
 PAPIKIT_API int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,
                                             uint64_t *failures);
+
+typedef struct papikit_comparison_info {
+    uint64_t size;
+    uint64_t changes;
+    uint64_t failures;
+    uint64_t inconclusive;
+    uint64_t notes;
+} papikit_comparison_info;
+
+PAPIKIT_API int32_t papikit_comparison_describe(const papikit_comparison *comparison,
+                                                papikit_comparison_info *info);
+
+/* A line to read beside the changes: a warning, a difference between the two environments, or a
+ * note of either result. */
+PAPIKIT_API int32_t papikit_comparison_note(const papikit_comparison *comparison, uint64_t index,
+                                            const char **note);
 
 /* One event's change. Absent numbers are NaN. The strings last as long as the comparison. */
 typedef struct papikit_change {
@@ -494,6 +590,12 @@ typedef struct papikit_change {
     double low; /* Welch's interval on `percent`, where both sides have samples */
     double high;
     double limit;
+    int32_t inconclusive; /* since 1.1, as is all below. 1 if past its limit but within noise */
+    int32_t runs_needed;  /* on each side, to settle an inconclusive change; else 0 */
+    double shift;         /* the typical run's change in percent (Hodges-Lehmann), given samples */
+    double p_value;       /* of the Mann-Whitney test, two-sided */
+    double gc_before;     /* with PAPIKIT_COMPARE_WITHOUT_GC: the share that was taken off */
+    double gc_after;
 } papikit_change;
 
 PAPIKIT_API int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,

@@ -21,9 +21,9 @@ static pthread_key_t thread_end_key;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 /* Raw system calls: no cancellation point, and safe in a signal handler or after vfork. */
-static void tell(enum message_kind kind) {
+static void tell(enum message_kind kind, int exit_status) {
     int saved = errno;
-    message note = {kind, (int32_t)syscall(SYS_getpid), (int32_t)syscall(SYS_gettid)};
+    message note = {kind, (int32_t)syscall(SYS_getpid), (int32_t)syscall(SYS_gettid), exit_status};
     long line = command_address_length
                     ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)
                     : -1;
@@ -40,12 +40,12 @@ static void tell(enum message_kind kind) {
 
 static void thread_begins(enum message_kind kind) {
     pthread_setspecific(thread_end_key, &thread_end_key);
-    tell(kind);
+    tell(kind, 0);
 }
 
 static void thread_ends(void *unused) {
     (void)unused;
-    tell(THREAD_ENDS);
+    tell(THREAD_ENDS, 0);
 }
 
 static void forked(void) {
@@ -53,8 +53,8 @@ static void forked(void) {
 }
 
 static void process_ends(int status, void *unused) {
-    (void)status, (void)unused;
-    tell(PROCESS_ENDS);
+    (void)unused;
+    tell(PROCESS_ENDS, status);
 }
 
 /* The command is a grandchild, so that the program finds no child that it did not start. */
@@ -178,7 +178,7 @@ int prctl(int option, ...) {
 }
 
 void _exit(int status) { /* NOLINT(bugprone-reserved-identifier) */
-    tell(PROCESS_ENDS);
+    tell(PROCESS_ENDS, status);
     for (;;)
         syscall(SYS_exit_group, status);
 }

@@ -28,6 +28,7 @@ enum message_kind {
 
 typedef struct message {
     int32_t kind, pid, tid;
+    int32_t exit_status; /* with PROCESS_ENDS */
 } message;
 
 static inline socklen_t socket_address(const char *name, struct sockaddr_un *address) {

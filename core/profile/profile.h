@@ -3,6 +3,7 @@
 #define PK_PROFILE_H
 
 #include "../count/count.h"
+#include "../result/result.h"
 
 typedef struct pk_recording {
     pk_counter counter;
@@ -15,5 +16,8 @@ typedef struct pk_recording {
 } pk_recording;
 
 PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
+
+/* Gives the result the recording's samples by function. It sorts the addresses. */
+PK_INTERNAL void pk_name_hotspots(pk_node *whole, pk_recording *recording);
 
 #endif

@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT, run
 
-LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "doctor", "report"}
+LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "doctor"}
 # The other folders that each may include and call. All but preload also see the public headers.
 MAY_USE = {
     "base": set(),
@@ -19,12 +19,9 @@ MAY_USE = {
     "region": {"base", "source", "count", "result", "format"},
     "profile": {"base", "source", "count", "result"},
     "doctor": LIBRARY,
-    "report": LIBRARY,
     "cli": LIBRARY | {"preload"},
     "preload": set(),
 }
-# Folders whose files still call each other in circles.
-TANGLED = {"report", "cli"}
 
 
 def sources(core, pattern="*.[ch]"):
@@ -137,7 +134,7 @@ def test_folders_call_only_those_below(symbols):
     assert forbidden_uses(uses_between(symbols)) == []
 
 
-@pytest.mark.parametrize("folder", [folder for folder in FOLDERS if folder not in TANGLED])
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_files_form_no_cycle(folder, symbols):
     assert cycle_in(folder, uses_between(symbols)) == []
 

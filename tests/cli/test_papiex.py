@@ -103,7 +103,7 @@ def test_a_program_keeps_libpapi_to_itself(instrumented):
 def test_regions_lost_in_a_crash_are_owned_up_to(stat, instrumented):
     done = stat(instrumented, "crash", check=False)
     assert "regions" not in done.result
-    assert "regions and calipers of 1 of the processes are missing" in done.stderr
+    assert "1 process is missing from the regions" in done.stderr
 
 
 def test_papiex_config():

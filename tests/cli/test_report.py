@@ -98,7 +98,7 @@ def test_names_stay_text():
     content = document({}, regions=[region(name, 1, 1) for name in names])
     rows = csv.DictReader(io.StringIO(report(content, "--csv", "-").stdout))
     assert [row["region"] for row in rows] == [*names[:3], "'=1+1", "' @cmd", names[5]]
-    shown = re.findall(r"^region (.*): 1 call", report(content).stdout, re.MULTILINE)
+    shown = re.findall(r"^  (.*?) +1 +1 ns", report(content).stdout, re.MULTILINE)
     assert shown == [names[0], r"line\nbreak", *names[2:5], r"\x1b[2Jx"]
 
 

@@ -22,7 +22,9 @@ CORE_C = [
     "core/count",
     "core/region",
     "core/profile",
-    "core/report",
+    "core/result",
+    "core/format",
+    "core/doctor",
     "core/cli",
     "core/preload",
 ]

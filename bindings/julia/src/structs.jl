@@ -66,6 +66,10 @@ const papikit_step = (
     nothing = 2,
 )
 
+const papikit_compare_flag = (
+    without_gc = 1,
+)
+
 Base.@kwdef struct papikit_options
     size::UInt32 = sizeof(papikit_options)
     flags::UInt32 = 0
@@ -106,6 +110,9 @@ struct papikit_result_info
     threads::UInt64
     hotspots::UInt64
     notes::UInt64
+    gaps::UInt64
+    environment::UInt64
+    complete::Int64
 end
 
 struct papikit_statistics
@@ -134,6 +141,40 @@ struct papikit_hotspot
     share::Float64
 end
 
+struct papikit_gap
+    size::UInt64
+    count::Int64
+    what::Cstring
+    var"where"::Cstring
+    region::Cstring
+    reason::Cstring
+end
+
+struct papikit_setting
+    size::UInt64
+    name::Cstring
+    value::Cstring
+end
+
+struct papikit_row
+    size::UInt32
+    source::Int32
+    domain::Int32
+    quality::Int32
+    rank::Int64
+    pid::Int64
+    tid::Int64
+    calls::Int64
+    elapsed_ns::Int64
+    value::Int64
+    self::Int64
+    gc::Int64
+    overhead::Int64
+    thread::Cstring
+    region::Cstring
+    event::Cstring
+end
+
 Base.@kwdef struct papikit_sampling
     size::UInt64 = sizeof(papikit_sampling)
     runs::UInt64 = 0
@@ -154,6 +195,15 @@ Base.@kwdef struct papikit_compare_options
     size::UInt64 = sizeof(papikit_compare_options)
     confidence::Float64 = 0
     fail_over::Cstring = C_NULL
+    flags::UInt64 = 0
+end
+
+struct papikit_comparison_info
+    size::UInt64
+    changes::UInt64
+    failures::UInt64
+    inconclusive::UInt64
+    notes::UInt64
 end
 
 struct papikit_change
@@ -168,6 +218,12 @@ struct papikit_change
     low::Float64
     high::Float64
     limit::Float64
+    inconclusive::Int32
+    runs_needed::Int32
+    shift::Float64
+    p_value::Float64
+    gc_before::Float64
+    gc_after::Float64
 end
 
 struct papikit_event_info

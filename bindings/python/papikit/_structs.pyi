@@ -50,6 +50,8 @@ STEP_DONE: int
 STEP_WORK: int
 STEP_NOTHING: int
 
+COMPARE_WITHOUT_GC: int
+
 class value:
     source: int
     domain: int
@@ -79,6 +81,9 @@ class result_info:
     threads: int
     hotspots: int
     notes: int
+    gaps: int
+    environment: int
+    complete: int
 
 class statistics:
     runs: int
@@ -100,6 +105,34 @@ class hotspot:
     samples: int
     share: float
 
+class gap:
+    count: int
+    what: str
+    where: str
+    region: str
+    reason: str
+
+class setting:
+    name: str
+    value: str
+
+class row:
+    source: int
+    domain: int
+    quality: int
+    rank: int
+    pid: int
+    tid: int
+    calls: int
+    elapsed_ns: int
+    value: int
+    self_count: int
+    gc: int
+    overhead: int
+    thread: str
+    region: str
+    event: str
+
 class sampling(TypedDict, total=False):
     runs: int
     budget_ns: int
@@ -112,6 +145,13 @@ class hotspots_options(TypedDict, total=False):
 class compare_options(TypedDict, total=False):
     confidence: float
     fail_over: str | None
+    flags: int
+
+class comparison_info:
+    changes: int
+    failures: int
+    inconclusive: int
+    notes: int
 
 class change:
     failed: int
@@ -124,6 +164,12 @@ class change:
     low: float
     high: float
     limit: float
+    inconclusive: int
+    runs_needed: int
+    shift: float
+    p_value: float
+    gc_before: float
+    gc_after: float
 
 class event_info:
     event: int

@@ -104,6 +104,9 @@ pattern StepWork = 1
 pattern StepNothing :: Int32
 pattern StepNothing = 2
 
+pattern CompareFlagWithoutGc :: Int32
+pattern CompareFlagWithoutGc = 1
+
 data {-# CTYPE "papikit_options" #-} Options = Options
   { optionsFlags :: !Word32,
     optionsScope :: !Int32,
@@ -166,11 +169,14 @@ data {-# CTYPE "papikit_result_info" #-} ResultInfo = ResultInfo
     resultInfoRegions :: !Word64,
     resultInfoThreads :: !Word64,
     resultInfoHotspots :: !Word64,
-    resultInfoNotes :: !Word64
+    resultInfoNotes :: !Word64,
+    resultInfoGaps :: !Word64,
+    resultInfoEnvironment :: !Word64,
+    resultInfoComplete :: !Int64
   }
 
 receiveResultInfo :: (Ptr ResultInfo -> IO ()) -> IO ResultInfo
-receiveResultInfo fill = withStruct 128 $ \p -> do
+receiveResultInfo fill = withStruct 152 $ \p -> do
   fill p
   ResultInfo
     <$> peekByteOff p 4
@@ -189,6 +195,9 @@ receiveResultInfo fill = withStruct 128 $ \p -> do
     <*> peekByteOff p 104
     <*> peekByteOff p 112
     <*> peekByteOff p 120
+    <*> peekByteOff p 128
+    <*> peekByteOff p 136
+    <*> peekByteOff p 144
 
 data {-# CTYPE "papikit_statistics" #-} Statistics = Statistics
   { statisticsRuns :: !Word64,
@@ -242,6 +251,74 @@ receiveHotspot fill = withStruct 40 $ \p -> do
     <*> peekByteOff p 24
     <*> peekByteOff p 32
 
+data {-# CTYPE "papikit_gap" #-} Gap = Gap
+  { gapCount :: !Int64,
+    gapWhat :: !ByteString,
+    gapWhere :: !ByteString,
+    gapRegion :: !ByteString,
+    gapReason :: !ByteString
+  }
+
+receiveGap :: (Ptr Gap -> IO ()) -> IO Gap
+receiveGap fill = withStruct 48 $ \p -> do
+  fill p
+  Gap
+    <$> peekByteOff p 8
+    <*> copyText p 16
+    <*> copyText p 24
+    <*> copyText p 32
+    <*> copyText p 40
+
+data {-# CTYPE "papikit_setting" #-} Setting = Setting
+  { settingName :: !ByteString,
+    settingValue :: !ByteString
+  }
+
+receiveSetting :: (Ptr Setting -> IO ()) -> IO Setting
+receiveSetting fill = withStruct 24 $ \p -> do
+  fill p
+  Setting
+    <$> copyText p 8
+    <*> copyText p 16
+
+data {-# CTYPE "papikit_row" #-} Row = Row
+  { rowSource :: !Int32,
+    rowDomain :: !Int32,
+    rowQuality :: !Int32,
+    rowRank :: !Int64,
+    rowPid :: !Int64,
+    rowTid :: !Int64,
+    rowCalls :: !Int64,
+    rowElapsedNs :: !Int64,
+    rowValue :: !Int64,
+    rowSelf :: !Int64,
+    rowGc :: !Int64,
+    rowOverhead :: !Int64,
+    rowThread :: !ByteString,
+    rowRegion :: !ByteString,
+    rowEvent :: !ByteString
+  }
+
+receiveRow :: (Ptr Row -> IO ()) -> IO Row
+receiveRow fill = withStruct 112 $ \p -> do
+  fill p
+  Row
+    <$> peekByteOff p 4
+    <*> peekByteOff p 8
+    <*> peekByteOff p 12
+    <*> peekByteOff p 16
+    <*> peekByteOff p 24
+    <*> peekByteOff p 32
+    <*> peekByteOff p 40
+    <*> peekByteOff p 48
+    <*> peekByteOff p 56
+    <*> peekByteOff p 64
+    <*> peekByteOff p 72
+    <*> peekByteOff p 80
+    <*> copyText p 88
+    <*> copyText p 96
+    <*> copyText p 104
+
 data {-# CTYPE "papikit_sampling" #-} Sampling = Sampling
   { samplingRuns :: !Word64,
     samplingBudgetNs :: !Int64,
@@ -280,17 +357,35 @@ withHotspotsOptions record = lendStruct 48 $ \p -> do
 
 data {-# CTYPE "papikit_compare_options" #-} CompareOptions = CompareOptions
   { compareOptionsConfidence :: !Double,
-    compareOptionsFailOver :: !CString
+    compareOptionsFailOver :: !CString,
+    compareOptionsFlags :: !Word64
   }
 
 zeroCompareOptions :: CompareOptions
-zeroCompareOptions = CompareOptions 0 nullPtr
+zeroCompareOptions = CompareOptions 0 nullPtr 0
 
 withCompareOptions :: CompareOptions -> (Ptr CompareOptions -> IO a) -> IO a
-withCompareOptions record = lendStruct 24 $ \p -> do
+withCompareOptions record = lendStruct 32 $ \p -> do
   pokeByteOff p 8 (compareOptionsConfidence record)
   pokeByteOff p 16 (compareOptionsFailOver record)
+  pokeByteOff p 24 (compareOptionsFlags record)
 {-# INLINE withCompareOptions #-}
+
+data {-# CTYPE "papikit_comparison_info" #-} ComparisonInfo = ComparisonInfo
+  { comparisonInfoChanges :: !Word64,
+    comparisonInfoFailures :: !Word64,
+    comparisonInfoInconclusive :: !Word64,
+    comparisonInfoNotes :: !Word64
+  }
+
+receiveComparisonInfo :: (Ptr ComparisonInfo -> IO ()) -> IO ComparisonInfo
+receiveComparisonInfo fill = withStruct 40 $ \p -> do
+  fill p
+  ComparisonInfo
+    <$> peekByteOff p 8
+    <*> peekByteOff p 16
+    <*> peekByteOff p 24
+    <*> peekByteOff p 32
 
 data {-# CTYPE "papikit_change" #-} Change = Change
   { changeFailed :: !Int32,
@@ -302,11 +397,17 @@ data {-# CTYPE "papikit_change" #-} Change = Change
     changePercent :: !Double,
     changeLow :: !Double,
     changeHigh :: !Double,
-    changeLimit :: !Double
+    changeLimit :: !Double,
+    changeInconclusive :: !Int32,
+    changeRunsNeeded :: !Int32,
+    changeShift :: !Double,
+    changePValue :: !Double,
+    changeGcBefore :: !Double,
+    changeGcAfter :: !Double
   }
 
 receiveChange :: (Ptr Change -> IO ()) -> IO Change
-receiveChange fill = withStruct 80 $ \p -> do
+receiveChange fill = withStruct 120 $ \p -> do
   fill p
   Change
     <$> peekByteOff p 4
@@ -319,6 +420,12 @@ receiveChange fill = withStruct 80 $ \p -> do
     <*> peekByteOff p 56
     <*> peekByteOff p 64
     <*> peekByteOff p 72
+    <*> peekByteOff p 80
+    <*> peekByteOff p 84
+    <*> peekByteOff p 88
+    <*> peekByteOff p 96
+    <*> peekByteOff p 104
+    <*> peekByteOff p 112
 
 data {-# CTYPE "papikit_event_info" #-} EventInfo = EventInfo
   { eventInfoEvent :: !Int32,

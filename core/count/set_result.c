@@ -1,0 +1,42 @@
+/* A set's counts as a result. */
+#include "../result/result.h"
+#include "count.h"
+
+static void describe_set(pk_node *whole, const pk_set *set) {
+    const char *reason_lost = NULL;
+    pk_reserve_values(whole, set->count);
+    for (size_t i = 0; i < set->count; i++) {
+        papikit_value counted = pk_set_value(set, i);
+        pk_value value = pk_value_from(&counted, set->members[i].counter.level);
+        pk_add_value(whole, &value);
+        if (set->lost && set->members[i].slot >= 0)
+            reason_lost = counted.reason;
+    }
+    if (set->target.pid)
+        whole->pid = set->target.pid;
+    if (set->note)
+        pk_add_note(whole, "%s", set->note);
+    if (set->lost)
+        pk_record_gap(whole,
+                      (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason_lost, .count = 1});
+}
+
+int32_t papikit_set_result(papikit_set handle, papikit_result **result) {
+    if (!result)
+        return pk_null_argument();
+    *result = NULL;
+    pk_set *set;
+    int32_t status = pk_set_claim(handle, &set);
+    if (status)
+        return status;
+    if (pk_set_is_running(set))
+        pk_meter_read(pk_this_thread(), set);
+    int64_t elapsed_ns = pk_set_elapsed(set);
+    pk_node *whole = pk_begin_result(set->target.scope);
+    if (whole) {
+        whole->elapsed_ns = elapsed_ns;
+        describe_set(whole, set);
+    }
+    pk_set_release(set);
+    return pk_finish_result(whole, result);
+}

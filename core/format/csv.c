@@ -1,0 +1,104 @@
+/* A result as CSV: its rows, with their statistics, and then its hotspots. */
+#include "../result/rows.h"
+#include "../result/statistics.h"
+#include "format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Programs read these by position, so new columns go at the end. */
+static const char csv_head[] =
+    "rank,pid,tid,thread,region,calls,elapsed_ns,event,value,self,gc,source,domain,quality,share,"
+    "runs,min,max,mean,stddev,reason,function,module,samples,overhead,complete\n";
+
+static void csv_text(pk_text *out, const char *text) {
+    const char *start = text + strspn(text, " \t\r\n");
+    bool formula = *start && strchr("=+-@", *start);
+    if (!formula && !strpbrk(text, ",;\"\t\r\n")) {
+        pk_text_printf(out, "%s,", text);
+        return;
+    }
+    /* A leading apostrophe keeps a spreadsheet from running the text as a formula. */
+    pk_text_add(out, formula ? "\"'" : "\"");
+    for (; *text; text++)
+        pk_text_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    pk_text_add(out, "\",");
+}
+
+static void csv_count(pk_text *out, int64_t count) {
+    if (count != PK_ABSENT)
+        pk_text_printf(out, "%" PRId64, count);
+    pk_text_add(out, ",");
+}
+
+static void csv_real(pk_text *out, double value, int decimals) {
+    pk_text_printf(out, "%s,", isnan(value) ? "" : pk_fixed(value, decimals).text);
+}
+
+static void csv_place(pk_text *out, const pk_node *top, const pk_row *row) {
+    const pk_node *owner = row->member ? row->member : top;
+    csv_count(out, owner->rank);
+    csv_count(out, owner->pid);
+    csv_count(out, owner->tid);
+    csv_text(out, owner->tid == PK_ABSENT ? "" : pk_or_empty(owner->name));
+    /* A region that is written alone heads its own paths. */
+    const char *head = owner->calls == PK_ABSENT ? "" : pk_or_empty(owner->name);
+    pk_text path = {0};
+    pk_text_printf(&path, "%s%s%s", head, *head && *row->path ? "/" : "", row->path);
+    out->failed |= path.failed;
+    csv_text(out, path.failed ? "" : path.bytes);
+    free(path.bytes);
+    csv_count(out, row->node->calls);
+    csv_count(out, row->node->elapsed_ns);
+}
+
+static void csv_value(pk_text *out, const pk_value *value) {
+    papikit_statistics runs = pk_value_statistics(value, &out->failed);
+    csv_text(out, value->event);
+    csv_count(out, value->count);
+    csv_count(out, value->self);
+    csv_count(out, value->gc);
+    csv_text(out, papikit_source_name(value->source));
+    csv_text(out, papikit_domain_name(value->domain));
+    csv_text(out, papikit_quality_name(value->quality));
+    csv_real(out, value->share, 4);
+    csv_count(out, (int64_t)runs.runs);
+    csv_count(out, runs.min);
+    csv_count(out, runs.max);
+    csv_real(out, runs.runs > 1 ? runs.mean : NAN, 3);
+    csv_real(out, runs.stddev, 3);
+    csv_text(out, pk_or_empty(value->reason));
+}
+
+static void csv_end_row(pk_output *output, const pk_node *node, int64_t overhead) {
+    csv_count(&output->text, overhead);
+    pk_text_add(&output->text, pk_is_complete(node) ? "true\n" : "false\n");
+    pk_drain(output);
+}
+
+void pk_write_csv(pk_output *output, const pk_node *node) {
+    pk_text *out = &output->text;
+    papikit_rows *rows;
+    uint64_t count;
+    if (papikit_result_rows(node, &rows, &count)) {
+        out->failed = true;
+        return;
+    }
+    pk_text_add(out, csv_head);
+    for (pk_row row; pk_next_row(rows, &row);) {
+        csv_place(out, node, &row);
+        csv_value(out, &row.value);
+        pk_text_add(out, ",,,");
+        csv_end_row(output, node, row.value.overhead);
+    }
+    papikit_rows_free(rows);
+    PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
+        pk_text_add(out, ",,,,,,,,,,,,,,,,,,,,,");
+        csv_text(out, spot->function);
+        csv_text(out, pk_or_empty(spot->module));
+        csv_count(out, spot->samples);
+        csv_end_row(output, node, PK_ABSENT);
+    }
+}

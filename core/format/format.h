@@ -1,0 +1,99 @@
+/* Results and comparisons as JSON, text, CSV and HTML. */
+#ifndef PK_FORMAT_H
+#define PK_FORMAT_H
+
+#include "../result/result.h"
+
+/* ---- output.c: where text goes ---- */
+
+/* Text that stays in memory, or that goes to a file a piece at a time. */
+typedef struct pk_output {
+    pk_text text;
+    int file; /* or -1 */
+    int error;
+    uint64_t written;
+} pk_output;
+
+/* Writes out the text so far, if there is a file and enough text. */
+PK_INTERNAL void pk_drain(pk_output *output);
+
+typedef int32_t (*pk_render)(pk_output *output, const void *subject, int32_t format,
+                             uint32_t style);
+
+/* The first fills a caller's buffer, and the second replaces a file atomically. */
+PK_INTERNAL int32_t pk_render_to_buffer(pk_render render, const void *subject, int32_t format,
+                                        uint32_t style, char *buffer, uint64_t capacity,
+                                        uint64_t *length);
+PK_INTERNAL int32_t pk_render_to_file(pk_render render, const void *subject, int32_t format,
+                                      uint32_t style, const char *path);
+
+/* ---- save.c ---- */
+
+PK_INTERNAL int32_t pk_render_result(pk_output *output, const void *result, int32_t format,
+                                     uint32_t style);
+
+/* ---- numbers.c ---- */
+
+PK_INTERNAL pk_digits pk_grouped(int64_t count); /* "1,234", or "not counted" */
+PK_INTERNAL pk_digits pk_rounded(double value);  /* grouped, or to three figures if it is small */
+PK_INTERNAL pk_digits pk_duration(double nanoseconds);
+
+/* A count, or a mean of counts, with its unit if the event has one. */
+PK_INTERNAL pk_digits pk_amount(const char *event, int64_t count);
+PK_INTERNAL pk_digits pk_mean_amount(const char *event, double mean);
+
+/* ---- table.c ---- */
+
+enum { PK_MAX_COLUMNS = 20 };
+
+/* Rows of cells, to be laid out for a terminal, a page or Markdown. The first row is the head. */
+typedef struct pk_table {
+    char alignment[PK_MAX_COLUMNS + 1]; /* 'l' or 'r' for each column */
+    pk_text cells;                      /* each ends in a NUL */
+    size_t count;
+} pk_table;
+
+PK_INTERNAL PK_PRINTF(2) void pk_cell(pk_table *table, const char *format, ...);
+PK_INTERNAL void pk_cells(pk_table *table, const char *bar_separated);
+PK_INTERNAL void pk_text_cell(pk_table *table, pk_text *text); /* frees the text */
+
+/* Adds a column and its heading, before any other row. */
+PK_INTERNAL void pk_column(pk_table *table, char alignment, const char *heading);
+
+/* Writes and frees the table, leaving out columns that are empty below the head. */
+PK_INTERNAL void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t style,
+                                int indent);
+
+PK_INTERNAL void pk_add_html(pk_text *out, const char *text);
+PK_INTERNAL void pk_add_markdown(pk_text *out, const char *text);
+
+/* ---- phrases.c, views.c and region_table.c: what text and HTML share ---- */
+
+PK_INTERNAL void pk_add_title(pk_text *out, const pk_node *node);
+PK_INTERNAL void pk_add_member_label(pk_text *out, const pk_node *thread_or_rank);
+
+/* Whatever qualifies a region's figures, such as discarded calls, each after ", ". */
+PK_INTERNAL void pk_add_region_remarks(pk_text *out, const pk_node *region);
+
+/* The gaps, why each inexact value is so, and the notes, as a list of lines in `arena`. */
+PK_INTERNAL pk_list pk_explanations(pk_arena *arena, const pk_node *node);
+
+PK_INTERNAL pk_table pk_counts_table(const pk_node *node, uint32_t style);
+PK_INTERNAL pk_table pk_spread_table(pk_list members);
+PK_INTERNAL pk_table pk_members_table(pk_list members);
+PK_INTERNAL pk_table pk_hotspots_table(const pk_node *node, size_t limit);
+PK_INTERNAL pk_table pk_figures_table(const char *heading, pk_list figures);
+
+/* Writes up to `limit` regions, and returns how many more there are. */
+PK_INTERNAL size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format,
+                                         uint32_t style, size_t limit);
+
+/* ---- The formats ---- */
+
+PK_INTERNAL void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t style);
+PK_INTERNAL void pk_write_terse(pk_text *out, const pk_node *node);
+PK_INTERNAL void pk_write_csv(pk_output *output, const pk_node *node);
+PK_INTERNAL void pk_begin_page(pk_text *out, const char *title);
+PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
+
+#endif

@@ -1,0 +1,211 @@
+/* From JSON to a result, a node at a time. */
+#include "json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct result_reader {
+    pk_json_walk walk;
+    pk_arena *arena;
+    json_t *format, *version;
+    /* The first flaw in the content. Reading goes on, since a file of another program or a later
+     * version must be called that, and the keys that tell may come last. */
+    int32_t flaw;
+    const char *flaw_message;
+} result_reader;
+
+/* What kind of node is being read. */
+typedef struct node_place {
+    const char *description;
+    int regions_deep;
+    bool is_whole;
+} node_place;
+
+static void note_flaw(result_reader *self, int32_t status) {
+    if (!status || self->flaw)
+        return;
+    self->flaw = status;
+    self->flaw_message = pk_intern(self->arena, papikit_error_message());
+}
+
+static int32_t read_value(pk_node *node, const char *event, json_t *json) {
+    if (strlen(event) > PK_MAX_EVENT_NAME)
+        return pk_fail(PAPIKIT_ELIMIT, "an event's name is over %d bytes", PK_MAX_EVENT_NAME);
+    if (node->values.count == PK_MAX_EVENTS_A_NODE)
+        return pk_fail(PAPIKIT_ELIMIT, "it has over %d events", PK_MAX_EVENTS_A_NODE);
+    if (pk_position_of(node, event) >= 0)
+        return pk_fail(PAPIKIT_EFORMAT, "it has the key \"%s\" twice", pk_shown(event).text);
+    pk_arena scratch = {0};
+    pk_value value;
+    int32_t status = pk_read_record(&scratch, pk_value_type(), &value, json, event);
+    bool counted = value.quality != PAPIKIT_QUALITY_NOT_COUNTED;
+    if (!status && counted != (value.count != PK_ABSENT))
+        status = pk_fail(PAPIKIT_EFORMAT, "\"value\" of %s is not %s", pk_shown(event).text,
+                         counted ? "an integer" : "null, though it was not counted");
+    value.event = event;
+    if (!status)
+        pk_add_value(node, &value);
+    pk_arena_end(&scratch, &pk_arena_of(node)->failed);
+    return status;
+}
+
+static void read_values(result_reader *self, pk_node *node) {
+    /* Nodes mostly have as many values as the widest so far. */
+    size_t usual = node->store->recent.count;
+    pk_reserve_values(node, usual < 16 ? usual : 0);
+    for (size_t i = 0; pk_json_next(&self->walk, i, '}'); i++) {
+        json_t *event = pk_json_key(&self->walk), *json = pk_json_value(&self->walk);
+        if (json && !self->flaw)
+            note_flaw(self, read_value(node, json_string_value(event), json));
+        json_decref(event);
+        json_decref(json);
+    }
+}
+
+static void read_node(result_reader *self, pk_node *node, node_place place);
+
+static void read_nodes(result_reader *self, pk_node *parent, const pk_field *field,
+                       node_place outer) {
+    bool regions = strcmp(field->key, "regions") == 0;
+    node_place place = {regions ? "a region" : "a thread, process or rank",
+                        regions ? outer.regions_deep + 1 : 0, false};
+    pk_list *list = pk_edit_field(parent, field);
+    pk_list_reserve(self->arena, list, 0, sizeof(pk_node *));
+    for (size_t i = 0; pk_json_next(&self->walk, i, ']'); i++) {
+        if (place.regions_deep > PK_MAX_DEPTH) {
+            self->walk.status =
+                pk_fail(PAPIKIT_ELIMIT, "its regions are nested over %d deep", PK_MAX_DEPTH);
+        } else if (pk_json_enter(&self->walk, '{')) {
+            read_node(self, pk_add_node(parent, list), place);
+        } else {
+            json_decref(pk_json_value(&self->walk));
+            if (!self->walk.status)
+                note_flaw(self, pk_fail(PAPIKIT_EFORMAT, "\"%s\" of %s is not a list of objects",
+                                        field->key, outer.description));
+        }
+    }
+}
+
+static void read_node_member(result_reader *self, pk_node *node, const char *key,
+                             node_place place) {
+    const pk_field *field = pk_field_called(pk_node_type(), key);
+    bool is_format = strcmp(key, "format") == 0;
+    bool misplaced = !place.is_whole && (is_format || (field && field->flags & PK_WHOLE_ONLY));
+    if (misplaced) {
+        note_flaw(self, pk_fail(PAPIKIT_EFORMAT, "%s holds what only a whole result may",
+                                place.description));
+    } else if (field && field->type == PK_AS_VALUES && pk_json_enter(&self->walk, '{')) {
+        read_values(self, node);
+        return;
+    } else if (field && field->type == PK_AS_NODES && pk_json_enter(&self->walk, '[')) {
+        read_nodes(self, node, field, place);
+        return;
+    }
+    json_t *json = pk_json_value(&self->walk);
+    if (place.is_whole && (is_format || strcmp(key, "version") == 0)) {
+        json_t **head = is_format ? &self->format : &self->version;
+        json_decref(*head);
+        *head = json;
+        return;
+    }
+    if (json && !self->flaw)
+        note_flaw(self,
+                  pk_read_member(self->arena, pk_node_type(), node, key, json, place.description));
+    json_decref(json);
+}
+
+static int32_t check_node(const pk_node *node, node_place place) {
+    const pk_facts *facts = pk_facts_of(node);
+    const char *lacking = NULL;
+    if (place.regions_deep && node->calls == PK_ABSENT)
+        lacking = "calls";
+    if (place.regions_deep && !node->name)
+        lacking = "name";
+    if (place.is_whole && facts->scope < 0)
+        lacking = "scope";
+    if (!node->values.items)
+        lacking = "totals";
+    if (lacking)
+        return pk_fail(PAPIKIT_EFORMAT, "%s has no \"%s\"", place.description, lacking);
+    if (facts->job_size > PK_MAX_JOB_SIZE || node->rank >= PK_MAX_JOB_SIZE)
+        return pk_fail(PAPIKIT_ELIMIT, "its job has over %d ranks", PK_MAX_JOB_SIZE);
+    return PAPIKIT_OK;
+}
+
+static void read_node(result_reader *self, pk_node *node, node_place place) {
+    json_t *keys = json_object();
+    for (size_t i = 0; pk_json_next(&self->walk, i, '}'); i++) {
+        json_t *key = pk_json_key(&self->walk);
+        if (!key)
+            break;
+        const char *name = json_string_value(key);
+        if (json_object_get(keys, name))
+            note_flaw(self,
+                      pk_fail(PAPIKIT_EFORMAT, "it has the key \"%s\" twice", pk_shown(name).text));
+        pk_put(&self->arena->failed, keys, name, json_true());
+        read_node_member(self, node, name, place);
+        json_decref(key);
+    }
+    json_decref(keys);
+    if (!self->walk.status)
+        note_flaw(self, check_node(node, place));
+}
+
+static int32_t check_head(const result_reader *self) {
+    if (strcmp(pk_or_empty(json_string_value(self->format)), "papikit") != 0)
+        return pk_fail(PAPIKIT_EFORMAT,
+                       "it is not a papikit result: it lacks \"format\": \"papikit\"");
+    long long version = json_integer_value(self->version);
+    if (version > PK_FORMAT_VERSION)
+        return pk_fail(PAPIKIT_EFORMAT,
+                       "it is in format version %lld, and papikit %s reads up to version %d: it "
+                       "needs a newer papikit",
+                       version, PAPIKIT_VERSION, PK_FORMAT_VERSION);
+    if (version < 1)
+        return pk_fail(PAPIKIT_EFORMAT,
+                       "its \"version\" is missing, or is not an integer from 1 up");
+    return PAPIKIT_OK;
+}
+
+static int32_t read_document(result_reader *self, pk_node *whole) {
+    if (pk_json_enter(&self->walk, '{'))
+        read_node(self, whole, (node_place){"the result", 0, true});
+    else
+        json_decref(pk_json_value(&self->walk));
+    pk_json_finish(&self->walk);
+    if (self->walk.status)
+        return self->walk.status;
+    if (self->arena->failed)
+        return pk_out_of_memory();
+    int32_t status = check_head(self);
+    if (status)
+        return status;
+    if (self->flaw)
+        return pk_fail(self->flaw, "%s", self->flaw_message);
+    pk_recover_gaps(whole);
+    return self->arena->failed ? pk_out_of_memory() : PAPIKIT_OK;
+}
+
+int32_t papikit_result_parse(const char *json, uint64_t length, papikit_result **result) {
+    if (!result || (!json && length))
+        return pk_null_argument();
+    *result = NULL;
+    int32_t status = pk_check_file_size(length);
+    if (status)
+        return status;
+    if (!pk_trim(json, length).length)
+        return pk_fail(PAPIKIT_EFORMAT, "it is empty");
+    pk_node *whole = pk_empty_result();
+    if (!whole)
+        return pk_out_of_memory();
+    const char *start = length >= 3 && memcmp(json, "\xef\xbb\xbf", 3) == 0 ? json + 3 : json;
+    result_reader self = {.walk = {start, start, json + length, 0}, .arena = pk_arena_of(whole)};
+    status = read_document(&self, whole);
+    json_decref(self.format);
+    json_decref(self.version);
+    if (status)
+        papikit_result_free(whole);
+    else
+        *result = whole;
+    return status;
+}

@@ -1,0 +1,155 @@
+/* Loading a saved result, or the folder of a job. */
+#include "json.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int32_t fail_errno(void) {
+    return pk_fail(errno == ENOMEM ? PAPIKIT_ENOMEM : PAPIKIT_EIO, "%s", strerror(errno));
+}
+
+static int32_t blame_file(int32_t status, const char *path) {
+    if (!status)
+        return PAPIKIT_OK;
+    return pk_fail(status, "cannot load %s: %s", pk_shown(path).text, papikit_error_message());
+}
+
+static int32_t read_whole(int file, pk_text *text) {
+    struct stat about;
+    if (fstat(file, &about) != 0)
+        return fail_errno();
+    int32_t status = pk_check_file_size((uint64_t)about.st_size);
+    char block[1 << 14];
+    for (ssize_t length;
+         !status && (length = TEMP_FAILURE_RETRY(read(file, block, sizeof block)));) {
+        if (length < 0)
+            return fail_errno();
+        /* JSON has no NUL, so the parser will refuse this, and a device such as /dev/zero ends. */
+        pk_text_append(text, block, (size_t)length);
+        if (text->failed)
+            return pk_out_of_memory();
+        if (memchr(block, '\0', (size_t)length))
+            break;
+        status = pk_check_file_size(text->length);
+    }
+    return status;
+}
+
+static int32_t load_file(const char *path, papikit_result **result) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return blame_file(fail_errno(), path);
+    pk_text text = {0};
+    int32_t status = read_whole(file, &text);
+    close(file);
+    if (!status)
+        status = papikit_result_parse(text.bytes, text.length, result);
+    free(text.bytes);
+    return blame_file(status, path);
+}
+
+static int is_json_file(const struct dirent *entry) {
+    const char *dot = strrchr(entry->d_name, '.');
+    return entry->d_name[0] != '.' && dot && pk_span_is((pk_span){dot, strlen(dot)}, ".json");
+}
+
+static int is_result_folder(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strstr(entry->d_name, ".papiex.");
+}
+
+/* The paths of a folder's entries that `wanted` accepts, in order. */
+static int32_t list_folder(pk_arena *arena, const char *folder,
+                           int (*wanted)(const struct dirent *), pk_list *paths) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, wanted, versionsort);
+    if (count < 0)
+        return blame_file(fail_errno(), folder);
+    for (int i = 0; i < count; i++) {
+        /* Not pk_intern_printf(), since a path need not be UTF-8. */
+        char *path = pk_arena_take(arena, strlen(folder) + strlen(entries[i]->d_name) + 2);
+        if (path)
+            stpcpy(stpcpy(stpcpy(path, folder), "/"), entries[i]->d_name);
+        PK_PUSH(arena, paths, const char *, path);
+        free(entries[i]);
+    }
+    free(entries);
+    return arena->failed ? pk_out_of_memory() : PAPIKIT_OK;
+}
+
+static int32_t load_each_rank(pk_list paths, papikit_result **ranks) {
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = PK_AT(const char *, paths, i);
+        int32_t status = load_file(path, &ranks[i]);
+        if (status)
+            return status;
+        if (paths.count > 1 && ranks[i]->rank == PK_ABSENT)
+            return blame_file(pk_fail(PAPIKIT_EMISMATCH,
+                                      "it is not one rank of a job, so it cannot be merged with "
+                                      "the rest of its folder"),
+                              path);
+    }
+    return PAPIKIT_OK;
+}
+
+/* One file stands for its folder, unless it is a rank that the others should have joined. */
+static bool stands_alone(const pk_node *only) {
+    return pk_or(pk_facts_of(only)->job_size, 1) == 1 || pk_facts_of(only)->ranks.count;
+}
+
+static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **job) {
+    papikit_result **ranks = calloc(paths.count, sizeof(papikit_result *));
+    if (!ranks)
+        return pk_out_of_memory();
+    int32_t status = load_each_rank(paths, ranks);
+    if (!status && paths.count == 1 && stands_alone(ranks[0])) {
+        *job = ranks[0];
+        ranks[0] = NULL;
+    } else if (!status) {
+        status = blame_file(papikit_result_merge((const papikit_result *const *)ranks, paths.count,
+                                                 PAPIKIT_MERGE_RANKS, job),
+                            folder);
+    }
+    for (size_t i = 0; i < paths.count; i++)
+        papikit_result_free(ranks[i]);
+    free(ranks);
+    return status;
+}
+
+static int32_t load_job(pk_arena *arena, const char *folder, papikit_result **job) {
+    pk_list files = {0}, runs = {0};
+    int32_t status = list_folder(arena, folder, is_json_file, &files);
+    if (status)
+        return status;
+    if (files.count)
+        return load_ranks(folder, files, job);
+    /* After `papiex -f DIR`, the results are one folder further down. */
+    status = list_folder(arena, folder, is_result_folder, &runs);
+    if (status)
+        return status;
+    if (!runs.count)
+        return blame_file(pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files"), folder);
+    const char *first = PK_AT(const char *, runs, 0);
+    if (runs.count == 1)
+        return load_job(arena, first, job);
+    return blame_file(pk_fail(PAPIKIT_EMISMATCH, "it holds %u runs: name one, such as %s",
+                              runs.count, pk_shown(first).text),
+                      folder);
+}
+
+int32_t papikit_result_load(const char *path, papikit_result **result) {
+    if (!path || !result)
+        return pk_null_argument();
+    *result = NULL;
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
+        return load_file(path, result);
+    pk_arena arena = {0};
+    int32_t status = load_job(&arena, path, result);
+    pk_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,135 @@
+/* The titles, labels and explanations that the text and the HTML of a result share. */
+#include "format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+void pk_add_member_label(pk_text *out, const pk_node *member) {
+    int64_t rank = pk_or(member->rank, 0), pid = pk_or(member->pid, 0);
+    if (member->tid == PK_ABSENT && !member->name) {
+        pk_text_printf(out, "rank %" PRId64 " on ", rank);
+        pk_text_add_printable(out, pk_or_empty(pk_facts_of(member)->host));
+        return;
+    }
+    if (rank)
+        pk_text_printf(out, "rank %" PRId64 ": ", rank);
+    pk_text_add_printable(out, pk_or_empty(member->name));
+    if (member->tid > 0)
+        pk_text_printf(out, " %" PRId64 "/%" PRId64, pid, member->tid);
+    else if (member->tid == PK_ABSENT)
+        pk_text_printf(out, " %" PRId64, pid);
+}
+
+void pk_add_region_remarks(pk_text *out, const pk_node *region) {
+    if (region->discarded > 0)
+        pk_text_printf(out, ", %s more discarded", pk_grouped(region->discarded).text);
+    else if (pk_is_blank(region))
+        pk_text_add(out, ", it was still open");
+    PK_EACH (const pk_imbalance, imbalance, pk_facts_of(region)->imbalance)
+        pk_text_printf(out, ", imbalance %s (slowest: rank %" PRId64 ")",
+                       pk_fixed(imbalance->ratio, 2).text, imbalance->slowest_rank);
+}
+
+static void add_region_title(pk_text *out, const pk_node *region) {
+    pk_text_add(out, "region ");
+    pk_text_add_printable(out, pk_or_empty(region->name));
+    pk_text_printf(out, ": %s call%s", pk_grouped(region->calls).text,
+                   region->calls == 1 ? "" : "s");
+    if (region->elapsed_ns > 0)
+        pk_text_printf(out, ", %s", pk_duration((double)region->elapsed_ns).text);
+    pk_add_region_remarks(out, region);
+}
+
+static void add_subject(pk_text *out, const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    pk_text command = {0};
+    PK_EACH (const char *, word, facts->command)
+        pk_text_printf(&command, "%s%s", word == facts->command.items ? "" : " ", *word);
+    out->failed |= command.failed;
+    if (command.length)
+        pk_text_add(out, pk_shown(command.bytes).text);
+    else if (node->name)
+        pk_add_member_label(out, node);
+    else if (node->pid != PK_ABSENT)
+        pk_text_printf(out, "pid %" PRId64, node->pid);
+    else
+        pk_text_add(out, facts->threads.items && node->regions.items ? "regions" : "counts");
+    if (facts->scope >= 0 && !command.length)
+        pk_text_printf(out, " in %s scope", papikit_scope_name(facts->scope));
+    free(command.bytes);
+}
+
+static void add_elapsed(pk_text *out, const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    if (node->elapsed_ns == PK_ABSENT)
+        return;
+    pk_text_printf(out, ": %s", pk_duration((double)node->elapsed_ns).text);
+    /* Regions' own totals add up the threads' times. */
+    if (facts->scope == PAPIKIT_SCOPE_THREAD && !facts->ranks.items && facts->threads.count > 1)
+        pk_text_add(out, " summed over the threads, so rates are those of one");
+    else
+        pk_text_add(out, facts->runs > 1 ? " elapsed a run" : " elapsed");
+}
+
+void pk_add_title(pk_text *out, const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    if (node->calls != PK_ABSENT) {
+        add_region_title(out, node);
+        return;
+    }
+    add_subject(out, node);
+    if (facts->ranks.items)
+        pk_text_printf(out, ", %u ranks", facts->ranks.count);
+    else if (facts->job_size != PK_ABSENT)
+        pk_text_printf(out, ", rank %" PRId64 " of %" PRId64, pk_or(node->rank, 0),
+                       facts->job_size);
+    if (facts->runs > 1)
+        pk_text_printf(out, ", %s runs", pk_grouped(facts->runs).text);
+    add_elapsed(out, node);
+    if (!pk_is_complete(node))
+        pk_text_add(out, " (incomplete)");
+}
+
+/* Files each inexact value's event under its reason, once. */
+static void collect_reasons(pk_arena *arena, pk_index *reasons, const pk_node *node) {
+    for (size_t i = 0; !pk_is_blank(node) && i < node->values.count; i++) {
+        pk_value value = pk_value_at(node, i);
+        pk_entry *entry =
+            *pk_or_empty(value.reason) ? pk_index_add(arena, reasons, value.reason) : NULL;
+        if (!entry)
+            continue;
+        bool known = false;
+        PK_EACH (const char *, event, entry->items)
+            known |= *event == value.event;
+        if (!known)
+            PK_PUSH(arena, &entry->items, const char *, value.event);
+    }
+    PK_EACH_NODE (region, node->regions)
+        collect_reasons(arena, reasons, region);
+    PK_EACH_NODE (thread, pk_facts_of(node)->threads)
+        collect_reasons(arena, reasons, thread);
+}
+
+pk_list pk_explanations(pk_arena *arena, const pk_node *node) {
+    pk_list lines = {0}, gaps = pk_facts_of(pk_whole_of(node))->gaps;
+    pk_index reasons = {0}, told = {0};
+    PK_EACH (const pk_gap, gap, gaps) {
+        PK_PUSH(arena, &lines, const char *, pk_gap_line(arena, gap));
+        pk_index_add(arena, &told, pk_or_empty(gap->reason));
+    }
+    collect_reasons(arena, &reasons, node);
+    PK_EACH (const pk_entry, reason, reasons.entries) {
+        if (pk_index_find(&told, reason->key))
+            continue;
+        pk_text line = {0};
+        PK_EACH (const char *, event, reason->items)
+            pk_text_printf(&line, "%s%s", line.length ? ", " : "note: ", *event);
+        pk_text_printf(&line, ": %s", reason->key);
+        PK_PUSH(arena, &lines, const char *, pk_intern_text(arena, &line));
+    }
+    PK_EACH (const char *, note, pk_facts_of(node)->notes)
+        if (!gaps.count || !pk_is_gap_line(*note))
+            PK_PUSH(arena, &lines, const char *, pk_intern_printf(arena, "note: %s", *note));
+    return lines;
+}

@@ -1,0 +1,150 @@
+/* Regions as one table: a row each, indented under its parent, with its share of that parent. */
+#include "../result/statistics.h"
+#include "format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* With more events than FEW_EVENTS, only the first has a share, so that a row fits a line. */
+enum { EVENTS_A_TABLE = 12, FEW_EVENTS = 3 };
+
+typedef struct region_table {
+    pk_table table;
+    const pk_entry *events;
+    size_t event_count, shared_count; /* the first `shared_count` events have a share */
+    size_t rows_left, omitted;
+    uint32_t style;
+} region_table;
+
+/* The events that any region counted. The notes say why the others are missing. */
+static void collect_events(pk_arena *arena, pk_index *events, const pk_node *node) {
+    PK_EACH_NODE (region, node->regions) {
+        PK_EACH_VALUE (value, region)
+            if (value.count != PK_ABSENT)
+                pk_index_add(arena, events, value.event);
+        collect_events(arena, events, region);
+    }
+}
+
+static void share_cell(pk_table *table, int64_t part, int64_t whole) {
+    if (part >= 0 && whole > 0)
+        pk_cell(table, "%s%%", pk_fixed(100 * (double)part / (double)whole, 1).text);
+    else
+        pk_cell(table, "%s", "");
+}
+
+/* A parent's time, or PK_ABSENT if its regions' times are not parts of it: a job's or a program's
+ * is the clock's, while regions add up over ranks and threads. */
+static int64_t time_to_share(const pk_node *parent) {
+    const pk_facts *facts = pk_facts_of(parent);
+    int64_t inner = 0, ranks = 0;
+    PK_EACH_NODE (rank, facts->ranks)
+        ranks = pk_capped_sum(ranks, pk_or(rank->elapsed_ns, 0));
+    PK_EACH_NODE (region, parent->regions)
+        inner = pk_capped_sum(inner, pk_or(region->elapsed_ns, 0));
+    int64_t own = facts->ranks.count ? ranks : parent->elapsed_ns;
+    return parent->calls == PK_ABSENT && inner > own ? PK_ABSENT : own;
+}
+
+static void event_cells(region_table *self, const pk_node *parent, const pk_node *region,
+                        size_t column) {
+    const char *event = self->events[column].key;
+    int position = pk_is_blank(region) ? -1 : pk_position_of(region, event);
+    pk_value value = {.count = PK_ABSENT, .self = PK_ABSENT};
+    if (position >= 0)
+        value = pk_value_at(region, (size_t)position);
+    pk_cell(&self->table, "%s%s", value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
+            position < 0 ? "" : pk_amount(event, value.count).text);
+    if (column < self->shared_count)
+        share_cell(&self->table, value.count,
+                   value.level > 0 ? PK_ABSENT : pk_count_in(parent, event));
+    bool has_inner = region->regions.count && value.self != PK_ABSENT;
+    if (column == 0)
+        pk_cell(&self->table, "%s", has_inner ? pk_amount(event, value.self).text : "");
+}
+
+/* The first metric that relates two counts, such as instructions per cycle. */
+static void leading_metric_cell(region_table *self, const pk_node *region) {
+    papikit_metric metrics[PK_METRICS_AN_EVENT];
+    PK_EACH_VALUE (value, region) {
+        if (self->style & PAPIKIT_STYLE_NO_METRICS || !pk_event_metrics(region, &value, metrics) ||
+            strcmp(metrics->unit, "per second") == 0)
+            continue;
+        pk_cell(&self->table, "# %s %s%s%s", value.event, pk_rounded(metrics->value).text,
+                *metrics->unit == '%' ? "" : " ", metrics->unit);
+        return;
+    }
+    pk_cell(&self->table, "%s", "");
+}
+
+static void remarks_cell(pk_table *table, const pk_node *region) {
+    pk_text remarks = {0};
+    pk_add_region_remarks(&remarks, region);
+    bool is_repeated = pk_facts_of(pk_whole_of(region))->runs > 1;
+    if (is_repeated && region->calls == 0 && !pk_is_blank(region))
+        pk_text_add(&remarks, ", most runs did not enter it");
+    table->cells.failed |= remarks.failed;
+    pk_cell(table, "%s", remarks.length ? remarks.bytes + strlen(", ") : "");
+    free(remarks.bytes);
+}
+
+static void add_region_rows(region_table *self, const pk_node *parent, int depth) {
+    int64_t parent_time = time_to_share(parent);
+    PK_EACH_NODE (region, parent->regions) {
+        if (!self->rows_left) {
+            self->omitted++;
+            add_region_rows(self, region, depth + 1);
+            continue;
+        }
+        self->rows_left--;
+        int64_t elapsed = pk_is_blank(region) ? PK_ABSENT : region->elapsed_ns;
+        pk_cell(&self->table, "%*s%s", 2 * depth, "", region->name);
+        pk_cell(&self->table, "%s", pk_grouped(region->calls).text);
+        pk_cell(&self->table, "%s", elapsed == PK_ABSENT ? "" : pk_duration((double)elapsed).text);
+        share_cell(&self->table, elapsed, parent_time);
+        for (size_t column = 0; column < self->event_count; column++)
+            event_cells(self, parent, region, column);
+        leading_metric_cell(self, region);
+        remarks_cell(&self->table, region);
+        add_region_rows(self, region, depth + 1);
+    }
+}
+
+static void add_region_columns(region_table *self) {
+    pk_column(&self->table, 'l', "region");
+    pk_column(&self->table, 'r', "calls");
+    pk_column(&self->table, 'r', "time");
+    pk_column(&self->table, 'r', "of parent");
+    for (size_t column = 0; column < self->event_count; column++) {
+        pk_column(&self->table, 'r', self->events[column].key);
+        if (column < self->shared_count)
+            pk_column(&self->table, 'r', "of parent");
+        if (column == 0)
+            pk_column(&self->table, 'r', "self");
+    }
+    pk_column(&self->table, 'l', "");
+    pk_column(&self->table, 'l', "");
+}
+
+size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format, uint32_t style,
+                             size_t limit) {
+    pk_arena scratch = {0};
+    pk_index events = {0};
+    collect_events(&scratch, &events, node);
+    size_t written = 0, omitted = 0;
+    do {
+        size_t left = events.entries.count - written;
+        region_table self = {.events = left ? &PK_AT(pk_entry, events.entries, written) : NULL,
+                             .event_count = left < EVENTS_A_TABLE ? left : EVENTS_A_TABLE,
+                             .shared_count = left <= FEW_EVENTS ? left : 1,
+                             .rows_left = limit,
+                             .style = style};
+        add_region_columns(&self);
+        add_region_rows(&self, node, 0);
+        pk_write_table(out, &self.table, format, style, 2);
+        written += self.event_count;
+        omitted = self.omitted;
+    } while (written < events.entries.count);
+    pk_arena_end(&scratch, &out->failed);
+    return omitted;
+}

@@ -1,0 +1,186 @@
+/* Laying a table out as aligned text, HTML or Markdown. Every cell is escaped here. */
+#include "format.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WIDEST_ALIGNED = 60 };
+
+void pk_cell(pk_table *table, const char *format, ...) {
+    char *cell;
+    va_list arguments;
+    va_start(arguments, format);
+    bool made = vasprintf(&cell, format, arguments) >= 0;
+    va_end(arguments);
+    table->cells.failed |= !made;
+    if (!made)
+        return;
+    pk_text_add_printable(&table->cells, cell);
+    pk_text_append(&table->cells, "", 1);
+    table->count++;
+    free(cell);
+}
+
+void pk_cells(pk_table *table, const char *bar_separated) {
+    for (const char *at = bar_separated, *end = at; *end; at = end + 1) {
+        end = strchrnul(at, '|');
+        pk_cell(table, "%.*s", (int)(end - at), at);
+    }
+}
+
+void pk_text_cell(pk_table *table, pk_text *text) {
+    table->cells.failed |= text->failed;
+    pk_cell(table, "%s", text->failed ? "" : pk_or_empty(text->bytes));
+    free(text->bytes);
+}
+
+void pk_column(pk_table *table, char alignment, const char *heading) {
+    table->alignment[strlen(table->alignment)] = alignment;
+    pk_cell(table, "%s", heading);
+}
+
+void pk_add_html(pk_text *out, const char *text) {
+    for (; *text; text++) {
+        if (strchr("&<>\"'", *text))
+            pk_text_printf(out, "&#%d;", *text);
+        else
+            pk_text_append(out, text, 1);
+    }
+}
+
+/* Punctuation is escaped, except where it cannot be markup: in numbers, and _ inside a word. */
+void pk_add_markdown(pk_text *out, const char *text) {
+    for (const char *at = text; *at; at++) {
+        bool inside_word =
+            *at == '_' && at > text && at[1] && !strchr(" _", at[-1]) && !strchr(" _", at[1]);
+        if (strchr("\\`*_[]<>|~&!#$@", *at) && !inside_word)
+            pk_text_add(out, "\\");
+        pk_text_append(out, at, 1);
+    }
+}
+
+static size_t characters_in(const char *text) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+typedef struct table_layout {
+    const char *alignment;
+    size_t columns, widths[PK_MAX_COLUMNS];
+    bool shown[PK_MAX_COLUMNS];
+    uint32_t style;
+    int indent;
+} table_layout;
+
+static void measure_columns(const pk_table *table, table_layout *layout) {
+    const char *cell = table->cells.bytes;
+    for (size_t i = 0; i < table->count; i++, cell += strlen(cell) + 1) {
+        size_t column = i % layout->columns, width = characters_in(cell);
+        layout->shown[column] |= i >= layout->columns && width;
+        if (width > layout->widths[column])
+            layout->widths[column] = width < WIDEST_ALIGNED ? width : WIDEST_ALIGNED;
+    }
+}
+
+static bool starts_with(const char *cell, const char *word) {
+    return strncmp(cell, word, strlen(word)) == 0;
+}
+
+static const char *colour_of(const char *cell, bool head) {
+    if (strcmp(cell, "not counted") == 0 || starts_with(cell, "FAIL"))
+        return "\033[31m";
+    if (starts_with(cell, "estimated") || starts_with(cell, "inconclusive") ||
+        strcmp(cell, "simulated") == 0)
+        return "\033[33m";
+    if (head && *cell)
+        return "\033[2m";
+    return *cell == '#' ? "\033[36m" : NULL;
+}
+
+/* Each of these writes one row. */
+
+static void write_text_row(pk_text *out, const table_layout *layout, const char **cells,
+                           bool head) {
+    pk_text_printf(out, "%*s", layout->indent, "");
+    for (size_t i = 0; i < layout->columns; i++) {
+        if (!layout->shown[i])
+            continue;
+        size_t used = characters_in(cells[i]);
+        int padding = used < layout->widths[i] ? (int)(layout->widths[i] - used) : 0;
+        bool right = layout->alignment[i] == 'r';
+        const char *colour = layout->style & PAPIKIT_STYLE_COLOR ? colour_of(cells[i], head) : NULL;
+        pk_text_printf(out, "%*s%s%s%s%*s  ", right ? padding : 0, "", pk_or_empty(colour),
+                       cells[i], colour ? "\033[0m" : "", right ? 0 : padding, "");
+    }
+    while (out->length && out->bytes[out->length - 1] == ' ')
+        out->length--;
+    pk_text_add(out, "\n");
+}
+
+static void write_markdown_row(pk_text *out, const table_layout *layout, const char **cells,
+                               bool head) {
+    for (size_t i = 0; i < layout->columns; i++) {
+        if (!layout->shown[i])
+            continue;
+        pk_text_add(out, "| ");
+        pk_add_markdown(out, cells[i]);
+        pk_text_add(out, " ");
+    }
+    pk_text_add(out, "|\n");
+    if (!head)
+        return;
+    for (size_t i = 0; i < layout->columns; i++)
+        if (layout->shown[i])
+            pk_text_add(out, layout->alignment[i] == 'r' ? "| ---: " : "| --- ");
+    pk_text_add(out, "|\n");
+}
+
+/* The styles are inline, since a notebook shows the table without the page's style sheet. */
+static void write_html_row(pk_text *out, const table_layout *layout, const char **cells,
+                           bool head) {
+    pk_text_add(out, "<tr>");
+    for (size_t i = 0; i < layout->columns; i++) {
+        if (!layout->shown[i])
+            continue;
+        bool right = layout->alignment[i] == 'r';
+        pk_text_printf(out, "<t%c style=\"text-align:%s%s\"%s>", head ? 'h' : 'd',
+                       right ? "right" : "left",
+                       right || *cells[i] == ' ' ? ";white-space:pre" : "",
+                       starts_with(cells[i], "FAIL") ? " class=\"bad\"" : "");
+        pk_add_html(out, cells[i]);
+        pk_text_add(out, head ? "</th>" : "</td>");
+    }
+    pk_text_add(out, "</tr>\n");
+}
+
+static void write_rows(pk_text *out, const pk_table *table, const table_layout *layout,
+                       int32_t format) {
+    const char *next = table->cells.bytes, *cells[PK_MAX_COLUMNS];
+    for (size_t row = 0; row < table->count / layout->columns; row++) {
+        for (size_t i = 0; i < layout->columns; i++, next += strlen(next) + 1)
+            cells[i] = next;
+        if (format == PAPIKIT_FORMAT_TEXT)
+            write_text_row(out, layout, cells, row == 0);
+        else if (format == PAPIKIT_FORMAT_MARKDOWN)
+            write_markdown_row(out, layout, cells, row == 0);
+        else
+            write_html_row(out, layout, cells, row == 0);
+    }
+}
+
+void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t style, int indent) {
+    table_layout layout = {table->alignment, strlen(table->alignment), .style = style,
+                           .indent = indent};
+    bool html = format != PAPIKIT_FORMAT_TEXT && format != PAPIKIT_FORMAT_MARKDOWN;
+    out->failed |= table->cells.failed;
+    if (!table->cells.failed && layout.columns && table->count > layout.columns) {
+        measure_columns(table, &layout);
+        pk_text_add(out, html ? "<table>" : "");
+        write_rows(out, table, &layout, format);
+        pk_text_add(out, html ? "</table>\n" : "");
+    }
+    free(table->cells.bytes);
+}

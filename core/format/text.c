@@ -1,0 +1,146 @@
+/* A result as a sequence of headings and tables: for a terminal, a notebook or a page. */
+#include "format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MEMBERS_LISTED = 32, HOTSPOTS_LISTED = 25, REGIONS_ON_A_PAGE = 500 };
+
+typedef struct text_writer {
+    pk_text *out;
+    int32_t format;
+    uint32_t style;
+} text_writer;
+
+/* Writes and frees a line that is already printable. */
+static void write_line(const text_writer *self, pk_text *line, bool heading) {
+    pk_text *out = self->out;
+    const char *text = line->failed ? "" : pk_or_empty(line->bytes);
+    bool bold = heading && self->style & PAPIKIT_STYLE_COLOR;
+    out->failed |= line->failed;
+    if (self->format == PAPIKIT_FORMAT_TEXT) {
+        pk_text_printf(out, "%s%s%s\n", bold ? "\033[1m" : "", text, bold ? "\033[0m" : "");
+    } else if (heading) {
+        pk_text_add(out, "<p><b>");
+        pk_add_html(out, text);
+        pk_text_add(out, "</b></p>\n");
+    } else {
+        pk_text_printf(out, "<p class=\"%s\">", pk_is_gap_line(text) ? "bad" : "note");
+        pk_add_html(out, text);
+        pk_text_add(out, "</p>\n");
+    }
+    free(line->bytes);
+}
+
+static void write_table(const text_writer *self, pk_table table) {
+    pk_write_table(self->out, &table, self->format, self->style, 2);
+}
+
+static void write_title(const text_writer *self, const pk_node *node) {
+    pk_text title = {0};
+    pk_add_title(&title, node);
+    if (self->format != PAPIKIT_FORMAT_HTML) {
+        write_line(self, &title, true);
+        return;
+    }
+    self->out->failed |= title.failed;
+    pk_begin_page(self->out, title.failed ? "" : title.bytes);
+    free(title.bytes);
+}
+
+static void write_regions(const text_writer *self, const pk_node *node) {
+    if (!node->regions.count)
+        return;
+    bool terminal = self->format == PAPIKIT_FORMAT_TEXT;
+    pk_text_add(self->out, terminal && node->values.count ? "\n" : "");
+    size_t omitted = pk_write_region_table(self->out, node, self->format, self->style,
+                                           terminal ? SIZE_MAX : REGIONS_ON_A_PAGE);
+    if (!omitted)
+        return;
+    pk_text line = {0};
+    pk_text_printf(&line, "%zu more regions are in the saved result", omitted);
+    write_line(self, &line, false);
+}
+
+static void write_spread(const text_writer *self, pk_list members, const char *kind) {
+    if (members.count < 2 || self->style & PAPIKIT_STYLE_NO_THREADS)
+        return;
+    pk_text line = {0};
+    pk_text_printf(&line, "across %s %s", pk_grouped(members.count).text, kind);
+    write_line(self, &line, true);
+    write_table(self, pk_spread_table(members));
+    if (members.count <= MEMBERS_LISTED && self->format != PAPIKIT_FORMAT_HTML)
+        write_table(self, pk_members_table(members));
+}
+
+static void write_hotspots(const text_writer *self, const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    if (facts->lost_samples == PK_ABSENT && !facts->hotspots.count)
+        return;
+    const char *event = node->values.count ? pk_value_at(node, 0).event : "";
+    pk_text line = {0};
+    pk_text_add(&line, "hotspots: ");
+    if (facts->period != PK_ABSENT)
+        pk_text_printf(&line, "a sample every %s, ", pk_amount(event, facts->period).text);
+    pk_text_printf(&line, "%s lost", pk_grouped(pk_or(facts->lost_samples, 0)).text);
+    if (facts->hotspots.count > HOTSPOTS_LISTED)
+        pk_text_printf(&line, "; the hottest %d of %u functions", HOTSPOTS_LISTED,
+                       facts->hotspots.count);
+    write_line(self, &line, true);
+    write_table(self, pk_hotspots_table(node, HOTSPOTS_LISTED));
+}
+
+static void write_explanations(const text_writer *self, const pk_node *node) {
+    pk_arena scratch = {0};
+    pk_list lines = pk_explanations(&scratch, node);
+    PK_EACH (const char *, explanation, lines) {
+        pk_text line = {0};
+        pk_text_add_printable(&line, *explanation);
+        write_line(self, &line, false);
+    }
+    pk_arena_end(&scratch, &self->out->failed);
+}
+
+static void write_details(const text_writer *self, const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    write_regions(self, node);
+    write_spread(self, facts->ranks, "ranks");
+    bool repeats_others = facts->processes.count == facts->threads.count ||
+                          facts->processes.count == facts->ranks.count;
+    if (!repeats_others)
+        write_spread(self, facts->processes, "processes");
+    write_spread(self, facts->threads, "threads");
+    write_hotspots(self, node);
+    write_table(self, pk_figures_table("rusage", facts->rusage));
+    write_table(self, pk_figures_table("memory", facts->memory));
+}
+
+static void write_environment(const text_writer *self, const pk_node *node) {
+    pk_list settings = pk_facts_of(pk_whole_of(node))->environment;
+    pk_table table = {.alignment = "ll"};
+    pk_cells(&table, "setting|value");
+    PK_EACH (const pk_setting, setting, settings) {
+        pk_cell(&table, "%s", setting->name);
+        pk_cell(&table, "%s", setting->value);
+    }
+    pk_text_add(self->out, settings.count ? "<h2>Environment</h2>\n" : "");
+    write_table(self, table);
+}
+
+void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t style) {
+    const text_writer self = {out, format, style};
+    const pk_facts *facts = pk_facts_of(node);
+    write_title(&self, node);
+    write_table(&self, pk_counts_table(node, style));
+    if (format != PAPIKIT_FORMAT_HTML) {
+        write_details(&self, node);
+        write_explanations(&self, node);
+        return;
+    }
+    write_explanations(&self, node);
+    pk_write_charts(out, node);
+    if (node->regions.count || facts->threads.count || facts->hotspots.count)
+        pk_text_add(out, "<h2>Figures</h2>\n");
+    write_details(&self, node);
+    write_environment(&self, node);
+}

@@ -1,0 +1,141 @@
+/* The tables that the text and the HTML of a result share. */
+#include "../result/statistics.h"
+#include "format.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MEMBER_EVENTS_SHOWN = 11 };
+
+static void amount_cell(pk_table *table, const char *event, int64_t count) {
+    pk_cell(table, "%s", count == PK_ABSENT ? "" : pk_amount(event, count).text);
+}
+
+static void spread_cell(pk_table *table, const papikit_statistics *summary) {
+    if (summary->runs > 1 && summary->mean != 0)
+        pk_cell(table, "%s%%", pk_fixed(100 * summary->stddev / fabs(summary->mean), 1).text);
+    else
+        pk_cell(table, "%s", "");
+}
+
+static void metrics_cell(pk_table *table, const pk_node *node, const pk_value *value,
+                         uint32_t style) {
+    papikit_metric metrics[PK_METRICS_AN_EVENT];
+    size_t count = style & PAPIKIT_STYLE_NO_METRICS ? 0 : pk_event_metrics(node, value, metrics);
+    pk_text text = {0};
+    for (size_t i = 0; i < count; i++)
+        pk_text_printf(&text, "%s# %s%s%s", i ? "  " : "", pk_rounded(metrics[i].value).text,
+                       *metrics[i].unit == '%' ? "" : " ", metrics[i].unit);
+    pk_text_cell(table, &text);
+}
+
+static void origin_cells(pk_table *table, const pk_value *value) {
+    if (value->count == PK_ABSENT) {
+        pk_cells(table, "||");
+        return;
+    }
+    pk_cell(table, "%s", papikit_source_name(value->source));
+    pk_cell(table, "%s", papikit_domain_name(value->domain));
+    if (isnan(value->share))
+        pk_cell(table, "%s", papikit_quality_name(value->quality));
+    else
+        pk_cell(table, "estimated (%s%% of the time)", pk_fixed(100 * value->share, 0).text);
+}
+
+pk_table pk_counts_table(const pk_node *node, uint32_t style) {
+    pk_table table = {.alignment = "lrrrrrrllll"};
+    pk_cells(&table, pk_facts_of(node)->runs > 1 ? "event|median" : "event|count");
+    pk_cells(&table, "self|collector|min|max|spread|source|domain|quality|");
+    PK_EACH_VALUE (value, node) {
+        papikit_statistics runs = pk_value_statistics(&value, &table.cells.failed);
+        pk_cell(&table, "%s", value.event);
+        pk_cell(&table, "%s", pk_amount(value.event, value.count).text);
+        amount_cell(&table, value.event, value.self);
+        amount_cell(&table, value.event, value.gc);
+        amount_cell(&table, value.event, runs.runs > 1 ? runs.min : PK_ABSENT);
+        amount_cell(&table, value.event, runs.runs > 1 ? runs.max : PK_ABSENT);
+        spread_cell(&table, &runs);
+        origin_cells(&table, &value);
+        metrics_cell(&table, node, &value, style);
+    }
+    return table;
+}
+
+/* The first member that has events stands for them all. There is at least one member. */
+static const pk_node *first_with_events(pk_list members) {
+    PK_EACH_NODE (member, members)
+        if (member->values.count)
+            return member;
+    return PK_AT(pk_node *, members, 0);
+}
+
+pk_table pk_spread_table(pk_list members) {
+    pk_table table = {.alignment = "lrrrrrl"};
+    pk_cells(&table, "event|sum|min|max|mean|cv|");
+    const pk_node *model = first_with_events(members);
+    PK_EACH_VALUE (value, model) {
+        const char *event = value.event;
+        papikit_statistics summary = pk_spread_over(members, event, &table.cells.failed);
+        int64_t sum = 0;
+        bool overflowed = false;
+        PK_EACH_NODE (member, members)
+            overflowed |= __builtin_add_overflow(sum, pk_or(pk_count_in(member, event), 0), &sum);
+        pk_cell(&table, "%s", event);
+        pk_cell(&table, "%s", pk_amount(event, summary.runs && !overflowed ? sum : PK_ABSENT).text);
+        amount_cell(&table, event, summary.min);
+        amount_cell(&table, event, summary.max);
+        pk_cell(&table, "%s", summary.runs ? pk_mean_amount(event, summary.mean).text : "");
+        spread_cell(&table, &summary);
+        size_t missing = members.count - summary.runs;
+        if (missing && summary.runs)
+            pk_cell(&table, "without %zu that were not counted", missing);
+        else
+            pk_cell(&table, "%s", "");
+    }
+    return table;
+}
+
+pk_table pk_members_table(pk_list members) {
+    const pk_node *model = first_with_events(members);
+    pk_table table = {0};
+    pk_column(&table, 'r', "");
+    PK_EACH_VALUE (value, model)
+        if (value_index < MEMBER_EVENTS_SHOWN)
+            pk_column(&table, 'r', value.event);
+    PK_EACH_NODE (member, members) {
+        pk_text label = {0};
+        pk_add_member_label(&label, member);
+        pk_text_cell(&table, &label);
+        PK_EACH_VALUE (value, model)
+            if (value_index < MEMBER_EVENTS_SHOWN)
+                pk_cell(&table, "%s",
+                        pk_amount(value.event, pk_count_in(member, value.event)).text);
+    }
+    return table;
+}
+
+pk_table pk_hotspots_table(const pk_node *node, size_t limit) {
+    pk_table table = {.alignment = "rrll"};
+    pk_cells(&table, "share|samples|function|module");
+    PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
+        if (!limit--)
+            break;
+        const char *module = pk_or_empty(spot->module), *slash = strrchr(module, '/');
+        pk_cell(&table, "%s%%", pk_fixed(100 * spot->share, 1).text);
+        pk_cell(&table, "%s", pk_grouped(spot->samples).text);
+        pk_cell(&table, "%s", spot->function);
+        pk_cell(&table, "%s", slash ? slash + 1 : module);
+    }
+    return table;
+}
+
+pk_table pk_figures_table(const char *heading, pk_list figures) {
+    pk_table table = {.alignment = "lr"};
+    pk_cell(&table, "%s", heading);
+    pk_cell(&table, "%s", "");
+    PK_EACH (const pk_figure, figure, figures) {
+        pk_cell(&table, "%s", figure->name);
+        pk_cell(&table, "%s", pk_grouped(figure->number).text);
+    }
+    return table;
+}

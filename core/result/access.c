@@ -1,0 +1,186 @@
+/* Reading a result through the public interface. */
+#include "statistics.h"
+
+/* Finds the metric at `wanted`, and returns how many there are up to it. */
+static size_t walk_metrics(const pk_node *node, size_t wanted, papikit_metric *found) {
+    size_t seen = 0;
+    PK_EACH_VALUE (value, node) {
+        papikit_metric metrics[PK_METRICS_AN_EVENT];
+        size_t count = pk_event_metrics(node, &value, metrics);
+        if (wanted - seen < count) {
+            *found = metrics[wanted - seen];
+            return wanted + 1;
+        }
+        seen += count;
+    }
+    return seen;
+}
+
+/* Gaps and the environment are the whole's, whichever part is asked. */
+static const pk_facts *facts_of_whole(const pk_node *node) {
+    return pk_facts_of(pk_whole_of(node));
+}
+
+int32_t papikit_result_describe(const papikit_result *result, papikit_result_info *info) {
+    if (!result)
+        return pk_null_argument();
+    const pk_facts *facts = pk_facts_of(result);
+    papikit_metric unused;
+    papikit_result_info ours = {.scope = facts->scope < 0 ? PAPIKIT_SCOPE_THREAD : facts->scope,
+                                .name = pk_or_empty(result->name),
+                                .elapsed_ns = pk_or(result->elapsed_ns, -1),
+                                .calls = pk_or(result->calls, -1),
+                                .discarded =
+                                    pk_or(result->discarded, result->calls == PK_ABSENT ? -1 : 0),
+                                .runs = pk_or(facts->runs, -1),
+                                .rank = pk_or(result->rank, -1),
+                                .pid = pk_or(result->pid, -1),
+                                .tid = pk_or(result->tid, -1),
+                                .lost_samples = pk_or(facts->lost_samples, -1),
+                                .values = result->values.count,
+                                .metrics = walk_metrics(result, SIZE_MAX, &unused),
+                                .regions = result->regions.count,
+                                .threads = facts->threads.count,
+                                .hotspots = facts->hotspots.count,
+                                .notes = facts->notes.count,
+                                .gaps = facts_of_whole(result)->gaps.count,
+                                .environment = facts_of_whole(result)->environment.count,
+                                .complete = pk_is_complete(result)};
+    return pk_struct_out(info, &ours, sizeof ours);
+}
+
+int32_t papikit_result_value(const papikit_result *result, uint64_t index, papikit_value *value) {
+    if (!result)
+        return pk_null_argument();
+    if (index >= result->values.count)
+        return pk_past_end(index, result->values.count);
+    pk_value found = pk_value_at(result, index);
+    papikit_value ours = {.source = found.source,
+                          .domain = found.domain,
+                          .quality = found.quality,
+                          .count = found.count,
+                          .self = found.self,
+                          .gc = found.gc,
+                          .overhead = found.overhead,
+                          .share = found.share,
+                          .event = found.event,
+                          .reason = pk_or_empty(found.reason)};
+    return pk_struct_out(value, &ours, sizeof ours);
+}
+
+int32_t papikit_result_find(const papikit_result *result, const char *event, uint64_t *index) {
+    if (!result || !event || !index)
+        return pk_null_argument();
+    int position = pk_find_event(result, event);
+    *index = position < 0 ? result->values.count : (uint64_t)position;
+    if (position < 0)
+        return pk_fail(PAPIKIT_ENOEVNT, "%s is not in the result", pk_shown(event).text);
+    return PAPIKIT_OK;
+}
+
+int32_t papikit_result_statistics(const papikit_result *result, uint64_t index,
+                                  papikit_statistics *statistics) {
+    if (!result)
+        return pk_null_argument();
+    if (index >= result->values.count)
+        return pk_past_end(index, result->values.count);
+    bool failed = false;
+    pk_value value = pk_value_at(result, index);
+    papikit_statistics ours = pk_value_statistics(&value, &failed);
+    return failed ? pk_out_of_memory() : pk_struct_out(statistics, &ours, sizeof ours);
+}
+
+int32_t papikit_result_samples(const papikit_result *result, uint64_t index, int64_t *counts,
+                               uint64_t length) {
+    if (!result)
+        return pk_null_argument();
+    if (index >= result->values.count)
+        return pk_past_end(index, result->values.count);
+    pk_value value = pk_value_at(result, index);
+    size_t runs = pk_runs_of(&value);
+    if (length < runs || (runs && !counts))
+        return pk_fail(PAPIKIT_EBUF, "the buffer needs room for %zu runs", runs);
+    for (size_t run = 0; run < runs; run++)
+        counts[run] = pk_sample_of(&value, run);
+    return PAPIKIT_OK;
+}
+
+int32_t papikit_result_metric(const papikit_result *result, uint64_t index,
+                              papikit_metric *metric) {
+    if (!result)
+        return pk_null_argument();
+    papikit_metric ours;
+    size_t seen = walk_metrics(result, index, &ours);
+    return index < seen ? pk_struct_out(metric, &ours, sizeof ours) : pk_past_end(index, seen);
+}
+
+static int32_t part_at(pk_list parts, uint64_t index, const papikit_result **part) {
+    *part = index < parts.count ? PK_AT(pk_node *, parts, index) : NULL;
+    return *part ? PAPIKIT_OK : pk_past_end(index, parts.count);
+}
+
+int32_t papikit_result_region(const papikit_result *result, uint64_t index,
+                              const papikit_result **region) {
+    if (!result || !region)
+        return pk_null_argument();
+    return part_at(result->regions, index, region);
+}
+
+int32_t papikit_result_thread(const papikit_result *result, uint64_t index,
+                              const papikit_result **thread) {
+    if (!result || !thread)
+        return pk_null_argument();
+    return part_at(pk_facts_of(result)->threads, index, thread);
+}
+
+int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,
+                               papikit_hotspot *hotspot) {
+    if (!result)
+        return pk_null_argument();
+    pk_list hotspots = pk_facts_of(result)->hotspots;
+    if (index >= hotspots.count)
+        return pk_past_end(index, hotspots.count);
+    const pk_hotspot *spot = &PK_AT(const pk_hotspot, hotspots, index);
+    papikit_hotspot ours = {.function = spot->function,
+                            .module = pk_or_empty(spot->module),
+                            .samples = spot->samples,
+                            .share = spot->share};
+    return pk_struct_out(hotspot, &ours, sizeof ours);
+}
+
+int32_t papikit_result_note(const papikit_result *result, uint64_t index, const char **note) {
+    if (!result || !note)
+        return pk_null_argument();
+    pk_list notes = pk_facts_of(result)->notes;
+    if (index >= notes.count)
+        return pk_past_end(index, notes.count);
+    *note = PK_AT(const char *, notes, index);
+    return PAPIKIT_OK;
+}
+
+int32_t papikit_result_gap(const papikit_result *result, uint64_t index, papikit_gap *gap) {
+    if (!result)
+        return pk_null_argument();
+    pk_list gaps = facts_of_whole(result)->gaps;
+    if (index >= gaps.count)
+        return pk_past_end(index, gaps.count);
+    const pk_gap *found = &PK_AT(const pk_gap, gaps, index);
+    papikit_gap ours = {.count = found->count,
+                        .what = found->what,
+                        .where = found->where,
+                        .region = pk_or_empty(found->region),
+                        .reason = pk_or_empty(found->reason)};
+    return pk_struct_out(gap, &ours, sizeof ours);
+}
+
+int32_t papikit_result_environment(const papikit_result *result, uint64_t index,
+                                   papikit_setting *setting) {
+    if (!result)
+        return pk_null_argument();
+    pk_list settings = facts_of_whole(result)->environment;
+    if (index >= settings.count)
+        return pk_past_end(index, settings.count);
+    const pk_setting *found = &PK_AT(const pk_setting, settings, index);
+    papikit_setting ours = {.name = found->name, .value = found->value};
+    return pk_struct_out(setting, &ours, sizeof ours);
+}

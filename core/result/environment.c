@@ -1,0 +1,176 @@
+/* What a result records of the place where it was measured, to explain a change that the code did
+ * not cause. */
+#include "result.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+enum { MAX_RECORDED = 32, MAX_RECORDED_BYTES = 1024 };
+
+/* The variables that change what is run or counted. One that ends in _ stands for all that begin
+ * with it. Results get published, so a prefix that others use for secrets, such as PAPI_, is not
+ * here. */
+/* clang-format off */
+static const char *const telling_variables[] = {
+    /* The C library and the loader. */
+    "GLIBC_TUNABLES", "MALLOC_", "LD_PRELOAD", "LD_LIBRARY_PATH", "LD_AUDIT", "LD_BIND_NOW",
+    "LD_BIND_NOT", "LD_HWCAP_MASK", "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "TZ",
+    /* Counting. */
+    "LIBPFM_", "PAPI_CSV_EVENT_FILE", "PAPI_USER_EVENTS_FILE", "PAPI_ALLOW_STOLEN",
+    "PAPI_MULTIPLEX", "PAPI_EVENTS", "PAPI_DISABLE_COMPONENTS", "PAPI_FORCE_MULTIPLEX",
+    "PAPIKIT_EVENTS", "PAPIKIT_REGIONS", "PAPIKIT_SOURCES", "PAPIEX_DEFAULT_ARGS",
+    /* Thread pools, and libraries that choose their code by processor. */
+    "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "BLIS_", "RAYON_NUM_THREADS", "OPENSSL_ia32cap",
+    "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES",
+    /* Runtimes. */
+    "PYTHONHASHSEED", "PYTHONMALLOC", "PYTHONOPTIMIZE", "PYTHONDEVMODE", "PYTHONTRACEMALLOC",
+    "PYTHONDONTWRITEBYTECODE", "PYTHONPERFSUPPORT", "PYTHON_GIL", "PYTHON_JIT", "OCAMLRUNPARAM",
+    "CAMLRUNPARAM", "GHCRTS", "JULIA_NUM_THREADS", "JULIA_NUM_GC_THREADS", "JULIA_CPU_TARGET",
+    "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GODEBUG", "PERL_HASH_SEED"};
+/* clang-format on */
+
+/* From papikit_environment_record(). Guarded by PK_LOCK_NAMES. */
+static pk_setting recorded_settings[MAX_RECORDED];
+
+static char processor_name[128], libc_name[64];
+
+#if defined(__x86_64__)
+/* Not /proc/cpuinfo, which some kernels take tens of milliseconds to write. */
+static void name_processor(void) {
+    unsigned brand[13] = {0}, signature = 0, unused;
+    for (unsigned leaf = 0; leaf < 3; leaf++) {
+        unsigned *words = brand + 4 * (size_t)leaf;
+        __get_cpuid(0x80000002 + leaf, words, words + 1, words + 2, words + 3);
+    }
+    __get_cpuid(1, &signature, &unused, &unused, &unused);
+    pk_span name = pk_trim((const char *)brand, strlen((const char *)brand));
+    snprintf(processor_name, sizeof processor_name, "%.*s (family %u, model %u)", (int)name.length,
+             name.start, (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
+             (signature >> 4 & 0xf) | (signature >> 12 & 0xf0));
+}
+#else
+static void name_processor(void) {
+    char identity[32] = "";
+    pk_read_small_file("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", identity,
+                       sizeof identity);
+    unsigned long long midr = strtoull(identity, NULL, 16);
+    snprintf(processor_name, sizeof processor_name, "arm64 (implementer %#llx, part %#llx)",
+             midr >> 24 & 0xff, midr >> 4 & 0xfff);
+}
+#endif
+
+static void name_machine(void) {
+    name_processor();
+#ifdef _CS_GNU_LIBC_VERSION
+    confstr(_CS_GNU_LIBC_VERSION, libc_name, sizeof libc_name);
+#endif
+}
+
+int32_t papikit_environment_record(const char *name, const char *value) {
+    if (!name || !value)
+        return pk_null_argument();
+    if (!*name)
+        return pk_fail(PAPIKIT_EINVAL, "the name to record is empty");
+    if (strlen(name) > MAX_RECORDED_BYTES || strlen(value) > MAX_RECORDED_BYTES)
+        return pk_fail(PAPIKIT_ELIMIT, "a recorded name or value is at most %d bytes",
+                       MAX_RECORDED_BYTES);
+    pk_setting setting = {pk_lasting("%s", name), pk_lasting("%s", value)};
+    if (strcmp(setting.name, name) != 0 || strcmp(setting.value, value) != 0)
+        return pk_out_of_memory();
+    size_t at = 0;
+    pk_lock(PK_LOCK_NAMES);
+    while (at < MAX_RECORDED && recorded_settings[at].name &&
+           recorded_settings[at].name != setting.name)
+        at++;
+    if (at < MAX_RECORDED)
+        recorded_settings[at] = setting;
+    pk_unlock(PK_LOCK_NAMES);
+    if (at == MAX_RECORDED)
+        return pk_fail(PAPIKIT_ELIMIT, "at most %d names can be recorded", MAX_RECORDED);
+    return PAPIKIT_OK;
+}
+
+static bool is_telling(const char *name, size_t length) {
+    for (size_t i = 0; i < PK_COUNT(telling_variables); i++) {
+        const char *known = telling_variables[i];
+        if (*known != *name)
+            continue;
+        size_t known_length = strlen(known);
+        bool fits = known[known_length - 1] == '_' ? length > known_length : length == known_length;
+        if (fits && memcmp(known, name, known_length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The commands and the simulator preload libraries of their own, whose paths say nothing. */
+static const char *users_preloads(pk_arena *arena, const char *list) {
+    pk_text kept = {0};
+    for (size_t length; *list; list += length + (list[length] != '\0')) {
+        length = strcspn(list, ": ");
+        bool ours = memmem(list, length, "libpapikit-preload", strlen("libpapikit-preload")) ||
+                    memmem(list, length, "vgpreload_", strlen("vgpreload_"));
+        if (length && !ours)
+            pk_text_printf(&kept, "%s%.*s", kept.length ? ":" : "", (int)length, list);
+    }
+    return pk_intern_text(arena, &kept);
+}
+
+static int by_setting_name(const void *left, const void *right) {
+    return strcmp(((const pk_setting *)left)->name, ((const pk_setting *)right)->name);
+}
+
+pk_list pk_telling_variables(pk_arena *arena) {
+    pk_list found = {0};
+    for (char **variable = environ; variable && *variable; variable++) {
+        const char *equals = strchr(*variable, '=');
+        if (!equals || !is_telling(*variable, (size_t)(equals - *variable)))
+            continue;
+        const char *name = pk_intern_printf(arena, "%.*s", (int)(equals - *variable), *variable);
+        bool preloads = strcmp(name, "LD_PRELOAD") == 0;
+        const char *value = (preloads ? users_preloads : pk_intern)(arena, equals + 1);
+        if ((*value || !preloads) && !pk_setting_in(found, name))
+            PK_PUSH(arena, &found, pk_setting, {name, value});
+    }
+    if (found.count)
+        qsort(found.items, found.count, sizeof(pk_setting), by_setting_name);
+    return found;
+}
+
+static void add_setting(pk_node *whole, const char *name, const char *value) {
+    pk_list *settings = &pk_edit_facts(whole)->environment;
+    name = pk_name(whole, name);
+    if (!pk_setting_in(*settings, name))
+        PK_PUSH(pk_arena_of(whole), settings, pk_setting, {name, pk_name(whole, value)});
+}
+
+void pk_add_environment(pk_node *whole) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, name_machine);
+    pk_setting recorded[MAX_RECORDED];
+    pk_lock(PK_LOCK_NAMES);
+    memcpy(recorded, recorded_settings, sizeof recorded);
+    pk_unlock(PK_LOCK_NAMES);
+    for (size_t i = 0; i < MAX_RECORDED && recorded[i].name; i++)
+        add_setting(whole, recorded[i].name, recorded[i].value);
+
+    add_setting(whole, "processor", processor_name);
+    if (*libc_name)
+        add_setting(whole, "libc", libc_name);
+    struct utsname system;
+    if (uname(&system) == 0) {
+        pk_edit_facts(whole)->host = pk_name(whole, system.nodename);
+        add_setting(whole, "kernel", system.release);
+    }
+    add_setting(whole, "papikit", PAPIKIT_VERSION);
+    pk_list variables = pk_telling_variables(pk_arena_of(whole));
+    PK_EACH (const pk_setting, variable, variables)
+        add_setting(whole, variable->name, variable->value);
+}

@@ -1,0 +1,54 @@
+/* Questions about one node. */
+#include "../base/events.h"
+#include "result.h"
+
+#include <string.h>
+
+int pk_position_of(const pk_node *node, const char *event) {
+    for (uint32_t i = 0; i < node->values.count; i++)
+        if (strcmp(PK_AT(const pk_stored_value, node->values, i).shared->event, event) == 0)
+            return (int)i;
+    return -1;
+}
+
+int pk_find_event(const pk_node *node, const char *spelling) {
+    int exact = pk_position_of(node, spelling);
+    if (exact >= 0)
+        return exact;
+    PK_EACH_VALUE (value, node)
+        if (pk_spells(spelling, value.event))
+            return (int)value_index;
+    return -1;
+}
+
+int64_t pk_count_in(const pk_node *node, const char *event) {
+    int position = pk_position_of(node, event);
+    return position < 0 ? PK_ABSENT : PK_AT(const pk_stored_value, node->values, position).count;
+}
+
+bool pk_is_blank(const pk_node *region) {
+    if (region->calls != 0 || pk_or(region->elapsed_ns, 0) != 0)
+        return false;
+    /* A region that few of the runs entered has medians of zero, but its samples count. */
+    PK_EACH_VALUE (value, region)
+        if (value.samples.count)
+            return false;
+    return true;
+}
+
+bool pk_is_time(const char *event) {
+    pk_span name = {event, strcspn(event, ":")};
+    return pk_span_is(name, "TASK_CLOCK") || pk_span_is(name, "CPU_CLOCK");
+}
+
+bool pk_is_complete(const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(pk_whole_of(node));
+    return !facts->gaps.count && facts->complete != 0;
+}
+
+const char *pk_setting_in(pk_list settings, const char *name) {
+    PK_EACH (const pk_setting, setting, settings)
+        if (strcmp(setting->name, name) == 0)
+            return setting->value;
+    return NULL;
+}

@@ -1,0 +1,36 @@
+/* What the files that merge results share. */
+#ifndef PK_MERGE_H
+#define PK_MERGE_H
+
+#include "fields.h"
+
+/* One of the nodes that are being merged into one. */
+typedef struct pk_input {
+    const pk_node *node; /* among repeats, NULL for a run that never entered the region */
+    int64_t number;      /* its rank, or its run's number from 1 */
+} pk_input;
+
+typedef struct pk_merger {
+    int32_t how;
+    size_t results;
+    bool too_many_events;
+} pk_merger;
+
+/* merge_nodes.c: the values, the regions, and every field that has a rule in the table. */
+PK_INTERNAL void pk_merge_node(pk_merger *merger, pk_node *merged, pk_list parts);
+
+/* merge_facts.c: what only whole results have. */
+PK_INTERNAL void pk_merge_gaps(pk_node *merged, pk_list parts);
+PK_INTERNAL void pk_merge_notes(int32_t how, pk_node *merged, pk_list parts);
+PK_INTERNAL void pk_merge_hotspots(pk_node *merged, pk_list parts);
+PK_INTERNAL void pk_merge_environments(pk_node *merged, pk_list parts);
+
+/* merge_ranks.c. The first sorts the parts by rank. */
+PK_INTERNAL int32_t pk_check_one_job(pk_list parts);
+PK_INTERNAL void pk_merge_ranks(pk_node *job, pk_list parts);
+
+/* merge_runs.c. The first returns the runs that go into the statistics. */
+PK_INTERNAL pk_list pk_sound_runs(pk_arena *arena, pk_list runs);
+PK_INTERNAL void pk_account_for_runs(pk_node *merged, pk_list runs, pk_list sound);
+
+#endif

@@ -1,0 +1,119 @@
+/* Merging the gaps, notes, hotspots and environments of whole results. */
+#include "merge.h"
+
+#include <string.h>
+
+enum { DIFFERENT_VALUES_KEPT = 8 };
+
+void pk_merge_gaps(pk_node *merged, pk_list parts) {
+    pk_arena scratch = {0};
+    pk_index applied = {0};
+    PK_EACH (const pk_input, part, parts) {
+        const pk_node *whole = pk_whole_of(part->node);
+        if (!pk_is_complete(whole))
+            pk_edit_facts(merged)->complete = 0;
+        PK_EACH (const pk_gap, gap, pk_facts_of(whole)->gaps) {
+            /* A part's own values carry its gaps into the sums. But a region that only other parts
+             * have lacks this one's share too, so each such gap is applied again, once. */
+            bool may_hide_regions = strcmp(gap->where, PK_TOUCHES_TOTALS) != 0 &&
+                                    strcmp(gap->where, PK_TOUCHES_NOTHING) != 0 &&
+                                    !*pk_or_empty(gap->region);
+            if (may_hide_regions && !pk_index_find(&applied, gap->where)) {
+                pk_index_add(&scratch, &applied, gap->where);
+                pk_add_gap(merged, *gap, 0);
+            } else {
+                pk_record_gap(merged, *gap);
+            }
+        }
+    }
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}
+
+/* A note may count something, so one that several parts have says how many, or which. */
+static void add_merged_note(int32_t how, pk_node *merged, const char *note, pk_list numbers,
+                            size_t parts) {
+    pk_arena *arena = pk_arena_of(merged);
+    pk_list ranges = {0};
+    PK_EACH (const int64_t, number, numbers)
+        pk_extend_ranges(arena, &ranges, *number);
+    const char *plural = numbers.count > 1 ? "s" : "";
+    if (how == PAPIKIT_MERGE_RANKS && numbers.count > 1)
+        pk_add_note(merged, "%s (on each of %u ranks: %s)", note, numbers.count,
+                    pk_ranges_text(arena, ranges));
+    else if (how == PAPIKIT_MERGE_RANKS && parts > 1)
+        pk_add_note(merged, "%s (on rank %s)", note, pk_ranges_text(arena, ranges));
+    else if (how == PAPIKIT_MERGE_RUNS && numbers.count < parts)
+        pk_add_note(merged, "%s (in run%s %s)", note, plural, pk_ranges_text(arena, ranges));
+    else if (how == PAPIKIT_MERGE_SUM && numbers.count > 1)
+        pk_add_note(merged, "%s (in each of %u parts)", note, numbers.count);
+    else
+        pk_add_note(merged, "%s", note);
+}
+
+void pk_merge_notes(int32_t how, pk_node *merged, pk_list parts) {
+    pk_arena scratch = {0};
+    pk_index notes = {0};
+    PK_EACH (const pk_input, part, parts) {
+        const pk_facts *facts = pk_facts_of(part->node);
+        PK_EACH (const char *, note, facts->notes)
+            if (!facts->gaps.count || !pk_is_gap_line(*note))
+                pk_index_push(&scratch, &notes, *note, &part->number, sizeof part->number);
+    }
+    PK_EACH (const pk_entry, note, notes.entries)
+        add_merged_note(how, merged, note->key, note->items, parts.count);
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}
+
+void pk_merge_hotspots(pk_node *merged, pk_list parts) {
+    pk_arena scratch = {0};
+    pk_list all = {0};
+    bool any_period = false;
+    PK_EACH (const pk_input, part, parts) {
+        const pk_facts *facts = pk_facts_of(part->node);
+        double period = facts->period > 0 ? (double)facts->period : 1;
+        PK_EACH (const pk_hotspot, spot, facts->hotspots) {
+            pk_hotspot weighted = *spot;
+            weighted.share = (double)spot->samples * period;
+            PK_PUSH(&scratch, &all, pk_hotspot, weighted);
+            any_period |= facts->period > 0;
+        }
+    }
+    pk_set_hotspots(merged, all);
+    if (any_period && pk_facts_of(merged)->period == PK_ABSENT)
+        pk_add_note(merged, "the parts were not all sampled at one period, so each hotspot's share "
+                            "weighs its samples by their period");
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}
+
+/* Each distinct value once, as "a | b". */
+static const char *joined_values(pk_arena *scratch, pk_list values, bool sometimes_unset) {
+    pk_index distinct = {0};
+    PK_EACH (const char *, value, values)
+        pk_index_add(scratch, &distinct, *value);
+    if (sometimes_unset)
+        pk_index_add(scratch, &distinct, "(unset)");
+    pk_text joined = {0};
+    for (uint32_t i = 0; i < distinct.entries.count && i < DIFFERENT_VALUES_KEPT; i++)
+        pk_text_printf(&joined, "%s%s", i ? " | " : "", PK_AT(pk_entry, distinct.entries, i).key);
+    if (distinct.entries.count > DIFFERENT_VALUES_KEPT)
+        pk_text_printf(&joined, " | and %u more", distinct.entries.count - DIFFERENT_VALUES_KEPT);
+    return pk_intern_text(scratch, &joined);
+}
+
+void pk_merge_environments(pk_node *merged, pk_list parts) {
+    pk_arena scratch = {0};
+    pk_index names = {0};
+    size_t recorded = 0;
+    PK_EACH (const pk_input, part, parts) {
+        pk_list settings = pk_facts_of(pk_whole_of(part->node))->environment;
+        recorded += settings.count > 0;
+        PK_EACH (const pk_setting, setting, settings)
+            pk_index_push(&scratch, &names, setting->name, &setting->value, sizeof(const char *));
+    }
+    PK_EACH (const pk_entry, name, names.entries) {
+        const char *value = joined_values(&scratch, name->items, name->items.count < recorded);
+        PK_PUSH(pk_arena_of(merged), &pk_edit_facts(merged)->environment, pk_setting,
+                {pk_name(merged, name->key), pk_name(merged, value)});
+    }
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}

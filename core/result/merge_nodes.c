@@ -1,0 +1,327 @@
+/* Merging one node of each result, and the regions below it, by the rules in the table. */
+#include "merge.h"
+#include "statistics.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The sum, or the median. PK_ABSENT if there are no numbers, or their sum overflows. It reorders
+ * the list. */
+static int64_t combine(pk_list numbers, bool median) {
+    if (!numbers.count)
+        return PK_ABSENT;
+    if (median)
+        return pk_median_of(numbers.items, numbers.count);
+    int64_t sum = 0;
+    PK_EACH (const int64_t, number, numbers)
+        if (__builtin_add_overflow(sum, *number, &sum))
+            return PK_ABSENT;
+    return sum;
+}
+
+static int64_t number_in(const void *record, const pk_field *field) {
+    return *(const int64_t *)pk_field_in(record, field);
+}
+
+/* The merging of one field. `records` has a NULL for each run that never entered the region. */
+typedef struct field_merge {
+    bool repeats;
+    pk_arena *scratch;
+    pk_node *owner;
+    const pk_field *field;
+    pk_list records;
+} field_merge;
+
+static int64_t merged_number(const field_merge *self) {
+    pk_list numbers = {0};
+    bool any = false;
+    pk_list_reserve(self->scratch, &numbers, self->records.count, sizeof(int64_t));
+    PK_EACH (const void *, record, self->records) {
+        int64_t number = *record ? number_in(*record, self->field) : 0;
+        any |= *record && number != PK_ABSENT;
+        if (number != PK_ABSENT)
+            PK_PUSH(self->scratch, &numbers, int64_t, number);
+    }
+    bool median = self->repeats && self->field->merge == PK_MERGE_AMOUNT;
+    return any ? combine(numbers, median) : PK_ABSENT;
+}
+
+static void merge_figures(const field_merge *self, pk_list *merged) {
+    pk_index names = {0};
+    PK_EACH (const void *, record, self->records) {
+        pk_list figures =
+            *record ? *(const pk_list *)pk_field_in(*record, self->field) : (pk_list){0};
+        PK_EACH (const pk_figure, figure, figures)
+            pk_index_push(self->scratch, &names, figure->name, &figure->number, sizeof(int64_t));
+    }
+    PK_EACH (const pk_entry, name, names.entries) {
+        int64_t number = combine(name->items, self->repeats);
+        if (number != PK_ABSENT)
+            pk_add_figure(self->owner, merged, name->key, number);
+    }
+}
+
+static void merge_settings(const field_merge *self, pk_list *merged) {
+    pk_index names = {0};
+    PK_EACH (const void *, record, self->records) {
+        pk_list settings =
+            *record ? *(const pk_list *)pk_field_in(*record, self->field) : (pk_list){0};
+        PK_EACH (const pk_setting, setting, settings) {
+            if (pk_index_find(&names, setting->name))
+                continue;
+            pk_index_add(self->scratch, &names, setting->name);
+            PK_PUSH(pk_arena_of(self->owner), merged, pk_setting,
+                    {pk_name(self->owner, setting->name), pk_name(self->owner, setting->value)});
+        }
+    }
+}
+
+static void join_members(const field_merge *self, pk_list *merged) {
+    bool last_only = self->repeats && self->field->merge == PK_MERGE_MEMBERS;
+    for (size_t i = last_only ? self->records.count - 1 : 0; i < self->records.count; i++) {
+        const pk_node *part = PK_AT(const pk_node *, self->records, i);
+        pk_list members = part ? *(const pk_list *)pk_field_in(part, self->field) : (pk_list){0};
+        PK_EACH_NODE (member, members)
+            pk_add_copy(self->owner, merged, member);
+    }
+}
+
+/* For the rules that take the field from one record: that record, or NULL. */
+static const void *chosen_record(const field_merge *self, const void *first) {
+    const pk_field *field = self->field;
+    PK_EACH (const void *, record, self->records) {
+        if (!*record || field->merge == PK_MERGE_FIRST)
+            continue;
+        int64_t number = number_in(*record, field);
+        if (field->merge == PK_MERGE_IF_SAME && number != number_in(first, field))
+            return NULL;
+        if (field->merge == PK_MERGE_WORST && number > 0)
+            return *record;
+    }
+    return first;
+}
+
+static const void *first_with_field(const field_merge *self) {
+    PK_EACH (const void *, record, self->records)
+        if (*record && pk_field_is_present(*record, self->field))
+            return *record;
+    return NULL;
+}
+
+static void merge_field(const field_merge *self, void *merged) {
+    const pk_field *field = self->field;
+    const void *first = field->merge == PK_MERGE_APART ? NULL : first_with_field(self);
+    if (!first)
+        return;
+    if (field->type == PK_AS_FIGURES) {
+        merge_figures(self, pk_edit_field(merged, field));
+    } else if (field->type == PK_AS_NODES) {
+        join_members(self, pk_edit_field(merged, field));
+    } else if (field->merge == PK_MERGE_UNION) {
+        merge_settings(self, pk_edit_field(merged, field));
+    } else if (field->merge == PK_MERGE_AMOUNT || field->merge == PK_MERGE_SUM) {
+        *(int64_t *)pk_edit_field(merged, field) = merged_number(self);
+    } else {
+        const void *chosen = chosen_record(self, first);
+        if (chosen)
+            pk_copy_field(pk_arena_of(self->owner), field, merged, chosen);
+    }
+}
+
+static void merge_fields(field_merge self, const pk_record_type *type, void *merged) {
+    PK_EACH_FIELD (field, type) {
+        self.field = field;
+        merge_field(&self, merged);
+    }
+}
+
+/* ---- Values ---- */
+
+static void blend_origin(pk_value *merged, const pk_value *part) {
+    if (merged->quality == PAPIKIT_QUALITY_NOT_COUNTED)
+        return;
+    if (merged->quality < 0 || part->quality == PAPIKIT_QUALITY_NOT_COUNTED) {
+        merged->source = part->source;
+        merged->domain = part->domain;
+        merged->quality = part->quality;
+        merged->reason = part->reason;
+    }
+    if (part->source != merged->source)
+        merged->source = PAPIKIT_SOURCE_MIXED;
+    if (part->domain != merged->domain) {
+        merged->domain |= part->domain;
+        merged->quality = PAPIKIT_QUALITY_ESTIMATED;
+        merged->reason = "its parts were counted in different domains";
+    }
+    if (part->quality != PAPIKIT_QUALITY_EXACT && merged->quality != PAPIKIT_QUALITY_ESTIMATED) {
+        merged->quality = part->quality;
+        merged->reason = part->reason;
+    }
+    merged->share = fmin(merged->share, part->share);
+}
+
+static void give_up_counting(pk_value *value, const char *reason) {
+    if (value->quality != PAPIKIT_QUALITY_NOT_COUNTED)
+        value->reason = reason;
+    value->quality = PAPIKIT_QUALITY_NOT_COUNTED;
+    value->count = value->self = value->gc = value->overhead = PK_ABSENT;
+    value->share = NAN;
+}
+
+static void take_samples(pk_arena *scratch, pk_value *merged, pk_list values) {
+    bool all_have_gc = merged->gc != PK_ABSENT;
+    PK_EACH (const pk_value *, run, values) {
+        PK_PUSH(scratch, &merged->samples, int64_t, *run ? (*run)->count : 0);
+        PK_PUSH(scratch, &merged->gc_samples, int64_t, *run ? (*run)->gc : 0);
+        all_have_gc &= !*run || (*run)->gc != PK_ABSENT;
+    }
+    if (all_have_gc)
+        return;
+    merged->gc_samples = (pk_list){0};
+    merged->gc = PK_ABSENT;
+}
+
+/* The event's value in each part that has counts. False if one of them lacks the event. */
+static bool gather_values(field_merge *self, pk_list parts, const char *event) {
+    pk_value *values = pk_arena_take(self->scratch, parts.count * sizeof *values);
+    bool everywhere = true, is_level = false;
+    PK_EACH (const pk_node *, part, parts) {
+        int position = *part && values ? pk_position_of(*part, event) : -1;
+        everywhere &= !*part || position >= 0;
+        if (position >= 0) {
+            *values = pk_value_at(*part, (size_t)position);
+            is_level |= values->level > 0;
+            PK_PUSH(self->scratch, &self->records, const void *, values++);
+        } else if (!*part) {
+            PK_PUSH(self->scratch, &self->records, const void *, NULL);
+        }
+    }
+    /* A run that never entered a region counted nothing there, but it read no level of zero. */
+    uint32_t kept = 0;
+    PK_EACH (const void *, record, self->records)
+        if (*record || !is_level)
+            PK_AT(const void *, self->records, kept++) = *record;
+    self->records.count = kept;
+    return everywhere;
+}
+
+static void merge_event(bool repeats, pk_node *merged, pk_list parts, const char *event) {
+    pk_arena scratch = {0};
+    field_merge self = {repeats, &scratch, merged, NULL, {0}};
+    bool everywhere = gather_values(&self, parts, event);
+    pk_value value;
+    pk_clear_record(pk_value_type(), &value);
+    value.event = event;
+    merge_fields(self, pk_value_type(), &value);
+    PK_EACH (const pk_value *, part, self.records)
+        if (*part)
+            blend_origin(&value, *part);
+    if (!everywhere)
+        give_up_counting(&value, "only some of the parts counted it");
+    else if (value.count == PK_ABSENT || value.quality == PAPIKIT_QUALITY_NOT_COUNTED)
+        give_up_counting(&value, "its sum is past 64 bits");
+    else if (repeats)
+        take_samples(&scratch, &value, self.records);
+    pk_add_value(merged, &value);
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}
+
+/* The parts that have counts to merge, or if none has, all of them. */
+static pk_list counting_parts(pk_arena *scratch, pk_list parts) {
+    pk_list counting = {0}, existing = {0};
+    bool any = false;
+    PK_EACH (const pk_input, part, parts) {
+        bool counts = part->node && part->node->values.count && !pk_is_blank(part->node);
+        any |= counts;
+        if (counts || !part->node)
+            PK_PUSH(scratch, &counting, const pk_node *, part->node);
+        if (part->node && part->node->values.count)
+            PK_PUSH(scratch, &existing, const pk_node *, part->node);
+    }
+    return any ? counting : existing;
+}
+
+static void merge_values(pk_merger *merger, pk_arena *scratch, pk_node *merged, pk_list parts) {
+    pk_list counting = counting_parts(scratch, parts);
+    pk_index events = {0};
+    PK_EACH (const pk_node *, part, counting)
+        for (size_t i = 0; *part && i < (*part)->values.count; i++)
+            pk_index_add(scratch, &events, pk_value_at(*part, i).event);
+    merger->too_many_events |= events.entries.count > PK_MAX_EVENTS_A_NODE;
+    if (merger->too_many_events)
+        return;
+    pk_reserve_values(merged, events.entries.count);
+    PK_EACH (const pk_entry, event, events.entries)
+        merge_event(merger->how == PAPIKIT_MERGE_RUNS, merged, counting, event->key);
+    PK_EACH (const pk_input, part, parts) {
+        if (part->node && part->node->discarded > 0 && pk_is_blank(part->node)) {
+            pk_lower_quality(merged, 0, PAPIKIT_QUALITY_ESTIMATED,
+                             "in one of its parts, every call was discarded");
+            return;
+        }
+    }
+}
+
+/* ---- Regions ---- */
+
+/* The slowest rank's time over the mean. A rank that never entered the region took no time. */
+static void add_imbalance(const pk_merger *merger, pk_node *region, pk_list parts) {
+    int64_t longest = 0, slowest = 0;
+    double sum = 0;
+    PK_EACH (const pk_input, part, parts) {
+        int64_t elapsed = pk_or(part->node->elapsed_ns, 0);
+        sum += (double)elapsed;
+        if (elapsed > longest) {
+            longest = elapsed;
+            slowest = part->number;
+        }
+    }
+    if (!longest || merger->results < 2)
+        return;
+    PK_PUSH(pk_arena_of(region), &pk_edit_facts(region)->imbalance, pk_imbalance,
+            {.ratio = (double)longest * (double)merger->results / sum, .slowest_rank = slowest});
+}
+
+/* A region's parts, with an empty one for each of the `runs` that lacks it. */
+static pk_list with_absent_runs(pk_arena *scratch, pk_list present, pk_list runs) {
+    pk_list all = {0};
+    size_t next = 0;
+    PK_EACH (const pk_input, run, runs) {
+        size_t first = next;
+        while (next < present.count && PK_AT(pk_input, present, next).number == run->number)
+            PK_PUSH(scratch, &all, pk_input, PK_AT(pk_input, present, next++));
+        if (next == first)
+            PK_PUSH(scratch, &all, pk_input, {NULL, run->number});
+    }
+    return all;
+}
+
+static void merge_region(pk_merger *merger, pk_node *parent, pk_list present, pk_list outer) {
+    pk_arena scratch = {0};
+    pk_node *region = pk_add_node(parent, &parent->regions);
+    bool repeats = merger->how == PAPIKIT_MERGE_RUNS;
+    pk_merge_node(merger, region, repeats ? with_absent_runs(&scratch, present, outer) : present);
+    region->calls = pk_or(region->calls, INT64_MAX);
+    if (merger->how == PAPIKIT_MERGE_RANKS)
+        add_imbalance(merger, region, present);
+    pk_arena_end(&scratch, &pk_arena_of(parent)->failed);
+}
+
+void pk_merge_node(pk_merger *merger, pk_node *merged, pk_list parts) {
+    pk_arena scratch = {0};
+    field_merge self = {merger->how == PAPIKIT_MERGE_RUNS, &scratch, merged, NULL, {0}};
+    pk_index regions = {0};
+    PK_EACH (const pk_input, part, parts) {
+        PK_PUSH(&scratch, &self.records, const void *, part->node);
+        if (!part->node)
+            continue;
+        PK_EACH_NODE (region, part->node->regions)
+            pk_index_push(&scratch, &regions, region->name, &(pk_input){region, part->number},
+                          sizeof(pk_input));
+    }
+    merge_fields(self, pk_node_type(), merged);
+    merge_values(merger, &scratch, merged, parts);
+    PK_EACH (const pk_entry, region, regions.entries)
+        merge_region(merger, merged, region->items, parts);
+    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}

@@ -1,0 +1,134 @@
+/* The derived metrics. Each is one count over another, or over the elapsed time. */
+#include "statistics.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define ELAPSED NULL
+#define SHARE(name, part, whole, of)                                                               \
+    { name, #part, #whole, 100, "% of " of }
+#define INSTRUCTION_CLASS(name, event) SHARE(name "_percent", event, TOT_INS, "all instructions")
+#define STALL(name, event) SHARE(name "_percent", event, TOT_CYC, "cycles")
+#define PER_THOUSAND(name, event)                                                                  \
+    { name "_mpki", #event, "TOT_INS", 1000, "per 1,000 insn" }
+#define MISSES(name, event, accesses, of)                                                          \
+    SHARE(name "_miss_percent", event, accesses, of), PER_THOUSAND(name, event)
+
+/* A metric is printed beside its numerator. Of rows with one name, the first that applies wins. */
+static const struct metric_row {
+    const char *name, *numerator, *denominator;
+    double scale;
+    const char *unit;
+} metric_rows[] = {
+    {"ipc", "TOT_INS", "TOT_CYC", 1, "insn per cycle"},
+    {"ghz", "TOT_CYC", "TASK_CLOCK", 1, "GHz"},
+    {"ghz", "TOT_CYC", ELAPSED, 1, "GHz"},
+    {"cpi", "TOT_CYC", "TOT_INS", 1, "cycles per insn"},
+    {"cpus_utilized", "TASK_CLOCK", ELAPSED, 1, "CPUs utilized"},
+    {"cpu_clock_utilized", "CPU_CLOCK", ELAPSED, 1, "CPUs utilized"},
+    {"mflops", "FP_OPS", ELAPSED, 1000, "MFLOPS"},
+    {"sp_mflops", "SP_OPS", ELAPSED, 1000, "MFLOPS"},
+    {"dp_mflops", "DP_OPS", ELAPSED, 1000, "MFLOPS"},
+    {"ops_per_vector", "FP_OPS", "VEC_INS", 1, "ops per vector insn"},
+    {"sp_ops_per_vector", "SP_OPS", "VEC_SP", 1, "ops per vector insn"},
+    {"dp_ops_per_vector", "DP_OPS", "VEC_DP", 1, "ops per vector insn"},
+
+    INSTRUCTION_CLASS("branch", BR_INS),
+    INSTRUCTION_CLASS("conditional_branch", BR_CN),
+    INSTRUCTION_CLASS("unconditional_branch", BR_UCN),
+    INSTRUCTION_CLASS("load", LD_INS),
+    INSTRUCTION_CLASS("store", SR_INS),
+    INSTRUCTION_CLASS("load_store", LST_INS),
+    INSTRUCTION_CLASS("integer", INT_INS),
+    INSTRUCTION_CLASS("fp", FP_INS),
+    INSTRUCTION_CLASS("fma", FMA_INS),
+    INSTRUCTION_CLASS("fp_add", FAD_INS),
+    INSTRUCTION_CLASS("fp_multiply", FML_INS),
+    INSTRUCTION_CLASS("fp_divide", FDV_INS),
+    INSTRUCTION_CLASS("fp_sqrt", FSQ_INS),
+    INSTRUCTION_CLASS("fp_inverse", FNV_INS),
+    INSTRUCTION_CLASS("vector", VEC_INS),
+    INSTRUCTION_CLASS("sp_vector", VEC_SP),
+    INSTRUCTION_CLASS("dp_vector", VEC_DP),
+    INSTRUCTION_CLASS("sync", SYC_INS),
+
+    SHARE("branch_miss_percent", BR_MSP, BR_INS, "all branches"),
+    SHARE("branch_miss_percent", BR_MSP, BR_CN, "conditional branches"),
+
+    SHARE("l1d_miss_percent", L1_DCM, L1_DCA, "L1 data accesses"),
+    MISSES("l1d", L1_DCM, LST_INS, "loads and stores"),
+    MISSES("l2d", L2_DCM, L2_DCA, "L2 data accesses"),
+    MISSES("l3d", L3_DCM, L3_DCA, "L3 data accesses"),
+    MISSES("l1i", L1_ICM, L1_ICA, "L1 instruction accesses"),
+    MISSES("l2i", L2_ICM, L2_ICA, "L2 instruction accesses"),
+    MISSES("l3i", L3_ICM, L3_ICA, "L3 instruction accesses"),
+    MISSES("l1", L1_TCM, L1_TCA, "L1 accesses"),
+    MISSES("l2", L2_TCM, L2_TCA, "L2 accesses"),
+    MISSES("l3", L3_TCM, L3_TCA, "L3 accesses"),
+    MISSES("l1_load", L1_LDM, LD_INS, "loads"),
+    MISSES("l1_store", L1_STM, SR_INS, "stores"),
+    MISSES("l2_load", L2_LDM, L2_DCR, "L2 data reads"),
+    MISSES("l2_store", L2_STM, L2_DCW, "L2 data writes"),
+    MISSES("l3_load", L3_LDM, L3_DCR, "L3 data reads"),
+    MISSES("l3_store", L3_STM, L3_DCW, "L3 data writes"),
+    SHARE("dtlb_miss_percent", TLB_DM, L1_DCA, "L1 data accesses"),
+    MISSES("dtlb", TLB_DM, LST_INS, "loads and stores"),
+    MISSES("itlb", TLB_IM, L1_ICA, "L1 instruction accesses"),
+    MISSES("tlb", TLB_TL, L1_TCA, "L1 accesses"),
+
+    STALL("resource_stall", RES_STL),
+    STALL("fp_stall", FP_STAL),
+    STALL("memory_stall", MEM_SCY),
+    STALL("read_stall", MEM_RCY),
+    STALL("write_stall", MEM_WCY),
+    STALL("no_issue", STL_ICY),
+    STALL("no_completion", STL_CCY),
+};
+
+/* TOT_INS:u goes with TOT_CYC:u, or else with plain TOT_CYC. */
+static int64_t divisor_for(const pk_node *node, const char *event, const char *denominator) {
+    if (!denominator)
+        return node->elapsed_ns;
+    const char *domain = strchrnul(event, ':');
+    char in_domain[32];
+    snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, domain);
+    bool takes_plain = strcmp(domain, ":u") == 0 && pk_position_of(node, in_domain) < 0;
+    return pk_count_in(node, takes_plain ? denominator : in_domain);
+}
+
+static bool derive(const pk_node *node, const pk_value *value, const struct metric_row *row,
+                   papikit_metric *metric) {
+    const char *event = value->event;
+    int64_t below = divisor_for(node, event, row->denominator);
+    /* The simulator's speed says nothing about the code's. */
+    bool untimed = !row->denominator && value->source == PAPIKIT_SOURCE_VALGRIND;
+    untimed |= !row->denominator && value->quality == PAPIKIT_QUALITY_SIMULATED;
+    if (value->count == PK_ABSENT || below <= 0 || untimed)
+        return false;
+    *metric = (papikit_metric){sizeof *metric, row->scale * (double)value->count / (double)below,
+                               event, row->unit, ""};
+    if (row->numerator)
+        snprintf(metric->name, sizeof metric->name, "%s%s", row->name, strchrnul(event, ':'));
+    else
+        snprintf(metric->name, sizeof metric->name, "%s%s", event, row->name);
+    return true;
+}
+
+static bool is_called(const char *name_with_domain, const char *name) {
+    return pk_span_is((pk_span){name_with_domain, strcspn(name_with_domain, ":")}, name);
+}
+
+size_t pk_event_metrics(const pk_node *node, const pk_value *value,
+                        papikit_metric metrics[PK_METRICS_AN_EVENT]) {
+    static const struct metric_row rate = {"_per_second", NULL, ELAPSED, 1e9, "per second"};
+    size_t count = 0;
+    for (size_t i = 0; i < PK_COUNT(metric_rows) && count < PK_METRICS_AN_EVENT; i++) {
+        const struct metric_row *row = &metric_rows[i];
+        bool has_it = count && is_called(metrics[count - 1].name, row->name);
+        if (!has_it && is_called(value->event, row->numerator))
+            count += derive(node, value, row, &metrics[count]);
+    }
+    if (count || value->level > 0)
+        return count;
+    return derive(node, value, &rate, metrics);
+}

@@ -1,0 +1,110 @@
+/* Walking a result's values as rows. */
+#include "rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A node, in the order of the rows. Its path is its parent's and its own name. */
+typedef struct row_place {
+    const pk_node *member, *node;
+    size_t name_at; /* where in the path its name goes */
+    bool is_region;
+} row_place;
+
+struct papikit_rows {
+    pk_arena arena;
+    pk_list places;
+    uint64_t count, taken;
+    size_t place, value, longest_path;
+    char *path;
+};
+
+static void list_places(papikit_rows *rows, row_place place, bool with_regions) {
+    PK_PUSH(&rows->arena, &rows->places, row_place, place);
+    rows->count += place.node->values.count;
+    size_t length = place.is_region ? place.name_at + strlen(place.node->name) : 0;
+    if (length > rows->longest_path)
+        rows->longest_path = length;
+    if (!with_regions)
+        return;
+    PK_EACH_NODE (region, place.node->regions)
+        list_places(rows, (row_place){place.member, region, length + place.is_region, true}, true);
+}
+
+void papikit_rows_free(papikit_rows *rows) {
+    if (rows)
+        pk_arena_free(&rows->arena);
+    free(rows);
+}
+
+int32_t papikit_result_rows(const papikit_result *result, papikit_rows **rows, uint64_t *count) {
+    if (!result || !rows || !count)
+        return pk_null_argument();
+    papikit_rows *self = *rows = calloc(1, sizeof *self);
+    if (!self)
+        return pk_out_of_memory();
+    list_places(self, (row_place){.node = result}, true);
+    /* Programs take the rows with a region and no thread for the sums, so a rank's are left out. */
+    PK_EACH_NODE (rank, pk_facts_of(result)->ranks)
+        list_places(self, (row_place){.member = rank, .node = rank}, false);
+    PK_EACH_NODE (thread, pk_facts_of(result)->threads)
+        list_places(self, (row_place){.member = thread, .node = thread}, true);
+    self->path = pk_arena_take(&self->arena, self->longest_path + 1);
+    if (!self->path) {
+        papikit_rows_free(self);
+        *rows = NULL;
+        return pk_out_of_memory();
+    }
+    *self->path = '\0';
+    *count = self->count;
+    return PAPIKIT_OK;
+}
+
+/* The path has its parent's at its start already, since parents come first. */
+static void enter_place(papikit_rows *rows, const row_place *place) {
+    const char *name = place->is_region ? place->node->name : "";
+    if (place->name_at)
+        rows->path[place->name_at - 1] = '/';
+    memcpy(rows->path + place->name_at, name, strlen(name) + 1);
+}
+
+bool pk_next_row(papikit_rows *rows, pk_row *row) {
+    if (rows->taken == rows->count)
+        return false;
+    const row_place *place = &PK_AT(const row_place, rows->places, rows->place);
+    while (rows->value == place->node->values.count) {
+        rows->place++;
+        rows->value = 0;
+        enter_place(rows, ++place);
+    }
+    rows->taken++;
+    *row =
+        (pk_row){place->member, place->node, rows->path, pk_value_at(place->node, rows->value++)};
+    return true;
+}
+
+int32_t papikit_rows_next(papikit_rows *rows, papikit_row *row) {
+    if (!rows || !row)
+        return pk_null_argument();
+    pk_row next;
+    if (!pk_next_row(rows, &next))
+        return pk_past_end(rows->taken, rows->count);
+    const pk_node nobody = {.rank = PK_ABSENT, .pid = PK_ABSENT, .tid = PK_ABSENT};
+    const pk_node *member = next.member ? next.member : &nobody;
+    papikit_row ours = {.source = next.value.source,
+                        .domain = next.value.domain,
+                        .quality = next.value.quality,
+                        .rank = member->rank,
+                        .pid = member->pid,
+                        .tid = member->tid,
+                        .calls = next.node->calls,
+                        .elapsed_ns = next.node->elapsed_ns,
+                        .value = next.value.count,
+                        .self = next.value.self,
+                        .gc = next.value.gc,
+                        .overhead = next.value.overhead,
+                        .thread = member->tid == PK_ABSENT ? "" : pk_or_empty(member->name),
+                        .region = next.path,
+                        .event = next.value.event};
+    return pk_struct_out(row, &ours, sizeof ours);
+}

@@ -1,0 +1,73 @@
+/* Summaries of samples. */
+#include "statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int compare_counts(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+int64_t pk_median_of(int64_t *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_counts);
+    uint64_t low = (uint64_t)values[(count - 1) / 2], high = (uint64_t)values[count / 2];
+    return (int64_t)(low + (high - low) / 2);
+}
+
+papikit_statistics pk_statistics_of(int64_t *values, size_t count) {
+    papikit_statistics summary = {
+        sizeof summary, count, PAPIKIT_NOT_COUNTED, PAPIKIT_NOT_COUNTED, NAN, NAN, NAN};
+    if (!count)
+        return summary;
+    qsort(values, count, sizeof *values, compare_counts);
+    size_t below = (count - 1) / 2, above = count / 2;
+    summary.min = values[0];
+    summary.max = values[count - 1];
+    summary.median = ((double)values[below] + (double)values[above]) / 2;
+    /* Measured from the minimum, so that large counts with a small spread keep their precision. */
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)((uint64_t)values[i] - (uint64_t)summary.min);
+    double offset = sum / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += pow((double)((uint64_t)values[i] - (uint64_t)summary.min) - offset, 2);
+    summary.mean = (double)summary.min + offset;
+    summary.stddev = count > 1 ? sqrt(squares / (double)(count - 1)) : NAN;
+    return summary;
+}
+
+size_t pk_runs_of(const pk_value *value) {
+    if (value->count == PK_ABSENT)
+        return 0;
+    return value->samples.count ? value->samples.count : 1;
+}
+
+int64_t pk_sample_of(const pk_value *value, size_t run) {
+    return value->samples.count ? PK_AT(const int64_t, value->samples, run) : value->count;
+}
+
+static papikit_statistics summarise_and_free(int64_t *values, size_t count, bool *failed) {
+    *failed |= !values;
+    papikit_statistics summary = pk_statistics_of(values, values ? count : 0);
+    free(values);
+    return summary;
+}
+
+papikit_statistics pk_value_statistics(const pk_value *value, bool *failed) {
+    size_t count = pk_runs_of(value);
+    int64_t *values = calloc(count + 1, sizeof *values);
+    for (size_t run = 0; values && run < count; run++)
+        values[run] = pk_sample_of(value, run);
+    return summarise_and_free(values, count, failed);
+}
+
+papikit_statistics pk_spread_over(pk_list nodes, const char *event, bool *failed) {
+    size_t count = 0;
+    int64_t *values = calloc((size_t)nodes.count + 1, sizeof *values);
+    for (size_t i = 0; values && i < nodes.count; i++) {
+        values[count] = pk_count_in(PK_AT(pk_node *, nodes, i), event);
+        count += values[count] != PK_ABSENT;
+    }
+    return summarise_and_free(values, count, failed);
+}
