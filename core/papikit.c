@@ -96,10 +96,15 @@
 #include "count/warm.c"
 
 #include "region/calipers.c"
+#include "region/region_exit.c"
+#include "region/region_losses.c"
+#include "region/region_notes.c"
 #include "region/region_outputs.c"
 #include "region/region_register.c"
 #include "region/region_result.c"
 #include "region/region_stack.c"
+#include "region/region_sum.c"
+#include "region/region_tally.c"
 #include "region/region_tree.c"
 
 #include "profile/hotspots.c"

@@ -315,7 +315,8 @@ typedef struct papikit_gap {
     int64_t count;      /* how many are missing */
     const char *what;   /* a word such as "process", "rank", "call" or "ending" */
     const char *where;  /* what it touches: "totals", "regions", "everything" or "nothing" */
-    const char *region; /* with "regions", the path of the one region that it touches; else "" */
+    const char *region; /* with "regions", the one region's path, or else "". A last part of "*"
+                         * stands for calls that got no region of their own */
     const char *reason;
 } papikit_gap;
 

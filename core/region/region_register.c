@@ -17,8 +17,8 @@ static struct region_register {
     pk_recorder *recorders;
     pk_tree exited[EXITED_THREADS_KEPT + 1];
     size_t exited_count;
-    char *notes[PK_MAX_REGION_NOTES];
-    bool notes_dropped;
+    pk_tree strays;
+    unsigned period; /* grows each time that the counts so far are cleared */
 } registry;
 
 /* The setup's version, for checking without the lock. */
@@ -30,30 +30,50 @@ pk_recorder *pk_recorder_here(void) {
     return recorder_here;
 }
 
-static void keep_note(const char *note) {
-    size_t i = 0;
-    while (i < PK_MAX_REGION_NOTES && registry.notes[i] && strcmp(registry.notes[i], note) != 0)
-        i++;
-    if (i < PK_MAX_REGION_NOTES && !registry.notes[i])
-        registry.notes[i] = strdup(note);
-    registry.notes_dropped |= i == PK_MAX_REGION_NOTES || !registry.notes[i];
-}
+/* The period, plus one, in which this thread last lost a call while it had no recorder. */
+static _Thread_local unsigned stray_period;
 
-int32_t pk_regions_complain(int32_t status) {
+void pk_regions_refuse(pk_region *parent, uint64_t hash, pk_loss loss) {
+    pk_recorder *recorder = recorder_here;
+    if (recorder) {
+        pthread_mutex_lock(&recorder->lock);
+        pk_tree_refuse(&recorder->tree, parent, hash, loss);
+        pthread_mutex_unlock(&recorder->lock);
+        return;
+    }
     pk_lock(PK_LOCK_REGIONS);
-    keep_note(papikit_error_message());
+    pk_tree_refuse(&registry.strays, NULL, hash, loss);
+    stray_period = registry.period + 1;
+    pk_choose_outputs();
     pk_unlock(PK_LOCK_REGIONS);
-    return status;
 }
 
-static void forget_the_past(void) {
+/* The calls stay counted among the strays, but the thread's own values lack them too. */
+static void inherit_stray_losses(pk_tree *tree) {
+    if (stray_period != registry.period + 1)
+        return;
+    tree->refused.causes = registry.strays.refused.causes;
+    tree->refusals = registry.strays.refusals;
+}
+
+const pk_tree *pk_stray_losses(void) {
+    return &registry.strays;
+}
+
+void pk_forget_taken(void) {
+    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next)
+        pk_tree_free(&recorder->taken);
     while (registry.exited_count)
         pk_tree_free(&registry.exited[--registry.exited_count]);
-    for (size_t i = 0; i < PK_MAX_REGION_NOTES; i++) {
-        free(registry.notes[i]);
-        registry.notes[i] = NULL;
-    }
-    registry.notes_dropped = false;
+    pk_tree_free(&registry.strays);
+    registry.period++;
+    pk_forget_region_notes();
+}
+
+/* ---- The setup ---- */
+
+const pk_region_setup *pk_regions_setup(void) {
+    return &registry.setup;
 }
 
 /* Resolves the list of events once, so that every thread counts the same ones. */
@@ -110,6 +130,8 @@ int32_t pk_regions_open_set(papikit_set *set) {
     return pk_set_open(registry.setup.events, &registry.setup.options, set);
 }
 
+/* ---- Recorders ---- */
+
 static int32_t enrol_recorder(void) {
     pk_recorder *recorder = calloc(1, sizeof *recorder);
     if (!recorder)
@@ -117,6 +139,7 @@ static int32_t enrol_recorder(void) {
     pthread_mutex_init(&recorder->lock, NULL);
     recorder->tree.thread = (pid_t)syscall(SYS_gettid);
     prctl(PR_GET_NAME, recorder->tree.thread_name);
+    inherit_stray_losses(&recorder->tree);
     recorder->next = registry.recorders;
     if (recorder->next)
         recorder->next->previous = recorder;
@@ -133,7 +156,8 @@ static int32_t refresh_recorder(void) {
     status = registry.setup.version ? PAPIKIT_OK : adopt_default_setup();
     if (status)
         return status;
-    size_t bytes = (2 * registry.setup.width * PK_MAX_DEPTH + 1) * sizeof(pk_reading);
+    size_t width = registry.setup.width, mark_count = 2 * width * PK_MAX_DEPTH + 1;
+    size_t bytes = mark_count * sizeof(pk_reading) + width * sizeof(pk_tally);
     pk_reading *marks = malloc(bytes);
     if (!marks)
         return pk_out_of_memory();
@@ -141,10 +165,11 @@ static int32_t refresh_recorder(void) {
     pk_recorder *recorder = recorder_here;
     free(recorder->marks);
     recorder->marks = marks;
+    recorder->call = (pk_tally *)(marks + mark_count);
     if (recorder->handle)
         papikit_set_destroy(recorder->handle);
     recorder->handle = 0;
-    recorder->tree.width = registry.setup.width;
+    recorder->tree.width = width;
     recorder->version = registry.setup.version;
     return PAPIKIT_OK;
 }
@@ -196,9 +221,12 @@ static int32_t replace_setup(pk_region_setup setup) {
         free(setup.events);
         return pk_fail(PAPIKIT_EISRUN, "a region is open: configure regions before using them");
     }
-    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next)
+    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next) {
+        pthread_mutex_lock(&recorder->lock);
         pk_tree_free(&recorder->tree);
-    forget_the_past();
+        pthread_mutex_unlock(&recorder->lock);
+    }
+    pk_forget_taken();
     adopt_setup(setup);
     return PAPIKIT_OK;
 }
@@ -221,76 +249,67 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
     return status;
 }
 
-static bool copy_tree(pk_region_snapshot *snapshot, const pk_tree *tree) {
-    if (!tree->count)
-        return true;
-    pk_tree *copy = &snapshot->threads[snapshot->thread_count++];
-    *copy = (pk_tree){.width = tree->width, .thread = tree->thread};
-    memcpy(copy->thread_name, tree->thread_name, sizeof copy->thread_name);
-    return pk_tree_add(copy, tree, SIZE_MAX);
+/* ---- Reading the trees ---- */
+
+/* Returns to a recorder what a reset took, if that reset then failed. */
+static bool give_back_taken(pk_recorder *recorder) {
+    if (!pk_tree_add(&recorder->tree, &recorder->taken, SIZE_MAX))
+        return false;
+    pk_tree_free(&recorder->taken);
+    return true;
 }
 
-static void copy_notes(pk_text *notes) {
-    if (registry.setup.note)
-        pk_text_printf(notes, "%s\n", registry.setup.note);
-    for (size_t i = 0; i < PK_MAX_REGION_NOTES && registry.notes[i]; i++)
-        pk_text_printf(notes, "%s\n", registry.notes[i]);
-    if (registry.notes_dropped)
-        pk_text_add(notes, "there were more problems than these notes have room for\n");
+static bool visit_in_place(pk_recorder *recorder, pk_tree_visitor visit, void *context) {
+    pthread_mutex_lock(&recorder->lock);
+    bool visited = give_back_taken(recorder) &&
+                   (pk_tree_is_empty(&recorder->tree) || visit(&recorder->tree, context));
+    pthread_mutex_unlock(&recorder->lock);
+    return visited;
 }
 
-int32_t pk_regions_snapshot(bool reset, pk_region_snapshot *snapshot) {
-    pk_lock(PK_LOCK_REGIONS);
-    size_t threads = registry.exited_count + 1;
-    pk_recorder *oldest = NULL;
-    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next, threads++)
-        oldest = recorder;
-    *snapshot =
-        (pk_region_snapshot){.sum.width = registry.setup.width,
-                             .threads = calloc(threads, sizeof(pk_tree)),
-                             .events = strdup(registry.setup.events ? registry.setup.events : "")};
-    copy_notes(&snapshot->notes);
-    bool whole = snapshot->threads && snapshot->events && !snapshot->notes.failed;
-    for (pk_recorder *recorder = oldest; whole && recorder; recorder = recorder->previous) {
-        pthread_mutex_lock(&recorder->lock);
-        whole = copy_tree(snapshot, &recorder->tree);
-        if (whole && reset)
-            pk_tree_reset(&recorder->tree);
-        pthread_mutex_unlock(&recorder->lock);
+static bool take_and_visit(pk_recorder *recorder, pk_tree_visitor visit, void *context) {
+    pthread_mutex_lock(&recorder->lock);
+    bool taken = give_back_taken(recorder) && pk_tree_take(&recorder->tree, &recorder->taken);
+    pthread_mutex_unlock(&recorder->lock);
+    return taken && (pk_tree_is_empty(&recorder->taken) || visit(&recorder->taken, context));
+}
+
+bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context) {
+    pk_recorder *oldest = registry.recorders;
+    while (oldest && oldest->next)
+        oldest = oldest->next;
+    for (pk_recorder *recorder = oldest; recorder; recorder = recorder->previous)
+        if (!(take ? take_and_visit : visit_in_place)(recorder, visit, context))
+            return false;
+    for (size_t i = 0; i < registry.exited_count; i++)
+        if (!visit(&registry.exited[i], context))
+            return false;
+    return true;
+}
+
+/* ---- Thread exit and fork ---- */
+
+static pk_tree *shared_exited_tree(void) {
+    pk_tree *shared = &registry.exited[EXITED_THREADS_KEPT];
+    if (registry.exited_count == EXITED_THREADS_KEPT) {
+        *shared = (pk_tree){.width = registry.setup.width, .thread_name = "exited threads"};
+        registry.exited_count++;
     }
-    for (size_t i = 0; whole && i < registry.exited_count; i++)
-        whole = copy_tree(snapshot, &registry.exited[i]);
-    if (whole && reset)
-        forget_the_past();
-    pk_unlock(PK_LOCK_REGIONS);
-    for (size_t i = 0; whole && i < snapshot->thread_count; i++)
-        whole = pk_tree_add(&snapshot->sum, &snapshot->threads[i], SIZE_MAX);
-    if (!whole)
-        pk_snapshot_free(snapshot);
-    return whole ? PAPIKIT_OK : pk_out_of_memory();
-}
-
-void pk_snapshot_free(pk_region_snapshot *snapshot) {
-    for (size_t i = 0; i < snapshot->thread_count; i++)
-        pk_tree_free(&snapshot->threads[i]);
-    pk_tree_free(&snapshot->sum);
-    free(snapshot->threads);
-    free(snapshot->events);
-    free(snapshot->notes.bytes);
+    return shared;
 }
 
 static void retire_tree(pk_tree *tree) {
-    if (tree->count && registry.exited_count < EXITED_THREADS_KEPT) {
+    if (pk_tree_is_empty(tree)) {
+        pk_tree_free(tree);
+        return;
+    }
+    if (registry.exited_count < EXITED_THREADS_KEPT) {
         registry.exited[registry.exited_count++] = *tree;
         return;
     }
-    pk_tree *rest = &registry.exited[EXITED_THREADS_KEPT];
-    if (tree->count && registry.exited_count == EXITED_THREADS_KEPT) {
-        *rest = (pk_tree){.width = tree->width, .thread_name = "exited threads"};
-        registry.exited_count++;
-    }
-    if (tree->count && !pk_tree_add(rest, tree, MAX_SHARED_REGIONS))
-        keep_note("exited threads had too many distinct regions, and some were dropped");
+    pk_tree *shared = shared_exited_tree();
+    if (!pk_tree_add(shared, tree, MAX_SHARED_REGIONS))
+        pk_tree_add_as_lost(shared, tree);
     pk_tree_free(tree);
 }
 
@@ -308,6 +327,10 @@ void pk_recorder_retire(pk_recorder *recorder) {
     if (recorder->next)
         recorder->next->previous = recorder->previous;
     prctl(PR_GET_NAME, recorder->tree.thread_name);
+    if (!give_back_taken(recorder)) {
+        pk_tree_add_as_lost(&recorder->tree, &recorder->taken);
+        pk_tree_free(&recorder->taken);
+    }
     retire_tree(&recorder->tree);
     pk_unlock(PK_LOCK_REGIONS);
     pthread_mutex_destroy(&recorder->lock);
@@ -326,6 +349,6 @@ void pk_recorders_forked(void) {
         abandoned = registry.recorders;
     }
     recorder_here = registry.recorders = NULL;
-    forget_the_past();
+    pk_forget_taken();
     pk_outputs_forked();
 }

@@ -8,6 +8,8 @@
 /* Regions that were begun and are not on the stack, whose ends are still to come. */
 static _Thread_local struct {
     size_t refused;   /* past a limit: always the innermost ones */
+    pk_cause cause;   /* why the outermost of those was refused */
+    uint64_t hash;    /* of the region that it would have had */
     size_t inherited; /* open at a fork: always the outermost ones */
 } unrecorded;
 
@@ -47,22 +49,46 @@ static int32_t start_counting(pk_recorder *recorder) {
     return PAPIKIT_OK;
 }
 
+static pk_region *innermost_region(const pk_recorder *recorder) {
+    return recorder && recorder->depth ? recorder->frames[recorder->depth - 1].region : NULL;
+}
+
+/* Begins a call that will not be counted. Its loss is recorded when it ends. */
+static PK_COLD int32_t refuse_call(const char *name, pk_cause cause, int32_t status) {
+    unrecorded.refused = 1;
+    unrecorded.cause = cause;
+    unrecorded.hash = pk_region_hash(innermost_region(pk_recorder_here()), name ? name : "");
+    pk_regions_complain(status);
+    pk_watch_thread(); /* The thread may exit inside the call. */
+    return status;
+}
+
+static PK_COLD void end_refused_call(bool finished) {
+    unrecorded.refused--;
+    pk_regions_refuse(innermost_region(pk_recorder_here()), unrecorded.hash,
+                      (pk_loss){finished, unrecorded.cause});
+}
+
 static int32_t push_frame(pk_recorder *recorder, const char *name) {
     if (recorder->depth == PK_MAX_DEPTH)
-        return pk_fail(PAPIKIT_ELIMIT, "regions more than %d deep were not counted", PK_MAX_DEPTH);
-    pk_region *parent = recorder->depth ? recorder->frames[recorder->depth - 1].region : NULL;
+        return refuse_call(
+            name, PK_LOST_TOO_DEEP,
+            pk_fail(PAPIKIT_ELIMIT, "regions more than %d deep were not counted", PK_MAX_DEPTH));
     pthread_mutex_lock(&recorder->lock);
-    pk_region *region = pk_tree_region(&recorder->tree, parent, name, PK_MAX_REGIONS);
+    pk_region *region =
+        pk_tree_region(&recorder->tree, innermost_region(recorder), name, PK_MAX_REGIONS);
     bool full = recorder->tree.count >= PK_MAX_REGIONS;
     if (region)
         region->open = true;
     pthread_mutex_unlock(&recorder->lock);
+    if (!region && full)
+        return refuse_call(name, PK_LOST_TOO_MANY,
+                           pk_fail(PAPIKIT_ELIMIT,
+                                   "a thread had more than %d distinct regions, and the rest were "
+                                   "not counted",
+                                   PK_MAX_REGIONS));
     if (!region)
-        return full ? pk_fail(PAPIKIT_ELIMIT,
-                              "a thread had more than %d distinct regions, and the "
-                              "rest were not counted",
-                              PK_MAX_REGIONS)
-                    : pk_out_of_memory();
+        return refuse_call(name, PK_LOST_NO_MEMORY, pk_out_of_memory());
     memset(frame_marks(recorder, recorder->depth), 0,
            2 * recorder->tree.width * sizeof(pk_reading));
     recorder->frames[recorder->depth++] = (struct pk_frame){region, papikit_real_ns()};
@@ -78,6 +104,33 @@ static int32_t check_name(const char *name) {
     return PAPIKIT_OK;
 }
 
+static int32_t begin_outermost(const char *name) {
+    pk_recorder *recorder;
+    int32_t status = pk_recorder_acquire(&recorder);
+    if (PK_UNLIKELY(status))
+        return refuse_call(name, pk_cause_of(status), status);
+    status = push_frame(recorder, name);
+    if (PK_UNLIKELY(status)) {
+        pk_recorder_release(recorder);
+        return status;
+    }
+    status = start_counting(recorder);
+    return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
+}
+
+static int32_t begin_nested(pk_recorder *recorder, const char *name) {
+    int32_t status = push_frame(recorder, name);
+    pk_set *set = recorder->set;
+    if (PK_UNLIKELY(status || !set))
+        return status;
+    if (PK_UNLIKELY(pk_meter_read(set->thread, set)))
+        return pk_regions_complain(pk_fail_lost());
+    pk_reading *start = frame_marks(recorder, recorder->depth - 1);
+    for (size_t i = 0; i < set->count; i++)
+        start[i] = set->members[i].counted;
+    return PAPIKIT_OK;
+}
+
 static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
     if (!regions_are_on())
         return PAPIKIT_OK;
@@ -85,71 +138,61 @@ static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
         unrecorded.refused++;
         return pk_fail(PAPIKIT_ELIMIT, "the region is inside one that is not being counted");
     }
-    pk_recorder *recorder = pk_recorder_here();
-    bool outermost = !recorder || !recorder->depth;
     int32_t status = check_name(name);
-    if (!status && outermost)
-        status = pk_recorder_acquire(&recorder);
-    if (!status) {
-        status = push_frame(recorder, name);
-        if (status && outermost)
-            pk_recorder_release(recorder);
-    }
-    if (PK_UNLIKELY(status)) {
-        unrecorded.refused++;
-        return pk_regions_complain(status);
-    }
-    if (outermost) {
-        status = start_counting(recorder);
-        return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
-    }
-    pk_set *set = recorder->set;
-    if (set && PK_UNLIKELY(pk_meter_read(set->thread, set)))
-        return pk_regions_complain(pk_fail_lost());
-    pk_reading *start = frame_marks(recorder, recorder->depth - 1);
-    for (size_t i = 0; set && i < set->count; i++)
-        start[i] = set->members[i].counted;
-    return PAPIKIT_OK;
+    if (PK_UNLIKELY(status))
+        return refuse_call(name, PK_LOST_BAD_NAME, status);
+    pk_recorder *recorder = pk_recorder_here();
+    return recorder && recorder->depth ? begin_nested(recorder, name) : begin_outermost(name);
 }
 
 int32_t papikit_region_begin(const char *name) {
     return regions_are_off() ? PAPIKIT_OK : begin_region(name);
 }
 
-static void add_call(pk_recorder *recorder, const pk_set *set, pk_region *region) {
+/* Adds the call whose frame was just popped to its region, and to its parent's inner sums. */
+static bool add_call(pk_recorder *recorder, const pk_set *set, pk_region *region) {
     size_t width = recorder->tree.width;
     const pk_reading *start = frame_marks(recorder, recorder->depth), *inner = start + width;
-    pk_reading *siblings =
-        recorder->depth ? frame_marks(recorder, recorder->depth - 1) + width : NULL;
-    for (size_t i = 0; set && i < width; i++) {
+    for (size_t i = 0; i < width; i++) {
         const pk_member *member = &set->members[i];
-        bool level = member->counter.level;
-        pk_reading total = level ? member->counted : pk_minus(member->counted, start[i]);
-        pk_tally_add(&region->tallies[i], &member->counter, total,
-                     level ? total : pk_minus(total, inner[i]));
-        if (siblings)
-            siblings[i] = pk_plus(siblings[i], total);
+        pk_tally *tally = &recorder->call[i];
+        *tally = (pk_tally){pk_origin_of(&member->counter), member->counted, member->counted};
+        if (!member->counter.level) {
+            tally->total = pk_minus(member->counted, start[i]);
+            tally->self = pk_minus(tally->total, inner[i]);
+        }
     }
+    if (PK_UNLIKELY(!pk_region_add(&recorder->tree, region, recorder->call)))
+        return false;
+    if (!recorder->depth)
+        return true;
+    pk_reading *siblings = frame_marks(recorder, recorder->depth - 1) + width;
+    for (size_t i = 0; i < width; i++)
+        siblings[i] = pk_plus(siblings[i], recorder->call[i].total);
+    return true;
 }
 
-typedef enum ending { ENDS, PAUSES, IS_DISCARDED } ending;
-
-static int32_t pop_frame(pk_recorder *recorder, ending how) {
+/* Closes the innermost region. With a `cause`, its call is discarded. */
+static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
     pk_set *set = recorder->set;
     /* The frame stays until after the read, where the thread may be cancelled. */
     bool lost = set && (recorder->depth > 1 ? pk_meter_read : pk_meter_stop)(set->thread, set);
     const struct pk_frame *frame = &recorder->frames[--recorder->depth];
-    bool counted = how != IS_DISCARDED && !lost && (set || !recorder->tree.width);
+    bool never_started = !set && recorder->tree.width;
+    if (PK_UNLIKELY(lost || never_started) && !cause)
+        cause = PK_LOST_COUNTERS;
     int64_t elapsed_ns = papikit_real_ns() - frame->began_ns;
 
     pk_region *region = frame->region;
     pthread_mutex_lock(&recorder->lock);
-    if (counted) {
-        add_call(recorder, set, region);
+    if (!cause && set && !add_call(recorder, set, region))
+        cause = PK_LOST_NO_MEMORY;
+    if (PK_UNLIKELY(cause)) {
+        pk_loss_add(&region->discarded, (pk_loss){1, cause});
+    } else {
+        region->calls += finished;
         region->elapsed_ns += elapsed_ns;
     }
-    region->calls += counted && how == ENDS;
-    region->discarded += !counted;
     region->open = false;
     recorder->in_use -= !recorder->depth;
     pthread_mutex_unlock(&recorder->lock);
@@ -178,18 +221,19 @@ static PK_COLD int32_t end_out_of_order(pk_recorder *recorder, const char *name)
     pk_excerpt inner = pk_shown(recorder->frames[recorder->depth - 1].region->name);
     pk_excerpt outer = pk_shown(name);
     while (recorder->depth >= depth)
-        pop_frame(recorder, IS_DISCARDED);
+        pop_frame(recorder, true, PK_LOST_OUT_OF_ORDER);
     return pk_regions_complain(pk_fail(PAPIKIT_EORDER,
                                        "region \"%s\" ended out of order, while \"%s\" was open "
                                        "inside it: those calls were discarded",
                                        outer.text, inner.text));
 }
 
-static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, ending how) {
+static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, bool finished,
+                                                           pk_cause cause) {
     if (!regions_are_on())
         return PAPIKIT_OK;
     if (PK_UNLIKELY(unrecorded.refused)) {
-        unrecorded.refused--;
+        end_refused_call(finished);
         return PAPIKIT_OK;
     }
     pk_recorder *recorder = pk_recorder_here();
@@ -197,22 +241,22 @@ static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, end
     if (PK_UNLIKELY(!recorder || !recorder->depth ||
                     strcmp(recorder->frames[recorder->depth - 1].region->name, name) != 0))
         return end_out_of_order(recorder, name);
-    return pop_frame(recorder, how);
+    return pop_frame(recorder, finished, cause);
 }
 
 int32_t papikit_region_end(const char *name) {
-    return regions_are_off() ? PAPIKIT_OK : end_region(name, ENDS);
+    return regions_are_off() ? PAPIKIT_OK : end_region(name, true, PK_NOT_LOST);
 }
 
 int32_t papikit_region_pause(const char *name) {
-    return regions_are_off() ? PAPIKIT_OK : end_region(name, PAUSES);
+    return regions_are_off() ? PAPIKIT_OK : end_region(name, false, PK_NOT_LOST);
 }
 
 int32_t papikit_region_discard(const char *name, const char *reason) {
     if (regions_are_off() || !regions_are_on())
         return PAPIKIT_OK;
     pk_excerpt shown = pk_shown(name ? name : ""), why = pk_shown(reason ? reason : "");
-    int32_t status = end_region(name, IS_DISCARDED);
+    int32_t status = end_region(name, true, PK_LOST_DISCARDED);
     if (status)
         return status;
     pk_set_message("a call of region \"%s\" was discarded: %s", shown.text, why.text);
@@ -232,6 +276,8 @@ const char *papikit_region_name(void) {
 }
 
 static void regions_thread_exits(void) {
+    while (unrecorded.refused)
+        end_refused_call(true);
     pk_recorder *recorder = pk_recorder_here();
     if (!recorder)
         return;
@@ -240,7 +286,7 @@ static void regions_thread_exits(void) {
                                     "a thread exited inside region \"%s\": that call was discarded",
                                     pk_shown(recorder->frames[0].region->name).text));
     while (recorder->depth)
-        pop_frame(recorder, IS_DISCARDED);
+        pop_frame(recorder, true, PK_LOST_THREAD_EXITED);
     pk_recorder_retire(recorder);
 }
 

@@ -1,50 +1,10 @@
-/* Regions: each thread's tree of them, and the register of all threads' trees. */
+/* Regions: each thread's recorder of them, and the register of all threads' trees. */
 #ifndef PK_REGIONS_H
 #define PK_REGIONS_H
 
-#include "../count/count.h"
+#include "region_tree.h"
 
 #include <pthread.h>
-
-enum { PK_MAX_REGIONS = 4096, PK_MAX_REGION_NAME = 1024, PK_MAX_REGION_NOTES = 16 };
-
-/* One event's sum over a region's calls. */
-typedef struct pk_tally {
-    pk_counter counter; /* its event is NULL until something is added */
-    pk_reading total, self;
-} pk_tally;
-
-typedef struct pk_region {
-    struct pk_region *parent, *same_hash;
-    size_t index;
-    uint64_t hash;
-    bool open;
-    int64_t calls, discarded, elapsed_ns;
-    const char *name;
-    pk_tally tallies[];
-} pk_region;
-
-/* Zero, with `width` set, is an empty tree. Parents come before their children. */
-typedef struct pk_tree {
-    size_t width; /* the number of events */
-    size_t count, capacity;
-    pk_region **regions, **buckets;
-    pid_t thread;
-    char thread_name[16];
-} pk_tree;
-
-/* Finds or adds a region. NULL if the tree has `limit` already, or memory has run out. */
-PK_INTERNAL pk_region *pk_tree_region(pk_tree *tree, pk_region *parent, const char *name,
-                                      size_t limit);
-PK_INTERNAL void pk_tally_add(pk_tally *tally, const pk_counter *counter, pk_reading total,
-                              pk_reading self);
-
-/* Adds one tree's counts to another's. False if some did not fit. */
-PK_INTERNAL bool pk_tree_add(pk_tree *sum, const pk_tree *part, size_t limit);
-
-/* Drops all regions but the open ones, whose counts go back to zero. */
-PK_INTERNAL void pk_tree_reset(pk_tree *tree);
-PK_INTERNAL void pk_tree_free(pk_tree *tree);
 
 /* What regions count. */
 typedef struct pk_region_setup {
@@ -59,6 +19,7 @@ typedef struct pk_region_setup {
 typedef struct pk_recorder {
     pthread_mutex_t lock;
     pk_tree tree;
+    pk_tree taken; /* guarded by PK_LOCK_REGIONS: what a reset took, until its result is whole */
     size_t in_use; /* open regions and running calipers */
     unsigned version;
     struct pk_recorder *previous, *next;
@@ -70,6 +31,7 @@ typedef struct pk_recorder {
         int64_t began_ns;
     } frames[PK_MAX_DEPTH];
     pk_reading *marks; /* for each frame: the readings at its start, and its inner regions' sums */
+    pk_tally *call;    /* room for one call's tallies */
 } pk_recorder;
 
 /* The calling thread's recorder, brought up to the present setup and marked in use. */
@@ -84,18 +46,28 @@ PK_INTERNAL void pk_recorders_forked(void);
 /* A new set of the regions' events. The caller holds a recorder, so they cannot change. */
 PK_INTERNAL PK_COLD int32_t pk_regions_open_set(papikit_set *set);
 
+/* Records calls of this thread that got no region, as pk_tree_refuse() does. */
+PK_INTERNAL PK_COLD void pk_regions_refuse(pk_region *parent, uint64_t hash, pk_loss loss);
+
 /* Keeps the thread's error message for the notes of the next result, and returns `status`. */
 PK_INTERNAL PK_COLD int32_t pk_regions_complain(int32_t status);
 
-typedef struct pk_region_snapshot {
-    pk_tree sum, *threads;
-    size_t thread_count;
-    char *events;  /* as pk_region_setup has them */
-    pk_text notes; /* each ends in a newline */
-} pk_region_snapshot;
+/* ---- For making a result. The caller holds PK_LOCK_REGIONS across all of these. ---- */
 
-PK_INTERNAL int32_t pk_regions_snapshot(bool reset, pk_region_snapshot *snapshot);
-PK_INTERNAL void pk_snapshot_free(pk_region_snapshot *snapshot);
+PK_INTERNAL const pk_region_setup *pk_regions_setup(void);
+PK_INTERNAL const char *pk_region_note(size_t index); /* NULL past the last */
+PK_INTERNAL void pk_forget_region_notes(void);
+
+/* Visits each thread's tree that is not empty, until a visit gives false or memory runs out. With
+ * `take`, the counts leave the threads, but they are visited again unless they are forgotten. */
+typedef bool (*pk_tree_visitor)(const pk_tree *tree, void *context);
+PK_INTERNAL bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context);
+PK_INTERNAL void pk_forget_taken(void);
+
+/* A tree with no regions: the losses of threads that had no recorder. */
+PK_INTERNAL const pk_tree *pk_stray_losses(void);
+
+/* ---- At exit ---- */
 
 /* Where this process's regions are to be saved at exit; NULL where they are not. */
 typedef struct pk_region_outputs {

@@ -1,19 +1,7 @@
 /* Regions as a service would use them. */
-#include "check.h"
+#include "region_checks.h"
 
 #include <stdatomic.h>
-
-static void pass(const char *name, int64_t pages) {
-    papikit_region_begin(name);
-    touch_pages(pages);
-    papikit_region_end(name);
-}
-
-static papikit_result *take_regions(void) {
-    papikit_result *result = NULL;
-    OK(papikit_regions_result(1, &result));
-    return result;
-}
 
 TEST(inclusive_and_self_counts) {
     OK(papikit_regions_configure("PAGE_FAULTS", NULL));
@@ -99,6 +87,33 @@ TEST(a_bad_setting_is_recorded_and_calls_still_count) {
     CHECK(info_of(region_of(result, 0)).calls == 1 && info_of(result).values == 0);
     CHECK(strstr(text_of(result), "did you mean TOT_INS") &&
           strstr(text_of(result), "not \\xff text"));
+    papikit_result_free(result);
+}
+
+static void *pass_on_rusage(void *unused) {
+    touch_pages(1);
+    pass("work", 100);
+    return unused;
+}
+
+TEST(a_sum_over_two_sources_says_so) {
+    need_perf();
+    OK(papikit_regions_configure("PAGE_FAULTS", NULL));
+    pass("work", 100);
+    pass("alone", 100);
+    setenv("PAPIKIT_SOURCES", "rusage", 1);
+    join(spawn(pass_on_rusage, NULL));
+    papikit_release(); /* This thread's next call opens its counters again. */
+    pass("work", 100);
+    papikit_result *result = take_regions();
+    const papikit_result *tops[] = {thread_of(result, 0), result};
+    for (int64_t i = 0; i < 2; i++) {
+        papikit_value work = result_value(region_named(tops[i], "work"), 0);
+        BETWEEN(work.count, 200 + 100 * i, 210 + 100 * i + SLACK);
+        CHECK(work.source == PAPIKIT_SOURCE_MIXED && work.quality == PAPIKIT_QUALITY_ESTIMATED);
+        EXACT(region_named(tops[i], "alone"));
+    }
+    EQUAL(result_value(thread_of(result, 1), 0).source, PAPIKIT_SOURCE_RUSAGE);
     papikit_result_free(result);
 }
 

@@ -1,5 +1,5 @@
 /* Short and seeded in CI; long under ./dev stress. */
-#include "check.h"
+#include "region_checks.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
@@ -289,4 +289,47 @@ TEST(threads_fight_over_one_set) {
         join(threads[i]);
     EQUAL(open_descriptors(), before);
     FAULTS(count_touching(contested, 100), 100);
+}
+
+static void *fill_the_tree(void *unused) {
+    pass_many("region", 4095);
+    pass("last", 50);
+    return unused;
+}
+
+static void check_same_regions(const papikit_result *saved, const papikit_result *loaded) {
+    EQUAL(info_of(loaded).regions, 4096);
+    for (uint64_t i = 0; i < 4096; i++) {
+        const papikit_result *before = region_of(saved, i), *after = region_of(loaded, i);
+        CHECK(strcmp(info_of(before).name, info_of(after).name) == 0);
+        EQUAL(info_of(after).calls, info_of(before).calls);
+        EQUAL(info_of(after).elapsed_ns, info_of(before).elapsed_ns);
+        for (uint64_t event = 0; event < 7; event++) {
+            papikit_value was = result_value(before, event), is = result_value(after, event);
+            CHECK(is.count == was.count && is.self == was.self && is.quality == was.quality);
+        }
+    }
+}
+
+TEST(regions_at_their_limits_are_saved_and_loaded_whole) {
+    int64_t threads = stress_size(2, SLACK ? 8 : 64); /* A sanitizer needs many times the memory. */
+    papikit_options options = {.size = sizeof options, .flags = PAPIKIT_SKIP_UNAVAILABLE};
+    OK(papikit_regions_configure("PAGE_FAULTS,MINOR_FAULTS,MAJOR_FAULTS,TASK_CLOCK,CPU_CLOCK,"
+                                 "CONTEXT_SWITCHES,CPU_MIGRATIONS",
+                                 &options));
+    for (int64_t i = 0; i < threads; i++)
+        join(spawn(fill_the_tree, NULL));
+    papikit_result *saved = take_regions(), *loaded;
+    OK(papikit_result_save(saved, PAPIKIT_FORMAT_JSON, "full.json"));
+    OK(papikit_result_load("full.json", &loaded));
+    CHECK(unlink("full.json") == 0);
+    GAPS(loaded, 0);
+    EQUAL(info_of(loaded).threads, threads);
+    EQUAL(info_of(region_of(loaded, 4095)).calls, threads);
+    BETWEEN(result_value(region_of(loaded, 4095), 0).count, 50 * threads, (52 + SLACK) * threads);
+    check_same_regions(saved, loaded);
+    for (int64_t i = 0; i < threads; i++)
+        check_same_regions(thread_of(saved, (uint64_t)i), thread_of(loaded, (uint64_t)i));
+    papikit_result_free(saved);
+    papikit_result_free(loaded);
 }

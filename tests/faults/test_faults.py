@@ -8,16 +8,24 @@ pytestmark = pytest.mark.stress
 SAMPLE = ROOT / "tests/samples/version-1.json"
 
 
-def test_each_allocation_fails_in_turn(tmp_path):
+def run_with_failing_allocations(source, *arguments, cwd):
     wrapped = ["malloc", "calloc", "realloc", "strdup", "strndup", "asprintf", "vasprintf"]
     program = c_program(
-        "tests/faults/allocation.c",
+        f"tests/faults/{source}",
         *cores.SANITIZERS["asan"],
         cores.sanitized_core("asan"),
         *cores.LIBRARIES,
         *(f"-Wl,--wrap={name}" for name in wrapped),
     )
-    done = run(*cores.FIXED_ADDRESSES, program, SAMPLE, env=cores.SANITIZER_ENV, cwd=tmp_path)
+    return run(*cores.FIXED_ADDRESSES, program, *arguments, env=cores.SANITIZER_ENV, cwd=cwd)
+
+
+def test_regions_with_no_memory_keep_each_call_or_report_it_missing(tmp_path):
+    run_with_failing_allocations("regions.c", cwd=tmp_path)
+
+
+def test_each_allocation_fails_in_turn(tmp_path):
+    done = run_with_failing_allocations("allocation.c", SAMPLE, cwd=tmp_path)
     assert [int(count) > 30 for count in done.stdout.split()] == [True] * 4
 
 

@@ -70,6 +70,30 @@ static void fourteen_events_share_seven_counters(void) {
     BETWEEN(never_ran, 1, 13);
 }
 
+/* Alone, TOT_INS is on a counter throughout. Beside a full set of others it takes turns. */
+static void a_regions_shared_calls_are_scaled_with_its_other_calls(void) {
+    papikit_options multiplex = {.size = sizeof multiplex, .flags = PAPIKIT_MULTIPLEX};
+    papikit_set rivals =
+        open_with(SIX_MORE ",VEC_INS,TOT_IIS,L1_DCR,L1_DCW,L1_ICM,L1_DCM", multiplex);
+    OK(papikit_regions_configure("TOT_INS", &multiplex));
+    for (int call = 0; call < 4; call++) {
+        if (call == 2)
+            OK(papikit_set_start(rivals));
+        OK(papikit_region_begin("loop"));
+        run_loop(100000000);
+        OK(papikit_region_end("loop"));
+    }
+    OK(papikit_set_destroy(rivals));
+    papikit_result *result;
+    OK(papikit_regions_result(1, &result));
+    papikit_value value = result_value(region_of(result, 0), 0);
+    BETWEEN(value.count, 784000000, 816000000);
+    EQUAL(value.self, value.count);
+    EQUAL(value.quality, PAPIKIT_QUALITY_ESTIMATED);
+    BETWEEN(100 * value.share, 60, 90);
+    papikit_result_free(result);
+}
+
 static void cycles_overflow_in_the_right_functions(void) {
     papikit_result *result;
     papikit_hotspot hotspot = {.size = sizeof hotspot};
@@ -122,6 +146,7 @@ int main(int argc, char **argv) {
     profiles_have_no_overhead("TOT_INS", 0);
     profiles_have_no_overhead(SIX_MORE ",VEC_INS,TOT_IIS,L1_DCM,TOT_INS", 9);
     fourteen_events_share_seven_counters();
+    a_regions_shared_calls_are_scaled_with_its_other_calls();
     cycles_overflow_in_the_right_functions();
     BETWEEN(whole_program("21000000") - whole_program("11000000"), 20000000 - 500, 20000000 + 500);
     default_events_stay_exact_thread_by_thread();
