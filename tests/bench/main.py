@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench import memory
 from support import ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -137,6 +138,8 @@ def main():
     show(f"c: empty start and stop, {constant}", most, raw, "insn", most, 250, "")
     with tempfile.TemporaryDirectory() as folder:
         command_costs(Path(folder))
+    for name, peak, target in memory.rows():
+        print(f"{name:66}{peak:7.1f} MB target {target} MB{', missed' * (peak > target)}")
 
 
 if __name__ == "__main__":
