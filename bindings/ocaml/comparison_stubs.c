@@ -14,35 +14,42 @@ static struct custom_operations comparison_operations = {
     .finalize = free_comparison,
 };
 
-static uint64_t count_changes(const papikit_comparison *comparison) {
-    uint64_t changes, failures;
-    check(papikit_comparison_size(comparison, &changes, &failures), "Papi.Comparison");
-    return changes;
+static papikit_comparison_info describe(const papikit_comparison *comparison) {
+    papikit_comparison_info info = {.size = sizeof info};
+    check(papikit_comparison_describe(comparison, &info), "Papi.Comparison");
+    return info;
 }
 
-CAMLprim value papikit_ml_compare(value how, value before, value after) {
-    const char *caller = "Papi.Comparison.make";
-    papikit_compare_options options = compare_options_of_record(how, caller);
+CAMLprim value papikit_ml_compare(value caller, value how, value before, value after) {
+    const char *name = String_val(caller);
+    papikit_compare_options options = compare_options_of_record(how, name);
     papikit_comparison *made;
-    check(papikit_compare(result_of(before), result_of(after), &options, &made), caller);
+    check(papikit_compare(result_of(before), result_of(after), &options, &made), name);
     value comparison = caml_alloc_custom_mem(&comparison_operations, sizeof(papikit_comparison *),
-                                             1024 * (1 + count_changes(made)));
+                                             1024 * (1 + describe(made).changes));
     *comparison_of(comparison) = made;
     return comparison;
 }
 
-CAMLprim value papikit_ml_comparison_changes(value comparison) {
+CAMLprim value papikit_ml_comparison_describe(value comparison) {
+    papikit_comparison_info info = describe(*comparison_of(comparison));
+    return record_of_comparison_info(&info);
+}
+
+CAMLprim value papikit_ml_comparison_change(value comparison, value index) {
     CAMLparam1(comparison);
-    CAMLlocal1(changes);
-    uint64_t count = count_changes(*comparison_of(comparison));
-    changes = caml_alloc(count, 0);
-    for (uint64_t i = 0; i < count; i++) {
-        papikit_change change = {.size = sizeof change};
-        check(papikit_comparison_change(*comparison_of(comparison), i, &change),
-              "Papi.Comparison.changes");
-        Store_field(changes, i, record_of_change(&change));
-    }
-    CAMLreturn(changes);
+    papikit_change change = {.size = sizeof change};
+    check(papikit_comparison_change(*comparison_of(comparison), (uint64_t)Long_val(index), &change),
+          "Papi.Comparison.changes");
+    CAMLreturn(record_of_change(&change));
+}
+
+CAMLprim value papikit_ml_comparison_note(value comparison, value index) {
+    CAMLparam1(comparison);
+    const char *note;
+    check(papikit_comparison_note(*comparison_of(comparison), (uint64_t)Long_val(index), &note),
+          "Papi.Comparison.notes");
+    CAMLreturn(caml_copy_string(note));
 }
 
 static int32_t write_comparison(const text_request *request, char *buffer, uint64_t capacity,

@@ -5,6 +5,11 @@ CAMLprim value papikit_ml_version(value unit UNUSED) {
     return caml_copy_string(papikit_version());
 }
 
+CAMLprim value papikit_ml_environment_record(value name, value setting) {
+    check(papikit_environment_record(String_val(name), String_val(setting)), "Papi");
+    return Val_unit;
+}
+
 /* ---- Events ---------------------------------------------------------------------------------- */
 
 CAMLprim value papikit_ml_spelling(value event) {

@@ -278,6 +278,33 @@ module Report : sig
   val notes : t -> string list
   (** [notes r] is a line on each thing that is missing or went wrong. *)
 
+  (** {2 What is missing, and where it ran} *)
+
+  val complete : t -> bool
+  (** [complete r] is [true] iff nothing that should have been counted is missing.
+      A comparison with limits refuses a report that is not complete. *)
+
+  (** Something that should have been counted, and was not. Later releases may add
+      fields, and words for [what] and [where]. *)
+  module Gap : sig
+    type t = private {
+      what : string;  (** ["process"], ["rank"], ["call"] or ["ending"]. *)
+      where : string;
+      (** What it touches: ["totals"], ["regions"], ["everything"] or ["nothing"]. *)
+      region : string;  (** The path of the one region that it touches; else [""]. *)
+      count : int;  (** How many are missing. *)
+      reason : string;
+    }
+  end
+
+  val gaps : t -> Gap.t list
+  (** [gaps r] is what [r] lacks. Gaps add up when reports merge. *)
+
+  val environment : t -> (string * string) list
+  (** [environment r] is the facts about where [r] was measured, by name:
+      ["processor"], ["libc"], ["runtime"], ["hash_seed"] and others, and each
+      environment variable that changes what is run or counted. *)
+
   (** {2 Printing and saving} *)
 
   type style = [ `Text | `Json | `Csv | `Html | `Html_table ]
@@ -321,7 +348,16 @@ module Comparison : sig
       in percent, as in [["TOT_INS", 2.]].
 
       @raise Error with the status [EMISMATCH] if a value is missing on one side,
-      or if the two differ in source, domain or scope. *)
+      or if the two differ in source, domain or scope. With any limit, also if a
+      report is not {!Report.complete} or the jobs differ in size. Two limits for
+      one event give [EINVAL]. *)
+
+  val without_gc :
+    ?confidence:float -> ?fail_over:(string * float) list ->
+    Report.t -> Report.t -> t
+  (** [without_gc before after] is like {!make}, but compares and limits each count
+      less the garbage collector's share, which grows with all of the program's
+      live data. Measure both reports with [~split_gc:true]. *)
 
   type change = {
     region : string;  (** Its path, as ["solve/sweep"]; [""] for the totals. *)
@@ -341,6 +377,31 @@ module Comparison : sig
 
   val failures : t -> change list
   (** [failures c] is the changes that [failed]. *)
+
+  (** A change, and the evidence for it. Later releases may add fields. *)
+  module Detail : sig
+    type t = private {
+      change : change;
+      inconclusive : bool;  (** Past its limit, but within noise. *)
+      runs_needed : int option;  (** On each side, to settle an inconclusive change. *)
+      shift : float option;
+      (** The typical run's change in percent (Hodges-Lehmann), given samples. *)
+      p_value : float option;  (** Of the Mann-Whitney test, two-sided. *)
+      gc_before : float option;  (** The share that {!without_gc} took off. *)
+      gc_after : float option;
+    }
+  end
+
+  val details : t -> Detail.t list
+  (** [details c] is each of [changes c] in detail. *)
+
+  val inconclusive : t -> Detail.t list
+  (** [inconclusive c] is the changes that are past their limit, but that the samples
+      cannot settle. They are not among the {!failures}. *)
+
+  val notes : t -> string list
+  (** [notes c] is the lines to read beside the changes: warnings, differences
+      between the two environments, and both reports' own notes. *)
 
   (** {2 Printing and saving}
 

@@ -15,24 +15,44 @@ type change = {
   limit : float option;
 }
 
+module Detail = struct
+  type t = {
+    change : change;
+    inconclusive : bool;
+    runs_needed : int option;
+    shift : float option;
+    p_value : float option;
+    gc_before : float option;
+    gc_after : float option;
+  }
+end
+
 type style = [ `Text | `Json | `Markdown | `Html ]
 
 external compare_reports :
-  C.Compare_options.t -> Papi_report.t -> Papi_report.t -> t
+  string -> C.Compare_options.t -> Papi_report.t -> Papi_report.t -> t
   = "papikit_ml_compare"
 
-external change_array : t -> C.Change.t array = "papikit_ml_comparison_changes"
+external describe : t -> C.Comparison_info.t = "papikit_ml_comparison_describe"
+external change_at : t -> int -> C.Change.t = "papikit_ml_comparison_change"
+external note_at : t -> int -> string = "papikit_ml_comparison_note"
 external render : int -> bool -> t -> string = "papikit_ml_comparison_format"
 external write : int -> t -> string -> unit = "papikit_ml_comparison_save"
 
-let make ?confidence ?(fail_over = []) before after =
+let compare_as caller flags ?confidence ?(fail_over = []) before after =
   (match confidence with
    | Some level when not (level > 0. && level < 1.) ->
-     invalid_arg "Papi.Comparison.make: confidence must be between 0 and 1"
+     invalid_arg (caller ^ ": confidence must be between 0 and 1")
    | _ -> ());
   let limit (event, percent) = Printf.sprintf "%s=%.17g" event percent in
   let fail_over = String.concat "," (List.map limit fail_over) in
-  compare_reports (C.Compare_options.make ?confidence ~fail_over ()) before after
+  let how = C.Compare_options.make ?confidence ~fail_over ~flags () in
+  compare_reports caller how before after
+
+let make = compare_as "Papi.Comparison.make" 0
+
+let without_gc =
+  compare_as "Papi.Comparison.without_gc" (C.Compare_flag.to_int `Without_gc)
 
 let change_of_c (c : C.Change.t) =
   let number = Papi_value.unless_nan in
@@ -49,10 +69,32 @@ let change_of_c (c : C.Change.t) =
     limit = number c.limit;
   }
 
+let detail_of_c (c : C.Change.t) : Detail.t =
+  let number = Papi_value.unless_nan in
+  {
+    change = change_of_c c;
+    inconclusive = c.inconclusive <> 0;
+    runs_needed = (if c.runs_needed > 0 then Some c.runs_needed else None);
+    shift = number c.shift;
+    p_value = number c.p_value;
+    gc_before = number c.gc_before;
+    gc_after = number c.gc_after;
+  }
+
+let details comparison =
+  List.init (describe comparison).changes @@ fun index ->
+  detail_of_c (change_at comparison index)
+
 let changes comparison =
-  Array.to_list (Array.map change_of_c (change_array comparison))
+  List.init (describe comparison).changes @@ fun index ->
+  change_of_c (change_at comparison index)
 
 let failures comparison = List.filter (fun c -> c.failed) (changes comparison)
+
+let inconclusive comparison =
+  List.filter (fun (d : Detail.t) -> d.inconclusive) (details comparison)
+
+let notes comparison = List.init (describe comparison).notes (note_at comparison)
 
 let to_string ?(format = `Text) comparison =
   render (C.Format.to_int format) false comparison

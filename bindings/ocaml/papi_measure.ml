@@ -57,6 +57,7 @@ let with_named_counters names f =
   scope "Papi.with_named_counters" scope_counts None (join_names names) f
 
 let measure ?options names f =
+  Papi_runtime.record_hash_seed ();
   scope "Papi.measure" scope_report options (join_names names) f
 
 let with_eventset ?options names f =
@@ -86,6 +87,7 @@ let[@inline never] counted_call sampler f =
 
 let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
   if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
+  Papi_runtime.record_hash_seed ();
   let sampler = sampler_open caller options (join_names names) plan in
   let rec loop () =
     match C.Step.of_int (sampler_next caller sampler) with
@@ -132,7 +134,10 @@ let region name f =
   | exception exn -> reraise_after region_end name exn
 
 let configure_regions ?options names = configure options (join_names names)
-let regions ?(reset = false) () = region_report reset
+
+let regions ?(reset = false) () =
+  Papi_runtime.record_hash_seed ();
+  region_report reset
 
 (* Hotspots *)
 
@@ -146,6 +151,7 @@ let hotspots ?event ?period ?capacity f =
   let positive = Papi_options.positive_or_zero "Papi.hotspots" in
   let capacity = positive "capacity" capacity in
   let period = Int64.of_int (positive "period" period) in
+  Papi_runtime.record_hash_seed ();
   hotspots_start event (C.Hotspots_options.make ~period ~capacity ());
   match f () with
   | result -> (result, hotspots_report ())

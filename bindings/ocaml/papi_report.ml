@@ -27,11 +27,23 @@ type metric = { key : string; figure : float; units : string; beside : string }
 type hotspot = { symbol : string; file : string; hits : int; share : float }
 type style = [ `Text | `Json | `Csv | `Html | `Html_table ]
 
+module Gap = struct
+  type t = {
+    what : string;
+    where : string;
+    region : string;
+    count : int;
+    reason : string;
+  }
+end
+
 external describe : t -> C.Result_info.t = "papikit_ml_report_describe"
 external find : string -> t -> string -> int = "papikit_ml_report_find"
 external value_at : t -> int -> C.Value.t = "papikit_ml_report_value"
 external metric_at : t -> int -> C.Metric.t = "papikit_ml_report_metric"
 external hotspot_at : t -> int -> C.Hotspot.t = "papikit_ml_report_hotspot"
+external gap_at : t -> int -> C.Gap.t = "papikit_ml_report_gap"
+external setting_at : t -> int -> C.Setting.t = "papikit_ml_report_environment"
 external region_at : t -> int -> t = "papikit_ml_report_region"
 external thread_at : t -> int -> t = "papikit_ml_report_thread"
 external note_at : t -> int -> string = "papikit_ml_report_note"
@@ -80,6 +92,18 @@ let hotspots report =
   let c = hotspot_at report index in
   let hits = Int64.to_int c.samples in
   { symbol = c.function_; file = c.module_; hits; share = c.share }
+
+let complete report = (describe report).complete <> 0L
+
+let gaps report =
+  List.init (describe report).gaps @@ fun index ->
+  let { C.Gap.what; where; region; count; reason; _ } = gap_at report index in
+  { Gap.what; where; region; count = Int64.to_int count; reason }
+
+let environment report =
+  List.init (describe report).environment @@ fun index ->
+  let c = setting_at report index in
+  (c.name, c.value)
 
 let value report event =
   Papi_value.of_c (value_at report (find "Papi.Report.value" report event))

@@ -36,7 +36,7 @@ external start : eventset -> unit = "papikit_ml_start"
 external stop : eventset -> unit = "papikit_ml_stop"
 external reset : eventset -> unit = "papikit_ml_reset"
 external elapsed_ns : eventset -> int64 = "papikit_ml_elapsed_ns"
-external to_report : eventset -> Papi_report.t = "papikit_ml_to_report"
+external set_report : eventset -> Papi_report.t = "papikit_ml_to_report"
 external read : eventset -> ?off:int -> float array -> unit = "papikit_ml_read"
 external accum : eventset -> ?off:int -> float array -> unit = "papikit_ml_accum"
 
@@ -48,6 +48,10 @@ external accum_int64 : eventset -> ?off:int -> int64 array -> unit
 
 external value_array : string -> eventset -> Papi_structs.Value.t array
   = "papikit_ml_last_values"
+
+let to_report set =
+  Papi_runtime.record_hash_seed ();
+  set_report set
 
 let last_values set =
   Array.to_list (value_array "Papi.last_values" set) |> List.map Papi_value.of_c

@@ -62,6 +62,8 @@ ITEM_STUB(value, value)
 ITEM_STUB(statistics, statistics)
 ITEM_STUB(metric, metric)
 ITEM_STUB(hotspot, hotspot)
+ITEM_STUB(gap, gap)
+ITEM_STUB(environment, setting)
 
 CAMLprim value papikit_ml_report_region(value report, value index) {
     const papikit_result *region;

@@ -26,5 +26,6 @@ def test_the_c_stubs_have_no_warnings():
 
 def test_haddock_covers_the_whole_interface(tmp_path):
     done = run("haddock", "--html", "-o", tmp_path, *MODULES, env={"LC_ALL": "C.UTF-8"})
-    assert re.search(r"100% \(\d+ /\d+\) in 'System.PAPI'", done.stdout), done.stdout
+    for exposed in ("System.PAPI", "System.PAPI.Extra"):
+        assert re.search(rf"100% \( *\d+ / *\d+\) in '{exposed}'", done.stdout), done.stdout
     assert not re.search(r"is (out of scope|ambiguous)", done.stdout + done.stderr)

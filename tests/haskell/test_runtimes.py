@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support import LONG_STRESS, PREFIX, ghc, machines, run
+from support.gate import assert_only_real_work_fails
 
 SPEC = ghc.HERE / "spec/Main.hs"
 SCENES = ghc.HERE / "programs/Scenes.hs"
@@ -115,6 +116,11 @@ def test_simulated_counts_agree_whatever_ran_before():
     first, second = instructions(1), instructions(30000)
     assert first > 20000 * 10
     assert second == pytest.approx(first, rel=0.001)
+
+
+def test_without_gc_ignores_unrelated_live_data():
+    eager = ["+RTS", "-V0", "-F1", "-O64k"]  # so that little work makes major collections
+    assert_only_real_work_fails(scenes(), "gate", *eager, drift=1)
 
 
 @pytest.mark.stress

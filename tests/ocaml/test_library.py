@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, machines, run, workload_library
+from support.gate import assert_only_real_work_fails
 from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
 SUITES = ["errors", "sets", "measuring", "collector", "reports"]
@@ -130,6 +131,31 @@ def test_two_simulated_runs_agree(tmp_path):
     first, second = instructions("first.json"), instructions("a-longer-name.json")
     assert first > 5_000_000
     assert second == pytest.approx(first, rel=0.001)
+
+
+def test_without_gc_ignores_unrelated_live_data():
+    small_heaps = {"OCAMLRUNPARAM": "s=16k,h=32k"}  # so that little work makes many collections
+    assert_only_real_work_fails(program("gate", TESTS / "gate.ml"), env=small_heaps, drift=0.1)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "first", "parameters", "seed"),
+    [
+        ("ocamlopt", "()", None, "0"),
+        ("ocamlopt", "Hashtbl.randomize ()", None, "random"),
+        ("ocamlc", "()", "R", "random"),
+    ],
+)
+def test_reports_record_the_runtime(compiler, first, parameters, seed, tmp_path):
+    (tmp_path / "x.ml").write_text(f"""
+        let () = {first}
+        let facts = Papi.Report.environment (snd (Papi.measure [] ignore))
+        let () = print_string (List.assoc "runtime" facts ^ "," ^ List.assoc "hash_seed" facts)
+    """)
+    run("ocamlfind", compiler, "-package", "papikit", "-linkpkg", "x.ml", cwd=tmp_path)
+    runtime = f"OCaml {run('ocamlc', '-version').stdout.strip()}"
+    runtime += " (bytecode)" if compiler == "ocamlc" else ""
+    assert run(tmp_path / "a.out", env={"OCAMLRUNPARAM": parameters}).stdout == f"{runtime},{seed}"
 
 
 def test_dev_exec_finds_the_package(tmp_path):

@@ -1,7 +1,13 @@
 #include "checked.h"
 
+#include <ghcversion.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A Haskell module has no initialiser, and every program that uses the library links this file. */
+__attribute__((constructor)) static void record_runtime(void) {
+    papikit_environment_record("runtime", "GHC " __GLASGOW_HASKELL_FULL_VERSION__);
+}
 
 static papikit_hs_failure out_of_memory = {PAPIKIT_ENOMEM, "out of memory"};
 

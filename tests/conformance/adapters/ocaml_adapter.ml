@@ -128,13 +128,30 @@ let statistics report event =
   in
   (string_of_int (List.length runs) :: summary) @ List.map Int64.to_string runs
 
-let comparison before after limits =
+let parse_limits limits =
   let limit text = Scanf.sscanf text "%[^=]=%f" (fun event n -> (event, n)) in
-  let fail_over = List.map limit (split ',' limits) in
+  List.map limit (split ',' limits)
+
+let comparison before after limits =
   let open Papi.Comparison in
-  let comparison = make ~fail_over before after in
+  let comparison = make ~fail_over:(parse_limits limits) before after in
   string_of_int (List.length (failures comparison))
   :: List.map (fun change -> decimals 1 change.percent) (changes comparison)
+
+let gate before after limits flags =
+  let open Papi.Comparison in
+  let compare = if List.mem "without-gc" flags then without_gc else make in
+  let comparison = compare ~fail_over:(parse_limits limits) before after in
+  let first = List.nth_opt (changes comparison) 0 in
+  [ string_of_int (List.length (failures comparison));
+    string_of_int (List.length (inconclusive comparison));
+    decimals 1 (Option.bind first (fun change -> change.percent));
+    String.concat "\n" (notes comparison) ]
+
+let completeness report =
+  let fields (gap : Report.Gap.t) = [ gap.what; gap.where; string_of_int gap.count ] in
+  (if Report.complete report then "1" else "0")
+  :: List.concat_map fields (Report.gaps report)
 
 let choose_options scope domain flags =
   let flag name = List.mem name (split ',' flags) in
@@ -231,6 +248,11 @@ let answer = function
     [ Report.to_string ~format (report r) ]
   | [ "compare"; before; after; limits ] ->
     comparison (report before) (report after) limits
+  | "gate" :: before :: after :: limits :: flags ->
+    gate (report before) (report after) limits flags
+  | [ "complete"; r ] -> completeness (report r)
+  | [ "environment"; r; name ] ->
+    [ or_none Fun.id (List.assoc_opt name (Report.environment (report r))) ]
   | command -> perform command; []
 
 let rec reply = function

@@ -2,13 +2,16 @@
 module Main (main) where
 
 import Control.Concurrent
+import Control.DeepSeq (force)
 import Control.Exception
 import Control.Monad
 import Data.Int (Int64)
-import Foreign (Ptr, alloca)
+import Data.List (sort)
+import Foreign (Ptr, alloca, newStablePtr)
 import System.Environment (getArgs)
 import System.Mem (getAllocationCounter, performMajorGC)
 import System.PAPI
+import System.PAPI.Extra
 import Work
 
 main :: IO ()
@@ -26,6 +29,7 @@ main = do
       result <- profile defaultOptions sampling [papi_tot_ins] (applyNF sumTo 20000)
       forM_ (resultValues result) $ \value ->
         putStrLn (foldMap show (valueCount value) ++ " " ++ sourceName (valueSource value))
+    ["gate"] -> gate
     ["hotspots"] -> do
       (_, result) <- hotspots papi_task_clock (Just 500000) (applyWHNF (scramble 1) 50000000)
       mapM_ (putStrLn . hotspotFunction) (take 1 (resultHotspots result))
@@ -50,6 +54,28 @@ main = do
       report (withCounters [papi_page_faults] (touch 1))
       region "crowded" (touch 1) >> regions >>= mapM_ putStrLn . resultNotes
     _ -> fail ("no such scene: " ++ unwords arguments)
+
+-- | Gates a function against itself after unrelated live data has grown, and then with 5% more
+-- work. Its output is described in @support/gate.py@.
+gate :: IO ()
+gate = do
+  before <- profileOf 3000
+  _ <- evaluate (force [1 .. 20000 :: Int]) >>= newStablePtr
+  unchanged <- profileOf 3000
+  moreWork <- profileOf 3150
+  let limited = defaultCompareOptions {compareFailOver = [(papi_tot_ins, 2)]}
+      withoutGC = limited {compareWithoutGC = True}
+      report name how after = do
+        comparison <- either throwIO pure (compareResults how before after)
+        let percents = map (foldMap show . changePercent) (comparisonChanges comparison)
+        putStrLn (unwords (name : show (length (comparisonFailures comparison)) : percents))
+  report "unchanged" limited unchanged
+  report "unchanged-without-gc" withoutGC unchanged
+  report "more-work-without-gc" withoutGC moreWork
+  where
+    sampling = defaultSampling {samplingCollectFirst = True}
+    profileOf = profile defaultOptions {optSplitGC = True} sampling [papi_tot_ins] . applyNF sorted
+    sorted size = sort [n * 7919 `mod` 10007 | n <- [1 .. size :: Int]]
 
 inThread :: IO a -> IO a
 inThread action = do

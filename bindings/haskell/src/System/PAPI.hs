@@ -10,7 +10,8 @@
 -- >   print faults
 -- >   measureNF defaultOptions [] sort [100000, 99999 .. 1 :: Int] >>= printResult
 --
--- Nothing needs setting up. Failures are thrown as t'PapiError'.
+-- Nothing needs setting up. Failures are thrown as t'PapiError'. "System.PAPI.Extra" has a
+-- result's gaps and environment, and more ways to compare.
 module System.PAPI
   ( -- * Counting an action or a function
     withCounters,

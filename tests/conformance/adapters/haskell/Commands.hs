@@ -9,12 +9,13 @@ import Control.Monad (mfilter, replicateM_)
 import Data.IORef
 import Data.Int (Int64)
 import Data.List (intercalate)
-import Data.Maybe (listToMaybe)
+import Data.Maybe (fromMaybe, listToMaybe)
 import Foreign (FunPtr, Ptr, Storable, peekArray, withArray)
 import Foreign.C.String (CString, withCAString)
 import Numeric (showFFloat)
 import System.Mem (performMajorGC)
 import System.PAPI
+import System.PAPI.Extra
 import System.Posix.DynamicLinker (RTLDFlags (RTLD_NOW), dlopen, dlsym)
 
 type Workload = CString -> Int64 -> IO Int64
@@ -70,11 +71,16 @@ perform session command = do
     ["regions", r, reset] -> keep results r (if reset == "1" then takeRegions else regions)
     ["load", r, file] -> keep results r (loadResult file)
     ["compare", old, new, limits] -> do
-      let failOver = [(namedEvent e, read percent) | [e, percent] <- splitOn '=' <$> items limits]
-          how = defaultCompareOptions {compareFailOver = failOver}
-      outcome <- compareResults how <$> fetch results old <*> fetch results new
-      changes <- either throwIO (pure . comparisonChanges) outcome
+      changes <- comparisonChanges <$> compared old new limits []
       pure (show (length (filter changeFailed changes)) : map (decimals 1 . changePercent) changes)
+    "gate" : old : new : limits : flags -> do
+      comparison <- compared old new limits flags
+      pure
+        [ show (length (comparisonFailures comparison)),
+          show (length (comparisonInconclusive comparison)),
+          decimals 1 (changePercent =<< listToMaybe (comparisonChanges comparison)),
+          intercalate "\n" (comparisonNotes comparison)
+        ]
     verb : name : rest
       | Just use <- onSet (verb : rest) -> fetch sets name >>= use
       | Just use <- onResult (verb : rest) -> fetch results name >>= use
@@ -83,6 +89,12 @@ perform session command = do
     keep table name make = done (make >>= \made -> modifyIORef (table session) ((name, made) :))
     fetch table name =
       maybe (fail ("nothing is called " ++ name)) pure . lookup name =<< readIORef (table session)
+    compared old new limits flags = do
+      let failOver = [(namedEvent e, read percent) | [e, percent] <- splitOn '=' <$> items limits]
+          withoutGC = "without-gc" `elem` (flags :: [String])
+          how = defaultCompareOptions {compareFailOver = failOver, compareWithoutGC = withoutGC}
+      outcome <- compareResults how <$> fetch results old <*> fetch results new
+      either throwIO pure outcome
     withWork :: String -> String -> (IO Int64 -> IO a) -> IO a
     withWork name amount use = do
       size <- evaluate (read amount)
@@ -139,6 +151,10 @@ onResult = \case
     hotspot <- at index (resultHotspots result)
     pure [hotspotFunction hotspot, decimals 0 (Just (100 * hotspotShare hotspot))]
   ["notes"] -> Just (\result -> pure [intercalate "\n" (resultNotes result)])
+  ["complete"] -> Just $ \result -> do
+    let fields gap = [gapWhat gap, gapWhere gap, show (gapCount gap)]
+    pure (show (fromEnum (resultComplete result)) : concatMap fields (resultGaps result))
+  ["environment", name] -> Just (pure . pure . fromMaybe "none" . lookup name . resultEnvironment)
   ["format", "text"] -> rendered TextFormat
   ["format", "json"] -> rendered JsonFormat
   ["format", "csv"] -> rendered CsvFormat

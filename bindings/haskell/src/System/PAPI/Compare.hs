@@ -4,6 +4,9 @@ module System.PAPI.Compare
     compareResults,
     comparisonChanges,
     comparisonFailures,
+    comparisonDetails,
+    comparisonInconclusive,
+    comparisonNotes,
     renderComparison,
     printComparison,
     hPrintComparison,
@@ -12,10 +15,9 @@ module System.PAPI.Compare
 where
 
 import Control.Exception (mask_, try)
-import Control.Monad (forM)
-import Data.Word (Word32)
+import Data.Word (Word32, Word64)
 import Foreign.ForeignPtr (ForeignPtr, newForeignPtr, withForeignPtr)
-import Foreign.Marshal (alloca)
+import Foreign.Ptr (Ptr)
 import System.IO (Handle, stdout)
 import System.IO.Unsafe (unsafePerformIO)
 import System.PAPI.Error
@@ -34,23 +36,41 @@ instance Show Comparison where
   show = withoutFinalNewline . renderComparison TextFormat
 
 -- | Compares an old result with a new one. It gives 'System.PAPI.EMISMATCH' if a value is missing
--- on one side, or if the two differ in source, domain or scope.
+-- on one side, or if the two differ in source, domain or scope. With any limit, it also does
+-- if a result is not complete or the jobs differ in size.
 compareResults :: CompareOptions -> Result -> Result -> Either PapiError Comparison
 compareResults options old new = unsafePerformIO . try . withCompareOptions options $ \how ->
   withResult old $ \before -> withResult new $ \after -> mask_ $ do
     made <- receive (C.compareResults before after how)
     Comparison <$> newForeignPtr C.comparisonFinalize made
 
+listOf :: (C.ComparisonInfo -> Word64) -> (Ptr C.CComparison -> Word64 -> IO a) -> Comparison -> [a]
+listOf size item (Comparison comparison) = unsafePerformIO . withForeignPtr comparison $ \p -> do
+  info <- C.receiveComparisonInfo (check . C.comparisonDescribe p)
+  mapM (item p) (takeWhile (< size info) [0 ..])
+
 -- | Every change.
 comparisonChanges :: Comparison -> [Change]
-comparisonChanges (Comparison comparison) = unsafePerformIO . withForeignPtr comparison $ \p -> do
-  size <- alloca $ \failures -> receive (\changes -> C.comparisonSize p changes failures)
-  forM (takeWhile (< size) [0 ..]) $ \index ->
-    toChange <$> C.receiveChange (check . C.comparisonChange p index)
+comparisonChanges = map detailChange . comparisonDetails
+
+-- | Every change, in detail.
+comparisonDetails :: Comparison -> [Detail]
+comparisonDetails = listOf C.comparisonInfoChanges $ \p index ->
+  toDetail <$> C.receiveChange (check . C.comparisonChange p index)
 
 -- | The changes that are past their limit in 'compareFailOver'.
 comparisonFailures :: Comparison -> [Change]
 comparisonFailures = filter changeFailed . comparisonChanges
+
+-- | The changes that are past their limit, but that the samples cannot settle. They are not among
+-- the 'comparisonFailures'.
+comparisonInconclusive :: Comparison -> [Detail]
+comparisonInconclusive = filter detailInconclusive . comparisonDetails
+
+-- | The lines to read beside the changes: warnings, differences between the two environments, and
+-- both results' own notes.
+comparisonNotes :: Comparison -> [String]
+comparisonNotes = listOf C.comparisonInfoNotes (\p -> receiveString . C.comparisonNote p)
 
 formatter :: Format -> Comparison -> Word32 -> C.TextWriter
 formatter format (Comparison comparison) style buffer capacity size =

@@ -9,6 +9,9 @@ module System.PAPI.Result
     resultThreads,
     resultHotspots,
     resultNotes,
+    resultComplete,
+    resultGaps,
+    resultEnvironment,
     lookupCount,
     lookupValue,
     lookupStatistics,
@@ -121,7 +124,22 @@ resultHotspots = map toHotspot . structsOf C.resultInfoHotspots C.receiveHotspot
 
 -- | A line on each thing that is missing or went wrong.
 resultNotes :: Result -> [String]
-resultNotes = listOf C.resultInfoNotes (\p -> peekText . castPtr <=< receive . C.resultNote p)
+resultNotes = listOf C.resultInfoNotes (\p -> receiveString . C.resultNote p)
+
+-- | Whether nothing that should have been counted is missing. A comparison with limits refuses a
+-- result that is not complete.
+resultComplete :: Result -> Bool
+resultComplete = (/= 0) . C.resultInfoComplete . summary
+
+-- | What the result lacks.
+resultGaps :: Result -> [Gap]
+resultGaps = map toGap . structsOf C.resultInfoGaps C.receiveGap C.resultGap
+
+-- | The facts about where it was measured, by name: @processor@, @libc@, @runtime@ and others, and
+-- each environment variable that changes what is run or counted.
+resultEnvironment :: Result -> [(String, String)]
+resultEnvironment =
+  map toSetting . structsOf C.resultInfoEnvironment C.receiveSetting C.resultEnvironment
 
 -- | An event's count, unless it is absent or was not counted; 'lookupValue' tells which, and why.
 lookupCount :: Event -> Result -> Maybe Int64

@@ -179,18 +179,37 @@ data Hotspot = Hotspot
   }
   deriving (Eq, Show)
 
+-- | Something that should have been counted, and was not. Later releases may add words for
+-- 'gapWhat' and 'gapWhere'.
+data Gap = Gap
+  { -- | @process@, @rank@, @call@ or @ending@.
+    gapWhat :: String,
+    -- | What it touches: @totals@, @regions@, @everything@ or @nothing@.
+    gapWhere :: String,
+    -- | The region's path, if it touches only one.
+    gapRegion :: Maybe String,
+    -- | How many are missing.
+    gapCount :: Int,
+    -- | Why they are.
+    gapReason :: String
+  }
+  deriving (Eq, Show)
+
 -- | How to compare two results. Update 'defaultCompareOptions'.
 data CompareOptions = CompareOptions
   { -- | Of the intervals, between 0 and 1.
     compareConfidence :: Double,
     -- | The growth, in percent, past which an event fails.
-    compareFailOver :: [(Event, Double)]
+    compareFailOver :: [(Event, Double)],
+    -- | Compare and limit each count less the garbage collector's share, which grows with all of
+    -- the program's live data. Measure both results with 'optSplitGC'.
+    compareWithoutGC :: Bool
   }
   deriving (Eq, Show)
 
 -- | Intervals of 95%, and no limits.
 defaultCompareOptions :: CompareOptions
-defaultCompareOptions = CompareOptions 0.95 []
+defaultCompareOptions = CompareOptions 0.95 [] False
 
 -- | How one event changed between two results.
 data Change = Change
@@ -212,6 +231,25 @@ data Change = Change
     changeFailed :: Bool,
     -- | What can be said, in plain words.
     changeStatement :: String
+  }
+  deriving (Eq, Show)
+
+-- | A change, and the evidence for it.
+data Detail = Detail
+  { -- | The change.
+    detailChange :: Change,
+    -- | Whether it is past its limit, but within noise.
+    detailInconclusive :: Bool,
+    -- | How many runs on each side would settle an inconclusive change.
+    detailRunsNeeded :: Maybe Int,
+    -- | The typical run's change in percent (Hodges-Lehmann), given samples.
+    detailShift :: Maybe Double,
+    -- | Of the Mann-Whitney test, two-sided, given samples.
+    detailPValue :: Maybe Double,
+    -- | The collector's share that 'compareWithoutGC' took off the old count.
+    detailGCBefore :: Maybe Double,
+    -- | The share that it took off the new one.
+    detailGCAfter :: Maybe Double
   }
   deriving (Eq, Show)
 

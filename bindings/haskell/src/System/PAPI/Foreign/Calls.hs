@@ -116,6 +116,10 @@ foreign import capi unsafe "checked.h checked_result_hotspot"
   resultHotspot :: Ptr CResult -> Word64 -> Ptr Hotspot -> Checked
 foreign import capi unsafe "checked.h checked_result_note"
   resultNote :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
+foreign import capi unsafe "checked.h checked_result_gap"
+  resultGap :: Ptr CResult -> Word64 -> Ptr Gap -> Checked
+foreign import capi unsafe "checked.h checked_result_environment"
+  resultEnvironment :: Ptr CResult -> Word64 -> Ptr Setting -> Checked
 foreign import capi safe "checked.h checked_result_format"
   resultFormat :: Ptr CResult -> Int32 -> Word32 -> TextWriter
 foreign import capi safe "checked.h checked_result_save"
@@ -157,8 +161,10 @@ foreign import capi safe "checked.h checked_hotspots_stop"
 foreign import capi safe "checked.h checked_compare"
   compareResults ::
     Ptr CResult -> Ptr CResult -> Ptr CompareOptions -> Ptr (Ptr CComparison) -> Checked
-foreign import capi unsafe "checked.h checked_comparison_size"
-  comparisonSize :: Ptr CComparison -> Ptr Word64 -> Ptr Word64 -> Checked
+foreign import capi unsafe "checked.h checked_comparison_describe"
+  comparisonDescribe :: Ptr CComparison -> Ptr ComparisonInfo -> Checked
+foreign import capi unsafe "checked.h checked_comparison_note"
+  comparisonNote :: Ptr CComparison -> Word64 -> Ptr (Ptr CText) -> Checked
 foreign import capi unsafe "checked.h checked_comparison_change"
   comparisonChange :: Ptr CComparison -> Word64 -> Ptr Change -> Checked
 foreign import capi safe "checked.h checked_comparison_format"

@@ -6,7 +6,7 @@ import Data.ByteString (ByteString)
 import Data.Int (Int32, Int64)
 import Data.List (intercalate)
 import Data.Maybe (fromMaybe)
-import Foreign.Ptr (Ptr, nullPtr)
+import Foreign.Ptr (Ptr, castPtr, nullPtr)
 import Foreign.Storable (Storable (..))
 import GHC.ForeignPtr (mallocPlainForeignPtr, unsafeWithForeignPtr)
 import Numeric (showFFloat)
@@ -78,7 +78,8 @@ withCompareOptions options use = withText (intercalate "," limits) $ \list ->
   C.withCompareOptions
     C.zeroCompareOptions
       { C.compareOptionsConfidence = compareConfidence options,
-        C.compareOptionsFailOver = if null limits then nullPtr else list
+        C.compareOptionsFailOver = if null limits then nullPtr else list,
+        C.compareOptionsFlags = flagIf (compareWithoutGC options) C.CompareFlagWithoutGc
       }
     use
   where
@@ -89,6 +90,9 @@ withCompareOptions options use = withText (intercalate "," limits) $ \list ->
 
 receiveValue :: (Ptr C.Value -> C.Checked) -> IO Value
 receiveValue call = toValue <$> C.receiveValue (check . call)
+
+receiveString :: (Ptr (Ptr C.CText) -> C.Checked) -> IO String
+receiveString call = receive call >>= peekText . castPtr
 
 toValue :: C.Value -> Value
 toValue c =
@@ -132,6 +136,31 @@ toHotspot c =
       hotspotModule = decode (C.hotspotModule c),
       hotspotSamples = C.hotspotSamples c,
       hotspotShare = C.hotspotShare c
+    }
+
+toGap :: C.Gap -> Gap
+toGap c =
+  Gap
+    { gapWhat = decode (C.gapWhat c),
+      gapWhere = decode (C.gapWhere c),
+      gapRegion = unlessEmpty (C.gapRegion c),
+      gapCount = fromIntegral (C.gapCount c),
+      gapReason = decode (C.gapReason c)
+    }
+
+toSetting :: C.Setting -> (String, String)
+toSetting c = (decode (C.settingName c), decode (C.settingValue c))
+
+toDetail :: C.Change -> Detail
+toDetail c =
+  Detail
+    { detailChange = toChange c,
+      detailInconclusive = C.changeInconclusive c /= 0,
+      detailRunsNeeded = fromIntegral <$> mfilter (> 0) (Just (C.changeRunsNeeded c)),
+      detailShift = unlessNaN (C.changeShift c),
+      detailPValue = unlessNaN (C.changePValue c),
+      detailGCBefore = unlessNaN (C.changeGcBefore c),
+      detailGCAfter = unlessNaN (C.changeGcAfter c)
     }
 
 toChange :: C.Change -> Change

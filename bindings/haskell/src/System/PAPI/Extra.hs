@@ -1,0 +1,31 @@
+-- | What a result lacks, where it was measured, and the evidence behind a comparison.
+--
+-- "System.PAPI" gains no names, since they could clash with a program's own. This module does, so
+-- import it qualified or with a list.
+module System.PAPI.Extra
+  ( -- * Results
+    resultComplete,
+    resultGaps,
+    Gap (gapWhat, gapWhere, gapRegion, gapCount, gapReason),
+    resultEnvironment,
+
+    -- * Comparing
+    compareWithoutGC,
+    comparisonInconclusive,
+    comparisonNotes,
+    comparisonDetails,
+    Detail
+      ( detailChange,
+        detailInconclusive,
+        detailRunsNeeded,
+        detailShift,
+        detailPValue,
+        detailGCBefore,
+        detailGCAfter
+      ),
+  )
+where
+
+import System.PAPI.Compare
+import System.PAPI.Result
+import System.PAPI.Types

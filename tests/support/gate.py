@@ -1,0 +1,19 @@
+"""The check, shared by the garbage-collected languages, of comparing without the collector."""
+
+from support import run
+
+
+def assert_only_real_work_fails(*program, env=None, drift):
+    """`program` prints a line for each comparison: its name, its failures and its percent. The
+    unchanged function's own count may move by `drift` percent."""
+    output = run("papikit", "stat", "--simulate", *program, env=env).stdout
+    lines = [line.split() for line in output.splitlines()]
+    assert {name: int(failures) for name, failures, _ in lines} == {
+        "unchanged": 1,
+        "unchanged-without-gc": 0,
+        "more-work-without-gc": 1,
+    }, output
+    percents = {name: float(percent) for name, _, percent in lines}
+    assert percents["unchanged"] > 20
+    assert abs(percents["unchanged-without-gc"]) < drift
+    assert 3 < percents["more-work-without-gc"] < 8
