@@ -4,12 +4,15 @@ import Control.Exception
 import Control.Monad
 import Data.Int (Int64)
 import Data.List (isInfixOf)
+import Data.Version (showVersion)
 import Expect
 import System.Directory (getTemporaryDirectory, removeDirectoryRecursive)
 import System.Environment (getEnv)
 import System.IO
+import System.Info (fullCompilerVersion)
 import System.Mem (performMajorGC)
 import System.PAPI
+import System.PAPI.Extra
 import System.Posix.Temp (mkdtemp)
 import Test.Hspec
 import Work
@@ -22,12 +25,21 @@ touching = fmap snd . measure defaultOptions [papi_page_faults, papi_task_clock]
 
 -- | A result with exactly this many instructions.
 instructions :: Integer -> IO Result
-instructions count =
-  either throwIO pure . parseResult . concat $
-    [ "{\"format\": \"papikit\", \"version\": 1, \"scope\": \"thread\", \"totals\": {\"TOT_INS\": ",
-      "{\"value\": " ++ show count,
-      ", \"source\": \"papi\", \"domain\": \"user\", \"quality\": \"exact\"}}}"
+instructions count = saved "" ("'value': " ++ show count)
+
+-- | A result of instructions, given other keys and its value's fields, in JSON with single quotes.
+saved :: String -> String -> IO Result
+saved others fields =
+  either throwIO pure . parseResult . concatMap (map requote) $
+    [ "{'format': 'papikit', 'version': 1, 'scope': 'thread', " ++ others,
+      "'totals': {'TOT_INS': {" ++ fields,
+      ", 'source': 'papi', 'domain': 'user', 'quality': 'exact'}}}"
     ]
+  where
+    requote c = if c == '\'' then '"' else c
+
+limited :: CompareOptions
+limited = defaultCompareOptions {compareFailOver = [(papi_tot_ins, 2)]}
 
 spec :: Spec
 spec = do
@@ -83,6 +95,43 @@ spec = do
   it "refuses to compare results of different events" $ do
     outcome <- compareResults defaultCompareOptions <$> instructions 1 <*> touching 1
     either errorStatus (const OK) outcome `shouldBe` EMISMATCH
+
+  it "says what it lacks, and is then refused by a gate" $ do
+    whole <- instructions 5
+    lacking <-
+      saved
+        "'gaps': [{'what':'call', 'where':'regions', 'region':'a/b', 'count':3, 'reason':'x'}],"
+        "'value': 5"
+    map resultComplete [whole, lacking] `shouldBe` [True, False]
+    [(gapWhat g, gapWhere g, gapRegion g, gapCount g, gapReason g) | g <- resultGaps lacking]
+      `shouldBe` [("call", "regions", Just "a/b", 3, "x")]
+    either errorStatus (const OK) (compareResults limited whole lacking) `shouldBe` EMISMATCH
+
+  it "records the runtime" $
+    (lookup "runtime" . resultEnvironment <$> touching 1)
+      `shouldReturn` Just ("GHC " ++ showVersion fullCompilerVersion)
+
+  it "gives the evidence for a change that the samples cannot settle" $ do
+    old <-
+      saved
+        "'runs': 3, 'environment': {'libc': 'old libc'},"
+        "'value': 110, 'samples': [110, 140, 80], 'gc': 10, 'gc_samples': [10, 10, 10]"
+    new <-
+      saved
+        "'runs': 3, 'environment': {'libc': 'new libc'},"
+        "'value': 130, 'samples': [130, 160, 100], 'gc': 20, 'gc_samples': [20, 20, 20]"
+    Right comparison <- pure (compareResults limited {compareWithoutGC = True} old new)
+    comparisonFailures comparison `shouldBe` []
+    [detail] <- pure (comparisonInconclusive comparison)
+    map ($ detailChange detail) [changeBefore, changeAfter] `shouldBe` [Just 100, Just 110]
+    map ($ detail) [detailGCBefore, detailGCAfter] `shouldBe` [Just 10, Just 20]
+    detailRunsNeeded detail `shouldSatisfy` (> Just 3)
+    detailShift detail `shouldSatisfy` any (\shift -> shift > 9 && shift < 12)
+    detailPValue detail `shouldSatisfy` any (\p -> p > 0.05 && p <= 1)
+    unlines (comparisonNotes comparison) `shouldContain` "new libc"
+    Right plain <- pure (compareResults defaultCompareOptions old new)
+    comparisonInconclusive plain `shouldBe` []
+    map detailGCAfter (comparisonDetails plain) `shouldBe` [Nothing]
 
   it "has its enumerations in the core's order" $ do
     map scopeName [ThreadScope ..] `shouldBe` ["thread", "children", "process", "command"]

@@ -84,6 +84,57 @@ let comparing () =
   invalid "Papi.Comparison.make: confidence must be between 0 and 1" (fun () ->
       make ~confidence:0. (with_count 1L) (with_count 1L))
 
+(* A report of instructions, given its value's fields and any other keys. *)
+let saved ?(others = "") fields =
+  Report.of_json
+    (Printf.sprintf
+       {|{"format": "papikit", "version": 1, "scope": "thread", %s "totals":
+          {"TOT_INS": {%s, "source": "papi", "domain": "user", "quality": "exact"}}}|}
+       others fields)
+
+let gaps () =
+  let lacking =
+    saved {|"value": 5|}
+      ~others:{|"gaps": [{"what": "call", "where": "regions", "region": "a/b",
+                          "count": 3, "reason": "lost"}],|}
+  in
+  let whole = saved {|"value": 5|} in
+  holds "complete" (Report.complete whole && Report.gaps whole = []);
+  holds "incomplete" (not (Report.complete lacking));
+  let fields { Report.Gap.what; where; region; count; reason } =
+    [ what; where; region; string_of_int count; reason ]
+  in
+  Alcotest.(check (list string)) "gap" [ "call"; "regions"; "a/b"; "3"; "lost" ]
+    (List.concat_map fields (Report.gaps lacking));
+  fails ~status:EMISMATCH ECOMBO "Papi.Comparison.make" (fun () ->
+      Papi.Comparison.make ~fail_over:[ ("TOT_INS", 2.) ] whole lacking)
+
+let evidence () =
+  let open Papi.Comparison in
+  let runs libc gc counts =
+    let others = Printf.sprintf {|"environment": {"libc": "%s"},|} libc in
+    let run count = saved ~others (Printf.sprintf {|"value": %d, "gc": %d|} count gc) in
+    Report.merge `Runs (List.map run counts)
+  in
+  let before = runs "old libc" 10 [ 110; 140; 80 ] in
+  let after = runs "new libc" 20 [ 130; 160; 100 ] in
+  let fail_over = [ ("TOT_INS", 2.) ] in
+  let comparison = without_gc ~fail_over before after in
+  holds "no failure" (failures comparison = []);
+  let detail = List.hd (inconclusive comparison) in
+  holds "its change" (changes comparison = [ detail.change ]);
+  holds "means" (detail.change.before = Some 100. && detail.change.after = Some 110.);
+  holds "shares" (detail.gc_before = Some 10. && detail.gc_after = Some 20.);
+  between "runs needed" 4 max_int (Option.get detail.runs_needed);
+  between "shift" 9 11 (truncate (Option.get detail.shift));
+  between "p-value in percent" 6 100 (truncate (100. *. Option.get detail.p_value));
+  mentions "new libc" (String.concat "\n" (notes comparison));
+  let plain = make before after in
+  holds "no limit" (inconclusive plain = []);
+  holds "no shares" (List.map (fun (d : Detail.t) -> d.gc_after) (details plain) = [ None ]);
+  fails ~status:EMISMATCH ECOMBO "Papi.Comparison.without_gc" (fun () ->
+      without_gc ~fail_over (with_count 1L) (with_count 1L))
+
 let machine () =
   let info = Papi.Machine.info () in
   Alcotest.(check int) "counters" (Papi.hw_counters ()) info.hardware_counters;
@@ -128,6 +179,8 @@ let cases = [
   case "long text, and parts" long_text_and_parts;
   case "merging" merging;
   case "comparing" comparing;
+  case "gaps" gaps;
+  case "evidence" evidence;
   case "the machine" machine;
   case "event information" event_information;
   case "timers" timers;
