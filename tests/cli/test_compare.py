@@ -2,27 +2,12 @@
 
 import json
 import random
-from pathlib import Path
 
 import pytest
 from scipy import stats
 
 from support import run
-from support.results import document, region, value
-
-
-def compare(old, new, *flags):
-    for name, content in [("old.json", old), ("new.json", new)]:
-        Path(name).write_text(json.dumps(content))
-    return run("papikit", "compare", "old.json", "new.json", *flags, check=False)
-
-
-def single(number, **more):
-    return document({"TOT_INS": value(number, **more)})
-
-
-def sampled(samples):
-    return single(sorted(samples)[len(samples) // 2], samples=samples)
+from support.results import compare, document, region, sampled, single, value
 
 
 @pytest.mark.parametrize(("runs", "level"), [((2, 2), 0.95), ((3, 40), 0.99), ((2000, 900), 0.9)])

@@ -50,6 +50,22 @@ def test_derived_metrics():
     }
 
 
+def test_regions_are_one_table_and_times_have_units():
+    inner = [region(f"part{number}", 10 * number, 100_000 * number) for number in range(1, 7)]
+    totals = {"PAGE_FAULTS": value(600), "TASK_CLOCK": value(1_234_567_890)}
+    content = document(
+        totals, elapsed_ns=5_000_000, regions=[region("all", 300, 4_000_000, *inner)]
+    )
+    lines = [" ".join(line.split()) for line in report(content).stdout.splitlines()]
+    assert lines[3].startswith("TASK_CLOCK 1.23 s ")
+    assert lines[5:8] == [
+        "region calls time of parent PAGE_FAULTS of parent",
+        "all 1 4.00 ms 80.0% 300 50.0%",
+        "part1 1 100 us 2.5% 10 3.3%",
+    ]
+    assert len(lines) == 13
+
+
 def nested(depth):
     inner = region("r", 1, 1)
     for _ in range(depth - 1):
@@ -70,6 +86,12 @@ def nested(depth):
         (document({"TOT_INS": value(2**63)}), "too big"),
         (document({"TOT_INS": value(1, source="guess")}), '"guess" is not a source'),
         (document({}, regions=[{"totals": {}}]), 'a region has no "name"'),
+        ('{"totals": {}, "totals": {}, "format": "papikit", "version": 1}', '"totals" twice'),
+        ('{"threads": 3, "version": 2, "format": "papikit"}', "newer papikit"),
+        ('{"format": "papikit" "version": 1}', "line 1, column 21"),
+        (json.dumps(document({})) + "{}", "more after the end"),
+        (document({}, threads=[7]), "not a list of objects"),
+        (document({}, gaps=[{"what": "rank"}]), 'a gap has no "where"'),
         (nested(129), "nested over 128 deep"),
         ("[" * 1000000, "nested too deeply"),
     ],

@@ -1,5 +1,10 @@
 """Reading and making up saved results."""
 
+import json
+from pathlib import Path
+
+from support import run
+
 
 def count(node, event="PAGE_FAULTS"):
     return node["totals"][event]["value"]
@@ -16,6 +21,21 @@ def value(number, source="perf", **more):
 
 def document(totals, **more):
     return {"format": "papikit", "version": 1, "scope": "command", "totals": totals, **more}
+
+
+def single(number, **more):
+    return document({"TOT_INS": value(number, **more)})
+
+
+def sampled(samples, **more):
+    return single(sorted(samples)[len(samples) // 2], samples=samples, **more)
+
+
+def compare(old, new, *flags):
+    """Runs `papikit compare` on two documents, which it leaves in old.json and new.json."""
+    for name, content in [("old.json", old), ("new.json", new)]:
+        Path(name).write_text(json.dumps(content))
+    return run("papikit", "compare", "old.json", "new.json", *flags, check=False)
 
 
 def region(name, faults, elapsed_ns, *inner):
