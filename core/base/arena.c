@@ -109,10 +109,12 @@ pk_entry *pk_index_add(pk_arena *arena, pk_index *index, const char *key) {
     bool full = !index->slots || index->entries.count == index->entries.capacity;
     if (full && !grow_index(arena, index))
         return NULL;
-    entry = &PK_AT(pk_entry, index->entries, index->entries.count);
-    *entry = (pk_entry){.key = key};
-    *slot_for(index, key) = ++index->entries.count;
-    return entry;
+    uint32_t *slot = slot_for(index, key);
+    PK_PUSH(arena, &index->entries, pk_entry, {.key = key});
+    if (arena->failed)
+        return NULL;
+    *slot = index->entries.count;
+    return &PK_AT(pk_entry, index->entries, *slot - 1);
 }
 
 void pk_index_push(pk_arena *arena, pk_index *index, const char *key, const void *item,

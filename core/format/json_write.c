@@ -88,7 +88,7 @@ static void write_item(result_writer *self, const pk_field *field, pk_list list,
                        PK_AT(pk_range, list, index).last);
     else if (field->type == PK_AS_NODES)
         write_record(self, pk_node_type(), PK_AT(pk_node *, list, index), depth + 1);
-    else
+    else if (field->item)
         write_record(self, field->item, (char *)list.items + index * field->item->size, depth + 1);
 }
 

@@ -29,10 +29,10 @@ static int32_t read_whole(int file, pk_text *text) {
          !status && (length = TEMP_FAILURE_RETRY(read(file, block, sizeof block)));) {
         if (length < 0)
             return fail_errno();
-        /* JSON has no NUL, so the parser will refuse this, and a device such as /dev/zero ends. */
         pk_text_append(text, block, (size_t)length);
         if (text->failed)
             return pk_out_of_memory();
+        /* JSON has no NUL, so the parser will refuse this, and a device such as /dev/zero ends. */
         if (memchr(block, '\0', (size_t)length))
             break;
         status = pk_check_file_size(text->length);
@@ -85,7 +85,7 @@ static int32_t load_each_rank(pk_list paths, papikit_result **ranks) {
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = PK_AT(const char *, paths, i);
         int32_t status = load_file(path, &ranks[i]);
-        if (status)
+        if (!ranks[i])
             return status;
         if (paths.count > 1 && ranks[i]->rank == PK_ABSENT)
             return blame_file(pk_fail(PAPIKIT_EMISMATCH,
@@ -106,7 +106,7 @@ static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **jo
     if (!ranks)
         return pk_out_of_memory();
     int32_t status = load_each_rank(paths, ranks);
-    if (!status && paths.count == 1 && stands_alone(ranks[0])) {
+    if (!status && paths.count == 1 && ranks[0] && stands_alone(ranks[0])) {
         *job = ranks[0];
         ranks[0] = NULL;
     } else if (!status) {

@@ -52,11 +52,11 @@ typedef struct destination {
 static int open_beside(destination *self, const struct stat *old) {
     const char *slash = strrchr(self->target, '/');
     int folder_length = slash ? (int)(slash + 1 - self->target) : 0;
-    if (asprintf(&self->temporary, "%.*s.papikit-%d-%lld.tmp", folder_length, self->target,
-                 (int)getpid(), (long long)papikit_real_ns()) < 0) {
-        self->temporary = NULL;
+    char *temporary;
+    if (asprintf(&temporary, "%.*s.papikit-%d-%lld.tmp", folder_length, self->target, (int)getpid(),
+                 (long long)papikit_real_ns()) < 0)
         return ENOMEM;
-    }
+    self->temporary = temporary;
     self->file = open(self->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
     if (self->file < 0)
         return errno;

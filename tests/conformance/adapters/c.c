@@ -263,6 +263,30 @@ static int32_t compare(char **words, const papikit_result *before) {
     return PAPIKIT_OK;
 }
 
+static int32_t gate(char **words, const papikit_result *before) {
+    papikit_compare_options limits = {.size = sizeof limits,
+                                      .fail_over = words[3],
+                                      .flags = *words[4] ? PAPIKIT_COMPARE_WITHOUT_GC : 0};
+    papikit_comparison *comparison;
+    papikit_comparison_info info = {.size = sizeof info};
+    papikit_change first = {.size = sizeof first};
+    TRY(papikit_compare(before, named(words[2])->result, &limits, &comparison));
+    TRY(papikit_comparison_describe(comparison, &info));
+    TRY(papikit_comparison_change(comparison, 0, &first));
+    say_count((int64_t)info.failures);
+    say_count((int64_t)info.inconclusive);
+    say_real(first.percent, 1);
+    char *end = stpcpy(output->scratch, "");
+    for (uint64_t i = 0; i < info.notes; i++) {
+        const char *note;
+        TRY(papikit_comparison_note(comparison, i, &note));
+        end = stpcpy(stpcpy(end, i ? "\n" : ""), note);
+    }
+    say(output->scratch);
+    papikit_comparison_free(comparison);
+    return PAPIKIT_OK;
+}
+
 static int32_t statistics(const papikit_result *result, const char *event) {
     static int64_t counts[1 << 14];
     papikit_statistics summary = {.size = sizeof summary};
@@ -291,6 +315,20 @@ static int32_t list_command(char **words, const papikit_result *result,
         TRY(papikit_result_hotspot(result, (uint64_t)number(words[2]), &hotspot));
         say(hotspot.function);
         say_real(100 * hotspot.share, 0);
+    } else if (IS("complete")) {
+        say_count(info->complete);
+        for (uint64_t i = 0; i < info->gaps; i++) {
+            papikit_gap gap = {.size = sizeof gap};
+            TRY(papikit_result_gap(result, i, &gap));
+            say(gap.what);
+            say(gap.where);
+            say_count(gap.count);
+        }
+    } else if (IS("environment")) {
+        papikit_setting setting = {.size = sizeof setting, .name = ""};
+        for (uint64_t i = 0; i < info->environment && strcmp(setting.name, words[2]) != 0; i++)
+            TRY(papikit_result_environment(result, i, &setting));
+        say(strcmp(setting.name, words[2]) == 0 ? setting.value : "none");
     } else if (IS("notes")) {
         char *end = stpcpy(output->scratch, "");
         for (uint64_t i = 0; i < info->notes; i++) {
@@ -333,11 +371,14 @@ static int32_t result_command(char **words, const papikit_result *result) {
                                             : PAPIKIT_FORMAT_TEXT;
         TRY(papikit_result_format(result, format, 0, output->scratch, ROOM, NULL));
         say(output->scratch);
+    } else if (IS("statistics")) {
+        return statistics(result, words[2]);
+    } else if (IS("save")) {
+        return papikit_result_save(result, PAPIKIT_FORMAT_JSON, words[2]);
+    } else if (IS("compare") || IS("gate")) {
+        return (IS("gate") ? gate : compare)(words, result);
     } else {
-        return IS("statistics") ? statistics(result, words[2])
-               : IS("save")     ? papikit_result_save(result, PAPIKIT_FORMAT_JSON, words[2])
-               : IS("compare")  ? compare(words, result)
-                                : list_command(words, result, &info);
+        return list_command(words, result, &info);
     }
     return PAPIKIT_OK;
 }
