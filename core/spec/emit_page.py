@@ -1,4 +1,4 @@
-"""The pages' style sheet as a C string, since every package compiles the core with no build step."""
+"""The pages' style sheet as a C string, since packages compile the core with no build step."""
 
 from __future__ import annotations
 
