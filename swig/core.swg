@@ -17,6 +17,8 @@
 %ignore papikit_region_discard;
 %ignore papikit_set_elapsed_ns;
 %ignore papikit_result_merge;
+%ignore papikit_environment_record;
+%ignore papikit_comparison_size;
 %ignore papikit_sample;
 %ignore papikit_profile;
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
@@ -25,6 +27,8 @@
 /* A region's failure goes into the notes of its result, and a set may be closed twice. */
 %typemap(out) int32_t papikit_region_pause, int32_t papikit_set_destroy
     "(void)$1; $result = SWIG_Py_Void();";
+
+%plain_number(papikit_format_for)
 
 %feature("docstring") papikit_release
     "Close the counters that this thread keeps open between measurements.";
@@ -45,6 +49,11 @@ struct papikit_result {};
 struct papikit_comparison {};
 %extend papikit_comparison {
     ~papikit_comparison() { papikit_comparison_free($self); }
+}
+
+struct papikit_rows {};
+%extend papikit_rows {
+    ~papikit_rows() { papikit_rows_free($self); }
 }
 
 %rename(region_begin) enter_region;

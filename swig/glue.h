@@ -91,4 +91,9 @@ void region_free(Region *region);
 void enter_region(const char *name);
 void leave_region(const char *name);
 
+/* ---- runtime.c ---- */
+
+/* Records the interpreter's version and hash seed. A failure only leaves them out of results. */
+void record_runtime(void);
+
 #endif

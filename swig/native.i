@@ -8,6 +8,7 @@
 
 %init %{
     watch_forks();
+    record_runtime();
 %}
 
 %include <stdint.i>

@@ -11,7 +11,7 @@
     $result = SWIG_Py_Void();
 }
 
-/* A struct's member of that type is not a status. */
+/* For a struct's member, or a function, whose int32_t is not a status. */
 %define %plain_number(NAME)
 %typemap(out) int32_t NAME = int;
 %enddef
@@ -72,12 +72,14 @@
 %returns(papikit_comparison **, papikit_comparison *,
          SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
 
-%typemap(in, numinputs=0) (uint64_t *changes, uint64_t *failures) (uint64_t both[2]) {
-    $1 = &both[0];
-    $2 = &both[1];
+%typemap(in, numinputs=0) (papikit_rows **rows, uint64_t *count) (papikit_rows *out, uint64_t n) {
+    $1 = &out;
+    $2 = &n;
 }
-%typemap(argout) (uint64_t *changes, uint64_t *failures)
-    "Py_SETREF($result, PyLong_FromUnsignedLongLong(*$1));";
+%typemap(argout) (papikit_rows **rows, uint64_t *count) {
+    PyObject *reader = SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN);
+    Py_SETREF($result, Py_BuildValue("NK", reader, (unsigned long long)*$2));
+}
 
 /* A struct's strings are borrowed: read them while the result that holds them is alive. */
 %define %returns_struct(TYPE)

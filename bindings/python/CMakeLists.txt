@@ -23,7 +23,8 @@ add_custom_command(
   VERBATIM)
 
 Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${core}/papikit.c
-  ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/measure.c ${swig}/regions.c)
+  ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/measure.c ${swig}/regions.c
+  ${swig}/runtime.c)
 set_target_properties(papikit_python PROPERTIES OUTPUT_NAME _native C_VISIBILITY_PRESET hidden)
 target_compile_options(papikit_python PRIVATE -fno-plt)
 set_source_files_properties(${wrapper} PROPERTIES

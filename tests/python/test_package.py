@@ -87,7 +87,7 @@ def test_the_demo(machine):
     assert re.search(r"PAGE_FAULTS.* -\d+(\.\d+)?%", shown), "the bytearray needs fewer pages"
     if not machines.perf_counts("instructions:u", *prefix):
         cause = "seccomp" if machine == "seccomp" else "PMU|paranoid|seccomp"
-        assert len(re.findall(rf"^.*TOT_INS.*(?:{cause})", shown, re.MULTILINE)) == 2, shown
+        assert len(re.findall(rf"^note: .*TOT_INS.*(?:{cause})", shown, re.MULTILINE)) == 2, shown
 
 
 def test_the_manuals_examples_run(tmp_path):

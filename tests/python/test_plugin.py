@@ -1,5 +1,6 @@
 """The pytest plugin, in pytest runs of its own."""
 
+import re
 import sys
 
 import pytest
@@ -8,7 +9,7 @@ import papikit
 from support import run, workload_library
 
 TESTS = """
-import ctypes, os, sys
+import ctypes, itertools, os, sys
 
 def test_unmeasured():
     assert "papikit" not in sys.modules
@@ -16,18 +17,40 @@ def test_unmeasured():
 def test_{name}(measure, tmp_path):
     work = ctypes.CDLL({library!r}).workload_run
     os.chdir(tmp_path)
-    assert measure(lambda: work(b"touch", {pages}), {event!r}).runs == 10
+    sizes = itertools.cycle({pages})
+    assert measure(lambda: work(b"touch", next(sizes)), {event!r}).runs == 10
     measure(lambda: work(b"touch", 500), {event!r}, name="a/b", runs=3)
+"""
+
+# A collection makes GARBAGE page faults, in a finalizer.
+COLLECTING = """
+import ctypes, gc, os
+work = ctypes.CDLL({library!r}).workload_run
+
+class Loop:
+    def __init__(self):
+        self.loop = self
+    def __del__(self):
+        work(b"touch", int(os.environ["GARBAGE"]))
+
+def job():
+    work(b"touch", {pages}[0])
+    Loop()
+    gc.collect()
+
+def test_it(measure):
+    choice = {{"without_gc": os.environ["CHOICE"] == "yes"}} if "CHOICE" in os.environ else {{}}
+    measure(job, "PAGE_FAULTS", runs=5, **choice)
 """
 GATE = "--papikit-compare=baseline", "--papikit-fail-over=PAGE_FAULTS=2"
 
 
 @pytest.fixture
 def session(tmp_path):
-    def session(*options, pages=1000, name="touch", event="PAGE_FAULTS"):
-        tests = TESTS.format(library=str(workload_library()), pages=pages, name=name, event=event)
+    def session(*options, pages=(1000,), name="touch", event="PAGE_FAULTS", tests=TESTS, env=()):
+        tests = tests.format(library=str(workload_library()), pages=pages, name=name, event=event)
         (tmp_path / "test_it.py").write_text(tests)
-        env = {"PYTEST_CURRENT_TEST": None, "PYTHONDONTWRITEBYTECODE": 1}
+        env = {"PYTEST_CURRENT_TEST": None, "PYTHONDONTWRITEBYTECODE": 1, **dict(env)}
         return run(sys.executable, "-m", "pytest", *options, cwd=tmp_path, env=env, check=False)
 
     return session
@@ -51,7 +74,7 @@ def test_a_baseline_gates_later_runs(session, tmp_path):
     assert unchanged.returncode == 0
     assert "test_touch::a/b: PAGE_FAULTS 500 (" in unchanged.stdout
 
-    grown = session(*GATE, "--papikit-save=baseline", pages=1050)
+    grown = session(*GATE, "--papikit-save=baseline", pages=[1050])
     assert grown.returncode == 1
     assert "test_touch grew past its limit" in grown.stdout
     assert "1 failed, 1 passed" in grown.stdout
@@ -73,3 +96,50 @@ def test_a_gate_that_cannot_work_is_refused(session, option, message):
     done = session(option)
     assert done.returncode == pytest.ExitCode.USAGE_ERROR
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("blank", ["", " ", ","])
+def test_an_empty_limit_is_refused(session, tmp_path, blank):
+    (tmp_path / "baseline").mkdir()
+    done = session(*GATE, f"--papikit-fail-over={blank}")
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "empty limit" in done.stderr
+
+
+def test_the_last_of_two_limits_does_not_win(session):
+    session("--papikit-save=baseline")
+    done = session(*GATE, "--papikit-fail-over=page-faults=50", pages=[1050])
+    assert done.returncode == 1
+    assert "EINVAL" in done.stdout
+
+
+def test_a_failure_shows_how_the_environment_differs(session):
+    session("--papikit-save=baseline", env={"PYTHONHASHSEED": 12345})
+    done = session(*GATE, pages=[1050], env={"PYTHONHASHSEED": 54321})
+    assert done.returncode == 1
+    assert re.search(r"hash_seed.*12345.*54321", done.stdout)
+
+
+def test_an_inconclusive_change_is_a_warning(session):
+    session("--papikit-save=baseline", pages=[800, 1200])
+    warned = session(*GATE, "-n1", pages=[850, 1250])
+    assert warned.returncode == 0
+    assert "InconclusiveWarning: test_it.py::test_touch may have grown" in warned.stdout
+    assert re.search(r"PAGE_FAULTS: .*\d runs", warned.stdout)
+    strict = session(*GATE, "-Werror::pytest_papikit.InconclusiveWarning", pages=[850, 1250])
+    assert "1 failed, 1 passed" in strict.stdout
+
+
+def test_without_gc_limits_only_the_tests_own_work(session):
+    def collecting(*options, pages=1000, **env):
+        return session(*options, pages=[pages], tests=COLLECTING, env=env)
+
+    flag = "--papikit-without-gc"
+    assert collecting("--papikit-save=baseline", flag, GARBAGE=100).returncode == 0
+    assert "without the collector" in collecting(*GATE, flag, GARBAGE=900).stdout
+    assert collecting(*GATE, GARBAGE=900, CHOICE="yes").returncode == 0
+    for failed in (
+        collecting(*GATE, flag, GARBAGE=900, CHOICE="no"),
+        collecting(*GATE, flag, GARBAGE=100, pages=1100),
+    ):
+        assert "grew past its limit" in failed.stdout

@@ -34,6 +34,7 @@ include("events.jl")
 include("options.jl")
 include("tasks.jl")
 include("results.jl")
+include("rows.jl")
 include("comparisons.jl")
 include("formats.jl")
 include("eventsets.jl")
@@ -49,8 +50,8 @@ include("precompile.jl")
 if VERSION >= v"1.11"
     eval(Expr(:public,
         :Status, keys(STATUSES)...,
-        :Result, :Value, :value, :Statistics, :statistics, :Hotspot, :Comparison, :Change,
-        :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
+        :Result, :Value, :value, :Statistics, :statistics, :Hotspot, :Gap, :rows, :Comparison,
+        :Change, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
         :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end
 

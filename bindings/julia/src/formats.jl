@@ -2,8 +2,6 @@
 
 const Report = Union{Result,Comparison}
 
-const EXTENSIONS = Dict(".txt" => :text, ".csv" => :csv, ".html" => :html, ".md" => :markdown)
-
 formats(::Result) = papikit_format[(:json, :text, :csv, :html, :html_table)]
 formats(::Comparison) = papikit_format[(:json, :text, :html, :markdown)]
 
@@ -42,7 +40,9 @@ end
 
 function Base.show(io::IO, comparison::Comparison)
     print(io, "Comparison(", length(comparison.changes), " changes, ")
-    print(io, comparison.failures, " past their limit)")
+    print(io, comparison.failures, " past their limit")
+    unsettled = length(comparison.inconclusive)
+    print(io, unsettled == 0 ? ")" : ", $unsettled inconclusive)")
 end
 
 save_report(result::Result, format::Int, path::AbstractString) =
@@ -50,7 +50,10 @@ save_report(result::Result, format::Int, path::AbstractString) =
 save_report(comparison::Comparison, format::Int, path::AbstractString) =
     @checked papikit_comparison_save(comparison::Ptr{Cvoid}, format::Int32, path::Cstring)
 
-format_for(path::AbstractString) = get(EXTENSIONS, lowercase(last(splitext(path))), :json)
+function format_for(path::AbstractString)
+    code = @papikit papikit_format_for(path::Cstring)::Int32
+    return findfirst(==(code), papikit_format)::Symbol
+end
 
 """
     save(path, report; format)

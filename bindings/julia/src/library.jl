@@ -31,7 +31,16 @@ end
     found isa ErrorException && error(
         "Papikit cannot use $path. Install papikit's C library, then put it on the loader's path ",
         "or set PAPIKIT_LIBRARY to its file.\n", found.msg)
+    record_runtime(found)
     return copyto!(ADDRESSES, found)
+end
+
+const RUNTIME = "Julia $VERSION"
+const RECORD_INDEX = symbol_index(:papikit_environment_record)
+
+# Called before the addresses are published, so that no thread makes a result without it.
+function record_runtime(addresses::Vector{Ptr{Cvoid}})
+    ccall(addresses[RECORD_INDEX], Int32, (Cstring, Cstring), "runtime", RUNTIME)
 end
 
 @inline function address(index::Int)

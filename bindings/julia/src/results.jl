@@ -13,6 +13,9 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `threads`: a result for each thread
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
 - `notes`: lines on what is missing or went wrong
+- `complete`: whether nothing that should have been counted is missing; `gaps` has a
+  [`Papikit.Gap`](@ref) for each thing that is
+- `environment`: where it was measured, by names such as `"processor"` and `"runtime"`
 - `scope`: such as `:thread`
 - `name`: of a region or a thread, or else `""`
 - `elapsed_ns`, `runs`, `calls`, `discarded`, `lost_samples`, `rank`, `pid`, `tid`: numbers, or
@@ -199,6 +202,40 @@ function hotspot_at(result::Result, index::Int)
         unsafe_string(raw.var"function"), unsafe_string(raw.var"module"), raw.samples, raw.share)
 end
 
+"""
+    Papikit.Gap
+
+Something that should have been counted, and was not.
+
+- `what`: such as `:process`, `:rank`, `:call` or `:ending`
+- `where`: what it touches: `:totals`, `:regions`, `:everything` or `:nothing`
+- `region`: the path of the one region that it touches, or else `""`
+- `count`: how many are missing
+- `reason`: why
+"""
+struct Gap <: Record
+    what::Symbol
+    var"where"::Symbol
+    region::String
+    count::Int64
+    reason::String
+end
+
+function gap_at(result::Result, index::Int)
+    place = blank(papikit_gap)
+    @checked papikit_result_gap(result::Ptr{Cvoid}, index::UInt64, place::Ref{papikit_gap})
+    raw = place[]
+    return GC.@preserve result Gap(word(raw.what), word(raw.where), unsafe_string(raw.region),
+        raw.count, unsafe_string(raw.reason))
+end
+
+function setting_at(result::Result, index::Int)
+    place = blank(papikit_setting)
+    @checked papikit_result_environment(
+        result::Ptr{Cvoid}, index::UInt64, place::Ref{papikit_setting})
+    return GC.@preserve result unsafe_string(place[].name) => unsafe_string(place[].value)
+end
+
 function metric_at(result::Result, index::Int)
     place = blank(papikit_metric)
     @checked papikit_result_metric(result::Ptr{Cvoid}, index::UInt64, place::Ref{papikit_metric})
@@ -233,7 +270,8 @@ list(item_at, result::Result, count::UInt64) = [item_at(result, i) for i in indi
 const NUMBER_PROPERTIES = (:elapsed_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
 
 function Base.propertynames(::Result, private::Bool = false)
-    return (:metrics, :regions, :threads, :hotspots, :notes, :scope, :name, NUMBER_PROPERTIES...)
+    return (:metrics, :regions, :threads, :hotspots, :notes, :complete, :gaps, :environment,
+        :scope, :name, NUMBER_PROPERTIES...)
 end
 
 Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symbol)
@@ -243,6 +281,9 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :threads && return list(thread_at, result, info.threads)
     name === :hotspots && return list(hotspot_at, result, info.hotspots)
     name === :notes && return list(note_at, result, info.notes)
+    name === :complete && return info.complete != 0
+    name === :gaps && return list(gap_at, result, info.gaps)
+    name === :environment && return Dict{String,String}(list(setting_at, result, info.environment))
     name === :scope && return scope_word(info.scope)
     name === :name && return name_of(result)
     name in NUMBER_PROPERTIES ||

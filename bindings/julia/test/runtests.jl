@@ -19,5 +19,6 @@ include("workload.jl")
     include("results.jl")
     include("regions.jl")
     include("runtime.jl")
+    include("gate.jl")
     include("tasks.jl")
 end

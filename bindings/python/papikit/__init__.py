@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._enums import Domain, Quality, Scope, Source
     from ._errors import PapiError
     from ._event import Event
+    from ._gap import Gap
     from ._machine import (
         Component,
         EventInfo,
@@ -42,6 +43,7 @@ else:
         "_enums": "Domain Quality Scope Source",
         "_errors": "PapiError",
         "_event": "Event",
+        "_gap": "Gap",
         "_machine": "Component EventInfo Machine components describe doctor events machine "
         "native_events",
         "_records": "Hotspot Statistics",
@@ -68,6 +70,7 @@ __all__ = [
     "Event",
     "EventInfo",
     "EventSet",
+    "Gap",
     "Hotspot",
     "Machine",
     "PapiError",

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from . import _native, _output
 from ._result import Result, float_or_none, load
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from ._types import ComparisonFormat, Path
 
 
-class Change(NamedTuple):
-    """How one event changed, in the totals or in a region. An absent number is None."""
+class ChangeTuple(NamedTuple):
+    """The fields that a Change unpacks to. Programs rely on their number, so it never grows."""
 
     region: str
     """Its path, as "solve/sweep"; empty for the totals."""
@@ -31,26 +33,77 @@ class Change(NamedTuple):
     statement: str
 
 
+class Change(ChangeTuple):
+    """How one event changed, in the totals or in a region. An absent number is None.
+
+    It is a named tuple of region, event, before, after, percent, low, high, limit, failed and
+    statement. Its other attributes are outside the tuple.
+    """
+
+    inconclusive: bool = False
+    """Whether it is past its limit, but the samples cannot tell it from noise."""
+    runs_needed: int | None = None
+    """How many runs on each side would settle an inconclusive change."""
+    shift: float | None = None
+    """The typical run's change in percent (Hodges-Lehmann), which outliers do not move."""
+    p_value: float | None = None
+    """Of the two-sided Mann-Whitney test."""
+    gc_before: float | None = None
+    """With `without_gc`, the collector's share that was taken off `before`."""
+    gc_after: float | None = None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"cannot set {name!r}: a Change is immutable")
+
+    def _replace(self, /, **fields: Any) -> Self:
+        changed = super()._replace(**fields)
+        vars(changed).update(vars(self))
+        return changed
+
+    __replace__ = _replace
+
+
+def change_from(c: _native.change) -> Change:
+    numbers = map(float_or_none, (c.before, c.after, c.percent, c.low, c.high, c.limit))
+    change = Change._make((c.region, c.event, *numbers, bool(c.failed), c.statement))
+    vars(change).update(
+        inconclusive=bool(c.inconclusive),
+        runs_needed=c.runs_needed or None,
+        shift=float_or_none(c.shift),
+        p_value=float_or_none(c.p_value),
+        gc_before=float_or_none(c.gc_before),
+        gc_after=float_or_none(c.gc_after),
+    )
+    return change
+
+
 class Comparison:
     """What `compare` found. Printing it gives a table."""
 
     def __init__(self, core: _native.comparison) -> None:
         self._core = core
+        self._info = _native.comparison_describe(core)
 
     @property
     def changes(self) -> list[Change]:
         """Each event's change: in the totals, then in each region."""
-        changes = []
-        for index in range(_native.comparison_size(self._core)):
-            c = _native.comparison_change(self._core, index)
-            numbers = map(float_or_none, (c.before, c.after, c.percent, c.low, c.high, c.limit))
-            changes.append(Change._make((c.region, c.event, *numbers, bool(c.failed), c.statement)))
-        return changes
+        indices = range(self._info.changes)
+        return [change_from(_native.comparison_change(self._core, i)) for i in indices]
 
     @property
     def failures(self) -> list[Change]:
         """The changes that are past their limit."""
         return [change for change in self.changes if change.failed]
+
+    @property
+    def inconclusive(self) -> list[Change]:
+        """The changes that are past their limit, but that the samples cannot settle."""
+        return [change for change in self.changes if change.inconclusive]
+
+    @property
+    def notes(self) -> list[str]:
+        """Warnings, differences between the two environments, and each result's own notes."""
+        return [_native.comparison_note(self._core, i) for i in range(self._info.notes)]
 
     def format(self, format: ComparisonFormat = "text", *, color: bool = False) -> str:
         """The comparison as "text", "json", "markdown" or a whole "html" page."""
@@ -73,7 +126,9 @@ class Comparison:
         return self.format().rstrip("\n")
 
     def __repr__(self) -> str:
-        return f"<papikit.Comparison of {len(self.changes)} changes, {len(self.failures)} failed>"
+        info = self._info
+        unsettled = f", {info.inconclusive} inconclusive" if info.inconclusive else ""
+        return f"<papikit.Comparison of {info.changes} changes, {info.failures} failed{unsettled}>"
 
     def _repr_markdown_(self) -> str:
         return self.format("markdown")
@@ -85,11 +140,16 @@ def compare(
     *,
     fail_over: Mapping[str, float] | str | None = None,
     confidence: float = 0.95,
+    without_gc: bool = False,
 ) -> Comparison:
     """Compare the totals and regions of two results, or of two saved files.
 
     `fail_over` limits growth in percent, as {"TOT_INS": 2} or "TOT_INS=2"; what passes a limit is
-    in `failures`. Values that are missing or differ in source, domain or scope raise EMISMATCH.
+    in `failures`. Values that are missing or differ in source, domain or scope raise EMISMATCH,
+    as does a limit on a result that is not complete. Two limits for one event raise EINVAL.
+
+    `without_gc` compares each count less the collector's share, which both results must have kept
+    with `split_gc`.
     """
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must be between 0 and 1, not {confidence!r}")
@@ -97,4 +157,6 @@ def compare(
         fail_over = ",".join(f"{event}={float(limit)}" for event, limit in fail_over.items())
     old, new = ((r if isinstance(r, Result) else load(r))._snapshot() for r in (before, after))
     options: _native.compare_options = {"confidence": confidence, "fail_over": fail_over or None}
+    if without_gc:
+        options["flags"] = _native.COMPARE_WITHOUT_GC
     return Comparison(_native.compare(old.core, new.core, options))

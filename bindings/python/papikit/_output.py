@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from . import _native
@@ -22,7 +21,6 @@ FORMATS = {
     "markdown": _native.FORMAT_MARKDOWN,
     "terse": _native.FORMAT_TERSE,
 }
-SUFFIXES = {".txt": "text", ".csv": "csv", ".html": "html", ".md": "markdown"}
 FOR_RESULTS = "text", "json", "csv", "html", "terse"
 FOR_COMPARISONS = "text", "json", "markdown", "html"
 
@@ -34,8 +32,10 @@ def format_number(name: str, offered: tuple[str, ...]) -> int:
 
 
 def file_format(path: Path, name: str | None, offered: tuple[str, ...]) -> int:
-    suffix = os.path.splitext(os.fsdecode(path))[1].lower()
-    return format_number(name or SUFFIXES.get(suffix, "json"), offered)
+    if not name:
+        implied = _native.format_for(path)
+        name = next(word for word, number in FORMATS.items() if number == implied)
+    return format_number(name, offered)
 
 
 def written(write: Callable[[bytearray], int]) -> str:

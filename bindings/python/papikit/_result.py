@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any, TextIO
 
     from ._enums import Domain, Quality, Scope, Source
+    from ._gap import Gap
     from ._records import Hotspot, Statistics
     from ._types import Count, Path, ResultFormat
 
@@ -209,6 +210,28 @@ class Result(Counts):
         snapshot = self._snapshot()
         return [_native.result_note(snapshot.core, i) for i in range(snapshot.info.notes)]
 
+    # How far it can be trusted
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing that should have been counted is missing. A gate needs this."""
+        return bool(self._snapshot().info.complete)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """What should have been counted, and was not."""
+        snapshot = self._snapshot()
+        gaps = (_native.result_gap(snapshot.core, i) for i in range(snapshot.info.gaps))
+        return [papikit.Gap(g.what, g.where, g.region, g.count, g.reason) for g in gaps]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Where it was measured: "processor", "runtime", variables that change counts, and more."""
+        snapshot = self._snapshot()
+        indices = range(snapshot.info.environment)
+        settings = (_native.result_environment(snapshot.core, i) for i in indices)
+        return {setting.name: setting.value for setting in settings}
+
     # Output
 
     def format(self, format: ResultFormat = "text", *, color: bool = False) -> str:
@@ -233,7 +256,7 @@ class Result(Counts):
         return saved
 
     def rows(self) -> list[dict[str, Any]]:
-        """A row for each event of the totals, each region and each thread, as pandas takes them."""
+        """A row for each event of the totals and each region, rank and thread, for pandas."""
         from ._rows import rows_of
 
         return rows_of(self._snapshot())

@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from . import _native
-from ._result import Snapshot, Stored, count_or_none
+from ._result import Snapshot, count_or_none
 
 
 def rows_of(snapshot: Snapshot) -> list[dict[str, Any]]:
-    whole = Stored(snapshot)
-    rows = list(walk(snapshot, {"rank": None, "pid": None, "tid": None, "thread": None}, ()))
-    for thread in whole.threads:
-        who = {"rank": thread.rank, "pid": thread.pid, "tid": thread.tid, "thread": thread.name}
-        rows += walk(thread._snapshot(), who, ())
-    return rows
+    reader, count = _native.result_rows(snapshot.core)
+    return [as_dict(_native.rows_next(reader)) for _ in range(count)]
 
 
-def walk(part: Snapshot, who: dict[str, Any], path: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    result = Stored(part)
-    for index in range(part.info.values):
-        value = _native.result_value(part.core, index)
-        yield {
-            **who,
-            "region": "/".join(path),
-            "calls": result.calls,
-            "elapsed_ns": result.elapsed_ns,
-            "event": value.event,
-            "value": count_or_none(value.count),
-            "self": count_or_none(value.self_count),
-            "gc": count_or_none(value.gc),
-            "source": _native.source_name(value.source),
-            "domain": _native.domain_name(value.domain),
-            "quality": _native.quality_name(value.quality),
-        }
-    for name, region in result.regions.items():
-        yield from walk(region._snapshot(), who, (*path, name))
+def as_dict(row: _native.row) -> dict[str, Any]:
+    tid = count_or_none(row.tid)
+    return {
+        "rank": count_or_none(row.rank),
+        "pid": count_or_none(row.pid),
+        "tid": tid,
+        "thread": (row.thread or None) if tid is None else row.thread,
+        "region": row.region,
+        "calls": count_or_none(row.calls),
+        "elapsed_ns": count_or_none(row.elapsed_ns),
+        "event": row.event,
+        "value": count_or_none(row.value),
+        "self": count_or_none(row.self_count),
+        "gc": count_or_none(row.gc),
+        "source": _native.source_name(row.source),
+        "domain": _native.domain_name(row.domain),
+        "quality": _native.quality_name(row.quality),
+        "overhead": count_or_none(row.overhead),
+    }

@@ -15,11 +15,15 @@ if TYPE_CHECKING:
 
     from papikit import Samples
 
-__all__ = ["Measure"]
+__all__ = ["InconclusiveWarning", "Measure"]
 
 # Measurements travel in each test's user_properties, which also come back from xdist's workers.
 SUMMARY = "papikit"
 COMPARED = "papikit_compared"
+
+
+class InconclusiveWarning(UserWarning):
+    """A count grew past its limit, but the runs are too few or too noisy to be sure."""
 
 
 class Measure(Protocol):
@@ -31,6 +35,7 @@ class Measure(Protocol):
         events: str | Iterable[str] | None = None,
         *,
         name: str = "",
+        without_gc: bool | None = None,
         **options: Any,
     ) -> Samples: ...
 
@@ -40,7 +45,7 @@ def measure(request: pytest.FixtureRequest) -> Measure:
     """Call as papikit.sample, which here defaults to 10 runs after one warm-up.
 
     The result is saved and compared as the --papikit options ask. A test that measures more than
-    once gives each measurement a `name`.
+    once gives each measurement a `name`. `without_gc` overrides --papikit-without-gc.
     """
     from ._fixture import Measurer
 
@@ -56,6 +61,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="EVENT=PCT",
         action="append",
         help="fail a test whose EVENT grew by more than PCT percent over the baseline",
+    )
+    group.addoption(
+        "--papikit-without-gc",
+        action="store_true",
+        help="record the garbage collector's share, and compare each count less that share",
     )
 
 
@@ -82,11 +92,21 @@ class Gate:
             terminalreporter.write_line("papikit: no measurement had a baseline to check", red=True)
 
 
+def check_limits(options: list[str]) -> None:
+    """Refuse a blank, as from an unset shell variable, which the library takes for no limit.
+
+    It refuses every other bad limit itself, and two for one event in any spellings.
+    """
+    if not all(option.replace(",", "").strip() for option in options):
+        raise pytest.UsageError("--papikit-fail-over has an empty limit: write EVENT=PERCENT")
+
+
 def pytest_configure(config: pytest.Config) -> None:
     baseline = folder(config, "papikit_compare")
     if baseline and not baseline.is_dir():
         raise pytest.UsageError(f"no baseline at {baseline}: make one with --papikit-save")
-    if config.getoption("papikit_fail_over"):
+    if limits := config.getoption("papikit_fail_over"):
+        check_limits(limits)
         if not baseline:
             raise pytest.UsageError("--papikit-fail-over needs --papikit-compare")
         if not hasattr(config, "workerinput") and not config.getoption("collectonly"):

@@ -257,6 +257,14 @@ class Adapter:
     def do_notes(self, r: str) -> Reply:
         return ["\n".join(self.results[r].notes)]
 
+    def do_complete(self, r: str) -> Reply:
+        result = self.results[r]
+        gaps = (part for gap in result.gaps for part in (gap.what, gap.where, gap.count))
+        return int(result.complete), *gaps
+
+    def do_environment(self, r: str, name: str) -> Reply:
+        return [self.results[r].environment.get(name)]
+
     def do_format(self, r: str, kind: Any) -> Reply:
         return [self.results[r].format(kind)]
 
@@ -269,6 +277,12 @@ class Adapter:
     def do_compare(self, before: str, after: str, limits: str) -> Reply:
         found = papikit.compare(self.results[before], self.results[after], fail_over=limits)
         return len(found.failures), *(decimals(change.percent, 1) for change in found.changes)
+
+    def do_gate(self, before: str, after: str, limits: str, flags: str) -> Reply:
+        results = self.results[before], self.results[after]
+        found = papikit.compare(*results, fail_over=limits, without_gc=flags == "without-gc")
+        percent = decimals(found.changes[0].percent, 1)
+        return len(found.failures), len(found.inconclusive), percent, "\n".join(found.notes)
 
 
 def warm_up() -> None:

@@ -176,6 +176,16 @@ end
 
 result_command((result, _) -> [join(result.notes, '\n')], "notes")
 
+result_command("complete") do result, _
+    reply = [text(Int(result.complete))]
+    for gap in result.gaps
+        push!(reply, text(gap.what), text(gap.where), text(gap.count))
+    end
+    reply
+end
+
+result_command((result, (name,)) -> [get(result.environment, name, "none")], "environment")
+
 result_command("format") do result, (format,)
     [sprint(io -> save(io, result; format = Symbol(format)))]
 end
@@ -187,4 +197,11 @@ command("compare") do session, (before, after, limits)
     comparison = compare(session.results[before], session.results[after]; fail_over = limits)
     percents = String[text(change.percent, 1) for change in comparison.changes]
     pushfirst!(percents, text(comparison.failures))
+end
+
+command("gate") do session, (before, after, limits, flags)
+    comparison = compare(session.results[before], session.results[after];
+        fail_over = limits, without_gc = flags == "without-gc")
+    [text(comparison.failures), text(length(comparison.inconclusive)),
+        text(first(comparison.changes).percent, 1), join(comparison.notes, '\n')]
 end

@@ -1,0 +1,20 @@
+/* Tells the core which interpreter it runs in, for the environment of results. */
+#include "glue.h"
+
+/* Only the interpreter's configuration has the seed in use: -E and -R override PYTHONHASHSEED, and
+ * a program may set it too late. The function is private, so the import must survive its loss. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+PyAPI_FUNC(const PyConfig *) _Py_GetConfig(void) __attribute__((weak));
+
+void record_runtime(void) {
+    char text[64];
+    const char *version = Py_GetVersion();
+    PyOS_snprintf(text, sizeof text, "CPython %.*s", (int)strcspn(version, " "), version);
+    papikit_environment_record("runtime", text);
+
+    if (!_Py_GetConfig)
+        return;
+    const PyConfig *config = _Py_GetConfig();
+    PyOS_snprintf(text, sizeof text, "%lu", config->hash_seed);
+    papikit_environment_record("hash_seed", config->use_hash_seed ? text : "random");
+}
