@@ -125,9 +125,8 @@ typedef struct outcome {
 typedef struct session {
     const run_options *options;
     papikit_set totals;
-    papikit_set witness; /* processor time alone, to check the totals against; or 0 */
-    bool privileged;     /* the kernel will not count the program */
-    int dumps;           /* from watch_dumps() */
+    bool privileged; /* to judge by its file, the kernel will not count the program */
+    int dumps;       /* from watch_dumps() */
     setting *setting;
     follower *follower;
     bool driverless;  /* the program started us: see -s */
@@ -177,6 +176,10 @@ int ending_of_stranger(pid_t process, int pidfd);
 void add_ending(pk_node *whole, const session *self, int status);
 
 /* ---- privilege.c ---- */
+
+/* While the totals run, drain their log whenever this descriptor, which may be -1, is readable. */
+int exec_log_descriptor(papikit_set totals);
+void drain_exec_log(papikit_set totals);
 
 void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage);
 

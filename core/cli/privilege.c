@@ -1,29 +1,46 @@
-/* The kernel takes the counters off a program that gains privilege, and says nothing. */
+/* The kernel takes the counters off a program that gains privilege. The totals notice that from its
+ * log of execs. This keeps the log drained, and falls back on other signs where it is incomplete.
+ */
+#include "../count/count.h"
 #include "cli.h"
+
+int exec_log_descriptor(papikit_set totals) {
+    return pk_set_drain_descriptor(pk_set_if_running_here(totals));
+}
+
+void drain_exec_log(papikit_set totals) {
+    pk_set_drain(pk_set_if_running_here(totals));
+}
 
 static int64_t nanoseconds(struct timeval time) {
     return time.tv_sec * 1000000000 + time.tv_usec * 1000;
 }
 
-static bool counts_through_perf(const pk_node *whole) {
-    PK_EACH_VALUE (value, whole)
-        if (value.source == PAPIKIT_SOURCE_PERF)
-            return true;
+/* Whether the program used far more processor time than perf's counters were enabled for. The
+ * margin is wide, since the kernel also detaches them before it frees an exiting process's memory.
+ */
+static bool ran_uncounted(const pk_set *totals, const struct rusage *usage) {
+    int64_t used = nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime);
+    for (const pk_member *member = totals->members; member < totals->members + totals->count;
+         member++)
+        if (member->counter.source == PAPIKIT_SOURCE_PERF)
+            return used > 4 * member->counted.enabled + 10000000;
     return false;
 }
 
-/* If it happened to a descendant, it shows as processor time that the counters did not see. */
 void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage) {
     static const char reason[] =
         "the kernel stops counting a program that is set-user-id, set-group-id, has capabilities "
         "or cannot be read: run as its owner, or set PAPIKIT_SOURCES=rusage";
-    int64_t watched = PAPIKIT_NOT_COUNTED;
-    if (self->witness)
-        papikit_set_stop(self->witness, &watched, 1);
-    int64_t used = nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime);
-    bool escaped = self->privileged || (watched >= 0 && used > 4 * watched + 10000000);
-    if (!escaped || !counts_through_perf(whole))
-        return;
-    pk_lower_quality(whole, PAPIKIT_SOURCE_PERF, PAPIKIT_QUALITY_NOT_COUNTED, reason);
-    pk_record_gap(whole, (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});
+    pk_set *totals;
+    must(pk_set_claim(self->totals, &totals));
+    pk_losses losses = pk_set_losses(totals);
+    bool suspected = losses.unchecked && !losses.processes && !self->options->pid &&
+                     (self->privileged || ran_uncounted(totals, usage));
+    pk_set_release(totals);
+    if (suspected)
+        pk_record_gap(whole, (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});
+    /* Little or nothing was counted, which is no estimate. */
+    if (suspected || (self->privileged && losses.processes))
+        pk_lower_quality(whole, PAPIKIT_SOURCE_PERF, PAPIKIT_QUALITY_NOT_COUNTED, reason);
 }

@@ -174,12 +174,13 @@ static void hear_from_program(const session *self, pid_t root, watch *seen, outc
 }
 
 static void wait_for_end(const session *self, watch *seen, outcome *result) {
-    enum { SIGNALS, THREADS, DUMPS, ATTACHED };
+    enum { SIGNALS, THREADS, DUMPS, EXECS, ATTACHED };
     pid_t root = seen->attached ? seen->attached : seen->child;
     struct pollfd sources[] = {
         [SIGNALS] = {signals, POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
         [DUMPS] = {self->dumps, POLLIN, 0},
+        [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
         [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool must_look = seen->attached && sources[ATTACHED].fd < 0;
     bool must_read = seen->attached && counts_through_rusage(self->totals);
@@ -187,6 +188,8 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         if (must_read)
             take_a_look(self->totals, seen);
         poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
+        if (sources[EXECS].revents)
+            drain_exec_log(self->totals);
         if (sources[DUMPS].revents)
             keep_dumps(self->dumps, self->setting->simulation);
         if (sources[THREADS].revents)
@@ -249,8 +252,6 @@ static void release_program(const setting *variables) {
 outcome run_once(const session *self) {
     outcome result = {.held_process = -1};
     watch seen = {.attached = (pid_t)self->options->pid, .attached_status = ENDING_UNKNOWN};
-    if (self->witness)
-        must(papikit_set_start(self->witness));
     must(papikit_set_start(self->totals));
     if (self->driverless)
         release_program(self->setting);

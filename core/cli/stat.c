@@ -174,9 +174,6 @@ static _Noreturn void measure(session *self) {
     set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
     if (options->command[0])
         self->privileged = check_runnable(options) && !options->pid;
-    const papikit_options whole = {.size = sizeof whole, .scope = PAPIKIT_SCOPE_COMMAND};
-    if (geteuid() != 0 && !options->pid && !options->simulate)
-        papikit_set_open("TASK_CLOCK", &whole, &self->witness);
     self->dumps = watch_dumps(self->setting->simulation);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 

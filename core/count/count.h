@@ -224,9 +224,14 @@ static inline bool pk_set_is_running(const pk_set *claimed) {
     return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
 }
 
-/* losses.c. The losses are those since the start, whatever was reset. A running set that is not
- * being read should be drained whenever the descriptor, which may be -1, is readable. */
+/* losses.c. A set's losses are those since its start, even if it was reset. */
 PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);
+
+/* Records them in a whole result that has its values. */
+PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
+
+/* A running set that is not being read should be drained whenever the descriptor, which may be -1,
+ * is readable. Only the commands do this. */
 PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
 PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
 

@@ -1,5 +1,6 @@
 /* The processes that a set's inherited counters lost, and keeping up with the log that shows them.
  */
+#include "../result/result.h"
 #include "count.h"
 
 /* Only the perf source loses processes. NULL if the bank has no group of it. */
@@ -13,6 +14,16 @@ static pk_group *perf_group_in(const pk_bank *bank) {
 pk_losses pk_set_losses(const pk_set *set) {
     pk_group *group = perf_group_in(set->bank);
     return group ? pk_perf_losses(group) : set->losses;
+}
+
+void pk_add_losses(papikit_result *whole, pk_losses losses) {
+    if (losses.processes)
+        pk_add_gap(whole,
+                   (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = losses.reason,
+                            .count = losses.processes},
+                   PAPIKIT_SOURCE_PERF);
+    if (losses.unchecked)
+        pk_add_note(whole, "%s", losses.unchecked);
 }
 
 int pk_set_drain_descriptor(const pk_set *set) {

@@ -36,6 +36,7 @@ struct papikit_sampler {
     size_t steps, runs, empty_runs;
     int64_t phase_began_ns;
     const char *note;
+    pk_losses losses; /* over the recorded runs */
     size_t pass, pass_count, track_count;
     papikit_set passes[PK_MAX_EVENTS];
     track elapsed, tracks[];
@@ -206,6 +207,14 @@ static bool record_event(track *event, const pk_set *set, bool calibrating) {
     return record(&event->counts, net) && record(&event->gc, value.gc < net ? value.gc : net);
 }
 
+static void sum_losses(pk_losses *sum, pk_losses run) {
+    sum->processes += run.processes;
+    if (!sum->reason)
+        sum->reason = run.reason;
+    if (!sum->unchecked)
+        sum->unchecked = run.unchecked;
+}
+
 static int32_t record_step(papikit_sampler *self) {
     pk_set *set;
     int32_t status = pk_set_claim(self->current, &set);
@@ -215,6 +224,8 @@ static int32_t record_step(papikit_sampler *self) {
               record(&self->elapsed.counts, less_overhead(set->elapsed_ns, self->elapsed.overhead));
     for (track *event = self->tracks; ok && event < self->tracks + self->track_count; event++)
         ok = event->pass != self->pass || record_event(event, set, self->phase == CALIBRATING);
+    if (self->phase == RECORDING)
+        sum_losses(&self->losses, pk_set_losses(set));
     pk_set_release(set);
     return ok ? PAPIKIT_OK : pk_out_of_memory();
 }
@@ -332,6 +343,7 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     pk_edit_facts(whole)->passes = (int64_t)self->pass_count;
     if (self->note)
         pk_add_note(whole, "%s", self->note);
+    pk_add_losses(whole, self->losses);
 }
 
 int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {

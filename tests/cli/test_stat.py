@@ -210,17 +210,6 @@ def test_flags_that_run_nothing():
     assert os.listdir() == []
 
 
-def test_a_program_that_the_kernel_will_not_count_is_no_zero(stat, subject):
-    need_perf()
-    if os.geteuid() != 0:
-        pytest.skip("making a set-user-id program needs root")
-    run("install", "-m", "4755", subject, "privileged")
-    for command in (["./privileged", "touch", "1"], ["sh", "-c", "./privileged loop 500000000; :"]):
-        done = stat(*FAULTS, *command, prefix=machines.unprivileged())
-        assert count(done.result) is None
-        assert "set-user-id" in done.stderr
-
-
 def test_memory_behind_a_wrapper_is_the_largest_processs(stat, subject):
     done = stat("-x", "sh", "-c", f"{subject} touch 10000; :")
     assert done.result["memory"]["peak_resident_kib"] >= 36000

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import C_FLAGS, PREFIX, built, cores, machines, run
+from support import C_FLAGS, PREFIX, built, c_program, cores, machines, run
 
 SOURCES = sorted(Path(__file__).parent.glob("*.c"))
 # A sanitizer's own locks do not survive such forks, and it makes system calls of its own.
@@ -69,6 +69,7 @@ def suite(build):
 
     program = built(f"core-tests-{build}", SOURCES, make)
     env["OTHER_CORE"] = f"{program}-other-core.so"
+    env["SUBJECT"] = c_program("tests/cli/programs/subject.c", "-fopenmp")
     env |= machines.libpapi_verdict(papi)
     return [*prefix, program], env
 

@@ -72,6 +72,9 @@ int main(int argc, char **argv) {
     int64_t n = argc > 2 ? strtoll(argv[2], NULL, 10) : 0;
     if (IS("touch")) {
         touch_pages(n);
+    } else if (IS("populate")) {
+        return mmap(NULL, (size_t)(n * sysconf(_SC_PAGESIZE)), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED;
     } else if (IS("loop")) {
         run_loop((uint64_t)n);
     } else if (IS("timed-spin")) {
