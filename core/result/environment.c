@@ -39,6 +39,13 @@ static const char *const telling_variables[] = {
 /* From papikit_environment_record(). Guarded by PK_LOCK_NAMES. */
 static pk_setting recorded_settings[MAX_RECORDED];
 
+/* Each name and value, ending in a NUL, as of the last result: a scope may make one every few
+ * microseconds. Guarded by PK_LOCK_NAMES. */
+static struct {
+    pk_text packed;
+    uint64_t fingerprint;
+} latest_environment;
+
 static char processor_name[128], libc_name[64];
 
 #if defined(__x86_64__)
@@ -91,6 +98,7 @@ int32_t papikit_environment_record(const char *name, const char *value) {
         at++;
     if (at < MAX_RECORDED)
         recorded_settings[at] = setting;
+    latest_environment.fingerprint = 0;
     pk_unlock(PK_LOCK_NAMES);
     if (at == MAX_RECORDED)
         return pk_fail(PAPIKIT_ELIMIT, "at most %d names can be recorded", MAX_RECORDED);
@@ -144,33 +152,77 @@ pk_list pk_telling_variables(pk_arena *arena) {
     return found;
 }
 
-static void add_setting(pk_node *whole, const char *name, const char *value) {
-    pk_list *settings = &pk_edit_facts(whole)->environment;
-    name = pk_name(whole, name);
-    if (!pk_setting_in(*settings, name))
-        PK_PUSH(pk_arena_of(whole), settings, pk_setting, {name, pk_name(whole, value)});
+static void pack_setting(pk_text *packed, const char *name, const char *value) {
+    for (size_t at = 0; at < packed->length; at += strlen(packed->bytes + at) + 1) {
+        if (strcmp(packed->bytes + at, name) == 0)
+            return;
+        at += strlen(packed->bytes + at) + 1;
+    }
+    pk_text_append(packed, name, strlen(name) + 1);
+    pk_text_append(packed, value, strlen(value) + 1);
+}
+
+static pk_text packed_environment(void) {
+    pk_arena scratch = {0};
+    pk_list settings = {0}, variables = pk_telling_variables(&scratch);
+    struct utsname system = {0};
+    uname(&system);
+    for (size_t i = 0; i < MAX_RECORDED && recorded_settings[i].name; i++)
+        PK_PUSH(&scratch, &settings, pk_setting, recorded_settings[i]);
+    PK_PUSH(&scratch, &settings, pk_setting, {"processor", processor_name});
+    if (*libc_name)
+        PK_PUSH(&scratch, &settings, pk_setting, {"libc", libc_name});
+    PK_PUSH(&scratch, &settings, pk_setting, {"kernel", system.release});
+    PK_PUSH(&scratch, &settings, pk_setting, {"papikit", PAPIKIT_VERSION});
+    PK_EACH (const pk_setting, variable, variables)
+        PK_PUSH(&scratch, &settings, pk_setting, *variable);
+    pk_text packed = {0};
+    PK_EACH (const pk_setting, setting, settings)
+        if (!packed.failed)
+            pack_setting(&packed, pk_intern(&scratch, setting->name),
+                         pk_intern(&scratch, setting->value));
+    pk_arena_end(&scratch, &packed.failed);
+    return packed;
+}
+
+/* Setting a variable replaces its string, so the strings' addresses tell of any change. */
+static uint64_t variables_fingerprint(void) {
+    uint64_t fingerprint = 1;
+    for (char **variable = environ; variable && *variable; variable++)
+        fingerprint = fingerprint * 0x100000001b3U + (uintptr_t)*variable;
+    return fingerprint;
+}
+
+/* A copy in `arena` of the packed environment, and its length. */
+static const char *copy_of_environment(pk_arena *arena, size_t *length) {
+    uint64_t fingerprint = variables_fingerprint();
+    pk_lock(PK_LOCK_NAMES);
+    if (fingerprint != latest_environment.fingerprint || latest_environment.packed.failed) {
+        free(latest_environment.packed.bytes);
+        latest_environment.packed = packed_environment();
+        latest_environment.fingerprint = fingerprint;
+    }
+    arena->failed |= latest_environment.packed.failed;
+    char *copy = pk_arena_take(arena, latest_environment.packed.length);
+    *length = copy ? latest_environment.packed.length : 0;
+    if (*length)
+        memcpy(copy, latest_environment.packed.bytes, *length);
+    pk_unlock(PK_LOCK_NAMES);
+    return copy;
 }
 
 void pk_add_environment(pk_node *whole) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, name_machine);
-    pk_setting recorded[MAX_RECORDED];
-    pk_lock(PK_LOCK_NAMES);
-    memcpy(recorded, recorded_settings, sizeof recorded);
-    pk_unlock(PK_LOCK_NAMES);
-    for (size_t i = 0; i < MAX_RECORDED && recorded[i].name; i++)
-        add_setting(whole, recorded[i].name, recorded[i].value);
-
-    add_setting(whole, "processor", processor_name);
-    if (*libc_name)
-        add_setting(whole, "libc", libc_name);
-    struct utsname system;
-    if (uname(&system) == 0) {
-        pk_edit_facts(whole)->host = pk_name(whole, system.nodename);
-        add_setting(whole, "kernel", system.release);
+    pk_facts *facts = pk_edit_facts(whole);
+    size_t length;
+    const char *packed = copy_of_environment(pk_arena_of(whole), &length);
+    for (size_t at = 0; at < length;) {
+        const char *name = packed + at, *value = name + strlen(name) + 1;
+        PK_PUSH(pk_arena_of(whole), &facts->environment, pk_setting, {name, value});
+        at = (size_t)(value - packed) + strlen(value) + 1;
     }
-    add_setting(whole, "papikit", PAPIKIT_VERSION);
-    pk_list variables = pk_telling_variables(pk_arena_of(whole));
-    PK_EACH (const pk_setting, variable, variables)
-        add_setting(whole, variable->name, variable->value);
+    struct utsname system;
+    if (uname(&system) == 0)
+        facts->host = pk_name(whole, system.nodename);
 }

@@ -212,3 +212,14 @@ def test_both_sides_notes_are_shown_as_text():
     assert compare(old, new).stdout.endswith("old: <b>\\x1b[2J\nboth: shared\nnew: a|*b*\n")
     assert r"new: a\|\*b\*" in gate("--markdown").stdout
     assert "<b>" not in gate("--html=-", "--json").stdout.split("{\n")[0]
+
+
+def test_a_result_has_the_variables_as_they_were_when_it_was_made():
+    script = """
+import os, papikit
+for threads in (None, "2", "3"):
+    if threads:
+        os.environ["OMP_NUM_THREADS"] = threads
+    print(papikit.profile(int, ["PAGE_FAULTS"]).environment.get("OMP_NUM_THREADS"))
+"""
+    assert run("python3", "-c", script, env={"OMP_NUM_THREADS": None}).stdout == "None\n2\n3\n"
