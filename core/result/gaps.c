@@ -7,10 +7,10 @@
 
 static const char gap_prefix[] = "incomplete: ";
 
-static void lower_regions(const pk_node *node, int32_t source, const char *reason) {
+void pk_lower_regions(const pk_node *node, int32_t source, const char *reason) {
     PK_EACH_NODE (region, node->regions) {
         pk_lower_quality(region, source, PAPIKIT_QUALITY_ESTIMATED, reason);
-        lower_regions(region, source, reason);
+        pk_lower_regions(region, source, reason);
     }
 }
 
@@ -26,7 +26,7 @@ void pk_add_gap(pk_node *whole, pk_gap gap, int32_t source) {
     if (everything || strcmp(gap.where, PK_TOUCHES_TOTALS) == 0)
         pk_lower_quality(whole, source, PAPIKIT_QUALITY_ESTIMATED, gap.reason);
     if (everything || (strcmp(gap.where, PK_TOUCHES_REGIONS) == 0 && !*pk_or_empty(gap.region)))
-        lower_regions(whole, source, gap.reason);
+        pk_lower_regions(whole, source, gap.reason);
 }
 
 const char *pk_gap_line(pk_arena *arena, const pk_gap *gap) {

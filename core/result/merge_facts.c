@@ -5,28 +5,32 @@
 
 enum { DIFFERENT_VALUES_KEPT = 8 };
 
+/* Whether a part with this gap may lack whole regions: those of a lost process or rank, or those
+ * that it had no room for, whose calls are missing from the totals or from "outer/" and a star. */
+static bool may_hide_regions(const pk_gap *gap) {
+    const char *region = pk_or_empty(gap->region);
+    if (*region)
+        return region[strlen(region) - 1] == '*';
+    if (strcmp(gap->where, PK_TOUCHES_TOTALS) == 0)
+        return strcmp(gap->what, "call") == 0;
+    return strcmp(gap->where, PK_TOUCHES_NOTHING) != 0;
+}
+
+/* A part's own values carry its gaps into the sums, but not into a region that only others have. */
 void pk_merge_gaps(pk_node *merged, pk_list parts) {
-    pk_arena scratch = {0};
-    pk_index applied = {0};
+    const pk_gap *hiding = NULL;
     PK_EACH (const pk_input, part, parts) {
         const pk_node *whole = pk_whole_of(part->node);
         if (!pk_is_complete(whole))
             pk_edit_facts(merged)->complete = 0;
         PK_EACH (const pk_gap, gap, pk_facts_of(whole)->gaps) {
-            /* A part's own values carry its gaps into the sums. But a region that only other parts
-             * have lacks this one's share too, so each such gap is applied again, once. */
-            bool may_hide_regions = strcmp(gap->where, PK_TOUCHES_TOTALS) != 0 &&
-                                    strcmp(gap->where, PK_TOUCHES_NOTHING) != 0 &&
-                                    !*pk_or_empty(gap->region);
-            if (may_hide_regions && !pk_index_find(&applied, gap->where)) {
-                pk_index_add(&scratch, &applied, gap->where);
-                pk_add_gap(merged, *gap, 0);
-            } else {
-                pk_record_gap(merged, *gap);
-            }
+            pk_record_gap(merged, *gap);
+            if (!hiding && may_hide_regions(gap))
+                hiding = gap;
         }
     }
-    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+    if (hiding && parts.count > 1)
+        pk_lower_regions(merged, 0, hiding->reason);
 }
 
 /* A note may count something, so one that several parts have says how many, or which. */

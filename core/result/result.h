@@ -217,6 +217,9 @@ PK_INTERNAL void pk_set_hotspots(pk_node *node, pk_list hotspots);
  * one region, and for threads, the caller uses pk_lower_quality() with the gap's reason. */
 PK_INTERNAL void pk_add_gap(pk_node *whole, pk_gap gap, int32_t source);
 
+/* Makes estimates of the values from `source` in all the regions below a node. */
+PK_INTERNAL void pk_lower_regions(const pk_node *node, int32_t source, const char *reason);
+
 /* Only records, for a gap whose values are marked already. */
 PK_INTERNAL void pk_record_gap(pk_node *whole, pk_gap gap);
 

@@ -89,6 +89,13 @@ def test_gaps_add_up_and_touch_regions_of_other_parts(merged, how):
     assert merged(SUM, whole, whole)["gaps"][0]["count"] == 6
 
 
+@pytest.mark.parametrize("place", [{"where": "totals"}, {"where": "regions", "region": "outer/*"}])
+def test_a_region_that_a_part_had_no_room_for_is_not_exact(merged, place):
+    full = part(0, gaps=[{"what": "call", "count": 2, "reason": "no room", **place}])
+    (work,) = merged(SUM, full, part(1, regions=[region("work", 10, 1)]))["regions"]
+    assert work["totals"]["PAGE_FAULTS"]["quality"] == "estimated"
+
+
 def test_each_rank_keeps_what_was_its_own(merged):
     ranks = [
         part(rank, notes=["1 thread is odd"], regions=[region("w", rank, 1)], later={"a": rank})
