@@ -86,7 +86,8 @@ static void finish_the_dead(follower *self) {
 static int32_t start_counting(follower *self, followed *thread) {
     self->counting.pid = thread->tid;
     int32_t status = papikit_set_open(self->events, &self->counting, &thread->set);
-    status = status ? status : papikit_set_start(thread->set);
+    if (!status)
+        status = papikit_set_start(thread->set);
     /* Some descriptors must be left for answering the program. */
     int spare = status ? -1 : fcntl(self->listener, F_DUPFD_CLOEXEC, 0);
     struct rlimit limit;

@@ -16,16 +16,21 @@ static int64_t nanoseconds(struct timeval time) {
     return time.tv_sec * 1000000000 + time.tv_usec * 1000;
 }
 
-/* Whether the program used far more processor time than perf's counters were enabled for. The
- * margin is wide, since the kernel also detaches them before it frees an exiting process's memory.
- */
+/* Whether the program did much more than perf's counters saw. Neither sign is enough alone but by a
+ * wide margin: the kernel detaches the counters before it frees an exiting process's memory, and
+ * rusage also has the faults that the kernel takes for the program. */
 static bool ran_uncounted(const pk_set *totals, const struct rusage *usage) {
-    int64_t used = nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime);
+    int64_t used = nanoseconds(usage->ru_utime) + nanoseconds(usage->ru_stime), seen = -1;
+    bool lacks_faults = false;
     for (const pk_member *member = totals->members; member < totals->members + totals->count;
-         member++)
-        if (member->counter.source == PAPIKIT_SOURCE_PERF)
-            return used > 4 * member->counted.enabled + 10000000;
-    return false;
+         member++) {
+        if (member->counter.source != PAPIKIT_SOURCE_PERF)
+            continue;
+        seen = member->counted.enabled;
+        if (member->counter.event->code == PAPIKIT_PAGE_FAULTS)
+            lacks_faults = usage->ru_minflt > 2 * member->counted.count + 1000;
+    }
+    return seen >= 0 && used > (lacks_faults ? seen * 7 / 4 : seen * 4) + 10000000;
 }
 
 void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage) {

@@ -178,8 +178,14 @@ def test_processor_time_shows_a_loss_where_execs_cannot_be_checked(stat, subject
     if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
         pytest.skip("there is only one CPU")
     watched, unwatched = (["taskset", "-c", str(cpu)] for cpu in cpus)
-    for program, lost in [(subject, False), (install_set_id(subject), True)]:
-        command = [*unwatched, "sh", "-c", f"{program} loop 1000000000; :"]
+    privileged = install_set_id(subject)
+    for script, lost in [
+        (f"{subject} loop 1000000000", False),
+        (f"{subject} populate 100000", False),
+        (f"{privileged} loop 1000000000", True),
+        (f"{subject} touch 30000; {privileged} touch 70000", True),
+    ]:
+        command = [*unwatched, "sh", "-c", f"{script}; :"]
         result = stat(*FAULTS, *command, prefix=[*user(), *watched]).result
         assert len(unchecked(result)) == 1
         assert result["complete"] != lost
