@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _native
-from ._opaque import Opaque
+from ._counting import Opaque
 from ._result import Result, Snapshot, Stored
 
 TYPE_CHECKING = False
