@@ -77,11 +77,13 @@ module Flag = struct
     | `Skip_unavailable -> 1
     | `Multiplex -> 2
     | `Split_gc -> 4
+    | `Descendants -> 8
 
   let of_int = function
     | 1 -> `Skip_unavailable
     | 2 -> `Multiplex
     | 4 -> `Split_gc
+    | 8 -> `Descendants
     | number -> unknown "papikit_flag" number
 end
 

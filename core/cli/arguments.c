@@ -15,6 +15,7 @@ enum long_flag {
     FLAG_REPEAT,
     FLAG_SIMULATE,
     FLAG_PID,
+    FLAG_DESCENDANTS,
     FLAG_TEST,
     FLAG_SKIP,
     FLAG_NO_SUMMARY,
@@ -33,6 +34,7 @@ static const struct option long_flags[] = {
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"simulate", no_argument, NULL, FLAG_SIMULATE},
     {"pid", required_argument, NULL, FLAG_PID},
+    {"descendants", no_argument, NULL, FLAG_DESCENDANTS},
     {"test", no_argument, NULL, FLAG_TEST},
     {"skip-unavailable-events", no_argument, NULL, FLAG_SKIP},
     {"no-summary", no_argument, NULL, FLAG_NO_SUMMARY},
@@ -85,6 +87,9 @@ static bool take_choice_of_counting(run_options *options, int flag) {
                       flag == 'I' ? "interrupt" : "supervisor");
     case FLAG_SKIP:
         options->counting.flags |= PAPIKIT_SKIP_UNAVAILABLE;
+        return true;
+    case FLAG_DESCENDANTS:
+        options->counting.flags |= PAPIKIT_DESCENDANTS;
         return true;
     case FLAG_REPEAT:
         return parse_number(optarg, 1, MAX_REPEATS, &options->repeat) ||
@@ -150,6 +155,9 @@ static bool check_combination(run_options *options) {
                       options->simulate ? "--simulate" : "--repeat", options->pid ? "--pid" : "-s");
     if (options->pid && (options->action == PRINT_SHELL || options->mpip))
         return refuse(options, "--pid cannot go with -s or -M");
+    if (options->counting.flags & PAPIKIT_DESCENDANTS && !options->pid)
+        return refuse(options, "--descendants needs --pid: a program that is started here is "
+                               "counted with all of its descendants");
     if (options->prefix && strchr(options->prefix, '/'))
         return refuse(options, "-p is a prefix for a name, with no /; -f chooses the folder");
     if (options->output && (options->folder || options->prefix))

@@ -1,7 +1,7 @@
 /* A set of counters for each thread that the preloaded library announces. */
+#include "../source/family.h"
 #include "cli.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ struct follower {
     char socket_name[48];
     const char *events;
     papikit_options counting;
-    bool debug;
+    bool descendants, debug;
     followed *threads;
     size_t count, capacity, processes, failures;
     size_t *live, live_count; /* indexes of the threads that are being counted */
@@ -31,6 +31,8 @@ struct follower {
 follower *follower_open(const char *events, const papikit_options *counting, bool debug) {
     follower *self = allocated(calloc(1, sizeof *self));
     *self = (follower){.events = events, .counting = *counting, .debug = debug};
+    self->descendants = counting->flags & PAPIKIT_DESCENDANTS;
+    self->counting.flags &= ~(uint32_t)PAPIKIT_DESCENDANTS;
     self->counting.flags |= PAPIKIT_SKIP_UNAVAILABLE;
     self->counting.scope = PAPIKIT_SCOPE_THREAD;
     unsigned long long secret = 0;
@@ -146,17 +148,25 @@ static void end(follower *self, const message *note) {
     }
 }
 
+static void adopt_process(follower *self, pid_t process) {
+    pk_ids threads = {0};
+    pk_append_threads(&threads, process); /* If it has ended, it has none. */
+    for (size_t i = 0; i < threads.count; i++)
+        begin(self, &(message){THREAD_BEGINS, process, threads.ids[i], 0});
+    free(threads.ids);
+}
+
 void follower_adopt_threads(follower *self, pid_t process) {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/task", process);
-    DIR *folder = self && self->events ? opendir(path) : NULL;
-    if (!folder)
+    if (!self || !self->events)
         return;
-    long tid;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (parse_number(entry->d_name, 1, INT32_MAX, &tid))
-            begin(self, &(message){THREAD_BEGINS, process, (int32_t)tid, 0});
-    closedir(folder);
+    adopt_process(self, process);
+    pk_ids descendants = {0};
+    int error = self->descendants ? pk_list_descendants(&descendants, process) : 0;
+    if (error)
+        die("cannot list the descendants of process %d: %s", process, strerror(error));
+    for (size_t i = 0; i < descendants.count; i++)
+        adopt_process(self, descendants.ids[i]);
+    free(descendants.ids);
 }
 
 /* Anyone can connect to an abstract socket, and a process in another namespace has other ids. */

@@ -15,6 +15,7 @@
     "  --repeat N            run N times, and give statistics\n"                                   \
     "  --simulate            model instructions, caches and branches; needs no PMU\n"              \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \
+    "  --descendants         with --pid, also the child processes that it already has\n"           \
     "  --skip-unavailable-events\n"                                                                \
     "  -M[OPTIONS]           also preload mpiP\n"                                                  \
     "Output\n"                                                                                     \

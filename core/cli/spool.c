@@ -64,6 +64,9 @@ static void add_recorded_facts(pk_node *whole, const pk_facts *recorded) {
 }
 
 static void add_recorded(pk_node *whole, papikit_result **parts, size_t count) {
+    /* Each process chooses the scope of its regions, and the result has the command's. */
+    for (size_t i = 0; i < count; i++)
+        pk_edit_facts(parts[i])->scope = PAPIKIT_SCOPE_THREAD;
     papikit_result *sum;
     must(
         papikit_result_merge((const papikit_result *const *)parts, count, PAPIKIT_MERGE_SUM, &sum));

@@ -218,6 +218,8 @@ int stat_command(char **words, bool as_papiex) {
     }
     if (options.action == VERSION || options.action == HOST)
         return options.action == VERSION ? print_version() : describe_host();
+    if (options.counting.flags & PAPIKIT_DESCENDANTS)
+        options.counting.scope = PAPIKIT_SCOPE_PROCESS;
     if (options.action == LIST || options.action == DESCRIBE)
         return options.action == LIST ? list_events(NULL, false, false)
                                       : describe_event(options.described, &options.counting);

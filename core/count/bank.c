@@ -39,6 +39,8 @@ static bool is_offered(const pk_bank *bank, const pk_counter *counter, const pk_
 static void offer_around(pk_bank *bank, const pk_target *target, const pk_route *route) {
     for (size_t turn = 0; turn < route->count; turn++) {
         const pk_source *source = route->sources[turn];
+        if (source->id == PAPIKIT_SOURCE_VALGRIND && target->descendants)
+            continue;
         bool any = false;
         for (size_t i = 0; i < bank->count; i++) {
             pk_counter *counter = &bank->counters[i];
@@ -87,6 +89,16 @@ static void clear_answer(pk_counter *counter) {
         .event = counter->event, .asked = counter->asked, .preferred = counter->preferred};
 }
 
+pk_bank *pk_bank_allocate(size_t count) {
+    pk_bank *bank = calloc(1, sizeof *bank + count * (sizeof(pk_counter) + 2 * sizeof(pk_reading)));
+    if (!bank)
+        return NULL;
+    bank->count = count;
+    bank->readings = (pk_reading *)(bank->counters + count);
+    bank->origin = bank->readings + count;
+    return bank;
+}
+
 int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
                      pk_bank **opened) {
     PK_DEFER_CANCEL;
@@ -100,13 +112,10 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
             route.sources[i] = route.sources[i - 1];
         route.sources[0] = pk_valgrind_source();
     }
-    pk_bank *bank = calloc(1, sizeof *bank + count * (sizeof(pk_counter) + 2 * sizeof(pk_reading)));
+    pk_bank *bank = pk_bank_allocate(count);
     if (!bank)
         return pk_out_of_memory();
-    bank->count = count;
     bank->simulated = simulated;
-    bank->readings = (pk_reading *)(bank->counters + count);
-    bank->origin = bank->readings + count;
     for (size_t i = 0; i < count; i++) {
         bank->counters[i] = requests[i];
         clear_answer(&bank->counters[i]);

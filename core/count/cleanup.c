@@ -27,11 +27,15 @@ int32_t papikit_set_destroy(papikit_set handle) {
     return status;
 }
 
-void papikit_release(void) {
-    pk_thread *thread = pk_this_thread();
+static void release_thread(pk_thread *thread) {
     pk_reap_orphans(thread);
     pk_meter_close_if_idle(thread);
     pk_forget_plans(thread);
+}
+
+void papikit_release(void) {
+    release_thread(pk_this_thread());
+    pk_close_process_meter();
 }
 
 void papikit_shutdown(void) {
@@ -43,11 +47,12 @@ static void sets_thread_exits(void) {
     pk_thread *thread = pk_this_thread();
     while (thread->running)
         stop_and_hand_back(thread, thread->running);
-    papikit_release();
+    release_thread(thread);
 }
 
 static void sets_forked(void) {
     pk_meter_forked(pk_this_thread());
+    pk_process_meter_forked();
     pk_banks_forked();
     pk_handles_forked();
     pk_papi_forked();

@@ -50,6 +50,9 @@ typedef struct pk_bank {
     pk_counter counters[];
 } pk_bank;
 
+/* A bank with no groups, and room for `count` counters. NULL if out of memory. */
+PK_INTERNAL pk_bank *pk_bank_allocate(size_t count);
+
 /* Opens what it can. Each of the bank's counters is either granted or diagnosed. */
 PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
                                  pk_bank **opened);
@@ -121,6 +124,12 @@ enum {
     PK_SET_PREFERS_PERF = 1 << 17 /* leaves libpapi's one running set to the program */
 };
 
+/* The core's own sets in the scope `process` are those of regions, which start too often to open
+ * counters each time. */
+static inline bool pk_uses_process_meter(uint32_t flags, int32_t scope) {
+    return flags & PK_SET_PRIVATE && scope == PAPIKIT_SCOPE_PROCESS;
+}
+
 /* A set's owner is one of these, or the pk_self() of the thread that it runs on. */
 enum { PK_STOPPED = 0, PK_BUSY = 2, PK_FORKED = 4, PK_ORPHANED = 1 /* or'ed into an address */ };
 
@@ -189,6 +198,7 @@ PK_INTERNAL PK_COLD void pk_touch_own_pages(void);
 
 /* options.c */
 PK_INTERNAL int32_t pk_read_options(const papikit_options *given, papikit_options *options);
+PK_INTERNAL int32_t pk_check_region_options(const papikit_options *options);
 PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
 PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
 PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
@@ -223,6 +233,15 @@ PK_INTERNAL int32_t pk_set_revoke(papikit_set handle, pk_set **running_here);
 static inline bool pk_set_is_running(const pk_set *claimed) {
     return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
 }
+
+/* process_meter.c. Like pk_bank_open(), but the bank is a view of counters that stay open. */
+PK_INTERNAL int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests,
+                                          size_t count, pk_bank **opened);
+
+/* Answers the requests, if they are just what the meter has open. */
+PK_INTERNAL bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t count);
+PK_INTERNAL void pk_close_process_meter(void); /* unless it is in use */
+PK_INTERNAL void pk_process_meter_forked(void);
 
 /* losses.c. A set's losses are those since its start, even if it was reset. */
 PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);

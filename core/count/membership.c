@@ -88,7 +88,11 @@ static int32_t check_answers(const pk_set *set, const candidates *list, bool def
 
 /* Tries the candidates together and, if they will do, makes them the set's events. */
 static int32_t admit(pk_set *set, candidates *list, bool defaults) {
-    int32_t status = pk_meter_try(pk_this_thread(), &set->target, list->counters, list->count);
+    bool answered = pk_uses_process_meter(set->flags, set->target.scope) &&
+                    pk_ask_process_meter(&set->target, list->counters, list->count);
+    int32_t status =
+        answered ? PAPIKIT_OK
+                 : pk_meter_try(pk_this_thread(), &set->target, list->counters, list->count);
     if (status)
         return status;
     status = check_answers(set, list, defaults);

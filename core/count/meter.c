@@ -230,7 +230,9 @@ static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank
     size_t kept = count;
     add_requests(requests, &count, set, false);
     *bank = NULL;
-    int32_t status = pk_bank_open(&set->target, requests, count, bank);
+    int32_t status = pk_uses_process_meter(set->flags, set->target.scope)
+                         ? pk_view_process_meter(&set->target, requests, count, bank)
+                         : pk_bank_open(&set->target, requests, count, bank);
     if (!status)
         status = check_bank(*bank, requests, kept, set);
     free(requests);

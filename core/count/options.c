@@ -8,8 +8,8 @@ int32_t pk_read_options(const papikit_options *given, papikit_options *options) 
     if (status)
         return status;
     options->size = sizeof *options;
-    if (options->flags &
-        ~(uint32_t)(PAPIKIT_SKIP_UNAVAILABLE | PAPIKIT_MULTIPLEX | PAPIKIT_SPLIT_GC))
+    if (options->flags & ~(uint32_t)(PAPIKIT_SKIP_UNAVAILABLE | PAPIKIT_MULTIPLEX |
+                                     PAPIKIT_SPLIT_GC | PAPIKIT_DESCENDANTS))
         return pk_fail(PAPIKIT_EINVAL, "the options have unknown flags: %#x", options->flags);
     if (!*papikit_scope_name(options->scope))
         return pk_fail(PAPIKIT_EINVAL, "%d is not a scope", options->scope);
@@ -24,12 +24,26 @@ int32_t pk_read_options(const papikit_options *given, papikit_options *options) 
         return pk_fail(PAPIKIT_ECOMBO, "another process's collector cannot be told apart");
     if (!options->scope)
         options->scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
+    if (options->flags & PAPIKIT_DESCENDANTS && options->scope != PAPIKIT_SCOPE_PROCESS)
+        return pk_fail(PAPIKIT_ECOMBO, "descendants need the scope process, not %s",
+                       papikit_scope_name(options->scope));
+    return PAPIKIT_OK;
+}
+
+int32_t pk_check_region_options(const papikit_options *options) {
+    bool is_own_scope =
+        options->scope == PAPIKIT_SCOPE_THREAD || options->scope == PAPIKIT_SCOPE_PROCESS;
+    if (!is_own_scope || options->pid || options->flags & PAPIKIT_SPLIT_GC)
+        return pk_fail(
+            PAPIKIT_ECOMBO,
+            "regions count their own thread or process, and do not split off the collector");
     return PAPIKIT_OK;
 }
 
 pk_target pk_target_of(const papikit_options *options) {
     return (pk_target){.scope = options->scope,
                        .pid = (pid_t)options->pid,
+                       .descendants = options->flags & PAPIKIT_DESCENDANTS,
                        .multiplex = options->flags & PAPIKIT_MULTIPLEX};
 }
 

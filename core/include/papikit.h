@@ -48,7 +48,8 @@ PAPIKIT_API const char *papikit_version(void);
  * repeated, and is implied by every call that needs it. */
 PAPIKIT_API int32_t papikit_init(void);
 
-/* Closes the counters that the calling thread keeps open between measurements. */
+/* Closes the counters that are kept open between measurements: the calling thread's, and those of
+ * regions in the scope PROCESS. */
 PAPIKIT_API void papikit_release(void);
 
 /* Destroys every set that the program made, then does papikit_release(). The library stays usable,
@@ -110,7 +111,9 @@ PAPIKIT_API const char *papikit_scope_name(int32_t scope);
 enum papikit_flag {
     PAPIKIT_SKIP_UNAVAILABLE = 1, /* an event that cannot count is not-counted, not an error */
     PAPIKIT_MULTIPLEX = 2,        /* share the counters in turns, and estimate */
-    PAPIKIT_SPLIT_GC = 4          /* keep the collector's share: see papikit_gc_begin() */
+    PAPIKIT_SPLIT_GC = 4,         /* keep the collector's share: see papikit_gc_begin() */
+    PAPIKIT_DESCENDANTS = 8       /* since 1.1. With the scope PROCESS, also the child processes
+                                     that already exist, and theirs; else PAPIKIT_ECOMBO */
 };
 
 typedef struct papikit_options {
@@ -495,9 +498,13 @@ PAPIKIT_API int32_t papikit_region_discard(const char *name, const char *reason)
 PAPIKIT_API uint64_t papikit_region_depth(void);
 PAPIKIT_API const char *papikit_region_name(void);
 
-/* Chooses the events of all regions, as for papikit_set_open(), in thread scope, and clears the
- * counts so far. PAPIKIT_EISRUN while any region is open. Without this call, regions count
- * PAPIKIT_EVENTS or the default events, and what cannot count is not-counted. */
+/* Chooses the events of all regions, as for papikit_set_open(), and clears the counts so far.
+ * PAPIKIT_EISRUN while any region is open. Without this call, regions count PAPIKIT_EVENTS or the
+ * default events on their own thread, and what cannot count is not-counted.
+ *
+ * The scope is THREAD or PROCESS, with no pid. For PROCESS the counters open at the first region,
+ * and stay open. A call that begins while another thread has one open is estimated, since both
+ * count the same work. */
 PAPIKIT_API int32_t papikit_regions_configure(const char *events, const papikit_options *options);
 
 /* The finished calls so far, summed and for each thread. With a non-zero `reset` they are also

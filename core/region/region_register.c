@@ -236,9 +236,10 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
     int32_t status = pk_read_options(options, &checked);
     if (status)
         return status;
-    if (checked.scope != PAPIKIT_SCOPE_THREAD || checked.pid || checked.flags & PAPIKIT_SPLIT_GC)
-        return pk_fail(PAPIKIT_ECOMBO, "regions count their own thread, and do not split off the "
-                                       "collector");
+    status = pk_check_region_options(&checked);
+    if (status)
+        return status;
+    pk_close_process_meter();
     pk_region_setup setup;
     status = plan_setup(events, checked, &setup);
     if (status)

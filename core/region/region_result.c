@@ -161,6 +161,8 @@ static bool fill_whole(regions_builder *self, bool reset) {
     const pk_region_setup *setup = pk_regions_setup();
     self->events = list_of_events(self->whole, setup->events);
     self->sum.width = setup->width;
+    if (setup->options.scope)
+        pk_edit_facts(self->whole)->scope = setup->options.scope;
     if (pk_arena_of(self->whole)->failed || !pk_visit_trees(reset, add_thread_of, self))
         return false;
     if (!pk_tree_add(&self->sum, pk_stray_losses(), SIZE_MAX) ||

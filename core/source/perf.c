@@ -28,8 +28,12 @@ typedef struct perf_group {
     pk_reading *latest;   /* for each line, summed over the tasks */
     pk_descriptor anchor; /* for the scope `command` */
     pk_exec_watch *watch; /* for the scopes that inherit */
+    uint32_t forbidden;   /* see pk_tasks */
     bool lost_any;
 } perf_group;
+
+static const char forbidden_reason[] =
+    "a descendant is another user's, or forbids tracing: run as its user, or with CAP_PERFMON";
 
 static bool perf_inherits(const pk_target *target) {
     return target->scope != PAPIKIT_SCOPE_THREAD;
@@ -139,6 +143,7 @@ static int open_on_tasks(void *group, const pk_tasks *tasks) {
     perf_group *self = group;
     pk_close_descriptors(self->descriptors, self->task_count * self->line_count);
     self->task_count = 0;
+    self->forbidden = tasks->forbidden;
     pk_descriptor *descriptors =
         realloc(self->descriptors, (tasks->count * self->line_count + 1) * sizeof *descriptors);
     if (!descriptors)
@@ -222,6 +227,8 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
     if (!settled)
         mark_estimated(self, "threads kept starting while the counters were attached, so some may "
                              "be missing");
+    if (self->forbidden)
+        mark_estimated(self, forbidden_reason);
     if (perf_inherits(target) && !target->trial)
         self->watch = pk_exec_watch_open(target);
     self->group.descriptors =
@@ -283,7 +290,11 @@ pk_losses pk_perf_losses(pk_group *group) {
     perf_group *self = (perf_group *)group;
     if (!perf_inherits(&self->target))
         return (pk_losses){0};
-    return take_losses(self, pk_exec_watch_check(self->watch));
+    pk_losses losses = take_losses(self, pk_exec_watch_check(self->watch));
+    if (self->forbidden && !losses.processes)
+        losses.reason = forbidden_reason;
+    losses.processes += self->forbidden;
+    return losses;
 }
 
 int pk_perf_drain_descriptor(pk_group *group) {

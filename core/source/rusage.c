@@ -1,5 +1,5 @@
 /* The rusage source: the kernel's own accounting, which needs no permission. */
-#include "source.h"
+#include "ledger.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -27,6 +27,7 @@ typedef struct rusage_group {
     pk_target target;
     pk_counter *counters;
     bool wants_clock, wants_usage;
+    pk_ledger descendants;
     size_t count;
     struct usage_slot {
         size_t counter;
@@ -78,27 +79,27 @@ static bool read_proc(const pk_target *target, const char *file, char *text, siz
     return pk_read_small_file(path, text, capacity);
 }
 
+static void add_spending(pk_spending spent, int64_t *figures) {
+    figures[USAGE_USER] += spent.user_ns;
+    figures[USAGE_SYSTEM] += spent.system_ns;
+    figures[USAGE_MINOR] += spent.minor_faults;
+    figures[USAGE_MAJOR] += spent.major_faults;
+}
+
 static bool attached_figures(const rusage_group *self, int64_t *figures) {
-    enum { MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, FIELDS = 18 }; /* as in proc(5) */
-    char text[8192];
-    char *at = read_proc(&self->target, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!at || strlen(at) < 3)
+    pid_t pid = self->target.pid;
+    bool one_thread = self->target.scope == PAPIKIT_SCOPE_THREAD;
+    pk_account account;
+    if (!pk_read_account(pid, one_thread ? pid : 0, &account))
         return false;
-    int64_t fields[FIELDS] = {0}, tick = 1000000000 / sysconf(_SC_CLK_TCK);
-    at += 3;
-    for (int i = 4; i < FIELDS; i++)
-        fields[i] = strtoll(at, &at, 10);
-    int64_t with_children = self->target.scope != PAPIKIT_SCOPE_THREAD;
-    figures[USAGE_MINOR] = fields[MINOR] + with_children * fields[MINOR + 1];
-    figures[USAGE_MAJOR] = fields[MAJOR] + with_children * fields[MAJOR + 1];
-    figures[USAGE_USER] = (fields[USER] + with_children * fields[USER + 2]) * tick;
-    figures[USAGE_SYSTEM] = (fields[SYSTEM] + with_children * fields[SYSTEM + 2]) * tick;
-    if (with_children) {
-        clockid_t clock;
-        figures[USAGE_CPU] = (fields[USER + 2] + fields[SYSTEM + 2]) * tick;
-        return !self->wants_clock ||
-               (clock_getcpuclockid(self->target.pid, &clock) == 0 && add_clock(clock, figures));
+    add_spending(account.own, figures);
+    if (!one_thread) {
+        int64_t cpu_ns = self->wants_clock ? pk_cpu_ns_of(pid) : 0;
+        add_spending(account.reaped, figures);
+        figures[USAGE_CPU] = cpu_ns + account.reaped.user_ns + account.reaped.system_ns;
+        return cpu_ns >= 0;
     }
+    char text[8192];
     if (self->wants_clock) {
         if (!read_proc(&self->target, "schedstat", text, sizeof text))
             return false;
@@ -107,7 +108,7 @@ static bool attached_figures(const rusage_group *self, int64_t *figures) {
     if (!read_proc(&self->target, "status", text, sizeof text))
         return false;
     static const char label[] = "voluntary_ctxt_switches:";
-    for (at = text; (at = strstr(at, label));)
+    for (char *at = text; (at = strstr(at, label));)
         figures[USAGE_SWITCHES] += strtoll(at + sizeof label - 1, &at, 10);
     return true;
 }
@@ -124,20 +125,40 @@ static bool has_unwaited_children(const pk_target *target) {
     return read_proc(target, file, children, sizeof children);
 }
 
+/* Adds what the target's children have spent, as far as the caller's figures lack it. Sets `blur`
+ * if that leaves the counts inexact. */
+static bool account_for_children(rusage_group *self, int64_t *figures, const char **blur) {
+    if (!self->target.descendants) {
+        if (has_unwaited_children(&self->target))
+            *blur = "a child process was alive at the start or the end, and rusage counts a child "
+                    "only as a whole, once it has been waited for";
+        return true;
+    }
+    pk_ledger_total total;
+    if (!pk_read_ledger(&self->descendants, &total))
+        return false;
+    add_spending(total.cost.spending, figures);
+    figures[USAGE_CPU] += total.cost.cpu_ns;
+    if (total.is_partial)
+        *blur = "a descendant ended or is hidden, and rusage has all of its work only if its "
+                "parent waited for it";
+    return true;
+}
+
 static int32_t rusage_read(pk_group *group, pk_reading *readings) {
-    const rusage_group *self = (const rusage_group *)group;
+    rusage_group *self = (rusage_group *)group;
     int64_t figures[USAGE_FIGURES] = {0};
-    if (!(self->target.pid ? attached_figures : own_figures)(self, figures))
+    const char *blur = NULL;
+    if (!(self->target.pid ? attached_figures : own_figures)(self, figures) ||
+        !account_for_children(self, figures, &blur))
         return PAPIKIT_ECLOST;
     figures[USAGE_FAULTS] = figures[USAGE_MINOR] + figures[USAGE_MAJOR];
-    bool blurred = has_unwaited_children(&self->target);
     for (size_t i = 0; i < self->count; i++) {
         pk_counter *counter = &self->counters[self->slots[i].counter];
         readings[self->slots[i].counter].count = figures[self->slots[i].figure];
-        if (blurred) {
+        if (blur) {
             counter->quality = PAPIKIT_QUALITY_ESTIMATED;
-            counter->reason = "a child process was alive at the start or the end, and rusage "
-                              "counts a child only as a whole, once it has been waited for";
+            counter->reason = blur;
         }
     }
     return PAPIKIT_OK;
@@ -161,7 +182,8 @@ static usage_figure figure_for(const pk_counter *counter, const pk_target *targe
         return time_figure(asked);
     if (counter->event->code == PAPIKIT_CONTEXT_SWITCHES) {
         /* /proc has another process's switches only thread by thread. */
-        bool available = !target->pid || target->scope == PAPIKIT_SCOPE_THREAD;
+        bool available =
+            (!target->pid && !target->descendants) || target->scope == PAPIKIT_SCOPE_THREAD;
         return available && asked != PAPIKIT_DOMAIN_USER ? USAGE_SWITCHES : USAGE_FIGURES;
     }
     if (asked && asked != PAPIKIT_DOMAIN_ALL)
@@ -192,8 +214,10 @@ static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size
         pk_refuse_all(counters, count, PAPIKIT_ENOMEM);
         return NULL;
     }
-    *self =
-        (rusage_group){.group.source = pk_rusage_source(), .target = *target, .counters = counters};
+    *self = (rusage_group){.group.source = pk_rusage_source(),
+                           .target = *target,
+                           .counters = counters,
+                           .descendants.root = target->pid};
     char text[16];
     bool exists = !target->pid || read_proc(target, "stat", text, sizeof text);
     bool serves = exists && rusage_serves(target);
@@ -224,6 +248,7 @@ static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size
 
 static void rusage_close(pk_group *group, bool inherited) {
     (void)inherited;
+    pk_free_ledger(&((rusage_group *)group)->descendants);
     free(group);
 }
 

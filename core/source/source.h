@@ -9,8 +9,9 @@
 
 /* Whom to count, and how. */
 typedef struct pk_target {
-    int32_t scope; /* never PAPIKIT_SCOPE_DEFAULT */
-    pid_t pid;     /* 0 for the caller */
+    int32_t scope;    /* never PAPIKIT_SCOPE_DEFAULT */
+    pid_t pid;        /* 0 for the caller */
+    bool descendants; /* with the scope `process`: also the child processes that exist */
     bool multiplex;
     bool trial; /* the counters are opened only to see whether they would, and never started */
 } pk_target;
@@ -19,10 +20,11 @@ static inline bool pk_is_own_thread(const pk_target *target) {
     return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex;
 }
 
-/* The processes that an inherited counter lost when they gained privilege: see exec_watch.h. */
+/* The processes that an inherited counter lacks: descendants that it could not be attached to, and
+ * those that gained privilege (see exec_watch.h). */
 typedef struct pk_losses {
     uint32_t processes;
-    const char *reason;    /* names the first of them */
+    const char *reason;    /* why the first of them is missing */
     const char *unchecked; /* a note, if more may have been lost unnoticed; else NULL */
 } pk_losses;
 
@@ -172,6 +174,7 @@ PK_INTERNAL pk_losses pk_perf_losses(pk_group *group);
 typedef struct pk_tasks {
     pid_t *ids;
     size_t count;
+    uint32_t forbidden; /* descendants that are left out, since they may not be counted */
 } pk_tasks;
 
 /* Opens events on the tasks, in place of those of an earlier call. Returns 0 or an errno. */

@@ -36,6 +36,7 @@ const papikit_flag = (
     skip_unavailable = 1,
     multiplex = 2,
     split_gc = 4,
+    descendants = 8,
 )
 
 const papikit_format = (

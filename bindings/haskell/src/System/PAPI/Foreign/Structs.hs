@@ -67,6 +67,8 @@ pattern FlagMultiplex :: Int32
 pattern FlagMultiplex = 2
 pattern FlagSplitGc :: Int32
 pattern FlagSplitGc = 4
+pattern FlagDescendants :: Int32
+pattern FlagDescendants = 8
 
 pattern FormatText :: Int32
 pattern FormatText = 0

@@ -1,0 +1,237 @@
+/* The process meter: one bank on every thread of the process, which stays open and running for the
+ * regions of all threads. A running set has a view of it: a bank whose one group copies from it. */
+#include "count.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* In memory that forked children share, since the meter counts them too. */
+typedef struct meter_activity {
+    atomic_uint open_views, views_begun;
+} meter_activity;
+
+typedef struct process_meter {
+    pk_bank *bank;
+    pk_target target;
+    meter_activity *activity;
+    size_t holders;
+    pk_counter as_opened[];
+} process_meter;
+
+typedef struct meter_view {
+    pk_group group;
+    process_meter *meter;
+    pk_bank *bank;
+    unsigned begun_by_ancestors; /* as of its start */
+} meter_view;
+
+/* Guarded by PK_LOCK_PROCESS_METER, as is every meter. */
+static process_meter *current_meter;
+static size_t views_in_process;
+static _Thread_local size_t views_on_thread;
+
+/* The meters of the nearest processes that this one was forked from. Only a fork changes these. */
+static const meter_activity *ancestor_meters[8];
+static size_t ancestor_count;
+
+static void let_go_of_meter(process_meter *meter) {
+    if (!meter || --meter->holders)
+        return;
+    pk_bank_close(meter->bank, false);
+    munmap(meter->activity, sizeof *meter->activity);
+    free(meter);
+}
+
+static void retire_current_meter(void) {
+    let_go_of_meter(current_meter);
+    current_meter = NULL;
+}
+
+void pk_close_process_meter(void) {
+    pk_lock(PK_LOCK_PROCESS_METER);
+    if (!views_in_process)
+        retire_current_meter();
+    pk_unlock(PK_LOCK_PROCESS_METER);
+}
+
+/* Takes over the bank, and starts it. */
+static int32_t install_meter(pk_bank *bank, const pk_target *target) {
+    process_meter *meter = malloc(sizeof *meter + bank->count * sizeof(pk_counter));
+    meter_activity *activity = mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (!meter || activity == MAP_FAILED) {
+        if (activity != MAP_FAILED)
+            munmap(activity, sizeof *activity);
+        free(meter);
+        pk_bank_close(bank, false);
+        return pk_out_of_memory();
+    }
+    *meter = (process_meter){bank, *target, activity, 1};
+    memcpy(meter->as_opened, bank->counters, bank->count * sizeof(pk_counter));
+    current_meter = meter;
+    if (!pk_bank_start(bank) && !pk_bank_read(bank))
+        return PAPIKIT_OK;
+    retire_current_meter();
+    return PAPIKIT_ECLOST;
+}
+
+static bool meter_serves(const process_meter *meter, const pk_target *target,
+                         const pk_counter *requests, size_t count) {
+    if (!meter || meter->bank->count != count || meter->target.multiplex != target->multiplex ||
+        meter->target.descendants != target->descendants)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (meter->as_opened[i].event != requests[i].event ||
+            meter->as_opened[i].asked != requests[i].asked)
+            return false;
+    return true;
+}
+
+/* Sums made of a view's counts and the other's would have the same work twice. */
+static void mark_as_overlapping(const meter_view *view) {
+    for (size_t i = 0; i < view->bank->count; i++) {
+        pk_counter *counter = &view->bank->counters[i];
+        if (counter->quality != PAPIKIT_QUALITY_EXACT)
+            continue;
+        counter->quality = PAPIKIT_QUALITY_ESTIMATED;
+        counter->reason = "a region in the scope process was open on another thread or in a parent "
+                          "process, and has counted the same work";
+    }
+}
+
+static unsigned views_begun_by_ancestors(void) {
+    unsigned begun = 0;
+    for (size_t i = 0; i < ancestor_count; i++)
+        begun += ancestor_meters[i]->views_begun;
+    return begun;
+}
+
+static bool an_ancestor_is_counting(void) {
+    for (size_t i = 0; i < ancestor_count; i++)
+        if (ancestor_meters[i]->open_views)
+            return true;
+    return false;
+}
+
+static void copy_from_meter(const meter_view *view, pk_reading *readings) {
+    pk_bank *real = view->meter->bank;
+    for (size_t i = 0; i < real->count; i++) {
+        readings[i] = real->readings[i];
+        if (real->counters[i].quality != PAPIKIT_QUALITY_EXACT)
+            view->bank->counters[i] = real->counters[i];
+        /* What blurs a reading of rusage concerns only the call that took it. */
+        if (real->counters[i].source == PAPIKIT_SOURCE_RUSAGE)
+            real->counters[i] = view->meter->as_opened[i];
+    }
+}
+
+static int32_t view_read(pk_group *group, pk_reading *readings) {
+    const meter_view *view = (const meter_view *)group;
+    pk_lock(PK_LOCK_PROCESS_METER);
+    int32_t status = pk_bank_read(view->meter->bank);
+    if (!status)
+        copy_from_meter(view, readings);
+    else if (view->meter == current_meter)
+        retire_current_meter();
+    pk_unlock(PK_LOCK_PROCESS_METER);
+    if (views_begun_by_ancestors() != view->begun_by_ancestors)
+        mark_as_overlapping(view);
+    return status;
+}
+
+static void view_close(pk_group *group, bool inherited) {
+    meter_view *view = (meter_view *)group;
+    if (!inherited) {
+        pk_lock(PK_LOCK_PROCESS_METER);
+        view->meter->activity->open_views--;
+        views_in_process--;
+        views_on_thread--;
+        let_go_of_meter(view->meter);
+        pk_unlock(PK_LOCK_PROCESS_METER);
+    }
+    free(view);
+}
+
+static int32_t view_current_meter(pk_bank **opened) {
+    static const pk_source copying = {
+        .start = view_read, .read = view_read, .stop = view_read, .close = view_close};
+    process_meter *meter = current_meter;
+    pk_bank *bank = pk_bank_allocate(meter->bank->count);
+    meter_view *view = malloc(sizeof *view);
+    if (!bank || !view) {
+        free(bank);
+        free(view);
+        return pk_out_of_memory();
+    }
+    *view = (meter_view){{.source = &copying}, meter, bank, views_begun_by_ancestors()};
+    memcpy(bank->counters, meter->as_opened, bank->count * sizeof(pk_counter));
+    bank->groups[bank->group_count++] = &view->group;
+    bank->granted = meter->bank->granted;
+    /* The call that began first is the process's exact count, and stays so. */
+    if (views_in_process > views_on_thread || an_ancestor_is_counting())
+        mark_as_overlapping(view);
+    meter->holders++;
+    meter->activity->open_views++;
+    meter->activity->views_begun++;
+    views_in_process++;
+    views_on_thread++;
+    *opened = bank;
+    return PAPIKIT_OK;
+}
+
+/* A shortage may pass, so a bank that suffers from one is not kept. */
+static bool is_worth_keeping(const pk_bank *bank) {
+    for (size_t i = 0; i < bank->count; i++)
+        if (bank->counters[i].status && !pk_is_unavailable(bank->counters[i].status))
+            return false;
+    return true;
+}
+
+static int32_t open_view(const pk_target *target, const pk_counter *requests, size_t count,
+                         pk_bank **opened) {
+    if (meter_serves(current_meter, target, requests, count))
+        return view_current_meter(opened);
+    retire_current_meter();
+    pk_bank *bank;
+    int32_t status = pk_bank_open(target, requests, count, &bank);
+    if (status)
+        return status;
+    if (!is_worth_keeping(bank)) {
+        *opened = bank;
+        return PAPIKIT_OK;
+    }
+    status = install_meter(bank, target);
+    return status ? status : view_current_meter(opened);
+}
+
+int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests, size_t count,
+                              pk_bank **opened) {
+    pk_lock(PK_LOCK_PROCESS_METER);
+    int32_t status = open_view(target, requests, count, opened);
+    pk_unlock(PK_LOCK_PROCESS_METER);
+    return status;
+}
+
+bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t count) {
+    pk_lock(PK_LOCK_PROCESS_METER);
+    const process_meter *meter = current_meter;
+    bool serves = meter_serves(meter, target, counters, count);
+    if (serves)
+        memcpy(counters, meter->as_opened, count * sizeof *counters);
+    pk_unlock(PK_LOCK_PROCESS_METER);
+    return serves;
+}
+
+void pk_process_meter_forked(void) {
+    process_meter *meter = current_meter;
+    current_meter = NULL;
+    views_in_process = views_on_thread = 0;
+    if (!meter)
+        return;
+    if (ancestor_count == PK_COUNT(ancestor_meters))
+        memmove(ancestor_meters, ancestor_meters + 1, --ancestor_count * sizeof(void *));
+    ancestor_meters[ancestor_count++] = meter->activity;
+    pk_bank_close(meter->bank, true);
+    free(meter);
+}

@@ -1,0 +1,118 @@
+/* A process's cost moves to its parent's account when that waits for it. If it is orphaned, or its
+ * parent ignores SIGCHLD, the cost leaves the family, and the ledger has to remember it. */
+#include "ledger.h"
+
+#include <stdlib.h>
+
+typedef struct pk_ledger_entry {
+    pid_t process;
+    int64_t started;
+    pk_cost own, reaped;
+} ledger_entry;
+
+static void add_cost(pk_cost *sum, pk_cost part, int64_t sign) {
+    sum->spending.user_ns += sign * part.spending.user_ns;
+    sum->spending.system_ns += sign * part.spending.system_ns;
+    sum->spending.minor_faults += sign * part.spending.minor_faults;
+    sum->spending.major_faults += sign * part.spending.major_faults;
+    sum->cpu_ns += sign * part.cpu_ns;
+}
+
+static int64_t at_least_zero(int64_t number) {
+    return number > 0 ? number : 0;
+}
+
+static pk_cost positive_part(pk_cost cost) {
+    pk_spending spent = cost.spending;
+    return (pk_cost){{at_least_zero(spent.user_ns), at_least_zero(spent.system_ns),
+                      at_least_zero(spent.minor_faults), at_least_zero(spent.major_faults)},
+                     at_least_zero(cost.cpu_ns)};
+}
+
+static bool read_ledger_entry(pid_t process, ledger_entry *entry) {
+    pk_account account;
+    int64_t cpu_ns = pk_cpu_ns_of(process);
+    if (cpu_ns < 0 || !pk_read_account(process, 0, &account))
+        return false;
+    *entry = (ledger_entry){process,
+                            account.started,
+                            {account.own, cpu_ns},
+                            {account.reaped, account.reaped.user_ns + account.reaped.system_ns}};
+    return true;
+}
+
+/* The present descendants, and the known ones that live on as orphans. */
+static bool list_family(const pk_ledger *self, pk_ids *family) {
+    if (pk_list_descendants(family, self->root))
+        return false;
+    pk_ids listed = *family;
+    for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
+        pk_account account;
+        listed.ids = family->ids;
+        bool is_orphan = !pk_has_id(&listed, known->process) &&
+                         pk_read_account(known->process, 0, &account) &&
+                         account.started == known->started;
+        if (is_orphan && pk_append_id(family, known->process))
+            return false;
+    }
+    pk_sort_ids(family);
+    return true;
+}
+
+/* Books the processes that have ended against what the rest have reaped meanwhile. Both lists are
+ * in order of id. Returns whether any has ended. */
+static bool settle_ended(pk_ledger *self, const ledger_entry *now, size_t count,
+                         pk_cost root_reaped) {
+    pk_cost missing = self->root_reaped;
+    add_cost(&missing, root_reaped, -1);
+    for (size_t i = 0; i < count; i++)
+        add_cost(&missing, now[i].reaped, -1);
+    bool any_ended = false;
+    size_t next = 0;
+    for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
+        while (next < count && now[next].process < known->process)
+            next++;
+        add_cost(&missing, known->reaped, 1);
+        if (next < count && now[next].process == known->process &&
+            now[next].started == known->started)
+            continue;
+        add_cost(&missing, known->own, 1);
+        any_ended = true;
+    }
+    if (any_ended)
+        add_cost(&self->unclaimed, positive_part(missing), 1);
+    return any_ended;
+}
+
+static bool update_ledger(pk_ledger *self, const pk_ids *family, pk_ledger_total *total) {
+    ledger_entry root, *entries = calloc(family->count + 1, sizeof *entries);
+    if (!entries || !read_ledger_entry(self->root, &root)) {
+        free(entries);
+        return false;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < family->count; i++)
+        count += read_ledger_entry(family->ids[i], &entries[count]);
+    bool any_ended = settle_ended(self, entries, count, root.reaped);
+    free(self->entries);
+    self->entries = entries;
+    self->count = count;
+    self->root_reaped = root.reaped;
+    *total = (pk_ledger_total){self->unclaimed, any_ended || count < family->count};
+    for (size_t i = 0; i < count; i++) {
+        add_cost(&total->cost, entries[i].own, 1);
+        add_cost(&total->cost, entries[i].reaped, 1);
+    }
+    return true;
+}
+
+bool pk_read_ledger(pk_ledger *self, pk_ledger_total *total) {
+    pk_ids family = {0};
+    bool updated = list_family(self, &family) && update_ledger(self, &family, total);
+    free(family.ids);
+    return updated;
+}
+
+void pk_free_ledger(pk_ledger *self) {
+    free(self->entries);
+}

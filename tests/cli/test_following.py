@@ -1,0 +1,58 @@
+"""Work on other threads and in other processes: it is counted, or a note says that it is not."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+from test_mpi import LAUNCHERS
+
+from support import c_program, machines, run
+from support.results import count, thousands
+
+FAULTS = ("-e", "PAGE_FAULTS")
+ASK_BOTH_RANKS = "for r in 0 1; do printf x >go$r; read -r _ <done$r; done"
+
+
+@pytest.fixture
+def team():
+    return c_program("tests/cli/programs/team.c", "-fopenmp", "-lpapikit")
+
+
+@contextlib.contextmanager
+def waiting_job(launcher, subject, pages):
+    """The launcher's pid, with two ranks that each touch `pages` when they are asked."""
+    names = ["go0", "go1", "done0", "done1"]
+    for name in names:
+        os.mkfifo(name)
+    rank = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+    script = f"exec {subject} on-request {pages} <go{rank} >done{rank}"
+    command = [*LAUNCHERS[launcher], "-np", "2", "sh", "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as job, contextlib.ExitStack() as held:
+        pipes = [held.enter_context(open(name, "r+b", buffering=0)) for name in names]
+        for done in pipes[2:]:
+            assert done.readline() == b"ready\n"
+        yield job.pid
+
+
+def test_regions_in_process_scope_count_an_openmp_team(stat, team):
+    (region,) = stat(*FAULTS, team, "process").result["regions"]
+    assert 20000 <= count(region) <= 20020
+    assert region["totals"]["PAGE_FAULTS"]["quality"] == "exact"
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_descendants_are_the_ranks_of_a_launcher(stat, subject, launcher):
+    with waiting_job(launcher, subject, 3000) as pid:
+        words = ["--pid", pid, *FAULTS, "sh", "-c", ASK_BOTH_RANKS]
+        alone = stat(*words).result
+        family = stat("--descendants", "--per-thread", *words).result
+        contained = stat("--descendants", *words, prefix=machines.seccomp()).result
+    assert thousands([alone, family, contained]) == [0, 6, 6]
+    assert sorted(thousands(family["processes"]))[-3:] == [0, 3, 3]
+
+
+def test_descendants_need_a_pid():
+    done = run("papiex", "--descendants", "true", check=False)
+    assert done.returncode == 2
+    assert "--descendants needs --pid" in done.stderr
