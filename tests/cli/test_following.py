@@ -5,9 +5,9 @@ import os
 import subprocess
 
 import pytest
-from test_mpi import LAUNCHERS
 
 from support import c_program, machines, run
+from support.mpi import LAUNCHERS
 from support.results import count, thousands
 
 FAULTS = ("-e", "PAGE_FAULTS")

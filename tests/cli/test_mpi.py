@@ -7,13 +7,8 @@ from pathlib import Path
 import pytest
 
 from support import c_program, run
+from support.mpi import LAUNCHERS
 from support.results import count, rank_of_job
-
-OPEN_MPI = ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
-LAUNCHERS = {
-    "openmpi": ["mpirun.openmpi", *OPEN_MPI, "--mca", "oob_tcp_if_include", "lo"],
-    "mpich": ["mpirun.mpich", "-launcher", "fork", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"],
-}
 
 
 @pytest.fixture(params=LAUNCHERS)
