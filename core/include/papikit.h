@@ -555,9 +555,9 @@ typedef struct papikit_compare_options {
 } papikit_compare_options;
 
 /* Compares the totals and the regions. PAPIKIT_EMISMATCH if a value is missing on one side, if the
- * two differ in source, domain or scope, or if an event with a limit was not counted. With any
- * limit, also if a result is not complete or the jobs differ in size; with none, the notes warn of
- * those. PAPIKIT_EINVAL if an event has two limits. */
+ * two differ in source, domain, scope or exit status, if ranks are missing, or if an event with a
+ * limit was not counted. With any limit, also if a result is not complete or the jobs differ in
+ * size; with none, the notes warn of those. PAPIKIT_EINVAL if an event has two limits. */
 PAPIKIT_API int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
                                     const papikit_compare_options *options,
                                     papikit_comparison **comparison);

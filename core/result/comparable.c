@@ -2,6 +2,7 @@
 #include "compare.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define CANNOT_COMPARE "the results cannot be compared: "
@@ -83,6 +84,33 @@ static int32_t check_complete(papikit_comparison *self, const pk_node *node, con
     bool explains = gaps.count && self->limits.count; /* With no limit, its notes are shown. */
     const char *state = explains ? pk_gap_line(&self->arena, gaps.items) : "incomplete";
     return refuse_or_warn(self, pk_intern_printf(&self->arena, "the %s result is %s", side, state));
+}
+
+static const char *note_with(const pk_facts *facts, const char *words) {
+    PK_EACH (const char *, note, facts->notes)
+        if (strstr(*note, words))
+            return *note;
+    return NULL;
+}
+
+/* Release 1.0 kept such runs in the statistics, and told of them only in a note. */
+static bool some_runs_failed(const pk_facts *facts) {
+    const char *note = note_with(facts, " of the runs failed, and are in the statistics");
+    return facts->failed_runs.count || (note && strtoll(note, NULL, 10) < facts->runs);
+}
+
+/* The runs that are left may be just those that did little. And work that has moved to a process
+ * which outlives the program looks like a gain. */
+static int32_t check_all_work_is_seen(papikit_comparison *self, const pk_facts *old,
+                                      const pk_facts *new) {
+    static const char outlived[] = "processes outlived ";
+    int32_t status = PAPIKIT_OK;
+    if (some_runs_failed(old) || some_runs_failed(new))
+        status = refuse_or_warn(self, "some of the runs failed, and others did not");
+    if (!status && note_with(new, outlived) && !note_with(old, outlived))
+        status = refuse_or_warn(self, "processes outlived the new program and not the old one, so "
+                                      "it may have done work that was not counted");
+    return status;
 }
 
 /* What a result covers, in words that are equal only for results that cover the same. */
@@ -188,7 +216,10 @@ int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before, con
         status = check_complete(self, after, "new");
     if (!status)
         status = check_job_sizes(self, before, after);
+    const pk_facts *old = pk_facts_of(pk_whole_of(before)), *new = pk_facts_of(pk_whole_of(after));
     if (!status)
-        note_both_sides(self, pk_facts_of(pk_whole_of(before)), pk_facts_of(pk_whole_of(after)));
+        status = check_all_work_is_seen(self, old, new);
+    if (!status)
+        note_both_sides(self, old, new);
     return status;
 }

@@ -73,8 +73,12 @@ static int32_t compare_event(papikit_comparison *self, const node_pair *pair, co
         status = check_gc_shares(pair, old, &new, has_limit);
     if (status)
         return status;
+    /* A file of release 1.0 has no gap for these. */
+    bool lacks_calls = pair->before->discarded > 0 || pair->after->discarded > 0;
+    if (lacks_calls && has_limit)
+        return pk_fail(PAPIKIT_EMISMATCH, "some of its calls were discarded");
     pk_judge(self, &change, old, &new);
-    if (pair->before->discarded > 0 || pair->after->discarded > 0)
+    if (lacks_calls)
         change.figures.statement = pk_intern_printf(&self->arena, "%s; some calls were discarded",
                                                     change.figures.statement);
     add_change(self, &change);
@@ -130,26 +134,33 @@ static int32_t compare_totals(papikit_comparison *self, const node_pair *pair) {
     return PAPIKIT_OK;
 }
 
-static void pair_regions(pk_arena *scratch, pk_index *pairs, const pk_node *node, bool is_old) {
+static int32_t pair_regions(pk_arena *scratch, pk_index *pairs, const pk_node *node, bool is_old) {
     if (!node)
-        return;
+        return PAPIKIT_OK;
     PK_EACH_NODE (region, node->regions) {
         pk_entry *entry = pk_index_add(scratch, pairs, region->name);
         if (entry && !entry->items.count)
             PK_PUSH(scratch, &entry->items, node_pair, {0});
         if (!entry || !entry->items.count)
-            return;
+            return pk_out_of_memory();
         node_pair *pair = entry->items.items;
-        *(is_old ? &pair->before : &pair->after) = region;
+        const pk_node **side = is_old ? &pair->before : &pair->after;
+        if (*side)
+            return pk_fail(PAPIKIT_EMISMATCH, "the %s result has region %s twice in one place",
+                           is_old ? "old" : "new", pk_shown(region->name).text);
+        *side = region;
     }
+    return PAPIKIT_OK;
 }
 
 static int32_t compare_nodes(papikit_comparison *self, const node_pair *pair) {
     int32_t status = compare_totals(self, pair);
     pk_arena scratch = {0};
     pk_index pairs = {0};
-    pair_regions(&scratch, &pairs, pair->before, true);
-    pair_regions(&scratch, &pairs, pair->after, false);
+    if (!status)
+        status = pair_regions(&scratch, &pairs, pair->before, true);
+    if (!status)
+        status = pair_regions(&scratch, &pairs, pair->after, false);
     PK_EACH (const pk_entry, entry, pairs.entries) {
         if (status || scratch.failed)
             break;

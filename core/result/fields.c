@@ -61,7 +61,7 @@ RECORD_TYPE(imbalance, "an imbalance");
 /* In the order in which they are saved. */
 static const pk_field node_fields[] = {
     {FACT(scope, WORD, FIRST, PK_NOT_COPIED), .name_of = papikit_scope_name},
-    {FACT(complete, FLAG, APART, PK_NOT_COPIED | PK_LENIENT)},
+    {FACT(complete, FLAG, APART, PK_NOT_COPIED)},
     {FACT(command, TEXTS, FIRST, 0)},
     {FACT(host, TEXT, FIRST, 0)},
     {FACT(job, TEXT, FIRST, PK_NOT_COPIED)},

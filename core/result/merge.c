@@ -13,6 +13,9 @@ static int32_t check_alike(const pk_node *first, const pk_node *other, int32_t h
                        papikit_scope_name(scope_or_thread(other)));
     if (how != PAPIKIT_MERGE_RUNS)
         return PAPIKIT_OK;
+    if (pk_facts_of(first)->ranks.count != pk_facts_of(other)->ranks.count ||
+        pk_or(pk_facts_of(first)->job_size, 1) != pk_or(pk_facts_of(other)->job_size, 1))
+        return pk_fail(PAPIKIT_EMISMATCH, "the runs did not all have the same number of ranks");
     PK_EACH_VALUE (ours, first) {
         int position = pk_position_of(other, ours.event);
         if (position < 0)

@@ -181,6 +181,29 @@ static void take_samples(pk_arena *scratch, pk_value *merged, pk_list values) {
     merged->gc = PK_ABSENT;
 }
 
+/* Adds up the parts' series run by run, as far as the shortest goes. `offset` picks the series.
+ * With fewer than two runs, or past 64 bits, there is none. */
+static pk_list summed_runs(pk_arena *scratch, pk_list values, size_t offset) {
+    pk_list sums = {0};
+    for (size_t run = 0; !scratch->failed; run++) {
+        int64_t sum = 0;
+        PK_EACH (const pk_value *, part, values) {
+            const pk_list *series = (const void *)((const char *)*part + offset);
+            if (run == series->count)
+                return run > 1 ? sums : (pk_list){0};
+            if (__builtin_add_overflow(sum, PK_AT(int64_t, *series, run), &sum) || sum == PK_ABSENT)
+                return (pk_list){0};
+        }
+        PK_PUSH(scratch, &sums, int64_t, sum);
+    }
+    return sums;
+}
+
+static void sum_samples(pk_arena *scratch, pk_value *merged, pk_list values) {
+    merged->samples = summed_runs(scratch, values, offsetof(pk_value, samples));
+    merged->gc_samples = summed_runs(scratch, values, offsetof(pk_value, gc_samples));
+}
+
 /* The event's value in each part that has counts. False if one of them lacks the event. */
 static bool gather_values(field_merge *self, pk_list parts, const char *event) {
     pk_value *values = pk_arena_take(self->scratch, parts.count * sizeof *values);
@@ -222,6 +245,8 @@ static void merge_event(bool repeats, pk_node *merged, pk_list parts, const char
         give_up_counting(&value, "its sum is past 64 bits");
     else if (repeats)
         take_samples(&scratch, &value, self.records);
+    else
+        sum_samples(&scratch, &value, self.records);
     pk_add_value(merged, &value);
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }

@@ -9,6 +9,8 @@ typedef enum run_ending { RUN_SUCCEEDED, RUN_EXITED, RUN_WAS_KILLED } run_ending
 
 static run_ending ending_of(const pk_node *run) {
     const pk_facts *facts = pk_facts_of(run);
+    if (facts->failed_runs.count) /* It is itself of repeats, and has set those aside. */
+        return RUN_SUCCEEDED;
     if (facts->signal != PK_ABSENT)
         return RUN_WAS_KILLED;
     return facts->exit_status > 0 ? RUN_EXITED : RUN_SUCCEEDED;
@@ -76,6 +78,12 @@ void pk_account_for_runs(pk_node *merged, pk_list runs, pk_list sound) {
                     pk_ranges_text(pk_arena_of(merged), unnamed));
     if (sound.count && ending_of(PK_AT(pk_input, sound, 0).node) != RUN_SUCCEEDED)
         pk_add_note(merged, "no run succeeded, so the statistics are of runs that failed");
+    bool of_repeats = false;
+    PK_EACH (const pk_input, run, sound)
+        of_repeats |= pk_facts_of(run->node)->runs > 1;
+    if (of_repeats)
+        pk_add_note(merged,
+                    "a part that had several runs is one sample here, which is their median");
     if (pk_facts_of(merged)->threads.count && sound.count > 1)
         pk_add_note(merged, "the per-thread figures are those of the last run%s",
                     failed ? " that is in the statistics" : "");

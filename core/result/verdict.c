@@ -6,6 +6,7 @@
 #include "compare.h"
 #include "statistics.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -53,8 +54,9 @@ static double percent_of(double difference, double base) {
     return base == 0 ? NAN : 100 * difference / base;
 }
 
+/* A limit such as 1.15 has no exact double, and a change of just that much must pass. */
 static bool is_past(const growth *measured, double limit) {
-    return 100 * measured->difference > limit * measured->base;
+    return 100 * measured->difference > limit * measured->base * (1 + 4 * DBL_EPSILON);
 }
 
 static bool is_negligible(const growth *measured) {
@@ -110,7 +112,7 @@ static const char *plain_statement(const papikit_change *change, const growth *m
     bool mean_moved = mean->is_real && mean->difference != 0;
     bool only_typical_fails = change->failed && !(mean_moved && is_past(mean, change->limit));
     if (only_typical_fails)
-        return "more in the typical run; outliers hide it in the mean";
+        return "more in the typical run, though the mean does not show it";
     if (mean->base == 0 && mean_moved)
         return "the baseline is zero, so the change has no percentage";
     if (!change->failed && is_negligible(mean) && is_negligible(typical))
@@ -142,8 +144,8 @@ static void judge_runs(papikit_comparison *self, papikit_change *change, const p
         runs_to_settle(&mean, &typical, change->limit, old_runs < new_runs ? old_runs : new_runs);
     change->statement = pk_intern_printf(
         &self->arena,
-        "inconclusive: past the limit, but within noise; about %d runs a side would settle it",
-        change->runs_needed);
+        "inconclusive: %spast the limit, but within noise; about %d runs a side would settle it",
+        mean_is_past ? "" : "the typical run is ", change->runs_needed);
 }
 
 static int64_t count_if_constant(const papikit_statistics *summary) {

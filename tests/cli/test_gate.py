@@ -223,3 +223,48 @@ for threads in (None, "2", "3"):
     print(papikit.profile(int, ["PAGE_FAULTS"]).environment.get("OMP_NUM_THREADS"))
 """
     assert run("python3", "-c", script, env={"OMP_NUM_THREADS": None}).stdout == "None\n2\n3\n"
+
+
+@pytest.mark.parametrize("limit", ["0.29", "0.7", "1.15", "2", "4.1"])
+def test_a_change_of_just_the_limit_passes(limit):
+    grown = 100_000 + round(1000 * float(limit))
+    verdicts = [
+        compare(single(100_000), single(count), f"--fail-over=TOT_INS={limit}").returncode
+        for count in (grown, grown + 1)
+    ]
+    assert verdicts == [0, 1]
+
+
+def with_regions(*regions):
+    return document({"PAGE_FAULTS": value(9000)}, regions=regions)
+
+
+@pytest.mark.parametrize(
+    ("flawed", "words"),
+    [
+        (with_regions({**region("a", 25, 1), "discarded": 1}), "calls were discarded"),
+        (with_regions(region("a", 5000, 1), region("a", 50, 1)), "region a twice"),
+        ({**with_regions(), "failed_runs": [{"run": 2, "totals": {}}]}, "runs failed"),
+        (
+            {
+                **with_regions(),
+                "runs": 6,
+                "notes": ["5 of the runs failed, and are in the statistics"],
+            },
+            "runs failed",
+        ),
+    ],
+)
+def test_a_flaw_that_is_no_gap_still_stops_the_gate(flawed, words):
+    done = compare(with_regions(region("a", 50, 1)), flawed, "--fail-over=faults=2")
+    assert done.returncode == 2
+    assert words in done.stderr
+
+
+def test_work_that_moves_behind_the_programs_end_is_no_gain(subject):
+    work = f"{subject} touch 5000"
+    for name, script in [("old", work), ("new", f"(sleep 1; {work}) >&- 2>&- &")]:
+        run("papikit", "stat", "--json", f"{name}.json", *FAULTS, "sh", "-c", script)
+    done = gate("--fail-over=faults=2")
+    assert done.returncode == 2
+    assert "processes outlived the new program" in done.stderr

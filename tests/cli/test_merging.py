@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import PREFIX, run
-from support.results import document, rank_of_job, region, value
+from support.results import document, rank_of_job, region, single, value
 
 SUM, RANKS, RUNS = range(3)
 LOST = {"what": "process", "where": "regions", "count": 1, "reason": "it crashed"}
@@ -129,6 +129,25 @@ def test_repeats_keep_each_runs_collector_share(merged):
         *(8, 3),
         *([9, 7, 8], [1, 5, 3]),
     ]
+
+
+@pytest.mark.parametrize("how", [SUM, RANKS])
+def test_samples_add_up_run_by_run(merged, how):
+    def repeated(rank, samples):
+        return document({"TOT_INS": value(samples[1], samples=samples)}, rank=rank)
+
+    whole = merged(how, repeated(0, [1, 2, 30]), repeated(1, [100, 200, 300, 400]))
+    assert whole["totals"]["TOT_INS"]["samples"] == [101, 202, 330]
+    assert (
+        "samples"
+        not in merged(how, repeated(0, [1, 2]), single(5) | {"rank": 1})["totals"]["TOT_INS"]
+    )
+
+
+def test_jobs_of_different_sizes_are_not_repeats(merged):
+    jobs = [merged(RANKS, *(rank_of_job(rank, size) for rank in range(size))) for size in (4, 2)]
+    with pytest.raises(ValueError, match="same number of ranks"):
+        merged(RUNS, *jobs)
 
 
 def test_a_merge_that_could_not_be_read_back_is_refused(merged):
