@@ -34,10 +34,16 @@ def unsettled(label: str, comparison: papikit.Comparison) -> InconclusiveWarning
     return InconclusiveWarning("\n".join([heading, *lines, *comparison.notes]))
 
 
+def amount(event: str, count: int | None) -> str:
+    if count is None:
+        return "not counted"
+    return f"{count:,} ns" if event.startswith(("TASK_CLOCK", "CPU_CLOCK")) else f"{count:,}"
+
+
 def summary(result: papikit.Result, changes: Iterable[papikit.Change] = ()) -> str:
     percents = {change.event: growth(change) for change in changes if change.percent is not None}
     return ", ".join(
-        f"{event} not counted" if count is None else f"{event} {count:,}{percents.get(event, '')}"
+        f"{event} {amount(event, count)}{percents.get(event, '')}"
         for event, count in result.items()
     )
 
