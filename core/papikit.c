@@ -20,7 +20,6 @@
 #include "base/timers.c"
 #include "base/words.c"
 
-#include "source/callgrind_dump.c"
 #include "source/exec_log.c"
 #include "source/exec_watch.c"
 #include "source/family.c"
@@ -34,6 +33,7 @@
 #include "source/perf.c"
 #include "source/probe.c"
 #include "source/rusage.c"
+#include "source/simulated_presets.c"
 #include "source/tasks.c"
 #include "source/valgrind.c"
 

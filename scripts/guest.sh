@@ -28,6 +28,7 @@ fetch_guest() {
     guest_apt apt-get update
     cd "$guest/debs" || exit
     guest_apt apt-get download busybox-static libc6 libpfm4 libpapi-dev libjansson4 libjansson-dev \
+        valgrind \
         "$(guest_dependency linux-image-cloud-arm64 ^linux-image)" \
         "$(guest_dependency libpapi-dev ^libpapi)"
     for package in *.deb; do
@@ -52,6 +53,19 @@ guest_cc() {
         "$usr"/lib/aarch64-linux-gnu/lib{papi,jansson}.so -lm
 }
 
+# Through CMake, so that the flags that users get are the ones tested.
+build_guest_simulator() {
+    local usr=$build/guest/sysroot/usr work=$build/guest/simulator
+    local libraries=$usr/lib/aarch64-linux-gnu
+    mkdir -p "$work/lib/pkgconfig"
+    sed "s|^prefix=.*|prefix=$usr|" "$libraries/pkgconfig/valgrind.pc" >"$work/lib/pkgconfig/valgrind.pc"
+    cmake -S "$root" -B "$work" -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DVALGRIND_DIR="$work" \
+        -Dpapi_library="$libraries/libpapi.so" -Djansson_library="$libraries/libjansson.so" \
+        -DCMAKE_INSTALL_LIBDIR=lib
+    cmake --build "$work" --target papikit-simulator simulator_launcher
+    cmake --install "$work/core/simulator" --prefix "$build/guest/base"
+}
+
 build_guest_core() {
     local base=$build/guest/base
     mkdir -p "$base/lib/papikit"
@@ -63,6 +77,7 @@ build_guest_core() {
     ln -f "$base/bin/papikit" "$base/bin/papiex"
     guest_cc -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
         -o "$base/lib/papikit/libpapikit-preload.so"
+    build_guest_simulator
     touch "$build/guest/built"
 }
 
@@ -72,7 +87,7 @@ prepare_guest() {
     mkdir -p "$guest"
     (
         flock 9
-        [[ -f $guest/fetched ]] || quietly fetch_guest
+        [[ -f $guest/fetched && -d $guest/sysroot/usr/include/valgrind ]] || quietly fetch_guest
         [[ -f $guest/built && -z $(find "$root/core" -name '*.[ch]' -newer "$guest/built") ]] ||
             quietly build_guest_core
     ) 9>"$guest/lock"

@@ -11,7 +11,7 @@
 #define PK_ENV_SPOOL "PAPIKIT_RUN_SPOOL"
 /* What those count, as "DOMAIN FLAGS EVENTS". */
 #define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
-/* A private folder for callgrind's dumps. */
+/* Set in a simulated run. To release 1.0 of the core it names a folder of callgrind's dumps. */
 #define PK_ENV_SIMULATION "PAPIKIT_RUN_SIMULATION"
 
 static inline long pk_environment_number(const char *name) {

@@ -6,11 +6,10 @@
 
 /* All zero outside a run. The strings belong to the environment: copy what must last. */
 typedef struct pk_run {
-    const char *spool;      /* the folder in which to leave regions for the command, or NULL */
-    const char *simulation; /* the folder of the simulator's dumps, or NULL */
-    const char *events;     /* what the command counts; NULL or blank for the default events */
+    const char *spool;  /* the folder in which to leave regions for the command, or NULL */
+    const char *events; /* what the command counts; NULL or blank for the default events */
     int32_t domain;
-    bool multiplex;
+    bool multiplex, simulation;
 } pk_run;
 
 /* Reads the environment at each call, since a run can begin after the core is loaded. */

@@ -83,16 +83,15 @@ char *useful_events(const papikit_options *options);
 /* ---- setting.c: the environment that a measured program gets ---- */
 
 typedef struct setting {
-    char *scratch, *simulation; /* private folders */
+    char *scratch; /* a private folder */
     size_t count;
     char *variables[8]; /* NAME=VALUE */
 } setting;
 
-/* Makes the private folders, which are removed at exit. */
-setting *make_setting(const run_options *options);
+/* Makes the private folder, which is removed at exit. */
+setting *make_setting(void);
 void set_counting(setting *self, const run_options *options, const char *socket_name,
                   bool driverless);
-void empty_folder(const char *path);
 void remove_scratch(void);
 int print_shell_setting(const run_options *options);
 
@@ -126,7 +125,6 @@ typedef struct session {
     const run_options *options;
     papikit_set totals;
     bool privileged; /* to judge by its file, the kernel will not count the program */
-    int dumps;       /* from watch_dumps() */
     setting *setting;
     follower *follower;
     bool driverless;  /* the program started us: see -s */
@@ -147,10 +145,12 @@ int explain_failed_exec(const char *program, int error); /* returns the exit sta
 
 /* ---- simulation.c ---- */
 
-char **under_simulator(char **command, const char *folder);
-int watch_dumps(const char *folder); /* -1 for no folder */
-void keep_dumps(int watcher, const char *folder);
-void finish_simulation(pk_node *whole, const session *self, pid_t root, bool lost);
+/* Gives the next run a new table and log. Call it before the totals are opened or started. */
+void prepare_simulation(void);
+void check_simulator(const setting *variables); /* dies if it is not installed */
+char **under_simulator(char **command);         /* in the child, just before exec */
+void add_simulated_threads(pk_node *whole);
+void finish_simulation(pk_node *whole);
 
 /* ---- usage.c: memory and rusage ---- */
 

@@ -13,7 +13,7 @@
     "  -r, -x                add getrusage's figures; add memory\n"                                \
     "  --per-thread          add each thread and process\n"                                        \
     "  --repeat N            run N times, and give statistics\n"                                   \
-    "  --simulate            model instructions, caches and branches; needs no PMU\n"              \
+    "  --simulate            model instructions, caches, branches and FLOPs; needs no PMU\n"       \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \
     "  --descendants         with --pid, also the child processes that it already has\n"           \
     "  --skip-unavailable-events\n"                                                                \

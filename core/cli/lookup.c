@@ -55,9 +55,5 @@ bool check_runnable(const run_options *options) {
                       (gains && statvfs(path, &mount) == 0 && !(mount.f_flag & ST_NOSUID) &&
                        prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1);
     free(path);
-    char *simulator = options->simulate ? find_program("valgrind") : NULL;
-    if (options->simulate && !simulator)
-        die("--simulate needs valgrind: install the package of that name");
-    free(simulator);
     return privileged;
 }

@@ -66,7 +66,7 @@ static _Noreturn void become_program(const session *self, pid_t supervisor, int 
     for (size_t i = 0; !self->options->pid && i < self->setting->count; i++)
         putenv(self->setting->variables[i]);
     if (self->options->simulate)
-        command = under_simulator(command, self->setting->simulation);
+        command = under_simulator(command);
     if (getppid() == supervisor)
         execvp(command[0], command);
     int error = errno;
@@ -174,12 +174,11 @@ static void hear_from_program(const session *self, pid_t root, watch *seen, outc
 }
 
 static void wait_for_end(const session *self, watch *seen, outcome *result) {
-    enum { SIGNALS, THREADS, DUMPS, EXECS, ATTACHED };
+    enum { SIGNALS, THREADS, EXECS, ATTACHED };
     pid_t root = seen->attached ? seen->attached : seen->child;
     struct pollfd sources[] = {
         [SIGNALS] = {signals, POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
-        [DUMPS] = {self->dumps, POLLIN, 0},
         [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
         [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool must_look = seen->attached && sources[ATTACHED].fd < 0;
@@ -190,8 +189,6 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
-        if (sources[DUMPS].revents)
-            keep_dumps(self->dumps, self->setting->simulation);
         if (sources[THREADS].revents)
             hear_from_program(self, root, seen, result);
         bool is_gone =
@@ -252,6 +249,8 @@ static void release_program(const setting *variables) {
 outcome run_once(const session *self) {
     outcome result = {.held_process = -1};
     watch seen = {.attached = (pid_t)self->options->pid, .attached_status = ENDING_UNKNOWN};
+    if (self->options->simulate)
+        prepare_simulation();
     must(papikit_set_start(self->totals));
     if (self->driverless)
         release_program(self->setting);
@@ -272,9 +271,11 @@ outcome run_once(const session *self) {
     add_identity(whole, self, pid);
     add_outcome(whole, self, &seen, result.status);
     follower_report(self->follower, whole, self->rank < 0 ? 0 : self->rank);
+    if (self->options->simulate && self->options->per_thread)
+        add_simulated_threads(whole);
     add_regions(whole, self->setting->scratch);
     if (self->options->simulate)
-        finish_simulation(whole, self, pid, lost);
+        finish_simulation(whole);
     must(pk_finish_result(whole, &result.result));
     return result;
 }

@@ -1,4 +1,4 @@
-/* The private folders and the environment variables that a measured program gets. */
+/* The private folder and the environment variables that a measured program gets. */
 #include "../base/environment.h"
 #include "cli.h"
 
@@ -9,7 +9,7 @@
 
 static setting the_setting;
 
-void empty_folder(const char *path) {
+static void empty_folder(const char *path) {
     DIR *folder = path ? opendir(path) : NULL;
     if (!folder)
         return;
@@ -20,32 +20,20 @@ void empty_folder(const char *path) {
 }
 
 void remove_scratch(void) {
-    const char *folders[] = {the_setting.simulation, the_setting.scratch};
-    for (size_t i = 0; i < COUNT(folders); i++) {
-        if (folders[i] && rmdir(folders[i]) != 0) {
-            empty_folder(folders[i]);
-            rmdir(folders[i]);
-        }
+    const char *folder = the_setting.scratch;
+    if (folder && rmdir(folder) != 0) {
+        empty_folder(folder);
+        rmdir(folder);
     }
 }
 
-setting *make_setting(const run_options *options) {
+setting *make_setting(void) {
     const char *given = getenv("TMPDIR");
     char *temporary = realpath(given && *given ? given : "/tmp", NULL);
     setting *self = &the_setting;
     self->scratch = temporary ? mkdtemp(text_of("%s/papikit-XXXXXX", temporary)) : NULL;
-    if (!self->scratch && options->simulate)
-        die("cannot make a temporary folder in %s: %s; set TMPDIR", given ? given : "/tmp",
-            strerror(errno));
     free(temporary);
     atexit(remove_scratch);
-    unsetenv(PK_ENV_SIMULATION);
-    if (options->simulate) {
-        self->simulation = text_of("%s/simulation", self->scratch);
-        if (mkdir(self->simulation, 0700) != 0 ||
-            setenv(PK_ENV_SIMULATION, self->simulation, 1) != 0)
-            die("cannot make %s: %s", self->simulation, strerror(errno));
-    }
     return self;
 }
 

@@ -1,129 +1,132 @@
-/* Running a program under callgrind, and keeping its dumps whole across fork and exec. */
-#include "cli.h"
+/* Running a program under the simulator. Its counts and valgrind's messages come back in memory
+ * that every process of the run inherits, so they need no room on any disk. */
+#include "simulation.h"
+#include "../base/environment.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <stdlib.h>
-#include <sys/inotify.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* The cache geometry is fixed, so that counts are the same on every machine. A dump before a new
- * process keeps it from reporting its parent's costs again; one before exec keeps them at all. */
-char **under_simulator(char **command, const char *folder) {
-    static char *const simulator[] = {"valgrind",
-                                      "--tool=callgrind",
-                                      "--quiet",
-                                      "--command-line-only=yes",
-                                      "--vgdb=no",
-                                      "--trace-children=yes",
-                                      "--separate-threads=yes",
-                                      "--fair-sched=try",
-                                      "--cache-sim=yes",
-                                      "--branch-sim=yes",
-                                      "--I1=32768,8,64",
-                                      "--D1=32768,8,64",
-                                      "--LL=8388608,16,64",
-                                      "--dump-line=no",
-                                      "--dump-before=_Fork",
-                                      "--dump-before=fork",
-                                      "--dump-before=vfork",
-                                      "--dump-before=posix_spawn@*",
-                                      "--dump-before=posix_spawnp@*",
-                                      "--dump-before=execve",
-                                      "--dump-before=execveat",
-                                      "--dump-before=fexecve"};
+/* Pages that are never written cost nothing. */
+enum { TABLE_BYTES = 1 << 28, LOG_BYTES = 1 << 20 };
+
+typedef struct shared_memory {
+    int descriptor;
+    size_t size;
+    void *bytes;
+} shared_memory;
+
+static shared_memory table, valgrind_log;
+static char *simulator_folder;
+
+/* Its size is sealed, so that no program can make our reads fault, or the log grow without end. */
+static void renew(shared_memory *memory, const char *name, size_t size) {
+    if (memory->bytes) {
+        munmap(memory->bytes, memory->size);
+        close(memory->descriptor);
+    }
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+        size = limit.rlim_cur;
+    if (size < sizeof(sim_table) + sizeof(sim_thread))
+        die("--simulate needs room for its counts: raise the file size limit, `ulimit -f`");
+    int created = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int descriptor = created < 0 ? -1 : fcntl(created, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    void *bytes = MAP_FAILED;
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)size) == 0 &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (bytes == MAP_FAILED)
+        die("cannot share memory with the simulator: %s", strerror(errno));
+    close(created);
+    *memory = (shared_memory){descriptor, size, bytes};
+}
+
+static pk_simulation this_run(void) {
+    return (pk_simulation){table.bytes, (table.size - sizeof(sim_table)) / sizeof(sim_thread)};
+}
+
+/* Processes that outlived the last run keep its table, and so stay out of this one. */
+void prepare_simulation(void) {
+    renew(&table, "papikit-counts", TABLE_BYTES);
+    renew(&valgrind_log, "papikit-log", LOG_BYTES);
+    pk_supervise_simulation(this_run());
+}
+
+void check_simulator(const setting *variables) {
+    simulator_folder = library_folder();
+    append(&simulator_folder, "/papikit/simulator");
+    char *tool = text_of("%s/papikit-simulator", simulator_folder);
+    if (access(tool, X_OK) != 0)
+        die("--simulate needs valgrind's development files when papikit is built: install "
+            "pkg-config and valgrind (Debian, conda-forge) or valgrind-tools-devel (Fedora), and "
+            "then build and install papikit again");
+    free(tool);
+    /* Valgrind preloads a library from there, and the loader splits its path at these. */
+    if (!strpbrk(simulator_folder, " :"))
+        return;
+    char *link = variables->scratch ? text_of("%s/simulator", variables->scratch) : NULL;
+    if (!link || strpbrk(link, " :") || symlink(simulator_folder, link) != 0)
+        die("cannot simulate from %s: its path has a space or a colon", simulator_folder);
+    free(simulator_folder);
+    simulator_folder = link;
+}
+
+static char *inherited_option(const char *option, const shared_memory *memory) {
+    fcntl(memory->descriptor, F_SETFD, 0);
+    return text_of("%s%d", option, memory->descriptor);
+}
+
+char **under_simulator(char **command) {
+    static char *const flags[] = {
+        "--tool=papikit",
+        "--quiet",
+        "--command-line-only=yes",
+        "--vgdb=no",
+        "--trace-children=yes",
+        "--fair-sched=try",
+        "--sigill-diagnostics=no",
+        "--max-threads=2048",
+#if defined(__aarch64__)
+        /* Counting between an exclusive load and its store can make that store fail forever. */
+        "--sim-hints=fallback-llsc",
+#endif
+    };
+    const char *given = getenv(ENV_VALGRIND_OPTIONS);
+    char *extra = text_of("%s", given ? given : "");
     size_t count = 0;
     while (command[count])
         count++;
-    char **words = allocated(calloc(COUNT(simulator) + 3 + count + 1, sizeof *words));
-    char **rest = mempcpy(words, simulator, sizeof simulator);
-    *rest++ = text_of("--callgrind-out-file=%s/out.%%p", folder);
-    *rest++ = text_of("--log-file=%s/log", folder);
-    *rest++ = "--";
-    memcpy(rest, command, count * sizeof *words);
+    char **words = allocated(calloc(COUNT(flags) + strlen(extra) + count + 5, sizeof *words));
+    words[0] = text_of("%s/launcher", simulator_folder);
+    char **next = mempcpy(words + 1, flags, sizeof flags);
+    for (char *flag; (flag = strsep(&extra, " \t\n"));)
+        if (*flag)
+            *next++ = flag;
+    *next++ = inherited_option(SIM_TABLE_OPTION, &table);
+    *next++ = inherited_option(SIM_LOG_OPTION, &valgrind_log);
+    *next++ = "--";
+    memcpy(next, command, count * sizeof *words);
+    setenv("VALGRIND_LIB", simulator_folder, 1);
+    /* Without this, release 1.0 of the core would count the simulator with hardware counters. With
+     * it, that core looks for dumps in a folder that cannot exist, and fails. */
+    setenv(PK_ENV_SIMULATION, "/dev/null", 1);
     return words;
 }
 
-int watch_dumps(const char *folder) {
-    int watcher = folder ? inotify_init1(IN_CLOEXEC | IN_NONBLOCK) : -1;
-    if (folder && (watcher < 0 || inotify_add_watch(watcher, folder, IN_CLOSE_WRITE) < 0))
-        die("cannot watch %s: %s", folder, strerror(errno));
-    return watcher;
+void add_simulated_threads(pk_node *whole) {
+    report_simulated_threads(whole, this_run());
 }
 
-/* Dumps are called out.PID.PART-THREAD, and the new program will number its parts from 1 again.
- * It takes callgrind far longer to start than it takes us to move these out of its way. */
-static void set_dumps_aside(const char *path, long pid) {
-    static unsigned serial;
-    char *pattern = text_of("out.%ld.[0-9]*-*", pid);
-    DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (fnmatch(pattern, entry->d_name, 0) != 0)
-            continue;
-        char *aside = text_of("out.%ld.exec%u%s", pid, serial++, strrchr(entry->d_name, '-'));
-        renameat(dirfd(folder), entry->d_name, dirfd(folder), aside);
-        free(aside);
-    }
-    if (folder)
-        closedir(folder);
-    free(pattern);
-}
-
-void keep_dumps(int watcher, const char *folder) {
-    _Alignas(struct inotify_event) char events[4096];
-    ssize_t length = read(watcher, events, sizeof events);
-    for (const char *at = events; at < events + (length > 0 ? length : 0);) {
-        const struct inotify_event *event = (const void *)at;
-        at += sizeof *event + event->len;
-        if (!event->len || fnmatch("out.*.[0-9]*-*", event->name, 0) != 0)
-            continue;
-        char *path = text_of("%s/%s", folder, event->name), *head = file_contents(path, NULL);
-        if (head && (strstr(head, "Trigger: --dump-before=exec") ||
-                     strstr(head, "Trigger: --dump-before=fexec")))
-            set_dumps_aside(folder, strtol(event->name + strlen("out."), NULL, 10));
-        free(head);
-        free(path);
-    }
-}
-
-/* Only the forking thread can be dumped before a fork, so a child that goes on without exec, and
- * ends with a second thread's dump, may be reporting that thread's past as its own. */
-static bool has_forked_threads(const char *path, pid_t root) {
-    pk_arena arena = {0};
-    pk_index with_threads = {0}, with_exec = {0};
-    DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        char *tail = NULL;
-        long pid =
-            strncmp(entry->d_name, "out.", 4) == 0 ? strtol(entry->d_name + 4, &tail, 10) : root;
-        if (pid != root && strncmp(tail, ".exec", 5) == 0)
-            pk_index_add(&arena, &with_exec, pk_intern_printf(&arena, "%ld", pid));
-        else if (pid != root && strcmp(tail, "-02") == 0)
-            pk_index_add(&arena, &with_threads, pk_intern_printf(&arena, "%ld", pid));
-    }
-    if (folder)
-        closedir(folder);
-    bool found = arena.failed;
-    PK_EACH (const pk_entry, suspect, with_threads.entries)
-        found |= !pk_index_find(&with_exec, suspect->key);
-    pk_arena_free(&arena);
-    return found;
-}
-
-void finish_simulation(pk_node *whole, const session *self, pid_t root, bool lost) {
-    const char *folder = self->setting->simulation;
-    char *path = text_of("%s/log", folder), *log = file_contents(path, NULL);
-    if (lost && log && *log)
-        pk_add_note(whole, "valgrind said: %.1000s", log);
-    if (self->options->per_thread)
-        pk_add_note(whole, "there are no per-thread figures under --simulate");
-    if (has_forked_threads(folder, root))
-        pk_lower_quality(
-            whole, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_ESTIMATED,
-            "a process with threads forked, and the simulator may have counted the earlier "
-            "work of its other threads again in each child");
-    empty_folder(folder);
-    free(path);
+void finish_simulation(pk_node *whole) {
+    const sim_table *counts = table.bytes;
+    pk_arena *arena = pk_arena_of(whole);
+    if (counts->valgrind_major)
+        PK_PUSH(arena, &pk_edit_facts(whole)->environment, pk_setting,
+                {pk_name(whole, "valgrind"),
+                 pk_intern_printf(arena, "%u.%u", counts->valgrind_major, counts->valgrind_minor)});
+    char *log = allocated(strndup(valgrind_log.bytes, valgrind_log.size));
+    report_simulation_gaps(whole, this_run(), log);
     free(log);
 }

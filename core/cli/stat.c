@@ -174,7 +174,8 @@ static _Noreturn void measure(session *self) {
     set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
     if (options->command[0])
         self->privileged = check_runnable(options) && !options->pid;
-    self->dumps = watch_dumps(self->setting->simulation);
+    if (options->simulate)
+        check_simulator(self->setting);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 
     outcome run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
@@ -225,7 +226,9 @@ int stat_command(char **words, bool as_papiex) {
                                       : describe_event(options.described, &options.counting);
     if (options.action == RUN)
         prepare_to_supervise();
-    self.setting = make_setting(&options);
+    self.setting = make_setting();
+    if (options.simulate)
+        prepare_simulation();
     int32_t status = open_totals(&options, &self.totals);
     if (options.action == TEST) {
         warn("%s", status ? papikit_error_message() : "the events can be counted together");

@@ -1,5 +1,7 @@
 /* Giving each counter to the first source that really counts it. */
 #include "../base/run.h"
+#include "../result/result.h"
+#include "../source/simulation.h"
 #include "count.h"
 
 #include <stdlib.h>
@@ -39,8 +41,6 @@ static bool is_offered(const pk_bank *bank, const pk_counter *counter, const pk_
 static void offer_around(pk_bank *bank, const pk_target *target, const pk_route *route) {
     for (size_t turn = 0; turn < route->count; turn++) {
         const pk_source *source = route->sources[turn];
-        if (source->id == PAPIKIT_SOURCE_VALGRIND && target->descendants)
-            continue;
         bool any = false;
         for (size_t i = 0; i < bank->count; i++) {
             pk_counter *counter = &bank->counters[i];
@@ -111,6 +111,9 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
         for (size_t i = route.count++; i > 0; i--)
             route.sources[i] = route.sources[i - 1];
         route.sources[0] = pk_valgrind_source();
+        status = papikit_environment_record(PK_SIMULATOR_SETTING, SIM_MODEL_NAME);
+        if (status == PAPIKIT_ENOMEM)
+            return status;
     }
     pk_bank *bank = pk_bank_allocate(count);
     if (!bank)

@@ -126,10 +126,6 @@ void pk_diagnose(pk_counter *counter, const pk_target *target, const pk_kernel_p
     if (!found.status && counter->reason)
         found = (verdict){counter->status == PAPIKIT_EPERM ? PAPIKIT_EPERM : PAPIKIT_ENOSUPP,
                           counter->reason};
-    if (!found.status && target->descendants && !pk_is_software(counter->event) &&
-        pk_is_simulated(target))
-        found = (verdict){PAPIKIT_ENOSUPP, "the simulator cannot count descendants that already "
-                                           "exist: simulate the whole command instead"};
     if (!found.status && pk_is_scheduler_event(counter->event) &&
         counter->asked == PAPIKIT_DOMAIN_USER)
         found = (verdict){PAPIKIT_ENOSUPP, "it happens only in the kernel, so user mode would "

@@ -172,6 +172,29 @@ static void note_environments(papikit_comparison *self, pk_list before, pk_list 
     pk_arena_end(&scratch, &self->arena.failed);
 }
 
+static bool has_simulated_counts(const pk_node *node) {
+    PK_EACH_VALUE (value, node)
+        if (value.source == PAPIKIT_SOURCE_VALGRIND)
+            return true;
+    PK_EACH_NODE (region, node->regions)
+        if (has_simulated_counts(region))
+            return true;
+    return false;
+}
+
+/* Release 1.0 recorded no environment, so note_environments() cannot see this difference. */
+static void note_callgrind(papikit_comparison *self, const pk_node *before, const pk_node *after) {
+    static const char callgrind[] = "callgrind (papikit 1.0)";
+    pk_list old = pk_facts_of(before)->environment, new = pk_facts_of(after)->environment;
+    const char *model = pk_setting_in(old.count ? old : new, PK_SIMULATOR_SETTING);
+    if (!model || (old.count && new.count) || !has_simulated_counts(old.count ? after : before))
+        return;
+    add_difference(self, PK_SIMULATOR_SETTING, old.count ? model : callgrind,
+                   old.count ? callgrind : model);
+    add_comparison_note(self, "warning: the two models count branches, loads and stores "
+                              "differently, so take a new baseline");
+}
+
 static const char *joined_command(pk_arena *arena, pk_list words) {
     pk_text line = {0};
     PK_EACH (const char *, word, words)
@@ -219,7 +242,9 @@ int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before, con
     const pk_facts *old = pk_facts_of(pk_whole_of(before)), *new = pk_facts_of(pk_whole_of(after));
     if (!status)
         status = check_all_work_is_seen(self, old, new);
-    if (!status)
-        note_both_sides(self, old, new);
-    return status;
+    if (status)
+        return status;
+    note_callgrind(self, pk_whole_of(before), pk_whole_of(after));
+    note_both_sides(self, old, new);
+    return PAPIKIT_OK;
 }

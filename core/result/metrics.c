@@ -11,6 +11,8 @@
 #define STALL(name, event) SHARE(name "_percent", event, TOT_CYC, "cycles")
 #define PER_THOUSAND(name, event)                                                                  \
     { name "_mpki", #event, "TOT_INS", 1000, "per 1,000 insn" }
+#define PER_ACCESS(name, event)                                                                    \
+    { name "_per_load_store", #event, "LST_INS", 1, "ops per load and store" }
 #define MISSES(name, event, accesses, of)                                                          \
     SHARE(name "_miss_percent", event, accesses, of), PER_THOUSAND(name, event)
 
@@ -32,6 +34,9 @@ static const struct metric_row {
     {"ops_per_vector", "FP_OPS", "VEC_INS", 1, "ops per vector insn"},
     {"sp_ops_per_vector", "SP_OPS", "VEC_SP", 1, "ops per vector insn"},
     {"dp_ops_per_vector", "DP_OPS", "VEC_DP", 1, "ops per vector insn"},
+    PER_ACCESS("ops", FP_OPS),
+    PER_ACCESS("sp_ops", SP_OPS),
+    PER_ACCESS("dp_ops", DP_OPS),
 
     INSTRUCTION_CLASS("branch", BR_INS),
     INSTRUCTION_CLASS("conditional_branch", BR_CN),
@@ -86,14 +91,23 @@ static const struct metric_row {
 };
 
 /* TOT_INS:u goes with TOT_CYC:u, or else with plain TOT_CYC. */
-static int64_t divisor_for(const pk_node *node, const char *event, const char *denominator) {
-    if (!denominator)
-        return node->elapsed_ns;
+static int64_t count_beside(const pk_node *node, const char *event, const char *denominator) {
     const char *domain = strchrnul(event, ':');
     char in_domain[32];
     snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, domain);
     bool takes_plain = strcmp(domain, ":u") == 0 && pk_position_of(node, in_domain) < 0;
     return pk_count_in(node, takes_plain ? denominator : in_domain);
+}
+
+static int64_t divisor_for(const pk_node *node, const char *event, const char *denominator) {
+    if (!denominator)
+        return node->elapsed_ns;
+    int64_t divisor = count_beside(node, event, denominator);
+    if (divisor != PK_ABSENT || strcmp(denominator, "LST_INS") != 0)
+        return divisor;
+    int64_t loads = count_beside(node, event, "LD_INS"),
+            stores = count_beside(node, event, "SR_INS");
+    return loads < 0 || stores < 0 ? PK_ABSENT : pk_capped_sum(loads, stores);
 }
 
 static bool derive(const pk_node *node, const pk_value *value, const struct metric_row *row,

@@ -243,6 +243,9 @@ PK_INTERNAL const char *pk_ranges_text(pk_arena *arena, pk_list ranges); /* "3, 
 
 /* ---- The environment ---- */
 
+/* Names the model behind simulated counts. */
+#define PK_SIMULATOR_SETTING "simulator"
+
 PK_INTERNAL void pk_add_environment(pk_node *whole);
 
 /* The variables that are set, of those that change what is run or counted, in order of name. */

@@ -207,32 +207,7 @@ PK_INTERNAL void pk_papi_forked(void);
 
 /* ---- Simulation ---- */
 
-/* Whether this target's counts come from callgrind. */
+/* Whether this target's counts come from the simulator. */
 PK_INTERNAL bool pk_is_simulated(const pk_target *target);
-
-/* The counts of a callgrind dump, in its order. */
-enum {
-    PK_IR,
-    PK_DR,
-    PK_DW,
-    PK_I1MR,
-    PK_D1MR,
-    PK_D1MW,
-    PK_ILMR,
-    PK_DLMR,
-    PK_DLMW,
-    PK_BC,
-    PK_BCM,
-    PK_BI,
-    PK_BIM,
-    PK_COSTS
-};
-typedef struct pk_dump {
-    int64_t costs[PK_COSTS];
-    long requester; /* the thread id in the request that caused it; else 0 */
-} pk_dump;
-
-/* Parses the head of a dump. False if it has no well-formed summary. */
-PK_INTERNAL bool pk_parse_dump(const char *text, pk_dump *dump);
 
 #endif

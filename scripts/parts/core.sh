@@ -2,9 +2,9 @@
 # The C library and the commands, installed under $prefix.
 
 core_commands=(cc)
-core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev)
+core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev valgrind)
 core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
-    valgrind linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
+    linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
     fonts-dejavu-core man-db libpfm4-dev)
 core_sources=(CMakeLists.txt core docs/man)
 
@@ -24,7 +24,8 @@ core_enter() {
     prepend CMAKE_PREFIX_PATH "$prefix"
 }
 
-# Without it, the tests against libpapi 7.2 report a skip.
+# Without these, the tests against libpapi 7.2 and the newest valgrind report a skip.
 core_prepare_tests() {
     conda_environment papi papi=7.2 jansson || true
+    conda_environment valgrind valgrind || true
 }

@@ -3,7 +3,7 @@
 
 haskell_commands=(ghc ghci runghc runhaskell ghc-pkg)
 haskell_packages=(ghc gcc libc6-dev pkg-config libpapi-dev libjansson-dev)
-haskell_test_packages=(cabal-install libghc-hspec-dev hlint git valgrind)
+haskell_test_packages=(cabal-install libghc-hspec-dev hlint git)
 haskell_sources=(papikit.cabal Setup.hs bindings/haskell core)
 
 haskell_database=$prefix/lib/haskell/package.conf.d

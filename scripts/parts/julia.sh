@@ -4,7 +4,7 @@
 
 julia_commands=(julia)
 julia_packages=()
-julia_test_packages=(valgrind)
+julia_test_packages=()
 command -v rustc >/dev/null || julia_test_packages+=(rustc rustfmt rust-clippy)
 command -v go >/dev/null || julia_test_packages+=(golang-go)
 julia_sources=(bindings/julia/Project.toml bindings/julia/src)
@@ -36,7 +36,7 @@ julia_build() {
         ln -s "$build/conda/julia/bin/julia" "$build/julia/bin/julia"
     fi
     julia_enter
-    # Code for this CPU would be rejected on callgrind's, and compiled again there for many minutes.
+    # Code for this CPU would be rejected on the simulator's, and compiled again there for many minutes.
     julia --startup-file=no --cpu-target=generic -e 'using Papikit'
 }
 

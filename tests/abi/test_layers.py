@@ -7,9 +7,11 @@ import shutil
 import pytest
 
 from support import ROOT, run
+from support.simulator import tool_flags
 
 LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "doctor"}
-# The other folders that each may include and call. All but preload also see the public headers.
+# The other folders that each may include and call. The library and the commands also see the
+# public headers, and the simulator's protocol.
 MAY_USE = {
     "base": set(),
     "source": {"base"},
@@ -21,7 +23,9 @@ MAY_USE = {
     "doctor": LIBRARY,
     "cli": LIBRARY | {"preload"},
     "preload": set(),
+    "simulator": set(),
 }
+LINKED_ALONE = {"preload", "simulator"}
 
 
 def sources(core, pattern="*.[ch]"):
@@ -36,7 +40,7 @@ def folder_of(name):
 
 def may_use(user, used):
     if used == "include":
-        return user != "preload"
+        return user not in LINKED_ALONE
     return used == user or used in MAY_USE[user]
 
 
@@ -44,7 +48,9 @@ def forbidden_includes(core):
     return [
         f"{name} includes {folder}/"
         for name, path in sources(core).items()
-        for folder in re.findall(r'#include "\.\./(\w+)/', path.read_text())
+        for folder in re.findall(
+            r'#include "\.\./(?!simulator/protocol\.h)(\w+)/', path.read_text()
+        )
         if not may_use(folder_of(name), folder)
     ]
 
@@ -71,7 +77,8 @@ def readers_of_run_variables(core):
 def symbols_of(source, scratch):
     """What the file defines and what it needs, when it is compiled alone."""
     compiled = scratch / "alone.o"
-    run("cc", "-D_GNU_SOURCE", "-Werror", "-c", source, "-o", compiled)
+    flags = tool_flags() if source.parent.name == "simulator" else []
+    run("cc", "-D_GNU_SOURCE", "-Werror", *flags, "-c", source, "-o", compiled)
     table = [line.split()[:2] for line in run("nm", "-gP", compiled).stdout.splitlines()]
     needed = {symbol for symbol, kind in table if kind == "U"}
     return {symbol for symbol, _ in table} - needed, needed

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import memory
+from bench import memory, simulator
 from support import ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -140,6 +140,9 @@ def main():
         command_costs(Path(folder))
     for name, peak, target in memory.rows():
         print(f"{name:66}{peak:7.1f} MB target {target} MB{', missed' * (peak > target)}")
+    print("The simulator, in processor time, beside cachegrind")
+    for row in simulator.rows():
+        show(*row)
 
 
 if __name__ == "__main__":

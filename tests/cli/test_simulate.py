@@ -1,20 +1,53 @@
-"""Counts from the simulator."""
+"""What the simulator counts."""
 
-import shutil
+import json
+import platform
+import re
+from pathlib import Path
 
 import pytest
 
-from support import PREFIX, c_program, machines, run
-from support.results import count
+from support import ROOT, c_program, cachegrind, machines, run, workload_library
+from support.results import count, document, value
+
+IS_X86 = platform.machine() == "x86_64"
+FUSED = ["-O3", "-ffp-contract=fast", *["-mavx2", "-mfma"] * IS_X86]
 
 
-def test_sets_samplers_and_regions_inside(stat):
-    program = c_program("tests/cli/programs/simulated.c", "-lpapikit")
-    first, second = (stat("--simulate", program) for _ in range(2))
+@pytest.fixture
+def inside():
+    return c_program("tests/cli/programs/simulated.c", "-lpapikit")
+
+
+def test_sets_samplers_and_regions_inside(stat, inside):
+    first, second = (stat("--simulate", inside, "sets") for _ in range(2))
     assert first.stdout == second.stdout
     assert 100000 <= count(first.result["regions"][0], "TOT_INS") <= 101000
-    # The totals keep what the program's own sets have read and deleted.
     assert count(first.result, "TOT_INS") > 3 * 6000000
+    assert first.result["complete"]
+
+
+@pytest.mark.parametrize("job", ["instructions", "scopes", "late-models", "lose-a-child"])
+def test_known_counts_inside(stat, inside, job):
+    stat("--simulate", "-e", "TOT_INS", inside, job)
+
+
+def test_two_copies_of_the_core_read_the_same_thread(stat):
+    work = f"""
+import ctypes, papikit
+library = ctypes.CDLL("libpapikit.so.1")
+loop = ctypes.CDLL("{workload_library()}").workload_run
+handle, counted = ctypes.c_uint64(), ctypes.c_int64()
+assert library.papikit_set_open(b"TOT_INS", None, ctypes.byref(handle)) == 0
+with papikit.counters("TOT_INS") as outer:
+    assert library.papikit_set_start(handle) == 0
+    loop(b"loop", ctypes.c_int64(5000000))
+    assert library.papikit_set_stop(handle, ctypes.byref(counted), ctypes.c_uint64(1)) == 0
+assert 10000000 < counted.value < outer["TOT_INS"] < 10200000
+print(outer.environment["simulator"])
+"""
+    done = stat("--simulate", "-e", "TOT_INS", "python3", "-S", "-c", work)
+    assert done.stdout.strip() == done.result["environment"]["simulator"]
 
 
 def test_whole_program_totals_need_no_permission(stat, subject):
@@ -27,29 +60,74 @@ def test_whole_program_totals_need_no_permission(stat, subject):
     assert instructions(3000000) - instructions(1000000) == 4000000
 
 
-def test_status_passes_and_a_killed_process_is_not_a_zero(stat):
-    assert stat("--simulate", "sh", "-c", "exit 3", check=False).returncode == 3
-    done = stat("--simulate", "sh", "-c", "sh -c 'kill -9 $PPID'; :", check=False)
-    assert (done.returncode, count(done.result, "TOT_INS")) == (-9, None)
+def test_repeated_runs_are_counted_apart(stat, subject):
+    done = stat("--simulate", "--repeat", 2, subject, "loop", 5000000)
+    first, second = done.result["totals"]["TOT_INS"]["samples"]
+    assert 10000000 < first == second < 10500000
 
 
-def test_what_is_not_modelled_or_installed_is_refused():
+@pytest.mark.parametrize(
+    ("name", "flags", "number"),
+    [
+        ("scalar", ["-fno-tree-vectorize", "-ffp-contract=off"], "double"),
+        ("vector", ["-O3", "-ffp-contract=off"], "double"),
+        ("fused", FUSED, "double"),
+        ("single", FUSED, "float"),
+    ],
+)
+def test_a_matrix_product_is_sixteen_million_operations(stat, name, flags, number):
+    if "-mfma" in flags and not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("/proc/cpuinfo lists no AVX2 with FMA")
+    source = "tests/cli/programs/matrix_product.c"
+    program = c_program(source, *flags, f"-DNUMBER={number}", name=f"matrix-{name}")
+    done = stat("--simulate", "-e", "FP_OPS,DP_OPS,SP_OPS,VEC_INS,FMA_INS,LD_INS,SR_INS", program)
+    counts = {event: entry["value"] for event, entry in done.result["totals"].items()}
+    doubles = 16000000 if number == "double" else 0
+    assert [counts["FP_OPS"], counts["DP_OPS"]] == [16000000, doubles]
+    assert counts["SP_OPS"] == 16000000 - doubles
+    assert (counts["VEC_INS"] > 0, counts["FMA_INS"] > 0) == (name != "scalar", flags == FUSED)
+    intensity = 16000000 / (counts["LD_INS"] + counts["SR_INS"])
+    shown = re.search(r"FP_OPS .* ([\d.]+) ops per load and store", done.stderr)
+    assert float(shown[1]) == pytest.approx(intensity, rel=0.01)
+
+
+def test_counts_agree_with_cachegrinds(stat):
+    """gzip is C that we did not write. Its start differs, by the length of its environment."""
+    sources = sorted(ROOT.glob("core/*/*.c"))
+    Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 3)
+    program = "gzip", "-9", "--keep", "--force", "text"
+    theirs = cachegrind.counts(*program)
+    names = {"TOT_INS": "Ir", "LD_INS": "Dr", "L1_ICM": "I1mr", "L1_LDM": "D1mr", "L1_STM": "D1mw"}
+    events = ",".join([*names, "L3_TCM", "BR_MSP"])
+    ours = stat("--simulate", "-e", events, *program).result
+    assert count(ours, "TOT_INS") == pytest.approx(theirs["Ir"], rel=0.0001)
+    for event, name in names.items():
+        assert count(ours, event) == pytest.approx(theirs[name], rel=0.01), event
+    last_level = theirs["ILmr"] + theirs["DLmr"] + theirs["DLmw"]
+    assert count(ours, "L3_TCM") == pytest.approx(last_level, rel=0.01)
+    assert count(ours, "BR_MSP") == pytest.approx(theirs["Bcm"] + theirs["Bim"], rel=0.05)
+
+
+def test_compare_says_when_the_baseline_is_callgrinds(stat):
+    instructions = count(stat("--simulate", "-e", "TOT_INS", "true").result, "TOT_INS")
+    old = document({"TOT_INS": value(instructions, "valgrind", quality="simulated")})
+    Path("old.json").write_text(json.dumps(old))
+
+    def said(*files):
+        return run("papikit", "compare", *files, "--fail-over", "TOT_INS=1").stdout
+
+    assert "it was callgrind (papikit 1.0), and is papikit model" in said("old.json", "stat.json")
+    assert "and is callgrind (papikit 1.0)" in said("stat.json", "old.json")
+    assert "simulator" not in said("stat.json", "stat.json") + said("old.json", "old.json")
+
+
+def test_what_is_not_modelled_is_refused():
     cycles = run("papikit", "stat", "--simulate", "-e", "TOT_CYC", "true", check=False)
     assert (cycles.returncode, "models only" in cycles.stderr) == (2, True)
     assert run("papikit", "stat", "--simulate", "no-such-command", check=False).returncode == 127
-    command = [PREFIX / "bin/papikit", "stat", "--simulate", shutil.which("true")]
-    assert "needs valgrind" in run(*command, env={"PATH": "/nowhere"}, check=False).stderr
 
 
-@pytest.mark.parametrize(("job", "loops"), [("loop-then-fork", 1), ("loop-then-exec", 3)])
-def test_work_before_a_fork_a_spawn_or_an_exec_counts_once(stat, subject, job, loops):
-    def instructions(n):
-        return count(stat("--simulate", subject, job, n).result, "TOT_INS")
-
-    assert abs(instructions(3000000) - instructions(1000000) - loops * 4000000) < 1000
-
-
-def test_a_fork_from_a_threaded_program_is_not_passed_off_as_right(stat, subject):
-    entry = stat("--simulate", subject, "thread-then-fork", "100").result["totals"]["TOT_INS"]
-    assert entry["quality"] == "estimated"
-    assert "threads forked" in entry["reason"]
+def test_under_the_command_of_release_1_0_presets_are_refused(inside):
+    """Hardware counters would count valgrind, and pass for exact."""
+    command = cachegrind.valgrind(), "-q", "--tool=none", inside, "refusal"
+    assert "upgrade" in run(*command, env={"PAPIKIT_RUN_SIMULATION": "dumps"}).stdout

@@ -1,6 +1,6 @@
 /* libFuzzer's entry to the parsers. FUZZ_TARGET chooses one. */
 #include "../../core/cli/cli.h"
-#include "../../core/source/source.h"
+#include "../../core/cli/simulation.h"
 
 #include <stdlib.h>
 
@@ -21,12 +21,6 @@ static void event_list(char *text, size_t size) {
         require(!papikit_set_value(set, 0, &value) && !papikit_set_find(set, value.event, &index));
         papikit_set_destroy(set);
     }
-}
-
-static void callgrind_dump(char *text, size_t size) {
-    pk_dump dump;
-    for (size_t i = 0; size && i < PK_COSTS && pk_parse_dump(text, &dump); i++)
-        require(dump.costs[i] >= 0);
 }
 
 static void arguments(char *text, size_t size) {
@@ -71,12 +65,33 @@ static void result_file(char *text, size_t size) {
     papikit_result_free(result);
 }
 
+/* Valgrind's log, a zero byte, and the table of counts, both of which a program can write to. */
+static void simulation(char *text, size_t size) {
+    enum { RECORDS = 8, TABLE_BYTES = sizeof(sim_table) + RECORDS * sizeof(sim_thread) };
+    pk_simulation run = {allocated(calloc(TABLE_BYTES, 1)), RECORDS};
+    size_t left = size - strnlen(text, size ? size - 1 : 0) - (size > 0);
+    memcpy(run.table, text + size - left, left < TABLE_BYTES ? left : TABLE_BYTES);
+    pk_supervise_simulation(run);
+    papikit_set set;
+    papikit_result *result = NULL;
+    const papikit_options options = {.size = sizeof options, .scope = PAPIKIT_SCOPE_COMMAND};
+    require(!papikit_set_open("TOT_INS,BR_NTK", &options, &set) && !papikit_set_start(set));
+    require(!papikit_set_stop(set, NULL, 0) && !papikit_set_result(set, &result));
+    report_simulated_threads(result, run);
+    report_simulation_gaps(result, run, text);
+    require(pk_finish_result(result, &result) == PAPIKIT_OK);
+    check_reloads(result);
+    papikit_result_free(result);
+    papikit_set_destroy(set);
+    free(run.table);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const struct {
         const char *name;
         void (*parse)(char *text, size_t size);
     } targets[] = {{"events", event_list},
-                   {"callgrind", callgrind_dump},
+                   {"simulation", simulation},
                    {"arguments", arguments},
                    {"results", result_file}};
     const char *chosen = getenv("FUZZ_TARGET");

@@ -10,7 +10,10 @@ from support.results import rank_of_job
 
 SEEDS = {
     "events": ["TOT_INS, page-faults:u,perf::CS:u=1:k=1", "sde:::a::b", "perf::CPU-CLOCK:period=1"],
-    "callgrind": ["desc: Trigger: Client Request: papikit 42\nevents: Ir\nsummary: 10 2 3\n"],
+    "simulation": [
+        "==1== Max number of threads is too low\n==1==    at 0x1: f\n\0\3"
+        + "\0\0\0\0\3\0\0\0" * 120
+    ],
     "arguments": ["-e\ncs\n-m100\n--repeat=3\n-UKqx\n--json\nf\n--pid\n1\n-M-k\n--\ntrue"],
     "results": [
         (ROOT / "tests/samples/version-1.json").read_text(),
@@ -26,7 +29,7 @@ def test_fuzz(target, tmp_path):
         "tests/fuzz/parsers.c",
         *("-O0", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
         *(ROOT / "core" / name for name in ["papikit.c", "cli/arguments.c", "cli/support.c"]),
-        ROOT / "core/source/callgrind_dump.c",
+        *("-DPK_INTERNAL=", *sorted(ROOT.glob("core/cli/simulation_*.c"))),
         *cores.LIBRARIES,
         compiler="clang",
     )

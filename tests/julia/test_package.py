@@ -90,7 +90,7 @@ def simulated_counts(load):
 
 @pytest.mark.stress
 def test_simulated_counts_repeat():
-    """Julia is slow under callgrind, so only the long run compiles there, in two processes."""
+    """Julia is slow in the simulator, so only the long run compiles there, in two processes."""
     folder = ROOT / "tests/julia"
     if LONG_STRESS:
         load = f'include(raw"{folder}/Simulated.jl")'

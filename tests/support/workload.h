@@ -68,6 +68,15 @@ __attribute__((always_inline)) static inline void run_loop(uint64_t n) {
 #endif
 }
 
+/* AVX-512 or SVE, as bytes, so that any assembler will do. */
+static inline void run_unsimulated_instruction(void) {
+#if defined(__aarch64__)
+    __asm__ volatile(".inst 0x65c10000"); /* fadd z0.d, z0.d, z1.d */
+#else
+    __asm__ volatile(".byte 0x62, 0xf1, 0xfd, 0x48, 0x58, 0xc1"); /* vaddpd %zmm1, %zmm0, %zmm0 */
+#endif
+}
+
 static inline int64_t thread_cpu_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);

@@ -98,19 +98,6 @@ int main(int argc, char **argv) {
         touch_pages(1000);
     } else if (IS("processes")) {
         start_processes(argv[0]);
-    } else if (IS("loop-then-exec")) {
-        run_loop((uint64_t)n);
-        if (system("true") == 0)
-            execv(argv[0],
-                  (char *[]){argv[0], argv[3] ? "loop" : "loop-then-exec", argv[2], "last", NULL});
-    } else if (IS("loop-then-fork")) {
-        run_loop((uint64_t)n);
-        if (fork() > 0)
-            wait(NULL);
-    } else if (IS("thread-then-fork")) {
-        touch_pages_on_a_thread(n);
-        if (fork() > 0)
-            wait(NULL);
     } else if (IS("on-request")) {
         while (puts("ready") >= 0 && fflush(stdout) == 0 && getchar() != EOF)
             touch_pages(n);

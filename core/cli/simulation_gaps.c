@@ -1,0 +1,137 @@
+/* The processes that the simulator did not follow to their end, and why. */
+#include "simulation.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#if defined(__x86_64__)
+#define WIDE_VECTORS "AVX-512"
+#define NARROWER_FLAGS "-mno-avx512f, or with -march=x86-64-v3 in place of -march=native"
+#define BASELINE_FLAG "-march=x86-64-v3"
+#else
+#define WIDE_VECTORS "SVE"
+#define NARROWER_FLAGS "-march=armv8-a in place of -march=native or -mcpu=native"
+#define BASELINE_FLAG "-march=armv8-a"
+#endif
+
+#define NEVER_STARTED                                                                              \
+    "the simulator could not start a program, and valgrind's reason is on standard error; it "     \
+    "needs a 64-bit program for this processor, and room for a file in TMPDIR"
+
+/* What a process's threads came to. */
+typedef struct process_fate {
+    pid_t pid;
+    uint32_t troubles, states; /* a bit for each sim_state */
+} process_fate;
+
+static bool had_state(const process_fate *fate, enum sim_state state) {
+    return fate->states >> state & 1;
+}
+
+static bool is_unfinished(const process_fate *fate) {
+    return fate->states & ~(1U << SIM_UNUSED | 1U << SIM_ENDED);
+}
+
+/* Why the totals lack some of the process's work, or NULL. `complaint` is valgrind's, or NULL. */
+static const char *shortfall_of(const process_fate *fate, const char *complaint) {
+    if (fate->troubles & SIM_WIDE_VECTORS)
+        return "the simulator cannot run " WIDE_VECTORS " instructions, and raised SIGILL at one: "
+               "compile with " NARROWER_FLAGS;
+    if (fate->troubles & SIM_UNKNOWN_INSTRUCTION)
+        return "the simulator raised SIGILL at an instruction that valgrind does not know: compile "
+               "with " BASELINE_FLAG ", or build papikit against a newer valgrind";
+    if (!is_unfinished(fate))
+        return NULL;
+    if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))
+        return "it outlived the program, and is counted only up to then: wait for it";
+    if (complaint)
+        return complaint;
+    if (had_state(fate, SIM_REPLACING))
+        return NEVER_STARTED;
+    if (had_state(fate, SIM_RUNNING))
+        return "it was killed outright while it ran, so the simulator lacks up to its last 100,000 "
+               "branches";
+    return NULL; /* It was killed in a system call, and all that it did is counted. */
+}
+
+static void add_process_gap(pk_node *whole, const char *reason, int64_t count) {
+    pk_add_gap(whole, (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = reason, .count = count},
+               PAPIKIT_SOURCE_VALGRIND);
+}
+
+static void lower_members(pk_list members, pid_t pid, const char *reason) {
+    PK_EACH_NODE (member, members)
+        if (member->pid == pid)
+            pk_lower_quality(member, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_ESTIMATED, reason);
+}
+
+/* Returns whether any gap quotes the complaint. */
+static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *complaint) {
+    size_t count = pk_simulated_threads(run);
+    process_fate *fates = allocated(calloc(count + 1, sizeof *fates));
+    for (size_t i = 0; i < count; i++) {
+        sim_thread record = simulated_thread(run, i);
+        process_fate *fate = &fates[record.process];
+        fate->pid = record.pid ? record.pid : fate->pid;
+        fate->troubles |= record.troubles;
+        fate->states |= 1U << (record.state <= SIM_ENDED ? record.state : SIM_RUNNING);
+    }
+    bool is_quoted = false;
+    for (const process_fate *fate = fates; fate < fates + count; fate++) {
+        if (fate->troubles & SIM_OLD_CORE)
+            pk_record_gap(whole,
+                          (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1,
+                                   .reason = "it carries papikit 1.0, whose sets and regions "
+                                             "cannot read this simulator: upgrade it"});
+        const char *reason = shortfall_of(fate, complaint);
+        if (!reason)
+            continue;
+        add_process_gap(whole, reason, 1);
+        lower_members(pk_facts_of(whole)->threads, fate->pid, reason);
+        lower_members(pk_facts_of(whole)->processes, fate->pid, reason);
+        is_quoted |= reason == complaint;
+    }
+    free(fates);
+    return is_quoted;
+}
+
+static int64_t occurrences(const char *text, const char *part) {
+    int64_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+static const char *complaint_in(pk_arena *arena, const char *log) {
+    const char *said = valgrind_said(arena, log), *cure = cure_for(log);
+    if (!*said)
+        return NULL;
+    return pk_intern_printf(arena, "the simulator's valgrind said \"%s\"%s%s", said,
+                            cure ? "; " : "", pk_or_empty(cure));
+}
+
+void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) {
+    const char *complaint = complaint_in(pk_arena_of(whole), log);
+    uint64_t claimed = run.table->claimed;
+    if (!claimed) {
+        const char *reason = complaint ? complaint : NEVER_STARTED;
+        pk_lower_quality(whole, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_NOT_COUNTED, reason);
+        add_process_gap(whole, reason, 1);
+        return;
+    }
+    bool is_quoted = add_process_gaps(whole, run, complaint);
+    /* Valgrind makes such an exec fail, and the process goes on without the program's work. */
+    int64_t refused = occurrences(log, "Can't execute setuid");
+    if (refused && complaint)
+        add_process_gap(whole, complaint, refused);
+    else if (complaint && !is_quoted)
+        pk_add_note(whole, "%s", complaint);
+    if (claimed > run.capacity)
+        pk_add_gap(whole,
+                   (pk_gap){"thread", PK_TOUCHES_TOTALS,
+                            .count = (int64_t)((claimed - run.capacity) & INT64_MAX),
+                            .reason = "the simulator's table is full: it holds a million threads, "
+                                      "or fewer under `ulimit -f`"},
+                   PAPIKIT_SOURCE_VALGRIND);
+}

@@ -1,0 +1,58 @@
+# The simulator: a valgrind tool, with what it needs to run where valgrind is not installed.
+# Without valgrind's development files it is left out, and `--simulate` says what to install.
+
+if(PKG_CONFIG_FOUND)
+  foreach(root ${PAPI_DIR} $ENV{PAPI_DIR} ${VALGRIND_DIR} $ENV{VALGRIND_DIR})
+    set(ENV{PKG_CONFIG_PATH} "${root}/lib/pkgconfig:$ENV{PKG_CONFIG_PATH}")
+  endforeach()
+  pkg_check_modules(valgrind QUIET valgrind>=3.19)
+endif()
+if(valgrind_FOUND)
+  foreach(name arch prefix libdir includedir valt_load_address)
+    pkg_get_variable(tool_${name} valgrind ${name})
+  endforeach()
+  set(platform ${tool_arch}-linux)
+  find_file(valgrind_preload vgpreload_core-${platform}.so NO_DEFAULT_PATH
+    PATHS ${tool_prefix}/libexec/valgrind ${tool_libdir}/valgrind)
+  set(archives ${tool_libdir}/valgrind/libcoregrind-${platform}.a
+    ${tool_libdir}/valgrind/libvex-${platform}.a)
+  file(GLOB found_archives ${archives})
+  list(LENGTH found_archives archive_count)
+endif()
+if(NOT valgrind_preload OR NOT archive_count EQUAL 2 OR NOT EXISTS ${tool_includedir}/libvex.h)
+  message(WARNING "Building without --simulate, which needs pkg-config, and valgrind 3.19 or later "
+    "with its development files: valgrind (Debian, conda-forge) or valgrind-tools-devel (Fedora).")
+  return()
+endif()
+
+# A tool has no C library and a fixed address, so flags that were meant for ordinary programs, such
+# as sanitizers and hardening, would break it.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${build_type})
+  set(CMAKE_${flags} "")
+endforeach()
+
+add_executable(papikit-simulator caches.c dead_writes.c decode_${tool_arch}.c emit.c instrument.c
+  main.c options.c predictor.c requests.c tally.c threads.c)
+set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
+  INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
+  INSTALL_RPATH_USE_LINK_PATH OFF)
+target_include_directories(papikit-simulator SYSTEM PRIVATE ${tool_includedir})
+target_compile_definitions(papikit-simulator PRIVATE VGA_${tool_arch}=1 VGO_linux=1
+  VGP_${tool_arch}_linux=1 VGPV_${tool_arch}_linux_vanilla=1)
+target_compile_options(papikit-simulator PRIVATE -O2 -fno-stack-protector -fno-builtin -fno-pie
+  -fno-strict-aliasing -Wno-unused-parameter $<$<STREQUAL:${tool_arch},arm64>:-mno-outline-atomics>)
+target_link_options(papikit-simulator PRIVATE -static -no-pie -nodefaultlibs -nostartfiles
+  LINKER:-u,_start LINKER:-Ttext-segment=${tool_valt_load_address} LINKER:--build-id=none
+  LINKER:--strip-debug LINKER:--wrap=vgPlain_di_notify_mmap)
+file(GLOB gcc_support ${tool_libdir}/valgrind/libgcc-sup-${platform}.a)
+target_link_libraries(papikit-simulator PRIVATE ${archives} gcc ${gcc_support})
+
+add_executable(simulator_launcher launcher.c)
+set_target_properties(simulator_launcher PROPERTIES OUTPUT_NAME launcher)
+target_compile_options(simulator_launcher PRIVATE -O2)
+
+set(destination ${CMAKE_INSTALL_LIBDIR}/papikit/simulator)
+install(TARGETS papikit-simulator simulator_launcher DESTINATION ${destination})
+install(PROGRAMS ${valgrind_preload} DESTINATION ${destination})
+install(FILES NOTICE DESTINATION ${destination})

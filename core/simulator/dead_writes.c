@@ -1,0 +1,80 @@
+/* Removing writes to registers that are overwritten before they are read.
+ *
+ * Valgrind would do this before a tool sees a block, and with it remove each load whose value is
+ * not used. We have it keep every write, count the loads, and then do the same. */
+#include "tool.h"
+
+#include <pub_tool_guest.h>
+
+/* For each byte of the registers: whether it is written later, before anything can read it. */
+static bool overwritten[sizeof(VexGuestArchState)];
+
+static void mark(Int offset, Int size, bool value) {
+    for (Int byte = offset; byte < offset + size; byte++)
+        overwritten[byte] = value;
+}
+
+static void keep_everything(void) {
+    VG_(memset)(overwritten, 0, sizeof overwritten);
+}
+
+/* A handler for a fault needs to know where it happened, and to walk the stack from there. */
+static void keep_for_a_fault(const VexGuestLayout *layout) {
+    mark(layout->offset_SP, layout->sizeof_SP, false);
+    mark(layout->offset_FP, layout->sizeof_FP, false);
+    mark(layout->offset_IP, layout->sizeof_IP, false);
+}
+
+static bool is_dead(Int offset, Int size) {
+    for (Int byte = offset; byte < offset + size; byte++)
+        if (!overwritten[byte])
+            return false;
+    return true;
+}
+
+static void note_reads(const IRExpr *value, const VexGuestLayout *layout) {
+    if (value->tag == Iex_Get)
+        mark(value->Iex.Get.offset, sizeofIRType(value->Iex.Get.ty), false);
+    else if (value->tag == Iex_GetI)
+        keep_everything();
+    else if (value->tag == Iex_Load)
+        keep_for_a_fault(layout);
+}
+
+void remove_dead_writes(IRSB *block, const VexGuestLayout *layout) {
+    keep_everything();
+    mark(layout->offset_IP, layout->sizeof_IP, true); /* Leaving the block sets it. */
+    for (Int i = block->stmts_used; i-- > 0;) {
+        const IRStmt *statement = block->stmts[i];
+        switch (statement->tag) {
+        case Ist_Put: {
+            Int size = sizeofIRType(typeOfIRExpr(block->tyenv, statement->Ist.Put.data));
+            if (is_dead(statement->Ist.Put.offset, size))
+                block->stmts[i] = IRStmt_NoOp();
+            mark(statement->Ist.Put.offset, size, true);
+            break;
+        }
+        case Ist_WrTmp:
+            note_reads(statement->Ist.WrTmp.data, layout);
+            break;
+        case Ist_Store:
+        case Ist_StoreG:
+        case Ist_LoadG:
+            keep_for_a_fault(layout);
+            break;
+        case Ist_Exit: {
+            bool sets_it_anyway = is_dead(layout->offset_IP, layout->sizeof_IP);
+            keep_everything();
+            mark(layout->offset_IP, layout->sizeof_IP, sets_it_anyway);
+            break;
+        }
+        case Ist_NoOp:
+        case Ist_IMark:
+        case Ist_AbiHint:
+        case Ist_PutI:
+            break;
+        default:
+            keep_everything();
+        }
+    }
+}

@@ -1,0 +1,158 @@
+/* Branches and floating-point arithmetic among x86-64 instructions. */
+#include "tool.h"
+
+enum opcode_map { ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A };
+
+/* In the order in which a VEX prefix encodes them. */
+enum simd_prefix { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2 };
+
+typedef struct encoding {
+    enum opcode_map map;
+    enum simd_prefix prefix;
+    bool has_vex, is_256_bits, has_w;
+    const UChar *opcode;
+} encoding;
+
+static bool is_prefix(UChar byte) {
+    bool is_rex = (byte & 0xf0) == 0x40, is_segment = (byte & 0xe7) == 0x26;
+    return is_rex || is_segment || (byte >= 0x64 && byte <= 0x67) || byte == 0xf0 || byte == 0xf2 ||
+           byte == 0xf3;
+}
+
+static encoding parse_vex(const UChar *code) {
+    bool is_long = code[0] == 0xc4;
+    UChar last = code[1 + is_long];
+    return (encoding){.map = is_long ? code[1] & 0x1f : MAP_0F,
+                      .prefix = last & 3,
+                      .has_vex = true,
+                      .is_256_bits = last & 4,
+                      .has_w = is_long && last & 0x80,
+                      .opcode = code + 2 + is_long};
+}
+
+static encoding parse(const UChar *code) {
+    enum { LONGEST = 15 };
+    encoding found = {0};
+    for (int i = 0; i < LONGEST && is_prefix(*code); i++, code++) {
+        if (*code == 0xf2 || *code == 0xf3)
+            found.prefix = *code == 0xf2 ? PREFIX_F2 : PREFIX_F3;
+        else if (*code == 0x66 && !found.prefix)
+            found.prefix = PREFIX_66;
+    }
+    if (*code == 0xc4 || *code == 0xc5)
+        return parse_vex(code);
+    if (*code == 0x0f) {
+        found.map = MAP_0F;
+        code++;
+        if (*code == 0x38 || *code == 0x3a)
+            found.map = *code++ == 0x38 ? MAP_0F38 : MAP_0F3A;
+    }
+    found.opcode = code;
+    return found;
+}
+
+static unsigned opcode_extension(const UChar *opcode) {
+    return opcode[1] >> 3 & 7;
+}
+
+static instruction decode_x87(const UChar *opcode) {
+    instruction found = {.precision = OTHER_PRECISION, .lanes = 1};
+    unsigned extension = opcode_extension(opcode);
+    bool is_comparison = extension == 2 || extension == 3;
+    bool is_conditional_move = *opcode == 0xda && opcode[1] >= 0xc0;
+    if (*opcode == 0xd9 && opcode[1] == 0xfa)
+        found.arithmetic = SIM_ROOTS;
+    else if (*opcode & 1 || is_comparison || is_conditional_move)
+        found.lanes = 0;
+    else if (extension == 1)
+        found.arithmetic = SIM_MULTIPLIES;
+    else
+        found.arithmetic = extension >= 6 ? SIM_DIVIDES : SIM_ADDS;
+    return found;
+}
+
+static branch_kind one_byte_branch(const UChar *opcode) {
+    if ((*opcode & 0xf0) == 0x70 || (*opcode & 0xfc) == 0xe0)
+        return CONDITIONAL;
+    if (*opcode == 0xe8 || *opcode == 0xe9 || *opcode == 0xeb)
+        return DIRECT;
+    if (*opcode == 0xc2 || *opcode == 0xc3)
+        return RETURN;
+    if (*opcode == 0xff && opcode_extension(opcode) >= 2 && opcode_extension(opcode) <= 5)
+        return INDIRECT;
+    return NO_BRANCH;
+}
+
+static instruction simd(const encoding *form, enum sim_cost arithmetic, bool is_double,
+                        bool is_scalar) {
+    unsigned lanes = (form->is_256_bits ? 32 : 16) / (is_double ? 8 : 4);
+    return (instruction){.arithmetic = arithmetic,
+                         .precision = is_double ? DOUBLE : SINGLE,
+                         .lanes = is_scalar ? 1 : lanes};
+}
+
+static instruction decode_0f(const encoding *form) {
+    bool is_double = form->prefix == PREFIX_66 || form->prefix == PREFIX_F2;
+    bool is_scalar = form->prefix == PREFIX_F3 || form->prefix == PREFIX_F2;
+    switch (*form->opcode) {
+    case 0x58: /* add */
+    case 0x5c: /* sub */
+        return simd(form, SIM_ADDS, is_double, is_scalar);
+    case 0x7c: /* hadd */
+    case 0x7d: /* hsub */
+    case 0xd0: /* addsub */
+        return simd(form, SIM_ADDS, form->prefix == PREFIX_66, false);
+    case 0x59: /* mul */
+        return simd(form, SIM_MULTIPLIES, is_double, is_scalar);
+    case 0x53: /* rcp */
+    case 0x5e: /* div */
+        return simd(form, SIM_DIVIDES, is_double, is_scalar);
+    case 0x51: /* sqrt */
+    case 0x52: /* rsqrt */
+        return simd(form, SIM_ROOTS, is_double, is_scalar);
+    default:
+        return (instruction){.branch = (*form->opcode & 0xf0) == 0x80 ? CONDITIONAL : NO_BRANCH};
+    }
+}
+
+static instruction decode_0f38(const encoding *form) {
+    unsigned row = *form->opcode >> 4, column = *form->opcode & 0xf;
+    bool is_fma3 = form->has_vex && row >= 0x9 && row <= 0xb && column >= 6;
+    if (!is_fma3)
+        return (instruction){0};
+    return simd(form, SIM_FUSED, form->has_w, column >= 8 && column & 1);
+}
+
+static instruction decode_0f3a(const encoding *form) {
+    UChar opcode = *form->opcode;
+    bool is_dot_product = opcode == 0x40 || opcode == 0x41;
+    bool is_fma4 = form->has_vex && (opcode & 0xe8) == 0x68;
+    if (!is_dot_product && !is_fma4)
+        return (instruction){0};
+    return simd(form, SIM_FUSED, opcode & 1, opcode & 2);
+}
+
+instruction decode(const UChar *code) {
+    encoding form = parse(code);
+    if (form.map == MAP_0F)
+        return decode_0f(&form);
+    if (form.map == MAP_0F38)
+        return decode_0f38(&form);
+    if (form.map == MAP_0F3A)
+        return decode_0f3a(&form);
+    if ((*form.opcode & 0xf8) == 0xd8)
+        return decode_x87(form.opcode);
+    return (instruction){.branch = one_byte_branch(form.opcode)};
+}
+
+uint32_t trouble_with(const UChar *code) {
+    encoding form = parse(code);
+    UChar opcode = *form.opcode;
+    bool is_trap = opcode == 0x0b || opcode == 0xb9 || opcode == 0xff; /* ud2, ud1, ud0 */
+    if (form.map == MAP_0F && !form.has_vex && is_trap)
+        return 0;
+    bool has_evex = form.map == ONE_BYTE && opcode == 0x62;
+    bool uses_mask_registers =
+        form.map == MAP_0F && form.has_vex && (opcode >> 4 == 0x4 || opcode >> 4 == 0x9);
+    return has_evex || uses_mask_registers ? SIM_WIDE_VECTORS : SIM_UNKNOWN_INSTRUCTION;
+}

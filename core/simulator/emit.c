@@ -1,0 +1,24 @@
+/* Appending to a block of flat IR, in which every operand is a constant or a temporary. */
+#include "tool.h"
+
+#include <pub_tool_machine.h>
+
+IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression) {
+    IRTemp temporary = newIRTemp(block->tyenv, type);
+    addStmtToIRSB(block, IRStmt_WrTmp(temporary, expression));
+    return IRExpr_RdTmp(temporary);
+}
+
+void emit_add(IRSB *block, uint64_t *counter, IRExpr *amount) {
+    IRExpr *address = mkIRExpr_HWord((HWord)counter);
+    IRExpr *before = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, address));
+    IRExpr *after = emit_value(block, Ity_I64, IRExpr_Binop(Iop_Add64, before, amount));
+    addStmtToIRSB(block, IRStmt_Store(Iend_LE, address, after));
+}
+
+void emit_call(IRSB *block, const HChar *name, void *helper, IRExpr **arguments, IRExpr *guard) {
+    IRDirty *call = unsafeIRDirty_0_N(0, name, VG_(fnptr_to_fnentry)(helper), arguments);
+    if (guard)
+        call->guard = guard;
+    addStmtToIRSB(block, IRStmt_Dirty(call));
+}

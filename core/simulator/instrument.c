@@ -1,0 +1,209 @@
+/* Adding the counting to a block as valgrind translates it.
+ *
+ * Costs that are known now are summed over each stretch of the block, and added where control can
+ * leave it. A block is one run of instructions from one address, so a counter for each function
+ * would go beside those additions, in settle(). */
+#include "tool.h"
+
+#include <pub_tool_threadstate.h>
+
+typedef struct translation {
+    IRSB *block;
+    uint32_t models;
+    uint32_t costs[SIM_COSTS]; /* of the stretch so far */
+    bool has_branched;
+    Addr fetched_line;
+    struct {
+        Addr address, next;
+        branch_kind branch; /* NO_BRANCH once it has been modelled */
+        IRExpr *loaded;     /* the address of its latest load, or NULL */
+        bool has_stored;
+    } current;
+} translation;
+
+static void settle(translation *self) {
+    bool branches =
+        self->costs[SIM_CONDITIONAL_BRANCHES] || self->costs[SIM_UNCONDITIONAL_BRANCHES];
+    emit_costs(self->block, self->costs, !self->has_branched);
+    self->has_branched |= branches;
+}
+
+static void count_arithmetic(translation *self, instruction decoded) {
+    unsigned operations = decoded.arithmetic == SIM_FUSED ? 2 * decoded.lanes : decoded.lanes;
+    self->costs[decoded.arithmetic]++;
+    self->costs[SIM_DOUBLE_OPERATIONS + decoded.precision] += operations;
+    self->costs[SIM_DOUBLE_VECTORS + decoded.precision] += decoded.lanes > 1;
+}
+
+/* `taken` is a word that is 0 or 1. */
+static void model_conditional(translation *self, IRExpr *taken) {
+    IRExpr *address = mkIRExpr_HWord(self->current.address);
+    if (self->models & SIM_DIRECTIONS)
+        emit_add(self->block, &slice_costs[SIM_TAKEN_BRANCHES], taken);
+    if (self->models & SIM_PREDICTOR)
+        EMIT_CALL(self->block, model_direction, mkIRExprVec_2(address, taken), NULL);
+    self->current.branch = NO_BRANCH;
+}
+
+/* A conditional branch has no exit if valgrind could tell its direction. */
+static void end_instruction(translation *self, IRExpr *next) {
+    IRExpr *address = mkIRExpr_HWord(self->current.address);
+    if (self->current.branch == CONDITIONAL) {
+        bool falls_through = eqIRAtom(next, mkIRExpr_HWord(self->current.next));
+        model_conditional(self, mkIRExpr_HWord(!falls_through));
+    } else if (self->current.branch == INDIRECT && self->models & SIM_PREDICTOR) {
+        EMIT_CALL(self->block, model_target, mkIRExprVec_2(address, next), NULL);
+    }
+}
+
+static void begin_instruction(translation *self, Addr address, UInt length) {
+    end_instruction(self, mkIRExpr_HWord(address));
+    /* One that valgrind could not decode has no length. */
+    instruction decoded = length ? decode((const UChar *)address) : (instruction){0};
+    self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch};
+    if (!length)
+        return;
+    self->costs[SIM_INSTRUCTIONS]++;
+    if (decoded.branch == CONDITIONAL)
+        self->costs[SIM_CONDITIONAL_BRANCHES]++;
+    else if (decoded.branch != NO_BRANCH)
+        self->costs[SIM_UNCONDITIONAL_BRANCHES]++;
+    if (decoded.lanes)
+        count_arithmetic(self, decoded);
+    /* Fetching from the line of the previous instruction changes nothing in the cache. */
+    Addr last_line = (address + length - 1) / LINE_BYTES;
+    if (self->models & SIM_CACHES && last_line != self->fetched_line)
+        EMIT_CALL(self->block, model_fetch,
+                  mkIRExprVec_2(mkIRExpr_HWord(address), mkIRExpr_HWord(length)), NULL);
+    self->fetched_line = last_line;
+}
+
+static IRExpr **access_arguments(IRExpr *address, Int size) {
+    return mkIRExprVec_2(address, mkIRExpr_HWord(size < LINE_BYTES ? (HWord)size : LINE_BYTES));
+}
+
+/* An instruction is one load, into however many valgrind has split it. */
+static void count_load(translation *self, IRExpr *address, Int size, IRExpr *guard) {
+    self->costs[SIM_LOADS] += !self->current.loaded;
+    self->current.loaded = address;
+    if (self->models & SIM_CACHES)
+        EMIT_CALL(self->block, model_load, access_arguments(address, size), guard);
+}
+
+static void count_store(translation *self, IRExpr *address, Int size, IRExpr *guard) {
+    self->costs[SIM_STORES] += !self->current.has_stored;
+    self->current.has_stored = true;
+    bool is_cached = self->current.loaded && eqIRAtom(self->current.loaded, address);
+    if (self->models & SIM_CACHES && !is_cached)
+        EMIT_CALL(self->block, model_store, access_arguments(address, size), guard);
+}
+
+static Int size_of(const translation *self, const IRExpr *value) {
+    return sizeofIRType(typeOfIRExpr(self->block->tyenv, value));
+}
+
+static void count_guarded_load(translation *self, const IRLoadG *load) {
+    IRType widened, loaded;
+    typeOfIRLoadGOp(load->cvt, &widened, &loaded);
+    count_load(self, load->addr, sizeofIRType(loaded), load->guard);
+}
+
+static void count_helper(translation *self, const IRDirty *helper) {
+    if (helper->mFx == Ifx_Read || helper->mFx == Ifx_Modify)
+        count_load(self, helper->mAddr, helper->mSize, helper->guard);
+    if (helper->mFx == Ifx_Write || helper->mFx == Ifx_Modify)
+        count_store(self, helper->mAddr, helper->mSize, helper->guard);
+}
+
+static void count_swap(translation *self, const IRCAS *swap) {
+    Int size = size_of(self, swap->dataLo) * (swap->dataHi ? 2 : 1);
+    count_load(self, swap->addr, size, NULL);
+    count_store(self, swap->addr, size, NULL);
+}
+
+static void count_exclusive(translation *self, const IRStmt *statement) {
+    IRExpr *address = statement->Ist.LLSC.addr, *stored = statement->Ist.LLSC.storedata;
+    if (stored)
+        count_store(self, address, size_of(self, stored), NULL);
+    else
+        count_load(self, address, size_of(self, IRExpr_RdTmp(statement->Ist.LLSC.result)), NULL);
+}
+
+static void count_exit(translation *self, const IRStmt *side_exit) {
+    /* Many vector instructions check their alignment, and all but never leave here. */
+    if (side_exit->Ist.Exit.jk == Ijk_SigSEGV || side_exit->Ist.Exit.jk == Ijk_SigBUS)
+        return;
+    settle(self);
+    if (self->current.branch != CONDITIONAL)
+        return;
+    IRExpr *taken = side_exit->Ist.Exit.guard;
+    if (side_exit->Ist.Exit.dst->Ico.U64 == self->current.next)
+        taken = emit_value(self->block, Ity_I1, IRExpr_Unop(Iop_Not1, taken));
+    model_conditional(self, emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
+}
+
+static void count_statement(translation *self, const IRStmt *statement) {
+    switch (statement->tag) {
+    case Ist_IMark:
+        begin_instruction(self, statement->Ist.IMark.addr, statement->Ist.IMark.len);
+        break;
+    case Ist_WrTmp: {
+        const IRExpr *value = statement->Ist.WrTmp.data;
+        if (value->tag == Iex_Load)
+            count_load(self, value->Iex.Load.addr, sizeofIRType(value->Iex.Load.ty), NULL);
+        break;
+    }
+    case Ist_Store:
+        count_store(self, statement->Ist.Store.addr, size_of(self, statement->Ist.Store.data),
+                    NULL);
+        break;
+    case Ist_StoreG: {
+        const IRStoreG *store = statement->Ist.StoreG.details;
+        count_store(self, store->addr, size_of(self, store->data), store->guard);
+        break;
+    }
+    case Ist_LoadG:
+        count_guarded_load(self, statement->Ist.LoadG.details);
+        break;
+    case Ist_Dirty:
+        count_helper(self, statement->Ist.Dirty.details);
+        break;
+    case Ist_CAS:
+        count_swap(self, statement->Ist.CAS.details);
+        break;
+    case Ist_LLSC:
+        count_exclusive(self, statement);
+        break;
+    case Ist_Exit:
+        count_exit(self, statement);
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_undecoded(Addr address) {
+    record_of(VG_(get_running_tid)())->troubles |= trouble_with((const UChar *)address);
+}
+
+IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
+                 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
+                 IRType host_word) {
+    translation self = {.block = deepCopyIRSBExceptStmts(original), .models = active_models()};
+    /* The loads stay until valgrind tidies up after us. */
+    remove_dead_writes(original, layout);
+    for (Int i = 0; i < original->stmts_used; i++) {
+        IRStmt *statement = original->stmts[i];
+        /* What comes before the first instruction is valgrind's own. */
+        if (self.current.address || statement->tag == Ist_IMark)
+            count_statement(&self, statement);
+        if (statement->tag != Ist_NoOp)
+            addStmtToIRSB(self.block, statement);
+    }
+    end_instruction(&self, original->next);
+    settle(&self);
+    if (original->jumpkind == Ijk_NoDecode)
+        EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
+                  NULL);
+    return self.block;
+}

@@ -1,0 +1,26 @@
+/* Starts the tool that lies beside it, for the command and at each exec of a simulated program.
+ * Valgrind has a launcher for this, but only where valgrind is installed. This is an ordinary
+ * program, and no part of the tool. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int count, char **words) {
+    (void)count;
+    /* The command sets this, and valgrind sets it again at each exec. */
+    const char *folder = getenv("VALGRIND_LIB");
+    if (!folder) {
+        fputs("papikit's simulator is run by `papikit stat --simulate`\n", stderr);
+        return 126;
+    }
+    char launcher[PATH_MAX], tool[PATH_MAX];
+    snprintf(launcher, sizeof launcher, "%s/launcher", folder);
+    snprintf(tool, sizeof tool, "%s/papikit-simulator", folder);
+    if (setenv("VALGRIND_LAUNCHER", launcher, 1) == 0)
+        execv(tool, words);
+    fprintf(stderr, "papikit: cannot run %s: %s\n", tool, strerror(errno));
+    return 126;
+}

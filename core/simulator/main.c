@@ -1,0 +1,41 @@
+/* Introducing the tool to valgrind. */
+#include "tool.h"
+
+#include <pub_tool_options.h>
+
+/* The linker sends valgrind's reading of symbols and debug information here. Counting needs none,
+ * it is most of a short run's time, and valgrind gives up on formats that are newer than itself.
+ * NOLINTNEXTLINE(bugprone-reserved-identifier) */
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own_files, Int descriptor) {
+    return 0;
+}
+
+static void start(void) {
+    /* Both of these put instructions in a block that may not be executed. */
+    VG_(clo_vex_control).guest_chase = False;
+    VG_(clo_vex_control).iropt_unroll_thresh = 0;
+    /* See dead_writes.c. */
+    VG_(clo_vex_control).iropt_register_updates_default = VexRegUpdAllregsAtEachInsn;
+    VG_(clo_px_file_backed) = VexRegUpdAllregsAtEachInsn;
+    protect_descriptors();
+    join_table();
+}
+
+static void finish(Int exit_status) {
+    leave_table();
+}
+
+static void introduce(void) {
+    VG_(details_name)("papikit");
+    VG_(details_version)(NULL);
+    VG_(details_description)("the simulator of `papikit stat --simulate`");
+    VG_(details_copyright_author)("This program includes valgrind, and is under the GNU GPL.");
+    VG_(details_bug_reports_to)("papikit's maintainers");
+    VG_(details_avg_translation_sizeB)(300);
+    VG_(basic_tool_funcs)(start, instrument, finish);
+    VG_(needs_client_requests)(answer_request);
+    declare_options();
+    follow_threads();
+}
+
+VG_DETERMINE_INTERFACE_VERSION(introduce)

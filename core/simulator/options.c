@@ -1,0 +1,87 @@
+/* The command line. Valgrind gives its own to each program that is executed, so editing it carries
+ * state across exec, whatever the program does to its environment or its user id. */
+#include "tool.h"
+#include "valgrind_core.h"
+
+#include <pub_tool_xarray.h>
+
+#include <pub_tool_clientstate.h>
+#include <pub_tool_libcprint.h>
+#include <pub_tool_vki.h>
+
+#define PREVIOUS_OPTION "--previous-record="
+#define LATE_MODELS_OPTION "--late-models="
+
+tool_options options = {.table_descriptor = -1, .previous = -1};
+
+typedef HChar option_text[48];
+
+static bool has_prefix(const HChar *word, const HChar *prefix) {
+    return VG_(strncmp)(word, prefix, VG_(strlen)(prefix)) == 0;
+}
+
+static bool read_number(const HChar *word, const HChar *prefix, Int *number) {
+    if (!has_prefix(word, prefix))
+        return false;
+    *number = (Int)VG_(strtoll10)(word + VG_(strlen)(prefix), NULL);
+    return true;
+}
+
+static Bool read_option(const HChar *word) {
+    return read_number(word, SIM_TABLE_OPTION, &options.table_descriptor) ||
+           read_number(word, PREVIOUS_OPTION, &options.previous) ||
+           read_number(word, LATE_MODELS_OPTION, &options.late_models);
+}
+
+static void print_usage(void) {
+    VG_(printf)("    none: `papikit stat --simulate` runs this tool\n");
+}
+
+void declare_options(void) {
+    VG_(needs_command_line_options)(read_option, print_usage, print_usage);
+}
+
+static HChar **find_option(const HChar *prefix) {
+    for (Word i = VG_(sizeXA)(VG_(args_for_valgrind)); i-- > 0;) {
+        HChar **word = VG_(indexXA)(VG_(args_for_valgrind), i);
+        if (has_prefix(*word, prefix))
+            return word;
+    }
+    return NULL;
+}
+
+/* `text` must last until the exec. */
+static void set_option(option_text text, const HChar *prefix, Int number) {
+    HChar **word = find_option(prefix);
+    VG_(snprintf)(text, sizeof(option_text), "%s%d", prefix, number);
+    if (word)
+        *word = text;
+    else
+        VG_(addToXA)(VG_(args_for_valgrind), &text);
+}
+
+static Int protect(option_text text, const HChar *prefix) {
+    HChar **word = find_option(prefix);
+    Int descriptor = -1;
+    if (!word || !read_number(*word, prefix, &descriptor) ||
+        VG_(fcntl)(descriptor, VKI_F_GETFD, 0) < 0) {
+        VG_(fmsg)("%s names no descriptor: run this tool with `papikit stat --simulate`\n", prefix);
+        VG_(exit)(1);
+    }
+    descriptor = VG_(safe_fd)(descriptor);
+    VG_(fcntl)(descriptor, VKI_F_SETFD, 0);
+    set_option(text, prefix, descriptor);
+    return descriptor;
+}
+
+void protect_descriptors(void) {
+    static option_text table_text, log_text;
+    options.table_descriptor = protect(table_text, SIM_TABLE_OPTION);
+    protect(log_text, SIM_LOG_OPTION);
+}
+
+void hand_options_on(uint32_t previous) {
+    static option_text previous_text, models_text;
+    set_option(previous_text, PREVIOUS_OPTION, (Int)previous);
+    set_option(models_text, LATE_MODELS_OPTION, options.late_models);
+}

@@ -1,0 +1,159 @@
+/* Answering the program's requests for counts. This work is not simulated, so a read adds the same
+ * few instructions however many threads it covers. */
+#include "tool.h"
+
+#include <pub_tool_vki.h>
+
+#include <callgrind.h>
+#include <pub_tool_aspacemgr.h>
+#include <pub_tool_libcfile.h>
+#include <pub_tool_libcprint.h>
+#include <pub_tool_transtab.h>
+
+static bool is_live(const sim_thread *record) {
+    return record->state != SIM_UNUSED && record->state != SIM_ENDED;
+}
+
+static bool covers_a_process(const sim_watch *watch) {
+    return watch->scope == SIM_SCOPE_PROCESS || watch->scope == SIM_SCOPE_DESCENDANTS;
+}
+
+/* Walks up the record's ancestors, for as long as the scope passes from parent to child. */
+static bool is_watched(const sim_watch *watch, uint32_t number) {
+    uint32_t process = table->threads[watch->root].process;
+    for (bool has_executed = false;;) {
+        const sim_thread *record = &table->threads[number];
+        if (number == watch->root)
+            return watch->scope != SIM_SCOPE_COMMAND || has_executed;
+        if (covers_a_process(watch) && record->process == process)
+            return true;
+        bool is_inherited = watch->scope == SIM_SCOPE_DESCENDANTS ||
+                            (watch->scope != SIM_SCOPE_THREAD && number >= watch->first_new);
+        if (record->parent >= number || (!is_inherited && record->origin != SIM_BY_EXEC))
+            return false;
+        has_executed |= record->origin == SIM_BY_EXEC;
+        number = record->parent;
+    }
+}
+
+typedef struct record_range {
+    uint32_t first, end;
+} record_range;
+
+static record_range candidates(const sim_watch *watch) {
+    if (watch->scope == SIM_SCOPE_THREAD && !watch->pid)
+        return (record_range){watch->root, watch->root + 1};
+    uint32_t first = covers_a_process(watch) ? table->threads[watch->root].process : watch->root;
+    return (record_range){first, records_in_use()};
+}
+
+static bool process_exists(int32_t pid) {
+    HChar path[32];
+    struct vg_stat unused;
+    VG_(snprintf)(path, sizeof path, "/proc/%d", pid);
+    return !sr_isError(VG_(stat)(path, &unused));
+}
+
+static bool was_cut_short(const sim_thread *record) {
+    if (record->troubles & (SIM_UNKNOWN_INSTRUCTION | SIM_WIDE_VECTORS))
+        return true;
+    bool is_busy = record->state == SIM_RUNNING || record->state == SIM_REPLACING;
+    return is_busy && !process_exists(record->pid) && is_live(record);
+}
+
+static enum sim_answer read_watch(sim_watch *watch) {
+    uint64_t costs[SIM_COSTS] = {0};
+    bool is_own = watch->scope == SIM_SCOPE_THREAD && !watch->pid;
+    bool is_incomplete = !is_own && table_has_overflowed();
+    record_range range = candidates(watch);
+    for (uint32_t number = range.first; number < range.end; number++) {
+        const sim_thread *record = &table->threads[number];
+        if (!is_watched(watch, number))
+            continue;
+        for (int cost = 0; cost < SIM_COSTS; cost++)
+            costs[cost] += record->costs[cost];
+        is_incomplete |= !is_own && was_cut_short(record);
+    }
+    for (uint32_t i = 0; i < watch->count; i++)
+        watch->totals[i].count = sim_evaluate(watch->totals[i].formula, costs);
+    return is_incomplete ? SIM_INCOMPLETE : SIM_OK;
+}
+
+static uint32_t find_target(const sim_watch *watch) {
+    for (uint32_t number = records_in_use(); number-- > 0;) {
+        const sim_thread *record = &table->threads[number];
+        if (is_live(record) && (covers_a_process(watch) ? record->pid : record->tid) == watch->pid)
+            return number;
+    }
+    return NO_RECORD;
+}
+
+static bool others_have_models(const sim_watch *watch, uint32_t own_process) {
+    record_range range = candidates(watch);
+    for (uint32_t number = range.first; number < range.end; number++) {
+        const sim_thread *record = &table->threads[number];
+        bool lacks_one = is_live(record) && watch->models & ~record->models;
+        if (lacks_one && record->process != own_process && is_watched(watch, number))
+            return false;
+    }
+    return true;
+}
+
+static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
+    watch->root = watch->pid ? find_target(watch) : record_number_of(thread);
+    watch->first_new = records_in_use();
+    if (watch->root == NO_RECORD)
+        return SIM_NO_SUCH_TARGET;
+    if (!others_have_models(watch, record_of(thread)->process))
+        return SIM_MODEL_IS_OFF;
+    if (watch->models & ~active_models()) {
+        record_late_models(watch->models);
+        VG_(discard_translations_safely)(0x1000, ~(SizeT)0xfff, "papikit");
+    }
+    watch->late_models = (uint32_t)options.late_models;
+    return SIM_OK;
+}
+
+static bool is_writable(Addr address, SizeT size) {
+    return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
+}
+
+static enum sim_answer serve_watch(ThreadId thread, UWord request, Addr address) {
+    sim_watch *watch = (sim_watch *)address;
+    if (!is_writable(address, sizeof *watch) ||
+        !is_writable(address, sizeof *watch + watch->count * sizeof *watch->totals))
+        return SIM_BAD_REQUEST;
+    if (request == SIM_REQUEST_OPEN)
+        return open_watch(thread, watch);
+    if (watch->root >= records_in_use())
+        return SIM_BAD_REQUEST;
+    if (request == SIM_REQUEST_START)
+        watch->first_new = records_in_use();
+    return read_watch(watch);
+}
+
+/* Release 1.0 of the core finds no dump, and fails. The command can then say why. */
+static void notice_old_core(ThreadId thread, Addr label) {
+    static const HChar its_label[] = "papikit ";
+    if (VG_(am_is_valid_for_client)(label, sizeof its_label - 1, VKI_PROT_READ) &&
+        VG_(memcmp)((const void *)label, its_label, sizeof its_label - 1) == 0)
+        record_of(thread)->troubles |= SIM_OLD_CORE;
+}
+
+Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
+    switch (words[0]) {
+    case SIM_REQUEST_HELLO:
+        *answer = SIM_OK;
+        return True;
+    case SIM_REQUEST_OPEN:
+    case SIM_REQUEST_START:
+    case SIM_REQUEST_READ:
+        *answer = serve_watch(thread, words[0], words[1]);
+        return True;
+    case VG_USERREQ__DUMP_STATS_AT:
+        notice_old_core(thread, words[1]);
+        return False;
+    default:
+        return False;
+    }
+}

@@ -1,0 +1,118 @@
+/* The simulator: a valgrind tool that counts what a program executes.
+ *
+ * Valgrind runs one thread of a process at a time, so nothing here needs a lock. The files below
+ * are in order: each calls only those above it. */
+#ifndef SIMULATOR_TOOL_H
+#define SIMULATOR_TOOL_H
+
+#include "protocol.h"
+
+#include <pub_tool_basics.h>
+
+#include <pub_tool_libcassert.h>
+#include <pub_tool_libcbase.h>
+#include <pub_tool_tooliface.h>
+
+#include <stdbool.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* ---- decode_amd64.c or decode_arm64.c: what an instruction is, from its bytes ----
+ *
+ * Valgrind's IR cannot say: it splits one instruction into many operations, merges equal ones, and
+ * has branches inside instructions that are none. */
+
+typedef enum branch_kind { NO_BRANCH, CONDITIONAL, DIRECT, INDIRECT, RETURN } branch_kind;
+typedef enum precision { DOUBLE, SINGLE, OTHER_PRECISION } precision; /* in the costs' order */
+
+typedef struct instruction {
+    branch_kind branch;
+    enum sim_cost arithmetic; /* from SIM_ADDS to SIM_ROOTS, if it has lanes */
+    precision precision;
+    unsigned lanes; /* 0 unless it is floating-point arithmetic */
+} instruction;
+
+/* For an instruction that valgrind has decoded, so that all its bytes can be read. */
+instruction decode(const UChar *code);
+
+/* For one that valgrind has not: a sim_trouble, or 0 if the program traps on purpose. */
+uint32_t trouble_with(const UChar *code);
+
+/* ---- emit.c: building IR ---- */
+
+IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression);
+void emit_add(IRSB *block, uint64_t *counter, IRExpr *amount);
+
+/* `guard` may be NULL. */
+void emit_call(IRSB *block, const HChar *name, void *helper, IRExpr **arguments, IRExpr *guard);
+#define EMIT_CALL(block, helper, arguments, guard)                                                 \
+    emit_call(block, #helper, (void *)(helper), arguments, guard)
+
+/* ---- tally.c: the running thread's costs in its present time slice ---- */
+
+extern uint64_t slice_costs[SIM_COSTS];
+
+/* Emits code that adds costs that are known at translation, and zeroes them. At most one call for
+ * a block may be `compact`. */
+void emit_costs(IRSB *block, uint32_t costs[SIM_COSTS], bool compact);
+
+/* Moves the slice's costs to `totals`. */
+void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run);
+
+/* ---- caches.c and predictor.c: the models, which translated code calls ---- */
+
+enum { LINE_BYTES = 64 };
+
+void model_fetch(Addr address, UWord size);
+void model_load(Addr address, UWord size);
+void model_store(Addr address, UWord size);
+void model_direction(Addr branch, UWord taken);
+void model_target(Addr branch, Addr target);
+
+/* ---- options.c: the command line, which valgrind hands on at each exec ---- */
+
+typedef struct tool_options {
+    Int table_descriptor;
+    Int previous;    /* the record of the thread that called exec, or -1 */
+    Int late_models; /* those that an earlier program started */
+} tool_options;
+
+extern tool_options options;
+
+void declare_options(void);
+
+/* Puts the table's and the log's descriptors where the program cannot close them. */
+void protect_descriptors(void);
+void hand_options_on(uint32_t previous);
+
+/* ---- threads.c: each thread's record in the table ---- */
+
+enum { NO_RECORD = INT32_MAX };
+
+extern sim_table *table;
+
+void follow_threads(void);
+void join_table(void);
+void leave_table(void);
+uint32_t records_in_use(void);
+bool table_has_overflowed(void);
+uint32_t record_number_of(ThreadId thread); /* or NO_RECORD */
+sim_thread *record_of(ThreadId thread);     /* a private one, if the table is full */
+uint32_t active_models(void);
+void record_late_models(uint32_t models);
+
+/* ---- dead_writes.c ---- */
+
+void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
+
+/* ---- instrument.c ---- */
+
+IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
+                 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
+                 IRType host_word);
+
+/* ---- requests.c ---- */
+
+Bool answer_request(ThreadId thread, UWord *words, UWord *answer);
+
+#endif

@@ -1,0 +1,14 @@
+/* What we use of valgrind's core beyond its installed headers. The tests build against the oldest
+ * and the newest valgrind that we support. */
+#ifndef SIMULATOR_VALGRIND_CORE_H
+#define SIMULATOR_VALGRIND_CORE_H
+
+#include <pub_tool_basics.h>
+
+/* Moves a descriptor to the range that valgrind hides from the program, and sets FD_CLOEXEC. */
+Int VG_(safe_fd)(Int descriptor);
+Int VG_(fcntl)(Int descriptor, Int command, Addr argument);
+SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int descriptor,
+                                               Off64T offset);
+
+#endif
