@@ -109,6 +109,7 @@
 #include "region/region_sum.c"
 #include "region/region_tally.c"
 #include "region/region_tree.c"
+#include "region/tasks.c"
 
 #include "profile/hotspots.c"
 #include "profile/hotspots_result.c"

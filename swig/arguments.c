@@ -18,29 +18,36 @@ PyObject *raise_status(int32_t status) {
     return raise_message(status, papikit_error_message());
 }
 
-const char *text_of(PyObject *string) {
+static const char *escaped_text(PyObject *string, PyObject **escaped, Py_ssize_t *size) {
+    if (!PyErr_ExceptionMatches(PyExc_UnicodeEncodeError))
+        return NULL;
+    PyErr_Clear();
+    *escaped = PyUnicode_AsEncodedString(string, "utf-8", "backslashreplace");
+    if (!*escaped)
+        return NULL;
+    *size = PyBytes_GET_SIZE(*escaped);
+    return PyBytes_AS_STRING(*escaped);
+}
+
+const char *text_of(PyObject *string, PyObject **escaped) {
+    *escaped = NULL;
     if (!PyUnicode_Check(string)) {
         PyErr_Format(PyExc_TypeError, "a name must be a str, not %s", Py_TYPE(string)->tp_name);
         return NULL;
     }
     Py_ssize_t size;
     const char *text = PyUnicode_AsUTF8AndSize(string, &size);
+    if (!text)
+        text = escaped_text(string, escaped, &size);
     if (text && strlen(text) != (size_t)size) {
+        Py_CLEAR(*escaped);
         PyErr_Format(PyExc_ValueError, "the name %.100R holds a NUL character", string);
         return NULL;
     }
     return text;
 }
 
-static bool append_event(event_list *list, size_t *used, PyObject *event) {
-    const char *name = text_of(event);
-    if (!name)
-        return false;
-    /* The core would skip it, and count the default events if that left none. */
-    if (name[0] <= ',' && name[strspn(name, " \t\r\n,")] == '\0') {
-        raise_message(PAPIKIT_ENOEVNT, "an event's name is empty");
-        return false;
-    }
+static bool append_name(event_list *list, size_t *used, const char *name) {
     size_t length = strlen(name), needed = *used + length + 1;
     if (needed > sizeof list->room) {
         char *grown = PyMem_Realloc(list->heap, needed);
@@ -60,16 +67,41 @@ static bool append_event(event_list *list, size_t *used, PyObject *event) {
     return true;
 }
 
+static bool append_event(event_list *list, size_t *used, PyObject *event) {
+    PyObject *escaped;
+    const char *name = text_of(event, &escaped);
+    if (!name)
+        return false;
+    /* The core would skip it, and count the default events if that left none. */
+    bool empty = name[0] <= ',' && name[strspn(name, " \t\r\n,")] == '\0';
+    if (empty)
+        raise_message(PAPIKIT_ENOEVNT, "an event's name is empty");
+    bool appended = !empty && append_name(list, used, name);
+    Py_XDECREF(escaped);
+    return appended;
+}
+
+static bool use_whole_text(event_list *list, PyObject *events) {
+    PyObject *escaped;
+    const char *text = text_of(events, &escaped);
+    if (!escaped) {
+        list->text = text;
+        return text != NULL;
+    }
+    size_t used = 0;
+    bool copied = append_name(list, &used, text);
+    Py_DECREF(escaped);
+    return copied;
+}
+
 bool event_list_fill(event_list *list, PyObject *events) {
     list->heap = NULL;
     list->text = list->room;
     list->room[0] = '\0';
     if (!events || events == Py_None)
         return true;
-    if (PyUnicode_Check(events)) {
-        list->text = text_of(events);
-        return list->text != NULL;
-    }
+    if (PyUnicode_Check(events))
+        return use_whole_text(list, events);
     PyObject *items = PySequence_Fast(events, "events must be a str, an Event or a list of them");
     if (!items)
         return false;
@@ -110,7 +142,8 @@ static bool set_pid(int64_t *number, PyObject *pid) {
 }
 
 bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, PyObject *pid,
-                  PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc) {
+                  PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc,
+                  PyObject *descendants) {
     *options = (papikit_options){.size = sizeof *options};
     return choose(&options->scope, scope, papikit_scope_name,
                   "scope must be 'thread', 'children', 'process' or 'command'") &&
@@ -119,6 +152,7 @@ bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, P
            set_pid(&options->pid, pid) && set_flag(&options->flags, PAPIKIT_MULTIPLEX, multiplex) &&
            set_flag(&options->flags, PAPIKIT_SKIP_UNAVAILABLE, skip_unavailable) &&
            set_flag(&options->flags, PAPIKIT_SPLIT_GC, split_gc) &&
+           set_flag(&options->flags, PAPIKIT_DESCENDANTS, descendants) &&
            (!(options->flags & PAPIKIT_SPLIT_GC) || watch_collector());
 }
 

@@ -35,9 +35,10 @@ typedef struct {
 %extend Block {
     Block(PyObject *events = NULL, PyObject *scope = NULL, PyObject *domain = NULL,
           PyObject *pid = NULL, PyObject *multiplex = NULL, PyObject *skip_unavailable = NULL,
-          PyObject *split_gc = NULL) {
+          PyObject *split_gc = NULL, PyObject *descendants = NULL) {
         papikit_options options;
-        if (!options_fill(&options, scope, domain, pid, multiplex, skip_unavailable, split_gc))
+        if (!options_fill(&options, scope, domain, pid, multiplex, skip_unavailable, split_gc,
+                          descendants))
             return NULL;
         return owned_set_open(events, &options);
     }

@@ -12,9 +12,10 @@
 %ignore papikit_event_at;
 %ignore papikit_event_find;
 %ignore papikit_task_switch;
-%ignore papikit_region_begin;
-%ignore papikit_region_end;
-%ignore papikit_region_discard;
+%ignore papikit_task_region_begin;
+%ignore papikit_task_region_end;
+%ignore PAPIKIT_UNKNOWN_TASK;
+%rename("$ignore", regextarget=1) "^papikit_region_";
 %ignore papikit_set_elapsed_ns;
 %ignore papikit_result_merge;
 %ignore papikit_environment_record;
@@ -24,8 +25,8 @@
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
 
-/* A region's failure goes into the notes of its result, and a set may be closed twice. */
-%typemap(out) int32_t papikit_region_pause, int32_t papikit_set_destroy
+/* A set may be closed twice, and a task is kept whether or not it has regions open. */
+%typemap(out) int32_t papikit_set_destroy, int32_t papikit_task_suspend
     "(void)$1; $result = SWIG_Py_Void();";
 
 %plain_number(papikit_format_for)
@@ -54,6 +55,11 @@ struct papikit_comparison {};
 struct papikit_rows {};
 %extend papikit_rows {
     ~papikit_rows() { papikit_rows_free($self); }
+}
+
+struct papikit_task {};
+%extend papikit_task {
+    ~papikit_task() { papikit_task_free($self); }
 }
 
 %rename(region_begin) enter_region;

@@ -13,8 +13,10 @@
 PyObject *raise_status(int32_t status);
 PyObject *raise_message(int32_t status, const char *message);
 
-/* A str's UTF-8, which lasts as long as the str. One that holds a NUL is refused. */
-const char *text_of(PyObject *string);
+/* A str's UTF-8, which lasts as long as the str. One that holds a NUL is refused. A lone surrogate,
+ * which UTF-8 cannot hold, is spelled as in a repr: the text then belongs to `*escaped`, a new
+ * reference that is otherwise NULL. */
+const char *text_of(PyObject *string, PyObject **escaped);
 
 /* None, a str or an iterable of them, as the core's comma-separated list. PyMem_Free `heap`
  * afterwards, on failure too. */
@@ -28,7 +30,8 @@ bool event_list_fill(event_list *list, PyObject *events);
 
 /* NULL and None stand for the defaults. */
 bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, PyObject *pid,
-                  PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc);
+                  PyObject *multiplex, PyObject *skip_unavailable, PyObject *split_gc,
+                  PyObject *descendants);
 
 /* Stores a dict's values in a struct's fields, as PyArg_ParseTupleAndKeywords would. */
 bool fields_fill(PyObject *dict, const char *format, char **names, ...);
@@ -80,7 +83,7 @@ papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepar
 /* ---- regions.c ---- */
 
 typedef struct Region {
-    PyObject *name;
+    PyObject *owner; /* of the text */
     const char *text;
 } Region;
 

@@ -1,45 +1,42 @@
-/* Regions, and the check that each ends in the task that began it. */
+/* Regions, and which task begins and ends each. */
 #include "glue.h"
 
 Region *region_new(PyObject *name) {
-    const char *text = text_of(name);
+    PyObject *escaped;
+    const char *text = text_of(name, &escaped);
     if (!text)
         return NULL;
     Region *region = PyMem_Malloc(sizeof *region);
     if (!region) {
+        Py_XDECREF(escaped);
         PyErr_NoMemory();
         return NULL;
     }
-    Py_INCREF(name);
-    *region = (Region){.name = name, .text = text};
+    if (!escaped)
+        Py_INCREF(name);
+    *region = (Region){.owner = escaped ? escaped : name, .text = text};
     return region;
 }
 
 void region_free(Region *region) {
-    Py_DECREF(region->name);
+    Py_DECREF(region->owner);
     PyMem_Free(region);
 }
 
-/* The header's limit on nesting. */
-enum { DEEPEST = 128 };
-
-/* Tasks that take turns inside regions of one name would each end another's call, and the core,
- * which sees only names, could not tell. Every task has a contextvars.Context of its own. */
-static _Thread_local const void *task_at[DEEPEST];
+/* Every task has a contextvars.Context of its own, and `context_ver` counts the changes of context.
+ * A thread's own context is made on demand, and only the thread refers to it. */
+static uint64_t current_task(const PyThreadState *thread) {
+    bool entered = thread->context && Py_REFCNT(thread->context) > 1;
+    return entered ? (uintptr_t)thread->context : 0;
+}
 
 void enter_region(const char *name) {
     rehearse_exit();
-    uint64_t depth = papikit_region_depth();
-    if (depth < DEEPEST)
-        task_at[depth] = PyThreadState_Get()->context;
-    papikit_region_begin(name);
+    const PyThreadState *thread = PyThreadState_Get();
+    papikit_task_region_begin(name, current_task(thread), thread->context_ver);
 }
 
 void leave_region(const char *name) {
-    uint64_t innermost = papikit_region_depth() - 1;
-    const void *began_in = innermost < DEEPEST ? task_at[innermost] : NULL;
-    if (began_in && began_in != PyThreadState_Get()->context)
-        papikit_region_discard(name, "it overlapped another task's; decorate with @region");
-    else
-        papikit_region_end(name);
+    const PyThreadState *thread = PyThreadState_Get();
+    papikit_task_region_end(name, current_task(thread), thread->context_ver);
 }

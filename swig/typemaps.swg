@@ -18,11 +18,11 @@
 
 /* ---- Inputs ---- */
 
-%typemap(in) const char * {
-    if (!($1 = (char *)text_of($input)))
+%typemap(in) const char * (PyObject *escaped = NULL) {
+    if (!($1 = (char *)text_of($input, &escaped)))
         SWIG_fail;
 }
-%typemap(freearg) const char * "";
+%typemap(freearg) const char * "Py_XDECREF(escaped$argnum);";
 
 %typemap(in) const char *path (PyObject *encoded = NULL) {
     if (!PyUnicode_FSConverter($input, &encoded))
@@ -48,10 +48,11 @@
 
 /* The keywords of `counters`, as a tuple. Other options come as a dict of their fields. */
 %typemap(in) const papikit_options * (papikit_options given) {
-    PyObject *scope, *domain, *pid, *multiplex, *skip_unavailable, *split_gc;
-    if (!PyArg_ParseTuple($input, "OOOOOO", &scope, &domain, &pid, &multiplex, &skip_unavailable,
-                          &split_gc) ||
-        !options_fill(&given, scope, domain, pid, multiplex, skip_unavailable, split_gc))
+    PyObject *scope, *domain, *pid, *multiplex, *skip_unavailable, *split_gc, *descendants;
+    if (!PyArg_ParseTuple($input, "OOOOOOO", &scope, &domain, &pid, &multiplex, &skip_unavailable,
+                          &split_gc, &descendants) ||
+        !options_fill(&given, scope, domain, pid, multiplex, skip_unavailable, split_gc,
+                      descendants))
         SWIG_fail;
     $1 = &given;
 }
@@ -70,6 +71,8 @@
          SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
 %returns(const papikit_result **, papikit_result *, SWIG_NewPointerObj(*$1, $*1_descriptor, 0))
 %returns(papikit_comparison **, papikit_comparison *,
+         SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
+%returns(papikit_task **, papikit_task *,
          SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
 
 %typemap(in, numinputs=0) (papikit_rows **rows, uint64_t *count) (papikit_rows *out, uint64_t n) {

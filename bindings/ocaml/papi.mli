@@ -156,15 +156,19 @@ module Options : sig
   val make :
     ?scope:scope -> ?domain:domain -> ?pid:int -> ?multiplex:bool ->
     ?skip_unavailable:bool -> ?split_gc:bool -> unit -> t
-    (** [make ()] is the defaults, and each argument departs from them.
-        - [scope] is [`Thread], or [`Process] when [pid] is given.
-        - [domain] is honoured or refused. Without it events count in user mode
-          where they can, and each {!Value.t} says what was counted.
-        - [pid] counts another process.
-        - [multiplex] lets events take turns on the counters, and estimates.
-        - [skip_unavailable] makes an event that cannot count [`Not_counted], where
-          it would be an error.
-        - [split_gc] fills in the [gc] of each {!Value.t}. *)
+  (** [make ()] is the defaults, and each argument departs from them.
+      - [scope] is [`Thread], or [`Process] when [pid] is given.
+      - [domain] is honoured or refused. Without it events count in user mode
+        where they can, and each {!Value.t} says what was counted.
+      - [pid] counts another process.
+      - [multiplex] lets events take turns on the counters, and estimates.
+      - [skip_unavailable] makes an event that cannot count [`Not_counted], where
+        it would be an error.
+      - [split_gc] fills in the [gc] of each {!Value.t}. *)
+
+  val descendants : t -> t
+  (** [descendants options] also counts the child processes that already exist,
+      and theirs. The scope of [options] must be [`Process]. *)
 end
 
 (** One event's count, and where it came from. *)
@@ -461,14 +465,34 @@ val hotspots :
     exit. *)
 
 val region : string -> (unit -> 'a) -> 'a
-(** [region name f] is [f ()], counted as a call of the region [name]. *)
+(** [region name f] is [f ()], counted as a call of the region [name]. Like a
+    scope, it counts nothing while an effect has [f] suspended. *)
 
 val region_begin : string -> unit
 (** [region_begin name] opens a region. *)
 
 val region_end : string -> unit
 (** [region_end name] closes the innermost region, which should be [name]. Calls
-    that end out of order are discarded and noted. *)
+    that end out of order are discarded and noted. So are those that fibers
+    interleave, and in a program that links Lwt, calls of one name that
+    [region_begin] has open together. *)
+
+(** A call of a region that is made of steps, for code that waits through
+    callbacks, as under Lwt. Only the steps are counted. *)
+module Region_call : sig
+  type t
+
+  val start : string -> t
+  (** [start name] is a new call of the region [name]. *)
+
+  val step : t -> (unit -> 'a) -> 'a
+  (** [step call f] is [f ()], counted as a part of [call] unless that is
+      finished. If [f] runs a step of another call, that step is left out. *)
+
+  val finish : t -> unit
+  (** [finish call] ends [call], once the step that it may be in is over. A call
+      that the garbage collector finds unfinished is discarded and noted. *)
+end
 
 val regions : ?reset:bool -> unit -> Report.t
 (** [regions ()] is the calls that have finished so far. [~reset:true] also clears
@@ -477,7 +501,7 @@ val regions : ?reset:bool -> unit -> Report.t
 val configure_regions : ?options:Options.t -> string list -> unit
 (** [configure_regions names] chooses the events of all regions, and clears their
     counts. It raises [Error (EISRUN, _)] while a region is open. Regions count
-    their own thread, and do not take [split_gc]. *)
+    their own thread, or the scope [`Process], and do not take [split_gc]. *)
 
 (** {1:sets Event sets} *)
 

@@ -39,7 +39,7 @@ let remembering spell =
 let join_presets = remembering spelling
 let join_names = remembering Fun.id
 
-let scope caller finish options events f =
+let plain_scope caller finish options events f =
   let set = scope_open caller options events in
   match
     scope_start caller set;
@@ -49,6 +49,14 @@ let scope caller finish options events f =
   with
   | outcome -> scope_close set; outcome
   | exception exn -> reraise_after scope_close set exn
+
+let scope caller finish options events f =
+  if Papi_tasks.in_unfollowed_fiber () then
+    Papi_tasks.follow (fun () -> plain_scope caller finish options events f)
+  else plain_scope caller finish options events f
+
+let following f =
+  if Papi_tasks.in_unfollowed_fiber () then Papi_tasks.follow f else f ()
 
 let with_counters events f =
   scope "Papi.with_counters" scope_counts None (join_presets events) f
@@ -62,7 +70,8 @@ let measure ?options names f =
 
 let with_eventset ?options names f =
   let set = scope_open "Papi.with_eventset" options (join_names names) in
-  Fun.protect ~finally:(fun () -> scope_close set) (fun () -> f set)
+  Fun.protect ~finally:(fun () -> scope_close set) @@ fun () ->
+  following (fun () -> f set)
 
 (* Samplers *)
 
@@ -100,7 +109,7 @@ let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
       counted_call sampler f;
       loop ()
   in
-  Fun.protect ~finally:(fun () -> sampler_free sampler) loop
+  Fun.protect ~finally:(fun () -> sampler_free sampler) (fun () -> following loop)
 
 let profile ?options ?(warmup = 0) ?(collect = false) names f =
   let plan = C.Sampling.make ~runs:1 ~warmup () in
@@ -121,17 +130,25 @@ let sample ?options ?(warmup = 0) ?(collect = false) ?runs ?budget names f =
 (* Regions *)
 
 external enter_region : string -> string -> unit = "papikit_ml_region_begin"
-external region_end : string -> unit = "papikit_ml_region_end"
+external leave_region : string -> unit = "papikit_ml_region_end"
+external region_begin : string -> unit = "papikit_ml_bare_region_begin"
+external region_end : string -> unit = "papikit_ml_bare_region_end"
+external look_for_lwt : unit -> unit = "papikit_ml_look_for_lwt"
 external configure : options -> string -> unit = "papikit_ml_configure_regions"
 external region_report : bool -> report = "papikit_ml_regions"
 
-let region_begin name = enter_region "Papi.region_begin" name
+let () = look_for_lwt ()
 
-let region name f =
+let plain_region name f =
   enter_region "Papi.region" name;
   match f () with
-  | result -> region_end name; result
-  | exception exn -> reraise_after region_end name exn
+  | result -> leave_region name; result
+  | exception exn -> reraise_after leave_region name exn
+
+let region name f =
+  if Papi_tasks.in_unfollowed_fiber () then
+    Papi_tasks.follow (fun () -> plain_region name f)
+  else plain_region name f
 
 let configure_regions ?options names = configure options (join_names names)
 

@@ -33,6 +33,9 @@ let make ?scope ?domain ?pid ?(multiplex = false) ?(skip_unavailable = false)
     ~domain:(Option.fold ~none:0 ~some:C.Domain.to_int domain)
     ~pid:(Int64.of_int pid)
 
+let descendants (options : t) =
+  { options with flags = options.flags lor C.Flag.to_int `Descendants }
+
 external collect : int -> unit = "papikit_ml_collect"
 
 let () = Callback.register "papikit.collect" collect

@@ -116,6 +116,7 @@ typedef struct pk_member {
     int32_t slot;       /* in the bank; -1 if it is being skipped */
     pk_reading base, counted;
     int64_t gc, gc_began;
+    bool switched; /* `counter` is labelled for a switch of tasks, unlike the bank's */
 } pk_member;
 
 /* Flags for the core's own sets, beside papikit_flag. */
@@ -145,7 +146,7 @@ typedef struct pk_set {
     bool at_origin; /* its members' bases are the bank's origin, and have yet to be copied */
     bool lost, in_gc;
     bool away; /* its thread is running another green thread, so its counts are frozen */
-    uint64_t task;
+    uint64_t task, short_turns;
     uint32_t flags;
     int32_t domain;
     pk_target target;
@@ -266,6 +267,21 @@ PK_INTERNAL int32_t pk_fail_lost(void);
 
 /* cleanup.c. Stops and frees the thread's sets that other threads have destroyed. */
 PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
+
+/* runtime_hooks.c. A switch adds microseconds to a task's counts, which matters once it has had
+ * this many turns that were this short. */
+enum { PK_SHORT_TURN_NS = 100000, PK_MANY_SHORT_TURNS = 10 };
+
+/* The running sets that were started during a task's turns. Resuming returns the
+ * task that was current, and the other two make that `outer` task current again. Suspending returns
+ * whether there are any. */
+PK_INTERNAL uint64_t pk_resume_sets_of(uint64_t task);
+PK_INTERNAL bool pk_suspend_sets_of(uint64_t task, uint64_t outer, bool short_turn);
+PK_INTERNAL void pk_hand_over_sets(uint64_t task, uint64_t outer);
+
+/* Between these two, the regions that this thread pauses are labelled with what that costs them. */
+PK_INTERNAL void pk_label_region_sets(bool switches_show);
+PK_INTERNAL void pk_unlabel_region_sets(void);
 
 /* membership.c */
 PK_INTERNAL int32_t pk_set_open(const char *events, const papikit_options *checked,

@@ -13,6 +13,8 @@ int32_t pk_fail_lost(void) {
 }
 
 static PK_COLD void follow_counter(pk_member *member, const pk_bank *bank) {
+    if (member->switched && bank->counters[member->slot].quality == PAPIKIT_QUALITY_EXACT)
+        return;
     member->counter = bank->counters[member->slot];
     if (member->counter.level)
         member->counted = bank->readings[member->slot];
@@ -161,6 +163,7 @@ PK_INLINE bool bind_members(pk_set *set, const pk_bank *bank, bool exclusive) {
             return false;
         if (member->slot >= 0) {
             member->counter = bank->counters[member->slot];
+            member->switched = false;
             hardware |= member->counter.hardware;
             bound++;
         }

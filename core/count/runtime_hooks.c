@@ -26,15 +26,90 @@ void papikit_gc_end(void) {
         mark_collection(thread, false);
 }
 
+static bool follows_tasks(const pk_set *set) {
+    return set->target.scope == PAPIKIT_SCOPE_THREAD && !set->target.pid &&
+           !(set->flags & PK_SET_PRIVATE);
+}
+
+static void set_away(pk_thread *thread, pk_set *set, bool away) {
+    if (away == set->away)
+        return;
+    pk_meter_read(thread, set);
+    set->away = away;
+}
+
 void papikit_task_switch(uint64_t task) {
     pk_thread *thread = pk_this_thread();
     thread->task = task;
-    for (pk_set *set = thread->running; set; set = set->next) {
-        bool away = set->task != task;
-        if (away == set->away || set->target.scope != PAPIKIT_SCOPE_THREAD || set->target.pid ||
-            set->flags & PK_SET_PRIVATE)
+    for (pk_set *set = thread->running; set; set = set->next)
+        if (follows_tasks(set))
+            set_away(thread, set, set->task != task);
+}
+
+static void label_member(pk_member *member, const char *reason) {
+    if (member->counter.quality != PAPIKIT_QUALITY_EXACT || member->counter.level)
+        return;
+    member->switched = true;
+    member->counter.quality = PAPIKIT_QUALITY_ESTIMATED;
+    member->counter.reason = reason;
+}
+
+/* Reading counters takes time and instructions, but faults no page and yields no processor. */
+static void label_switches(pk_set *set) {
+    for (pk_member *member = set->members; member < set->members + set->count; member++)
+        if (pk_is_clock(member->counter.event) || member->counter.hardware)
+            label_member(member, "it includes papikit's own work at many switches between tasks");
+}
+
+void pk_label_region_sets(bool switches_show) {
+    for (pk_set *set = pk_this_thread()->running; set; set = set->next) {
+        if (!(set->flags & PK_SET_PRIVATE))
             continue;
-        pk_meter_read(thread, set);
-        set->away = away;
+        for (size_t i = 0; set->target.scope == PAPIKIT_SCOPE_PROCESS && i < set->count; i++)
+            label_member(&set->members[i], "the region paused while its task waited, and lacks "
+                                           "what the process did meanwhile");
+        if (switches_show)
+            label_switches(set);
     }
+}
+
+void pk_unlabel_region_sets(void) {
+    /* The next reading then takes the bank's quality again. */
+    for (pk_set *set = pk_this_thread()->running; set; set = set->next)
+        for (size_t i = 0; set->flags & PK_SET_PRIVATE && i < set->count; i++)
+            set->members[i].switched = false;
+}
+
+uint64_t pk_resume_sets_of(uint64_t task) {
+    pk_thread *thread = pk_this_thread();
+    uint64_t outer = thread->task;
+    thread->task = task;
+    for (pk_set *set = thread->running; set; set = set->next)
+        if (set->task == task)
+            set_away(thread, set, false);
+    return outer;
+}
+
+bool pk_suspend_sets_of(uint64_t task, uint64_t outer, bool short_turn) {
+    pk_thread *thread = pk_this_thread();
+    bool found = false;
+    for (pk_set *set = thread->running; set; set = set->next) {
+        if (set->task != task || !follows_tasks(set))
+            continue;
+        set_away(thread, set, true);
+        set->short_turns += short_turn;
+        if (set->short_turns >= PK_MANY_SHORT_TURNS)
+            label_switches(set);
+        found = true;
+    }
+    thread->task = outer;
+    return found;
+}
+
+void pk_hand_over_sets(uint64_t task, uint64_t outer) {
+    pk_thread *thread = pk_this_thread();
+    for (pk_set *set = thread->running; set; set = set->next)
+        if (set->task == task)
+            set->task = outer;
+    thread->task = outer;
 }

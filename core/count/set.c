@@ -95,6 +95,7 @@ PK_HOT int32_t papikit_set_start(papikit_set handle) {
     pk_set_zero(set);
     set->lost = set->in_gc = set->away = false;
     set->task = thread->task;
+    set->short_turns = 0;
     set->thread = thread;
     atomic_store_explicit(&set->owner, pk_self(), memory_order_release);
     status = pk_meter_start(thread, set);

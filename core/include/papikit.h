@@ -208,7 +208,8 @@ PAPIKIT_API void papikit_gc_end(void);
 
 /* A runtime with green threads calls this when another of them takes over the calling thread, which
  * begins as task 0. A set in thread scope then counts only while the task that started it is the
- * current one. Pause the old task's regions first. Like the calls above, it never allocates. */
+ * current one. Like the calls above, it never allocates. It leaves regions alone: a papikit_task
+ * looks after both. */
 PAPIKIT_API void papikit_task_switch(uint64_t task);
 
 /* ---- Results --------------------------------------------------------------------------------- */
@@ -510,6 +511,43 @@ PAPIKIT_API int32_t papikit_regions_configure(const char *events, const papikit_
 /* The finished calls so far, summed and for each thread. With a non-zero `reset` they are also
  * cleared, and calls that are still open go into the next result. Safe while other threads run. */
 PAPIKIT_API int32_t papikit_regions_result(int32_t reset, papikit_result **result);
+
+/* ---- Tasks ----------------------------------------------------------------------------------- */
+
+/* A coroutine, a fiber or a green thread, whose runtime reports each switch. The regions that it
+ * begins are open only during its turns, inside whatever is open where it is resumed. Turns nest:
+ * a task may resume another, which is suspended first. It may move to another thread between turns.
+ *
+ * A switch adds some of papikit's own work to the task's clocks and hardware events. Once it has
+ * had 10 turns of under 0.1 ms while it measures, those are labelled as estimates. So is
+ * a region in the scope PROCESS, which misses the work between turns. Since 1.1. */
+typedef struct papikit_task papikit_task;
+
+/* Makes a suspended task. With a non-zero `owns_sets`, the sets in thread scope that it starts, a
+ * sampler's included, also count only during its turns. */
+PAPIKIT_API int32_t papikit_task_create(int32_t owns_sets, papikit_task **task);
+
+/* Begins a turn on the calling thread. This and the next two take NULL too. */
+PAPIKIT_API void papikit_task_resume(papikit_task *task);
+
+/* Ends the turn. Returns 1 if the task has regions or sets to come back to. If it returns 0, the
+ * task is as good as new, and may stand for another. */
+PAPIKIT_API int32_t papikit_task_suspend(papikit_task *task);
+
+/* During its turn, this ends the turn and leaves the task's regions and sets to whoever resumed it.
+ * Between turns, on any thread, it discards the task's unfinished calls. */
+PAPIKIT_API void papikit_task_free(papikit_task *task);
+
+/* For a runtime that cannot report switches. These are papikit_region_begin() and _end(), so a call
+ * counts all that its thread does meanwhile, but calls that tasks interleave are discarded: one
+ * that another task ends, one that waits inside another task's, and those of tasks around them.
+ *
+ * `task` is any number for the caller, or 0 for the thread's own code, whose regions may enclose
+ * tasks. `turn` is any number that differs after the caller may have waited. Where tasks cannot be
+ * told apart, pass PAPIKIT_UNKNOWN_TASK: calls of one name that are open together are discarded. */
+#define PAPIKIT_UNKNOWN_TASK UINT64_MAX
+PAPIKIT_API int32_t papikit_task_region_begin(const char *name, uint64_t task, uint64_t turn);
+PAPIKIT_API int32_t papikit_task_region_end(const char *name, uint64_t task, uint64_t turn);
 
 /* ---- Hotspots -------------------------------------------------------------------------------- */
 

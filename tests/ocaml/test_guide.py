@@ -17,6 +17,7 @@ GUIDE_OUTPUT = {
     "Read an event set": r"^step 3: \d+ faults$",
     "Profile and sample": r"^median \d+ ns$",
     "Name regions": r"(?s)solve.*sweep",
+    "Tasks": r"request\D+2\b",
     "See the collector's share": r"^collector: [1-9]\d*%$",
     "Find hotspots": r"fib",
     "Save and compare": r"^1 past the limit$",
@@ -37,7 +38,9 @@ def test_nothing_goes_untested():
 @pytest.mark.parametrize("section", GUIDE_OUTPUT)
 def test_guide(section, tmp_path):
     (tmp_path / "x.ml").write_text(SECTIONS[section])
-    run("ocamlfind", "ocamlopt", "-package", "papikit", "-linkpkg", "x.ml", cwd=tmp_path)
+    packages = "papikit,lwt.unix" if section == "Tasks" else "papikit"
+    command = ["ocamlfind", "ocamlopt", "-thread", "-package", packages, "-linkpkg", "x.ml"]
+    run(*command, cwd=tmp_path)
     assert re.search(GUIDE_OUTPUT[section], run("./a.out", cwd=tmp_path).stdout, re.M)
 
 

@@ -23,6 +23,7 @@ let () = Printf.printf "%Ld" (echo (Sampling.make ~appended:41L ())).appended
 
 def test_an_appended_field_reaches_the_internal_records(tmp_path):
     binding = tree_with_appended_field(tmp_path) / "bindings/ocaml"
+    shutil.copy(binding / "effects/ocaml4.ml", binding / "papi_effects.ml")
     names = [path.name for path in binding.glob("*.ml*")]
     ordered = run("ocamldep", "-sort", *names, cwd=binding).stdout.split()
     run("ocamlc", "-c", *WARNINGS, *ordered, cwd=binding)

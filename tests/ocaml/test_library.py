@@ -41,10 +41,21 @@ def test_units_on_ocaml_5(back_end, tmp_path):
     assert_every_case_passes(main, UNIT, tmp_path, conda_environment())
 
 
-def test_domains_and_effects(tmp_path):
-    sources = [ALCOTEST_STAND_IN, EXPECT, TESTS / "ocaml5/domains.ml"]
-    main = ocaml5_program("domains", *sources)
+@pytest.mark.parametrize(
+    ("name", "back_end"), [("domains", "native"), ("fibers", "native"), ("fibers", "bytecode")]
+)
+def test_domains_and_effects(name, back_end, tmp_path):
+    sources = [ALCOTEST_STAND_IN, EXPECT, TESTS / f"ocaml5/{name}.ml"]
+    main = ocaml5_program(f"{name}-{back_end}", *sources, bytecode=back_end != "native")
     assert_every_case_passes(main, sources, tmp_path, conda_environment())
+
+
+@BACK_ENDS
+def test_lwt(back_end, tmp_path):
+    sources = [EXPECT, TESTS / "lwt_tasks.ml"]
+    packages, bytecode = ["alcotest", "lwt.unix"], back_end != "native"
+    main = program(f"lwt-{back_end}", *sources, packages=packages, bytecode=bytecode)
+    assert_every_case_passes(main, sources, tmp_path)
 
 
 def test_a_program_for_ocaml_papi(tmp_path):

@@ -11,6 +11,7 @@ BINDING = ROOT / "bindings/ocaml"
 def test_library_has_no_warnings(tmp_path):
     for path in BINDING.glob("*.ml*"):
         shutil.copy(path, tmp_path)
+    shutil.copy(BINDING / "effects/ocaml4.ml", tmp_path / "papi_effects.ml")
     names = [path.name for path in tmp_path.iterdir()]
     ordered = run("ocamldep", "-sort", *names, cwd=tmp_path).stdout.split()
     run("ocamlc", "-c", *WARNINGS, *ordered, cwd=tmp_path)

@@ -9,6 +9,7 @@ import pytest
 
 import papikit
 from papikit import region, regions
+from support import workload_library
 
 pytestmark = pytest.mark.usefixtures("fresh_regions")
 
@@ -228,7 +229,93 @@ def test_tasks_that_overlap_in_one_region_are_reported_not_miscounted():
     outer = result.regions["main"].regions["request"]
     assert (result.regions["main"].calls, outer.calls, outer.discarded) == (1, 1, 1)
     assert (outer.regions["request"].calls, outer.regions["request"].discarded) == (0, 1)
-    assert any("@region" in note for note in result.notes)
+    assert any("another task" in note for note in result.notes)
+
+
+def test_tasks_that_interleave_are_discarded_though_they_end_in_order():
+    async def undecorated(name, waits):
+        with region(name):
+            for _ in range(waits):
+                await asyncio.sleep(0)
+
+    async def main(inner_waits):
+        await asyncio.gather(undecorated("slow", 3), undecorated("quick", inner_waits))
+
+    for inner_waits, calls in [(1, (0, 1)), (0, (1, 0))]:
+        asyncio.run(main(inner_waits))
+        slow = regions(reset=True).regions["slow"]
+        assert [(r.calls, r.discarded) for r in (slow, slow.regions["quick"])] == [calls] * 2
+
+
+def test_joblib_takes_every_kind_of_decorated_function(program):
+    done = program(f"""
+        import asyncio, pickle
+        from joblib import Parallel, delayed
+
+        def touch(pages):
+            ctypes.CDLL({str(workload_library())!r}).workload_run(b"touch", ctypes.c_int64(pages))
+
+        shared = papikit.region("block")
+        plain = papikit.region("plain")(touch)
+
+        @papikit.region
+        def generator(pages):
+            yield touch(pages)
+
+        @papikit.region
+        async def coroutine(pages):
+            touch(pages)
+
+        @papikit.region
+        async def stream(pages):
+            yield touch(pages)
+
+        async def drain(pages):
+            return [item async for item in stream(pages)], await coroutine(pages)
+
+        def job(pages):
+            papikit.configure_regions("PAGE_FAULTS")
+            with shared:
+                plain(pages), list(generator(pages)), asyncio.run(drain(pages))
+            inner = papikit.regions().regions["block"].regions
+            return os.getpid(), {{name: round(r["PAGE_FAULTS"], -2) for name, r in inner.items()}}
+
+        [(worker, counts)] = Parallel(n_jobs=2)([delayed(job)(1000)])
+        assert worker != os.getpid()
+        assert pickle.loads(pickle.dumps(generator)) is generator
+        print(sorted(counts), set(counts.values()))
+    """)
+    assert done.stdout == "['coroutine', 'generator', 'plain', 'stream'] {1000}\n"
+
+
+def test_a_lone_surrogate_in_a_name_is_spelled_out(touch):
+    name, spelled = "caf\udce9", r"caf\udce9"
+    with region(name):
+        touch(100)
+    region(name)(touch)(100)
+    list(region(name)(lambda: (yield touch(100)))())
+    papikit.region_begin(name)
+    papikit.region_end(name)
+    assert tree() == {spelled: (4, 300)}
+    text = json.dumps(regions().to_dict()).replace(r"caf\\udce9", name)
+    assert name in text
+    assert list(papikit.loads(text).regions) == [spelled]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        papikit.counters,
+        lambda name: papikit.counters([name]),
+        lambda name: papikit.EventSet().add(name),
+        lambda name: papikit.hotspots(int, name),
+        lambda name: papikit.compare(regions(), regions(), fail_over={name: 1}),
+        papikit.configure_regions,
+    ],
+)
+def test_a_lone_surrogate_in_an_event_is_like_any_wrong_name(use):
+    with pytest.raises(papikit.PapiError, match="udce9"):
+        use("caf\udce9")
 
 
 def test_names_stay_text():

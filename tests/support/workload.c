@@ -1,12 +1,62 @@
 #include "workload.h"
 
+#include <errno.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/socket.h>
+
+/* The two ends of a socket: orders go in at one, and are served at the other. */
+typedef struct worker {
+    bool started;
+    int ends[2];
+} worker;
+
+static void *serve_orders(void *argument) {
+    const worker *self = argument;
+    int64_t pages;
+    while (read(self->ends[1], &pages, sizeof pages) == sizeof pages) {
+        touch_pages(pages);
+        if (write(self->ends[1], &pages, sizeof pages) != sizeof pages)
+            break;
+    }
+    return NULL;
+}
+
+static bool start_thread(worker *self) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, serve_orders, self) == 0;
+}
+
+/* The child ends when its parent's end of the socket closes. */
+static bool start_child(worker *self) {
+    pid_t child = fork();
+    if (child == 0) {
+        close(self->ends[0]);
+        serve_orders(self);
+        _exit(0);
+    }
+    return child > 0;
+}
+
+static void touch_pages_in(worker *self, bool (*start)(worker *), int64_t pages) {
+    if (!self->started && (socketpair(AF_UNIX, SOCK_STREAM, 0, self->ends) != 0 || !start(self)))
+        abort();
+    self->started = true;
+    if (TEMP_FAILURE_RETRY(write(self->ends[0], &pages, sizeof pages)) != sizeof pages ||
+        TEMP_FAILURE_RETRY(read(self->ends[0], &pages, sizeof pages)) != sizeof pages)
+        abort();
+}
 
 int64_t workload_run(const char *name, int64_t n) {
     static _Atomic int64_t calls;
+    static worker warm_thread, warm_child;
     if (strcmp(name, "touch") == 0) {
         touch_pages(n);
+    } else if (strcmp(name, "worker") == 0) {
+        touch_pages_in(&warm_thread, start_thread, n);
+    } else if (strcmp(name, "child") == 0) {
+        touch_pages_in(&warm_child, start_child, n);
     } else if (strcmp(name, "thread") == 0) {
         touch_pages_on_a_thread(n);
     } else if (strcmp(name, "sleep") == 0) {

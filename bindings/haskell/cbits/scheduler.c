@@ -3,60 +3,10 @@
  * Without -threaded they all do, so each is a task of the core and every switch is passed on.
  * With -threaded a measurement has an OS thread to itself, and is one task while it borrows it. */
 #include <Rts.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "papikit.h"
 #include "runtime.h"
-
-/* ---- Regions of tasks that are not running --------------------------------------------------- */
-
-typedef struct parked_region {
-    struct parked_region *next;
-    uint64_t task;
-    char name[];
-} parked_region;
-
-enum { PARKING_LISTS = 4096 };
-
-/* Hashed by task. A task's outer regions come before its inner ones. */
-static parked_region *parked[PARKING_LISTS];
-
-static void park_regions(uint64_t task) {
-    parked_region **list = &parked[task % PARKING_LISTS];
-    for (uint64_t open = papikit_region_depth(); open > 0; open--) {
-        const char *name = papikit_region_name();
-        size_t bytes = strlen(name) + 1;
-        parked_region *region = malloc(sizeof *region + bytes);
-        if (region == NULL) {
-            papikit_region_discard(name, "memory ran out at a switch of Haskell threads");
-            continue;
-        }
-        region->next = *list;
-        region->task = task;
-        *list = region;
-        papikit_region_pause(memcpy(region->name, name, bytes));
-    }
-}
-
-static void resume_regions(uint64_t task) {
-    for (parked_region **link = &parked[task % PARKING_LISTS]; *link != NULL;) {
-        parked_region *region = *link;
-        if (region->task == task) {
-            *link = region->next;
-            papikit_region_begin(region->name);
-            free(region);
-        } else {
-            link = &region->next;
-        }
-    }
-}
-
-static void discard_open_regions(void) {
-    for (uint64_t open = papikit_region_depth(); open > 0; open--)
-        papikit_region_discard(papikit_region_name(), "its Haskell thread ended first");
-}
 
 void papikit_hs_skip_region(const char *name, const char *reason) {
     papikit_region_begin(name);
@@ -65,17 +15,78 @@ void papikit_hs_skip_region(const char *name, const char *reason) {
 
 /* ---- With -threaded -------------------------------------------------------------------------- */
 
+static _Thread_local papikit_task *borrower;
+
 void papikit_hs_borrow_thread(void) {
-    static _Atomic uint64_t loans;
-    papikit_task_switch(++loans);
+    papikit_task_create(true, &borrower);
+    papikit_task_resume(borrower);
 }
 
 void papikit_hs_return_thread(void) {
-    discard_open_regions();
-    papikit_task_switch(0);
+    papikit_task_suspend(borrower);
+    papikit_task_free(borrower);
+    borrower = NULL;
 }
 
 /* ---- Without -threaded ----------------------------------------------------------------------- */
+
+/* Only threads that wait with a region or a set open keep a record. The rest share one. */
+typedef struct task_record {
+    struct task_record *next;
+    uint64_t number;
+    papikit_task *task;
+} task_record;
+
+enum { WAITING_LISTS = 4096 };
+
+static task_record *waiting[WAITING_LISTS], *running, *spare;
+static uint64_t current_task;
+
+static task_record *take_record(uint64_t number) {
+    for (task_record **link = &waiting[number % WAITING_LISTS]; *link; link = &(*link)->next) {
+        task_record *record = *link;
+        if (record->number == number) {
+            *link = record->next;
+            return record;
+        }
+    }
+    task_record *record = spare;
+    spare = NULL;
+    if (record == NULL) {
+        record = malloc(sizeof *record);
+        /* As the runtime itself does when malloc fails. */
+        if (record == NULL || papikit_task_create(true, &record->task) != PAPIKIT_OK)
+            barf("papikit: out of memory at a switch of threads");
+    }
+    record->number = number;
+    return record;
+}
+
+static void end_turn(bool thread_finished) {
+    task_record *record = running;
+    if (record == NULL)
+        return;
+    running = NULL;
+    bool measuring = papikit_task_suspend(record->task);
+    if (measuring && !thread_finished) {
+        record->next = waiting[record->number % WAITING_LISTS];
+        waiting[record->number % WAITING_LISTS] = record;
+    } else if (!measuring && spare == NULL) {
+        spare = record;
+    } else {
+        papikit_task_free(record->task);
+        free(record);
+    }
+}
+
+static void switch_to(uint64_t task) {
+    if (task == current_task && running != NULL)
+        return;
+    end_turn(false);
+    current_task = task;
+    running = take_record(task);
+    papikit_task_resume(running->task);
+}
 
 /* C calls Haskell on a new Haskell thread, which carries on the task that called C. So does main,
  * which is task 0. */
@@ -86,7 +97,6 @@ typedef struct callback {
 } callback;
 
 static const callback *callbacks;
-static uint64_t current_task;
 
 static uint64_t thread_number(StgTSO *thread) {
     return (uint64_t)rts_getThreadId((StgPtr)thread);
@@ -97,15 +107,6 @@ static const callback *callback_on(uint64_t thread) {
     while (call != NULL && call->thread != thread)
         call = call->outer;
     return call;
-}
-
-static void switch_to(uint64_t task) {
-    if (task == current_task)
-        return;
-    park_regions(current_task);
-    current_task = task;
-    papikit_task_switch(task);
-    resume_regions(task);
 }
 
 bool papikit_hs_follows_switches(void) {
@@ -137,7 +138,7 @@ StgRegTable *__wrap_StgRun(StgFunPtr code, StgRegTable *registers) {
     switch_to(call != NULL ? call->task : thread);
     registers = __real_StgRun(code, registers);
     if (call == NULL && registers->rRet == ThreadFinished)
-        discard_open_regions();
+        end_turn(true);
     return registers;
 }
 

@@ -25,6 +25,7 @@ result[PAGE_FAULTS]
 - `multiplex`: share the counters in turns, and estimate
 - `skip_unavailable`: an event that cannot count is `missing`, not a [`PapiError`](@ref)
 - `split_gc`: keep the collector's share of each count, in [`Papikit.value`](@ref)
+- `descendants`: with `scope = :process`, add the child processes that already exist
 """
 function counters(f::F, events = nothing; options...) where {F}
     return counted(f, events; options...).result

@@ -16,10 +16,11 @@ function counting_options(;
     multiplex::Bool = false,
     skip_unavailable::Bool = false,
     split_gc::Bool = false,
+    descendants::Bool = false,
 )
     split_gc && watch_collector()
     flags = skip_unavailable * papikit_flag.skip_unavailable | multiplex * papikit_flag.multiplex |
-            split_gc * papikit_flag.split_gc
+            split_gc * papikit_flag.split_gc | descendants * papikit_flag.descendants
     return papikit_options(; flags, scope = choose(papikit_scope, "scope", scope),
         domain = choose(papikit_domain, "domain", domain), pid = positive("pid", pid))
 end

@@ -12,6 +12,7 @@ precompile(stop_counters!, (EventSet, Vector{Int64}))
 for call in (region_begin, region_end), Name in (String, Symbol, SubString{String})
     precompile(call, (Name,))
 end
+precompile(Tuple{WaitWatcher})
 
 # The rest only shortens the wait for a first result.
 for Events in (Nothing, String, Vector{Event}, Vector{String}, Vector{Any})

@@ -12,7 +12,9 @@ outermost region ends. Prefer [`@region`](@ref), which cannot leave one open.
 """
 function region_begin(name::RegionName)
     pin, outside = current_pin(), region_depth()
-    @papikit papikit_region_begin(name::Cstring)::Int32
+    outside > length(pin.depths) && watch_for_wait!(pin)
+    @papikit papikit_task_region_begin(
+        name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
     depth = region_depth()
     depth > outside && push!(hold!(pin).depths, depth)
     return nothing
@@ -26,20 +28,15 @@ notes of [`regions`](@ref) say so.
 """
 function region_end(name::RegionName)
     pin = current_pin()
-    if isempty(pin.depths) || last(pin.depths) == region_depth()
-        @papikit papikit_region_end(name::Cstring)::Int32
-        while !isempty(pin.depths) && last(pin.depths) > region_depth()
-            forget_region!(pin)
-        end
-    else
-        # The innermost region is another task's. Ending it would pair the wrong begin and end.
-        @papikit papikit_region_discard(name::Cstring, OVERLAPPED::Cstring)::Int32
+    overlapped = !isempty(pin.depths) && last(pin.depths) != region_depth()
+    @papikit papikit_task_region_end(
+        name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
+    overlapped && forget_region!(pin)
+    while !overlapped && !isempty(pin.depths) && last(pin.depths) > region_depth()
         forget_region!(pin)
     end
     return nothing
 end
-
-const OVERLAPPED = "it overlapped a region of another task on the same thread"
 
 forget_region!(pin::Pin) = (pop!(pin.depths); let_go!(pin))
 
@@ -66,7 +63,7 @@ end
     configure_regions(events = nothing; options...)
 
 Choose what all regions count, and clear their counts. No region may be open. The options are those
-of [`counters`](@ref), in thread scope.
+of [`counters`](@ref), with the scope `:thread` or `:process`.
 """
 function configure_regions(events = nothing; options...)
     settings = counting_options(; options...)

@@ -52,3 +52,30 @@ end
     @test result.regions["later"].calls == 1
     @test any(contains("discarded"), result.notes)
 end
+
+@testset "regions of tasks that end in order" begin
+    function calls_with(inner_waits)
+        @sync for (name, waits) in (("slow", 5), ("quick", inner_waits))
+            @async @region name foreach(_ -> yield(), 1:waits)
+        end
+        slow = regions(reset = true).regions["slow"]
+        return [(part.calls, part.discarded) for part in (slow, slow.regions["quick"])]
+    end
+    @test calls_with(1) == [(0, 1), (0, 1)]
+    @test calls_with(0) == [(1, 0), (1, 0)]
+
+    function between_waits()
+        @region "all" @sync for pages in (200, 600)
+            @async for _ in 1:2
+                @region string(pages) touch_pages(pages ÷ 2)
+                yield()
+            end
+        end
+        return regions(reset = true)
+    end
+    between_waits()
+    result = between_waits()
+    @test result.complete
+    @test result.regions["all"].regions["200"][PAGE_FAULTS] in about(200)
+    @test result.regions["all"].regions["600"][PAGE_FAULTS] in about(600)
+end

@@ -156,7 +156,8 @@ def compare(
     if isinstance(fail_over, Mapping):
         fail_over = ",".join(f"{event}={float(limit)}" for event, limit in fail_over.items())
     old, new = ((r if isinstance(r, Result) else load(r))._snapshot() for r in (before, after))
-    options: _native.compare_options = {"confidence": confidence, "fail_over": fail_over or None}
+    limits = fail_over.encode(errors="backslashreplace").decode() if fail_over else None
+    options: _native.compare_options = {"confidence": confidence, "fail_over": limits}
     if without_gc:
         options["flags"] = _native.COMPARE_WITHOUT_GC
     return Comparison(_native.compare(old.core, new.core, options))

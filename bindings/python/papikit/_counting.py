@@ -59,6 +59,7 @@ class counters(Result, Opaque, _native.counters):
     multiplex: let events take turns on the counters; their counts are then estimates.
     skip_unavailable: give None for an event that cannot count here, instead of a PapiError.
     split_gc: keep the garbage collector's share of each count in `gc`.
+    descendants: with the scope "process", add the child processes that already exist, as a pool's.
     """
 
     __slots__ = ()
@@ -95,8 +96,9 @@ class EventSet(Opaque, _native.Set):
         multiplex: bool = False,
         skip_unavailable: bool = False,
         split_gc: bool = False,
+        descendants: bool = False,
     ) -> None:
-        options = scope, domain, pid, multiplex, skip_unavailable, split_gc
+        options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
         if events is None or isinstance(events, str) or (events := list(events)):
             super().__init__(_native.set_open(events, options))
         else:

@@ -9,7 +9,8 @@ import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, TypeVar, cast
 
-from ._native import Region, region_begin, region_depth, region_end, region_name, region_pause
+from ._native import region_begin, region_end, task_create, task_resume, task_suspend
+from ._regions import Region
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,45 +18,34 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Call:
     """One call of a function that can be suspended. Its regions are open only while it runs."""
 
-    __slots__ = ("name", "suspended")
+    __slots__ = ("begun", "name", "task")
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.suspended = [name]  # with the regions that it has opened itself, innermost first
-
-    def resume(self) -> int:
-        outside = region_depth()
-        for name in reversed(self.suspended):
-            region_begin(name)
-        return outside
-
-    def suspend(self, outside: int) -> None:
-        self.suspended = []
-        for _ in range(region_depth() - outside):
-            name = region_name()
-            region_pause(name)
-            self.suspended.append(name)
+        self.begun = False
+        self.task = task_create(False)
 
     @types.coroutine
     def drive(self, steps: Any, *, last: bool = True) -> Generator[Any, Any, Any]:
         """Do `yield from steps`. Unless it is the `last` part of the call, more will follow."""
         advance, argument = steps.send, None
         while True:
-            outside = self.resume()
+            task_resume(self.task)
             try:
+                if not self.begun:
+                    self.begun = True
+                    region_begin(self.name)
                 yielded = advance(argument)
             except StopIteration as stop:
                 if last:
                     region_end(self.name)
-                else:
-                    self.suspend(outside)
                 return stop.value
             except BaseException:
                 region_end(self.name)
                 raise
             finally:
+                task_suspend(self.task)
                 argument = None  # a thrown exception would hold this frame in a cycle
-            self.suspend(outside)
             try:
                 advance, argument = steps.send, (yield yielded)
             except BaseException as error:  # GeneratorExit too, so that cleaning up is counted

@@ -64,7 +64,7 @@ class Machine(NamedTuple):
 
 def describe(event: str, *, scope: ScopeChoice = None, domain: DomainChoice = None) -> EventInfo:
     """Look up any spelling of an event, and try it. Only a wrong name raises."""
-    info = _native.event_describe(event, (scope, domain, None, False, False, False))
+    info = _native.event_describe(event, (scope, domain, None, False, False, False, False))
     return EventInfo(
         info.name,
         info.description,

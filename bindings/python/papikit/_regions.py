@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar, overload
 
-    from ._types import DomainChoice, Events
+    from ._types import DomainChoice, Events, ScopeChoice
 
     Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +25,9 @@ class Region(Opaque, _native.Region):
         from ._decorator import counted
 
         return counted(function, self._name)
+
+    def __reduce__(self) -> tuple[type[Region], tuple[str]]:
+        return Region, (self._name,)
 
     def __repr__(self) -> str:
         return f"papikit.region({self._name!r})"
@@ -66,9 +69,15 @@ def regions(reset: bool = False) -> Result:
 def configure_regions(
     events: Events = None,
     *,
+    scope: ScopeChoice = None,
     domain: DomainChoice = None,
     multiplex: bool = False,
     skip_unavailable: bool = False,
+    descendants: bool = False,
 ) -> None:
-    """Choose what all regions count, and clear their counts. No region may be open."""
-    _native.regions_configure(events, (None, domain, None, multiplex, skip_unavailable, False))
+    """Choose what all regions count, and clear their counts. No region may be open.
+
+    The options are those of `counters`, and the scope is "thread" or "process".
+    """
+    options = scope, domain, None, multiplex, skip_unavailable, False, descendants
+    _native.regions_configure(events, options)

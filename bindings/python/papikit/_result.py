@@ -358,6 +358,15 @@ def load(path: Path) -> Result:
     return stored(Snapshot(_native.result_load(path)))
 
 
+def utf8(json: str) -> bytes:
+    try:
+        return json.encode()
+    except UnicodeEncodeError:
+        # Lone surrogates are spelled as in any other name, and JSON doubles the backslash.
+        spellings = {code: f"\\\\u{code:x}" for code in range(0xD800, 0xE000)}
+        return json.translate(spellings).encode()
+
+
 def loads(json: str | bytes) -> Result:
     """Read a result from its JSON text."""
-    return stored(Snapshot(_native.result_parse(json.encode() if isinstance(json, str) else json)))
+    return stored(Snapshot(_native.result_parse(utf8(json) if isinstance(json, str) else json)))

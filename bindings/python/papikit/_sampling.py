@@ -68,6 +68,7 @@ def profile(
     multiplex: bool = False,
     skip_unavailable: bool = False,
     split_gc: bool = False,
+    descendants: bool = False,
 ) -> Result:
     """Count one call of `function`, less the cost of measuring.
 
@@ -75,7 +76,7 @@ def profile(
     call. Events that do not fit on the counters together take one call for each pass. The other
     options are those of `counters`.
     """
-    options = scope, domain, pid, multiplex, skip_unavailable, split_gc
+    options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
     return Stored(sampled(function, events, options, 1, None, warmup, collect))
 
 
@@ -93,13 +94,14 @@ def sample(
     multiplex: bool = False,
     skip_unavailable: bool = False,
     split_gc: bool = False,
+    descendants: bool = False,
 ) -> Samples:
     """Count repeated calls of `function`, each as `profile` does.
 
     It ends after `runs` or `seconds`, whichever comes first; with neither, after a second or 1,000
     runs. `result[event]` has `median`, `min`, `max`, `mean`, `stddev` and `values`.
     """
-    options = scope, domain, pid, multiplex, skip_unavailable, split_gc
+    options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
     return Samples(sampled(function, events, options, runs, seconds, warmup, collect))
 
 

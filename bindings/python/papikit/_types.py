@@ -17,5 +17,5 @@ Count = Union[int, Any]
 ResultFormat = Literal["text", "json", "csv", "html", "terse"]
 ComparisonFormat = Literal["text", "json", "markdown", "html"]
 
-# scope, domain, pid, multiplex, skip_unavailable, split_gc
-Options = tuple[ScopeChoice, DomainChoice, Union[int, None], bool, bool, bool]
+# scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
+Options = tuple[ScopeChoice, DomainChoice, Union[int, None], bool, bool, bool, bool]

@@ -112,7 +112,8 @@ static int32_t general_command(char **words) {
         options.domain = word_number(papikit_domain_name, words[2]);
         options.flags = (strstr(words[3], "skip") ? PAPIKIT_SKIP_UNAVAILABLE : 0) |
                         (strstr(words[3], "multiplex") ? PAPIKIT_MULTIPLEX : 0) |
-                        (strstr(words[3], "gc") ? PAPIKIT_SPLIT_GC : 0);
+                        (strstr(words[3], "gc") ? PAPIKIT_SPLIT_GC : 0) |
+                        (strstr(words[3], "descendants") ? PAPIKIT_DESCENDANTS : 0);
     } else if (IS("events")) {
         for (uint64_t i = 0; papikit_event_at(i); i++)
             SAY("%s=%d", papikit_event_name(papikit_event_at(i)), papikit_event_at(i));

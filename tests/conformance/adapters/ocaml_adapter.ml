@@ -155,11 +155,13 @@ let completeness report =
 
 let choose_options scope domain flags =
   let flag name = List.mem name (split ',' flags) in
+  let chosen =
+    Papi.Options.make ?scope:(List.assoc_opt scope scopes)
+      ?domain:(List.assoc_opt domain domains) ~skip_unavailable:(flag "skip")
+      ~multiplex:(flag "multiplex") ~split_gc:(flag "gc") ()
+  in
   options :=
-    Some
-      (Papi.Options.make ?scope:(List.assoc_opt scope scopes)
-         ?domain:(List.assoc_opt domain domains) ~skip_unavailable:(flag "skip")
-         ~multiplex:(flag "multiplex") ~split_gc:(flag "gc") ())
+    Some (if flag "descendants" then Papi.Options.descendants chosen else chosen)
 
 (* The commands whose reply has no values. *)
 let perform command =

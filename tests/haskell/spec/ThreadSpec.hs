@@ -44,6 +44,22 @@ spec = do
     results <- inParallel (map (profiled . inTurns) sizes)
     zipWithM_ shouldCount (map Just results) (map fromIntegral sizes)
 
+  it "labels a clock that many switches have added to, and no other count" $ do
+    let events = [papi_task_clock, papi_page_faults]
+        qualities = map valueQuality . resultValues
+        expected = [if rtsSupportsBoundThreads then Exact else Estimated, Exact]
+    [ping, pong] <- replicateM 2 newEmptyMVar
+    partner <- forkIO (forever (takeMVar ping >>= putMVar pong))
+    let rally strokes = replicateM_ strokes (putMVar ping () >> takeMVar pong)
+    configureRegions defaultOptions events
+    (_, measured) <- measure defaultOptions events (rally 500)
+    profiled <- profile defaultOptions defaultSampling events (rally 500)
+    Just summed <- region "rally" (rally 500) >> lookupRegion ["rally"] <$> takeRegions
+    (_, calm) <- threadDelay 100 >> measure defaultOptions events (rally 2)
+    killThread partner
+    map qualities [measured, profiled, summed] `shouldBe` replicate 3 expected
+    qualities calm `shouldBe` [Exact, Exact]
+
   it "leaves out a thread that the block forks, unless the scope is the process" $ do
     let forked = inParallel [touch 1000]
     faultsOf forked >>= (`shouldBeAbout` 0)

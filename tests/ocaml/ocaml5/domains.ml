@@ -82,7 +82,7 @@ let handling_pause on_pause f =
 
 let resumed_scope () =
   handling_pause (fun resume -> touch 500; resume ()) @@ fun () ->
-  about "the thread's work" 1500
+  about "the fiber's work" 1000
     (counted_faults (fun () -> touch 1000; Effect.perform Pause))
 
 let scope_that_moves () =

@@ -171,7 +171,8 @@ parseOptions scope domain flags =
       optDomain = named domainName domain,
       optSkipUnavailable = "skip" `elem` flags,
       optMultiplex = "multiplex" `elem` flags,
-      optSplitGC = "gc" `elem` flags
+      optSplitGC = "gc" `elem` flags,
+      optDescendants = "descendants" `elem` flags
     }
   where
     named :: (Enum a, Bounded a) => (a -> String) -> String -> a

@@ -87,8 +87,8 @@ class Adapter:
         return [work(name, n)()]
 
     def do_options(self, scope: str, domain: str, flags: str = "") -> None:
-        words = {"skip": "skip_unavailable", "multiplex": "multiplex", "gc": "split_gc"}
-        self.options = {words[flag]: True for flag in flags.split(",") if flag}
+        words = {"skip": "skip_unavailable", "gc": "split_gc"}
+        self.options = {words.get(flag, flag): True for flag in flags.split(",") if flag}
         self.options.update(
             (key, word) for key, word in (("scope", scope), ("domain", domain)) if word != "default"
         )

@@ -1,9 +1,12 @@
--- | What a result lacks, where it was measured, and the evidence behind a comparison.
+-- | Further options, what a result lacks, where it was measured, and the evidence behind a comparison.
 --
 -- "System.PAPI" gains no names, since they could clash with a program's own. This module does, so
 -- import it qualified or with a list.
 module System.PAPI.Extra
-  ( -- * Results
+  ( -- * Options
+    optDescendants,
+
+    -- * Results
     resultComplete,
     resultGaps,
     Gap (gapWhat, gapWhere, gapRegion, gapCount, gapReason),

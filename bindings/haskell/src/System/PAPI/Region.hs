@@ -61,7 +61,8 @@ regionsAreOff = unsafePerformIO ((== Just "off") <$> lookupEnv "PAPIKIT_REGIONS"
 {-# NOINLINE regionsAreOff #-}
 
 -- | Chooses what all regions count, and clears their counts. Call it while none is open. Without
--- it, or with no events, they count those of @PAPIKIT_EVENTS@ or else the default ones.
+-- it, or with no events, they count those of @PAPIKIT_EVENTS@ or else the default ones. The scope
+-- is 'ThreadScope' or 'ProcessScope'.
 configureRegions :: Options -> [Event] -> IO ()
 configureRegions options events = withSupportedOptions options $ \how ->
   withEvents events $ \names -> check (C.regionsConfigure names how)

@@ -120,7 +120,7 @@ countsCaller options =
 
 -- | Marshals the options, or throws if this runtime cannot honour them.
 withSupportedOptions :: Options -> (Ptr C.Options -> IO a) -> IO a
-withSupportedOptions (Options DefaultScope DefaultDomain Nothing False False False) use =
+withSupportedOptions (Options DefaultScope DefaultDomain Nothing False False False False) use =
   use nullPtr
 withSupportedOptions options use = requireSupported options >> withOptions options use
 {-# INLINE withSupportedOptions #-}

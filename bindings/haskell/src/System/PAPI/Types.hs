@@ -85,13 +85,15 @@ data Options = Options
     -- | Keep the garbage collector's share of each count, in 'valueGC'. This needs a statically
     -- linked runtime, which is GHC's default. In GHCi and under @-dynamic@ it gives
     -- 'System.PAPI.ENOSUPP'. With @-threaded@ it needs 'ThreadScope'. Regions do not take it.
-    optSplitGC :: Bool
+    optSplitGC :: Bool,
+    -- | With 'ProcessScope', also count the child processes that already exist, and theirs.
+    optDescendants :: Bool
   }
   deriving (Eq, Show)
 
 -- | Exact counts of the calling Haskell thread in user mode.
 defaultOptions :: Options
-defaultOptions = Options DefaultScope DefaultDomain Nothing False False False
+defaultOptions = Options DefaultScope DefaultDomain Nothing False False False False
 
 -- | How to repeat an action. Update 'defaultSampling'. Sampling ends at 'samplingRuns' or at
 -- 'samplingBudgetNs', whichever comes first; with neither, after a second or 1,000 runs.

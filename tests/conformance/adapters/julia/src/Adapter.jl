@@ -7,7 +7,8 @@ using Papikit: Result
 
 const Fields = Vector{String}
 const Options = @NamedTuple{
-    scope::Symbol, domain::Symbol, skip_unavailable::Bool, multiplex::Bool, split_gc::Bool}
+    scope::Symbol, domain::Symbol, skip_unavailable::Bool, multiplex::Bool, split_gc::Bool,
+    descendants::Bool}
 
 mutable struct Session
     const workload_run::Ptr{Cvoid}
@@ -58,7 +59,7 @@ end
 
 function main(arguments::Vector{String})
     workload_run = Libdl.dlsym(Libdl.dlopen(only(arguments), Libdl.RTLD_NOW), :workload_run)
-    defaults = Options((:default, :default, false, false, false))
+    defaults = Options((:default, :default, false, false, false, false))
     session = Session(workload_run, Dict(), Dict(), defaults)
     replies = String[]
     for line in split(read(stdin, String)::String, '\n'; keepempty = false)

@@ -34,7 +34,8 @@ command((session, fields) -> [text(Work(session, fields)())], "work")
 command("options") do session, (scope, domain, flags)
     chosen = split(flags, ',')
     session.options = Options(
-        (Symbol(scope), Symbol(domain), "skip" in chosen, "multiplex" in chosen, "gc" in chosen))
+        (Symbol(scope), Symbol(domain), "skip" in chosen, "multiplex" in chosen, "gc" in chosen,
+            "descendants" in chosen))
 end
 
 command((_, _) -> ["$event=$(Int32(event))" for event in collect(instances(Event))], "events")

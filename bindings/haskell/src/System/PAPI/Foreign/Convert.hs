@@ -58,7 +58,8 @@ withOptions options =
       { C.optionsFlags =
           flagIf (optSkipUnavailable options) C.FlagSkipUnavailable
             + flagIf (optMultiplex options) C.FlagMultiplex
-            + flagIf (optSplitGC options) C.FlagSplitGc,
+            + flagIf (optSplitGC options) C.FlagSplitGc
+            + flagIf (optDescendants options) C.FlagDescendants,
         C.optionsScope = enumCode (optScope options),
         C.optionsDomain = enumCode (optDomain options),
         C.optionsPid = maybe 0 fromIntegral (optPid options)
