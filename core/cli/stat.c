@@ -1,5 +1,6 @@
 /* `papikit stat` and `papiex`: checking everything first, running, and reporting. */
 #include "../base/environment.h"
+#include "../source/source.h"
 #include "cli.h"
 
 #include <sys/wait.h>
@@ -226,6 +227,7 @@ int stat_command(char **words, bool as_papiex) {
                                       : describe_event(options.described, &options.counting);
     if (options.action == RUN)
         prepare_to_supervise();
+    pk_waive_descriptor_reserve();
     self.setting = make_setting();
     if (options.simulate)
         prepare_simulation();

@@ -6,16 +6,19 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-
-static atomic_size_t open_descriptors, descriptor_limit;
 
 /* Whether to try the next source. Running out of counters, descriptors or memory is final, since
- * falling back to a coarser source would hide the problem. */
+ * falling back to a coarser source would hide the problem. But see falls_back_to(). */
 static bool is_undecided(const pk_counter *counter) {
     return !counter->source && counter->status != PAPIKIT_ECNFLCT &&
            counter->status != PAPIKIT_EMFILE && counter->status != PAPIKIT_ENOMEM &&
            counter->status != PAPIKIT_EINVAL;
+}
+
+/* rusage needs no descriptor. A running count cannot change its source, though. */
+static bool falls_back_to(const pk_counter *counter, const pk_source *source) {
+    return counter->status == PAPIKIT_EMFILE && source->id == PAPIKIT_SOURCE_RUSAGE &&
+           !counter->carries_on && pk_keeps_descriptor_reserve();
 }
 
 static bool prefers_a_later_source(const pk_counter *counter, const pk_route *route, size_t turn) {
@@ -29,7 +32,7 @@ static bool prefers_a_later_source(const pk_counter *counter, const pk_route *ro
  * events, since hardware counters would count the simulator. */
 static bool is_offered(const pk_bank *bank, const pk_counter *counter, const pk_route *route,
                        size_t turn) {
-    if (!is_undecided(counter))
+    if (!is_undecided(counter) && !falls_back_to(counter, route->sources[turn]))
         return false;
     if (route->sources[turn]->id == PAPIKIT_SOURCE_VALGRIND)
         return true;
@@ -45,6 +48,7 @@ static void offer_around(pk_bank *bank, const pk_target *target, const pk_route 
         for (size_t i = 0; i < bank->count; i++) {
             pk_counter *counter = &bank->counters[i];
             counter->offered = is_offered(bank, counter, route, turn);
+            bank->is_starved |= counter->status == PAPIKIT_EMFILE;
             any |= counter->offered;
         }
         pk_group *group = any ? source->open(target, bank->counters, bank->count) : NULL;
@@ -53,7 +57,7 @@ static void offer_around(pk_bank *bank, const pk_target *target, const pk_route 
             bank->descriptors += group->descriptors;
         }
     }
-    open_descriptors += bank->descriptors;
+    pk_hold_descriptors(bank->descriptors);
 }
 
 static void close_groups(pk_bank *bank, bool inherited) {
@@ -61,7 +65,7 @@ static void close_groups(pk_bank *bank, bool inherited) {
         pk_group *group = bank->groups[--bank->group_count];
         group->source->close(group, inherited);
     }
-    open_descriptors -= bank->descriptors;
+    pk_return_descriptors(bank->descriptors);
     bank->descriptors = 0;
 }
 
@@ -85,8 +89,10 @@ static pk_counter *unschedulable_counter(pk_bank *bank, const pk_target *target)
 }
 
 static void clear_answer(pk_counter *counter) {
-    *counter = (pk_counter){
-        .event = counter->event, .asked = counter->asked, .preferred = counter->preferred};
+    *counter = (pk_counter){.event = counter->event,
+                            .asked = counter->asked,
+                            .preferred = counter->preferred,
+                            .carries_on = counter->carries_on};
 }
 
 pk_bank *pk_bank_allocate(size_t count) {
@@ -135,8 +141,10 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
         offer_around(bank, target, &route);
     }
 
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         bank->granted += !!bank->counters[i].source;
+        bank->is_starved |= bank->counters[i].status == PAPIKIT_EMFILE;
+    }
     pk_kernel_probe probe = bank->granted < count ? pk_probe_kernel() : (pk_kernel_probe){0};
     for (size_t i = 0; i < count; i++) {
         pk_counter *counter = &bank->counters[i];
@@ -148,9 +156,6 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
                 "it includes the simulator's own work, which far outweighs the code's";
         }
     }
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        descriptor_limit = limit.rlim_cur;
     *opened = bank;
     return PAPIKIT_OK;
 }
@@ -160,13 +165,4 @@ void pk_bank_close(pk_bank *bank, bool inherited) {
     if (bank)
         close_groups(bank, inherited);
     free(bank);
-}
-
-bool pk_descriptors_are_scarce(void) {
-    return atomic_load_explicit(&open_descriptors, memory_order_relaxed) >
-           atomic_load_explicit(&descriptor_limit, memory_order_relaxed) / 4;
-}
-
-void pk_banks_forked(void) {
-    open_descriptors = 0;
 }

@@ -53,7 +53,7 @@ static void sets_thread_exits(void) {
 static void sets_forked(void) {
     pk_meter_forked(pk_this_thread());
     pk_process_meter_forked();
-    pk_banks_forked();
+    pk_descriptors_forked();
     pk_handles_forked();
     pk_papi_forked();
 }

@@ -25,6 +25,11 @@ static inline bool pk_is_unavailable(int32_t status) {
     return status == PAPIKIT_ENOCNTR || status == PAPIKIT_EPERM || status == PAPIKIT_ENOSUPP;
 }
 
+/* Whether a set that asked to skip what cannot count does so after this refusal. */
+static inline bool pk_is_skippable(int32_t status) {
+    return pk_is_unavailable(status) || (status == PAPIKIT_EMFILE && pk_keeps_descriptor_reserve());
+}
+
 /* ---- Banks: a list of counters, opened across the sources ---- */
 
 enum { PK_SOURCES = 4 };
@@ -47,6 +52,7 @@ typedef struct pk_bank {
     pk_reading *origin;           /* as of the latest start */
     size_t count, granted, descriptors;
     bool simulated;
+    bool is_starved; /* for want of descriptors, a counter is refused or comes from rusage */
     pk_counter counters[];
 } pk_bank;
 
@@ -58,9 +64,10 @@ PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requ
                                  pk_bank **opened);
 PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
 
-/* Whether open counters take so many descriptors that idle ones should be closed. */
-PK_INTERNAL bool pk_descriptors_are_scarce(void);
-PK_INTERNAL void pk_banks_forked(void);
+/* Whether to close the bank once it is idle: to free descriptors, or to try for some again. */
+PK_INLINE bool pk_bank_is_unfit_to_keep(const pk_bank *bank) {
+    return bank->is_starved || pk_descriptors_are_scarce();
+}
 
 /* After a failure of one of these three, the bank is good only for closing. */
 PK_INLINE int32_t pk_bank_start(pk_bank *bank) {
@@ -145,7 +152,8 @@ typedef struct pk_set {
     pk_bank *bank;  /* while it runs: the meter, or its own. NULL once its counters are lost */
     bool at_origin; /* its members' bases are the bank's origin, and have yet to be copied */
     bool lost, in_gc;
-    bool away; /* its thread is running another green thread, so its counts are frozen */
+    bool was_starved; /* an event was refused for want of descriptors when it was added */
+    bool away;        /* its thread is running another green thread, so its counts are frozen */
     uint64_t task, short_turns;
     uint32_t flags;
     int32_t domain;

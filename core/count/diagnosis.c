@@ -24,10 +24,12 @@ static verdict shortage(const pk_counter *counter, const pk_target *target) {
                                     pk_hardware_counters())};
     case PAPIKIT_EMFILE:
         getrlimit(RLIMIT_NOFILE, &limit);
-        return (verdict){PAPIKIT_EMFILE,
-                         pk_lasting("out of file descriptors: each event takes one on each thread, "
-                                    "and the limit is %llu; raise it with `ulimit -n`",
-                                    (unsigned long long)limit.rlim_cur)};
+        return (verdict){
+            PAPIKIT_EMFILE,
+            pk_lasting("out of file descriptors: each event takes one on each thread, "
+                       "and the limit is %llu%s; raise it with `ulimit -n`",
+                       (unsigned long long)limit.rlim_cur,
+                       pk_keeps_descriptor_reserve() ? ", less a reserve for the program" : "")};
     case PAPIKIT_ENOMEM:
         return (verdict){PAPIKIT_ENOMEM, "out of memory"};
     case PAPIKIT_EINVAL:

@@ -67,7 +67,7 @@ static const char *missing_note(const candidates *list) {
 
 /* Whether the set can do without an event that every source refused. */
 static bool may_be_missing(const pk_set *set, const pk_counter *refused, bool defaults) {
-    if (pk_is_unavailable(refused->status))
+    if (pk_is_skippable(refused->status))
         return defaults || set->flags & PAPIKIT_SKIP_UNAVAILABLE;
     return defaults && refused->status == PAPIKIT_ECNFLCT;
 }
@@ -103,6 +103,9 @@ static int32_t admit(pk_set *set, candidates *list, bool defaults) {
         return status;
     if (defaults)
         set->note = missing_note(list);
+    set->was_starved = false;
+    for (size_t i = 0; i < list->count; i++)
+        set->was_starved |= list->counters[i].status == PAPIKIT_EMFILE;
     set->count = 0;
     for (size_t i = 0; i < list->count; i++)
         if (list->counters[i].source || !defaults)
@@ -197,7 +200,8 @@ static int32_t fill_set(pk_set *set, const char *events, const papikit_options *
     int32_t status = add_chosen_events(set, chosen);
     if (status)
         return status;
-    pk_remember_plan(thread, key, options, set);
+    if (!set->was_starved)
+        pk_remember_plan(thread, key, options, set);
     return PAPIKIT_OK;
 }
 

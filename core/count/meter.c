@@ -145,7 +145,7 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
         counters[i] = trial->counters[i];
     /* If no set is running, the trial becomes the meter: a start of these events usually follows.
      */
-    bool keep = !status && on_meter && !thread->meter_users && !pk_descriptors_are_scarce();
+    bool keep = !status && on_meter && !thread->meter_users && !pk_bank_is_unfit_to_keep(trial);
     if (!keep)
         pk_bank_close(trial, false);
     if (on_meter)
@@ -182,6 +182,7 @@ static void add_requests(pk_counter *requests, size_t *count, const pk_set *set,
         if (i < *count || member->counter.status)
             continue;
         requests[(*count)++] = member->counter;
+        requests[i].carries_on = running;
         /* Two sources can count one event differently, so a running count keeps its source. */
         if (running)
             requests[i].preferred = member->counter.source;
@@ -205,8 +206,8 @@ static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_
                           pk_set *set) {
     for (size_t i = 0; i < bank->count; i++) {
         const pk_counter *counter = &bank->counters[i];
-        bool skipped = i >= kept && set->flags & PAPIKIT_SKIP_UNAVAILABLE &&
-                       pk_is_unavailable(counter->status);
+        bool skipped =
+            i >= kept && set->flags & PAPIKIT_SKIP_UNAVAILABLE && pk_is_skippable(counter->status);
         if (kept && counter->status == PAPIKIT_ECNFLCT)
             return fail_clash(counter, requests, kept);
         if (counter->status && !skipped)
@@ -220,6 +221,15 @@ static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_
     return PAPIKIT_OK;
 }
 
+/* A shortage of descriptors may have passed. And every view of the process meter asks for all of
+ * its events, so that they ask alike. */
+static void reconsider_skipped_members(pk_set *set) {
+    bool shares = pk_uses_process_meter(set->flags, set->target.scope);
+    for (pk_member *member = set->members; member < set->members + set->count; member++)
+        if (shares || member->counter.status == PAPIKIT_EMFILE)
+            member->counter.status = PAPIKIT_OK;
+}
+
 /* Opens a bank for the set and for those running on `shared`, and binds the set to it. */
 static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank *shared,
                              pk_bank **bank) {
@@ -231,6 +241,7 @@ static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank
         if (other->bank == shared)
             add_requests(requests, &count, other, true);
     size_t kept = count;
+    reconsider_skipped_members(set);
     add_requests(requests, &count, set, false);
     *bank = NULL;
     int32_t status = pk_uses_process_meter(set->flags, set->target.scope)
@@ -376,7 +387,7 @@ int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
             finish_own_bank(set);
         } else {
             take_readings(set);
-            if (--thread->meter_users == 0 && PK_UNLIKELY(pk_descriptors_are_scarce()))
+            if (--thread->meter_users == 0 && PK_UNLIKELY(pk_bank_is_unfit_to_keep(bank)))
                 pk_meter_close_if_idle(thread);
         }
     }

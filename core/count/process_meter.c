@@ -180,10 +180,10 @@ static int32_t view_current_meter(pk_bank **opened) {
     return PAPIKIT_OK;
 }
 
-/* A shortage may pass, so a bank that suffers from one is not kept. */
+/* The start will fail on any other refusal, and the next one should try again. */
 static bool is_worth_keeping(const pk_bank *bank) {
     for (size_t i = 0; i < bank->count; i++)
-        if (bank->counters[i].status && !pk_is_unavailable(bank->counters[i].status))
+        if (bank->counters[i].status && !pk_is_skippable(bank->counters[i].status))
             return false;
     return true;
 }

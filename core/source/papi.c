@@ -183,6 +183,10 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
         return;
     }
 
+    if (on_cpu && !counter->carries_on && !pk_can_spare_descriptors(1)) {
+        pk_refuse(counter, PAPIKIT_EMFILE, NULL);
+        return;
+    }
     papi_set *set;
     int32_t default_modes = on_cpu ? PAPIKIT_DOMAIN_USER : 0;
     int32_t status = set_for(self, component, preset ? modes : default_modes, room, &set);

@@ -123,7 +123,8 @@ static void perf_add(perf_group *self, pid_t task, pk_counter *counter, size_t i
         pk_formula formula;
         if (!pk_event_formula(counter->event, attempt, &formula))
             continue;
-        int error = try_formula(self, task, index, &formula, modes, false);
+        bool affordable = counter->carries_on || pk_can_spare_descriptors(formula.count);
+        int error = affordable ? try_formula(self, task, index, &formula, modes, false) : EMFILE;
         if (!error) {
             pk_grant(counter, PAPIKIT_SOURCE_PERF, domain);
             counter->hardware = formula.terms[0].type != PERF_TYPE_SOFTWARE;
@@ -144,6 +145,8 @@ static int open_on_tasks(void *group, const pk_tasks *tasks) {
     pk_close_descriptors(self->descriptors, self->task_count * self->line_count);
     self->task_count = 0;
     self->forbidden = tasks->forbidden;
+    if (!pk_can_spare_descriptors(tasks->count * self->line_count))
+        return EMFILE;
     pk_descriptor *descriptors =
         realloc(self->descriptors, (tasks->count * self->line_count + 1) * sizeof *descriptors);
     if (!descriptors)

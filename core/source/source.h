@@ -33,6 +33,7 @@ typedef struct pk_counter {
     const pk_event *event;
     int32_t asked;     /* the domain, or 0 for the default */
     int32_t preferred; /* a source to begin the search at, or 0 */
+    bool carries_on;   /* it replaces a running counter, whose descriptors will then be closed */
     bool offered;      /* the source that is being opened is to grant or refuse it */
     bool level;        /* a level, whose readings are not to be subtracted */
     bool hardware;     /* takes up a hardware counter */
@@ -99,6 +100,22 @@ static inline void pk_refuse_all(pk_counter *counters, size_t count, int32_t sta
         if (counters[i].offered)
             pk_refuse(&counters[i], status, NULL);
 }
+
+/* ---- Descriptors ---- */
+
+/* Whether counters may take this many more, and still leave the program its reserve. */
+PK_INTERNAL bool pk_can_spare_descriptors(size_t count);
+
+/* The commands have no program in their process. They use every descriptor, and then fail. */
+PK_INTERNAL __attribute__((unused)) void pk_waive_descriptor_reserve(void);
+PK_INTERNAL bool pk_keeps_descriptor_reserve(void);
+
+PK_INTERNAL void pk_hold_descriptors(size_t count);
+PK_INTERNAL void pk_return_descriptors(size_t count);
+PK_INTERNAL void pk_descriptors_forked(void);
+
+/* Whether open counters take so many descriptors that idle ones should be closed. */
+PK_INTERNAL bool pk_descriptors_are_scarce(void);
 
 /* ---- The kernel's perf_event ---- */
 

@@ -157,10 +157,10 @@ TEST(running_out_of_descriptors_is_named) {
     int last = -1;
     for (int taken; (taken = dup(0)) >= 0;)
         last = taken;
-    FAILS(papikit_set_open("TASK_CLOCK,MINOR_FAULTS", NULL, &set), EMFILE, "ulimit -n");
+    FAILS(papikit_set_open("TASK_CLOCK,MINOR_FAULTS:u", NULL, &set), EMFILE, "ulimit -n");
     for (int i = 0; i < 10; i++)
         close(last - i);
-    FAULTS(count_touching(open_set("MINOR_FAULTS,TASK_CLOCK"), 100), 100);
+    FAULTS(count_touching(open_set("MINOR_FAULTS:u,TASK_CLOCK"), 100), 100);
 }
 
 TEST(an_idle_meter_never_closes_the_programs_files) {
