@@ -20,6 +20,7 @@
 #include "base/timers.c"
 #include "base/words.c"
 
+#include "source/descriptors.c"
 #include "source/exec_log.c"
 #include "source/exec_watch.c"
 #include "source/family.c"
@@ -45,6 +46,7 @@
 #include "result/fields.c"
 #include "result/finish.c"
 #include "result/gaps.c"
+#include "result/imbalance.c"
 #include "result/limits.c"
 #include "result/lookup.c"
 #include "result/merge.c"

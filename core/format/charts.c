@@ -152,17 +152,29 @@ static void draw_members_of(pk_text *out, pk_list members, const char *event) {
 }
 
 static void draw_members(pk_text *out, const pk_node *node, pk_list members, const char *heading) {
-    if (!members.count)
+    pk_headcount heads = pk_count_heads(members);
+    if (!heads.apart)
         return;
     pk_text_printf(out, "<h2>%s</h2>\n", heading);
+    if (heads.shared_rows) {
+        pk_text_add(out, "<p class=\"note\">Not drawn: ");
+        pk_add_shared_threads(out, heads);
+        pk_text_add(out, ".</p>\n");
+    }
+    pk_arena scratch = {0};
+    pk_list apart = {0};
+    PK_EACH_NODE (member, members)
+        if (!pk_is_shared_row(member))
+            PK_PUSH(&scratch, &apart, pk_node *, member);
     size_t drawn = 0;
     PK_EACH_VALUE (value, node) {
-        if (value.count == PK_ABSENT)
+        if (value.count == PK_ABSENT || !apart.count)
             continue;
         open_chart(out, value.event, drawn++ < 2);
-        draw_members_of(out, members, value.event);
+        draw_members_of(out, apart, value.event);
         pk_text_add(out, "</details>\n");
     }
+    pk_arena_end(&scratch, &out->failed);
 }
 
 static void draw_samples(pk_text *out, const pk_node *node) {

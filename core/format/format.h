@@ -69,6 +69,16 @@ PK_INTERNAL void pk_add_markdown(pk_text *out, const char *text);
 
 /* ---- phrases.c, views.c and region_table.c: what text and HTML share ---- */
 
+/* How many threads, processes or ranks a list stands for. */
+typedef struct pk_headcount {
+    size_t apart, shared_rows;
+    int64_t shared;   /* threads in the shared rows */
+    bool has_unknown; /* a shared row does not say how many it has */
+} pk_headcount;
+
+PK_INTERNAL pk_headcount pk_count_heads(pk_list members);
+PK_INTERNAL void pk_add_shared_threads(pk_text *out, pk_headcount heads);
+
 PK_INTERNAL void pk_add_title(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_add_member_label(pk_text *out, const pk_node *thread_or_rank);
 

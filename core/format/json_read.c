@@ -1,4 +1,5 @@
 /* From JSON to a result, a node at a time. */
+#include "../result/imbalance.h"
 #include "json.h"
 
 #include <stdlib.h>
@@ -183,6 +184,9 @@ static int32_t read_document(result_reader *self, pk_node *whole) {
     if (self->flaw)
         return pk_fail(self->flaw, "%s", self->flaw_message);
     pk_recover_gaps(whole);
+    bool is_of_first_release = pk_facts_of(whole)->complete < 0;
+    if (is_of_first_release)
+        pk_weigh_by_thread_rows(whole);
     return self->arena->failed ? pk_out_of_memory() : PAPIKIT_OK;
 }
 

@@ -5,6 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+pk_headcount pk_count_heads(pk_list members) {
+    pk_headcount heads = {0};
+    PK_EACH_NODE (member, members) {
+        int64_t threads = pk_facts_of(member)->thread_count;
+        if (!pk_is_shared_row(member)) {
+            heads.apart++;
+            continue;
+        }
+        heads.shared_rows++;
+        heads.shared = pk_capped_sum(heads.shared, pk_or(threads, 0));
+        heads.has_unknown |= threads == PK_ABSENT;
+    }
+    return heads;
+}
+
+void pk_add_shared_threads(pk_text *out, pk_headcount heads) {
+    if (!heads.has_unknown)
+        pk_text_printf(out, "%s ", pk_grouped(heads.shared).text);
+    pk_text_add(out, "exited threads that have no figures of their own");
+}
+
 void pk_add_member_label(pk_text *out, const pk_node *member) {
     int64_t rank = pk_or(member->rank, 0), pid = pk_or(member->pid, 0);
     if (member->tid == PK_ABSENT && !member->name) {
@@ -15,10 +36,20 @@ void pk_add_member_label(pk_text *out, const pk_node *member) {
     if (rank)
         pk_text_printf(out, "rank %" PRId64 ": ", rank);
     pk_text_add_printable(out, pk_or_empty(member->name));
-    if (member->tid > 0)
+    int64_t threads = pk_facts_of(member)->thread_count;
+    if (pk_is_shared_row(member) && threads != PK_ABSENT)
+        pk_text_printf(out, " (%s)", pk_grouped(threads).text);
+    else if (member->tid > 0)
         pk_text_printf(out, " %" PRId64 "/%" PRId64, pid, member->tid);
     else if (member->tid == PK_ABSENT)
         pk_text_printf(out, " %" PRId64, pid);
+}
+
+static void add_rank_imbalance(pk_text *out, const pk_imbalance *imbalance, int64_t all_ranks) {
+    pk_text_printf(out, ", imbalance %s", pk_fixed(imbalance->ratio, 2).text);
+    if (pk_or(imbalance->ranks, all_ranks) < all_ranks)
+        pk_text_printf(out, " over %" PRId64 " complete ranks", imbalance->ranks);
+    pk_text_printf(out, " (slowest: rank %" PRId64 ")", imbalance->slowest_rank);
 }
 
 void pk_add_region_remarks(pk_text *out, const pk_node *region) {
@@ -27,8 +58,13 @@ void pk_add_region_remarks(pk_text *out, const pk_node *region) {
     else if (pk_is_blank(region))
         pk_text_add(out, ", it was still open");
     PK_EACH (const pk_imbalance, imbalance, pk_facts_of(region)->imbalance)
-        pk_text_printf(out, ", imbalance %s (slowest: rank %" PRId64 ")",
-                       pk_fixed(imbalance->ratio, 2).text, imbalance->slowest_rank);
+        add_rank_imbalance(out, imbalance, pk_facts_of(pk_whole_of(region))->ranks.count);
+    PK_EACH (const pk_thread_imbalance, imbalance, pk_facts_of(region)->thread_imbalance) {
+        pk_text_printf(out, ", imbalance %s over %s threads", pk_fixed(imbalance->ratio, 2).text,
+                       pk_grouped(imbalance->threads).text);
+        if (imbalance->slowest_tid != PK_ABSENT)
+            pk_text_printf(out, " (slowest: %" PRId64 ")", imbalance->slowest_tid);
+    }
 }
 
 static void add_region_title(pk_text *out, const pk_node *region) {
@@ -66,7 +102,10 @@ static void add_elapsed(pk_text *out, const pk_node *node) {
         return;
     pk_text_printf(out, ": %s", pk_duration((double)node->elapsed_ns).text);
     /* Regions' own totals add up the threads' times. */
-    if (facts->scope == PAPIKIT_SCOPE_THREAD && !facts->ranks.items && facts->threads.count > 1)
+    bool is_of_regions =
+        facts->scope == PAPIKIT_SCOPE_THREAD ||
+        (facts->scope == PAPIKIT_SCOPE_PROCESS && node->regions.count && !facts->command.items);
+    if (is_of_regions && !facts->ranks.items && facts->threads.count > 1)
         pk_text_add(out, " summed over the threads, so rates are those of one");
     else
         pk_text_add(out, facts->runs > 1 ? " elapsed a run" : " elapsed");

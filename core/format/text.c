@@ -66,7 +66,12 @@ static void write_spread(const text_writer *self, pk_list members, const char *k
     if (members.count < 2 || self->style & PAPIKIT_STYLE_NO_THREADS)
         return;
     pk_text line = {0};
-    pk_text_printf(&line, "across %s %s", pk_grouped(members.count).text, kind);
+    pk_headcount heads = pk_count_heads(members);
+    pk_text_printf(&line, "across %s %s", pk_grouped((int64_t)heads.apart).text, kind);
+    if (heads.shared_rows) {
+        pk_text_add(&line, "; the sum also has ");
+        pk_add_shared_threads(&line, heads);
+    }
     write_line(self, &line, true);
     write_table(self, pk_spread_table(members));
     if (members.count <= MEMBERS_LISTED && self->format != PAPIKIT_FORMAT_HTML)

@@ -73,6 +73,7 @@ pk_table pk_spread_table(pk_list members) {
     pk_table table = {.alignment = "lrrrrrl"};
     pk_cells(&table, "event|sum|min|max|mean|cv|");
     const pk_node *model = first_with_events(members);
+    size_t apart = pk_count_heads(members).apart;
     PK_EACH_VALUE (value, model) {
         const char *event = value.event;
         papikit_statistics summary = pk_spread_over(members, event, &table.cells.failed);
@@ -86,7 +87,7 @@ pk_table pk_spread_table(pk_list members) {
         amount_cell(&table, event, summary.max);
         pk_cell(&table, "%s", summary.runs ? pk_mean_amount(event, summary.mean).text : "");
         spread_cell(&table, &summary);
-        size_t missing = members.count - summary.runs;
+        size_t missing = apart - summary.runs;
         if (missing && summary.runs)
             pk_cell(&table, "without %zu that were not counted", missing);
         else

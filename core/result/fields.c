@@ -52,9 +52,19 @@ RECORD_TYPE(gap, "a gap");
 static const pk_field imbalance_fields[] = {
     {FIELD(pk_imbalance, ratio, RATIO, APART, PK_REQUIRED)},
     {FIELD(pk_imbalance, slowest_rank, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_imbalance, ranks, NATURAL, APART, PK_LENIENT)},
     {FIELD(pk_imbalance, unknown, UNKNOWN, APART, 0)},
 };
 RECORD_TYPE(imbalance, "an imbalance");
+
+static const pk_field thread_imbalance_fields[] = {
+    {FIELD(pk_thread_imbalance, ratio, RATIO, APART, PK_REQUIRED)},
+    {FIELD(pk_thread_imbalance, threads, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_thread_imbalance, slowest_ns, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_thread_imbalance, slowest_tid, NATURAL, APART, 0)},
+    {FIELD(pk_thread_imbalance, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(thread_imbalance, "an imbalance over threads");
 
 #define FACT(member, type, merge, flags) FIELD(pk_facts, member, type, merge, PK_IN_FACTS | (flags))
 
@@ -80,6 +90,8 @@ static const pk_field node_fields[] = {
     {FACT(exit_status, NATURAL, WORST, 0)},
     {FACT(signal, NATURAL, WORST, 0)},
     {FACT(imbalance, RECORD, APART, 0), .item = &imbalance_record},
+    {FACT(thread_imbalance, RECORD, APART, PK_LENIENT), .item = &thread_imbalance_record},
+    {FACT(slowest_thread_ns, NATURAL, APART, PK_LENIENT)},
     {"totals", PK_AS_VALUES, PK_MERGE_APART, offsetof(pk_node, values), .flags = PK_REQUIRED},
     {FACT(gaps, RECORDS, APART, 0), .item = &gap_record},
     {FACT(notes, TEXTS, APART, 0)},

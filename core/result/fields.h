@@ -73,6 +73,7 @@ typedef union pk_any_record {
     pk_hotspot hotspot;
     pk_gap gap;
     pk_imbalance imbalance;
+    pk_thread_imbalance thread_imbalance;
 } pk_any_record;
 
 PK_INTERNAL const pk_record_type *pk_node_type(void);

@@ -1,5 +1,5 @@
 /* The first and last steps of building a measured result. */
-#include "result.h"
+#include "imbalance.h"
 
 pk_node *pk_begin_result(int32_t scope) {
     pk_node *whole = pk_empty_result();
@@ -12,8 +12,12 @@ pk_node *pk_begin_result(int32_t scope) {
 
 int32_t pk_finish_result(pk_node *whole, papikit_result **result) {
     *result = NULL;
-    if (whole && !pk_arena_of(whole)->failed)
+    if (whole && !pk_arena_of(whole)->failed) {
         pk_settle_gaps(whole);
+        /* A job's regions were weighed when its ranks merged, since not all ranks list threads. */
+        if (!pk_facts_of(whole)->ranks.count)
+            pk_weigh_by_thread_rows(whole);
+    }
     if (!whole || pk_arena_of(whole)->failed) {
         papikit_result_free(whole);
         return pk_out_of_memory();

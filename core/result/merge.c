@@ -1,5 +1,6 @@
 /* Merging results: the parts of a run, the ranks of a job, or the repeats of a measurement. */
 #include "merge.h"
+#include "imbalance.h"
 
 static int32_t scope_or_thread(const pk_node *node) {
     int32_t scope = pk_facts_of(node)->scope;
@@ -51,7 +52,9 @@ static int32_t merge_parts(pk_arena *scratch, pk_node *whole, pk_list all, int32
     int32_t status = how == PAPIKIT_MERGE_RANKS ? pk_check_one_job(parts) : PAPIKIT_OK;
     if (status)
         return status;
-    pk_merger merger = {.how = how, .results = parts.count};
+    pk_merger merger = {.how = how};
+    PK_EACH (const pk_input, part, parts)
+        merger.sound_ranks += !pk_is_partial_rank(part->node);
     pk_merge_node(&merger, whole, parts);
     if (merger.too_many_events)
         return pk_fail(PAPIKIT_ELIMIT, "together, the results have over %d events",

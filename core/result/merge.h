@@ -12,7 +12,7 @@ typedef struct pk_input {
 
 typedef struct pk_merger {
     int32_t how;
-    size_t results;
+    int64_t sound_ranks; /* those that are not partial: see imbalance.h */
     bool too_many_events;
 } pk_merger;
 

@@ -1,4 +1,5 @@
 /* Merging one node of each result, and the regions below it, by the rules in the table. */
+#include "imbalance.h"
 #include "merge.h"
 #include "statistics.h"
 
@@ -289,22 +290,32 @@ static void merge_values(pk_merger *merger, pk_arena *scratch, pk_node *merged, 
 
 /* ---- Regions ---- */
 
-/* The slowest rank's time over the mean. A rank that never entered the region took no time. */
-static void add_imbalance(const pk_merger *merger, pk_node *region, pk_list parts) {
-    int64_t longest = 0, slowest = 0;
-    double sum = 0;
+static void add_imbalance(const pk_merger *merger, pk_arena *scratch, pk_node *region,
+                          pk_list parts) {
+    bool is_job = merger->how == PAPIKIT_MERGE_RANKS;
+    int64_t ranks = merger->sound_ranks;
+    pk_list loads = {0};
     PK_EACH (const pk_input, part, parts) {
-        int64_t elapsed = pk_or(part->node->elapsed_ns, 0);
-        sum += (double)elapsed;
-        if (elapsed > longest) {
-            longest = elapsed;
-            slowest = part->number;
-        }
+        pk_load load = pk_load_of(part->node, part->number);
+        if (is_job && pk_is_partial_rank(pk_whole_of(part->node)))
+            load.is_partial = true;
+        else if (part->node->discarded > 0)
+            ranks--; /* A file of release 1.0 has no gap for those calls. */
+        PK_PUSH(scratch, &loads, pk_load, load);
     }
-    if (!longest || merger->results < 2)
-        return;
-    PK_PUSH(pk_arena_of(region), &pk_edit_facts(region)->imbalance, pk_imbalance,
-            {.ratio = (double)longest * (double)merger->results / sum, .slowest_rank = slowest});
+    pk_weigh_threads(region, loads);
+    if (is_job)
+        pk_weigh_ranks(region, loads, ranks);
+}
+
+/* The repeats may be a rank's, which is yet to be merged with others. */
+static void keep_typical_slowest_thread(pk_arena *scratch, pk_node *region, pk_list runs) {
+    pk_list times = {0};
+    PK_EACH (const pk_input, run, runs)
+        PK_PUSH(scratch, &times, int64_t, run->node ? pk_load_of(run->node, 0).slowest_ns : 0);
+    int64_t median = combine(times, true);
+    if (median != pk_or(region->elapsed_ns, 0))
+        pk_edit_facts(region)->slowest_thread_ns = median;
 }
 
 /* A region's parts, with an empty one for each of the `runs` that lacks it. */
@@ -325,10 +336,13 @@ static void merge_region(pk_merger *merger, pk_node *parent, pk_list present, pk
     pk_arena scratch = {0};
     pk_node *region = pk_add_node(parent, &parent->regions);
     bool repeats = merger->how == PAPIKIT_MERGE_RUNS;
-    pk_merge_node(merger, region, repeats ? with_absent_runs(&scratch, present, outer) : present);
+    pk_list parts = repeats ? with_absent_runs(&scratch, present, outer) : present;
+    pk_merge_node(merger, region, parts);
     region->calls = pk_or(region->calls, INT64_MAX);
-    if (merger->how == PAPIKIT_MERGE_RANKS)
-        add_imbalance(merger, region, present);
+    if (repeats)
+        keep_typical_slowest_thread(&scratch, region, parts);
+    else
+        add_imbalance(merger, &scratch, region, parts);
     pk_arena_end(&scratch, &pk_arena_of(parent)->failed);
 }
 

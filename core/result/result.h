@@ -61,8 +61,15 @@ typedef struct pk_gap {
 typedef struct pk_imbalance {
     double ratio;
     int64_t slowest_rank;
+    int64_t ranks; /* how many it is over */
     pk_list unknown;
 } pk_imbalance;
+
+typedef struct pk_thread_imbalance {
+    double ratio;
+    int64_t threads, slowest_ns, slowest_tid;
+    pk_list unknown;
+} pk_thread_imbalance;
 
 /* The fields that most regions and threads lack, kept apart so that those stay small. */
 typedef struct pk_facts {
@@ -75,7 +82,8 @@ typedef struct pk_facts {
     pk_list environment, unknown;                   /* of pk_setting */
     pk_list missing_ranks;                          /* of pk_range */
     pk_list hotspots, gaps;
-    pk_list imbalance; /* at most one */
+    pk_list imbalance, thread_imbalance; /* at most one each */
+    int64_t slowest_thread_ns;           /* of a region that is a sum over threads */
 } pk_facts;
 
 typedef struct papikit_result {
@@ -148,6 +156,11 @@ PK_INTERNAL int64_t pk_count_in(const pk_node *node, const char *event);
 
 /* Whether a region has no counted call to show. */
 PK_INTERNAL bool pk_is_blank(const pk_node *region);
+
+/* Whether a thread's row is the sum of many exited threads, which `thread_count` may number. */
+static inline bool pk_is_shared_row(const pk_node *member) {
+    return member->tid == 0;
+}
 
 /* Whether an event counts nanoseconds. */
 PK_INTERNAL bool pk_is_time(const char *event);

@@ -66,7 +66,8 @@ papikit_statistics pk_spread_over(pk_list nodes, const char *event, bool *failed
     size_t count = 0;
     int64_t *values = calloc((size_t)nodes.count + 1, sizeof *values);
     for (size_t i = 0; values && i < nodes.count; i++) {
-        values[count] = pk_count_in(PK_AT(pk_node *, nodes, i), event);
+        const pk_node *node = PK_AT(pk_node *, nodes, i);
+        values[count] = pk_is_shared_row(node) ? PK_ABSENT : pk_count_in(node, event);
         count += values[count] != PK_ABSENT;
     }
     return summarise_and_free(values, count, failed);
