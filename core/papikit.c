@@ -81,6 +81,7 @@
 #include "format/views.c"
 
 #include "count/bank.c"
+#include "count/bystanders.c"
 #include "count/cleanup.c"
 #include "count/diagnosis.c"
 #include "count/handles.c"
@@ -92,6 +93,7 @@
 #include "count/options.c"
 #include "count/plans.c"
 #include "count/process_meter.c"
+#include "count/region_bystanders.c"
 #include "count/route.c"
 #include "count/runtime_hooks.c"
 #include "count/set.c"

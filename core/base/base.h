@@ -110,6 +110,7 @@ PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capac
 typedef enum pk_lock_name {
     PK_LOCK_REGIONS,
     PK_LOCK_PROCESS_METER,
+    PK_LOCK_BYSTANDERS,
     PK_LOCK_SIGNAL,
     PK_LOCK_LIBPAPI,
     PK_LOCK_SETS,

@@ -1,4 +1,5 @@
 /* One run: starting the program or attaching to it, passing signals on, and waiting for its end. */
+#include "../count/bystanders.h"
 #include "cli.h"
 
 #include <errno.h>
@@ -100,6 +101,7 @@ typedef struct watch {
     int attached_status; /* as from wait, or ENDING_UNKNOWN */
     memory_use memory;
     papikit_result *last_look;
+    pk_bystanders *bystanders; /* the children that --pid leaves out */
 } watch;
 
 static void take_signals(const session *self, watch *seen, outcome *result) {
@@ -186,7 +188,9 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
     while (!seen->ended) {
         if (must_read)
             take_a_look(self->totals, seen);
-        poll(sources, COUNT(sources), must_look || must_read ? 50 : -1);
+        bool is_watching = pk_has_live_bystanders(seen->bystanders);
+        poll(sources, COUNT(sources), must_look || must_read || is_watching ? 50 : -1);
+        glance_at_children(seen->bystanders);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
         if (sources[THREADS].revents)
@@ -251,6 +255,7 @@ outcome run_once(const session *self) {
     watch seen = {.attached = (pid_t)self->options->pid, .attached_status = ENDING_UNKNOWN};
     if (self->options->simulate)
         prepare_simulation();
+    seen.bystanders = watch_children_left_out(self);
     must(papikit_set_start(self->totals));
     if (self->driverless)
         release_program(self->setting);
@@ -259,8 +264,10 @@ outcome run_once(const session *self) {
     pid_t pid = seen.attached;
     if (self->options->command[0]) {
         seen.child = launch(self, &result.status);
-        if (!seen.child)
+        if (!seen.child) {
+            pk_free_bystanders(seen.bystanders);
             return result;
+        }
         pid = pid ? pid : seen.child;
     }
     wait_for_end(self, &seen, &result);
@@ -268,6 +275,7 @@ outcome run_once(const session *self) {
 
     pk_node *whole = final_counts(self, &seen, lost);
     check_for_privilege(whole, self, &seen.usage);
+    note_children_left_out(whole, seen.bystanders);
     add_identity(whole, self, pid);
     add_outcome(whole, self, &seen, result.status);
     follower_report(self->follower, whole, self->rank < 0 ? 0 : self->rank);

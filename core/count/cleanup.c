@@ -1,4 +1,5 @@
 /* Ending sets and closing counters: on request, at a thread's exit, and in a forked child. */
+#include "bystanders.h"
 #include "count.h"
 
 static void stop_and_hand_back(pk_thread *thread, pk_set *set) {
@@ -48,11 +49,13 @@ static void sets_thread_exits(void) {
     while (thread->running)
         stop_and_hand_back(thread, thread->running);
     release_thread(thread);
+    pk_regions_lose_thread();
 }
 
 static void sets_forked(void) {
     pk_meter_forked(pk_this_thread());
     pk_process_meter_forked();
+    pk_forget_region_bystanders();
     pk_descriptors_forked();
     pk_handles_forked();
     pk_papi_forked();

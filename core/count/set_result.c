@@ -14,6 +14,8 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     }
     if (set->target.pid)
         whole->pid = set->target.pid;
+    if (set->target.descendants)
+        pk_edit_facts(whole)->descendants = true;
     if (set->note)
         pk_add_note(whole, "%s", set->note);
     if (set->lost)

@@ -93,6 +93,8 @@ static void add_subject(pk_text *out, const pk_node *node) {
         pk_text_add(out, facts->threads.items && node->regions.items ? "regions" : "counts");
     if (facts->scope >= 0 && !command.length)
         pk_text_printf(out, " in %s scope", papikit_scope_name(facts->scope));
+    if (facts->descendants > 0)
+        pk_text_add(out, ", with descendants");
     free(command.bytes);
 }
 

@@ -1,4 +1,5 @@
 /* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
+#include "../count/bystanders.h"
 #include "../result/statistics.h"
 #include "profile.h"
 
@@ -36,7 +37,8 @@ struct papikit_sampler {
     size_t steps, runs, empty_runs;
     int64_t phase_began_ns;
     const char *note;
-    pk_losses losses; /* over the recorded runs */
+    pk_losses losses;          /* over the recorded runs */
+    pk_bystanders *bystanders; /* during the first pass's recorded runs */
     size_t pass, pass_count, track_count;
     papikit_set passes[PK_MAX_EVENTS];
     track elapsed, tracks[];
@@ -64,6 +66,7 @@ void papikit_sampler_free(papikit_sampler *self) {
         free(self->tracks[i].gc.values);
     }
     free(self->elapsed.counts.values);
+    pk_free_bystanders(self->bystanders);
     free(self->failure);
     free(self);
 }
@@ -168,6 +171,10 @@ static PK_COLD int32_t remember_failure(papikit_sampler *self, int32_t status) {
     return status;
 }
 
+static bool watches_bystanders(const papikit_sampler *self) {
+    return self->phase == RECORDING && self->pass == 0;
+}
+
 int32_t papikit_sampler_begin(papikit_sampler *self) {
     if (PK_UNLIKELY(!self))
         return pk_null_argument();
@@ -175,6 +182,8 @@ int32_t papikit_sampler_begin(papikit_sampler *self) {
         return remember_failure(self,
                                 pk_fail(PAPIKIT_EORDER, "a sampler's begin must follow next"));
     self->progress = BEGUN;
+    if (watches_bystanders(self))
+        pk_resume_bystanders(self->bystanders);
     int32_t status = papikit_set_start(self->current);
     return PK_UNLIKELY(status) ? remember_failure(self, status) : PAPIKIT_OK;
 }
@@ -184,6 +193,8 @@ int32_t papikit_sampler_end(papikit_sampler *self) {
         return pk_null_argument();
     int32_t status = papikit_set_stop(self->current, NULL, 0);
     self->progress = ENDED;
+    if (watches_bystanders(self))
+        pk_pause_bystanders(self->bystanders);
     return PK_UNLIKELY(status) ? remember_failure(self, status) : PAPIKIT_OK;
 }
 
@@ -260,6 +271,10 @@ static bool phase_is_over(const papikit_sampler *self) {
 }
 
 static void leave_phase(papikit_sampler *self) {
+    if (watches_bystanders(self)) {
+        pk_resume_bystanders(self->bystanders);
+        pk_look_at_bystanders(self->bystanders);
+    }
     if (self->phase == CALIBRATING) {
         for (size_t i = 0; i < self->track_count; i++)
             if (self->tracks[i].pass == self->pass)
@@ -272,6 +287,11 @@ static void leave_phase(papikit_sampler *self) {
         self->phase = ++self->pass < self->pass_count ? PRIMING : DONE;
     } else {
         self->phase++;
+    }
+    if (watches_bystanders(self)) {
+        pk_target target = pk_target_of(&self->options);
+        self->bystanders = pk_watch_bystanders(&target);
+        pk_pause_bystanders(self->bystanders);
     }
     self->phase_began_ns = papikit_real_ns();
     self->steps = 0;
@@ -335,14 +355,27 @@ static void add_track(pk_node *whole, const track *event) {
     pk_add_value(whole, &value);
 }
 
+static void note_work_left_out(pk_node *whole, const papikit_sampler *self) {
+    const pk_bystander_words words = {"other threads",
+                                      self->runs > 1 ? "over all the runs" : "meanwhile",
+                                      "the scope process", "the scope process, with descendants"};
+    int64_t measured_ns = 0;
+    for (size_t i = 0; i < self->elapsed.counts.count; i++)
+        measured_ns += self->elapsed.counts.values[i];
+    pk_note_bystanders(whole, self->bystanders, measured_ns, &words);
+}
+
 static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     for (const track *event = self->tracks; event < self->tracks + self->track_count; event++)
         add_track(whole, event);
     whole->elapsed_ns = series_median(&self->elapsed.counts, &pk_arena_of(whole)->failed);
     pk_edit_facts(whole)->runs = (int64_t)self->runs;
     pk_edit_facts(whole)->passes = (int64_t)self->pass_count;
+    if (self->options.flags & PAPIKIT_DESCENDANTS)
+        pk_edit_facts(whole)->descendants = true;
     if (self->note)
         pk_add_note(whole, "%s", self->note);
+    note_work_left_out(whole, self);
     pk_add_losses(whole, self->losses);
 }
 

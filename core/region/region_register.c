@@ -1,5 +1,6 @@
 /* What regions count, every thread's recorder, and what exited threads left behind. */
 #include "../base/run.h"
+#include "../count/bystanders.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -171,6 +172,7 @@ static int32_t refresh_recorder(void) {
     recorder->handle = 0;
     recorder->tree.width = width;
     recorder->version = registry.setup.version;
+    pk_regions_gain_thread(&registry.setup.options);
     return PAPIKIT_OK;
 }
 
@@ -227,6 +229,7 @@ static int32_t replace_setup(pk_region_setup setup) {
         pthread_mutex_unlock(&recorder->lock);
     }
     pk_forget_taken();
+    pk_forget_region_bystanders();
     adopt_setup(setup);
     return PAPIKIT_OK;
 }
@@ -309,6 +312,7 @@ static void retire_tree(pk_tree *tree) {
         return;
     }
     pk_tree *shared = shared_exited_tree();
+    shared->thread_count++;
     if (!pk_tree_add(shared, tree, MAX_SHARED_REGIONS))
         pk_tree_add_as_lost(shared, tree);
     pk_tree_free(tree);

@@ -1,4 +1,5 @@
 /* Making a result of the regions: a node for each thread, their sum, and the gaps in them. */
+#include "../count/bystanders.h"
 #include "../result/result.h"
 #include "regions.h"
 
@@ -106,6 +107,8 @@ static bool add_thread_of(const pk_tree *tree, void *builder) {
     thread->rank = 0;
     thread->pid = getpid();
     thread->tid = tree->thread;
+    if (tree->thread_count)
+        pk_edit_facts(thread)->thread_count = tree->thread_count;
     return fill_from_tree(self, thread, tree) && pk_tree_add(&self->sum, tree, SIZE_MAX);
 }
 
@@ -163,6 +166,8 @@ static bool fill_whole(regions_builder *self, bool reset) {
     self->sum.width = setup->width;
     if (setup->options.scope)
         pk_edit_facts(self->whole)->scope = setup->options.scope;
+    if (setup->options.flags & PAPIKIT_DESCENDANTS)
+        pk_edit_facts(self->whole)->descendants = true;
     if (pk_arena_of(self->whole)->failed || !pk_visit_trees(reset, add_thread_of, self))
         return false;
     if (!pk_tree_add(&self->sum, pk_stray_losses(), SIZE_MAX) ||
@@ -172,6 +177,7 @@ static bool fill_whole(regions_builder *self, bool reset) {
         pk_add_note(self->whole, "%s", setup->note);
     for (size_t i = 0; pk_region_note(i); i++)
         pk_add_note(self->whole, "%s", pk_region_note(i));
+    pk_note_region_bystanders(self->whole, reset);
     add_gaps_of(self->whole, &self->sum);
     return true;
 }

@@ -109,7 +109,8 @@ typedef struct pk_tree {
     pk_origin *usual; /* for each event, from the first call that was added */
     pid_t thread;
     char thread_name[16];
-    pk_loss refused; /* outermost calls that got no region, and the calls inside them */
+    uint32_t thread_count; /* of the tree that exited threads share; else 0 */
+    pk_loss refused;       /* outermost calls that got no region, and the calls inside them */
     pk_refusals refusals;
 } pk_tree;
 

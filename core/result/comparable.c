@@ -61,15 +61,10 @@ static int32_t check_endings(const pk_node *before, const pk_node *after) {
     return PAPIKIT_OK;
 }
 
-static const char *scope_name_of(const pk_node *node) {
-    int32_t scope = pk_facts_of(node)->scope;
-    return papikit_scope_name(scope < 0 ? PAPIKIT_SCOPE_THREAD : scope);
-}
-
 static int32_t check_same_kind(const pk_node *before, const pk_node *after) {
-    if (strcmp(scope_name_of(before), scope_name_of(after)) != 0)
+    if (strcmp(pk_scope_words(before), pk_scope_words(after)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH, CANNOT_COMPARE "the scopes differ: %s and %s",
-                       scope_name_of(before), scope_name_of(after));
+                       pk_scope_words(before), pk_scope_words(after));
     if (pk_facts_of(before)->missing_ranks.count || pk_facts_of(after)->missing_ranks.count)
         return pk_fail(PAPIKIT_EMISMATCH, CANNOT_COMPARE "ranks are missing");
     if (pk_is_blank(before) || pk_is_blank(after))

@@ -71,6 +71,7 @@ RECORD_TYPE(thread_imbalance, "an imbalance over threads");
 /* In the order in which they are saved. */
 static const pk_field node_fields[] = {
     {FACT(scope, WORD, FIRST, PK_NOT_COPIED), .name_of = papikit_scope_name},
+    {FACT(descendants, FLAG, FIRST, PK_NOT_COPIED | PK_LENIENT)},
     {FACT(complete, FLAG, APART, PK_NOT_COPIED)},
     {FACT(command, TEXTS, FIRST, 0)},
     {FACT(host, TEXT, FIRST, 0)},

@@ -52,3 +52,10 @@ const char *pk_setting_in(pk_list settings, const char *name) {
             return setting->value;
     return NULL;
 }
+
+const char *pk_scope_words(const pk_node *node) {
+    const pk_facts *facts = pk_facts_of(node);
+    if (facts->scope == PAPIKIT_SCOPE_PROCESS && facts->descendants > 0)
+        return "process with descendants";
+    return papikit_scope_name(facts->scope < 0 ? PAPIKIT_SCOPE_THREAD : facts->scope);
+}

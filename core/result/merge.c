@@ -1,6 +1,8 @@
 /* Merging results: the parts of a run, the ranks of a job, or the repeats of a measurement. */
 #include "merge.h"
+
 #include "imbalance.h"
+#include <string.h>
 
 static int32_t scope_or_thread(const pk_node *node) {
     int32_t scope = pk_facts_of(node)->scope;
@@ -8,10 +10,9 @@ static int32_t scope_or_thread(const pk_node *node) {
 }
 
 static int32_t check_alike(const pk_node *first, const pk_node *other, int32_t how) {
-    if (scope_or_thread(first) != scope_or_thread(other))
+    if (strcmp(pk_scope_words(first), pk_scope_words(other)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH, "the results differ in scope: %s and %s",
-                       papikit_scope_name(scope_or_thread(first)),
-                       papikit_scope_name(scope_or_thread(other)));
+                       pk_scope_words(first), pk_scope_words(other));
     if (how != PAPIKIT_MERGE_RUNS)
         return PAPIKIT_OK;
     if (pk_facts_of(first)->ranks.count != pk_facts_of(other)->ranks.count ||

@@ -73,7 +73,7 @@ typedef struct pk_thread_imbalance {
 
 /* The fields that most regions and threads lack, kept apart so that those stay small. */
 typedef struct pk_facts {
-    int32_t scope, complete;
+    int32_t scope, descendants, complete;
     const char *host, *job;
     int64_t runs, run, passes, job_size, thread_count, period, lost_samples, exit_status, signal;
     pk_list threads, processes, ranks, failed_runs; /* of pk_node * */
@@ -164,6 +164,9 @@ static inline bool pk_is_shared_row(const pk_node *member) {
 
 /* Whether an event counts nanoseconds. */
 PK_INTERNAL bool pk_is_time(const char *event);
+
+/* Whom a result counts, in words that are equal only for results that count the same. */
+PK_INTERNAL const char *pk_scope_words(const pk_node *node);
 
 /* A part answers for its whole. */
 PK_INTERNAL bool pk_is_complete(const pk_node *node);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -164,6 +165,10 @@ static int search_parents(pk_ids *list, pid_t root) {
 }
 
 int pk_list_descendants(pk_ids *list, pid_t process) {
+    siginfo_t child;
+    if (!process && waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 &&
+        errno == ECHILD)
+        return 0;
     pid_t observer = getpid();
     bool kernel_lists_children = access("/proc/thread-self/children", F_OK) == 0;
     int error = kernel_lists_children ? walk_children(list, process)

@@ -43,7 +43,7 @@ static bool read_ledger_entry(pid_t process, ledger_entry *entry) {
 
 /* The present descendants, and the known ones that live on as orphans. */
 static bool list_family(const pk_ledger *self, pk_ids *family) {
-    if (pk_list_descendants(family, self->root))
+    if (!self->is_closed && pk_list_descendants(family, self->root))
         return false;
     pk_ids listed = *family;
     for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
@@ -85,8 +85,11 @@ static bool settle_ended(pk_ledger *self, const ledger_entry *now, size_t count,
 }
 
 static bool update_ledger(pk_ledger *self, const pk_ids *family, pk_ledger_total *total) {
-    ledger_entry root, *entries = calloc(family->count + 1, sizeof *entries);
-    if (!entries || !read_ledger_entry(self->root, &root)) {
+    ledger_entry root = {.reaped = self->root_reaped};
+    ledger_entry *entries = calloc(family->count + 1, sizeof *entries);
+    /* The root's account matters only to a family that has members. */
+    bool needs_root = !self->is_closed && (family->count || self->count);
+    if (!entries || (needs_root && !read_ledger_entry(self->root, &root))) {
         free(entries);
         return false;
     }

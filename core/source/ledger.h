@@ -11,7 +11,8 @@ typedef struct pk_cost {
 
 /* Zero, with `root` set, has seen nothing yet. */
 typedef struct pk_ledger {
-    pid_t root; /* 0 for the caller's process */
+    pid_t root;     /* 0 for the caller's process */
+    bool is_closed; /* it follows only the processes that it knows, and no longer the root */
     struct pk_ledger_entry *entries;
     size_t count;
     pk_cost root_reaped;

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import re
 import subprocess
 
 import pytest
 
 from support import c_program, machines, run
 from support.mpi import LAUNCHERS
-from support.results import count, thousands
+from support.results import compare, count, thousands
 
 FAULTS = ("-e", "PAGE_FAULTS")
 ASK_BOTH_RANKS = "for r in 0 1; do printf x >go$r; read -r _ <done$r; done"
@@ -41,15 +42,30 @@ def test_regions_in_process_scope_count_an_openmp_team(stat, team):
     assert region["totals"]["PAGE_FAULTS"]["quality"] == "exact"
 
 
+def left_out_ms(result, option):
+    pattern = rf"used (\d+) ms of processor time .*not counted: use {option}"
+    return [int(found[1]) for note in result.get("notes", []) if (found := re.search(pattern, note))]
+
+
+def test_regions_note_the_team_that_they_leave_out(stat, team):
+    result = stat(*FAULTS, team, "thread").result
+    assert thousands(result["regions"]) == [5]
+    (milliseconds,) = left_out_ms(result, "regions in the scope process")
+    assert milliseconds >= 3 * 20
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_descendants_are_the_ranks_of_a_launcher(stat, subject, launcher):
-    with waiting_job(launcher, subject, 3000) as pid:
+    with waiting_job(launcher, subject, 20000) as pid:
         words = ["--pid", pid, *FAULTS, "sh", "-c", ASK_BOTH_RANKS]
         alone = stat(*words).result
         family = stat("--descendants", "--per-thread", *words).result
         contained = stat("--descendants", *words, prefix=machines.seccomp()).result
-    assert thousands([alone, family, contained]) == [0, 6, 6]
-    assert sorted(thousands(family["processes"]))[-3:] == [0, 3, 3]
+    assert thousands([alone, family, contained]) == [0, 40, 40]
+    assert (family["descendants"], "descendants" in alone) == (True, False)
+    assert "the scopes differ" in compare(alone, family).stderr
+    assert sorted(thousands(family["processes"]))[-3:] == [0, 20, 20]
+    assert [len(left_out_ms(each, "--descendants")) for each in (alone, family)] == [1, 0]
 
 
 def test_descendants_need_a_pid():
