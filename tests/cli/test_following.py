@@ -44,7 +44,9 @@ def test_regions_in_process_scope_count_an_openmp_team(stat, team):
 
 def left_out_ms(result, option):
     pattern = rf"used (\d+) ms of processor time .*not counted: use {option}"
-    return [int(found[1]) for note in result.get("notes", []) if (found := re.search(pattern, note))]
+    return [
+        int(found[1]) for note in result.get("notes", []) if (found := re.search(pattern, note))
+    ]
 
 
 def test_regions_note_the_team_that_they_leave_out(stat, team):

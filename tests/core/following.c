@@ -180,6 +180,8 @@ static void count_a_worker_that_ends(void) {
     have_done(&one, (order){.pages = 1000});
     OK(papikit_set_read(set, &so_far, 1));
     dismiss(&one);
+    while (kill(one.process, 0) == 0)
+        usleep(100);
     ABOUT(stop(set), 1000);
     EQUAL(value_in(set, 0).quality, PAPIKIT_QUALITY_ESTIMATED);
     OK(papikit_set_destroy(set));

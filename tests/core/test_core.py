@@ -15,6 +15,12 @@ UNSANITIZED = [
     "forks_while_threads_initialise_start_and_stop",
     "a_read_allocates_nothing_and_only_reads",
 ]
+# Hundreds of threads take a sanitizer seconds, and smaller cases run the same code.
+UNSANITIZED += [
+    "a_crowd_inside_regions_leaves_the_program_descriptors",
+    "a_crowd_inside_sets_of_perf_leaves_the_program_descriptors",
+    "three_hundred_equal_threads_show_no_outlier",
+]
 NEEDS_LIBPAPI = [
     name
     for source in SOURCES
