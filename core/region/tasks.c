@@ -47,6 +47,10 @@ int32_t papikit_task_create(int32_t owns_sets, papikit_task **task) {
     return PAPIKIT_OK;
 }
 
+static bool holds_something(const papikit_task *task) {
+    return task->holds_sets || task->parked.length;
+}
+
 static void reopen_parked(pk_text *parked) {
     while (parked->length) {
         size_t start = parked->length - 1;
@@ -102,7 +106,8 @@ void papikit_task_resume(papikit_task *task) {
     task->running = true;
     task->outer_floor = call_owners.floor;
     call_owners.floor = task->floor = papikit_region_depth();
-    task->resumed_ns = papikit_real_ns();
+    /* Most tasks measure nothing, and should not pay for a clock at every switch. */
+    task->resumed_ns = holds_something(task) ? papikit_real_ns() : 0;
     reopen_parked(&task->parked);
     if (task->number)
         task->outer_number = pk_resume_sets_of(task->number);
@@ -112,8 +117,8 @@ int32_t papikit_task_suspend(papikit_task *task) {
     if (!task)
         return 0;
     if (!task->running)
-        return task->holds_sets || task->parked.length;
-    bool short_turn = papikit_real_ns() - task->resumed_ns < PK_SHORT_TURN_NS;
+        return holds_something(task);
+    bool short_turn = task->resumed_ns && papikit_real_ns() - task->resumed_ns < PK_SHORT_TURN_NS;
     if (task->number)
         task->holds_sets = pk_suspend_sets_of(task->number, task->outer_number, short_turn);
     uint64_t depth = papikit_region_depth();
@@ -123,7 +128,7 @@ int32_t papikit_task_suspend(papikit_task *task) {
         task->short_turns = 0;
     call_owners.floor = task->outer_floor;
     task->running = false;
-    return task->holds_sets || task->parked.length;
+    return holds_something(task);
 }
 
 static void discard_parked(pk_text *parked) {
