@@ -46,7 +46,8 @@ PK_INTERNAL void pk_note_bystanders(pk_node *whole, const pk_bystanders *self, i
 /* Call it once on each thread, and again after the options change, before its first region. */
 PK_INTERNAL PK_COLD void pk_regions_gain_thread(const papikit_options *options);
 
-/* For a result of regions that has its elapsed time. With `reset`, the watch begins again. */
+/* For a result of regions that has its elapsed time. With `reset`, the watch begins again.
+ * Processes that the scope has, but the counters could not follow, become a gap. */
 PK_INTERNAL void pk_note_region_bystanders(pk_node *whole, bool reset);
 
 PK_INTERNAL void pk_forget_region_bystanders(void); /* when the options change, or after a fork */

@@ -243,17 +243,9 @@ static inline bool pk_set_is_running(const pk_set *claimed) {
     return atomic_load_explicit(&claimed->owner, memory_order_relaxed) != PK_BUSY;
 }
 
-/* process_meter.c. Like pk_bank_open(), but the bank is a view of counters that stay open. */
-PK_INTERNAL int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests,
-                                          size_t count, pk_bank **opened);
-
-/* Answers the requests, if they are just what the meter has open. */
-PK_INTERNAL bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t count);
-PK_INTERNAL void pk_close_process_meter(void); /* unless it is in use */
-PK_INTERNAL void pk_process_meter_forked(void);
-
 /* losses.c. A set's losses are those since its start, even if it was reset. */
 PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);
+PK_INTERNAL pk_losses pk_bank_losses(const pk_bank *bank); /* takes NULL too */
 
 /* Records them in a whole result that has its values. */
 PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
@@ -262,6 +254,16 @@ PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
  * is readable. Only the commands do this. */
 PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
 PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
+
+/* process_meter.c. Like pk_bank_open(), but the bank is a view of counters that stay open. */
+PK_INTERNAL int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests,
+                                          size_t count, pk_bank **opened);
+
+/* Answers the requests, if they are just what the meter has open. */
+PK_INTERNAL bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t count);
+PK_INTERNAL void pk_close_process_meter(void);       /* unless it is in use */
+PK_INTERNAL pk_losses pk_process_meter_losses(void); /* since it opened */
+PK_INTERNAL void pk_process_meter_forked(void);
 
 /* meter.c. Only `try` and `start` set a message. */
 PK_INTERNAL int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,

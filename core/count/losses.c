@@ -11,9 +11,13 @@ static pk_group *perf_group_in(const pk_bank *bank) {
     return NULL;
 }
 
+pk_losses pk_bank_losses(const pk_bank *bank) {
+    pk_group *group = perf_group_in(bank);
+    return group ? pk_perf_losses(group) : (pk_losses){0};
+}
+
 pk_losses pk_set_losses(const pk_set *set) {
-    pk_group *group = perf_group_in(set->bank);
-    return group ? pk_perf_losses(group) : set->losses;
+    return perf_group_in(set->bank) ? pk_bank_losses(set->bank) : set->losses;
 }
 
 void pk_add_losses(papikit_result *whole, pk_losses losses) {

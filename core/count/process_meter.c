@@ -32,7 +32,8 @@ static size_t views_in_process;
 static _Thread_local size_t views_on_thread;
 
 /* The meters of the nearest processes that this one was forked from. Only a fork changes these. */
-static const meter_activity *ancestor_meters[8];
+enum { MAX_ANCESTORS = 8 };
+static const meter_activity *ancestor_meters[MAX_ANCESTORS];
 static size_t ancestor_count;
 
 static void let_go_of_meter(process_meter *meter) {
@@ -223,13 +224,20 @@ bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t 
     return serves;
 }
 
+pk_losses pk_process_meter_losses(void) {
+    pk_lock(PK_LOCK_PROCESS_METER);
+    pk_losses losses = pk_bank_losses(current_meter ? current_meter->bank : NULL);
+    pk_unlock(PK_LOCK_PROCESS_METER);
+    return losses;
+}
+
 void pk_process_meter_forked(void) {
     process_meter *meter = current_meter;
     current_meter = NULL;
     views_in_process = views_on_thread = 0;
     if (!meter)
         return;
-    if (ancestor_count == PK_COUNT(ancestor_meters))
+    if (ancestor_count == MAX_ANCESTORS)
         memmove(ancestor_meters, ancestor_meters + 1, --ancestor_count * sizeof(void *));
     ancestor_meters[ancestor_count++] = meter->activity;
     pk_bank_close(meter->bank, true);

@@ -35,6 +35,7 @@ void pk_note_region_bystanders(pk_node *whole, bool reset) {
     if (reset)
         pk_restart_bystanders(region_watch);
     pk_unlock(PK_LOCK_BYSTANDERS);
+    pk_add_losses(whole, pk_process_meter_losses());
 }
 
 void pk_forget_region_bystanders(void) {

@@ -216,6 +216,13 @@ TEST(a_descendant_that_cannot_be_attached_is_a_gap) {
     GAPS(result, 1);
     CHECK(strstr(text_of(result), "1 process is missing"));
     papikit_result_free(result);
+
+    OK(papikit_regions_configure("PAGE_FAULTS", &whole_family));
+    pass("pool", 1);
+    result = take_regions();
+    LACKING(region_named(result, "pool"));
+    GAPS(result, 1);
+    papikit_result_free(result);
     dismiss(&pool[1]);
     dismiss(&pool[0]);
 }
