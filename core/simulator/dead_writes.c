@@ -5,6 +5,9 @@
 #include "tool.h"
 
 #include <pub_tool_guest.h>
+#include <pub_tool_vki.h>
+
+static bool handles_faults;
 
 /* For each byte of the registers: whether it is written later, before anything can read it. */
 static bool overwritten[sizeof(VexGuestArchState)];
@@ -18,11 +21,22 @@ static void keep_everything(void) {
     VG_(memset)(overwritten, 0, sizeof overwritten);
 }
 
-/* A handler for a fault needs to know where it happened, and to walk the stack from there. */
+/* A program's handler may resume after a fault, as those of garbage collectors do. Valgrind's own
+ * needs only the stack pointer, to grow the stack. */
 static void keep_for_a_fault(const VexGuestLayout *layout) {
-    mark(layout->offset_SP, layout->sizeof_SP, false);
-    mark(layout->offset_FP, layout->sizeof_FP, false);
-    mark(layout->offset_IP, layout->sizeof_IP, false);
+    if (handles_faults)
+        keep_everything();
+    else
+        mark(layout->offset_SP, layout->sizeof_SP, false);
+}
+
+void notice_sigaction(UWord number, Addr action) {
+    if (handles_faults || !action || (number != VKI_SIGSEGV && number != VKI_SIGBUS))
+        return;
+    __vki_sighandler_t handler = ((const vki_sigaction_toK_t *)action)->ksa_handler;
+    handles_faults = handler != VKI_SIG_DFL && handler != VKI_SIG_IGN;
+    if (handles_faults)
+        translate_again();
 }
 
 static bool is_dead(Int offset, Int size) {

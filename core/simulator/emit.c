@@ -1,7 +1,12 @@
 /* Appending to a block of flat IR, in which every operand is a constant or a temporary. */
 #include "tool.h"
+#include "valgrind_core.h"
 
 #include <pub_tool_machine.h>
+
+void translate_again(void) {
+    VG_(discard_translations)(0x1000, ~(ULong)0xfff, "papikit");
+}
 
 IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression) {
     IRTemp temporary = newIRTemp(block->tyenv, type);

@@ -8,7 +8,6 @@
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
-#include <pub_tool_transtab.h>
 
 static bool is_live(const sim_thread *record) {
     return record->state != SIM_UNUSED && record->state != SIM_ENDED;
@@ -108,7 +107,7 @@ static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
         return SIM_MODEL_IS_OFF;
     if (watch->models & ~active_models()) {
         record_late_models(watch->models);
-        VG_(discard_translations_safely)(0x1000, ~(SizeT)0xfff, "papikit");
+        translate_again();
     }
     watch->late_models = (uint32_t)options.late_models;
     return SIM_OK;

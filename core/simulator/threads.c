@@ -167,6 +167,8 @@ static void after_system_call(ThreadId thread, UInt call, UWord *arguments, UInt
         set_state(record_of(thread), SIM_WAITING);
     else if (call == __NR_prctl && arguments[0] == VKI_PR_SET_NAME && !sr_isError(result))
         set_name(record_of(thread), (const HChar *)arguments[1]);
+    else if (call == __NR_rt_sigaction && !sr_isError(result))
+        notice_sigaction(arguments[0], arguments[1]);
 }
 
 static void begin_slice(ThreadId thread, ULong blocks) {

@@ -40,6 +40,9 @@ uint32_t trouble_with(const UChar *code);
 
 /* ---- emit.c: building IR ---- */
 
+/* Discards all translated code. Only between blocks: in a request, or after a system call. */
+void translate_again(void);
+
 IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression);
 void emit_add(IRSB *block, uint64_t *counter, IRExpr *amount);
 
@@ -68,6 +71,11 @@ void model_load(Addr address, UWord size);
 void model_store(Addr address, UWord size);
 void model_direction(Addr branch, UWord taken);
 void model_target(Addr branch, Addr target);
+
+/* ---- dead_writes.c ---- */
+
+void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
+void notice_sigaction(UWord number, Addr action); /* after one that succeeded */
 
 /* ---- options.c: the command line, which valgrind hands on at each exec ---- */
 
@@ -100,10 +108,6 @@ uint32_t record_number_of(ThreadId thread); /* or NO_RECORD */
 sim_thread *record_of(ThreadId thread);     /* a private one, if the table is full */
 uint32_t active_models(void);
 void record_late_models(uint32_t models);
-
-/* ---- dead_writes.c ---- */
-
-void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
 
 /* ---- instrument.c ---- */
 

@@ -18,7 +18,7 @@ import difflib, json, random, re
 random.seed(1)
 words = ["".join(random.choices("abcdefghij", k=6)) for _ in range(2000)]
 lines = [" ".join(random.choices(words, k=8)) for _ in range(400)]
-for turn in range(24):
+for turn in range(10):
     rows = [{"id": i, "text": line, "tags": line.split()} for i, line in enumerate(lines)]
     assert json.loads(json.dumps(rows, indent=1)) == rows
     edited = [re.sub(r"\\b(a\\w)(\\w+)", r"\\2\\1", line) for line in lines]
@@ -41,7 +41,7 @@ def text_to_compress(path):
     chance = random.Random(1)
     letters = "etaoinshrdlucmfw"
     words = ["".join(chance.choices(letters, k=chance.randint(2, 9))) for _ in range(5000)]
-    path.write_text(" ".join(chance.choices(words, k=1800000)))
+    path.write_text(" ".join(chance.choices(words, k=2400000)))
     return path
 
 
@@ -56,18 +56,12 @@ def speed_rows(name, program, target, output):
 
 def read_rows():
     program = c_program("tests/bench/simulated_read.c", "-lpapikit")
-    for label, events in (("no", WITHOUT_MODELS), ("both", WITH_MODELS)):
-        done = run("papikit", "stat", "--simulate", "-e", events, program, events)
-        ours, bare = map(float, done.stdout.split())
-        yield (
-            f"a read, {label} models, beside a request",
-            ours,
-            bare,
-            "ns",
-            ours,
-            READ_TARGET_NS,
-            " ns",
-        )
+    for label, commanded in (("no", WITHOUT_MODELS), ("both", WITH_MODELS)):
+        for events in ("TOT_INS", commanded):
+            done = run("papikit", "stat", "--simulate", "-e", commanded, program, events)
+            ours, bare = map(float, done.stdout.split())
+            row = f"read {len(events.split(','))}, {label} models, beside a request"
+            yield row, ours, bare, "ns", ours, READ_TARGET_NS, " ns"
 
 
 def rows():

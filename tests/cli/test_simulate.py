@@ -27,7 +27,7 @@ def test_sets_samplers_and_regions_inside(stat, inside):
     assert first.result["complete"]
 
 
-@pytest.mark.parametrize("job", ["instructions", "scopes", "late-models", "lose-a-child"])
+@pytest.mark.parametrize("job", ["instructions", "scopes", "late-models", "lose-a-child", "resume"])
 def test_known_counts_inside(stat, inside, job):
     stat("--simulate", "-e", "TOT_INS", inside, job)
 

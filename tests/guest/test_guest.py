@@ -23,6 +23,12 @@ def test_a_cpu_that_libpapi_does_not_know():
     assert "libpapi does not know this CPU" in doctor
 
 
+def test_the_arm64_simulator_agrees_with_the_pmu():
+    done = run(ROOT / "dev", "guest", HERE / "simulator.c")
+    assert done.stdout == "checked\n", done.stderr
+    assert "the simulator cannot run SVE" in done.stderr
+
+
 def test_output_and_status_come_back(tmp_path):
     source = (
         '#include <stdio.h>\nint main(void) { puts("out"); fputs("err", stderr); return 42; }\n'

@@ -34,7 +34,7 @@ def test_against_the_newest_valgrind(tmp_path):
     run("cmake", "--install", build / "core/simulator", "--prefix", tmp_path / "prefix")
 
     inside = c_program("tests/cli/programs/simulated.c", "-lpapikit")
-    for job in ("instructions", "scopes", "late-models"):
+    for job in ("instructions", "scopes", "late-models", "resume"):
         done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", inside, job)
     version = json.loads(done.stdout)["environment"]["valgrind"]
     assert list(NEWEST.glob(f"conda-meta/valgrind-{version}.*"))

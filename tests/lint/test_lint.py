@@ -3,6 +3,7 @@
 import pytest
 
 from support import ROOT, SUPPORT, cores, run, tracked_files
+from support.simulator import tool_flags
 
 OWN_C = [
     "tests/abi",
@@ -63,6 +64,15 @@ def test_clang_tidy(folder):
     ]
     assert runs
     assert not any(done.returncode for done in runs), "".join(done.stdout for done in runs)
+
+
+@pytest.mark.parametrize("path", c_files("core/simulator"), ids=lambda path: path.name)
+def test_the_simulator(path):
+    """Valgrind's interface passes addresses as integers, and arguments that few tools need."""
+    flags = [*c_flags(), *tool_flags(), "-Wno-unused-parameter"]
+    exempt = "--checks=-performance-no-int-to-ptr,-misc-unused-parameters"
+    run("clang-tidy", "--quiet", exempt, path, "--", *flags)
+    run("gcc", *flags, "-O2", "-S", path, "-o", "/dev/null")
 
 
 def test_gcc_warnings():

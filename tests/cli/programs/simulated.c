@@ -168,6 +168,33 @@ static void lose_a_child(void) {
     EQUAL(value_in(set, 0).quality, PAPIKIT_QUALITY_ESTIMATED);
 }
 
+static _Alignas(1 << 16) char guarded[1 << 16];
+
+static void lift_guard(int number) {
+    (void)number;
+    syscall(SYS_mprotect, guarded, sizeof guarded, PROT_READ | PROT_WRITE);
+}
+
+/* The first sum is in a register at the store, and is overwritten after it. */
+__attribute__((noinline)) static long add_around_a_store(long sum) {
+#if defined(__aarch64__)
+    __asm__ volatile("add %0, %0, 1; str %0, [%1]; add %0, %0, 1"
+                     : "+&r"(sum)
+                     : "r"(guarded)
+                     : "memory");
+#else
+    __asm__ volatile("inc %0; mov %0, (%1); inc %0" : "+&r"(sum) : "r"(guarded) : "cc", "memory");
+#endif
+    return sum;
+}
+
+static void resume_after_a_fault(void) {
+    EQUAL(add_around_a_store(10), 12);
+    signal(SIGSEGV, lift_guard);
+    CHECK(mprotect(guarded, sizeof guarded, PROT_NONE) == 0);
+    EQUAL(add_around_a_store(20), 22);
+}
+
 static void print_refusal(void) {
     papikit_set set;
     CHECK(papikit_set_open("TOT_INS", NULL, &set) == PAPIKIT_ENOSUPP);
@@ -183,6 +210,7 @@ int main(int count, char **words) {
                 {"late-models", late_models},
                 {"instructions", check_known_instructions},
                 {"lose-a-child", lose_a_child},
+                {"resume", resume_after_a_fault},
                 {"refusal", print_refusal},
                 {"loop", loop},
                 {"walk", walk_all}};
