@@ -41,9 +41,16 @@ __attribute__((noinline)) static void look_up(first_level cache, UWord first, UW
 static inline void touch(first_level cache, Addr address, UWord size, enum sim_cost first_miss,
                          enum sim_cost last_miss) {
     UWord first = address / LINE_BYTES, last = (address + size - 1) / LINE_BYTES;
-    /* The next line belongs to another set, so an access that spans two fails this test too. */
-    if (UNLIKELY(cache[first % FIRST_SETS][0] != last))
+    UWord *set = cache[first % FIRST_SETS];
+    /* The next line belongs to another set, so an access that spans two fails these tests. */
+    if (LIKELY(set[0] == last))
+        return;
+    if (set[1] != last) {
         look_up(cache, first, last, first_miss, last_miss);
+        return;
+    }
+    set[1] = set[0];
+    set[0] = last;
 }
 
 void model_fetch(Addr address, UWord size) {

@@ -33,17 +33,25 @@ void emit_costs(IRSB *block, uint32_t costs[SIM_COSTS], bool compact) {
     }
 }
 
+/* Every read of a count ends a slice, and such slices have few words in use. */
 static void unpack(uint64_t words[LENGTHS], enum sim_cost branches) {
-    for (uint64_t length = 1; length <= LENGTHS; length++) {
-        uint64_t word = words[length - 1], runs = word & ((1 << RUN_BITS) - 1);
-        if (!word)
+    uint64_t all_runs = 0, instructions = 0, loads = 0, stores = 0;
+    for (uint64_t *four = words; four < words + LENGTHS; four += 4) {
+        if (!(four[0] | four[1] | four[2] | four[3]))
             continue;
-        words[length - 1] = 0;
-        slice_costs[branches] += runs;
-        slice_costs[SIM_INSTRUCTIONS] += runs * length;
-        slice_costs[SIM_LOADS] += word >> RUN_BITS & ((1 << ACCESS_BITS) - 1);
-        slice_costs[SIM_STORES] += word >> (RUN_BITS + ACCESS_BITS);
+        for (uint64_t *word = four; word < four + 4; word++) {
+            uint64_t runs = *word & ((1 << RUN_BITS) - 1);
+            all_runs += runs;
+            instructions += runs * (uint64_t)(word - words + 1);
+            loads += *word >> RUN_BITS & ((1 << ACCESS_BITS) - 1);
+            stores += *word >> (RUN_BITS + ACCESS_BITS);
+            *word = 0;
+        }
     }
+    slice_costs[branches] += all_runs;
+    slice_costs[SIM_INSTRUCTIONS] += instructions;
+    slice_costs[SIM_LOADS] += loads;
+    slice_costs[SIM_STORES] += stores;
 }
 
 void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run) {
