@@ -3,16 +3,29 @@
 #define PK_ENVIRONMENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
-/* A private folder, where each copy of the core leaves its regions and calipers. */
+/* A private folder, where each process keeps the journal of its regions and calipers. */
 #define PK_ENV_SPOOL "PAPIKIT_RUN_SPOOL"
-/* What those count, as "DOMAIN FLAGS EVENTS". */
+/* The command's pid. A command of release 1.0 does not give it, and cannot read journals. */
+#define PK_ENV_COMMAND "PAPIKIT_RUN_COMMAND"
+/* What regions and calipers count, as "DOMAIN FLAGS EVENTS". */
 #define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
 /* Set in a simulated run. To release 1.0 of the core it names a folder of callgrind's dumps. */
 #define PK_ENV_SIMULATION "PAPIKIT_RUN_SIMULATION"
+
+/* The abstract socket on which a command hears of processes that cannot reach its spool. */
+static inline socklen_t pk_lost_regions_address(long command, struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
+                          "papikit-%ld-lost-regions", command);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
 
 static inline long pk_environment_number(const char *name) {
     const char *text = getenv(name);

@@ -3,10 +3,8 @@
 
 #include <pthread.h>
 
-static pthread_mutex_t locks[PK_LOCK_COUNT] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                               PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                               PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                               PTHREAD_MUTEX_INITIALIZER};
+static pthread_mutex_t locks[PK_LOCK_COUNT] = {[0 ... PK_LOCK_COUNT - 1] =
+                                                   PTHREAD_MUTEX_INITIALIZER};
 
 /* Cancellation is off while a lock is held: a thread cancelled there would deadlock in its own exit
  * handlers. No cancellation point is reached under the last two locks, so they skip the cost. */

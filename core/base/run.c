@@ -2,8 +2,13 @@
 #include "run.h"
 #include "environment.h"
 
+#include <stdatomic.h>
+#include <unistd.h>
+
 pk_run pk_current_run(void) {
     pk_run run = {.spool = getenv(PK_ENV_SPOOL), .simulation = getenv(PK_ENV_SIMULATION)};
+    long command = pk_environment_number(PK_ENV_COMMAND);
+    run.command = command > 0 ? command : 0;
     char *counting = getenv(PK_ENV_COUNTING);
     if (!counting)
         return run;
@@ -15,4 +20,39 @@ pk_run pk_current_run(void) {
 
 bool pk_is_supervised(void) {
     return getenv(PK_ENV_SPOOL) != NULL;
+}
+
+/* A process whose environment was cleared can still know its command by name. 0 if it has none. */
+static long command_among_ancestors(void) {
+    enum { MAX_GENERATIONS = 64 };
+    long process = getppid();
+    for (int generation = 0; process > 0 && generation < MAX_GENERATIONS; generation++) {
+        char path[48], stat[128];
+        snprintf(path, sizeof path, "/proc/%ld/stat", process);
+        if (!pk_read_small_file(path, stat, sizeof stat))
+            return 0;
+        if (strstr(stat, " (papikit) ") || strstr(stat, " (papiex) "))
+            return process;
+        const char *name_end = strrchr(stat, ')'); /* The state and the parent follow. */
+        process = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+    }
+    return 0;
+}
+
+void pk_tell_command_of_lost_regions(void) {
+    static _Atomic pid_t told_by;
+    pid_t self = getpid();
+    if (atomic_exchange(&told_by, self) == self)
+        return;
+    PK_DEFER_CANCEL;
+    long command = pk_current_run().command;
+    if (!command)
+        command = command_among_ancestors();
+    int line = command ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+    if (line < 0)
+        return;
+    struct sockaddr_un address;
+    socklen_t length = pk_lost_regions_address(command, &address);
+    sendto(line, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
+    close(line);
 }

@@ -8,6 +8,7 @@
 typedef struct pk_run {
     const char *spool;  /* the folder in which to leave regions for the command, or NULL */
     const char *events; /* what the command counts; NULL or blank for the default events */
+    long command;       /* its pid, or 0 if it is of release 1.0 */
     int32_t domain;
     bool multiplex, simulation;
 } pk_run;
@@ -17,5 +18,9 @@ PK_INTERNAL pk_run pk_current_run(void);
 
 /* Whether a command is counting this process and collecting its regions: the run has a spool. */
 PK_INTERNAL bool pk_is_supervised(void);
+
+/* For a process that has regions or calipers and cannot reach a spool. If it is part of a run after
+ * all, the command records a gap. Only a process's first call does anything. */
+PK_INTERNAL void pk_tell_command_of_lost_regions(void);
 
 #endif

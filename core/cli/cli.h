@@ -85,7 +85,7 @@ char *useful_events(const papikit_options *options);
 typedef struct setting {
     char *scratch; /* a private folder */
     size_t count;
-    char *variables[8]; /* NAME=VALUE */
+    char *variables[12]; /* NAME=VALUE */
 } setting;
 
 /* Makes the private folder, which is removed at exit. */
@@ -191,6 +191,10 @@ void note_children_left_out(pk_node *whole, struct pk_bystanders *children); /* 
 
 /* ---- spool.c: the program's own regions and calipers ---- */
 
+/* Call it before the program starts, with whether that gets our environment. */
+void prepare_for_regions(bool collects);
+
+/* Empties the spool. */
 void add_regions(pk_node *whole, const char *spool);
 
 /* ---- job.c and files.c: papiex's result folders ---- */

@@ -94,6 +94,8 @@ static void add_preloads(setting *self, const run_options *options, bool follow)
 
 void set_counting(setting *self, const run_options *options, const char *socket_name,
                   bool driverless) {
+    prepare_for_regions(!options->pid || driverless);
+    self->variables[self->count++] = text_of(PK_ENV_COMMAND "=%d", getpid());
     if (self->scratch)
         self->variables[self->count++] = text_of(PK_ENV_SPOOL "=%s", self->scratch);
     self->variables[self->count++] =

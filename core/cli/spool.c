@@ -1,10 +1,43 @@
 /* Collecting the regions and calipers that the program's processes left in the spool folder. */
+#include "../base/environment.h"
+#include "../region/region_outputs.h"
 #include "cli.h"
 
-#include <dirent.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
+
+/* Where processes that cannot reach the spool say so. */
+static int lost_regions_socket = -1;
+
+void prepare_for_regions(bool collects) {
+    pk_disown_output();
+    if (!collects)
+        return;
+    struct sockaddr_un address;
+    socklen_t length = pk_lost_regions_address(getpid(), &address);
+    int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (line >= 0 && setsockopt(line, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+        bind(line, (struct sockaddr *)&address, length) == 0)
+        lost_regions_socket = line;
+    else if (line >= 0)
+        close(line);
+}
+
+/* Anyone can send to an abstract socket, and only root's children can become another user. */
+static int64_t count_lost_processes(void) {
+    enum { MOST_HEARD = 1 << 16 };
+    int64_t count = 0;
+    for (int heard = 0; heard < MOST_HEARD; heard++) {
+        _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+        struct msghdr datagram = {.msg_control = control, .msg_controllen = sizeof control};
+        if (recvmsg(lost_regions_socket, &datagram, 0) < 0 || !CMSG_FIRSTHDR(&datagram))
+            break;
+        struct ucred sender;
+        memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&datagram)), sizeof sender);
+        count += geteuid() == 0 || sender.uid == geteuid();
+    }
+    return count;
+}
 
 static void copy_regions(pk_node *to, const pk_node *from) {
     PK_EACH_NODE (region, from->regions)
@@ -15,23 +48,32 @@ static const char *thread_key(pk_arena *arena, const pk_node *thread) {
     return pk_intern_printf(arena, "%" PRId64 "/%" PRId64, thread->pid, thread->tid);
 }
 
+/* A thread that ran several programs has a part for each. */
+static void give_thread_its_regions(pk_node *thread, pk_list parts) {
+    papikit_result *sum = NULL;
+    if (parts.count > 1)
+        must(papikit_result_merge(parts.items, parts.count, PAPIKIT_MERGE_SUM, &sum));
+    copy_regions(thread, sum ? sum : PK_AT(const pk_node *, parts, 0));
+    papikit_result_free(sum);
+}
+
 /* A thread's totals stay those of its whole life. Only its regions come from the program. */
 static void give_threads_their_regions(pk_node *whole, const pk_node *recorded) {
     pk_arena scratch = {0};
-    pk_index followed = {0};
+    pk_index by_id = {0};
     bool any_shared = false;
-    PK_EACH_NODE (thread, pk_facts_of(whole)->threads) {
-        pk_entry *entry = pk_index_add(&scratch, &followed, thread_key(&scratch, thread));
-        if (entry)
-            entry->value = thread;
-    }
     PK_EACH_NODE (thread, pk_facts_of(recorded)->threads) {
-        const pk_entry *owner = pk_index_find(&followed, thread_key(&scratch, thread));
         any_shared |= thread->tid == 0;
-        if (owner)
-            copy_regions((pk_node *)owner->value, thread);
+        pk_index_push(&scratch, &by_id, thread_key(&scratch, thread), &thread, sizeof(pk_node *));
     }
-    if (any_shared && followed.entries.count)
+    PK_EACH_NODE (thread, pk_facts_of(whole)->threads) {
+        pk_entry *parts = pk_index_find(&by_id, thread_key(&scratch, thread));
+        if (!parts || !parts->items.count)
+            continue;
+        give_thread_its_regions(thread, parts->items);
+        parts->items.count = 0; /* Ids are reused. */
+    }
+    if (any_shared && pk_facts_of(whole)->threads.count)
         pk_add_note(whole, "past a process's first 64 exited threads, regions and calipers are in "
                            "the sums only");
     pk_arena_end(&scratch, &pk_arena_of(whole)->failed);
@@ -63,45 +105,26 @@ static void add_recorded_facts(pk_node *whole, const pk_facts *recorded) {
                     {pk_name(whole, setting->name), pk_name(whole, setting->value)});
 }
 
-static void add_recorded(pk_node *whole, papikit_result **parts, size_t count) {
-    /* Each process chooses the scope of its regions, and the result has the command's. */
-    for (size_t i = 0; i < count; i++)
-        pk_edit_facts(parts[i])->scope = PAPIKIT_SCOPE_THREAD;
-    papikit_result *sum;
-    must(
-        papikit_result_merge((const papikit_result *const *)parts, count, PAPIKIT_MERGE_SUM, &sum));
-    copy_regions(whole, sum);
-    give_threads_their_regions(whole, sum);
-    add_recorded_facts(whole, pk_facts_of(sum));
-    papikit_result_free(sum);
-}
-
-static int is_spooled(const struct dirent *entry) {
-    return strncmp(entry->d_name, "regions.", 8) == 0;
-}
-
 void add_regions(pk_node *whole, const char *spool) {
-    struct dirent **entries;
-    int count = spool ? scandir(spool, &entries, is_spooled, versionsort) : -1;
-    if (count < 0) {
+    papikit_result *sum = NULL;
+    if (!spool || access(spool, R_OK) != 0) {
         pk_add_note(whole, "any regions and calipers are missing: they need a writable TMPDIR");
-        return;
+    } else if (pk_load_spool(spool, &sum) != PAPIKIT_OK) {
+        pk_add_gap(
+            whole,
+            (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1, .reason = papikit_error_message()},
+            0);
+    } else if (sum) {
+        copy_regions(whole, sum);
+        give_threads_their_regions(whole, sum);
+        add_recorded_facts(whole, pk_facts_of(sum));
     }
-    papikit_result **parts = allocated(calloc((size_t)count + 1, sizeof(papikit_result *)));
-    size_t loaded = 0;
-    for (int i = 0; i < count; i++) {
-        char *path = text_of("%s/%s", spool, entries[i]->d_name);
-        loaded += papikit_result_load(path, &parts[loaded]) == PAPIKIT_OK;
-        unlink(path);
-        free(path);
-        free(entries[i]);
-    }
-    if (loaded)
-        add_recorded(whole, parts, loaded);
-    if (loaded < (size_t)count)
-        pk_add_lost_regions_gap(whole, count - (int64_t)loaded);
-    while (loaded)
-        papikit_result_free(parts[--loaded]);
-    free(parts);
-    free(entries);
+    papikit_result_free(sum);
+    int64_t lost = count_lost_processes();
+    if (lost)
+        pk_add_gap(whole,
+                   (pk_gap){"process", PK_TOUCHES_REGIONS, .count = lost,
+                            .reason = "it could not write in the command's temporary folder: it "
+                                      "may have dropped privilege or cleared its environment"},
+                   0);
 }

@@ -97,8 +97,14 @@ PK_INLINE pk_reading pk_minus(pk_reading a, pk_reading b) {
     return (pk_reading){a.count - b.count, a.enabled - b.enabled, a.running - b.running};
 }
 
+/* These wrap around, since a hostile journal can hold any numbers. */
+PK_INLINE int64_t pk_wrapping_sum(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 PK_INLINE pk_reading pk_plus(pk_reading a, pk_reading b) {
-    return (pk_reading){a.count + b.count, a.enabled + b.enabled, a.running + b.running};
+    return (pk_reading){pk_wrapping_sum(a.count, b.count), pk_wrapping_sum(a.enabled, b.enabled),
+                        pk_wrapping_sum(a.running, b.running)};
 }
 
 /* The count over an interval, scaled up if the event was counted for only part of it. */
@@ -109,8 +115,8 @@ PK_INLINE int64_t pk_count_of(const pk_counter *counter, const pk_reading *inter
         return interval->count;
     if (interval->running <= 0)
         return PAPIKIT_NOT_COUNTED;
-    return (int64_t)((double)interval->count * (double)interval->enabled /
-                     (double)interval->running);
+    double scaled = (double)interval->count * (double)interval->enabled / (double)interval->running;
+    return scaled > -0x1p63 && scaled < 0x1p63 ? (int64_t)scaled : PAPIKIT_NOT_COUNTED;
 }
 
 PK_INTERNAL papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval);

@@ -27,6 +27,20 @@ PK_INTERNAL int32_t pk_render_to_buffer(pk_render render, const void *subject, i
 PK_INTERNAL int32_t pk_render_to_file(pk_render render, const void *subject, int32_t format,
                                       uint32_t style, const char *path);
 
+/* ---- load.c ---- */
+
+PK_INTERNAL int32_t pk_load_json(int file, papikit_result **result);
+PK_INTERNAL int32_t pk_load_job(const char *folder, papikit_result **job);
+
+/* The paths of a folder's entries that `wanted` accepts, in order. */
+struct dirent;
+PK_INTERNAL int32_t pk_list_folder(pk_arena *arena, const char *folder,
+                                   int (*wanted)(const struct dirent *), pk_list *paths);
+
+/* The second puts the path into the message of a failure. */
+PK_INTERNAL int32_t pk_fail_errno(void);
+PK_INTERNAL int32_t pk_blame_file(int32_t status, const char *path);
+
 /* ---- save.c ---- */
 
 PK_INTERNAL int32_t pk_render_result(pk_output *output, const void *result, int32_t format,

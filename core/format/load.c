@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int32_t fail_errno(void) {
+int32_t pk_fail_errno(void) {
     return pk_fail(errno == ENOMEM ? PAPIKIT_ENOMEM : PAPIKIT_EIO, "%s", strerror(errno));
 }
 
-static int32_t blame_file(int32_t status, const char *path) {
+int32_t pk_blame_file(int32_t status, const char *path) {
     if (!status)
         return PAPIKIT_OK;
     return pk_fail(status, "cannot load %s: %s", pk_shown(path).text, papikit_error_message());
@@ -22,13 +22,13 @@ static int32_t blame_file(int32_t status, const char *path) {
 static int32_t read_whole(int file, pk_text *text) {
     struct stat about;
     if (fstat(file, &about) != 0)
-        return fail_errno();
+        return pk_fail_errno();
     int32_t status = pk_check_file_size((uint64_t)about.st_size);
     char block[1 << 14];
     for (ssize_t length;
          !status && (length = TEMP_FAILURE_RETRY(read(file, block, sizeof block)));) {
         if (length < 0)
-            return fail_errno();
+            return pk_fail_errno();
         pk_text_append(text, block, (size_t)length);
         if (text->failed)
             return pk_out_of_memory();
@@ -40,17 +40,22 @@ static int32_t read_whole(int file, pk_text *text) {
     return status;
 }
 
-static int32_t load_file(const char *path, papikit_result **result) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return blame_file(fail_errno(), path);
+int32_t pk_load_json(int file, papikit_result **result) {
     pk_text text = {0};
     int32_t status = read_whole(file, &text);
-    close(file);
     if (!status)
         status = papikit_result_parse(text.bytes, text.length, result);
     free(text.bytes);
-    return blame_file(status, path);
+    return status;
+}
+
+static int32_t load_file(const char *path, papikit_result **result) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return pk_blame_file(pk_fail_errno(), path);
+    int32_t status = pk_load_json(file, result);
+    close(file);
+    return pk_blame_file(status, path);
 }
 
 static int is_json_file(const struct dirent *entry) {
@@ -62,13 +67,12 @@ static int is_result_folder(const struct dirent *entry) {
     return entry->d_name[0] != '.' && strstr(entry->d_name, ".papiex.");
 }
 
-/* The paths of a folder's entries that `wanted` accepts, in order. */
-static int32_t list_folder(pk_arena *arena, const char *folder,
-                           int (*wanted)(const struct dirent *), pk_list *paths) {
+int32_t pk_list_folder(pk_arena *arena, const char *folder, int (*wanted)(const struct dirent *),
+                       pk_list *paths) {
     struct dirent **entries;
     int count = scandir(folder, &entries, wanted, versionsort);
     if (count < 0)
-        return blame_file(fail_errno(), folder);
+        return pk_blame_file(pk_fail_errno(), folder);
     for (int i = 0; i < count; i++) {
         /* Not pk_intern_printf(), since a path need not be UTF-8. */
         char *path = pk_arena_take(arena, strlen(folder) + strlen(entries[i]->d_name) + 2);
@@ -88,10 +92,10 @@ static int32_t load_each_rank(pk_list paths, papikit_result **ranks) {
         if (!ranks[i])
             return status;
         if (paths.count > 1 && ranks[i]->rank == PK_ABSENT)
-            return blame_file(pk_fail(PAPIKIT_EMISMATCH,
-                                      "it is not one rank of a job, so it cannot be merged with "
-                                      "the rest of its folder"),
-                              path);
+            return pk_blame_file(pk_fail(PAPIKIT_EMISMATCH,
+                                         "it is not one rank of a job, so it cannot be merged with "
+                                         "the rest of its folder"),
+                                 path);
     }
     return PAPIKIT_OK;
 }
@@ -110,9 +114,9 @@ static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **jo
         *job = ranks[0];
         ranks[0] = NULL;
     } else if (!status) {
-        status = blame_file(papikit_result_merge((const papikit_result *const *)ranks, paths.count,
-                                                 PAPIKIT_MERGE_RANKS, job),
-                            folder);
+        status = pk_blame_file(papikit_result_merge((const papikit_result *const *)ranks,
+                                                    paths.count, PAPIKIT_MERGE_RANKS, job),
+                               folder);
     }
     for (size_t i = 0; i < paths.count; i++)
         papikit_result_free(ranks[i]);
@@ -122,34 +126,29 @@ static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **jo
 
 static int32_t load_job(pk_arena *arena, const char *folder, papikit_result **job) {
     pk_list files = {0}, runs = {0};
-    int32_t status = list_folder(arena, folder, is_json_file, &files);
+    int32_t status = pk_list_folder(arena, folder, is_json_file, &files);
     if (status)
         return status;
     if (files.count)
         return load_ranks(folder, files, job);
     /* After `papiex -f DIR`, the results are one folder further down. */
-    status = list_folder(arena, folder, is_result_folder, &runs);
+    status = pk_list_folder(arena, folder, is_result_folder, &runs);
     if (status)
         return status;
     if (!runs.count)
-        return blame_file(pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files"), folder);
+        return pk_blame_file(
+            pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files and no journals"), folder);
     const char *first = PK_AT(const char *, runs, 0);
     if (runs.count == 1)
         return load_job(arena, first, job);
-    return blame_file(pk_fail(PAPIKIT_EMISMATCH, "it holds %u runs: name one, such as %s",
-                              runs.count, pk_shown(first).text),
-                      folder);
+    return pk_blame_file(pk_fail(PAPIKIT_EMISMATCH, "it holds %u runs: name one, such as %s",
+                                 runs.count, pk_shown(first).text),
+                         folder);
 }
 
-int32_t papikit_result_load(const char *path, papikit_result **result) {
-    if (!path || !result)
-        return pk_null_argument();
-    *result = NULL;
-    struct stat about;
-    if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
-        return load_file(path, result);
+int32_t pk_load_job(const char *folder, papikit_result **job) {
     pk_arena arena = {0};
-    int32_t status = load_job(&arena, path, result);
+    int32_t status = load_job(&arena, folder, job);
     pk_arena_free(&arena);
     return status;
 }

@@ -1,17 +1,18 @@
 /* papiex's calipers. Each is a set, since they may overlap, and is reported as a region. */
 #include "../base/run.h"
 #include "../include/papiex.h"
+#include "journal.h"
+#include "region_aside.h"
 #include "regions.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALIPER_POINTS = 256 };
-
 typedef struct caliper {
     papikit_set set; /* 0 unless it is running */
     char *label;
+    pk_region *open; /* its region while it runs, if there was room for one */
 } caliper;
 
 static _Thread_local caliper *calipers;
@@ -20,30 +21,54 @@ static bool calipers_are_on(void) {
     return calipers || pk_is_supervised();
 }
 
+/* A program that cleared its environment has turned its calipers off without meaning to. */
+static PK_COLD void look_for_lost_run(void) {
+    static atomic_bool has_looked;
+    if (!has_looked && !atomic_exchange(&has_looked, true))
+        pk_tell_command_of_lost_regions();
+}
+
 static int32_t find_caliper(int point, caliper **found) {
-    if (point < 1 || point > CALIPER_POINTS)
+    if (point < 1 || point > PK_CALIPER_POINTS)
         return pk_fail(PAPIKIT_EINVAL, "caliper %d was ignored: points go from 1 to %d", point,
-                       CALIPER_POINTS);
+                       PK_CALIPER_POINTS);
     int32_t status = pk_watch_thread();
     if (status)
         return status;
     if (!calipers)
-        calipers = calloc(CALIPER_POINTS, sizeof *calipers);
+        calipers = calloc(PK_CALIPER_POINTS, sizeof *calipers);
     if (!calipers)
         return pk_out_of_memory();
     *found = &calipers[point - 1];
     return PAPIKIT_OK;
 }
 
+/* Marks the caliper's region, so that a death leaves a gap. */
+static void mark_running(caliper *self, pk_recorder *recorder, bool running) {
+    pk_aside aside = pk_begin_aside(recorder->set);
+    pthread_mutex_lock(&recorder->lock);
+    pk_region *region =
+        running ? pk_tree_region(&recorder->tree, NULL, self->label, PK_MAX_REGIONS) : self->open;
+    if (region) {
+        region->open += running ? 1 : -1;
+        pk_journal_region(&recorder->tree, region);
+    }
+    self->open = running ? region : NULL;
+    pthread_mutex_unlock(&recorder->lock);
+    pk_end_aside(aside);
+}
+
 static void retire_caliper(caliper *self) {
     if (self->set)
         papikit_set_destroy(self->set);
     self->set = 0;
+    if (self->open)
+        mark_running(self, pk_recorder_here(), false);
     pk_recorder_release(pk_recorder_here());
 }
 
 static bool another_point_has(int point, const char *label) {
-    for (int i = 0; calipers && i < CALIPER_POINTS; i++)
+    for (int i = 0; calipers && i < PK_CALIPER_POINTS; i++)
         if (i + 1 != point && calipers[i].label && strcmp(calipers[i].label, label) == 0)
             return true;
     return false;
@@ -65,7 +90,7 @@ static caliper_name name_caliper(int point, const char *label) {
     return name;
 }
 
-static int32_t start_counters(caliper *self, const pk_recorder *recorder, const char *name) {
+static int32_t start_counters(caliper *self, pk_recorder *recorder, const char *name) {
     free(self->label);
     self->label = strdup(name);
     if (!self->label)
@@ -75,6 +100,7 @@ static int32_t start_counters(caliper *self, const pk_recorder *recorder, const 
     int32_t status = pk_regions_open_set(&self->set);
     if (status)
         return status;
+    mark_running(self, recorder, true);
     return papikit_set_start(self->set);
 }
 
@@ -101,8 +127,14 @@ static pk_cause start_caliper(int point, const char *name) {
 }
 
 void papiex_start(int point, const char *label) {
-    if (!calipers_are_on())
+    if (pk_leader()) {
+        pk_leader()->caliper_start(point, label);
         return;
+    }
+    if (!calipers_are_on()) {
+        look_for_lost_run();
+        return;
+    }
     caliper_name name = name_caliper(point, label);
     pk_cause cause = start_caliper(point, name.text);
     if (!cause)
@@ -120,16 +152,8 @@ static bool add_pass_counts(pk_recorder *recorder, pk_region *region, const pk_s
     return pk_region_add(&recorder->tree, region, recorder->call);
 }
 
-/* Adds the pass to the caliper's region, or records its loss. The caller holds the recorder's lock.
- */
-static int32_t add_pass(pk_recorder *recorder, const char *label, const pk_set *set, bool stops) {
-    pk_tree *tree = &recorder->tree;
-    pk_region *region = pk_tree_region(tree, NULL, label, PK_MAX_REGIONS);
-    if (!region) {
-        pk_cause cause = tree->count >= PK_MAX_REGIONS ? PK_LOST_TOO_MANY : PK_LOST_NO_MEMORY;
-        pk_tree_refuse(tree, NULL, pk_region_hash(NULL, label), (pk_loss){stops, cause});
-        return pk_fail(PAPIKIT_ELIMIT, "there was no room for a caliper");
-    }
+static int32_t add_to_region(pk_recorder *recorder, pk_region *region, const pk_set *set,
+                             bool stops) {
     if (set->lost) {
         pk_loss_add(&region->discarded, (pk_loss){stops, PK_LOST_COUNTERS});
         return pk_fail_lost();
@@ -143,6 +167,26 @@ static int32_t add_pass(pk_recorder *recorder, const char *label, const pk_set *
     return PAPIKIT_OK;
 }
 
+/* Adds the pass to the caliper's region, or records its loss, under the recorder's lock. */
+static int32_t add_pass(pk_recorder *recorder, caliper *self, const pk_set *set, bool stops) {
+    pk_tree *tree = &recorder->tree;
+    pk_region *region = pk_tree_region(tree, NULL, self->label, PK_MAX_REGIONS);
+    if (!region) {
+        pk_cause cause = tree->count >= PK_MAX_REGIONS ? PK_LOST_TOO_MANY : PK_LOST_NO_MEMORY;
+        uint64_t hash = pk_region_hash(NULL, self->label);
+        pk_tree_refuse(tree, NULL, hash, (pk_loss){stops, cause});
+        pk_journal_refusal(tree, NULL, hash);
+        return pk_fail(PAPIKIT_ELIMIT, "there was no room for a caliper");
+    }
+    int32_t status = add_to_region(recorder, region, set, stops);
+    if (stops && self->open) {
+        region->open--;
+        self->open = NULL;
+    }
+    pk_journal_region(tree, region);
+    return status;
+}
+
 static int32_t record_pass(int point, bool stops) {
     caliper *self;
     int32_t status = find_caliper(point, &self);
@@ -152,10 +196,12 @@ static int32_t record_pass(int point, bool stops) {
     if (!set)
         return pk_fail(PAPIKIT_ENOTRUN, "caliper %d was not running", point);
     pk_meter_read(set->thread, set);
+    pk_aside aside = {pk_correctable_bank(set), papikit_real_ns()};
     pk_recorder *recorder = pk_recorder_here();
     pthread_mutex_lock(&recorder->lock);
-    status = add_pass(recorder, self->label, set, stops);
+    status = add_pass(recorder, self, set, stops);
     pthread_mutex_unlock(&recorder->lock);
+    pk_end_aside(aside);
     pk_set_zero(set);
     set->began_ns = papikit_real_ns();
     if (stops)
@@ -170,15 +216,21 @@ static void end_pass(int point, bool stops) {
 }
 
 void papiex_stop(int point) {
-    end_pass(point, true);
+    if (pk_leader())
+        pk_leader()->caliper_stop(point);
+    else
+        end_pass(point, true);
 }
 
 void papiex_accum(int point) {
-    end_pass(point, false);
+    if (pk_leader())
+        pk_leader()->caliper_accum(point);
+    else
+        end_pass(point, false);
 }
 
 static void forget_calipers(void) {
-    for (size_t i = 0; calipers && i < CALIPER_POINTS; i++) {
+    for (size_t i = 0; calipers && i < PK_CALIPER_POINTS; i++) {
         if (calipers[i].set)
             papikit_set_destroy(calipers[i].set);
         free(calipers[i].label);
@@ -188,7 +240,7 @@ static void forget_calipers(void) {
 }
 
 void pk_calipers_thread_exits(void) {
-    for (int point = 1; calipers && point <= CALIPER_POINTS; point++)
+    for (int point = 1; calipers && point <= PK_CALIPER_POINTS; point++)
         if (calipers[point - 1].set)
             papiex_stop(point);
     forget_calipers();

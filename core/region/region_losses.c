@@ -36,7 +36,7 @@ void pk_tree_refuse(pk_tree *tree, pk_region *parent, uint64_t hash, pk_loss los
         tree->refusals.filter[bit / 64] |= (uint64_t)1 << bit % 64;
     }
     /* A call can be refused though its region exists, as when a caliper is started twice. */
-    pk_region *region = tree->capacity ? tree->buckets[hash & (tree->capacity - 1)] : NULL;
+    pk_region *region = pk_tree_bucket(tree, hash);
     for (; region; region = region->same_bucket)
         if (region->hash == hash)
             region->kept_by = 0;
@@ -74,6 +74,7 @@ void pk_describe_causes(pk_text *text, unsigned causes) {
         {PK_LOST_TOO_MANY_EXITED, "exited threads had too many distinct regions"},
         {PK_LOST_NO_MEMORY, "there was no memory to record calls"},
         {PK_LOST_CALIPER_MISUSED, "a caliper was started twice, or had a bad number"},
+        {PK_LOST_STILL_OPEN, "a call was still open when its program ended"},
     };
     const char *separator = "";
     for (size_t i = 0; i < PK_COUNT(descriptions); i++) {

@@ -1,6 +1,8 @@
 /* What regions count, every thread's recorder, and what exited threads left behind. */
 #include "../base/run.h"
 #include "../count/bystanders.h"
+#include "region_aside.h"
+#include "region_outputs.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -10,7 +12,7 @@
 #include <unistd.h>
 
 /* Past this many, exited threads share one tree, so that memory does not grow with them. */
-enum { EXITED_THREADS_KEPT = 64, MAX_SHARED_REGIONS = 4 * PK_MAX_REGIONS };
+enum { EXITED_THREADS_KEPT = 64 };
 
 /* Guarded by PK_LOCK_REGIONS, which is taken before any recorder's lock. */
 static struct region_register {
@@ -31,22 +33,59 @@ pk_recorder *pk_recorder_here(void) {
     return recorder_here;
 }
 
+static void journal_setup(void) {
+    if (!pk_journal_is_open())
+        return;
+    const pk_region_setup *setup = &registry.setup;
+    const char *fields[] = {pk_or_empty(setup->events), papikit_scope_name(setup->options.scope),
+                            pk_or_empty(setup->note)};
+    pk_text text = {0};
+    for (size_t i = 0; i < PK_COUNT(fields); i++)
+        pk_text_append(&text, fields[i], strlen(fields[i]) + 1);
+    pk_journal_put_text(PK_CHUNK_SETUP, &text);
+}
+
+static void begin_journal_once(void) {
+    if (!pk_choose_outputs())
+        return;
+    journal_setup();
+    pk_journal_notes();
+}
+
 /* The period, plus one, in which this thread last lost a call while it had no recorder. */
 static _Thread_local unsigned stray_period;
 
 void pk_regions_refuse(pk_region *parent, uint64_t hash, pk_loss loss) {
     pk_recorder *recorder = recorder_here;
     if (recorder) {
+        pk_aside aside = pk_begin_aside(recorder->set);
         pthread_mutex_lock(&recorder->lock);
         pk_tree_refuse(&recorder->tree, parent, hash, loss);
+        pk_journal_refusal(&recorder->tree, parent, hash);
         pthread_mutex_unlock(&recorder->lock);
+        pk_end_aside(aside);
         return;
     }
     pk_lock(PK_LOCK_REGIONS);
     pk_tree_refuse(&registry.strays, NULL, hash, loss);
     stray_period = registry.period + 1;
-    pk_choose_outputs();
+    begin_journal_once();
+    pk_aside aside = pk_begin_aside(NULL);
+    pk_journal_refusal(&registry.strays, NULL, hash);
+    pk_end_aside(aside);
     pk_unlock(PK_LOCK_REGIONS);
+}
+
+void pk_regions_mark_refused(bool open) {
+    pk_recorder *recorder = recorder_here;
+    if (!recorder || recorder->depth)
+        return;
+    pk_aside aside = pk_begin_aside(NULL);
+    pthread_mutex_lock(&recorder->lock);
+    recorder->tree.open_refused = open;
+    pk_journal_region(&recorder->tree, NULL);
+    pthread_mutex_unlock(&recorder->lock);
+    pk_end_aside(aside);
 }
 
 /* The calls stay counted among the strays, but the thread's own values lack them too. */
@@ -63,10 +102,10 @@ const pk_tree *pk_stray_losses(void) {
 
 void pk_forget_taken(void) {
     for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next)
-        pk_tree_free(&recorder->taken);
+        pk_tree_discard(&recorder->taken);
     while (registry.exited_count)
-        pk_tree_free(&registry.exited[--registry.exited_count]);
-    pk_tree_free(&registry.strays);
+        pk_tree_discard(&registry.exited[--registry.exited_count]);
+    pk_tree_discard(&registry.strays);
     registry.period++;
     pk_forget_region_notes();
 }
@@ -106,6 +145,7 @@ static void adopt_setup(pk_region_setup setup) {
     free(registry.setup.events);
     setup.version = registry.setup.version + 1;
     registry.setup = setup;
+    journal_setup();
     setup_version = setup.version;
 }
 
@@ -145,7 +185,7 @@ static int32_t enrol_recorder(void) {
     if (recorder->next)
         recorder->next->previous = recorder;
     registry.recorders = recorder_here = recorder;
-    pk_choose_outputs();
+    begin_journal_once();
     return PAPIKIT_OK;
 }
 
@@ -225,7 +265,7 @@ static int32_t replace_setup(pk_region_setup setup) {
     }
     for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next) {
         pthread_mutex_lock(&recorder->lock);
-        pk_tree_free(&recorder->tree);
+        pk_tree_discard(&recorder->tree);
         pthread_mutex_unlock(&recorder->lock);
     }
     pk_forget_taken();
@@ -235,6 +275,8 @@ static int32_t replace_setup(pk_region_setup setup) {
 }
 
 int32_t papikit_regions_configure(const char *events, const papikit_options *options) {
+    if (pk_leader())
+        return pk_relayed(pk_leader()->configure(events, options));
     papikit_options checked;
     int32_t status = pk_read_options(options, &checked);
     if (status)
@@ -259,7 +301,9 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
 static bool give_back_taken(pk_recorder *recorder) {
     if (!pk_tree_add(&recorder->tree, &recorder->taken, SIZE_MAX))
         return false;
-    pk_tree_free(&recorder->taken);
+    if (!pk_tree_is_empty(&recorder->taken))
+        pk_journal_tree(&recorder->tree, &recorder->taken);
+    pk_tree_discard(&recorder->taken);
     return true;
 }
 
@@ -274,6 +318,8 @@ static bool visit_in_place(pk_recorder *recorder, pk_tree_visitor visit, void *c
 static bool take_and_visit(pk_recorder *recorder, pk_tree_visitor visit, void *context) {
     pthread_mutex_lock(&recorder->lock);
     bool taken = give_back_taken(recorder) && pk_tree_take(&recorder->tree, &recorder->taken);
+    if (taken)
+        pk_journal_taken(&recorder->tree, &recorder->taken);
     pthread_mutex_unlock(&recorder->lock);
     return taken && (pk_tree_is_empty(&recorder->taken) || visit(&recorder->taken, context));
 }
@@ -304,18 +350,20 @@ static pk_tree *shared_exited_tree(void) {
 
 static void retire_tree(pk_tree *tree) {
     if (pk_tree_is_empty(tree)) {
-        pk_tree_free(tree);
+        pk_tree_discard(tree);
         return;
     }
     if (registry.exited_count < EXITED_THREADS_KEPT) {
+        pk_journal_tree(tree, NULL); /* Its thread may have another name by now. */
         registry.exited[registry.exited_count++] = *tree;
         return;
     }
     pk_tree *shared = shared_exited_tree();
     shared->thread_count++;
-    if (!pk_tree_add(shared, tree, MAX_SHARED_REGIONS))
+    if (!pk_tree_add(shared, tree, PK_MAX_SHARED_REGIONS))
         pk_tree_add_as_lost(shared, tree);
-    pk_tree_free(tree);
+    pk_journal_tree(shared, tree);
+    pk_tree_discard(tree);
 }
 
 static void free_recorder(pk_recorder *recorder) {
@@ -334,7 +382,8 @@ void pk_recorder_retire(pk_recorder *recorder) {
     prctl(PR_GET_NAME, recorder->tree.thread_name);
     if (!give_back_taken(recorder)) {
         pk_tree_add_as_lost(&recorder->tree, &recorder->taken);
-        pk_tree_free(&recorder->taken);
+        pk_journal_tree(&recorder->tree, &recorder->taken);
+        pk_tree_discard(&recorder->taken);
     }
     retire_tree(&recorder->tree);
     pk_unlock(PK_LOCK_REGIONS);
@@ -354,6 +403,6 @@ void pk_recorders_forked(void) {
         abandoned = registry.recorders;
     }
     recorder_here = registry.recorders = NULL;
-    pk_forget_taken();
     pk_outputs_forked();
+    pk_forget_taken();
 }

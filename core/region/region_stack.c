@@ -1,5 +1,7 @@
 /* Beginning and ending regions. One set runs from the outermost region's start to its end, and
  * the regions inside it are differences of its readings. */
+#include "journal.h"
+#include "region_aside.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -58,6 +60,7 @@ static PK_COLD int32_t refuse_call(const char *name, pk_cause cause, int32_t sta
     unrecorded.refused = 1;
     unrecorded.cause = cause;
     unrecorded.hash = pk_region_hash(innermost_region(pk_recorder_here()), name ? name : "");
+    pk_regions_mark_refused(true);
     pk_regions_complain(status);
     pk_watch_thread(); /* The thread may exit inside the call. */
     return status;
@@ -67,6 +70,8 @@ static PK_COLD void end_refused_call(bool finished) {
     unrecorded.refused--;
     pk_regions_refuse(innermost_region(pk_recorder_here()), unrecorded.hash,
                       (pk_loss){finished, unrecorded.cause});
+    if (!unrecorded.refused)
+        pk_regions_mark_refused(false);
 }
 
 static int32_t push_frame(pk_recorder *recorder, const char *name) {
@@ -79,7 +84,7 @@ static int32_t push_frame(pk_recorder *recorder, const char *name) {
         pk_tree_region(&recorder->tree, innermost_region(recorder), name, PK_MAX_REGIONS);
     bool full = recorder->tree.count >= PK_MAX_REGIONS;
     if (region)
-        region->open = true;
+        region->open++;
     pthread_mutex_unlock(&recorder->lock);
     if (!region && full)
         return refuse_call(name, PK_LOST_TOO_MANY,
@@ -93,6 +98,13 @@ static int32_t push_frame(pk_recorder *recorder, const char *name) {
            2 * recorder->tree.width * sizeof(pk_reading));
     recorder->frames[recorder->depth++] = (struct pk_frame){region, papikit_real_ns()};
     return PAPIKIT_OK;
+}
+
+static void journal_opening(pk_recorder *recorder, pk_aside aside) {
+    pthread_mutex_lock(&recorder->lock);
+    pk_journal_region(&recorder->tree, innermost_region(recorder));
+    pthread_mutex_unlock(&recorder->lock);
+    pk_end_aside(aside);
 }
 
 static int32_t check_name(const char *name) {
@@ -114,15 +126,13 @@ static int32_t begin_outermost(const char *name) {
         pk_recorder_release(recorder);
         return status;
     }
+    if (pk_journal_is_open())
+        journal_opening(recorder, pk_begin_aside(NULL));
     status = start_counting(recorder);
     return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
 }
 
-static int32_t begin_nested(pk_recorder *recorder, const char *name) {
-    int32_t status = push_frame(recorder, name);
-    pk_set *set = recorder->set;
-    if (PK_UNLIKELY(status || !set))
-        return status;
+static int32_t mark_start(pk_recorder *recorder, pk_set *set) {
     if (PK_UNLIKELY(pk_meter_read(set->thread, set)))
         return pk_regions_complain(pk_fail_lost());
     pk_reading *start = frame_marks(recorder, recorder->depth - 1);
@@ -131,9 +141,27 @@ static int32_t begin_nested(pk_recorder *recorder, const char *name) {
     return PAPIKIT_OK;
 }
 
+/* The journal is written after the reading if a fault there can be taken out, and else before. */
+static int32_t begin_nested(pk_recorder *recorder, const char *name) {
+    int32_t status = push_frame(recorder, name);
+    if (PK_UNLIKELY(status))
+        return status;
+    pk_set *set = recorder->set;
+    bool journals_after = pk_journal_is_open() && pk_correctable_bank(set);
+    if (pk_journal_is_open() && !journals_after)
+        journal_opening(recorder, (pk_aside){0});
+    if (set)
+        status = mark_start(recorder, set);
+    if (journals_after)
+        journal_opening(recorder, (pk_aside){set->bank, papikit_real_ns()});
+    return status;
+}
+
 static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
     if (!regions_are_on())
         return PAPIKIT_OK;
+    if (pk_leader())
+        return pk_relayed(pk_leader()->begin(name));
     if (PK_UNLIKELY(unrecorded.refused)) {
         unrecorded.refused++;
         return pk_fail(PAPIKIT_ELIMIT, "the region is inside one that is not being counted");
@@ -172,16 +200,27 @@ static bool add_call(pk_recorder *recorder, const pk_set *set, pk_region *region
     return true;
 }
 
+/* The bank that goes on counting for this thread when the innermost region ends, if it can be
+ * corrected for the journal's write. */
+static pk_bank *bank_after_end(const pk_recorder *recorder) {
+    pk_bank *bank = pk_journal_is_open() ? pk_correctable_bank(recorder->set) : NULL;
+    if (!bank || recorder->depth > 1)
+        return bank;
+    const pk_thread *thread = recorder->set->thread;
+    return bank == thread->meter && thread->meter_users > 1 ? bank : NULL;
+}
+
 /* Closes the innermost region. With a `cause`, its call is discarded. */
 static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
     pk_set *set = recorder->set;
+    pk_bank *still_counting = bank_after_end(recorder);
     /* The frame stays until after the read, where the thread may be cancelled. */
     bool lost = set && (recorder->depth > 1 ? pk_meter_read : pk_meter_stop)(set->thread, set);
     const struct pk_frame *frame = &recorder->frames[--recorder->depth];
     bool never_started = !set && recorder->tree.width;
     if (PK_UNLIKELY(lost || never_started) && !cause)
         cause = PK_LOST_COUNTERS;
-    int64_t elapsed_ns = papikit_real_ns() - frame->began_ns;
+    int64_t now_ns = papikit_real_ns(), elapsed_ns = now_ns - frame->began_ns;
 
     pk_region *region = frame->region;
     pthread_mutex_lock(&recorder->lock);
@@ -193,9 +232,11 @@ static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
         region->calls += finished;
         region->elapsed_ns += elapsed_ns;
     }
-    region->open = false;
+    region->open--;
+    pk_journal_region(&recorder->tree, region);
     recorder->in_use -= !recorder->depth;
     pthread_mutex_unlock(&recorder->lock);
+    pk_end_aside((pk_aside){lost ? NULL : still_counting, now_ns});
 
     if (set && !recorder->depth) {
         pk_set_hand_back(set);
@@ -232,6 +273,8 @@ static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, boo
                                                            pk_cause cause) {
     if (!regions_are_on())
         return PAPIKIT_OK;
+    if (pk_leader())
+        return pk_relayed(finished ? pk_leader()->end(name) : pk_leader()->pause(name));
     if (PK_UNLIKELY(unrecorded.refused)) {
         end_refused_call(finished);
         return PAPIKIT_OK;
@@ -255,6 +298,8 @@ int32_t papikit_region_pause(const char *name) {
 int32_t papikit_region_discard(const char *name, const char *reason) {
     if (regions_are_off() || !regions_are_on())
         return PAPIKIT_OK;
+    if (pk_leader())
+        return pk_relayed(pk_leader()->discard(name, reason));
     pk_excerpt shown = pk_shown(name ? name : ""), why = pk_shown(reason ? reason : "");
     int32_t status = end_region(name, true, PK_LOST_DISCARDED);
     if (status)
@@ -264,11 +309,15 @@ int32_t papikit_region_discard(const char *name, const char *reason) {
 }
 
 uint64_t papikit_region_depth(void) {
+    if (pk_leader())
+        return pk_leader()->depth();
     const pk_recorder *recorder = pk_recorder_here();
     return unrecorded.refused + (recorder ? recorder->depth : 0);
 }
 
 const char *papikit_region_name(void) {
+    if (pk_leader())
+        return pk_leader()->name();
     const pk_recorder *recorder = pk_recorder_here();
     if (unrecorded.refused || !recorder || !recorder->depth)
         return "";
@@ -291,6 +340,8 @@ static void regions_thread_exits(void) {
 }
 
 static void regions_forked(void) {
+    if (pk_leader())
+        return;
     unrecorded.inherited += papikit_region_depth();
     unrecorded.refused = 0;
     pk_recorders_forked();

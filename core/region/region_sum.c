@@ -39,13 +39,15 @@ static bool make_room_in_twins(const pk_tree *part, pk_region **twins, bool stay
     return true;
 }
 
+static void add_counts(pk_counts *sum, pk_counts part) {
+    *sum =
+        (pk_counts){pk_wrapping_sum(sum->total, part.total), pk_wrapping_sum(sum->self, part.self)};
+}
+
 static void add_plain_calls(pk_region *twin, const pk_region *region, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        twin->plain[i].total += region->plain[i].total;
-        twin->plain[i].self += region->plain[i].self;
-    }
-    twin->plain_enabled.total += region->plain_enabled.total;
-    twin->plain_enabled.self += region->plain_enabled.self;
+    for (size_t i = 0; i < width; i++)
+        add_counts(&twin->plain[i], region->plain[i]);
+    add_counts(&twin->plain_enabled, region->plain_enabled);
     twin->has_plain_calls |= region->has_plain_calls;
 }
 

@@ -51,7 +51,7 @@ uint64_t pk_region_hash(const pk_region *parent, const char *name) {
 
 pk_region *pk_tree_region(pk_tree *tree, pk_region *parent, const char *name, size_t limit) {
     uint64_t hash = pk_region_hash(parent, name);
-    pk_region *region = tree->capacity ? tree->buckets[hash & (tree->capacity - 1)] : NULL;
+    pk_region *region = pk_tree_bucket(tree, hash);
     for (; region; region = region->same_bucket)
         if (region->hash == hash && region->parent == parent && strcmp(region->name, name) == 0)
             return region;
@@ -160,19 +160,28 @@ static void move_counts(const pk_tree *tree, pk_region *from, pk_region *to) {
     from->has_plain_calls = false;
 }
 
-/* Open regions form one chain, so there are at most PK_MAX_DEPTH. */
+/* Open regions are one chain, and the running calipers. */
 typedef struct open_twins {
-    pk_region *regions[PK_MAX_DEPTH];
+    pk_region *regions[PK_MAX_DEPTH + PK_CALIPER_POINTS];
     size_t count;
 } open_twins;
 
+/* The parent of an open region is open too, and comes before it. */
+static pk_region *twin_of_parent(const open_twins *twins, const pk_region *region) {
+    for (size_t i = twins->count; region->parent && i-- > 0;)
+        if (twins->regions[i]->hash == region->parent->hash)
+            return twins->regions[i];
+    return NULL;
+}
+
 /* An open region cannot leave its tree, so `taken` gets a twin of it. */
 static bool add_twins_of_open_regions(const pk_tree *tree, pk_tree *taken, open_twins *twins) {
-    pk_region *twin = NULL;
     for (size_t i = 0; i < tree->count; i++) {
-        if (!tree->regions[i]->open)
+        const pk_region *region = tree->regions[i];
+        if (!region->open)
             continue;
-        twin = pk_tree_region(taken, twin, tree->regions[i]->name, SIZE_MAX);
+        pk_region *twin =
+            pk_tree_region(taken, twin_of_parent(twins, region), region->name, SIZE_MAX);
         if (!twin)
             return false;
         twins->regions[twins->count++] = twin;

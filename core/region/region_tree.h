@@ -4,7 +4,8 @@
 
 #include "../count/count.h"
 
-enum { PK_MAX_REGIONS = 4096, PK_MAX_REGION_NAME = 1024 };
+enum { PK_MAX_REGIONS = 4096, PK_MAX_REGION_NAME = 1024, PK_MAX_REGION_NOTES = 16 };
+enum { PK_MAX_SHARED_REGIONS = 4 * PK_MAX_REGIONS, PK_CALIPER_POINTS = 256 };
 
 /* ---- Tallies ---- */
 
@@ -49,7 +50,8 @@ typedef enum pk_cause {
     PK_LOST_BAD_NAME = 1 << 6,
     PK_LOST_TOO_MANY_EXITED = 1 << 7,
     PK_LOST_NO_MEMORY = 1 << 8,
-    PK_LOST_CALIPER_MISUSED = 1 << 9
+    PK_LOST_CALIPER_MISUSED = 1 << 9,
+    PK_LOST_STILL_OPEN = 1 << 10
 } pk_cause;
 
 /* The cause of a failure to set up for counting. */
@@ -91,7 +93,8 @@ typedef struct pk_region {
     const char *name;
     uint64_t hash; /* of its path */
     uint32_t index;
-    bool open, has_plain_calls;
+    uint16_t open; /* calls in progress: one on the stack, and any calipers */
+    bool has_plain_calls;
     int64_t calls, elapsed_ns;
     pk_loss discarded; /* its own calls */
     pk_loss refused;   /* calls inside it that got no region */
@@ -111,11 +114,18 @@ typedef struct pk_tree {
     char thread_name[16];
     uint32_t thread_count; /* of the tree that exited threads share; else 0 */
     pk_loss refused;       /* outermost calls that got no region, and the calls inside them */
+    bool open_refused; /* such a call is in progress */
     pk_refusals refusals;
+    struct pk_image *image; /* in the journal, or NULL */
 } pk_tree;
 
 static inline bool pk_tree_is_empty(const pk_tree *tree) {
-    return !tree->count && !tree->refused.causes;
+    return !tree->count && !tree->refused.causes && !tree->open_refused;
+}
+
+/* The first of the regions, linked by `same_bucket`, that may have this hash. */
+static inline pk_region *pk_tree_bucket(const pk_tree *tree, uint64_t hash) {
+    return tree->capacity ? tree->buckets[hash & (tree->capacity - 1)] : NULL;
 }
 
 /* region_tree.c. A NULL parent means the outermost level. */

@@ -2,6 +2,7 @@
 #ifndef PK_REGIONS_H
 #define PK_REGIONS_H
 
+#include "region_leader.h"
 #include "region_tree.h"
 
 #include <pthread.h>
@@ -49,6 +50,9 @@ PK_INTERNAL PK_COLD int32_t pk_regions_open_set(papikit_set *set);
 /* Records calls of this thread that got no region, as pk_tree_refuse() does. */
 PK_INTERNAL PK_COLD void pk_regions_refuse(pk_region *parent, uint64_t hash, pk_loss loss);
 
+/* Tells the journal whether an outermost call that got no region is in progress on this thread. */
+PK_INTERNAL PK_COLD void pk_regions_mark_refused(bool open);
+
 /* Keeps the thread's error message for the notes of the next result, and returns `status`. */
 PK_INTERNAL PK_COLD int32_t pk_regions_complain(int32_t status);
 
@@ -57,6 +61,7 @@ PK_INTERNAL PK_COLD int32_t pk_regions_complain(int32_t status);
 PK_INTERNAL const pk_region_setup *pk_regions_setup(void);
 PK_INTERNAL const char *pk_region_note(size_t index); /* NULL past the last */
 PK_INTERNAL void pk_forget_region_notes(void);
+PK_INTERNAL void pk_journal_notes(void);
 
 /* Visits each thread's tree that is not empty, until a visit gives false or memory runs out. With
  * `take`, the counts leave the threads, but they are visited again unless they are forgotten. */
@@ -67,15 +72,15 @@ PK_INTERNAL void pk_forget_taken(void);
 /* A tree with no regions: the losses of threads that had no recorder. */
 PK_INTERNAL const pk_tree *pk_stray_losses(void);
 
-/* ---- At exit ---- */
+/* ---- region_result.c ---- */
 
-/* Where this process's regions are to be saved at exit; NULL where they are not. */
-typedef struct pk_region_outputs {
-    char *requested, *spool;
-} pk_region_outputs;
-PK_INTERNAL pk_region_outputs pk_regions_outputs(void);
-PK_INTERNAL void pk_choose_outputs(void); /* at the first use of regions, under PK_LOCK_REGIONS */
-PK_INTERNAL void pk_outputs_forked(void);
+/* For another copy of the core. A reset clears nothing unless `receive` succeeds. */
+PK_INTERNAL int32_t pk_regions_as_json(int32_t reset, pk_json_receiver receive, void *context);
+
+/* The regions, with a gap for each call that is still open. */
+PK_INTERNAL int32_t pk_regions_at_exit(papikit_result **result);
+
+/* ---- calipers.c ---- */
 
 /* Stops the calling thread's running calipers, and adds their passes. */
 PK_INTERNAL void pk_calipers_thread_exits(void);

@@ -1,0 +1,197 @@
+/* Making a result of one journal, with a gap for whatever it could not keep. */
+#include "journal_reader.h"
+#include "region_nodes.h"
+
+#include <stdlib.h>
+
+enum { PATH_BYTES_ALLOWED = 64 << 20 };
+
+void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason) {
+    if (count)
+        pk_add_gap(whole,
+                   (pk_gap){"process", PK_TOUCHES_EVERYTHING, .reason = reason, .count = count}, 0);
+}
+
+int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum) {
+    bool scopes_differ = false;
+    for (size_t i = 1; i < count; i++)
+        scopes_differ |= pk_facts_of(parts[i])->scope != pk_facts_of(parts[0])->scope;
+    for (size_t i = 0; scopes_differ && i < count; i++)
+        pk_edit_facts(parts[i])->scope = PAPIKIT_SCOPE_THREAD;
+    int32_t status =
+        papikit_result_merge((const papikit_result *const *)parts, count, PAPIKIT_MERGE_SUM, sum);
+    if (status || !scopes_differ)
+        return status;
+    pk_add_note(*sum, "the regions of some programs counted their whole process");
+    return pk_finish_result(*sum, sum);
+}
+
+/* ---- Texts ---- */
+
+static pk_span text_of_kind(const pk_snapshot *snapshot, pk_chunk_kind kind) {
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->chunks[i].listing.kind == kind && snapshot->chunks[i].bytes)
+            return pk_fixed_bytes(&snapshot->chunks[i]);
+    return (pk_span){"", 0};
+}
+
+/* The next of some strings that each end in a NUL, or "". */
+static const char *next_string(pk_span *rest) {
+    const char *string = rest->start;
+    size_t length = strnlen(string, rest->length);
+    if (length == rest->length)
+        return "";
+    *rest = (pk_span){string + length + 1, rest->length - length - 1};
+    return string;
+}
+
+/* A result with no counts, and only the facts that a journal is meant to have. */
+static pk_node *begin_with_facts(pk_span json) {
+    pk_node *whole = pk_empty_result();
+    papikit_result *recorded;
+    if (!whole || !json.length || papikit_result_parse(json.start, json.length, &recorded))
+        return whole;
+    pk_facts *facts = pk_edit_facts(whole);
+    whole->rank = recorded->rank;
+    facts->job_size = pk_facts_of(recorded)->job_size;
+    facts->host = pk_name(whole, pk_facts_of(recorded)->host);
+    PK_EACH (const pk_setting, setting, pk_facts_of(recorded)->environment)
+        PK_PUSH(pk_arena_of(whole), &facts->environment, pk_setting,
+                {pk_name(whole, setting->name), pk_name(whole, setting->value)});
+    papikit_result_free(recorded);
+    return whole;
+}
+
+static bool are_usable_events(pk_list events) {
+    if (events.count > PK_MAX_EVENTS)
+        return false;
+    for (size_t i = 0; i < events.count; i++) {
+        const char *event = PK_AT(const char *, events, i);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (PK_AT(const char *, events, earlier) == event)
+                return false;
+        if (strlen(event) > PK_MAX_EVENT_NAME)
+            return false;
+    }
+    return true;
+}
+
+/* ---- Trees ---- */
+
+static int32_t thread_of_chunk(const pk_chunk_copy *chunk) {
+    pk_image_view view;
+    bool is_image =
+        chunk->bytes && chunk->listing.kind >= PK_TEXT_KINDS && pk_view_image(chunk, &view);
+    return is_image ? view.shape->thread : 0;
+}
+
+/* The shared row of exited threads has the id 0, and goes last. */
+static int by_thread_id(const void *left, const void *right) {
+    uint32_t a = (uint32_t)thread_of_chunk(left) - 1, b = (uint32_t)thread_of_chunk(right) - 1;
+    return (a > b) - (a < b);
+}
+
+static int32_t add_image(pk_regions_builder *builder, const pk_chunk_copy *chunk, bool has_ended,
+                         pk_allowance *allowance) {
+    pk_tree tree = {.width = builder->sum.width};
+    int32_t status = pk_decode_image(chunk, allowance, &tree);
+    bool holds_strays = !tree.thread && !*tree.thread_name;
+    builder->open_calls_are_lost = has_ended && chunk->listing.kind == PK_CHUNK_TREE;
+    if (!status && !(holds_strays ? pk_tree_add(&builder->sum, &tree, SIZE_MAX)
+                                  : pk_add_thread_of(&tree, builder)))
+        status = pk_out_of_memory();
+    pk_tree_free(&tree);
+    return status;
+}
+
+static int32_t add_images(pk_regions_builder *builder, pk_snapshot *snapshot, bool has_ended,
+                          int64_t *damaged) {
+    pk_allowance allowance = {INT64_MAX / 2, INT64_MAX, PATH_BYTES_ALLOWED};
+    qsort(snapshot->chunks, snapshot->count, sizeof *snapshot->chunks, by_thread_id);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const pk_chunk_copy *chunk = &snapshot->chunks[i];
+        if (chunk->listing.kind < PK_TEXT_KINDS) {
+            *damaged += !chunk->bytes;
+            continue;
+        }
+        int32_t status = add_image(builder, chunk, has_ended, &allowance);
+        if (status == PAPIKIT_ENOMEM)
+            return status;
+        *damaged += status != PAPIKIT_OK;
+    }
+    return pk_add_sum_of_threads(builder) ? PAPIKIT_OK : pk_out_of_memory();
+}
+
+/* ---- The whole ---- */
+
+static void add_journal_gaps(pk_node *whole, const pk_journal_header *header, int64_t damaged) {
+    if (header->failure)
+        pk_add_lost_processes(whole, 1,
+                              pk_intern_printf(pk_arena_of(whole),
+                                               "its journal could not grow, and has only some of "
+                                               "its calls: %s",
+                                               strerror(header->failure)));
+    pk_add_lost_processes(whole, damaged > 0, "its journal is damaged, and only part was read");
+    pk_add_lost_processes(whole, header->lost_children,
+                          "a forked child could not make a journal: it may have dropped privilege "
+                          "or cleared its environment");
+}
+
+static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool run_is_over) {
+    pk_span setup = text_of_kind(snapshot, PK_CHUNK_SETUP);
+    pk_regions_builder builder = pk_begin_regions(whole, next_string(&setup));
+    if (!are_usable_events(builder.events) || snapshot->header.writer.pid < 0)
+        return pk_fail(PAPIKIT_EFORMAT, "the journal is damaged: its setup makes no sense");
+    bool of_process = strcmp(next_string(&setup), papikit_scope_name(PAPIKIT_SCOPE_PROCESS)) == 0;
+    pk_edit_facts(whole)->scope = of_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
+    builder.pid = snapshot->header.writer.pid;
+    int64_t damaged = 0;
+    int32_t status = add_images(&builder, snapshot, run_is_over || !snapshot->live, &damaged);
+    pk_tree_free(&builder.sum);
+    pk_span notes[] = {setup, text_of_kind(snapshot, PK_CHUNK_NOTES)};
+    for (size_t i = 0; i < PK_COUNT(notes); i++)
+        for (size_t kept = 0; kept <= PK_MAX_REGION_NOTES; kept++) {
+            const char *note = next_string(&notes[i]);
+            if (*note)
+                pk_add_note(whole, "%s", note);
+        }
+    add_journal_gaps(whole, &snapshot->header, damaged);
+    return status;
+}
+
+/* Adds what the process recorded before an exec. */
+static int32_t add_earlier_program(pk_span json, papikit_result **result) {
+    papikit_result *parts[] = {NULL, *result};
+    *result = NULL;
+    int32_t status = papikit_result_parse(json.start, json.length, &parts[0]);
+    if (!status)
+        status = pk_sum_regions(parts, PK_COUNT(parts), result);
+    papikit_result_free(parts[0]);
+    papikit_result_free(parts[1]);
+    return status;
+}
+
+static int32_t result_of_snapshot(pk_snapshot *snapshot, bool run_is_over,
+                                  papikit_result **result) {
+    pk_node *whole = begin_with_facts(text_of_kind(snapshot, PK_CHUNK_FACTS));
+    if (!whole)
+        return pk_out_of_memory();
+    int32_t status = fill_from_snapshot(whole, snapshot, run_is_over);
+    if (status) {
+        papikit_result_free(whole);
+        return status;
+    }
+    status = pk_finish_result(whole, result);
+    pk_span earlier = text_of_kind(snapshot, PK_CHUNK_EARLIER);
+    return status || !earlier.length ? status : add_earlier_program(earlier, result);
+}
+
+int32_t pk_read_journal(int file, bool run_is_over, papikit_result **result) {
+    *result = NULL;
+    pk_snapshot snapshot;
+    int32_t status = pk_take_snapshot(file, &snapshot);
+    if (!status)
+        status = result_of_snapshot(&snapshot, run_is_over, result);
+    pk_snapshot_free(&snapshot);
+    return status;
+}

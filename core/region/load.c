@@ -1,0 +1,158 @@
+/* Loading from a path: a journal, a folder of them, or what format/load.c reads. */
+#include "../format/format.h"
+#include "journal_reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A journal or a saved result. With `regular_only`, nothing else is opened and waited for. */
+static int32_t load_any_file(const char *path, bool regular_only, bool run_is_over,
+                             papikit_result **result) {
+    *result = NULL;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (regular_only ? O_NONBLOCK : 0));
+    if (file < 0)
+        return pk_blame_file(pk_fail_errno(), path);
+    struct stat about;
+    pk_journal_header header;
+    bool is_regular = fstat(file, &about) == 0 && S_ISREG(about.st_mode);
+    int32_t status;
+    if (is_regular && pk_read_journal_header(file, &header))
+        status = pk_read_journal(file, run_is_over, result);
+    else if (is_regular && !about.st_size)
+        status = pk_fail(PAPIKIT_EFORMAT, "it is empty, as after a run on a full disk");
+    else if (is_regular || !regular_only)
+        status = pk_load_json(file, result);
+    else
+        status = pk_fail(PAPIKIT_EFORMAT, "it is not a regular file");
+    close(file);
+    return pk_blame_file(status, path);
+}
+
+/* ---- A folder of processes ---- */
+
+/* Release 1.0 leaves JSON in the spool as regions.PID.XXXXXX, or an empty file if it dies. */
+static int is_spooled(const struct dirent *entry) {
+    return strncmp(entry->d_name, "regions.", strlen("regions.")) == 0;
+}
+
+static int is_journal(const struct dirent *entry) {
+    const char *dot = strrchr(entry->d_name, '.');
+    return is_spooled(entry) && strcmp(dot, ".journal") == 0;
+}
+
+/* Stands for a process whose file cannot be used. */
+static int32_t lost_process(const char *path, papikit_result **result) {
+    struct stat about;
+    bool is_empty = stat(path, &about) == 0 && !about.st_size;
+    pk_node *whole = pk_empty_result();
+    if (!whole)
+        return pk_out_of_memory();
+    if (!is_empty)
+        pk_add_lost_processes(whole, 1, papikit_error_message());
+    else if (strcmp(strrchr(path, '.'), ".journal") == 0)
+        pk_add_lost_processes(whole, 1, "there was no room on the disk to begin its journal");
+    else
+        pk_add_lost_regions_gap(whole, 1);
+    return pk_finish_result(whole, result);
+}
+
+static int32_t load_processes(pk_list paths, bool run_is_over, papikit_result **parts) {
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *path = PK_AT(const char *, paths, i);
+        int32_t status = load_any_file(path, true, run_is_over, &parts[i]);
+        if (status && status != PAPIKIT_ENOMEM)
+            status = lost_process(path, &parts[i]);
+        if (status)
+            return status;
+    }
+    return PAPIKIT_OK;
+}
+
+static int by_rank_of_process(const void *left, const void *right) {
+    const pk_node *a = *(const pk_node *const *)left, *b = *(const pk_node *const *)right;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static bool are_one_job(papikit_result **parts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (parts[i]->rank == PK_ABSENT ||
+            pk_facts_of(parts[i])->job_size != pk_facts_of(parts[0])->job_size ||
+            pk_facts_of(parts[i])->scope != pk_facts_of(parts[0])->scope)
+            return false;
+    return true;
+}
+
+static void forget_ranks(papikit_result **parts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        parts[i]->rank = pk_edit_facts(parts[i])->job_size = PK_ABSENT;
+}
+
+/* Sums the processes of each rank, and merges the ranks. */
+static int32_t merge_job(papikit_result **parts, size_t count, papikit_result **job) {
+    papikit_result **ranks = calloc(count, sizeof(papikit_result *));
+    if (!ranks)
+        return pk_out_of_memory();
+    qsort(parts, count, sizeof(papikit_result *), by_rank_of_process);
+    int32_t status = PAPIKIT_OK;
+    size_t rank_count = 0;
+    for (size_t first = 0, next = 0; !status && first < count; first = next) {
+        for (; next < count && parts[next]->rank == parts[first]->rank; next++)
+            PK_EACH_NODE (thread, pk_facts_of(parts[next])->threads)
+                thread->rank = parts[next]->rank;
+        status = pk_sum_regions(parts + first, next - first, &ranks[rank_count++]);
+    }
+    if (!status)
+        status = papikit_result_merge((const papikit_result *const *)ranks, rank_count,
+                                      PAPIKIT_MERGE_RANKS, job);
+    while (rank_count)
+        papikit_result_free(ranks[--rank_count]);
+    free(ranks);
+    return status;
+}
+
+static int32_t merge_processes(papikit_result **parts, size_t count, bool may_be_job,
+                               papikit_result **merged) {
+    if (may_be_job && are_one_job(parts, count))
+        return merge_job(parts, count, merged);
+    forget_ranks(parts, count);
+    return pk_sum_regions(parts, count, merged);
+}
+
+/* Leaves `merged` NULL if the folder has no process's file. */
+static int32_t load_folder_of_processes(const char *folder, bool is_spool,
+                                        papikit_result **merged) {
+    *merged = NULL;
+    pk_arena arena = {0};
+    pk_list paths = {0};
+    int32_t status = pk_list_folder(&arena, folder, is_spool ? is_spooled : is_journal, &paths);
+    papikit_result **parts = calloc(paths.count + 1, sizeof(papikit_result *));
+    if (!status)
+        status = parts ? load_processes(paths, is_spool, parts) : pk_out_of_memory();
+    if (!status && paths.count)
+        status = pk_blame_file(merge_processes(parts, paths.count, !is_spool, merged), folder);
+    for (size_t i = 0; parts && i < paths.count; i++) {
+        papikit_result_free(parts[i]);
+        if (is_spool)
+            unlink(PK_AT(const char *, paths, i));
+    }
+    free(parts);
+    pk_arena_free(&arena);
+    return status;
+}
+
+int32_t pk_load_spool(const char *folder, papikit_result **sum) {
+    return load_folder_of_processes(folder, true, sum);
+}
+
+int32_t papikit_result_load(const char *path, papikit_result **result) {
+    if (!path || !result)
+        return pk_null_argument();
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
+        return load_any_file(path, false, false, result);
+    int32_t status = load_folder_of_processes(path, false, result);
+    return status || *result ? status : pk_load_job(path, result);
+}

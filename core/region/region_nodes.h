@@ -1,0 +1,24 @@
+/* Turning trees of regions into the nodes and gaps of a result. */
+#ifndef PK_REGION_NODES_H
+#define PK_REGION_NODES_H
+
+#include "../result/result.h"
+#include "region_tree.h"
+
+/* The caller frees `sum`. */
+typedef struct pk_regions_builder {
+    pk_node *whole;
+    pk_list events; /* of const char *, in the order of a region's tallies */
+    int64_t pid;
+    bool open_calls_are_lost; /* the process has ended, or is ending */
+    pk_tree sum;
+} pk_regions_builder;
+
+/* `events` is comma-separated, or NULL. */
+PK_INTERNAL pk_regions_builder pk_begin_regions(pk_node *whole, const char *events);
+
+/* These are false if memory has run out. The second gives the whole its values and gaps. */
+PK_INTERNAL bool pk_add_thread_of(const pk_tree *tree, pk_regions_builder *self);
+PK_INTERNAL bool pk_add_sum_of_threads(pk_regions_builder *self);
+
+#endif

@@ -1,0 +1,45 @@
+/* Where this process's regions go. The caller of all these holds PK_LOCK_REGIONS. */
+#ifndef PK_REGION_OUTPUTS_H
+#define PK_REGION_OUTPUTS_H
+
+#include "journal_reader.h"
+
+/* ---- region_owner.c: which process of a run gets PAPIKIT_OUTPUT=FILE under that name ---- */
+
+/* Leaves the name to the programs that this process starts. For the commands. */
+PK_INTERNAL __attribute__((unused)) void pk_disown_output(void);
+PK_INTERNAL void pk_owner_forked(void);
+
+/* A process's hold on a name, from choosing it until its journal is there. */
+typedef struct pk_claim {
+    char *path;   /* the caller frees it; NULL if memory ran out */
+    int old_file; /* what the name leads to now, locked against other claims; or -1 */
+    bool is_own;  /* that is the journal of this process, before an exec */
+    bool is_free; /* the name leads to nothing */
+} pk_claim;
+
+/* `given` is the variable's value, and `path` the same made absolute. With `contested`, another
+ * process has just taken the name. */
+PK_INTERNAL pk_claim pk_claim_output(const char *given, const char *path, bool contested);
+
+/* ---- region_outputs.c ---- */
+
+/* At the first use of regions, opens the journal if they have somewhere to go. True that once. */
+PK_INTERNAL bool pk_choose_outputs(void);
+PK_INTERNAL void pk_outputs_forked(void);
+
+/* Records the host, the environment and the rank, as they are now. */
+PK_INTERNAL void pk_journal_facts(void);
+
+/* What is to be saved as JSON at exit. Paths are NULL where nothing is. */
+typedef struct pk_exit_plan {
+    const char *file;                 /* for PAPIKIT_OUTPUT=FILE */
+    papikit_result *earlier;          /* to add to that: this process's regions before an exec */
+    const char *in_folder, *in_spool; /* in place of a journal that would not serve */
+} pk_exit_plan;
+PK_INTERNAL pk_exit_plan pk_plan_exit(void);
+
+/* Gives a result this process's rank, if it is in a job. */
+PK_INTERNAL void pk_add_own_rank(pk_node *whole);
+
+#endif

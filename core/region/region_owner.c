@@ -1,0 +1,179 @@
+/* Which process of a run gets PAPIKIT_OUTPUT=FILE under that name: the first to load the core. It
+ * says so in the environment, so that the programs that it starts take names of their own. */
+#include "../base/environment.h"
+#include "region_outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* "PID FINGERPRINT RANK FILE", where the fingerprint is of what FILE was before the run. */
+#define OWNER_VARIABLE "PAPIKIT_OUTPUT_OWNER"
+
+enum { CLAIM_PATIENCE_MS = 200 };
+
+typedef struct output_owner {
+    long pid; /* 0 if nobody owns this file for this rank */
+    uint64_t stale_file;
+} output_owner;
+
+static bool is_forked_child;
+
+void pk_owner_forked(void) {
+    is_forked_child = true;
+}
+
+static long own_rank(void) {
+    long ranks, rank = pk_launcher_rank(&ranks);
+    return ranks < 2 ? -1 : rank;
+}
+
+static output_owner owner_of(const char *given) {
+    char *rest = getenv(OWNER_VARIABLE);
+    if (!rest)
+        return (output_owner){0};
+    output_owner owner = {.pid = strtol(rest, &rest, 10)};
+    owner.stale_file = strtoull(rest, &rest, 16);
+    bool same_rank = strtol(rest, &rest, 10) == own_rank();
+    return same_rank && *rest == ' ' && strcmp(rest + 1, given) == 0 ? owner : (output_owner){0};
+}
+
+static uint64_t fingerprint_of(const struct stat *about) {
+    int64_t facts[] = {(int64_t)about->st_dev, (int64_t)about->st_ino, about->st_ctim.tv_sec,
+                       about->st_ctim.tv_nsec};
+    return pk_hash((const char *)facts, sizeof facts);
+}
+
+static char *owners_name_for(const char *path) {
+    return own_rank() < 0 ? strdup(path) : pk_tagged_path(path, "rank", own_rank());
+}
+
+/* setenv() may free the list while another thread is reading it, so this leaves the old one. */
+static void add_to_environment(char *variable) {
+    static struct kept_list {
+        struct kept_list *earlier;
+        char *variables[];
+    } * kept;
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    struct kept_list *list = calloc(1, sizeof *list + (count + 3) * sizeof(char *));
+    if (!list) {
+        free(variable);
+        return;
+    }
+    list->variables[count + 2] = variable; /* past the end, where unsetenv() leaves it reachable */
+    char **next = list->variables;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], OWNER_VARIABLE "=", sizeof OWNER_VARIABLE) != 0)
+            *next++ = environ[i];
+    *next = variable;
+    list->earlier = kept;
+    kept = list;
+    __atomic_store_n(&environ, list->variables, __ATOMIC_RELEASE);
+}
+
+static void own_output_if_unowned(const char *given) {
+    if (is_forked_child || owner_of(given).pid)
+        return;
+    struct stat about;
+    char *name = owners_name_for(given), *variable;
+    uint64_t stale_file = name && stat(name, &about) == 0 ? fingerprint_of(&about) : 0;
+    free(name);
+    if (asprintf(&variable, OWNER_VARIABLE "=%d %" PRIx64 " %ld %s", (int)getpid(), stale_file,
+                 own_rank(), given) >= 0)
+        add_to_environment(variable);
+}
+
+/* A parent may start its workers before its own first region. */
+PK_AT_LOAD void own_output_at_load(void) {
+    const char *given = getenv("PAPIKIT_OUTPUT");
+    if (given && *given && given[strlen(given) - 1] != '/')
+        own_output_if_unowned(given);
+}
+
+void pk_disown_output(void) {
+    const char *given = getenv("PAPIKIT_OUTPUT");
+    if (given && owner_of(given).pid == getpid())
+        unsetenv(OWNER_VARIABLE);
+}
+
+/* ---- Claiming a name ---- */
+
+static void lock_for_claim(int file) {
+    for (int waited = 0; waited < CLAIM_PATIENCE_MS; waited++) {
+        int error = pk_lock_byte(file, PK_BYTE_OF_CLAIM);
+        if (error != EAGAIN && error != EACCES)
+            return;
+        usleep(1000);
+    }
+}
+
+static bool still_leads_to(const char *path, int file) {
+    struct stat named, opened;
+    return stat(path, &named) == 0 && fstat(file, &opened) == 0 && named.st_dev == opened.st_dev &&
+           named.st_ino == opened.st_ino;
+}
+
+/* False if a running process has the name. `claim->old_file` is then closed. */
+static bool try_claim(pk_claim *claim) {
+    struct stat about;
+    claim->is_free = stat(claim->path, &about) != 0;
+    if (claim->is_free || !S_ISREG(about.st_mode))
+        return true;
+    int file = open(claim->path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0) {
+        claim->is_free = errno == ENOENT;
+        return true;
+    }
+    lock_for_claim(file);
+    pk_journal_header header;
+    pk_process_identity self = pk_own_identity();
+    bool is_journal = pk_read_journal_header(file, &header);
+    bool is_own = is_journal && memcmp(&header.writer, &self, sizeof self) == 0;
+    claim->is_free = access(claim->path, F_OK) != 0;
+    bool is_taken = !still_leads_to(claim->path, file) ||
+                    (is_journal && !is_own && pk_journal_is_live(file, &header));
+    if (is_taken) {
+        close(file);
+        return claim->is_free;
+    }
+    claim->old_file = file;
+    claim->is_own = is_own;
+    return true;
+}
+
+/* The owner may never use regions, and an earlier run's file would then pass for this run's. */
+static void remove_stale_output(const char *path, output_owner owner) {
+    pk_claim claim = {.path = owner.stale_file ? owners_name_for(path) : NULL, .old_file = -1};
+    struct stat about;
+    if (claim.path && try_claim(&claim) && claim.old_file >= 0) {
+        char *target = realpath(claim.path, NULL);
+        if (target && fstat(claim.old_file, &about) == 0 &&
+            fingerprint_of(&about) == owner.stale_file)
+            unlink(target);
+        free(target);
+        close(claim.old_file);
+    }
+    free(claim.path);
+}
+
+pk_claim pk_claim_output(const char *given, const char *path, bool contested) {
+    own_output_if_unowned(given);
+    output_owner owner = owner_of(given);
+    bool is_descendant = is_forked_child || (owner.pid && owner.pid != getpid());
+    if (is_descendant)
+        remove_stale_output(path, owner);
+    pk_claim claim = {.old_file = -1};
+    if (!is_descendant && !contested) {
+        claim.path = owners_name_for(path);
+        if (!claim.path || try_claim(&claim))
+            return claim;
+        free(claim.path);
+    }
+    claim = (pk_claim){.path = pk_tagged_path(path, "pid", getpid()), .old_file = -1};
+    if (claim.path)
+        try_claim(&claim);
+    return claim;
+}
