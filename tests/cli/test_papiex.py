@@ -100,10 +100,9 @@ def test_a_program_keeps_libpapi_to_itself(instrumented):
     assert 700 <= int(raw) <= 705
 
 
-def test_regions_lost_in_a_crash_are_owned_up_to(stat, instrumented):
+def test_regions_and_calipers_survive_a_crash(stat, instrumented):
     done = stat(instrumented, "crash", check=False)
-    assert "regions" not in done.result
-    assert "1 process is missing from the regions" in done.stderr
+    assert [region["calls"] for region in done.result["regions"]] == [6, 6, 1]
 
 
 def test_papiex_config():
