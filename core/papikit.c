@@ -107,6 +107,7 @@
 #include "region/journal_decode.c"
 #include "region/journal_file.c"
 #include "region/journal_image.c"
+#include "region/journal_parked.c"
 #include "region/journal_result.c"
 #include "region/journal_snapshot.c"
 #include "region/load.c"

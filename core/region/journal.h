@@ -59,6 +59,9 @@ PK_INTERNAL void pk_journal_forked(void);
 /* It opens before any thread has a recorder, so a thread that has one may ask without a lock. */
 PK_INTERNAL bool pk_journal_is_open(void);
 
+/* Sets a field of the header. */
+PK_INTERNAL void pk_journal_store(size_t at, uint32_t number);
+
 /* Once something did not fit, the journal says so to its readers, and grows no more. */
 PK_INTERNAL void pk_journal_fail(int error);
 PK_INTERNAL bool pk_journal_has_failed(void);
@@ -96,6 +99,14 @@ PK_INLINE void pk_chunk_store(const pk_journal_chunk *chunk, size_t at, uint32_t
     for (size_t i = 0; i < PK_JOURNAL_FILES && chunk->copies[i]; i++)
         __atomic_store_n((uint32_t *)(chunk->copies[i] + at), number, __ATOMIC_RELEASE);
 }
+
+/* ---- journal_parked.c. Counting is in memory, until a thread next writes to the journal. ---- */
+
+PK_INTERNAL void pk_count_parked_call(void);
+PK_INTERNAL void pk_count_resumed_call(void);
+PK_INTERNAL void pk_forget_parked_calls(void);
+PK_INTERNAL uint32_t pk_parked_calls(void);
+PK_INTERNAL void pk_journal_parked_calls(void);
 
 /* ---- journal_image.c: keeping a tree's image up to date. The caller has locked the tree. With no
  * journal, these do nothing. ---- */

@@ -32,9 +32,13 @@ bool pk_journal_has_failed(void) {
     return journal_failed;
 }
 
+void pk_journal_store(size_t at, uint32_t number) {
+    pk_chunk_store(&journal.header, at, number);
+}
+
 void pk_journal_fail(int error) {
     if (!atomic_exchange(&journal_failed, true))
-        pk_chunk_store(&journal.header, offsetof(pk_journal_header, failure), (uint32_t)error);
+        pk_journal_store(offsetof(pk_journal_header, failure), (uint32_t)error);
 }
 
 /* ---- Space ---- */
@@ -167,7 +171,7 @@ static void publish_contents(void) {
     }
     table->listing.serial = ++journal.serial;
     seal_chunk(table, at - sizeof(pk_chunk_head));
-    pk_chunk_store(&journal.header, offsetof(pk_journal_header, contents), table->listing.offset);
+    pk_journal_store(offsetof(pk_journal_header, contents), table->listing.offset);
     journal.tables[1] = journal.tables[0];
     journal.tables[0] = table;
 }

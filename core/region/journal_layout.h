@@ -29,6 +29,8 @@ typedef struct pk_journal_header {
     uint32_t contents;      /* the offset of the table of contents */
     int32_t failure;        /* an errno, once there was no room for something */
     uint32_t lost_children; /* forked children that could not make a journal beside this one */
+    uint32_t parked_calls;  /* unfinished calls that wait with their tasks */
+    uint32_t unused;
     pk_process_identity writer;
 } pk_journal_header;
 

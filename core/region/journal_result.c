@@ -145,8 +145,9 @@ static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool ru
     bool of_process = strcmp(next_string(&setup), papikit_scope_name(PAPIKIT_SCOPE_PROCESS)) == 0;
     pk_edit_facts(whole)->scope = of_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
     builder.pid = snapshot->header.writer.pid;
+    bool has_ended = run_is_over || !snapshot->live;
     int64_t damaged = 0;
-    int32_t status = add_images(&builder, snapshot, run_is_over || !snapshot->live, &damaged);
+    int32_t status = add_images(&builder, snapshot, has_ended, &damaged);
     pk_tree_free(&builder.sum);
     pk_span notes[] = {setup, text_of_kind(snapshot, PK_CHUNK_NOTES)};
     for (size_t i = 0; i < PK_COUNT(notes); i++)
@@ -155,6 +156,8 @@ static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool ru
             if (*note)
                 pk_add_note(whole, "%s", note);
         }
+    if (has_ended)
+        pk_lose_parked_calls(whole, snapshot->header.parked_calls);
     add_journal_gaps(whole, &snapshot->header, damaged);
     return status;
 }

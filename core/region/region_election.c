@@ -25,6 +25,8 @@ static const pk_region_calls own_region_calls = {.size = sizeof own_region_calls
                                                  .end = papikit_region_end,
                                                  .pause = papikit_region_pause,
                                                  .discard = papikit_region_discard,
+                                                 .park = pk_park_call,
+                                                 .resume = pk_resume_call,
                                                  .depth = papikit_region_depth,
                                                  .name = papikit_region_name,
                                                  .configure = papikit_regions_configure,

@@ -16,6 +16,8 @@ typedef struct pk_region_calls {
     int32_t (*end)(const char *name);
     int32_t (*pause)(const char *name);
     int32_t (*discard)(const char *name, const char *reason);
+    void (*park)(const char *name, int32_t switches_show);
+    void (*resume)(const char *name);
     uint64_t (*depth)(void);
     const char *(*name)(void);
     int32_t (*configure)(const char *events, const papikit_options *options);

@@ -189,3 +189,11 @@ bool pk_add_sum_of_threads(pk_regions_builder *self) {
     add_gaps_of(self->whole, &self->sum);
     return true;
 }
+
+void pk_lose_parked_calls(pk_node *whole, int64_t calls) {
+    if (calls)
+        pk_add_gap(whole,
+                   (pk_gap){"call", PK_TOUCHES_EVERYTHING, .count = calls,
+                            .reason = "a task was waiting inside a region when its program ended"},
+                   0);
+}

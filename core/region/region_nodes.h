@@ -21,4 +21,7 @@ PK_INTERNAL pk_regions_builder pk_begin_regions(pk_node *whole, const char *even
 PK_INTERNAL bool pk_add_thread_of(const pk_tree *tree, pk_regions_builder *self);
 PK_INTERNAL bool pk_add_sum_of_threads(pk_regions_builder *self);
 
+/* The gap for calls that were waiting with their tasks when the process ended. */
+PK_INTERNAL void pk_lose_parked_calls(pk_node *whole, int64_t calls);
+
 #endif

@@ -83,6 +83,7 @@ void pk_regions_mark_refused(bool open) {
     pk_aside aside = pk_begin_aside(NULL);
     pthread_mutex_lock(&recorder->lock);
     recorder->tree.open_refused = open;
+    pk_journal_parked_calls();
     pk_journal_region(&recorder->tree, NULL);
     pthread_mutex_unlock(&recorder->lock);
     pk_end_aside(aside);

@@ -24,6 +24,8 @@ static bool fill_whole(pk_node *whole, occasion why) {
         !pk_arena_of(whole)->failed && pk_visit_trees(why == TO_RESET, visit_thread, &builder) &&
         pk_tree_add(&builder.sum, pk_stray_losses(), SIZE_MAX) && pk_add_sum_of_threads(&builder);
     pk_tree_free(&builder.sum);
+    if (filled && why == AT_EXIT)
+        pk_lose_parked_calls(whole, pk_parked_calls());
     if (setup->note)
         pk_add_note(whole, "%s", setup->note);
     for (size_t i = 0; pk_region_note(i); i++)

@@ -103,6 +103,7 @@ static int32_t push_frame(pk_recorder *recorder, const char *name) {
 static void journal_opening(pk_recorder *recorder, pk_aside aside) {
     pthread_mutex_lock(&recorder->lock);
     pk_journal_region(&recorder->tree, innermost_region(recorder));
+    pk_journal_parked_calls();
     pthread_mutex_unlock(&recorder->lock);
     pk_end_aside(aside);
 }
@@ -233,6 +234,7 @@ static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
         region->elapsed_ns += elapsed_ns;
     }
     region->open--;
+    pk_journal_parked_calls();
     pk_journal_region(&recorder->tree, region);
     recorder->in_use -= !recorder->depth;
     pthread_mutex_unlock(&recorder->lock);
@@ -295,6 +297,26 @@ int32_t papikit_region_pause(const char *name) {
     return regions_are_off() ? PAPIKIT_OK : end_region(name, false, PK_NOT_LOST);
 }
 
+void pk_park_call(const char *name, int32_t switches_show) {
+    if (pk_leader()) {
+        pk_leader()->park(name, switches_show);
+        return;
+    }
+    pk_count_parked_call();
+    pk_label_region_sets(switches_show);
+    papikit_region_pause(name);
+    pk_unlabel_region_sets();
+}
+
+void pk_resume_call(const char *name) {
+    if (pk_leader()) {
+        pk_leader()->resume(name);
+        return;
+    }
+    pk_count_resumed_call();
+    papikit_region_begin(name);
+}
+
 int32_t papikit_region_discard(const char *name, const char *reason) {
     if (regions_are_off() || !regions_are_on())
         return PAPIKIT_OK;
@@ -344,6 +366,7 @@ static void regions_forked(void) {
         return;
     unrecorded.inherited += papikit_region_depth();
     unrecorded.refused = 0;
+    pk_forget_parked_calls();
     pk_recorders_forked();
 }
 

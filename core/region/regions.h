@@ -72,6 +72,12 @@ PK_INTERNAL void pk_forget_taken(void);
 /* A tree with no regions: the losses of threads that had no recorder. */
 PK_INTERNAL const pk_tree *pk_stray_losses(void);
 
+/* ---- region_stack.c ---- */
+
+/* Pause and begin again a call whose task waits. With `switches_show`, its clocks are estimates. */
+PK_INTERNAL void pk_park_call(const char *name, int32_t switches_show);
+PK_INTERNAL void pk_resume_call(const char *name);
+
 /* ---- region_result.c ---- */
 
 /* For another copy of the core. A reset clears nothing unless `receive` succeeds. */

@@ -1,6 +1,6 @@
 /* Keeps apart the regions of tasks that take turns on a thread. Where a runtime reports each
  * switch, a task's regions are parked while it waits. Where it cannot, calls that overlap are
- * discarded. Both use only the public region calls. */
+ * discarded. Both use only calls that are forwarded to the leader. */
 #include "regions.h"
 
 #include <stdlib.h>
@@ -57,7 +57,7 @@ static void reopen_parked(pk_text *parked) {
         while (start && parked->bytes[start - 1])
             start--;
         parked->length = start;
-        papikit_region_begin(parked->bytes + start);
+        pk_resume_call(parked->bytes + start);
     }
 }
 
@@ -67,14 +67,14 @@ static void copy_innermost_name(char name[PK_MAX_REGION_NAME + 1]) {
     memcpy(name, open_name, strlen(open_name) + 1);
 }
 
-static void park_innermost(pk_text *parked) {
+static void park_innermost(pk_text *parked, bool switches_show) {
     char name[PK_MAX_REGION_NAME + 1];
     copy_innermost_name(name);
-    papikit_region_pause(name);
+    pk_park_call(name, switches_show);
     pk_text_append(parked, name, strlen(name) + 1);
     if (PK_UNLIKELY(parked->failed)) {
         parked->failed = false;
-        papikit_region_begin(name);
+        pk_resume_call(name);
         papikit_region_discard(name, "memory ran out at a switch of tasks");
     }
 }
@@ -93,9 +93,7 @@ static void park_regions(papikit_task *task, uint64_t depth, bool short_turn) {
     for (uint64_t open = depth; open > task->floor; open--) {
         if (open == task->floor + 1)
             note_outermost(task, short_turn);
-        pk_label_region_sets(task->short_turns >= PK_MANY_SHORT_TURNS);
-        park_innermost(&task->parked);
-        pk_unlabel_region_sets();
+        park_innermost(&task->parked, task->short_turns >= PK_MANY_SHORT_TURNS);
     }
     forget_owners(task->floor, depth);
 }

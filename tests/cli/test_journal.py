@@ -71,6 +71,14 @@ def test_an_open_call_that_got_no_region_is_a_gap(ending):
     assert gaps_in(result) == [("call", "", 1)]
 
 
+@pytest.mark.parametrize("ending", ["exit", "sigkill"])
+def test_a_call_that_waits_with_its_task_is_a_gap(ending):
+    waits = "resume begin a begin b suspend"
+    assert gaps_in(record("file", f"{waits} {ending}")) == [("call", "", 2)]
+    result = record("file", f"{waits} resume end b end a suspend {ending}")
+    assert (calls_in(result), gaps_in(result)) == ({"a": 1, "a/b": 1}, [])
+
+
 def test_calipers_survive_a_death_and_a_running_one_is_a_gap():
     passes = "start-caliper first stop-caliper " * 2
     result = record("stat", f"{passes} start-caliper second sigkill")
@@ -196,7 +204,7 @@ def test_a_stream_gets_only_the_json():
 def test_an_earlier_run_never_passes_for_this_one(earlier_ending):
     record("file", f"calls old 1 {earlier_ending}")
     assert calls_in(record("file", "calls new 1 sigkill")) == {"new": 1}
-    run(*ROUTES["file"][0], journaled(), *"fork calls child 1 exit parent".split())
+    run(*ROUTES["file"][0], journaled(), "fork", "calls", "child", 1, "exit", "parent")
     assert not Path("out.json").exists()
     assert calls_in_each_file() == [{"child": 1}]
 

@@ -52,6 +52,18 @@ static void discard(void) {
     papikit_region_discard(name, "it was asked to");
 }
 
+static papikit_task *task;
+
+static void resume(void) {
+    if (!task)
+        OK(papikit_task_create(0, &task));
+    papikit_task_resume(task);
+}
+
+static void suspend(void) {
+    papikit_task_suspend(task);
+}
+
 static void *one_call(void *unused) {
     pass("request", 10);
     return unused;
@@ -190,6 +202,8 @@ static const struct step {
     {"start-caliper", start_caliper},
     {"stop-caliper", stop_caliper},
     {"discard", discard},
+    {"resume", resume},
+    {"suspend", suspend},
     {"threads", threads},
     {"reset", reset},
     {"configure", configure},
