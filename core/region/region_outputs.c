@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { FOR_COMMAND, FOR_USER };
@@ -77,7 +78,7 @@ static int create_for(int whom) {
 static int create_in_folder(int whom, const char *folder) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRIx64 ".journal", folder, (int)getpid(),
+    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRIu64 ".journal", folder, (int)getpid(),
                  (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) < 0)
         outputs.paths[whom] = NULL;
     return create_for(whom);
