@@ -113,3 +113,9 @@ void pk_hand_over_sets(uint64_t task, uint64_t outer) {
             set->task = outer;
     thread->task = outer;
 }
+
+PK_AT_LOAD void register_hot_hooks(void) {
+    pk_register_hot_code((uintptr_t)papikit_gc_begin);
+    pk_register_hot_code((uintptr_t)papikit_task_switch);
+    pk_register_hot_code((uintptr_t)pk_meter_read);
+}

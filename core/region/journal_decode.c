@@ -130,6 +130,7 @@ static bool decode_own_state(image_decoder *self) {
     const pk_image_state *state = pk_state_in(&self->view, 0);
     const pk_image_refusals *refusals = self->view.refusals;
     tree->thread = shape->thread;
+    tree->thread_count = shape->thread_count;
     memcpy(tree->thread_name, shape->thread_name, sizeof tree->thread_name - 1);
     tree->open_refused = state->open;
     if (refusals) {

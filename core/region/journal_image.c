@@ -148,6 +148,7 @@ static void write_refusals(const pk_image *image, const pk_refusals *refusals) {
 
 static bool choose_shape(pk_image *image, const pk_tree *tree) {
     image->shape = (pk_image_shape){.thread = tree->thread,
+                                    .thread_count = tree->thread_count,
                                     .width = (uint16_t)tree->width,
                                     .has_refusals = tree->refusals.causes != 0};
     memcpy(image->shape.thread_name, tree->thread_name, sizeof tree->thread_name);

@@ -37,8 +37,8 @@ typedef struct pk_journal_header {
 /* ---- Chunks ---- */
 
 typedef enum pk_chunk_kind {
-    PK_CHUNK_FACTS,   /* a result, as JSON, with the host, the environment and the rank */
-    PK_CHUNK_SETUP,   /* the events, the scope's name and a note, each ended by a NUL */
+    PK_CHUNK_FACTS,   /* a result, as JSON, with the host, environment, rank and some notes */
+    PK_CHUNK_SETUP,   /* the events, the scope, "descendants" if so, and a note: each NUL-ended */
     PK_CHUNK_NOTES,   /* each ended by a NUL */
     PK_CHUNK_EARLIER, /* a result, as JSON: the regions of this process before an exec */
     PK_TEXT_KINDS,
@@ -68,8 +68,9 @@ typedef struct pk_listing {
 
 typedef struct pk_image_shape {
     int32_t thread;
+    uint32_t thread_count;
     uint16_t width;
-    uint8_t has_other_calls, has_refusals;
+    uint8_t has_other_calls, has_refusals, unused[4];
     char thread_name[16];
 } pk_image_shape;
 

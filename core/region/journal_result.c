@@ -58,6 +58,8 @@ static pk_node *begin_with_facts(pk_span json) {
     PK_EACH (const pk_setting, setting, pk_facts_of(recorded)->environment)
         PK_PUSH(pk_arena_of(whole), &facts->environment, pk_setting,
                 {pk_name(whole, setting->name), pk_name(whole, setting->value)});
+    PK_EACH (const char *, note, pk_facts_of(recorded)->notes)
+        pk_add_note(whole, "%s", *note);
     papikit_result_free(recorded);
     return whole;
 }
@@ -144,6 +146,8 @@ static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool ru
         return pk_fail(PAPIKIT_EFORMAT, "the journal is damaged: its setup makes no sense");
     bool of_process = strcmp(next_string(&setup), papikit_scope_name(PAPIKIT_SCOPE_PROCESS)) == 0;
     pk_edit_facts(whole)->scope = of_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
+    if (*next_string(&setup))
+        pk_edit_facts(whole)->descendants = true;
     builder.pid = snapshot->header.writer.pid;
     bool has_ended = run_is_over || !snapshot->live;
     int64_t damaged = 0;

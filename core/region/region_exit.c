@@ -28,7 +28,7 @@ static int32_t save_as_planned(papikit_result *result, const pk_exit_plan *plan)
 __attribute__((destructor)) static void save_regions_at_exit(void) {
     pk_calipers_thread_exits();
     pk_lock(PK_LOCK_REGIONS);
-    pk_journal_facts();
+    pk_journal_facts(true);
     pk_exit_plan plan = pk_plan_exit();
     pk_unlock(PK_LOCK_REGIONS);
     if (!plan.file && !plan.in_folder && !plan.in_spool)

@@ -100,6 +100,8 @@ static bool add_thread_node(const pk_tree *tree, pk_regions_builder *self) {
     thread->rank = 0;
     thread->pid = self->pid;
     thread->tid = tree->thread;
+    if (tree->thread_count)
+        pk_edit_facts(thread)->thread_count = tree->thread_count;
     return fill_from_tree(self, thread, tree) && pk_tree_add(&self->sum, tree, SIZE_MAX);
 }
 

@@ -2,6 +2,7 @@
 #include "region_outputs.h"
 #include "../base/environment.h"
 #include "../base/run.h"
+#include "../count/bystanders.h"
 #include "../format/format.h"
 
 #include <errno.h>
@@ -53,12 +54,14 @@ static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
     pk_journal_put_text(kind, &output.text);
 }
 
-void pk_journal_facts(void) {
+void pk_journal_facts(bool at_exit) {
     if (!pk_journal_is_open())
         return;
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
     if (facts)
         pk_add_own_rank(facts);
+    if (facts && at_exit)
+        pk_note_region_bystanders(facts, false);
     pk_finish_result(facts, &facts);
     journal_as_json(PK_CHUNK_FACTS, facts);
     papikit_result_free(facts);
@@ -202,7 +205,7 @@ static void open_outputs(const char *given, char *path) {
     int users_error = path ? create_for_user(given, path, &claim) : 0;
 
     pk_journal_open(outputs.files);
-    pk_journal_facts();
+    pk_journal_facts(false);
     if (outputs.earlier)
         journal_as_json(PK_CHUNK_EARLIER, outputs.earlier);
 

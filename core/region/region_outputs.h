@@ -28,8 +28,9 @@ PK_INTERNAL pk_claim pk_claim_output(const char *given, const char *path, bool c
 PK_INTERNAL bool pk_choose_outputs(void);
 PK_INTERNAL void pk_outputs_forked(void);
 
-/* Records the host, the environment and the rank, as they are now. */
-PK_INTERNAL void pk_journal_facts(void);
+/* Records the host, the environment and the rank, as they are now. At exit it adds a note of any
+ * threads and children that the regions left out. */
+PK_INTERNAL void pk_journal_facts(bool at_exit);
 
 /* What is to be saved as JSON at exit. Paths are NULL where nothing is. */
 typedef struct pk_exit_plan {

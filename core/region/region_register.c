@@ -38,6 +38,7 @@ static void journal_setup(void) {
         return;
     const pk_region_setup *setup = &registry.setup;
     const char *fields[] = {pk_or_empty(setup->events), papikit_scope_name(setup->options.scope),
+                            setup->options.flags & PAPIKIT_DESCENDANTS ? "descendants" : "",
                             pk_or_empty(setup->note)};
     pk_text text = {0};
     for (size_t i = 0; i < PK_COUNT(fields); i++)

@@ -1,4 +1,5 @@
 /* The result of this process's own regions. */
+#include "../count/bystanders.h"
 #include "../format/format.h"
 #include "journal.h"
 #include "region_nodes.h"
@@ -20,6 +21,8 @@ static bool fill_whole(pk_node *whole, occasion why) {
     builder.open_calls_are_lost = why == AT_EXIT;
     if (setup->options.scope)
         pk_edit_facts(whole)->scope = setup->options.scope;
+    if (setup->options.flags & PAPIKIT_DESCENDANTS)
+        pk_edit_facts(whole)->descendants = true;
     bool filled =
         !pk_arena_of(whole)->failed && pk_visit_trees(why == TO_RESET, visit_thread, &builder) &&
         pk_tree_add(&builder.sum, pk_stray_losses(), SIZE_MAX) && pk_add_sum_of_threads(&builder);
@@ -30,6 +33,8 @@ static bool fill_whole(pk_node *whole, occasion why) {
         pk_add_note(whole, "%s", setup->note);
     for (size_t i = 0; pk_region_note(i); i++)
         pk_add_note(whole, "%s", pk_region_note(i));
+    if (filled)
+        pk_note_region_bystanders(whole, why == TO_RESET);
     return filled;
 }
 

@@ -375,4 +375,8 @@ PK_AT_LOAD void register_region_handlers(void) {
                                                         .forked = regions_forked});
     pk_register_hot_code((uintptr_t)papikit_region_end);
     pk_register_hot_code((uintptr_t)end_region);
+    pk_register_hot_code((uintptr_t)papikit_region_begin);
+    pk_register_hot_code((uintptr_t)begin_region);
+    pk_register_hot_code((uintptr_t)pk_park_call);
+    pk_register_hot_code((uintptr_t)pk_leave_out_since_reading);
 }

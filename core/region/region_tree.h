@@ -114,7 +114,7 @@ typedef struct pk_tree {
     char thread_name[16];
     uint32_t thread_count; /* of the tree that exited threads share; else 0 */
     pk_loss refused;       /* outermost calls that got no region, and the calls inside them */
-    bool open_refused; /* such a call is in progress */
+    bool open_refused;     /* such a call is in progress */
     pk_refusals refusals;
     struct pk_image *image; /* in the journal, or NULL */
 } pk_tree;
