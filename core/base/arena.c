@@ -42,6 +42,11 @@ void *pk_arena_take(pk_arena *arena, size_t size) {
     return taken;
 }
 
+void *pk_arena_zeroed(pk_arena *arena, size_t count, size_t size) {
+    void *taken = pk_arena_take(arena, count * size);
+    return taken ? memset(taken, 0, count * size) : NULL;
+}
+
 void pk_arena_free(pk_arena *arena) {
     /* The arena itself may be in one of its chunks. */
     for (struct pk_chunk *chunk = arena->chunks, *next; chunk; chunk = next) {

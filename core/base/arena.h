@@ -44,6 +44,9 @@ typedef struct pk_arena {
 
 /* Uninitialised memory, or NULL. */
 PK_INTERNAL void *pk_arena_take(pk_arena *arena, size_t size);
+
+/* An array of zeros, or NULL. */
+PK_INTERNAL void *pk_arena_zeroed(pk_arena *arena, size_t count, size_t size);
 PK_INTERNAL void pk_arena_free(pk_arena *arena);
 
 /* Frees a temporary arena, whose failure becomes its owner's. */

@@ -1,4 +1,5 @@
 /* From sampled addresses to a histogram by function, through each loaded file's ELF symbols. */
+#include "../result/functions.h"
 #include "profile.h"
 
 #include <dlfcn.h>
@@ -167,6 +168,17 @@ void pk_name_hotspots(pk_node *whole, pk_recording *recording) {
     self.spots = pk_arena_take(&self.arena, recording->count * sizeof *self.spots);
     if (self.spots)
         credit_addresses(&self, recording);
-    pk_set_hotspots(whole, self.hotspots);
+    pk_profiler profiler = {0};
+    PK_EACH (const pk_hotspot, spot, self.hotspots) {
+        uint32_t function = pk_function_of(&profiler, spot->function, spot->module, NULL, 0);
+        pk_add_samples(&profiler, pk_stack_of(&profiler, PK_NO_STACK, function), spot->samples,
+                       spot->samples * recording->period);
+    }
+    pk_finish_profile(&profiler, whole,
+                      (pk_profile){.event = recording->counter.event->name,
+                                   .method = PK_SAMPLED,
+                                   .quality = PAPIKIT_QUALITY_ESTIMATED,
+                                   .period = recording->period,
+                                   .lost_samples = recording->lost});
     pk_arena_end(&self.arena, &pk_arena_of(whole)->failed);
 }

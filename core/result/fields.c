@@ -39,6 +39,41 @@ static const pk_field hotspot_fields[] = {
 };
 RECORD_TYPE(hotspot, "a hotspot");
 
+static const pk_field profile_fields[] = {
+    {FIELD(pk_profile, event, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_profile, method, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_profile, quality, WORD, APART, PK_REQUIRED), .name_of = papikit_quality_name},
+    {FIELD(pk_profile, reason, TEXT, APART, 0)},
+    {FIELD(pk_profile, period, NATURAL, APART, 0)},
+    {FIELD(pk_profile, samples, NATURAL, APART, 0)},
+    {FIELD(pk_profile, lost_samples, NATURAL, APART, 0)},
+    {FIELD(pk_profile, throttled_samples, NATURAL, APART, 0)},
+    {FIELD(pk_profile, runs, NATURAL, APART, 0)},
+    {FIELD(pk_profile, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(profile, "a profile");
+
+static const pk_field function_fields[] = {
+    {FIELD(pk_function, name, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_function, module, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_function, file, TEXT, APART, 0)},
+    {FIELD(pk_function, line, NATURAL, APART, 0)},
+    {FIELD(pk_function, calls, NATURAL, APART, 0)},
+    {FIELD(pk_function, self_count, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_function, count, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_function, spread, NATURAL, APART, 0)},
+    {FIELD(pk_function, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(function, "a function");
+
+static const pk_field stacks_fields[] = {
+    {FIELD(pk_stacks, parents, COUNTS, APART, PK_REQUIRED)},
+    {FIELD(pk_stacks, functions, COUNTS, APART, PK_REQUIRED)},
+    {FIELD(pk_stacks, counts, COUNTS, APART, PK_REQUIRED)},
+    {FIELD(pk_stacks, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(stacks, "the table of stacks");
+
 static const pk_field gap_fields[] = {
     {FIELD(pk_gap, what, TEXT, APART, PK_REQUIRED)},
     {FIELD(pk_gap, where, TEXT, APART, PK_REQUIRED)},
@@ -103,6 +138,10 @@ static const pk_field node_fields[] = {
     {FACT(period, NATURAL, IF_SAME, 0)},
     {FACT(lost_samples, NATURAL, SUM, 0)},
     {FACT(hotspots, RECORDS, APART, 0), .item = &hotspot_record},
+    {FACT(profile, RECORD, APART, PK_LENIENT), .item = &profile_record},
+    {FACT(functions, RECORDS, APART, PK_LENIENT), .item = &function_record},
+    {FACT(stacks, RECORD, APART, PK_LENIENT), .item = &stacks_record},
+    {FACT(other_profiles, NODES, APART, PK_WHOLE_ONLY | PK_NOT_COPIED)},
     {FIELD(pk_node, regions, NODES, APART, 0)},
     {FACT(failed_runs, NODES, ALL, PK_WHOLE_ONLY | PK_NOT_COPIED)},
     {FACT(ranks, NODES, MEMBERS, PK_WHOLE_ONLY | PK_NOT_COPIED)},

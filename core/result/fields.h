@@ -71,6 +71,9 @@ typedef struct pk_record_type {
 typedef union pk_any_record {
     pk_value value;
     pk_hotspot hotspot;
+    pk_profile profile;
+    pk_function function;
+    pk_stacks stacks;
     pk_gap gap;
     pk_imbalance imbalance;
     pk_thread_imbalance thread_imbalance;

@@ -22,8 +22,10 @@ PK_INTERNAL void pk_merge_node(pk_merger *merger, pk_node *merged, pk_list parts
 /* merge_facts.c: what only whole results have. */
 PK_INTERNAL void pk_merge_gaps(pk_node *merged, pk_list parts);
 PK_INTERNAL void pk_merge_notes(int32_t how, pk_node *merged, pk_list parts);
-PK_INTERNAL void pk_merge_hotspots(pk_node *merged, pk_list parts);
 PK_INTERNAL void pk_merge_environments(pk_node *merged, pk_list parts);
+
+/* merge_profiles.c: functions, stacks and hotspots. */
+PK_INTERNAL void pk_merge_profiles(int32_t how, pk_node *merged, pk_list parts);
 
 /* merge_ranks.c. The first sorts the parts by rank. */
 PK_INTERNAL int32_t pk_check_one_job(pk_list parts);

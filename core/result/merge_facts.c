@@ -1,4 +1,4 @@
-/* Merging the gaps, notes, hotspots and environments of whole results. */
+/* Merging the gaps, notes and environments of whole results. */
 #include "merge.h"
 
 #include <string.h>
@@ -65,27 +65,6 @@ void pk_merge_notes(int32_t how, pk_node *merged, pk_list parts) {
     }
     PK_EACH (const pk_entry, note, notes.entries)
         add_merged_note(how, merged, note->key, note->items, parts.count);
-    pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
-}
-
-void pk_merge_hotspots(pk_node *merged, pk_list parts) {
-    pk_arena scratch = {0};
-    pk_list all = {0};
-    bool any_period = false;
-    PK_EACH (const pk_input, part, parts) {
-        const pk_facts *facts = pk_facts_of(part->node);
-        double period = facts->period > 0 ? (double)facts->period : 1;
-        PK_EACH (const pk_hotspot, spot, facts->hotspots) {
-            pk_hotspot weighted = *spot;
-            weighted.share = (double)spot->samples * period;
-            PK_PUSH(&scratch, &all, pk_hotspot, weighted);
-            any_period |= facts->period > 0;
-        }
-    }
-    pk_set_hotspots(merged, all);
-    if (any_period && pk_facts_of(merged)->period == PK_ABSENT)
-        pk_add_note(merged, "the parts were not all sampled at one period, so each hotspot's share "
-                            "weighs its samples by their period");
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }
 

@@ -51,6 +51,29 @@ typedef struct pk_hotspot {
     pk_list unknown;
 } pk_hotspot;
 
+/* What a node's functions and stacks count, and how. functions.h builds all three. */
+typedef struct pk_profile {
+    const char *event, *method, *reason;
+    int32_t quality;
+    int64_t period, samples, lost_samples, throttled_samples;
+    int64_t runs; /* the counts are means over these, and the samples are sums */
+    pk_list unknown;
+} pk_profile;
+
+/* papikit_function describes these. */
+typedef struct pk_function {
+    const char *name, *module, *file;
+    int64_t line, calls, self_count, count;
+    int64_t spread; /* the standard deviation of `self_count` over runs */
+    pk_list unknown;
+} pk_function;
+
+/* Columns of int64_t. A stack is its parent and one more function, and has that one's own count. */
+typedef struct pk_stacks {
+    pk_list parents, functions, counts;
+    pk_list unknown;
+} pk_stacks;
+
 /* papikit_gap describes these. */
 typedef struct pk_gap {
     const char *what, *where, *region, *reason;
@@ -81,7 +104,9 @@ typedef struct pk_facts {
     pk_list rusage, memory;                         /* of pk_figure */
     pk_list environment, unknown;                   /* of pk_setting */
     pk_list missing_ranks;                          /* of pk_range */
-    pk_list hotspots, gaps;
+    pk_list hotspots, functions, gaps;
+    pk_list profile, stacks;             /* at most one each */
+    pk_list other_profiles;              /* of pk_node *: those of another event or method */
     pk_list imbalance, thread_imbalance; /* at most one each */
     int64_t slowest_thread_ns;           /* of a region that is a sum over threads */
 } pk_facts;

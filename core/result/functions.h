@@ -1,0 +1,129 @@
+/* Profiles: functions, and a tree of stacks with a count at each. The kernel's samples, the
+ * simulator and Python's call hook all fill one through this builder.
+ *
+ *     pk_profiler profiler = {0};
+ *     uint32_t stack = PK_NO_STACK;
+ *     for each frame, outermost first:
+ *         stack = pk_stack_of(&profiler, stack, pk_function_of(&profiler, name, module, file,
+ * line)); pk_add_samples(&profiler, stack, 1, period); pk_finish_profile(&profiler, whole,
+ * (pk_profile){.event = "TASK_CLOCK", ...});
+ *
+ * No call fails. A lack of memory is remembered, and fails the result that the profile goes into.
+ * A profiler is for one thread at a time. Its memory grows with distinct functions and stacks. */
+#ifndef PK_FUNCTIONS_H
+#define PK_FUNCTIONS_H
+
+#include "result.h"
+
+/* Past a limit no count is dropped, and a note tells of it. Further functions share one row, a
+ * further stack loses its callers, and a deeper frame takes the place of the deepest. */
+enum { PK_MAX_FUNCTIONS = 1 << 18, PK_MAX_STACKS = 1 << 21, PK_MAX_STACK_DEPTH = 1024 };
+
+/* The parent of an outermost frame. */
+#define PK_NO_STACK UINT32_MAX
+
+/* How a profile was made. */
+#define PK_SAMPLED "sampled"
+#define PK_SIMULATED "simulated"
+#define PK_TRACED "traced"
+
+typedef struct pk_function_draft {
+    pk_function function;
+    int64_t samples;
+    int64_t own;     /* exactly, or PK_ABSENT if its stacks say */
+    int64_t callees; /* what they counted, beyond what its stacks say */
+} pk_function_draft;
+
+typedef struct pk_stack_draft {
+    uint32_t parent, function, depth;
+    int64_t count;
+} pk_stack_draft;
+
+/* Finds a draft by its key. A slot holds a position plus one, or zero if it is free. */
+typedef struct pk_draft_index {
+    uint32_t *slots;
+    size_t size;
+} pk_draft_index;
+
+/* Zero is an empty one. */
+typedef struct pk_profiler {
+    pk_arena arena;
+    pk_list functions, stacks; /* of their drafts; a parent comes before its children */
+    pk_draft_index function_index, stack_index;
+    bool too_many_functions, too_many_stacks, too_deep;
+} pk_profiler;
+
+/* ---- Building ---- */
+
+/* Finds or adds a function. It hashes the texts, so a caller in a hurry remembers the answer.
+ *
+ * `module` is the path of the program or library, or in Python the module's dotted name, which is
+ * the same in every checkout. Comparisons match functions by `name` and the last part of `module`,
+ * so a name should hold no address, line or compiler's stamp. `file` and `line` are where the
+ * function is defined, not where a sample fell. What is unknown is NULL, or 0. */
+PK_INTERNAL uint32_t pk_function_of(pk_profiler *self, const char *name, const char *module,
+                                    const char *file, int64_t line);
+
+/* Finds or adds the stack in which `function` is called from `parent`. Because of the limits, a
+ * caller that returns to `parent` must remember it. */
+PK_INTERNAL uint32_t pk_stack_of(pk_profiler *self, uint32_t parent, uint32_t function);
+
+/* Adds events that the stack's innermost function counted itself. `count` may be negative, as when
+ * an overhead is taken off; a sum that ends below zero reads zero. */
+PK_INTERNAL void pk_add_count(pk_profiler *self, uint32_t stack, int64_t count);
+
+/* Likewise for samples, which together stand for `count` events. */
+static inline void pk_add_samples(pk_profiler *self, uint32_t stack, int64_t samples,
+                                  int64_t count) {
+    pk_add_count(self, stack, count);
+    if (stack >= self->stacks.count)
+        return;
+    uint32_t function = PK_AT(pk_stack_draft, self->stacks, stack).function;
+    PK_AT(pk_function_draft, self->functions, function).samples += samples;
+}
+
+/* A function that never gets any, not even 0, has an unknown number of calls. */
+PK_INTERNAL void pk_add_calls(pk_profiler *self, uint32_t function, int64_t calls);
+
+/* Adds to a function's exact own count. Once any function has one, the stacks' counts are only
+ * weights, in any unit: each function's own count is shared among its stacks in proportion, so the
+ * stacks add up to the exact total. A function that no stack has becomes an outermost frame. */
+PK_INTERNAL void pk_add_own_count(pk_profiler *self, uint32_t function, int64_t count);
+
+/* Gives `node` the profile, its `functions` and `stacks`, and `hotspots` with their `period` and
+ * `lost_samples`. Frees the profiler, and leaves it empty.
+ *
+ * Set `event`, `method` and `quality`, which is that of the functions' own counts, and for less
+ * than exact a `reason`. Texts are copied. `period` is the events between two stacks, or 0 if there
+ * is none or it varied. `samples` and `runs` are filled in here. */
+PK_INTERNAL void pk_finish_profile(pk_profiler *self, pk_node *node, pk_profile profile);
+
+/* For a profiler that will not be finished. */
+static inline void pk_discard_profile(pk_profiler *self) {
+    pk_arena_free(&self->arena);
+    *self = (pk_profiler){0};
+}
+
+/* Like pk_finish_profile(), but it leaves out the hotspots, and takes `profile` as it is. */
+PK_INTERNAL void pk_store_profile(pk_profiler *self, pk_node *node, pk_profile profile);
+
+/* ---- Reading ---- */
+
+/* Whether a node has functions, or would have had if anything had been counted. */
+PK_INTERNAL bool pk_has_profile(const pk_node *node);
+
+/* With every number present. A file of release 1.0 has only hotspots, which this describes too. */
+PK_INTERNAL pk_profile pk_profile_of(const pk_node *node);
+
+/* A node's stacks, in columns. A parent is -1 or an earlier position. */
+typedef struct pk_stack_view {
+    size_t length;
+    const int64_t *parents, *functions, *counts;
+} pk_stack_view;
+
+PK_INTERNAL pk_stack_view pk_stacks_of(const pk_node *node);
+
+/* Adds a node's functions and stacks to a profiler. */
+PK_INTERNAL void pk_add_profile(pk_profiler *self, const pk_node *node);
+
+#endif
