@@ -14,6 +14,7 @@ enum long_flag {
     FLAG_PER_THREAD,
     FLAG_REPEAT,
     FLAG_SIMULATE,
+    FLAG_HOTSPOTS,
     FLAG_PID,
     FLAG_DESCENDANTS,
     FLAG_TEST,
@@ -33,6 +34,8 @@ static const struct option long_flags[] = {
     {"per-thread", no_argument, NULL, FLAG_PER_THREAD},
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"simulate", no_argument, NULL, FLAG_SIMULATE},
+    {"hotspots", optional_argument, NULL, FLAG_HOTSPOTS},
+    {"h", no_argument, NULL, 'h'}, /* which would otherwise be ambiguous */
     {"pid", required_argument, NULL, FLAG_PID},
     {"descendants", no_argument, NULL, FLAG_DESCENDANTS},
     {"test", no_argument, NULL, FLAG_TEST},
@@ -129,6 +132,7 @@ static bool take_flag(run_options *options, int flag, bool *no_files) {
         {FLAG_CSV, .value = &options->csv},
         {FLAG_PER_THREAD, .turns_on = &options->per_thread},
         {FLAG_SIMULATE, .turns_on = &options->simulate},
+        {FLAG_HOTSPOTS, .turns_on = &options->hotspots, .value = &options->hotspots_event},
         {FLAG_NO_SUMMARY, .turns_on = &options->no_summary},
         {FLAG_NO_DERIVED, .turns_on = &options->no_derived},
         {FLAG_NO_SCIENTIFIC, .action = RUN}, /* Numbers are always written out in full. */
@@ -158,6 +162,12 @@ static bool check_combination(run_options *options) {
     if (options->counting.flags & PAPIKIT_DESCENDANTS && !options->pid)
         return refuse(options, "--descendants needs --pid: a program that is started here is "
                                "counted with all of its descendants");
+    if (options->hotspots_event && strchr(options->hotspots_event, ',') &&
+        !strchr(options->hotspots_event, '/'))
+        return refuse(options, "--hotspots takes one event, not \"%.100s\"",
+                      options->hotspots_event);
+    if (options->hotspots && !options->simulate)
+        return refuse(options, "--hotspots needs --simulate");
     if (options->prefix && strchr(options->prefix, '/'))
         return refuse(options, "-p is a prefix for a name, with no /; -f chooses the folder");
     if (options->output && (options->folder || options->prefix))

@@ -54,6 +54,8 @@ typedef struct run_options {
     bool all_events, per_thread, files, simulate, rusage, memory, mpip, debug;
     bool silent, terse, no_summary, no_derived;
     const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options;
+    bool hotspots;
+    const char *hotspots_event; /* NULL for the default */
     long repeat, pid;
     char **words; /* the flags as given, up to `command` */
     char **command;
