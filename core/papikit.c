@@ -131,10 +131,16 @@
 #include "region/region_tree.c"
 #include "region/tasks.c"
 
+#include "profile/address_space.c"
+#include "profile/demangle.c"
+#include "profile/demangle_rust.c"
 #include "profile/hotspots.c"
 #include "profile/hotspots_result.c"
+#include "profile/libdw.c"
+#include "profile/modules.c"
+#include "profile/routines.c"
 #include "profile/sampler.c"
-#include "profile/symbols.c"
+#include "profile/source_lines.c"
 
 #include "doctor/doctor.c"
 /* NOLINTEND(bugprone-suspicious-include) */

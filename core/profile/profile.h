@@ -17,7 +17,4 @@ typedef struct pk_recording {
 
 PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
 
-/* Gives the result the recording's samples by function. It sorts the addresses. */
-PK_INTERNAL void pk_name_hotspots(pk_node *whole, pk_recording *recording);
-
 #endif

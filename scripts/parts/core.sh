@@ -2,10 +2,10 @@
 # The C library and the commands, installed under $prefix.
 
 core_commands=(cc)
-core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev valgrind)
+core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev libdw1 valgrind)
 core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
     linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
-    fonts-dejavu-core man-db libpfm4-dev)
+    fonts-dejavu-core man-db libpfm4-dev libdw-dev)
 core_sources=(CMakeLists.txt core docs/man)
 
 core_build() {

@@ -1,0 +1,154 @@
+/* A module's functions, from its symbol table. libdw's own search reads the whole table for each
+ * address, so we sort it once. */
+#include "modules.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Whole ranks, worst first. Within one, fewer leading underscores are better: malloc is also
+ * __libc_malloc. */
+enum { RANK_LABEL = 1 << 12, RANK_LOCAL = 1 << 10, MOST_UNDERSCORES = 1 << 8 };
+
+static int compare_routines(const void *left, const void *right) {
+    const pk_routine *a = left, *b = right;
+    if (a->address != b->address)
+        return a->address > b->address ? 1 : -1;
+    if (a->rank != b->rank)
+        return a->rank - b->rank;
+    size_t a_length = strlen(a->linker_name), b_length = strlen(b->linker_name);
+    if (a_length != b_length)
+        return a_length > b_length ? 1 : -1;
+    return strcmp(a->linker_name, b->linker_name);
+}
+
+static bool is_code_address(const pk_module *module, uint64_t address) {
+    PK_EACH (const Elf64_Phdr, segment, module->segments)
+        if (address - segment->p_vaddr < segment->p_filesz)
+            return true;
+    return false;
+}
+
+/* A label has no size. It may reach to the end of its section, if that is code. */
+static uint64_t reach_of_label(Elf *elf, uint32_t section_index, const Elf64_Sym *symbol) {
+    Elf_Scn *section = pk_libdw()->elf_getscn(elf, section_index);
+    Elf64_Shdr header;
+    if (!section || !pk_libdw()->gelf_getshdr(section, &header) ||
+        !(header.sh_flags & SHF_EXECINSTR) || symbol->st_value - header.sh_addr >= header.sh_size)
+        return 0;
+    return header.sh_addr + header.sh_size - symbol->st_value;
+}
+
+static void add_routine(pk_module *module, int index) {
+    Elf64_Sym symbol;
+    uint64_t address;
+    uint32_t section;
+    Elf *elf;
+    const char *name = pk_libdw()->dwfl_module_getsym_info(module->handle, index, &symbol, &address,
+                                                           &section, &elf, NULL);
+    /* Arm's $x and $d only mark code and data. */
+    if (!name || !*name || *name == '$')
+        return;
+    module->is_haskell |= strncmp(name, "stg_", 4) == 0;
+    address -= module->bias;
+    if (section == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
+        !is_code_address(module, address))
+        return;
+    pk_routine routine = {module, name, address, symbol.st_size,
+                          .rank = (int32_t)(strspn(name, "_") % MOST_UNDERSCORES)};
+    if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL)
+        routine.rank += RANK_LOCAL;
+    if (!routine.size) {
+        routine.rank += RANK_LABEL;
+        routine.size = reach_of_label(elf, section, &symbol);
+    }
+    if (routine.size)
+        PK_PUSH(&module->owner->arena, &module->routines, pk_routine, routine);
+}
+
+/* Keeps one symbol for each address. A label ends where the next symbol begins, and a symbol inside
+ * a function is dropped. */
+static void separate_routines(pk_list *routines) {
+    pk_routine *all = routines->items, *last = all;
+    for (const pk_routine *next = all + 1; next < all + routines->count; next++) {
+        bool overlaps = next->address - last->address < last->size;
+        if (next->address == last->address || (overlaps && last->rank < RANK_LABEL))
+            continue;
+        if (overlaps)
+            last->size = next->address - last->address;
+        *++last = *next;
+    }
+    routines->count = (uint32_t)(last - all + 1);
+}
+
+static void list_routines(pk_module *module) {
+    module->was_listed = true;
+    int count = pk_libdw()->dwfl_module_getsymtab(module->handle);
+    if (count > 0)
+        pk_list_reserve(&module->owner->arena, &module->routines, (size_t)count,
+                        sizeof(pk_routine));
+    for (int i = 1; i < count; i++)
+        add_routine(module, i);
+    if (!module->routines.count)
+        return;
+    qsort(module->routines.items, module->routines.count, sizeof(pk_routine), compare_routines);
+    separate_routines(&module->routines);
+}
+
+static int compare_address_to_routine(const void *key, const void *item) {
+    uint64_t address = *(const uint64_t *)key;
+    const pk_routine *routine = item;
+    return address < routine->address ? -1 : address - routine->address >= routine->size;
+}
+
+pk_routine *pk_routine_at(pk_module *module, uint64_t offset) {
+    uint64_t address;
+    if (!pk_module_address(module, offset, &address))
+        return &module->unnamed;
+    if (!module->was_listed)
+        list_routines(module);
+    if (!module->routines.count)
+        return &module->unnamed;
+    pk_routine *found = bsearch(&address, module->routines.items, module->routines.count,
+                                sizeof *found, compare_address_to_routine);
+    return found ? found : &module->unnamed;
+}
+
+pk_symbol pk_describe_routine(pk_routine *routine) {
+    if (routine->details)
+        return *routine->details;
+    pk_module *module = routine->module;
+    pk_arena *arena = &module->owner->arena;
+    pk_symbol symbol = {.name = pk_readable_name(arena, routine->linker_name, module->is_haskell),
+                        .module = module->identity.path};
+    if (routine->size)
+        pk_find_source(routine, &symbol);
+    routine->details = pk_arena_take(arena, sizeof symbol);
+    if (routine->details)
+        *routine->details = symbol;
+    return symbol;
+}
+
+/* The extent is given around `place`, which is what the caller knows the offset as. */
+static pk_symbol symbol_at_offset(pk_module *module, uint64_t offset, uint64_t place) {
+    if (!module)
+        return (pk_symbol){.name = "?", .module = "", .start = place, .end = place + 1};
+    pk_routine *routine = pk_routine_at(module, offset);
+    pk_symbol symbol = pk_describe_routine(routine);
+    uint64_t address;
+    bool has_extent = routine->size && pk_module_address(module, offset, &address);
+    symbol.start = has_extent ? place - (address - routine->address) : place;
+    symbol.end = symbol.start + (has_extent ? routine->size : 1);
+    return symbol;
+}
+
+pk_symbol pk_symbol_in_file(pk_symbols *self, const char *path, uint64_t offset) {
+    pk_module *module = *path ? pk_module_of(self, &(pk_file_identity){.path = path}) : NULL;
+    return symbol_at_offset(module, offset, offset);
+}
+
+pk_symbol pk_symbol_here(pk_symbols *self, uintptr_t address) {
+    const pk_mapping *mapping = pk_mapping_at(pk_own_address_space(self), address);
+    if (!mapping)
+        return symbol_at_offset(NULL, 0, address);
+    return symbol_at_offset(mapping->module, address - mapping->start + mapping->offset, address);
+}
