@@ -18,32 +18,36 @@ PyObject *raise_status(int32_t status) {
     return raise_message(status, papikit_error_message());
 }
 
-static const char *escaped_text(PyObject *string, PyObject **escaped, Py_ssize_t *size) {
-    if (!PyErr_ExceptionMatches(PyExc_UnicodeEncodeError))
-        return NULL;
-    PyErr_Clear();
-    *escaped = PyUnicode_AsEncodedString(string, "utf-8", "backslashreplace");
-    if (!*escaped)
-        return NULL;
-    *size = PyBytes_GET_SIZE(*escaped);
-    return PyBytes_AS_STRING(*escaped);
+static const char *without_nul(PyObject *string, const char *text, Py_ssize_t size) {
+    if (!text || strlen(text) == (size_t)size)
+        return text;
+    PyErr_Format(PyExc_ValueError, "the name %.100R holds a NUL character", string);
+    return NULL;
 }
 
-const char *text_of(PyObject *string, PyObject **escaped) {
-    *escaped = NULL;
+/* Refuses a lone surrogate, which no event's name has. */
+static const char *strict_text_of(PyObject *string) {
     if (!PyUnicode_Check(string)) {
         PyErr_Format(PyExc_TypeError, "a name must be a str, not %s", Py_TYPE(string)->tp_name);
         return NULL;
     }
-    Py_ssize_t size;
+    Py_ssize_t size = 0;
     const char *text = PyUnicode_AsUTF8AndSize(string, &size);
-    if (!text)
-        text = escaped_text(string, escaped, &size);
-    if (text && strlen(text) != (size_t)size) {
-        Py_CLEAR(*escaped);
-        PyErr_Format(PyExc_ValueError, "the name %.100R holds a NUL character", string);
+    return without_nul(string, text, size);
+}
+
+const char *text_of(PyObject *string, PyObject **escaped) {
+    *escaped = NULL;
+    const char *text = strict_text_of(string);
+    if (text || !PyErr_ExceptionMatches(PyExc_UnicodeEncodeError))
+        return text;
+    PyErr_Clear();
+    *escaped = PyUnicode_AsEncodedString(string, "utf-8", "backslashreplace");
+    if (!*escaped)
         return NULL;
-    }
+    text = without_nul(string, PyBytes_AS_STRING(*escaped), PyBytes_GET_SIZE(*escaped));
+    if (!text)
+        Py_CLEAR(*escaped);
     return text;
 }
 
@@ -68,30 +72,15 @@ static bool append_name(event_list *list, size_t *used, const char *name) {
 }
 
 static bool append_event(event_list *list, size_t *used, PyObject *event) {
-    PyObject *escaped;
-    const char *name = text_of(event, &escaped);
+    const char *name = strict_text_of(event);
     if (!name)
         return false;
     /* The core would skip it, and count the default events if that left none. */
-    bool empty = name[0] <= ',' && name[strspn(name, " \t\r\n,")] == '\0';
-    if (empty)
+    if (name[0] <= ',' && name[strspn(name, " \t\r\n,")] == '\0') {
         raise_message(PAPIKIT_ENOEVNT, "an event's name is empty");
-    bool appended = !empty && append_name(list, used, name);
-    Py_XDECREF(escaped);
-    return appended;
-}
-
-static bool use_whole_text(event_list *list, PyObject *events) {
-    PyObject *escaped;
-    const char *text = text_of(events, &escaped);
-    if (!escaped) {
-        list->text = text;
-        return text != NULL;
+        return false;
     }
-    size_t used = 0;
-    bool copied = append_name(list, &used, text);
-    Py_DECREF(escaped);
-    return copied;
+    return append_name(list, used, name);
 }
 
 bool event_list_fill(event_list *list, PyObject *events) {
@@ -100,8 +89,10 @@ bool event_list_fill(event_list *list, PyObject *events) {
     list->room[0] = '\0';
     if (!events || events == Py_None)
         return true;
-    if (PyUnicode_Check(events))
-        return use_whole_text(list, events);
+    if (PyUnicode_Check(events)) {
+        list->text = strict_text_of(events);
+        return list->text != NULL;
+    }
     PyObject *items = PySequence_Fast(events, "events must be a str, an Event or a list of them");
     if (!items)
         return false;

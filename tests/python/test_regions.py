@@ -313,8 +313,8 @@ def test_a_lone_surrogate_in_a_name_is_spelled_out(touch):
         papikit.configure_regions,
     ],
 )
-def test_a_lone_surrogate_in_an_event_is_like_any_wrong_name(use):
-    with pytest.raises(papikit.PapiError, match="udce9"):
+def test_a_lone_surrogate_in_an_event_is_refused_by_name(use):
+    with pytest.raises((ValueError, papikit.PapiError), match="udce9"):
         use("caf\udce9")
 
 
