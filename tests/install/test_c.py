@@ -1,5 +1,6 @@
 """`cmake --install`, then clients in a folder of their own."""
 
+import re
 import shutil
 
 import pytest
@@ -25,7 +26,7 @@ def test_through_pkg_config(client):
     assert client(f"{build} count.c {link} && ./a.out").endswith(COUNTED)
     answers = client(f"{build} answers.c {link} && ./a.out")
     assert "20 runs" in answers
-    assert "region sort: 21 calls" in answers
+    assert re.search(r"^ +sort +21 ", answers, re.MULTILINE), answers
     static = "$PREFIX/lib/libpapikit.a -Wl,--as-needed $(pkg-config --static --libs papikit)"
     assert client(f"{build} count.c {static} && ./a.out").endswith(COUNTED)
 
