@@ -11,6 +11,14 @@ prepare_python_tools() {
     cp "$requirements" "$build/venv/requirements.txt"
 }
 
+prepare_test_tools() {
+    local part
+    prepare_python_tools
+    for part; do
+        if declare -F "${part}_prepare_tests" >/dev/null; then "${part}_prepare_tests"; fi
+    done
+}
+
 # PAPIKIT_PARTS="core ocaml" narrows what is prepared, for work on one language.
 prepare_tests() {
     local part chosen wanted=("${guest_packages[@]}")
@@ -20,11 +28,11 @@ prepare_tests() {
         wanted+=("${for_build[@]}" "${for_tests[@]}")
     done
     install_packages "${wanted[@]}"
-    ensure_parts "${chosen[@]}"
-    prepare_python_tools
-    for part in "${chosen[@]}"; do
-        if declare -F "${part}_prepare_tests" >/dev/null; then "${part}_prepare_tests"; fi
-    done
+    ensure_parts core
+    # Each of these keeps one processor busy at most.
+    ensure_parts "${chosen[@]}" &
+    prepare_test_tools "${chosen[@]}"
+    wait $!
     enter_built_tree
     prepend PATH "$build/venv/bin"
     export PAPIKIT_BUILD_DIR=$build

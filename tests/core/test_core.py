@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import C_FLAGS, PREFIX, built, c_program, cores, machines, run
+from support import C_FLAGS, LONG_STRESS, PREFIX, built, c_program, cores, machines, run
 
 SOURCES = sorted(Path(__file__).parent.glob("*.c"))
 # A sanitizer's own locks do not survive such forks, and it makes system calls of its own.
@@ -21,6 +21,8 @@ UNSANITIZED += [
     "a_crowd_inside_sets_of_perf_leaves_the_program_descriptors",
     "three_hundred_equal_threads_show_no_outlier",
 ]
+if not LONG_STRESS:
+    UNSANITIZED += ["regions_at_their_limits_are_saved_and_loaded_whole"]
 NEEDS_LIBPAPI = [
     name
     for source in SOURCES

@@ -52,23 +52,24 @@ def build_client_and_count(cabal, folder, project, **env):
     assert re.search(r"^\(10\d,\[True\]\)$", output, re.MULTILINE), output
 
 
-def test_from_a_source_distribution_with_the_libpapi_of_papi_dir(cabal, tmp_path):
+def test_as_a_source_repository_package_with_the_libpapi_of_papi_dir(cabal, tmp_path):
     own = tmp_path / "papi"
     (own / "lib").mkdir(parents=True)
     system = Path(run("cc", "-print-file-name=libpapi.so").stdout.strip())
     for library in system.parent.glob("libpapi.so*"):
         shutil.copy(library, own / "lib")
-    cabal("sdist", f"--builddir={tmp_path}/dist", f"--output-directory={tmp_path}", cwd=ROOT)
-    [archive] = tmp_path.glob("papikit-*.tar.gz")
-    build_client_and_count(cabal, tmp_path / "client", f"packages: . {archive}", PAPI_DIR=own)
+    clone = fresh_clone(tmp_path / "clone")
+    project = f"packages: .\nsource-repository-package\n  type: git\n  location: file://{clone}"
+    build_client_and_count(cabal, tmp_path / "client", project, PAPI_DIR=own)
     [client] = (tmp_path / "client").glob("dist-newstyle/**/build/client/client")
     assert f"=> {own}/lib/libpapi" in run("ldd", client).stdout
 
 
-def test_as_a_source_repository_package(cabal, tmp_path):
-    clone = fresh_clone(tmp_path / "clone")
-    project = f"packages: .\nsource-repository-package\n  type: git\n  location: file://{clone}"
-    build_client_and_count(cabal, tmp_path / "client", project)
+@pytest.mark.long
+def test_from_a_source_distribution(cabal, tmp_path):
+    cabal("sdist", f"--builddir={tmp_path}/dist", f"--output-directory={tmp_path}", cwd=ROOT)
+    [archive] = tmp_path.glob("papikit-*.tar.gz")
+    build_client_and_count(cabal, tmp_path / "client", f"packages: . {archive}")
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_from_a_wheel_with_the_commands(clone, tmp_path):
     assert (place / "include/papiex.h").exists()
 
 
+@pytest.mark.long
 def test_from_git(clone, tmp_path):
     install(tmp_path / "venv", f"git+file://{clone}")
 

@@ -7,14 +7,14 @@ from support import BUILD, C_FLAGS, ROOT, built, run, skip_outside_ci
 INCLUDE = f"-I{ROOT}/core/include"
 LIBRARIES = ["-lpapi", "-ljansson", "-lm", "-ldl"]
 NEWER_LIBPAPI = BUILD / "conda/papi"
+# Optimising would triple the time that these take to compile.
 SANITIZERS = {
-    "asan": ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
-    "tsan": ["-O1", "-fsanitize=thread"],
+    "asan": ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
+    "tsan": ["-O0", "-fsanitize=thread"],
 }
 # The sanitizers' fixed address ranges can collide with a recent kernel's randomised ones.
 FIXED_ADDRESSES = ["setarch", platform.machine(), "-R"]
 SANITIZER_ENV = {
-    "ASAN_OPTIONS": "fast_unwind_on_malloc=0:malloc_context_size=12",
     "LSAN_OPTIONS": f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0",
 }
 
