@@ -17,7 +17,8 @@
 
 #define NEVER_STARTED                                                                              \
     "the simulator could not start a program, and valgrind's reason is on standard error; it "     \
-    "needs a 64-bit program for this processor, and room for a file in TMPDIR"
+    "needs a readable 64-bit program for this processor that gains no privilege, and room for "    \
+    "a file in TMPDIR"
 
 /* What a process's threads came to. */
 typedef struct process_fate {
@@ -41,6 +42,9 @@ static const char *shortfall_of(const process_fate *fate, const char *complaint)
     if (fate->troubles & SIM_UNKNOWN_INSTRUCTION)
         return "the simulator raised SIGILL at an instruction that valgrind does not know: compile "
                "with " BASELINE_FLAG ", or build papikit against a newer valgrind";
+    if (fate->troubles & SIM_RAN_NATIVELY)
+        return "it ran outside the simulator, since valgrind cannot run a program that gains "
+               "privilege or cannot be read: to count it, run a plain copy";
     if (!is_unfinished(fate))
         return NULL;
     if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))
@@ -96,13 +100,6 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *comp
     return is_quoted;
 }
 
-static int64_t occurrences(const char *text, const char *part) {
-    int64_t count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 static const char *complaint_in(pk_arena *arena, const char *log) {
     const char *said = valgrind_said(arena, log), *cure = cure_for(log);
     if (!*said)
@@ -121,11 +118,7 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) 
         return;
     }
     bool is_quoted = add_process_gaps(whole, run, complaint);
-    /* Valgrind makes such an exec fail, and the process goes on without the program's work. */
-    int64_t refused = occurrences(log, "Can't execute setuid");
-    if (refused && complaint)
-        add_process_gap(whole, complaint, refused);
-    else if (complaint && !is_quoted)
+    if (complaint && !is_quoted)
         pk_add_note(whole, "%s", complaint);
     if (claimed > run.capacity)
         pk_add_gap(whole,

@@ -39,6 +39,26 @@ PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
     }
 }
 
+/* The simulator takes nanoseconds over each instruction of a read. A thread's own simulated counts
+ * have no times and no levels, and keep their quality, so they can do with half as many. Returns
+ * false if the set needs the full read. */
+PK_INLINE bool read_simulated(pk_set *set, int64_t *counts) {
+    pk_bank *bank = set->bank;
+    if (!PK_UNLIKELY(bank && bank->simulated) || bank != set->thread->meter || set->at_origin ||
+        set->away || bank->group_count != 1)
+        return false;
+    pk_group *group = bank->groups[0];
+    pk_reading *readings = bank->readings;
+    if (group->source->id != PAPIKIT_SOURCE_VALGRIND || group->source->read(group, readings))
+        return false;
+    for (pk_member *member = set->members, *end = member + set->count; member < end; member++) {
+        if (PK_UNLIKELY(member->slot < 0))
+            return false;
+        *counts++ = member->counted.count = readings[member->slot].count - member->base.count;
+    }
+    return true;
+}
+
 PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t length, transfer how) {
     pk_set *set = pk_set_if_running_here(handle);
     bool running = set;
@@ -47,6 +67,8 @@ PK_INLINE int32_t transfer_counts(papikit_set handle, void *buffer, uint64_t len
         return status;
     if (PK_UNLIKELY(length < set->count || (!buffer && set->count))) {
         status = fail_buffer(set, buffer, length);
+    } else if (how == READ_INT && running && read_simulated(set, buffer)) {
+        return PAPIKIT_OK;
     } else {
         if (running)
             pk_meter_read(set->thread, set);

@@ -32,8 +32,8 @@ foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${
   set(CMAKE_${flags} "")
 endforeach()
 
-add_executable(papikit-simulator caches.c dead_writes.c decode_${tool_arch}.c emit.c instrument.c
-  main.c options.c predictor.c requests.c tally.c threads.c)
+add_executable(papikit-simulator caches.c dead_writes.c decode_${tool_arch}.c emit.c execs.c
+  instrument.c main.c options.c predictor.c requests.c tally.c threads.c)
 set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
   INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   INSTALL_RPATH_USE_LINK_PATH OFF)
@@ -44,7 +44,12 @@ target_compile_options(papikit-simulator PRIVATE -O3 -fno-stack-protector -fno-b
   -fno-strict-aliasing -Wno-unused-parameter $<$<STREQUAL:${tool_arch},arm64>:-mno-outline-atomics>)
 target_link_options(papikit-simulator PRIVATE -static -no-pie -nodefaultlibs -nostartfiles
   LINKER:-u,_start LINKER:-Ttext-segment=${tool_valt_load_address} LINKER:--build-id=none
-  LINKER:--strip-debug LINKER:--wrap=vgPlain_di_notify_mmap)
+  LINKER:--strip-debug)
+string(TOUPPER ${tool_arch} ARCH)
+foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
+    ${ARCH}Instr_XDirect)
+  target_link_options(papikit-simulator PRIVATE LINKER:--wrap=${name})
+endforeach()
 file(GLOB gcc_support ${tool_libdir}/valgrind/libgcc-sup-${platform}.a)
 target_link_libraries(papikit-simulator PRIVATE ${archives} gcc ${gcc_support})
 

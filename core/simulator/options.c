@@ -13,6 +13,7 @@
 #define LATE_MODELS_OPTION "--late-models="
 
 tool_options options = {.table_descriptor = -1, .previous = -1};
+static Int log_descriptor;
 
 typedef HChar option_text[48];
 
@@ -77,7 +78,12 @@ static Int protect(option_text text, const HChar *prefix) {
 void protect_descriptors(void) {
     static option_text table_text, log_text;
     options.table_descriptor = protect(table_text, SIM_TABLE_OPTION);
-    protect(log_text, SIM_LOG_OPTION);
+    log_descriptor = protect(log_text, SIM_LOG_OPTION);
+}
+
+void withhold_descriptors(void) {
+    VG_(fcntl)(options.table_descriptor, VKI_F_SETFD, VKI_FD_CLOEXEC);
+    VG_(fcntl)(log_descriptor, VKI_F_SETFD, VKI_FD_CLOEXEC);
 }
 
 void hand_options_on(uint32_t previous) {

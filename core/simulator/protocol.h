@@ -72,7 +72,8 @@ enum sim_state {
 enum sim_trouble {
     SIM_UNKNOWN_INSTRUCTION = 1,
     SIM_WIDE_VECTORS = 2, /* AVX-512 or SVE */
-    SIM_OLD_CORE = 4      /* release 1.0 of the core asked for a callgrind dump */
+    SIM_OLD_CORE = 4,     /* release 1.0 of the core asked for a callgrind dump */
+    SIM_RAN_NATIVELY = 8  /* it executed a program that gains privilege, or cannot be read */
 };
 
 /* One thread's time in one program. An exec begins a new record, whose parent is the old one. */

@@ -17,6 +17,10 @@ static bool covers_a_process(const sim_watch *watch) {
     return watch->scope == SIM_SCOPE_PROCESS || watch->scope == SIM_SCOPE_DESCENDANTS;
 }
 
+static bool is_own_thread(const sim_watch *watch) {
+    return watch->scope == SIM_SCOPE_THREAD && !watch->pid;
+}
+
 /* Walks up the record's ancestors, for as long as the scope passes from parent to child. */
 static bool is_watched(const sim_watch *watch, uint32_t number) {
     uint32_t process = table->threads[watch->root].process;
@@ -40,7 +44,7 @@ typedef struct record_range {
 } record_range;
 
 static record_range candidates(const sim_watch *watch) {
-    if (watch->scope == SIM_SCOPE_THREAD && !watch->pid)
+    if (is_own_thread(watch))
         return (record_range){watch->root, watch->root + 1};
     uint32_t first = covers_a_process(watch) ? table->threads[watch->root].process : watch->root;
     return (record_range){first, records_in_use()};
@@ -54,16 +58,24 @@ static bool process_exists(int32_t pid) {
 }
 
 static bool was_cut_short(const sim_thread *record) {
-    if (record->troubles & (SIM_UNKNOWN_INSTRUCTION | SIM_WIDE_VECTORS))
+    if (record->troubles & (SIM_UNKNOWN_INSTRUCTION | SIM_WIDE_VECTORS | SIM_RAN_NATIVELY))
         return true;
     bool is_busy = record->state == SIM_RUNNING || record->state == SIM_REPLACING;
     return is_busy && !process_exists(record->pid) && is_live(record);
 }
 
+static void evaluate(sim_watch *watch, const uint64_t costs[SIM_COSTS]) {
+    for (uint32_t i = 0; i < watch->count; i++)
+        watch->totals[i].count = sim_evaluate(watch->totals[i].formula, costs);
+}
+
 static enum sim_answer read_watch(sim_watch *watch) {
+    if (is_own_thread(watch)) {
+        evaluate(watch, table->threads[watch->root].costs);
+        return SIM_OK;
+    }
     uint64_t costs[SIM_COSTS] = {0};
-    bool is_own = watch->scope == SIM_SCOPE_THREAD && !watch->pid;
-    bool is_incomplete = !is_own && table_has_overflowed();
+    bool is_incomplete = table_has_overflowed();
     record_range range = candidates(watch);
     for (uint32_t number = range.first; number < range.end; number++) {
         const sim_thread *record = &table->threads[number];
@@ -71,10 +83,9 @@ static enum sim_answer read_watch(sim_watch *watch) {
             continue;
         for (int cost = 0; cost < SIM_COSTS; cost++)
             costs[cost] += record->costs[cost];
-        is_incomplete |= !is_own && was_cut_short(record);
+        is_incomplete |= was_cut_short(record);
     }
-    for (uint32_t i = 0; i < watch->count; i++)
-        watch->totals[i].count = sim_evaluate(watch->totals[i].formula, costs);
+    evaluate(watch, costs);
     return is_incomplete ? SIM_INCOMPLETE : SIM_OK;
 }
 

@@ -13,6 +13,20 @@ uint64_t slice_costs[SIM_COSTS];
 /* The first index is 1 for a conditional branch, and the second is the length less one. */
 static uint64_t packed[2][LENGTHS];
 
+#if defined(VGA_arm64)
+#define MAKE_JUMP(prefix) prefix##ARM64Instr_XDirect
+#else
+#define MAKE_JUMP(prefix) prefix##AMD64Instr_XDirect
+#endif
+
+/* Valgrind has a forward jump skip the code that counts the slice down, so a slice could run any
+ * number of blocks. The linker sends the making of each jump between blocks here. */
+void *MAKE_JUMP(__real_)(Addr target, void *counter, Int condition, Bool skips_countdown);
+
+void *MAKE_JUMP(__wrap_)(Addr target, void *counter, Int condition, Bool skips_countdown) {
+    return MAKE_JUMP(__real_)(target, counter, condition, False);
+}
+
 static void emit_packed(IRSB *block, uint32_t costs[SIM_COSTS]) {
     uint64_t amount = 1 | (uint64_t)costs[SIM_LOADS] << RUN_BITS |
                       (uint64_t)costs[SIM_STORES] << (RUN_BITS + ACCESS_BITS);

@@ -91,6 +91,7 @@ void declare_options(void);
 
 /* Puts the table's and the log's descriptors where the program cannot close them. */
 void protect_descriptors(void);
+void withhold_descriptors(void); /* from a program that will not be simulated */
 void hand_options_on(uint32_t previous);
 
 /* ---- threads.c: each thread's record in the table ---- */

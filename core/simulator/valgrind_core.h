@@ -8,6 +8,9 @@
 /* Moves a descriptor to the range that valgrind hides from the program, and sets FD_CLOEXEC. */
 Int VG_(safe_fd)(Int descriptor);
 Int VG_(fcntl)(Int descriptor, Int command, Addr argument);
+Int VG_(access)(const HChar *path, Bool read, Bool write, Bool execute);
+Int VG_(check_executable)(Bool *gains_privilege, const HChar *path, Bool allow_privilege);
+SysRes VG_(mk_SysRes_Success)(UWord value);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int descriptor,
                                                Off64T offset);

@@ -27,9 +27,26 @@ def test_sets_samplers_and_regions_inside(stat, inside):
     assert first.result["complete"]
 
 
-@pytest.mark.parametrize("job", ["instructions", "scopes", "late-models", "lose-a-child", "resume"])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "instructions",
+        "forward-branches",
+        "reads",
+        "scopes",
+        "late-models",
+        "lose-a-child",
+        "resume",
+    ],
+)
 def test_known_counts_inside(stat, inside, job):
     stat("--simulate", "-e", "TOT_INS", inside, job)
+
+
+def test_sets_and_regions_count_descendants(stat, inside):
+    result = stat("--simulate", "-e", "TOT_INS", inside, "descendants").result
+    assert 20000000 < count(result["regions"][0], "TOT_INS") < 24000000
+    assert count(result, "TOT_INS") // 10000000 == 5
 
 
 def test_two_copies_of_the_core_read_the_same_thread(stat):

@@ -158,9 +158,16 @@ def test_a_program_that_valgrind_cannot_start_is_a_gap(simulate, program):
     assert "valgrind:" in done.stderr
 
 
-def test_a_set_user_id_program_is_a_gap(simulate, program):
-    Path(shutil.copy(program, "privileged")).chmod(0o4755)
-    assert "gains privilege" in only_gap(simulate("sh", "-c", "./privileged loop; :"))
+@pytest.mark.parametrize("mode", [0o4755, 0o2755, 0o111], ids=oct)
+def test_a_program_that_valgrind_refuses_runs_natively_and_is_a_gap(simulate, mode):
+    Path(shutil.copy("/bin/ls", "refused")).chmod(mode)
+    blind = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    if blind and run(*blind, "true", check=False).returncode:
+        pytest.skip("setpriv cannot drop capabilities here")
+    done = simulate("sh", "-c", "./refused /proc/self/fd && true", prefix=blind)
+    assert done.stdout == run("ls", "/proc/self/fd").stdout
+    assert "ran outside the simulator" in only_gap(done)
+    assert "gains no privilege" in only_gap(simulate("./refused", prefix=blind, check=False))
 
 
 def test_threads_past_the_end_of_the_table_are_a_gap(simulate, program):

@@ -52,6 +52,7 @@ static void *loop_on_thread(void *unused) {
 static void check_inside(int64_t on_the_pmu) {
     EQUAL(instructions_of_work(PAPIKIT_QUALITY_SIMULATED), on_the_pmu);
     check_known_instructions();
+    check_forward_branches();
     papikit_set set = open_with("TOT_INS", (papikit_options){.scope = PAPIKIT_SCOPE_CHILDREN});
     OK(papikit_set_start(set));
     join(spawn(loop_on_thread, NULL));

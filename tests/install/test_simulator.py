@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 from support import BUILD, ROOT, c_program, run, skip_outside_ci
 
@@ -34,9 +35,13 @@ def test_against_the_newest_valgrind(tmp_path):
     run("cmake", "--install", build / "core/simulator", "--prefix", tmp_path / "prefix")
 
     inside = c_program("tests/cli/programs/simulated.c", "-lpapikit")
-    for job in ("instructions", "scopes", "late-models", "resume"):
+    for job in ("instructions", "forward-branches", "scopes", "late-models", "resume"):
         done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", inside, job)
     version = json.loads(done.stdout)["environment"]["valgrind"]
+    privileged = Path(shutil.copy("/bin/echo", tmp_path))
+    privileged.chmod(0o2755)
+    done = run(papikit, "stat", "--simulate", "sh", "-c", f"{privileged} ran; :")
+    assert (done.stdout, "ran outside the simulator" in done.stderr) == ("ran\n", True)
     assert list(NEWEST.glob(f"conda-meta/valgrind-{version}.*"))
 
 

@@ -127,4 +127,27 @@ static inline void check_known_instructions(void) {
     OK(papikit_set_destroy(set));
 }
 
+enum { FORWARD_TURNS = 120000 };
+
+/* Left alone, valgrind counts a chain of forward branches as one block of a time slice. */
+__attribute__((noinline)) static int64_t count_forward_branches(papikit_set set, uint64_t turns) {
+    OK(papikit_set_start(set));
+    while (turns--) {
+#if defined(__aarch64__)
+        __asm__ volatile(".rept 40; ldr x9, [sp]; cbz %0, 1f; 1:; .endr" : : "r"(turns) : "x9");
+#else
+        __asm__ volatile(".rept 40; cmp %0, (%%rsp); jz 1f; 1:; .endr" : : "r"(turns) : "cc");
+#endif
+    }
+    return stop(set);
+}
+
+static inline void check_forward_branches(void) {
+    papikit_set set = open_set("LD_INS,SR_INS,BR_CN");
+    BETWEEN(count_forward_branches(set, FORWARD_TURNS), 40 * FORWARD_TURNS,
+            40 * FORWARD_TURNS + 200);
+    BETWEEN(value_in(set, 1).count, 0, 200);
+    BETWEEN(value_in(set, 2).count, 41 * FORWARD_TURNS, 41 * FORWARD_TURNS + 200);
+}
+
 #endif

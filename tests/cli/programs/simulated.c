@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <spawn.h>
+#include <stdbool.h>
 
 enum { TURNS = 5000000, LOOP = 2 * TURNS, STARTING = 2000000 };
 
@@ -130,6 +131,61 @@ static void scopes(void) {
     FAILS(papikit_set_open("TOT_INS", &outside, &other), ENOSUPP, "of this simulation");
 }
 
+static void *fork_a_family(void *gate) {
+    int *ends = gate, ready[2];
+    CHECK(pipe(ready) == 0);
+    if (fork() == 0) {
+        close(ends[1]);
+        bool is_grandchild = fork() == 0;
+        loop();
+        close(ready[1]);
+        CHECK(read(ends[0], &(char){0}, 1) == 0);
+        if (is_grandchild)
+            execl(own_path, own_path, "loop", NULL);
+        loop();
+        wait(NULL);
+        _exit(0);
+    }
+    close(ready[1]);
+    CHECK(read(ready[0], &(char){0}, 1) == 0);
+    return NULL;
+}
+
+/* Another thread's child, and its child, loop once before the start and once after it. */
+static void descendants(void) {
+    int gate[2];
+    CHECK(pipe(gate) == 0);
+    in_child(loop);
+    join(spawn(fork_a_family, gate));
+    papikit_options options = {sizeof options, .scope = PAPIKIT_SCOPE_PROCESS};
+    papikit_set alone = started("TOT_INS", options);
+    options.flags = PAPIKIT_DESCENDANTS;
+    papikit_set family = started("TOT_INS", options);
+    OK(papikit_regions_configure("TOT_INS", &options));
+    OK(papikit_region_begin("family"));
+    close(gate[1]);
+    wait(NULL);
+    OK(papikit_region_end("family"));
+    BETWEEN(stop(family), 2 * LOOP, 2 * LOOP + 2 * STARTING);
+    EQUAL(value_in(family, 0).quality, PAPIKIT_QUALITY_SIMULATED);
+    BETWEEN(stop(alone), 0, STARTING);
+}
+
+static void reads(void) {
+    papikit_set outer = started("BR_CN", (papikit_options){0});
+    papikit_set set = started("TOT_INS,BR_CN", (papikit_options){0});
+    int64_t counts[5][2];
+    for (volatile int i = 0; i < 5; i++) {
+        run_loop(1000);
+        papikit_set_read(set, counts[i], 2);
+    }
+    EQUAL(counts[4][0] - counts[3][0], counts[3][0] - counts[2][0]);
+    BETWEEN(counts[4][0] - counts[3][0], 2000, 2250);
+    BETWEEN(counts[4][1], 5000, 5250);
+    EQUAL(value_in(set, 1).count, counts[4][1]);
+    CHECK(stop(outer) > counts[4][1]);
+}
+
 static void walk_all(void) {
     walk(4 << 20);
 }
@@ -207,6 +263,9 @@ int main(int count, char **words) {
         void (*run)(void);
     } jobs[] = {{"sets", sets},
                 {"scopes", scopes},
+                {"descendants", descendants},
+                {"forward-branches", check_forward_branches},
+                {"reads", reads},
                 {"late-models", late_models},
                 {"instructions", check_known_instructions},
                 {"lose-a-child", lose_a_child},
