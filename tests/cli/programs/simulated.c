@@ -246,7 +246,7 @@ __attribute__((noinline)) static long add_around_a_store(long sum) {
 
 static void resume_after_a_fault(void) {
     EQUAL(add_around_a_store(10), 12);
-    signal(SIGSEGV, lift_guard);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = lift_guard}, NULL);
     CHECK(mprotect(guarded, sizeof guarded, PROT_NONE) == 0);
     EQUAL(add_around_a_store(20), 22);
 }
