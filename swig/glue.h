@@ -98,5 +98,6 @@ void leave_region(const char *name);
 
 /* Records the interpreter's version and hash seed. A failure only leaves them out of results. */
 void record_runtime(void);
+void share_output_owner(void);
 
 #endif

@@ -9,6 +9,7 @@
 %init %{
     watch_forks();
     record_runtime();
+    share_output_owner();
 %}
 
 %include <stdint.i>

@@ -18,3 +18,19 @@ void record_runtime(void) {
     PyOS_snprintf(text, sizeof text, "%lu", config->hash_seed);
     papikit_environment_record("hash_seed", config->use_hash_seed ? text : "random");
 }
+
+/* The core sets this as it loads, which is after Python copied the environment. A child that is
+ * given os.environ, as joblib's workers are, would otherwise take PAPIKIT_OUTPUT for its own. */
+void share_output_owner(void) {
+    static const char name[] = "PAPIKIT_OUTPUT_OWNER";
+    const char *owner = getenv(name);
+    PyObject *os = owner ? PyImport_ImportModule("os") : NULL;
+    PyObject *variables = os ? PyObject_GetAttrString(os, "environ") : NULL;
+    PyObject *value = variables ? PyUnicode_DecodeFSDefault(owner) : NULL;
+    if (value)
+        PyMapping_SetItemString(variables, name, value);
+    Py_XDECREF(value);
+    Py_XDECREF(variables);
+    Py_XDECREF(os);
+    PyErr_Clear();
+}

@@ -330,7 +330,7 @@ module Report : sig
 
   val load : string -> t
   (** [load path] is the report that any of papikit's languages saved as JSON, or
-      the merged ranks of a job if [path] is a directory. *)
+      the merged ranks or processes in it if [path] is a directory. *)
 
   val of_json : string -> t
   (** [of_json text] is like {!load}, given the file's contents. *)
@@ -461,8 +461,8 @@ val hotspots :
 
     Named stretches of a thread, nested, and summed over calls and threads. They
     never raise for a counter's failure, which goes to {!Report.notes} instead.
-    [PAPIKIT_REGIONS=off] turns them off, and [PAPIKIT_OUTPUT=FILE] saves them at
-    exit. *)
+    [PAPIKIT_REGIONS=off] turns them off, and [PAPIKIT_OUTPUT] names a file or a
+    folder that keeps them however the program ends. *)
 
 val region : string -> (unit -> 'a) -> 'a
 (** [region name f] is [f ()], counted as a call of the region [name]. Like a
@@ -475,7 +475,8 @@ val region_end : string -> unit
 (** [region_end name] closes the innermost region, which should be [name]. Calls
     that end out of order are discarded and noted. So are those that fibers
     interleave, and in a program that links Lwt, calls of one name that
-    [region_begin] has open together. *)
+    [region_begin] has open together. Any other call that could have waited
+    unseen, under Lwt or in a fiber outside {!region}, is an estimate. *)
 
 (** A call of a region that is made of steps, for code that waits through
     callbacks, as under Lwt. Only the steps are counted. *)

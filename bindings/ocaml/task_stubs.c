@@ -119,8 +119,8 @@ CAMLprim value papikit_ml_bare_region_begin(value name) {
 }
 
 CAMLprim value papikit_ml_bare_region_end(value name) {
-    /* Any fiber may have waited since its begin. */
-    uint64_t turn = current_fiber() != 0;
+    /* Lwt's tasks may have waited since the begin, as may a fiber whose switches go unreported. */
+    uint64_t fiber = current_fiber(), turn = fiber ? fiber != followed_fiber : lwt_is_linked;
     papikit_task_region_end(c_string(name, "Papi.region_end"), current_task(), turn);
     return Val_unit;
 }

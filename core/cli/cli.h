@@ -137,6 +137,7 @@ typedef struct session {
 
 void prepare_to_supervise(void);
 outcome run_once(const session *self);
+outcome run_of_killed_command(const session *self); /* for its heir */
 _Noreturn void end_as(int status);
 
 /* ---- lookup.c ---- */
@@ -196,8 +197,14 @@ void note_children_left_out(pk_node *whole, struct pk_bystanders *children); /* 
 /* Call it before the program starts, with whether that gets our environment. */
 void prepare_for_regions(bool collects);
 
-/* Empties the spool. */
 void add_regions(pk_node *whole, const char *spool);
+void forget_regions(const char *spool); /* between runs */
+
+/* ---- heir.c: reporting a rank whose command is killed outright ---- */
+
+/* Returns false. If the command dies before it dismisses the heir, this returns true there. */
+bool appoint_heir(const session *self);
+void dismiss_heir(void);
 
 /* ---- job.c and files.c: papiex's result folders ---- */
 

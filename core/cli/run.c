@@ -217,7 +217,7 @@ static pk_node *final_counts(const session *self, watch *seen, bool lost) {
     return seen->last_look;
 }
 
-static void add_identity(pk_node *whole, const session *self, pid_t pid) {
+static void add_identity(pk_node *whole, const session *self, int64_t pid) {
     pk_facts *facts = pk_edit_facts(whole);
     whole->pid = pid;
     for (char **word = self->subject; *word; word++)
@@ -248,6 +248,26 @@ static void release_program(const setting *variables) {
         fwrite(variables->variables[i], strlen(variables->variables[i]) + 1, 1, stdout);
     if (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "r", stdin))
         die("cannot open /dev/null: %s", strerror(errno));
+}
+
+outcome run_of_killed_command(const session *self) {
+    outcome result = {.status = W_EXITCODE(0, SIGKILL), .held_process = -1};
+    pk_node *whole = allocated(pk_begin_result(PAPIKIT_SCOPE_COMMAND));
+    add_identity(whole, self, PK_ABSENT);
+    add_ending(whole, self, result.status);
+    const char *reason = "the command was killed with the program, and its counters were lost";
+    papikit_value value = {.size = sizeof value};
+    for (uint64_t i = 0; papikit_set_value(self->totals, i, &value) == PAPIKIT_OK; i++) {
+        value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+        value.reason = reason;
+        value.count = PAPIKIT_NOT_COUNTED;
+        pk_value lost = pk_value_from(&value, false);
+        pk_add_value(whole, &lost);
+    }
+    pk_record_gap(whole, (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});
+    add_regions(whole, self->setting->scratch);
+    must(pk_finish_result(whole, &result.result));
+    return result;
 }
 
 outcome run_once(const session *self) {

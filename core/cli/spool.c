@@ -128,3 +128,8 @@ void add_regions(pk_node *whole, const char *spool) {
                                       "may have dropped privilege or cleared its environment"},
                    0);
 }
+
+void forget_regions(const char *spool) {
+    if (spool)
+        pk_empty_spool(spool);
+}

@@ -108,6 +108,7 @@ static outcome run_repeatedly(const session *self) {
         if (input >= 0)
             lseek(STDIN_FILENO, input, SEEK_SET);
         last = run_once(self);
+        forget_regions(self->setting->scratch);
         if (!status || WIFSIGNALED(last.status))
             status = last.status;
         if (!last.result)
@@ -179,9 +180,14 @@ static _Noreturn void measure(session *self) {
         check_simulator(self->setting);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 
-    outcome run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
+    outcome run;
+    if (appoint_heir(self))
+        run = run_of_killed_command(self);
+    else
+        run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
     papikit_result *result = run.result;
     if (!result) {
+        dismiss_heir();
         if (folder.path)
             rmdir(folder.path);
         end_as(run.status);
@@ -192,6 +198,7 @@ static _Noreturn void measure(session *self) {
     bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
     saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
     papikit_result *job = options->files ? write_files(self, &folder, result) : NULL;
+    dismiss_heir();
     if (job && !options->no_summary)
         show(options, job);
     /* If a rank dies, no aggregate comes, so the first rank always says where to look. */

@@ -35,7 +35,10 @@ void pk_note_region_bystanders(pk_node *whole, bool reset) {
     if (reset)
         pk_restart_bystanders(region_watch);
     pk_unlock(PK_LOCK_BYSTANDERS);
-    pk_add_losses(whole, pk_process_meter_losses());
+    pk_losses losses = pk_process_meter_losses();
+    pk_add_losses(whole, losses);
+    if (losses.processes)
+        pk_lower_regions(whole, PAPIKIT_SOURCE_PERF, losses.reason);
 }
 
 void pk_forget_region_bystanders(void) {

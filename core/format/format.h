@@ -30,7 +30,8 @@ PK_INTERNAL int32_t pk_render_to_file(pk_render render, const void *subject, int
 /* ---- load.c ---- */
 
 PK_INTERNAL int32_t pk_load_json(int file, papikit_result **result);
-PK_INTERNAL int32_t pk_load_job(const char *folder, papikit_result **job);
+typedef int32_t (*pk_loader)(const char *path, papikit_result **result);
+PK_INTERNAL int32_t pk_load_job(const char *folder, pk_loader load_file, papikit_result **job);
 
 /* The paths of a folder's entries that `wanted` accepts, in order. */
 struct dirent;

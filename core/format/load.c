@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,15 +48,6 @@ int32_t pk_load_json(int file, papikit_result **result) {
     return status;
 }
 
-static int32_t load_file(const char *path, papikit_result **result) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return pk_blame_file(pk_fail_errno(), path);
-    int32_t status = pk_load_json(file, result);
-    close(file);
-    return pk_blame_file(status, path);
-}
-
 static int is_json_file(const struct dirent *entry) {
     const char *dot = strrchr(entry->d_name, '.');
     return entry->d_name[0] != '.' && dot && pk_span_is((pk_span){dot, strlen(dot)}, ".json");
@@ -85,7 +75,7 @@ int32_t pk_list_folder(pk_arena *arena, const char *folder, int (*wanted)(const 
     return arena->failed ? pk_out_of_memory() : PAPIKIT_OK;
 }
 
-static int32_t load_each_rank(pk_list paths, papikit_result **ranks) {
+static int32_t load_each_rank(pk_list paths, pk_loader load_file, papikit_result **ranks) {
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = PK_AT(const char *, paths, i);
         int32_t status = load_file(path, &ranks[i]);
@@ -105,11 +95,12 @@ static bool stands_alone(const pk_node *only) {
     return pk_or(pk_facts_of(only)->job_size, 1) == 1 || pk_facts_of(only)->ranks.count;
 }
 
-static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **job) {
+static int32_t load_ranks(const char *folder, pk_list paths, pk_loader load_file,
+                          papikit_result **job) {
     papikit_result **ranks = calloc(paths.count, sizeof(papikit_result *));
     if (!ranks)
         return pk_out_of_memory();
-    int32_t status = load_each_rank(paths, ranks);
+    int32_t status = load_each_rank(paths, load_file, ranks);
     if (!status && paths.count == 1 && ranks[0] && stands_alone(ranks[0])) {
         *job = ranks[0];
         ranks[0] = NULL;
@@ -124,13 +115,14 @@ static int32_t load_ranks(const char *folder, pk_list paths, papikit_result **jo
     return status;
 }
 
-static int32_t load_job(pk_arena *arena, const char *folder, papikit_result **job) {
+static int32_t load_job(pk_arena *arena, const char *folder, pk_loader load_file,
+                        papikit_result **job) {
     pk_list files = {0}, runs = {0};
     int32_t status = pk_list_folder(arena, folder, is_json_file, &files);
     if (status)
         return status;
     if (files.count)
-        return load_ranks(folder, files, job);
+        return load_ranks(folder, files, load_file, job);
     /* After `papiex -f DIR`, the results are one folder further down. */
     status = pk_list_folder(arena, folder, is_result_folder, &runs);
     if (status)
@@ -140,15 +132,15 @@ static int32_t load_job(pk_arena *arena, const char *folder, papikit_result **jo
             pk_fail(PAPIKIT_EFORMAT, "the folder has no .json files and no journals"), folder);
     const char *first = PK_AT(const char *, runs, 0);
     if (runs.count == 1)
-        return load_job(arena, first, job);
+        return load_job(arena, first, load_file, job);
     return pk_blame_file(pk_fail(PAPIKIT_EMISMATCH, "it holds %u runs: name one, such as %s",
                                  runs.count, pk_shown(first).text),
                          folder);
 }
 
-int32_t pk_load_job(const char *folder, papikit_result **job) {
+int32_t pk_load_job(const char *folder, pk_loader load_file, papikit_result **job) {
     pk_arena arena = {0};
-    int32_t status = load_job(&arena, folder, job);
+    int32_t status = load_job(&arena, folder, load_file, job);
     pk_arena_free(&arena);
     return status;
 }

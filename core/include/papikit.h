@@ -409,8 +409,9 @@ PAPIKIT_API int32_t papikit_result_format(const papikit_result *result, int32_t 
 PAPIKIT_API int32_t papikit_result_save(const papikit_result *result, int32_t format,
                                         const char *path);
 
-/* Reads a JSON result of up to 4 GiB, with regions up to 128 deep. Given a directory, it merges
- * the ranks of the job in it. PAPIKIT_EIO, PAPIKIT_EFORMAT or PAPIKIT_ELIMIT for a bad file. */
+/* Reads a JSON result of up to 4 GiB, with regions up to 128 deep, or a journal of regions. Given a
+ * directory, it merges the journals in it, or else the ranks of its job.
+ * PAPIKIT_EIO, PAPIKIT_EFORMAT or PAPIKIT_ELIMIT for a bad file. */
 PAPIKIT_API int32_t papikit_result_load(const char *path, papikit_result **result);
 PAPIKIT_API int32_t papikit_result_parse(const char *json, uint64_t length,
                                          papikit_result **result);
@@ -480,7 +481,8 @@ PAPIKIT_API void papikit_sampler_free(papikit_sampler *sampler);
 
 /* Named stretches of a thread, nested and summed over calls. Every failure is also recorded in the
  * notes of papikit_regions_result(), so a program may ignore what these calls return.
- * PAPIKIT_REGIONS=off turns them off, and PAPIKIT_OUTPUT=FILE saves them at exit.
+ * PAPIKIT_REGIONS=off turns them off. PAPIKIT_OUTPUT=FILE, or DIR/ for many processes, keeps them
+ * in a journal that papikit_result_load() reads during the run and after any ending.
  * Limits: 1,024 bytes a name, 128 deep, and 4,096 distinct regions a thread. */
 PAPIKIT_API int32_t papikit_region_begin(const char *name);
 
@@ -541,6 +543,7 @@ PAPIKIT_API void papikit_task_free(papikit_task *task);
 /* For a runtime that cannot report switches. These are papikit_region_begin() and _end(), so a call
  * counts all that its thread does meanwhile, but calls that tasks interleave are discarded: one
  * that another task ends, one that waits inside another task's, and those of tasks around them.
+ * Any other call of a task that has waited is labelled as an estimate.
  *
  * `task` is any number for the caller, or 0 for the thread's own code, whose regions may enclose
  * tasks. `turn` is any number that differs after the caller may have waited. Where tasks cannot be

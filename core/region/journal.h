@@ -41,6 +41,10 @@ PK_INTERNAL bool pk_read_journal_header(int file, pk_journal_header *header);
 PK_INTERNAL bool pk_journal_is_live(int file, const pk_journal_header *header);
 PK_INTERNAL pk_process_identity pk_own_identity(void);
 
+static inline int64_t pk_file_time_ns(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
 /* ---- journal_chunks.c: space in the files, and their table of contents ---- */
 
 typedef struct pk_journal_chunk {
@@ -53,7 +57,7 @@ typedef struct pk_journal_chunk {
 PK_INTERNAL size_t pk_first_extent_size(void);
 
 /* Begins writing to those of the files that are mapped. They stay the caller's. */
-PK_INTERNAL void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES]);
+PK_INTERNAL void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns);
 PK_INTERNAL void pk_journal_forked(void);
 
 /* It opens before any thread has a recorder, so a thread that has one may ask without a lock. */
@@ -113,6 +117,9 @@ PK_INTERNAL void pk_journal_parked_calls(void);
 
 /* After a change to one region, or with NULL to the tree's own losses. */
 PK_INTERNAL void pk_journal_region(pk_tree *tree, const pk_region *region);
+
+/* The same, but quicker, after only a call on the stack has begun. */
+PK_INTERNAL void pk_journal_begun_call(pk_tree *tree, const pk_region *region);
 
 /* After pk_tree_refuse(). */
 PK_INTERNAL void pk_journal_refusal(pk_tree *tree, const pk_region *parent, uint64_t hash);

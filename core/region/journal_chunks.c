@@ -182,8 +182,8 @@ static bool make_room_to_list(size_t count) {
     pk_journal_chunk *present = journal.tables[0], *spare = journal.tables[1];
     if (present && size <= present->listing.size)
         return true;
-    pk_journal_chunk *first = take_chunk(size), *second = take_chunk(size);
-    if (!first || !second) {
+    pk_journal_chunk *first = take_chunk(size), *second = first ? take_chunk(size) : NULL;
+    if (!second) {
         give_back_chunk(first);
         return false;
     }
@@ -259,8 +259,9 @@ void pk_journal_put_text(pk_chunk_kind kind, pk_text *text) {
 
 /* ---- Beginning and forking ---- */
 
-void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES]) {
-    pk_journal_header header = {.version = PK_JOURNAL_VERSION, .writer = pk_own_identity()};
+void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns) {
+    pk_journal_header header = {
+        .version = PK_JOURNAL_VERSION, .loaded_ns = loaded_ns, .writer = pk_own_identity()};
     memcpy(header.magic, PK_JOURNAL_MAGIC, sizeof header.magic);
     pk_lock(PK_LOCK_JOURNAL);
     for (size_t i = 0; i < PK_JOURNAL_FILES; i++)

@@ -96,7 +96,7 @@ static int32_t decode_other_calls(const image_decoder *self, const pk_image_stat
 }
 
 static bool decode_sums(image_decoder *self, const pk_image_state *state, pk_region *region) {
-    region->open = state->open;
+    region->open = state->open + (state->opened == state->writes);
     region->has_plain_calls = state->has_plain_calls;
     region->calls = state->calls;
     region->elapsed_ns = state->elapsed_ns;

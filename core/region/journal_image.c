@@ -29,6 +29,10 @@ static size_t state_offset(const pk_image *image, size_t index) {
     return image->spare_at + (1 + index) * image->state_size;
 }
 
+static const pk_image_state *state_at(const pk_image *image, size_t index) {
+    return (const pk_image_state *)(image->chunk->copies[0] + state_offset(image, index));
+}
+
 /* ---- Origins ---- */
 
 /* Reasons last as long as the process, so their addresses tell them apart. */
@@ -104,6 +108,7 @@ static void draft_state(pk_image *image, const pk_tree *tree, const pk_region *r
 static void stamp_draft(pk_image *image, uint32_t earlier_writes) {
     pk_image_state *draft = image->draft;
     draft->stamp = ++image->stamp;
+    draft->opened = earlier_writes;
     draft->writes = earlier_writes + 1;
     draft->check = pk_state_checksum(image->chunk->listing.serial, draft, image->state_size);
 }
@@ -112,7 +117,7 @@ static void stamp_draft(pk_image *image, uint32_t earlier_writes) {
 static void update_state(pk_image *image, const pk_tree *tree, const pk_region *region) {
     draft_state(image, tree, region);
     size_t at = state_offset(image, image->draft->index);
-    stamp_draft(image, ((const pk_image_state *)(image->chunk->copies[0] + at))->writes);
+    stamp_draft(image, state_at(image, image->draft->index)->writes);
     pk_chunk_write(image->chunk, image->spare_at, image->draft, image->state_size);
     pk_chunk_write(image->chunk, at, image->draft, image->state_size);
 }
@@ -295,6 +300,19 @@ void pk_journal_region(pk_tree *tree, const pk_region *region) {
         update_state(image, tree, region);
     else
         add_to_image(tree, region);
+}
+
+void pk_journal_begun_call(pk_tree *tree, const pk_region *region) {
+    const pk_image *image = tree->image;
+    size_t index = region->index + 1;
+    /* Another thread's reset may have written the state since the call began. */
+    if (PK_UNLIKELY(!image || index >= image->state_count ||
+                    state_at(image, index)->open + 1 != region->open)) {
+        pk_journal_region(tree, region);
+        return;
+    }
+    pk_chunk_store(image->chunk, state_offset(image, index) + offsetof(pk_image_state, opened),
+                   state_at(image, index)->writes);
 }
 
 void pk_journal_refusal(pk_tree *tree, const pk_region *parent, uint64_t hash) {

@@ -26,18 +26,19 @@ typedef struct pk_process_identity {
 typedef struct pk_journal_header {
     char magic[8];
     uint32_t version;
-    uint32_t contents;      /* the offset of the table of contents */
-    int32_t failure;        /* an errno, once there was no room for something */
-    uint32_t lost_children; /* forked children that could not make a journal beside this one */
-    uint32_t parked_calls;  /* unfinished calls that wait with their tasks */
-    uint32_t unused;
+    uint32_t contents;       /* the offset of the table of contents */
+    int32_t failure;         /* an errno, once there was no room for something */
+    uint32_t lost_children;  /* forked children that could not make a journal beside this one */
+    uint32_t parked_calls;   /* unfinished calls that wait with their tasks */
+    uint32_t has_older_core; /* release 1.0 is loaded too */
+    int64_t loaded_ns;       /* when the writer loaded the core, by the clock that stamps files */
     pk_process_identity writer;
 } pk_journal_header;
 
 /* ---- Chunks ---- */
 
 typedef enum pk_chunk_kind {
-    PK_CHUNK_FACTS,   /* a result, as JSON, with the host, environment, rank and some notes */
+    PK_CHUNK_FACTS,   /* a result, as JSON, with the host, environment, rank, losses and notes */
     PK_CHUNK_SETUP,   /* the events, the scope, "descendants" if so, and a note: each NUL-ended */
     PK_CHUNK_NOTES,   /* each ended by a NUL */
     PK_CHUNK_EARLIER, /* a result, as JSON: the regions of this process before an exec */
@@ -94,7 +95,9 @@ typedef struct pk_image_refusals {
 /* Followed by a pk_counts for each event, and then with `has_other_calls` a pk_image_tally for
  * each. The states show one instant if their `writes` add up to the latest `stamp`. */
 typedef struct pk_image_state {
-    uint64_t check;  /* of all that follows */
+    uint64_t check;  /* of all from `stamp` on */
+    uint32_t opened; /* equal to `writes` if a call has begun since, which `open` lacks */
+    uint32_t unused;
     uint64_t stamp;  /* how many writes the image had had, this one included */
     uint32_t writes; /* how many of those were to this state */
     uint32_t index, parent, kept_by;
@@ -128,7 +131,7 @@ PK_INLINE uint64_t pk_checksum(uint64_t serial, const void *bytes, size_t size) 
 }
 
 PK_INLINE uint64_t pk_state_checksum(uint64_t serial, const pk_image_state *state, size_t size) {
-    return pk_checksum(serial, &state->stamp, size - sizeof state->check);
+    return pk_checksum(serial, &state->stamp, size - offsetof(pk_image_state, stamp));
 }
 
 #endif

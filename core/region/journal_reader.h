@@ -71,11 +71,18 @@ PK_INTERNAL int32_t pk_read_journal(int file, bool run_is_over, papikit_result *
 /* Sums results of regions, which may differ in scope. */
 PK_INTERNAL int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum);
 
+/* ---- journal_gaps.c ---- */
+
 PK_INTERNAL void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason);
+PK_INTERNAL void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *header);
+
+/* For the owner of PAPIKIT_OUTPUT=FILE: the files that its descendants have written since then. */
+PK_INTERNAL void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns);
 
 /* ---- load.c ---- */
 
-/* Sums what processes left in a command's spool, and removes it. NULL if there was nothing. */
+/* For a command's spool: the sum of what processes left, or NULL; and removing that. */
 PK_INTERNAL __attribute__((unused)) int32_t pk_load_spool(const char *folder, papikit_result **sum);
+PK_INTERNAL __attribute__((unused)) void pk_empty_spool(const char *folder);
 
 #endif

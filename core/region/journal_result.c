@@ -6,12 +6,6 @@
 
 enum { PATH_BYTES_ALLOWED = 64 << 20 };
 
-void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason) {
-    if (count)
-        pk_add_gap(whole,
-                   (pk_gap){"process", PK_TOUCHES_EVERYTHING, .reason = reason, .count = count}, 0);
-}
-
 int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum) {
     bool scopes_differ = false;
     for (size_t i = 1; i < count; i++)
@@ -46,10 +40,9 @@ static const char *next_string(pk_span *rest) {
 }
 
 /* A result with no counts, and only the facts that a journal is meant to have. */
-static pk_node *begin_with_facts(pk_span json) {
+static pk_node *begin_with_facts(const pk_node *recorded) {
     pk_node *whole = pk_empty_result();
-    papikit_result *recorded;
-    if (!whole || !json.length || papikit_result_parse(json.start, json.length, &recorded))
+    if (!whole || !recorded)
         return whole;
     pk_facts *facts = pk_edit_facts(whole);
     whole->rank = recorded->rank;
@@ -60,8 +53,13 @@ static pk_node *begin_with_facts(pk_span json) {
                 {pk_name(whole, setting->name), pk_name(whole, setting->value)});
     PK_EACH (const char *, note, pk_facts_of(recorded)->notes)
         pk_add_note(whole, "%s", *note);
-    papikit_result_free(recorded);
     return whole;
+}
+
+/* The processes that counters in the scope process could not follow. */
+static void add_recorded_losses(pk_node *whole, const pk_node *recorded) {
+    PK_EACH (const pk_gap, gap, pk_facts_of(recorded)->gaps)
+        pk_add_lost_processes(whole, gap->count, pk_or_empty(gap->reason));
 }
 
 static bool are_usable_events(pk_list events) {
@@ -134,9 +132,7 @@ static void add_journal_gaps(pk_node *whole, const pk_journal_header *header, in
                                                "its calls: %s",
                                                strerror(header->failure)));
     pk_add_lost_processes(whole, damaged > 0, "its journal is damaged, and only part was read");
-    pk_add_lost_processes(whole, header->lost_children,
-                          "a forked child could not make a journal: it may have dropped privilege "
-                          "or cleared its environment");
+    pk_add_gaps_of_header(whole, header);
 }
 
 static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool run_is_over) {
@@ -172,7 +168,7 @@ static int32_t add_earlier_program(pk_span json, papikit_result **result) {
     *result = NULL;
     int32_t status = papikit_result_parse(json.start, json.length, &parts[0]);
     if (!status)
-        status = pk_sum_regions(parts, PK_COUNT(parts), result);
+        status = pk_sum_regions(parts, 2, result);
     papikit_result_free(parts[0]);
     papikit_result_free(parts[1]);
     return status;
@@ -180,10 +176,16 @@ static int32_t add_earlier_program(pk_span json, papikit_result **result) {
 
 static int32_t result_of_snapshot(pk_snapshot *snapshot, bool run_is_over,
                                   papikit_result **result) {
-    pk_node *whole = begin_with_facts(text_of_kind(snapshot, PK_CHUNK_FACTS));
-    if (!whole)
-        return pk_out_of_memory();
-    int32_t status = fill_from_snapshot(whole, snapshot, run_is_over);
+    pk_span facts = text_of_kind(snapshot, PK_CHUNK_FACTS);
+    papikit_result *recorded = NULL;
+    if (facts.length &&
+        papikit_result_parse(facts.start, facts.length, &recorded) == PAPIKIT_ENOMEM)
+        return PAPIKIT_ENOMEM;
+    pk_node *whole = begin_with_facts(recorded);
+    int32_t status = whole ? fill_from_snapshot(whole, snapshot, run_is_over) : pk_out_of_memory();
+    if (!status && recorded)
+        add_recorded_losses(whole, recorded);
+    papikit_result_free(recorded);
     if (status) {
         papikit_result_free(whole);
         return status;

@@ -96,8 +96,11 @@ static copy_quality settle_image(const pk_chunk_copy *chunk) {
 
 static copy_quality copy_chunk_once(int file, const pk_chunk_copy *chunk) {
     const pk_chunk_head *head = (const pk_chunk_head *)chunk->bytes;
+    uint64_t serial_after; /* The chunk may be reused while its names are being copied. */
     if (!read_exactly(file, chunk->bytes, chunk->listing.size, chunk->listing.offset) ||
-        head->serial != chunk->listing.serial || !is_sealed(head, chunk->listing.size))
+        !read_exactly(file, &serial_after, sizeof serial_after, chunk->listing.offset) ||
+        head->serial != chunk->listing.serial || serial_after != head->serial ||
+        !is_sealed(head, chunk->listing.size))
         return COPY_OF_ANOTHER_CHUNK;
     return chunk->listing.kind < PK_TEXT_KINDS ? COPY_OF_AN_INSTANT : settle_image(chunk);
 }
@@ -109,7 +112,7 @@ static bool copy_chunk(int file, bool live, pk_chunk_copy *chunk) {
     copy_quality quality = COPY_TORN;
     for (int tries = live ? TRIES_AN_IMAGE : 1;
          tries && quality != COPY_OF_AN_INSTANT && quality != COPY_OF_ANOTHER_CHUNK; tries--) {
-        if (!attempt.bytes)
+        if (!attempt.bytes) /* NOLINTNEXTLINE(*.UnixAPI): list_chunks() refuses an empty one. */
             attempt.bytes = malloc(chunk->listing.size);
         if (!attempt.bytes)
             return false;

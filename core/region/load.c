@@ -8,6 +8,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static bool has_journals_ending(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcmp(dot, ".journal") == 0;
+}
+
+/* Under any other name, it is a PAPIKIT_OUTPUT=FILE that has not become JSON. */
+static int32_t load_journal(int file, const pk_journal_header *header, const char *path,
+                            bool run_is_over, papikit_result **result) {
+    int32_t status = pk_read_journal(file, run_is_over, result);
+    if (status || (*result)->rank != PK_ABSENT || has_journals_ending(path))
+        return status;
+    pk_add_gap_of_descendants(*result, path, header->loaded_ns);
+    return pk_finish_result(*result, result);
+}
+
 /* A journal or a saved result. With `regular_only`, nothing else is opened and waited for. */
 static int32_t load_any_file(const char *path, bool regular_only, bool run_is_over,
                              papikit_result **result) {
@@ -20,7 +35,7 @@ static int32_t load_any_file(const char *path, bool regular_only, bool run_is_ov
     bool is_regular = fstat(file, &about) == 0 && S_ISREG(about.st_mode);
     int32_t status;
     if (is_regular && pk_read_journal_header(file, &header))
-        status = pk_read_journal(file, run_is_over, result);
+        status = load_journal(file, &header, path, run_is_over, result);
     else if (is_regular && !about.st_size)
         status = pk_fail(PAPIKIT_EFORMAT, "it is empty, as after a run on a full disk");
     else if (is_regular || !regular_only)
@@ -39,8 +54,7 @@ static int is_spooled(const struct dirent *entry) {
 }
 
 static int is_journal(const struct dirent *entry) {
-    const char *dot = strrchr(entry->d_name, '.');
-    return is_spooled(entry) && strcmp(dot, ".journal") == 0;
+    return is_spooled(entry) && has_journals_ending(entry->d_name);
 }
 
 /* Stands for a process whose file cannot be used. */
@@ -52,7 +66,7 @@ static int32_t lost_process(const char *path, papikit_result **result) {
         return pk_out_of_memory();
     if (!is_empty)
         pk_add_lost_processes(whole, 1, papikit_error_message());
-    else if (strcmp(strrchr(path, '.'), ".journal") == 0)
+    else if (has_journals_ending(path))
         pk_add_lost_processes(whole, 1, "there was no room on the disk to begin its journal");
     else
         pk_add_lost_regions_gap(whole, 1);
@@ -64,9 +78,9 @@ static int32_t load_processes(pk_list paths, bool run_is_over, papikit_result **
         const char *path = PK_AT(const char *, paths, i);
         int32_t status = load_any_file(path, true, run_is_over, &parts[i]);
         if (status && status != PAPIKIT_ENOMEM)
-            status = lost_process(path, &parts[i]);
-        if (status)
-            return status;
+            lost_process(path, &parts[i]);
+        if (!parts[i])
+            return pk_out_of_memory();
     }
     return PAPIKIT_OK;
 }
@@ -99,9 +113,8 @@ static int32_t merge_job(papikit_result **parts, size_t count, papikit_result **
     int32_t status = PAPIKIT_OK;
     size_t rank_count = 0;
     for (size_t first = 0, next = 0; !status && first < count; first = next) {
-        for (; next < count && parts[next]->rank == parts[first]->rank; next++)
-            PK_EACH_NODE (thread, pk_facts_of(parts[next])->threads)
-                thread->rank = parts[next]->rank;
+        while (next < count && parts[next]->rank == parts[first]->rank)
+            next++;
         status = pk_sum_regions(parts + first, next - first, &ranks[rank_count++]);
     }
     if (!status)
@@ -133,11 +146,8 @@ static int32_t load_folder_of_processes(const char *folder, bool is_spool,
         status = parts ? load_processes(paths, is_spool, parts) : pk_out_of_memory();
     if (!status && paths.count)
         status = pk_blame_file(merge_processes(parts, paths.count, !is_spool, merged), folder);
-    for (size_t i = 0; parts && i < paths.count; i++) {
+    for (size_t i = 0; parts && i < paths.count; i++)
         papikit_result_free(parts[i]);
-        if (is_spool)
-            unlink(PK_AT(const char *, paths, i));
-    }
     free(parts);
     pk_arena_free(&arena);
     return status;
@@ -147,6 +157,20 @@ int32_t pk_load_spool(const char *folder, papikit_result **sum) {
     return load_folder_of_processes(folder, true, sum);
 }
 
+void pk_empty_spool(const char *folder) {
+    pk_arena arena = {0};
+    pk_list paths = {0};
+    pk_list_folder(&arena, folder, is_spooled, &paths);
+    PK_EACH (const char *, path, paths)
+        unlink(*path);
+    pk_arena_free(&arena);
+}
+
+/* A rank that was killed leaves a journal under the name of its JSON. */
+static int32_t load_rank(const char *path, papikit_result **result) {
+    return load_any_file(path, false, false, result);
+}
+
 int32_t papikit_result_load(const char *path, papikit_result **result) {
     if (!path || !result)
         return pk_null_argument();
@@ -154,5 +178,5 @@ int32_t papikit_result_load(const char *path, papikit_result **result) {
     if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
         return load_any_file(path, false, false, result);
     int32_t status = load_folder_of_processes(path, false, result);
-    return status || *result ? status : pk_load_job(path, result);
+    return status || *result ? status : pk_load_job(path, load_rank, result);
 }

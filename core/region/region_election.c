@@ -4,10 +4,6 @@
 #include "regions.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <string.h>
-
-enum { NOTE_OF_REGION_CALLS = 1 }; /* A table that is not a longer pk_region_calls needs another. */
 
 __attribute__((visibility("hidden"), used)) const pk_region_calls *pk_offered_region_calls;
 
@@ -25,6 +21,7 @@ static const pk_region_calls own_region_calls = {.size = sizeof own_region_calls
                                                  .end = papikit_region_end,
                                                  .pause = papikit_region_pause,
                                                  .discard = papikit_region_discard,
+                                                 .end_waited = pk_end_waited_call,
                                                  .park = pk_park_call,
                                                  .resume = pk_resume_call,
                                                  .depth = papikit_region_depth,
@@ -35,22 +32,6 @@ static const pk_region_calls own_region_calls = {.size = sizeof own_region_calls
                                                  .caliper_stop = papiex_stop,
                                                  .caliper_accum = papiex_accum};
 
-static const pk_region_calls *calls_in_notes(const char *notes, size_t size, size_t alignment) {
-    size_t mask = alignment == 8 ? 7 : 3;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
-        size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
-        at = (content + note->n_descsz + mask) & ~mask;
-        if (at > size || note->n_type != NOTE_OF_REGION_CALLS ||
-            note->n_namesz != sizeof "papikit" || note->n_descsz != sizeof(int32_t) ||
-            memcmp(note + 1, "papikit", sizeof "papikit") != 0)
-            continue;
-        const char *place = notes + content + *(const int32_t *)(notes + content);
-        return *(const pk_region_calls *const *)place;
-    }
-    return NULL;
-}
-
 typedef struct found_leader {
     const pk_region_calls *calls;
     const char *object;
@@ -59,13 +40,8 @@ typedef struct found_leader {
 static int look_for_leader(struct dl_phdr_info *object, size_t size, void *context) {
     found_leader *found = context;
     (void)size;
-    for (size_t i = 0; !found->calls && i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
-        if (segment->p_type == PT_NOTE)
-            found->calls = calls_in_notes(start, segment->p_memsz, segment->p_align);
-    }
+    pk_calls_place place = pk_place_of_calls(object);
+    found->calls = place ? *place : NULL;
     found->object = object->dlpi_name;
     return found->calls != NULL;
 }

@@ -5,6 +5,8 @@
 
 #include "../base/base.h"
 
+#include <link.h>
+
 /* Takes a result as JSON, since the copies may be of different releases. */
 typedef int32_t (*pk_json_receiver)(const char *json, uint64_t length, void *context);
 
@@ -16,6 +18,7 @@ typedef struct pk_region_calls {
     int32_t (*end)(const char *name);
     int32_t (*pause)(const char *name);
     int32_t (*discard)(const char *name, const char *reason);
+    int32_t (*end_waited)(const char *name);
     void (*park)(const char *name, int32_t switches_show);
     void (*resume)(const char *name);
     uint64_t (*depth)(void);
@@ -33,5 +36,12 @@ PK_INTERNAL void pk_follow_leader(const pk_region_calls *calls);
 
 /* Returns the status of a forwarded call, and on a failure takes over the leader's message. */
 PK_INTERNAL int32_t pk_relayed(int32_t status);
+
+/* Where a loaded object's copy of the core offers its calls if it leads. NULL if it has no note. */
+typedef const pk_region_calls *const *pk_calls_place;
+PK_INTERNAL pk_calls_place pk_place_of_calls(const struct dl_phdr_info *object);
+
+/* region_older_core.c. It takes the loader's lock, which a fork may leave held. */
+PK_INTERNAL bool pk_older_core_is_loaded(void);
 
 #endif

@@ -97,7 +97,7 @@ static bool add_thread_node(const pk_tree *tree, pk_regions_builder *self) {
         return true;
     pk_node *thread = pk_add_node(self->whole, &pk_edit_facts(self->whole)->threads);
     thread->name = pk_name(thread, tree->thread_name);
-    thread->rank = 0;
+    thread->rank = pk_or(self->whole->rank, 0);
     thread->pid = self->pid;
     thread->tid = tree->thread;
     if (tree->thread_count)

@@ -4,6 +4,7 @@
 #include "../base/run.h"
 #include "../count/bystanders.h"
 #include "../format/format.h"
+#include "region_leader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,14 +19,26 @@ enum { FOR_COMMAND, FOR_USER };
 static struct region_outputs {
     bool chosen;
     char *paths[PK_JOURNAL_FILES];
+    char *owned_name; /* PAPIKIT_OUTPUT=FILE made absolute, if this process has it with no tag */
     bool user_gave_folder, command_needs_json;
     pk_journal_file files[PK_JOURNAL_FILES];
     papikit_result *earlier;
+    pk_losses losses; /* as last journaled */
 } outputs;
 
-/* The first extent of the nearest ancestor's journal in PAPIKIT_OUTPUT's folder. A forked child
- * can still write there when it can open nothing. */
+/* The first extent of the nearest ancestor's journal for PAPIKIT_OUTPUT. A forked child can still
+ * write there when it can open nothing. */
 static struct pk_extent ancestors_journal;
+
+/* A forked child keeps these. */
+static int64_t core_loaded_ns;
+static bool has_older_core;
+
+PK_AT_LOAD void note_time_of_loading(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    core_loaded_ns = pk_file_time_ns(now);
+}
 
 static char *absolute_path(const char *given) {
     char *folder = *given == '/' ? NULL : getcwd(NULL, 0), *path;
@@ -45,6 +58,8 @@ void pk_add_own_rank(pk_node *whole) {
         return;
     whole->rank = rank;
     pk_edit_facts(whole)->job_size = ranks;
+    PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
+        thread->rank = rank;
 }
 
 static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
@@ -54,17 +69,32 @@ static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
     pk_journal_put_text(kind, &output.text);
 }
 
-void pk_journal_facts(bool at_exit) {
+void pk_journal_facts(int64_t measured_ns) {
     if (!pk_journal_is_open())
         return;
+    has_older_core = has_older_core || (!pk_is_forked_child() && pk_older_core_is_loaded());
+    pk_journal_store(offsetof(pk_journal_header, has_older_core), has_older_core);
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
-    if (facts)
+    if (facts) {
         pk_add_own_rank(facts);
-    if (facts && at_exit)
-        pk_note_region_bystanders(facts, false);
+        facts->elapsed_ns = measured_ns;
+        if (measured_ns == PK_ABSENT)
+            pk_add_losses(facts, pk_process_meter_losses());
+        else
+            pk_note_region_bystanders(facts, false); /* That adds the losses. */
+    }
     pk_finish_result(facts, &facts);
     journal_as_json(PK_CHUNK_FACTS, facts);
     papikit_result_free(facts);
+}
+
+void pk_journal_losses(void) {
+    pk_losses losses = pk_process_meter_losses();
+    if (losses.processes == outputs.losses.processes &&
+        losses.unchecked == outputs.losses.unchecked)
+        return;
+    outputs.losses = losses;
+    pk_journal_facts(PK_ABSENT);
 }
 
 /* ---- Making the files. Each is hidden until it can be read. These return 0 or an errno. ---- */
@@ -81,8 +111,8 @@ static int create_for(int whom) {
 static int create_in_folder(int whom, const char *folder) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRIu64 ".journal", folder, (int)getpid(),
-                 (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) < 0)
+    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRId64 ".journal", folder, (int)getpid(),
+                 pk_file_time_ns(now)) < 0)
         outputs.paths[whom] = NULL;
     return create_for(whom);
 }
@@ -131,26 +161,29 @@ static void make_output_folders(char *path) {
     }
 }
 
-static void tell_ancestors_journal(void) {
-    pk_journal_header *header = (pk_journal_header *)ancestors_journal.start;
-    if (header)
-        __atomic_fetch_add(&header->lost_children, 1, __ATOMIC_RELAXED);
+static uint32_t *lost_children_in(struct pk_extent first) {
+    return &((pk_journal_header *)first.start)->lost_children;
 }
 
-static void complain_of_folder(const char *folder, int error) {
-    fprintf(stderr, "papikit: PAPIKIT_OUTPUT: cannot write in %s: %s\n", pk_shown(folder).text,
-            strerror(error));
+static void tell_ancestors_journal(void) {
+    if (ancestors_journal.start)
+        __atomic_fetch_add(lost_children_in(ancestors_journal), 1, __ATOMIC_RELAXED);
+}
+
+static void complain_of_output(const char *path, int error) {
+    fprintf(stderr, "papikit: PAPIKIT_OUTPUT: cannot write %s %s: %s\n",
+            outputs.user_gave_folder ? "in" : "beside", pk_shown(path).text, strerror(error));
 }
 
 /* ---- PAPIKIT_OUTPUT=FILE ---- */
 
 /* Streams and devices get no journal, nor does a file that may not be replaced. They are still
  * tried at exit, which reports any failure. */
-static void create_for_claim(const pk_claim *claim) {
+static int create_for_claim(const pk_claim *claim) {
     struct stat about;
     outputs.paths[FOR_USER] = claim->path;
     if (!claim->path || (claim->old_file < 0 && !claim->is_free))
-        return;
+        return 0;
     char *target = claim->is_free ? NULL : realpath(claim->path, NULL);
     if (target) {
         free(claim->path);
@@ -160,8 +193,10 @@ static void create_for_claim(const pk_claim *claim) {
         pk_read_journal(claim->old_file, true, &outputs.earlier);
     if (outputs.earlier)
         outputs.earlier->rank = pk_edit_facts(outputs.earlier)->job_size = PK_ABSENT;
-    if (create_for(FOR_USER) == 0 && claim->old_file >= 0 && fstat(claim->old_file, &about) == 0)
+    int error = create_for(FOR_USER);
+    if (!error && claim->old_file >= 0 && fstat(claim->old_file, &about) == 0)
         chmod(outputs.files[FOR_USER].path, about.st_mode & 0777);
+    return error;
 }
 
 static void publish_claimed(const char *given, const char *path, const pk_claim *claim) {
@@ -170,6 +205,8 @@ static void publish_claimed(const char *given, const char *path, const pk_claim 
         claim->is_free && lstat(outputs.paths[FOR_USER], &about) == 0 && S_ISLNK(about.st_mode);
     if (publish_file(FOR_USER, !claim->is_free || is_dangling_link) != EEXIST)
         return;
+    free(outputs.owned_name);
+    outputs.owned_name = NULL;
     pk_claim second = pk_claim_output(given, path, true);
     if (second.path) {
         free(outputs.paths[FOR_USER]);
@@ -193,8 +230,15 @@ static int create_for_user(const char *given, char *path, pk_claim *claim) {
         return 0;
     }
     *claim = pk_claim_output(given, path, false);
-    create_for_claim(claim);
-    return 0;
+    if (claim->path && strcmp(claim->path, path) == 0)
+        outputs.owned_name = strdup(path);
+    int error = create_for_claim(claim);
+    /* A worker seldom calls exit(), where the owner's failure is reported. */
+    if (!error || !claim->is_descendant)
+        return 0;
+    free(outputs.paths[FOR_USER]);
+    outputs.paths[FOR_USER] = NULL;
+    return error;
 }
 
 static void open_outputs(const char *given, char *path) {
@@ -204,8 +248,8 @@ static void open_outputs(const char *given, char *path) {
     int commands_error = run.spool ? create_in_folder(FOR_COMMAND, run.spool) : ENOENT;
     int users_error = path ? create_for_user(given, path, &claim) : 0;
 
-    pk_journal_open(outputs.files);
-    pk_journal_facts(false);
+    pk_journal_open(outputs.files, core_loaded_ns);
+    pk_journal_facts(PK_ABSENT);
     if (outputs.earlier)
         journal_as_json(PK_CHUNK_EARLIER, outputs.earlier);
 
@@ -221,7 +265,7 @@ static void open_outputs(const char *given, char *path) {
     if (claim.old_file >= 0)
         close(claim.old_file);
     if (users_error)
-        complain_of_folder(path, users_error);
+        complain_of_output(path, users_error);
     if (users_error || !path)
         tell_ancestors_journal();
 }
@@ -244,10 +288,17 @@ static bool journal_serves(int whom) {
 }
 
 pk_exit_plan pk_plan_exit(void) {
-    pk_exit_plan plan = {.earlier = outputs.earlier};
+    pk_exit_plan plan = {.earlier = outputs.earlier,
+                         .owned_name = outputs.owned_name,
+                         .header = {.has_older_core = has_older_core, .loaded_ns = core_loaded_ns}};
+    const pk_journal_file *users = &outputs.files[FOR_USER];
+    plan.was_replaced = users->path && !pk_journal_file_is_in_place(users);
+    if (users->extent_count)
+        plan.header.lost_children =
+            __atomic_load_n(lost_children_in(users->extents[0]), __ATOMIC_RELAXED);
     if (!outputs.user_gave_folder)
         plan.file = outputs.paths[FOR_USER];
-    else if (outputs.files[FOR_USER].path && !journal_serves(FOR_USER))
+    else if (users->path && !journal_serves(FOR_USER))
         plan.in_folder = outputs.paths[FOR_USER];
     if (outputs.command_needs_json || !journal_serves(FOR_COMMAND))
         plan.in_spool = outputs.paths[FOR_COMMAND];
@@ -258,7 +309,7 @@ void pk_outputs_forked(void) {
     pk_journal_forked();
     pk_owner_forked();
     pk_journal_file *users = &outputs.files[FOR_USER];
-    if (outputs.user_gave_folder && users->extent_count) {
+    if (users->extent_count) {
         if (ancestors_journal.start)
             munmap(ancestors_journal.start, ancestors_journal.size);
         ancestors_journal = users->extents[0];
@@ -268,6 +319,7 @@ void pk_outputs_forked(void) {
         pk_journal_file_forget(&outputs.files[i]);
         free(outputs.paths[i]);
     }
+    free(outputs.owned_name);
     papikit_result_free(outputs.earlier);
     if (outputs.chosen)
         memset(&outputs, 0, sizeof outputs);

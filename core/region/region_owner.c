@@ -24,6 +24,10 @@ void pk_owner_forked(void) {
     is_forked_child = true;
 }
 
+bool pk_is_forked_child(void) {
+    return is_forked_child;
+}
+
 static long own_rank(void) {
     long ranks, rank = pk_launcher_rank(&ranks);
     return ranks < 2 ? -1 : rank;
@@ -172,7 +176,9 @@ pk_claim pk_claim_output(const char *given, const char *path, bool contested) {
             return claim;
         free(claim.path);
     }
-    claim = (pk_claim){.path = pk_tagged_path(path, "pid", getpid()), .old_file = -1};
+    claim = (pk_claim){.path = pk_tagged_path(path, "pid", getpid()),
+                       .old_file = -1,
+                       .is_descendant = is_descendant};
     if (claim.path)
         try_claim(&claim);
     return claim;

@@ -272,6 +272,7 @@ static int32_t replace_setup(pk_region_setup setup) {
     }
     pk_forget_taken();
     pk_forget_region_bystanders();
+    pk_journal_losses();
     adopt_setup(setup);
     return PAPIKIT_OK;
 }

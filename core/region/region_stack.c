@@ -2,6 +2,7 @@
  * the regions inside it are differences of its readings. */
 #include "journal.h"
 #include "region_aside.h"
+#include "region_outputs.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -96,13 +97,17 @@ static int32_t push_frame(pk_recorder *recorder, const char *name) {
         return refuse_call(name, PK_LOST_NO_MEMORY, pk_out_of_memory());
     memset(frame_marks(recorder, recorder->depth), 0,
            2 * recorder->tree.width * sizeof(pk_reading));
-    recorder->frames[recorder->depth++] = (struct pk_frame){region, papikit_real_ns()};
+    recorder->frames[recorder->depth++].region = region;
     return PAPIKIT_OK;
+}
+
+static int64_t start_clock(pk_recorder *recorder) {
+    return recorder->frames[recorder->depth - 1].began_ns = papikit_real_ns();
 }
 
 static void journal_opening(pk_recorder *recorder, pk_aside aside) {
     pthread_mutex_lock(&recorder->lock);
-    pk_journal_region(&recorder->tree, innermost_region(recorder));
+    pk_journal_begun_call(&recorder->tree, innermost_region(recorder));
     pk_journal_parked_calls();
     pthread_mutex_unlock(&recorder->lock);
     pk_end_aside(aside);
@@ -129,6 +134,7 @@ static int32_t begin_outermost(const char *name) {
     }
     if (pk_journal_is_open())
         journal_opening(recorder, pk_begin_aside(NULL));
+    start_clock(recorder);
     status = start_counting(recorder);
     return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
 }
@@ -151,10 +157,12 @@ static int32_t begin_nested(pk_recorder *recorder, const char *name) {
     bool journals_after = pk_journal_is_open() && pk_correctable_bank(set);
     if (pk_journal_is_open() && !journals_after)
         journal_opening(recorder, (pk_aside){0});
+    if (!journals_after)
+        start_clock(recorder);
     if (set)
         status = mark_start(recorder, set);
     if (journals_after)
-        journal_opening(recorder, (pk_aside){set->bank, papikit_real_ns()});
+        journal_opening(recorder, (pk_aside){set->bank, start_clock(recorder)});
     return status;
 }
 
@@ -178,6 +186,16 @@ int32_t papikit_region_begin(const char *name) {
     return regions_are_off() ? PAPIKIT_OK : begin_region(name);
 }
 
+static void label_waited_call(pk_tally *call, size_t width) {
+    for (pk_tally *tally = call; tally < call + width; tally++) {
+        if (tally->origin.level || tally->origin.quality == PAPIKIT_QUALITY_NOT_COUNTED)
+            continue;
+        tally->origin.quality = PAPIKIT_QUALITY_ESTIMATED;
+        tally->origin.reason = "its task may have waited, and it then includes the work of other "
+                               "tasks: see \"Tasks\" in the guide";
+    }
+}
+
 /* Adds the call whose frame was just popped to its region, and to its parent's inner sums. */
 static bool add_call(pk_recorder *recorder, const pk_set *set, pk_region *region) {
     size_t width = recorder->tree.width;
@@ -191,6 +209,8 @@ static bool add_call(pk_recorder *recorder, const pk_set *set, pk_region *region
             tally->self = pk_minus(tally->total, inner[i]);
         }
     }
+    if (PK_UNLIKELY(recorder->call_waited))
+        label_waited_call(recorder->call, width);
     if (PK_UNLIKELY(!pk_region_add(&recorder->tree, region, recorder->call)))
         return false;
     if (!recorder->depth)
@@ -209,6 +229,12 @@ static pk_bank *bank_after_end(const pk_recorder *recorder) {
         return bank;
     const pk_thread *thread = recorder->set->thread;
     return bank == thread->meter && thread->meter_users > 1 ? bank : NULL;
+}
+
+static PK_COLD void journal_lost_processes(void) {
+    pk_lock(PK_LOCK_REGIONS);
+    pk_journal_losses();
+    pk_unlock(PK_LOCK_REGIONS);
 }
 
 /* Closes the innermost region. With a `cause`, its call is discarded. */
@@ -241,8 +267,11 @@ static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
     pk_end_aside((pk_aside){lost ? NULL : still_counting, now_ns});
 
     if (set && !recorder->depth) {
+        bool may_lose_processes = set->target.scope == PAPIKIT_SCOPE_PROCESS;
         pk_set_hand_back(set);
         recorder->set = NULL;
+        if (PK_UNLIKELY(may_lose_processes) && pk_journal_is_open())
+            journal_lost_processes();
     }
     return PK_UNLIKELY(lost) ? pk_regions_complain(pk_fail_lost()) : PAPIKIT_OK;
 }
@@ -295,6 +324,19 @@ int32_t papikit_region_end(const char *name) {
 
 int32_t papikit_region_pause(const char *name) {
     return regions_are_off() ? PAPIKIT_OK : end_region(name, false, PK_NOT_LOST);
+}
+
+int32_t pk_end_waited_call(const char *name) {
+    if (pk_leader())
+        return pk_relayed(pk_leader()->end_waited(name));
+    pk_recorder *recorder = pk_recorder_here();
+    /* A wider scope is meant to count other tasks. */
+    if (!recorder || !recorder->set || recorder->set->target.scope != PAPIKIT_SCOPE_THREAD)
+        return papikit_region_end(name);
+    recorder->call_waited = true;
+    int32_t status = papikit_region_end(name);
+    recorder->call_waited = false;
+    return status;
 }
 
 void pk_park_call(const char *name, int32_t switches_show) {
@@ -378,5 +420,6 @@ PK_AT_LOAD void register_region_handlers(void) {
     pk_register_hot_code((uintptr_t)papikit_region_begin);
     pk_register_hot_code((uintptr_t)begin_region);
     pk_register_hot_code((uintptr_t)pk_park_call);
+    pk_register_hot_code((uintptr_t)pk_end_waited_call);
     pk_register_hot_code((uintptr_t)pk_leave_out_since_reading);
 }

@@ -25,7 +25,8 @@ typedef struct pk_recorder {
     unsigned version;
     struct pk_recorder *previous, *next;
     papikit_set handle;
-    pk_set *set; /* while it runs */
+    pk_set *set;      /* while it runs */
+    bool call_waited; /* of the call that is being ended */
     size_t depth;
     struct pk_frame {
         pk_region *region;
@@ -77,6 +78,9 @@ PK_INTERNAL const pk_tree *pk_stray_losses(void);
 /* Pause and begin again a call whose task waits. With `switches_show`, its clocks are estimates. */
 PK_INTERNAL void pk_park_call(const char *name, int32_t switches_show);
 PK_INTERNAL void pk_resume_call(const char *name);
+
+/* Ends a call during which other tasks may have run unseen, so that its counts are estimates. */
+PK_INTERNAL int32_t pk_end_waited_call(const char *name);
 
 /* ---- region_result.c ---- */
 

@@ -1,6 +1,7 @@
 /* Keeps apart the regions of tasks that take turns on a thread. Where a runtime reports each
  * switch, a task's regions are parked while it waits. Where it cannot, calls that overlap are
- * discarded. Both use only calls that are forwarded to the leader. */
+ * discarded, and a lone one that waits is an estimate. Both use only calls that are forwarded to
+ * the leader. */
 #include "regions.h"
 
 #include <stdlib.h>
@@ -214,7 +215,8 @@ int32_t papikit_task_region_end(const char *name, uint64_t task, uint64_t turn) 
         mark_overlaps(task, depth - 1);
     if (PK_UNLIKELY(call->overlapped))
         return discard_overlapped(name, depth);
-    int32_t status = papikit_region_end(name);
+    bool waited = call->task && call->turn != turn;
+    int32_t status = PK_UNLIKELY(waited) ? pk_end_waited_call(name) : papikit_region_end(name);
     forget_owners(PK_UNLIKELY(status) ? papikit_region_depth() : depth - 1, depth);
     return status;
 }

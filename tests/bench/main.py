@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from bench import memory, simulator
-from support import ROOT, c_program, machines, run
+from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
 TARGETS = {
@@ -19,6 +19,7 @@ TARGETS = {
     "ocaml": {"read": 1.1, "scope": 1.15},
     "haskell": {"read": 1.1, "scope": 1.15},
 }
+JOURNAL_TARGETS = {"c": 1.25, "python": 1.6}
 
 
 def show(name, ours, theirs, unit, figure, target=None, target_unit="x"):
@@ -31,12 +32,25 @@ def show(name, ours, theirs, unit, figure, target=None, target_unit="x"):
     )
 
 
-def library_costs(language, events):
+def timings(language, events, env=None):
     raw = c_program("tests/bench/raw_papi.c", "-shared", "-fPIC", "-lpapi")
     command = importlib.import_module(f"bench.{language}").command()
-    for line in run(*command, events, raw).stdout.splitlines():
+    for line in run(*command, events, raw, env=env).stdout.splitlines():
         name, *figures = line.split("\t")
-        ours, theirs = map(float, figures)
+        yield name, *map(float, figures)
+
+
+def journal_costs(language, events):
+    """The journal is in the build's folder, since a temporary one may be in memory."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        for name, ours, theirs in timings(language, events, {"PAPIKIT_OUTPUT": f"{folder}/"}):
+            if name.endswith("region"):
+                target = JOURNAL_TARGETS[language] if name == "nested region" else None
+                show(f"{language}: {name}, journal on", ours, theirs, "ns", ours / theirs, target)
+
+
+def library_costs(language, events):
+    for name, ours, theirs in timings(language, events):
         if name == "import":
             extra = (ours - theirs) / 1e6
             show("python: import and count", ours / 1e6, theirs / 1e6, "ms", extra, 10, " ms")
@@ -122,6 +136,8 @@ def main():
         print("Two software events, beside raw libpapi in C")
         for language in TARGETS:
             library_costs(language, "TASK_CLOCK,PAGE_FAULTS")
+        for language in JOURNAL_TARGETS:
+            journal_costs(language, "TASK_CLOCK,PAGE_FAULTS")
     if machines.libpapi_counts() and machines.has_pmu():
         print("Two hardware events, beside raw libpapi in C")
         library_costs("c", "TOT_INS,TOT_CYC")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, run
+from support import ROOT, machines, run
 from support.journals import (
     ROUTES,
     calls_in,
@@ -79,6 +79,24 @@ def test_a_call_that_waits_with_its_task_is_a_gap(ending):
     assert (calls_in(result), gaps_in(result)) == ({"a": 1, "a/b": 1}, [])
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_an_estimate_stays_one_after_a_death(route):
+    regions = regions_in(record(route, "calls a 2 waited-call a calls b 1 sigkill"))
+    waited, plain = faults_of(regions["a"]), faults_of(regions["b"])
+    assert (waited["quality"], plain["quality"]) == ("estimated", "exact")
+    assert ("may have waited" in waited["reason"], 30 <= waited["value"] <= 33) == (True, True)
+
+
+def test_calls_whose_counters_were_lost_stay_a_gap_after_a_death():
+    if not machines.perf_counts("page-faults:u"):
+        pytest.skip("only counters that have descriptors can be lost")
+    steps = "calls a 2 begin a closefrom end a sigkill"
+    result = collect("folder", journaled(), *steps.split(), env={"PAPIKIT_SOURCES": "perf"})
+    assert (calls_in(result), gaps_in(result)) == ({"a": 2}, [("call", "a", 1)])
+    assert "counters failed" in result["gaps"][0]["reason"]
+    assert faults_of(regions_in(result)["a"])["quality"] == "estimated"
+
+
 def test_calipers_survive_a_death_and_a_running_one_is_a_gap():
     passes = "start-caliper first stop-caliper " * 2
     result = record("stat", f"{passes} start-caliper second sigkill")
@@ -99,6 +117,7 @@ def test_a_reset_leaves_a_running_caliper_running():
         "calls gone 3 threads 70 discard d begin b calls gone 2 reset calls c 1 end b threads 1",
         "calls gone 3 threads 2 configure TASK_CLOCK,MINOR_FAULTS calls a 1",
         "begin outer many 4100 end outer calls refused 2",
+        "calls a 2 waited-call a calls a 1 waited-call b",
     ],
 )
 def test_a_dead_programs_journal_reads_as_its_own_last_result(steps, load):
@@ -216,6 +235,17 @@ def test_a_descendant_never_replaces_the_file():
     assert calls_in_each_file() == [{"child": 2}] * 2
 
 
+@pytest.mark.parametrize("ending", ["exit", "sigkill"])
+@pytest.mark.parametrize("before", ["", "calls parent 1"])
+def test_the_file_says_that_it_lacks_a_workers_calls(before, ending):
+    Path("out.pid1.json").write_text("from an earlier run")
+    os.utime("out.pid1.json", (0, 0))
+    result = record("file", f"{before} fork calls job 3 _exit parent calls parent 1 {ending}")
+    assert (gaps_in(result), result["complete"]) == ([("process", "", 1)], False)
+    Path("out.pid1.json").unlink()
+    assert calls_in_each_file() == [{"job": 3}]
+
+
 def test_a_descendant_that_outlives_the_owner_does_not_replace_the_file():
     os.mkfifo("go")
     orphan = f"(read line <go; {journaled()} calls child 2) &"
@@ -273,12 +303,12 @@ def test_a_clean_exit_mends_a_journal_that_could_not_grow():
     assert (len(calls_in(result)), gaps_in(result)) == (1001, [])
 
 
-@pytest.mark.parametrize("route", ["stat", "papiex", "folder"])
+@pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("cut_off", ["setuid", "clearenv"])
 def test_a_child_that_is_cut_off_is_a_gap(route, cut_off):
     if cut_off == "setuid" and not can_become_nobody():
         pytest.skip("setpriv cannot become another user")
-    result = record(route, f"calls a 1 fork {cut_off} calls b 1 exit parent")
+    result = record(route, f"calls a 1 fork {cut_off} calls b 1 _exit parent")
     assert (calls_in(result), gaps_in(result)) == ({"a": 1}, [("process", "", 1)])
     assert faults_of(regions_in(result)["a"])["quality"] == "estimated"
 

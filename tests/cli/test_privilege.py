@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import machines, run
+from support.journals import collect, gaps_in, journaled
 from support.results import count
 
 FAULTS = ("-e", "PAGE_FAULTS")
@@ -67,6 +68,15 @@ def test_a_set_id_child_is_a_gap(stat, subject, user, mode, before):
     assert_lost(done.result, 1)
     assert before <= count(done.result) <= before + STARTUP
     assert "`privileged`" in done.stderr
+
+
+@pytest.mark.parametrize("route", ["file", "folder"])
+@pytest.mark.parametrize("ending", ["exit", "sigkill"])
+def test_a_set_id_child_in_a_region_stays_a_gap_in_the_journal(subject, route, ending):
+    launch = ["shell", f"{install_set_id(subject)} touch 5000"]
+    result = collect(route, journaled(), "whole-process", "begin", "a", *launch, "end", "a", ending)
+    assert (gaps_in(result), result["complete"]) == ([("process", "", 1)], False)
+    assert [quality(result), quality(result["regions"][0])] == ["estimated"] * 2
 
 
 @EVERYONE

@@ -7,6 +7,7 @@ import pytest
 
 from conformance import driver
 from support import ROOT, cores, run
+from support.journals import journaled
 
 
 def check(language, text, folder):
@@ -61,6 +62,20 @@ def test_a_file_from_any_language_loads_in_every_other(tmp_path):
         lines += [f"load r {{tmp}}/{writer}-{kind}.json", f"value r '' {event} => ok {value} ..."]
     for reader in driver.LANGUAGES:
         check(reader, "\n".join(lines), tmp_path)
+
+
+@pytest.mark.parametrize("language", driver.LANGUAGES)
+def test_a_folder_of_journals_loads(language, tmp_path):
+    for steps in ("calls work 2", "calls work 3 begin late sigkill"):
+        env = {"PAPIKIT_OUTPUT": f"{tmp_path}/out/", "PAPIKIT_EVENTS": "PAGE_FAULTS"}
+        run(journaled(), *steps.split(), env=env, check=False)
+    script = """
+        load r {tmp}/out
+        calls r work => ok 5 0
+        value r work PAGE_FAULTS => ok 50..56 ...
+        complete r => ok 0 call regions 1
+    """
+    check(language, script, tmp_path)
 
 
 SABOTEUR = """

@@ -194,5 +194,7 @@ TEST(a_call_that_never_waits_nests_in_another_tasks) {
     papikit_result *result = take_regions();
     GAPS(result, 0);
     FAULTS(result_value(region_named(region_named(result, "parent"), "child"), 0).count, 100);
+    LACKING(region_named(result, "parent"));
+    EXACT(region_named(region_named(result, "parent"), "child"));
     papikit_result_free(result);
 }

@@ -3,6 +3,8 @@
 #include "../../core/cli/simulation.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void require(bool condition) {
     if (!condition)
@@ -65,6 +67,23 @@ static void result_file(char *text, size_t size) {
     papikit_result_free(result);
 }
 
+/* The build accepts any checksum, as a writer that means harm could forge them. */
+static void journal(char *text, size_t size) {
+    int file = memfd_create("journal", 0);
+    require(write(file, text, size) == (ssize_t)size);
+    char *path = text_of("/proc/self/fd/%d", file);
+    papikit_result *result, *merged;
+    if (papikit_result_load(path, &result) == PAPIKIT_OK) {
+        check_reloads(result);
+        papikit_result_merge((const papikit_result *[]){result, result}, 2, PAPIKIT_MERGE_SUM,
+                             &merged);
+        papikit_result_free(merged);
+        papikit_result_free(result);
+    }
+    free(path);
+    close(file);
+}
+
 /* Valgrind's log, a zero byte, and the table of counts, both of which a program can write to. */
 static void simulation(char *text, size_t size) {
     enum { RECORDS = 8, TABLE_BYTES = sizeof(sim_table) + RECORDS * sizeof(sim_thread) };
@@ -93,6 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } targets[] = {{"events", event_list},
                    {"simulation", simulation},
                    {"arguments", arguments},
+                   {"journal", journal},
                    {"results", result_file}};
     const char *chosen = getenv("FUZZ_TARGET");
     char *text = memcpy(allocated(calloc(size + 1, 1)), data, size);

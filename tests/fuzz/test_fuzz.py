@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support import LONG_STRESS, ROOT, c_program, cores, run
+from support.journals import journaled
 from support.results import rank_of_job
 
 SEEDS = {
@@ -20,22 +21,36 @@ SEEDS = {
         json.dumps(rank_of_job(1, 4, threads=2)),
     ],
 }
+JOURNALED_STEPS = [
+    "calls a 2 begin b calls c 1 discard d waited-call e threads 1",
+    f"begin {'x' * 2000} end x resume begin parked suspend",
+    "calls before 1 exec {} calls after 1",
+]
+
+
+def plant_seeds(target, corpus):
+    for number, seed in enumerate(SEEDS.get(target, [])):
+        (corpus / str(number)).write_text(seed)
+    for number, steps in enumerate(JOURNALED_STEPS if target == "journal" else []):
+        seed = corpus / str(number)
+        env = {"PAPIKIT_OUTPUT": seed, "PAPIKIT_EVENTS": "PAGE_FAULTS,TASK_CLOCK"}
+        run(journaled(), *steps.format(journaled()).split(), "_exit", env=env)
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("target", SEEDS)
+@pytest.mark.parametrize("target", [*SEEDS, "journal"])
 def test_fuzz(target, tmp_path):
     fuzzer = c_program(
         "tests/fuzz/parsers.c",
         *("-O0", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
         *(ROOT / "core" / name for name in ["papikit.c", "cli/arguments.c", "cli/support.c"]),
         *("-DPK_INTERNAL=", *sorted(ROOT.glob("core/cli/simulation_*.c"))),
+        "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION",
         *cores.LIBRARIES,
         compiler="clang",
     )
     (tmp_path / "corpus").mkdir()
-    for number, seed in enumerate(SEEDS[target]):
-        (tmp_path / f"corpus/{number}").write_text(seed)
+    plant_seeds(target, tmp_path / "corpus")
     limits = ["-max_total_time=120"] if LONG_STRESS else ["-seed=1", "-max_total_time=3"]
     env = {"FUZZ_TARGET": target, "LSAN_OPTIONS": cores.SANITIZER_ENV["LSAN_OPTIONS"]}
     done = run(

@@ -30,6 +30,16 @@ let one_name_is_discarded () =
   mentions "another task" (String.concat "\n" (Papi.Report.notes report));
   calls_are (1, 0) (found report [])
 
+let a_lone_call_is_an_estimate () =
+  let report = run_all @@ function
+    | 200 -> bare "lone" 200
+    | pages -> touch pages; Lwt.return_unit
+  in
+  calls_are (1, 0) (found report [ "lone" ]);
+  about "with the others" 1200 (faults_in (found report [ "lone" ]));
+  let quality path = (List.hd (Papi.Report.values (found report path))).quality in
+  holds "labelled" (quality [ "lone" ] = `Estimated && quality [] = `Exact)
+
 let in_steps name body =
   let call = Papi.Region_call.start name in
   let step f x = Papi.Region_call.step call (fun () -> f x) in
@@ -85,6 +95,7 @@ let () =
   Alcotest.run "Lwt" [
     ("regions", [
         case "bare calls of one name are discarded" one_name_is_discarded;
+        case "a lone bare call is an estimate" a_lone_call_is_an_estimate;
         case "steps count their own task" steps_count_their_own;
         case "a woken task is left out" a_woken_task_is_left_out;
         case "an unfinished call is a gap" an_unfinished_call_is_a_gap;

@@ -247,6 +247,27 @@ def test_tasks_that_interleave_are_discarded_though_they_end_in_order():
         assert [(r.calls, r.discarded) for r in (slow, slow.regions["quick"])] == [calls] * 2
 
 
+def test_a_lone_block_that_waits_is_an_estimate(touch):
+    async def undecorated():
+        with region("waits"):
+            await asyncio.sleep(0)
+        with region("runs"):
+            touch(100)
+
+    async def bystander():
+        touch(1000)
+
+    async def main():
+        await asyncio.gather(undecorated(), bystander())
+
+    with region("loop"):
+        asyncio.run(main())
+    (loop,) = regions().to_dict()["regions"]
+    waits, runs, whole = (part["totals"]["PAGE_FAULTS"] for part in [*loop["regions"], loop])
+    assert (waits["quality"], round(waits["value"], -2)) == ("estimated", 1000)
+    assert (runs["quality"], whole["quality"]) == ("exact", "exact")
+
+
 def test_joblib_takes_every_kind_of_decorated_function(program):
     done = program(f"""
         import asyncio, pickle

@@ -76,7 +76,7 @@ save(io::IO, report::Report; format::Symbol = :json) = print(io, formatted(repor
     load(io) -> Papikit.Result
 
 Read a JSON result that any of papikit's languages saved. A folder gives the merged ranks of the
-job in it.
+job in it, or the merged journals of its processes.
 """
 function load(path::AbstractString)
     place = result_place()

@@ -12,7 +12,7 @@ outermost region ends. Prefer [`@region`](@ref), which cannot leave one open.
 """
 function region_begin(name::RegionName)
     pin, outside = current_pin(), region_depth()
-    outside > length(pin.depths) && watch_for_wait!(pin)
+    (task_number(pin) != 0 || outside > length(pin.depths)) && watch_for_wait!(pin)
     @papikit papikit_task_region_begin(
         name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
     depth = region_depth()

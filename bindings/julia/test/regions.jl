@@ -53,6 +53,18 @@ end
     @test any(contains("discarded"), result.notes)
 end
 
+@testset "a lone region that waits is an estimate" begin
+    @region "all" wait(@async begin
+        @region "runs" nothing
+        @region "waits" yield()
+    end)
+    wait(@async @region "outermost" yield())
+    result = regions(reset = true).regions
+    parts = (result["all"], result["all"].regions["runs"], result["all"].regions["waits"])
+    @test [value(part, PAGE_FAULTS).quality for part in parts] == [:exact, :exact, :estimated]
+    @test value(result["outermost"], PAGE_FAULTS).quality == :estimated
+end
+
 @testset "regions of tasks that end in order" begin
     function calls_with(inner_waits)
         @sync for (name, waits) in (("slow", 5), ("quick", inner_waits))

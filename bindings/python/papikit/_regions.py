@@ -33,6 +33,18 @@ class Region(Opaque, _native.Region):
         return f"papikit.region({self._name!r})"
 
 
+# Making a Region for each `with` would cost more than the journal does.
+_recent: dict[str, Region] = {}
+_MOST_RECENT = 256
+
+
+def _remember(name: str) -> Region:
+    if len(_recent) >= _MOST_RECENT:
+        _recent.clear()
+    made = _recent[name] = Region(name)
+    return made
+
+
 if TYPE_CHECKING:
 
     @overload
@@ -53,6 +65,8 @@ def region(name: Any, /) -> Any:
     asynchronous generator, the decorator counts only the steps in which that one runs. A failure to
     count is never raised: it is in the result's `notes`.
     """
+    if type(name) is str:
+        return _recent.get(name) or _remember(name)
     if callable(name):
         return Region(getattr(name, "__qualname__", type(name).__qualname__))(name)
     return Region(name)

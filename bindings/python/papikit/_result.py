@@ -354,7 +354,7 @@ def stored(snapshot: Snapshot) -> Result:
 
 
 def load(path: Path) -> Result:
-    """Read a result that any language saved. Given a directory, merge the ranks of its job."""
+    """Read a result that any language saved. Given a directory, merge its ranks or journals."""
     return stored(Snapshot(_native.result_load(path)))
 
 

@@ -64,6 +64,13 @@ static void suspend(void) {
     papikit_task_suspend(task);
 }
 
+static void waited_call(void) {
+    const char *name = next_word();
+    papikit_task_region_begin(name, 1, 0);
+    touch_pages(10);
+    papikit_task_region_end(name, 1, 1);
+}
+
 static void *one_call(void *unused) {
     pass("request", 10);
     return unused;
@@ -80,6 +87,11 @@ static void reset(void) {
 
 static void configure(void) {
     OK(papikit_regions_configure(next_word(), NULL));
+}
+
+static void count_whole_process(void) {
+    papikit_options options = {.size = sizeof options, .scope = PAPIKIT_SCOPE_PROCESS};
+    OK(papikit_regions_configure("PAGE_FAULTS", &options));
 }
 
 static void save(void) {
@@ -172,7 +184,8 @@ static void fault_plainly(void) {
 
 /* Writes PAPIKIT_OUTPUT back before every begin and end, and prints what a set around them read. */
 static void record_between_write_backs(void) {
-    int file = open(getenv("PAPIKIT_OUTPUT"), O_RDONLY), rounds = next_number();
+    const char *journal = getenv("PAPIKIT_OUTPUT");
+    int file = journal ? open(journal, O_RDONLY) : -1, rounds = next_number();
     papikit_set around = open_set("PAGE_FAULTS");
     OK(papikit_set_start(around));
     for (int round = 0; round < rounds; round++) {
@@ -204,9 +217,11 @@ static const struct step {
     {"discard", discard},
     {"resume", resume},
     {"suspend", suspend},
+    {"waited-call", waited_call},
     {"threads", threads},
     {"reset", reset},
     {"configure", configure},
+    {"whole-process", count_whole_process},
     {"save", save},
     {"fork", fork_child},
     {"exec", run_program},

@@ -1,9 +1,19 @@
-/* A threaded MPI program whose last rank is the slowest, or dies. */
+/* A threaded MPI program whose last rank is the slowest, or dies, or whose ranks all hang. */
 #include "workload.h"
 
 #include <mpi.h>
 #include <papikit.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static void hang(void) {
+    papikit_region_begin("hang");
+    puts("hanging");
+    fflush(stdout);
+    for (;;)
+        pause();
+}
 
 int main(int argc, char **argv) {
     int provided, rank, size;
@@ -14,6 +24,8 @@ int main(int argc, char **argv) {
     papikit_region_begin("work");
     usleep(rank == size - 1 ? 400000 : 10000);
     papikit_region_end("work");
+    if (argc > 1 && strcmp(argv[1], "hang") == 0)
+        hang();
     if (argc > 1 && rank == size - 1)
         raise(SIGKILL);
     MPI_Barrier(MPI_COMM_WORLD);

@@ -189,8 +189,8 @@ import System.PAPI.Types
 
 -- $regions
 -- Regions are fit to leave in a program: their memory grows with the number of names, not of
--- calls. @PAPIKIT_REGIONS=off@ turns them off, @PAPIKIT_OUTPUT=FILE@ saves them at exit, and
--- @papikit stat@ shows them in its report.
+-- calls. @PAPIKIT_REGIONS=off@ turns them off, @PAPIKIT_OUTPUT@ names a file or a folder that
+-- keeps them however the program ends, and @papikit stat@ shows them in its report.
 
 -- $threads
 -- A measurement counts the Haskell thread that runs it, with the foreign calls that this makes and

@@ -242,7 +242,7 @@ saveResult format path result =
   withResult result $ \p -> withPath path (check . C.resultSave p (enumCode format))
 
 -- | Reads the JSON that any language or the @papikit@ command saved. Given a directory, it merges
--- the ranks of the job in it.
+-- the ranks of the job in it, or the journals of its processes.
 loadResult :: FilePath -> IO Result
 loadResult path = withPath path (receiveResult . C.resultLoad)
 
