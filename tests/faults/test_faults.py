@@ -29,6 +29,11 @@ def test_each_allocation_fails_in_turn(tmp_path):
     assert [int(count) > 30 for count in done.stdout.split()] == [True] * 4
 
 
+def test_a_journal_with_no_memory_keeps_each_call_or_is_incomplete(tmp_path):
+    done = run_with_failing_allocations("journal.c", cwd=tmp_path)
+    assert [int(count) > 20 for count in done.stdout.split()] == [True] * 2
+
+
 def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
     private = ["unshare", "--map-root-user", "--mount"]
     mount = f"mount -t tmpfs -o size=64k none {tmp_path}"
