@@ -17,6 +17,9 @@
 
 %returns_struct(papikit_hotspot)
 
+%returns_struct(papikit_function)
+%plain_number(quality)
+
 %returns_struct(papikit_gap)
 
 %returns_struct(papikit_setting)

@@ -279,6 +279,24 @@ module Report : sig
   val hotspots : t -> hotspot list
   (** [hotspots r] is what {!Papi.hotspots} found, hottest first. *)
 
+  (** A function of a profile, whether that was sampled, simulated or traced. *)
+  module Function : sig
+    type t = private {
+      name : string;  (** Or ["?"], where no symbol covers the code. *)
+      module_ : string;  (** The executable or library that holds it. *)
+      file : string;  (** Its source, or [""] if unknown. *)
+      line : int option;
+      calls : int option;  (** Known only where calls are traced. *)
+      self_count : int64;  (** Without its callees. *)
+      count : int64;  (** With its callees, counting recursion once. *)
+      event : string;
+      quality : Value.quality;  (** Of [self_count]. *)
+    }
+  end
+
+  val functions : t -> Function.t list
+  (** [functions r] is the functions of [r]'s profile, hottest first. *)
+
   val notes : t -> string list
   (** [notes r] is a line on each thing that is missing or went wrong. *)
 

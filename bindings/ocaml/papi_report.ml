@@ -27,6 +27,20 @@ type metric = { key : string; figure : float; units : string; beside : string }
 type hotspot = { symbol : string; file : string; hits : int; share : float }
 type style = [ `Text | `Json | `Csv | `Html | `Html_table ]
 
+module Function = struct
+  type t = {
+    name : string;
+    module_ : string;
+    file : string;
+    line : int option;
+    calls : int option;
+    self_count : int64;
+    count : int64;
+    event : string;
+    quality : Papi_value.quality;
+  }
+end
+
 module Gap = struct
   type t = {
     what : string;
@@ -42,6 +56,7 @@ external find : string -> t -> string -> int = "papikit_ml_report_find"
 external value_at : t -> int -> C.Value.t = "papikit_ml_report_value"
 external metric_at : t -> int -> C.Metric.t = "papikit_ml_report_metric"
 external hotspot_at : t -> int -> C.Hotspot.t = "papikit_ml_report_hotspot"
+external function_at : t -> int -> C.Function.t = "papikit_ml_report_function"
 external gap_at : t -> int -> C.Gap.t = "papikit_ml_report_gap"
 external setting_at : t -> int -> C.Setting.t = "papikit_ml_report_environment"
 external region_at : t -> int -> t = "papikit_ml_report_region"
@@ -58,9 +73,10 @@ external is_colored : int -> bool = "papikit_ml_is_colored"
 external statistics_at : t -> int -> C.Statistics.t
   = "papikit_ml_report_statistics"
 
+let number n = if n < 0L then None else Some (Int64.to_int n)
+
 let info report =
   let c = describe report in
-  let number n = if n < 0L then None else Some (Int64.to_int n) in
   {
     name = c.name;
     scope = Papi_options.scope_of_int c.scope;
@@ -92,6 +108,21 @@ let hotspots report =
   let c = hotspot_at report index in
   let hits = Int64.to_int c.samples in
   { symbol = c.function_; file = c.module_; hits; share = c.share }
+
+let functions report =
+  List.init (describe report).functions @@ fun index ->
+  let c = function_at report index in
+  {
+    Function.name = c.name;
+    module_ = c.module_;
+    file = c.file;
+    line = number c.line;
+    calls = number c.calls;
+    self_count = c.self_count;
+    count = c.count;
+    event = c.event;
+    quality = C.Quality.of_int c.quality;
+  }
 
 let complete report = (describe report).complete <> 0L
 

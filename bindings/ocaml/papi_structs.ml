@@ -96,6 +96,7 @@ module Format = struct
     | `Html_table -> 4
     | `Markdown -> 5
     | `Terse -> 6
+    | `Folded -> 7
 
   let of_int = function
     | 0 -> `Text
@@ -105,6 +106,7 @@ module Format = struct
     | 4 -> `Html_table
     | 5 -> `Markdown
     | 6 -> `Terse
+    | 7 -> `Folded
     | number -> unknown "papikit_format" number
 end
 
@@ -209,6 +211,7 @@ module Result_info = struct
     gaps : int;
     environment : int;
     complete : int64;
+    functions : int;
   }
 end
 
@@ -238,6 +241,20 @@ module Hotspot = struct
     module_ : string;
     samples : int64;
     share : float;
+  }
+end
+
+module Function = struct
+  type t = {
+    quality : int;
+    line : int64;
+    calls : int64;
+    self_count : int64;
+    count : int64;
+    name : string;
+    module_ : string;
+    file : string;
+    event : string;
   }
 end
 

@@ -33,7 +33,7 @@ static papikit_result_info describe(const papikit_result *result) {
 value papikit_ml_own_result(papikit_result *result) {
     /* Roughly its bytes, so that the collector frees large results sooner. */
     papikit_result_info info = describe(result);
-    uint64_t parts = (1 + info.regions) * (1 + info.threads) + info.hotspots;
+    uint64_t parts = (1 + info.regions) * (1 + info.threads) + info.functions / 8 + info.hotspots;
     uint64_t weight = 4096 * parts + (info.runs > 0 ? 8 * info.values * (uint64_t)info.runs : 0);
     value owner = caml_alloc_custom_mem(&owner_operations, sizeof(papikit_result *), weight);
     *owned_by(owner) = result;
@@ -62,6 +62,7 @@ ITEM_STUB(value, value)
 ITEM_STUB(statistics, statistics)
 ITEM_STUB(metric, metric)
 ITEM_STUB(hotspot, hotspot)
+ITEM_STUB(function, function)
 ITEM_STUB(gap, gap)
 ITEM_STUB(environment, setting)
 

@@ -37,7 +37,7 @@ static inline value record_of_value(const papikit_value *from) {
 static inline value record_of_result_info(const papikit_result_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(19);
+    record = caml_alloc_tuple(20);
     Store_field(record, 0, Val_long(from->scope));
     Store_field(record, 1, caml_copy_string(from->name));
     Store_field(record, 2, caml_copy_int64(from->elapsed_ns));
@@ -57,6 +57,7 @@ static inline value record_of_result_info(const papikit_result_info *from) {
     Store_field(record, 16, Val_long(from->gaps));
     Store_field(record, 17, Val_long(from->environment));
     Store_field(record, 18, caml_copy_int64(from->complete));
+    Store_field(record, 19, Val_long(from->functions));
     CAMLreturn(record);
 }
 
@@ -92,6 +93,22 @@ static inline value record_of_hotspot(const papikit_hotspot *from) {
     Store_field(record, 1, caml_copy_string(from->module));
     Store_field(record, 2, caml_copy_int64(from->samples));
     Store_field(record, 3, caml_copy_double(from->share));
+    CAMLreturn(record);
+}
+
+static inline value record_of_function(const papikit_function *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(9);
+    Store_field(record, 0, Val_long(from->quality));
+    Store_field(record, 1, caml_copy_int64(from->line));
+    Store_field(record, 2, caml_copy_int64(from->calls));
+    Store_field(record, 3, caml_copy_int64(from->self_count));
+    Store_field(record, 4, caml_copy_int64(from->count));
+    Store_field(record, 5, caml_copy_string(from->name));
+    Store_field(record, 6, caml_copy_string(from->module));
+    Store_field(record, 7, caml_copy_string(from->file));
+    Store_field(record, 8, caml_copy_string(from->event));
     CAMLreturn(record);
 }
 

@@ -11,6 +11,7 @@
     papikit_statistics: (const uint32_t[]){56, 0}, \
     papikit_metric: (const uint32_t[]){320, 0}, \
     papikit_hotspot: (const uint32_t[]){40, 0}, \
+    papikit_function: (const uint32_t[]){0}, \
     papikit_gap: (const uint32_t[]){0}, \
     papikit_setting: (const uint32_t[]){0}, \
     papikit_row: (const uint32_t[]){0}, \

@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { ALL = 256, JSON, CSV, HTML, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE, WITHOUT_GC };
+enum { ALL = 256, JSON, CSV, HTML, FOLDED, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE, WITHOUT_GC };
 
 #define END_OF_FLAGS                                                                               \
     {"help", no_argument, NULL, 'h'}, {                                                            \
@@ -59,8 +59,10 @@ int report_command(int count, char **words) {
     static const struct option flags[] = {{"json", required_argument, NULL, JSON},
                                           {"csv", required_argument, NULL, CSV},
                                           {"html", required_argument, NULL, HTML},
+                                          {"folded", required_argument, NULL, FOLDED},
                                           END_OF_FLAGS};
-    static const int32_t formats[] = {PAPIKIT_FORMAT_JSON, PAPIKIT_FORMAT_CSV, PAPIKIT_FORMAT_HTML};
+    static const int32_t formats[] = {PAPIKIT_FORMAT_JSON, PAPIKIT_FORMAT_CSV, PAPIKIT_FORMAT_HTML,
+                                      PAPIKIT_FORMAT_FOLDED};
     const char *outputs[COUNT(formats)] = {0};
     bool shown = true;
     for (int flag; (flag = next_flag(count, words, flags, 1, 1)); shown = false)

@@ -53,8 +53,10 @@ static const struct {
              "Native events are shown with --all or a PATTERN.\n"},
     {"doctor", "usage: papikit doctor [--json]\n\n"
                "Explains what this machine can count, and the least change that gives more.\n"},
-    {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n\n"
+    {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
+               "                                  [--folded OUT]\n\n"
                "Shows a saved result, or writes it to OUT; - is standard output.\n"
+               "--folded writes a profile's stacks, for speedscope and flamegraph.pl.\n"
                "Given a folder, it merges the ranks of the job in it.\n"},
     {"compare",
      "usage: papikit compare OLD NEW [FLAG...]\n\n"
@@ -63,6 +65,7 @@ static const struct {
      "  --confidence LEVEL      of the intervals; 0.95 by default\n"
      "  --format FORMAT         text, json or markdown; also --json and --markdown\n"
      "  --html OUT              also write a page\n\n"
+     "If both results have functions, it lists those that changed most.\n"
      "Exits 2 for bad input, and for values that are missing or differ in source,\n"
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"
      "jobs of different sizes. A change that the samples cannot settle is reported\n"

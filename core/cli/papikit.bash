@@ -48,8 +48,8 @@ _papikit() {
     stat) _papikit_run_flags "$current" "$previous" 2 ;;
     list) flags='--all --json' ;;
     doctor) flags='--json' ;;
-    report) flags='--html --json --csv' ;;
-    compare) flags='--fail-over --confidence --format --json --markdown --html' ;;
+    report) flags='--html --json --csv --folded' ;;
+    compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;
     esac
     if [[ -n ${flags:-} && $current == -* ]]; then _papikit_offer -W "$flags --help" -- "$current"; fi
 }

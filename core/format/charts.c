@@ -219,5 +219,6 @@ void pk_write_charts(pk_text *out, const pk_node *node) {
     draw_regions(out, node);
     draw_members(out, node, facts->ranks, "Ranks");
     draw_members(out, node, facts->threads, "Threads");
-    draw_hotspots(out, facts->hotspots);
+    if (!pk_has_profile(node))
+        draw_hotspots(out, facts->hotspots);
 }

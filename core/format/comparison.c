@@ -1,13 +1,12 @@
-/* A comparison as text, Markdown, HTML or JSON. */
-#include "../result/compare.h"
-#include "json.h"
+/* A comparison for people: as text, Markdown or a page. */
+#include "format.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* ---- For people ---- */
+enum { FUNCTIONS_LISTED = 10, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
 
 static void side_cell(pk_table *table, const char *event, int64_t exact, double mean) {
     if (exact != PK_ABSENT)
@@ -16,27 +15,19 @@ static void side_cell(pk_table *table, const char *event, int64_t exact, double 
         pk_cell(table, "%s", isnan(mean) ? "" : pk_mean_amount(event, mean).text);
 }
 
-static pk_digits signed_percent(double percent) {
-    pk_digits digits = {""};
-    if (!isnan(percent))
-        snprintf(digits.text, sizeof digits.text, "%s%.40s%%", percent >= 0.005 ? "+" : "",
-                 pk_fixed(percent, 2).text);
-    return digits;
-}
-
 static void add_change_row(pk_table *table, const pk_change *row) {
     const papikit_change *change = &row->figures;
     pk_cell(table, "%s", change->region);
     pk_cell(table, "%s", change->event);
     side_cell(table, change->event, row->exact_before, change->before);
     side_cell(table, change->event, row->exact_after, change->after);
-    pk_cell(table, "%s", signed_percent(change->percent).text);
-    pk_cell(table, "%s%s%s", signed_percent(change->low).text, isnan(change->low) ? "" : " to ",
-            signed_percent(change->high).text);
-    pk_cell(table, "%s", signed_percent(change->shift).text);
+    pk_cell(table, "%s", pk_signed_percent(change->percent).text);
+    pk_cell(table, "%s%s%s", pk_signed_percent(change->low).text, isnan(change->low) ? "" : " to ",
+            pk_signed_percent(change->high).text);
+    pk_cell(table, "%s", pk_signed_percent(change->shift).text);
     side_cell(table, change->event, PK_ABSENT, change->gc_before);
     side_cell(table, change->event, PK_ABSENT, change->gc_after);
-    pk_cell(table, "%s", signed_percent(change->limit).text);
+    pk_cell(table, "%s", pk_signed_percent(change->limit).text);
     pk_cell(table, "%s%s", change->failed ? "FAIL: " : "", change->statement);
 }
 
@@ -63,7 +54,8 @@ static const char *is_or_are(uint64_t changes) {
     return changes == 1 ? "change is" : "changes are";
 }
 
-static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format) {
+static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
+                             const char *bad_style) {
     char line[200];
     int32_t runs_needed = 0;
     PK_EACH (const pk_change, change, self->changes)
@@ -74,19 +66,19 @@ static void write_conclusion(pk_text *out, const papikit_comparison *self, int32
                  "%" PRIu64 " %s inconclusive: measure both sides again with about %d runs, or "
                  "with less noise",
                  self->inconclusive, is_or_are(self->inconclusive), runs_needed);
-        write_paragraph(out, format, line, "bad");
+        write_paragraph(out, format, line, bad_style);
     }
     if (self->failures) {
         snprintf(line, sizeof line, "%" PRIu64 " %s past the limit", self->failures,
                  is_or_are(self->failures));
-        write_paragraph(out, format, line, "bad");
+        write_paragraph(out, format, line, bad_style);
     }
     if (self->limits.count && !self->failures && !self->inconclusive)
         write_paragraph(out, format, "no change is past its limit", "");
 }
 
-static void write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
-                          uint32_t style) {
+static void write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
+                                uint32_t style) {
     pk_table table = {.alignment = "llrrrrrrrrl"};
     pk_cells(&table, "region|event");
     pk_cells(&table, self->without_gc ? "old less gc|new less gc|change" : "old|new|change");
@@ -95,76 +87,111 @@ static void write_changes(pk_text *out, const papikit_comparison *self, int32_t 
     PK_EACH (const pk_change, change, self->changes)
         add_change_row(&table, change);
     pk_write_table(out, &table, format, style, 0);
+}
+
+static void write_functions_heading(pk_text *out, const pk_profile_change *profile, int32_t format,
+                                    size_t listed) {
+    pk_arena scratch = {0};
+    write_paragraph(out, format, pk_function_changes_heading(&scratch, profile, listed), "note");
+    pk_arena_end(&scratch, &out->failed);
+}
+
+static void write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
+                          uint32_t style) {
+    write_changes_table(out, self, format, style);
+    if (self->profile) {
+        size_t listed = pk_notable_changes(self->profile, FUNCTIONS_LISTED);
+        pk_table table = pk_function_changes_table(self->profile, listed);
+        write_functions_heading(out, self->profile, format, listed);
+        pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
+        pk_write_table(out, &table, format, style, 2);
+    }
     PK_EACH (const char *, note, self->notes)
         write_paragraph(out, format, *note, "note");
-    write_conclusion(out, self, format);
+    write_conclusion(out, self, format, "bad");
 }
 
-/* ---- For programs ---- */
+/* ---- The page ---- */
 
-static void put_number(bool *failed, json_t *object, const char *key, int64_t exact,
-                       double number) {
-    if (exact != PK_ABSENT)
-        pk_put(failed, object, key, json_integer(exact));
-    else if (isfinite(number))
-        pk_put(failed, object, key, json_real(number));
+/* Under a failure's heading: the first changes that failed, and the function that grew most. */
+static void write_culprits(pk_text *out, const papikit_comparison *self) {
+    pk_arena scratch = {0};
+    size_t named = 0;
+    PK_EACH (const pk_change, row, self->changes) {
+        const papikit_change *change = &row->figures;
+        if (!change->failed || named++ >= 3)
+            continue;
+        const char *line = pk_intern_printf(
+            &scratch, "%s%s%s: %s, against a limit of %s", change->event,
+            *change->region ? " in " : "", change->region,
+            isnan(change->percent) ? "up from zero" : pk_signed_percent(change->percent).text,
+            pk_signed_percent(change->limit).text);
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
+    }
+    const pk_profile_change *profile = self->profile;
+    const pk_function_change *first =
+        profile && profile->changed.count ? PK_AT(pk_function_change *, profile->changed, 0) : NULL;
+    if (first && first->is_real) {
+        const char *event = profile->profiles[PK_NEW].event;
+        const char *line = pk_intern_printf(&scratch, "%s changed most, by %s of %s",
+                                            pk_frame_name(&scratch, first->name, first->module),
+                                            pk_signed_amount(event, first->difference).text, event);
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
+    }
+    pk_arena_end(&scratch, &out->failed);
 }
 
-static json_t *change_json(bool *failed, const pk_change *row) {
-    const papikit_change *change = &row->figures;
-    const struct {
-        const char *key;
-        double number;
-    } figures[] = {{"limit", change->limit},
-                   {"percent", change->percent},
-                   {"low", change->low},
-                   {"high", change->high},
-                   {"shift", change->shift},
-                   {"p_value", change->p_value},
-                   {"gc_before", change->gc_before},
-                   {"gc_after", change->gc_after}};
-    json_t *object = json_object();
-    pk_put(failed, object, "region", json_string(change->region));
-    pk_put(failed, object, "event", json_string(change->event));
-    put_number(failed, object, "before", row->exact_before, change->before);
-    put_number(failed, object, "after", row->exact_after, change->after);
-    for (size_t i = 0; i < PK_COUNT(figures); i++)
-        put_number(failed, object, figures[i].key, PK_ABSENT, figures[i].number);
-    pk_put(failed, object, "failed", json_boolean(change->failed));
-    pk_put(failed, object, "inconclusive", json_boolean(change->inconclusive));
-    if (change->inconclusive)
-        pk_put(failed, object, "runs_needed", json_integer(change->runs_needed));
-    pk_put(failed, object, "statement", json_string(change->statement));
-    return object;
+typedef struct page_verdict {
+    const char *heading, *style;
+} page_verdict;
+
+static page_verdict verdict_of(const papikit_comparison *self) {
+    if (self->failures)
+        return (page_verdict){"Fails", "fails"};
+    if (self->inconclusive)
+        return (page_verdict){"Inconclusive", "unsettled"};
+    if (self->limits.count)
+        return (page_verdict){"Passes", "passes"};
+    return (page_verdict){"Compared with no limit", ""};
 }
 
-static void write_comparison_json(pk_text *out, const papikit_comparison *self) {
-    bool *failed = &out->failed;
-    json_t *document =
-        json_pack("{ss si sf sb s[] sI sI s[] s[]}", "format", "papikit-comparison", "version", 1,
-                  "confidence", self->confidence, "without_gc", self->without_gc, "changes",
-                  "failures", (json_int_t)self->failures, "inconclusive",
-                  (json_int_t)self->inconclusive, "differences", "notes");
-    PK_EACH (const pk_change, change, self->changes)
-        pk_push(failed, document, "changes", change_json(failed, change));
-    PK_EACH (const pk_difference, difference, self->differences)
-        pk_push(failed, document, "differences",
-                json_pack("{ss ss? ss?}", "name", difference->name, "before", difference->before,
-                          "after", difference->after));
+static void write_functions_section(pk_text *out, const pk_profile_change *profile) {
+    size_t listed = profile->changed.count < CHANGED_FUNCTIONS_ON_A_PAGE
+                        ? profile->changed.count
+                        : CHANGED_FUNCTIONS_ON_A_PAGE;
+    pk_text_add(out, "<h2>Functions</h2>\n");
+    write_functions_heading(out, profile, PAPIKIT_FORMAT_HTML, listed);
+    pk_draw_function_changes(out, profile, pk_notable_changes(profile, FUNCTIONS_LISTED));
+    pk_draw_changed_flame(out, profile);
+    pk_write_sortable(out, pk_function_changes_table(profile, listed));
+}
+
+static void write_comparison_page(pk_text *out, const papikit_comparison *self) {
+    page_verdict verdict = verdict_of(self);
+    pk_begin_page(out, verdict.heading, self->profile != NULL);
+    pk_text_printf(out, "<header class=\"verdict %s\"><h1>%s</h1>\n", verdict.style,
+                   verdict.heading);
+    write_conclusion(out, self, PAPIKIT_FORMAT_HTML, "");
+    write_culprits(out, self);
+    pk_text_add(out, "</header>\n<h2>Changes</h2>\n");
+    pk_draw_changes(out, self);
+    write_changes_table(out, self, PAPIKIT_FORMAT_HTML, 0);
     PK_EACH (const char *, note, self->notes)
-        pk_push(failed, document, "notes", json_string(*note));
-    pk_write_document(out, document);
-    json_decref(document);
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, *note, "note");
+    if (!self->profile)
+        return;
+    write_functions_section(out, self->profile);
+    pk_add_page_script(out);
 }
 
 static int32_t render_comparison(pk_output *output, const void *comparison, int32_t format,
                                  uint32_t style) {
     if (format == PAPIKIT_FORMAT_HTML)
-        pk_begin_page(&output->text, "comparison");
-    if (format == PAPIKIT_FORMAT_JSON)
-        write_comparison_json(&output->text, comparison);
+        write_comparison_page(&output->text, comparison);
+    else if (format == PAPIKIT_FORMAT_JSON)
+        pk_write_comparison_json(&output->text, comparison);
     else if (format == PAPIKIT_FORMAT_TEXT || format == PAPIKIT_FORMAT_MARKDOWN ||
-             format == PAPIKIT_FORMAT_HTML || format == PAPIKIT_FORMAT_HTML_TABLE)
+             format == PAPIKIT_FORMAT_HTML_TABLE)
         write_changes(&output->text, comparison, format, style);
     else
         return pk_fail(PAPIKIT_EINVAL, "a comparison can be text, JSON, Markdown or HTML");

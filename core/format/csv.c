@@ -1,4 +1,4 @@
-/* A result as CSV: its rows, with their statistics, and then its hotspots. */
+/* A result as CSV: its rows, with their statistics, and then its functions. */
 #include "../result/rows.h"
 #include "../result/statistics.h"
 #include "format.h"
@@ -11,7 +11,8 @@
 /* Programs read these by position, so new columns go at the end. */
 static const char csv_head[] =
     "rank,pid,tid,thread,region,calls,elapsed_ns,event,value,self,gc,source,domain,quality,share,"
-    "runs,min,max,mean,stddev,reason,function,module,samples,overhead,complete\n";
+    "runs,min,max,mean,stddev,reason,function,module,samples,overhead,complete,"
+    "file,line,self_count,count,function_event\n";
 
 static void csv_text(pk_text *out, const char *text) {
     const char *start = text + strspn(text, " \t\r\n");
@@ -72,10 +73,53 @@ static void csv_value(pk_text *out, const pk_value *value) {
     csv_text(out, pk_or_empty(value->reason));
 }
 
-static void csv_end_row(pk_output *output, const pk_node *node, int64_t overhead) {
-    csv_count(&output->text, overhead);
-    pk_text_add(&output->text, pk_is_complete(node) ? "true\n" : "false\n");
+static void csv_end_row(pk_output *output, const pk_node *node, int64_t overhead,
+                        const pk_function *function) {
+    pk_text *out = &output->text;
+    csv_count(out, overhead);
+    pk_text_add(out, pk_is_complete(node) ? "true," : "false,");
+    if (function) {
+        csv_text(out, pk_or_empty(function->file));
+        csv_count(out, function->line);
+        csv_count(out, function->self_count);
+        csv_count(out, function->count);
+        csv_text(out, pk_profile_of(node).event);
+    } else {
+        pk_text_add(out, ",,,,,");
+    }
+    if (!out->failed)
+        out->bytes[out->length - 1] = '\n';
     pk_drain(output);
+}
+
+static void csv_hotspot(pk_text *out, const pk_hotspot *spot, int64_t calls) {
+    pk_text_add(out, ",,,,,");
+    csv_count(out, calls);
+    pk_text_add(out, ",,,,,,,,,,,,,,,");
+    csv_text(out, spot->function);
+    csv_text(out, pk_or_empty(spot->module));
+    csv_count(out, spot->samples);
+}
+
+/* Programs add up `samples`, so a hotspot's go to the first function of its name alone. */
+static void csv_functions(pk_output *output, const pk_node *node) {
+    pk_arena scratch = {0};
+    pk_index hotspots = {0};
+    PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
+        const char *key =
+            pk_intern_printf(&scratch, "%s\n%s", pk_or_empty(spot->module), spot->function);
+        pk_index_push(&scratch, &hotspots, key, &spot->samples, sizeof spot->samples);
+    }
+    PK_EACH (const pk_function, function, pk_facts_of(node)->functions) {
+        pk_entry *entry = pk_index_find(
+            &hotspots, pk_intern_printf(&scratch, "%s\n%s", function->module, function->name));
+        pk_hotspot spot = {.function = function->name, .module = function->module};
+        if (entry && entry->items.count)
+            spot.samples = PK_AT(int64_t, entry->items, --entry->items.count);
+        csv_hotspot(&output->text, &spot, function->calls);
+        csv_end_row(output, node, PK_ABSENT, function);
+    }
+    pk_arena_end(&scratch, &output->text.failed);
 }
 
 void pk_write_csv(pk_output *output, const pk_node *node) {
@@ -91,14 +135,16 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
         csv_place(out, node, &row);
         csv_value(out, &row.value);
         pk_text_add(out, ",,,");
-        csv_end_row(output, node, row.value.overhead);
+        csv_end_row(output, node, row.value.overhead, NULL);
     }
     papikit_rows_free(rows);
+    csv_functions(output, node);
+    PK_EACH_NODE (other, pk_facts_of(node)->other_profiles)
+        csv_functions(output, other);
+    if (pk_has_profile(node))
+        return;
     PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
-        pk_text_add(out, ",,,,,,,,,,,,,,,,,,,,,");
-        csv_text(out, spot->function);
-        csv_text(out, pk_or_empty(spot->module));
-        csv_count(out, spot->samples);
-        csv_end_row(output, node, PK_ABSENT);
+        csv_hotspot(out, spot, PK_ABSENT);
+        csv_end_row(output, node, PK_ABSENT, NULL);
     }
 }

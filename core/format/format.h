@@ -1,8 +1,8 @@
-/* Results and comparisons as JSON, text, CSV and HTML. */
+/* Results and comparisons as JSON, text, CSV, HTML and folded stacks. */
 #ifndef PK_FORMAT_H
 #define PK_FORMAT_H
 
-#include "../result/result.h"
+#include "../result/compare.h"
 
 /* ---- output.c: where text goes ---- */
 
@@ -53,8 +53,11 @@ PK_INTERNAL pk_digits pk_grouped(int64_t count); /* "1,234", or "not counted" */
 PK_INTERNAL pk_digits pk_rounded(double value);  /* grouped, or to three figures if it is small */
 PK_INTERNAL pk_digits pk_duration(double nanoseconds);
 
+PK_INTERNAL pk_digits pk_signed_percent(double percent); /* "+1.25%", or "" for NaN */
+
 /* A count, or a mean of counts, with its unit if the event has one. */
 PK_INTERNAL pk_digits pk_amount(const char *event, int64_t count);
+PK_INTERNAL pk_digits pk_signed_amount(const char *event, int64_t difference);
 PK_INTERNAL pk_digits pk_mean_amount(const char *event, double mean);
 
 /* ---- table.c ---- */
@@ -113,12 +116,45 @@ PK_INTERNAL pk_table pk_figures_table(const char *heading, pk_list figures);
 PK_INTERNAL size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format,
                                          uint32_t style, size_t limit);
 
+/* A function's name where no module is beside it, which "?" and "<lambda>" need. */
+PK_INTERNAL const char *pk_frame_name(pk_arena *arena, const char *name, const char *module);
+
+/* ---- function_tables.c ---- */
+
+PK_INTERNAL void pk_add_profile_heading(pk_text *out, const pk_profile *profile);
+
+/* The `hottest` functions, and up to `callers` more that count much with their callees. */
+PK_INTERNAL pk_table pk_functions_table(const pk_node *node, size_t hottest, size_t callers,
+                                        size_t *listed);
+
+/* How many of the changed functions are worth a line: those not dwarfed by the first. */
+PK_INTERNAL size_t pk_notable_changes(const pk_profile_change *profile, size_t limit);
+PK_INTERNAL pk_table pk_function_changes_table(const pk_profile_change *profile, size_t count);
+PK_INTERNAL const char *
+pk_function_changes_heading(pk_arena *arena, const pk_profile_change *profile, size_t listed);
+
+/* ---- Pages ---- */
+
+/* Only a page with a profile has the script, which goes at its end. */
+PK_INTERNAL void pk_begin_page(pk_text *out, const char *title, bool has_script);
+PK_INTERNAL void pk_add_page_script(pk_text *out);
+
+/* Writes and frees a table of functions, which the script can sort. */
+PK_INTERNAL void pk_write_sortable(pk_text *out, pk_table table);
+
+PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
+PK_INTERNAL void pk_draw_flame(pk_text *out, const pk_node *node);
+PK_INTERNAL void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile);
+PK_INTERNAL void pk_draw_changes(pk_text *out, const papikit_comparison *self);
+PK_INTERNAL void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile,
+                                          size_t count);
+
 /* ---- The formats ---- */
 
 PK_INTERNAL void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t style);
 PK_INTERNAL void pk_write_terse(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_csv(pk_output *output, const pk_node *node);
-PK_INTERNAL void pk_begin_page(pk_text *out, const char *title);
-PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
+PK_INTERNAL int32_t pk_write_folded(pk_output *output, const pk_node *node);
+PK_INTERNAL void pk_write_comparison_json(pk_text *out, const papikit_comparison *self);
 
 #endif

@@ -130,7 +130,7 @@ static int32_t check_node(const pk_node *node, node_place place) {
         return pk_fail(PAPIKIT_EFORMAT, "%s has no \"%s\"", place.description, lacking);
     if (facts->job_size > PK_MAX_JOB_SIZE || node->rank >= PK_MAX_JOB_SIZE)
         return pk_fail(PAPIKIT_ELIMIT, "its job has over %d ranks", PK_MAX_JOB_SIZE);
-    return PAPIKIT_OK;
+    return pk_check_profile(node);
 }
 
 static void read_node(result_reader *self, pk_node *node, node_place place) {
@@ -148,7 +148,7 @@ static void read_node(result_reader *self, pk_node *node, node_place place) {
         json_decref(key);
     }
     json_decref(keys);
-    if (!self->walk.status)
+    if (!self->walk.status && !self->arena->failed)
         note_flaw(self, check_node(node, place));
 }
 

@@ -48,3 +48,18 @@ pk_digits pk_amount(const char *event, int64_t count) {
 pk_digits pk_mean_amount(const char *event, double mean) {
     return pk_is_time(event) ? pk_duration(mean) : pk_rounded(mean);
 }
+
+pk_digits pk_signed_amount(const char *event, int64_t difference) {
+    pk_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%s%.40s", difference > 0 ? "+" : "",
+             pk_amount(event, difference).text);
+    return digits;
+}
+
+pk_digits pk_signed_percent(double percent) {
+    pk_digits digits = {""};
+    if (!isnan(percent))
+        snprintf(digits.text, sizeof digits.text, "%s%.40s%%", percent >= 0.005 ? "+" : "",
+                 pk_fixed(percent, 2).text);
+    return digits;
+}

@@ -1,17 +1,30 @@
-/* The head of a page, which has no script and nothing to fetch. */
+/* What every page has. It fetches nothing, and its policy lets no script run but its own. */
 #include "format.h"
 
 static const char page_style[] =
 #include "page_css.inc"
     ;
 
-void pk_begin_page(pk_text *out, const char *title) {
+#include "page_js.inc"
+
+void pk_begin_page(pk_text *out, const char *title, bool has_script) {
     pk_text_add(out, "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
                      "<meta name=\"viewport\" content=\"width=device-width\">"
                      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                     "style-src 'unsafe-inline'\"><title>papikit: ");
+                     "style-src 'unsafe-inline'");
+    if (has_script)
+        pk_text_printf(out, "; script-src '%s'", page_script_hash);
+    pk_text_add(out, "\"><title>papikit: ");
     pk_add_html(out, title);
-    pk_text_printf(out, "</title>\n<style>%s</style>\n<h1>", page_style);
-    pk_add_html(out, title);
-    pk_text_add(out, "</h1>\n");
+    pk_text_printf(out, "</title>\n<style>%s</style>\n", page_style);
+}
+
+void pk_add_page_script(pk_text *out) {
+    pk_text_printf(out, "<script>%s</script>\n", page_script);
+}
+
+void pk_write_sortable(pk_text *out, pk_table table) {
+    pk_text_add(out, "<div class=\"functions\">");
+    pk_write_table(out, &table, PAPIKIT_FORMAT_HTML, 0, 0);
+    pk_text_add(out, "</div>\n");
 }

@@ -45,6 +45,13 @@ void pk_add_member_label(pk_text *out, const pk_node *member) {
         pk_text_printf(out, " %" PRId64, pid);
 }
 
+const char *pk_frame_name(pk_arena *arena, const char *name, const char *module) {
+    bool is_nameless = strcmp(name, "?") == 0 || (*name == '<' && !strpbrk(name, " :"));
+    if (!is_nameless || !*module)
+        return name;
+    return pk_intern_printf(arena, "%s (%s)", name, pk_last_part(module));
+}
+
 static void add_rank_imbalance(pk_text *out, const pk_imbalance *imbalance, int64_t all_ranks) {
     pk_text_printf(out, ", imbalance %s", pk_fixed(imbalance->ratio, 2).text);
     if (pk_or(imbalance->ranks, all_ranks) < all_ranks)
@@ -169,6 +176,10 @@ pk_list pk_explanations(pk_arena *arena, const pk_node *node) {
         pk_text_printf(&line, ": %s", reason->key);
         PK_PUSH(arena, &lines, const char *, pk_intern_text(arena, &line));
     }
+    PK_EACH (const pk_profile, profile, pk_facts_of(node)->profile)
+        if (profile->reason && !pk_index_find(&told, profile->reason))
+            PK_PUSH(arena, &lines, const char *,
+                    pk_intern_printf(arena, "note: functions: %s", profile->reason));
     PK_EACH (const char *, note, pk_facts_of(node)->notes)
         if (!gaps.count || !pk_is_gap_line(*note))
             PK_PUSH(arena, &lines, const char *, pk_intern_printf(arena, "note: %s", *note));

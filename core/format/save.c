@@ -12,7 +12,8 @@ int32_t papikit_format_for(const char *path) {
     } suffixes[] = {{".txt", PAPIKIT_FORMAT_TEXT},
                     {".csv", PAPIKIT_FORMAT_CSV},
                     {".html", PAPIKIT_FORMAT_HTML},
-                    {".md", PAPIKIT_FORMAT_MARKDOWN}};
+                    {".md", PAPIKIT_FORMAT_MARKDOWN},
+                    {".folded", PAPIKIT_FORMAT_FOLDED}};
     const char *dot = path ? strrchr(path, '.') : NULL;
     bool begins_name = dot && (dot == path || dot[-1] == '/');
     for (size_t i = 0; dot && !begins_name && i < PK_COUNT(suffixes); i++)
@@ -33,6 +34,8 @@ int32_t pk_render_result(pk_output *output, const void *result, int32_t format, 
     case PAPIKIT_FORMAT_CSV:
         pk_write_csv(output, result);
         return PAPIKIT_OK;
+    case PAPIKIT_FORMAT_FOLDED:
+        return pk_write_folded(output, result);
     case PAPIKIT_FORMAT_TERSE:
         pk_write_terse(&output->text, result);
         return PAPIKIT_OK;
@@ -44,7 +47,7 @@ int32_t pk_render_result(pk_output *output, const void *result, int32_t format, 
     default:
         return pk_fail(
             PAPIKIT_EINVAL,
-            "a result can be text, JSON, CSV or HTML; only a comparison can be Markdown");
+            "a result can be text, JSON, CSV, HTML or folded; only a comparison can be Markdown");
     }
 }
 

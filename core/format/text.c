@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEMBERS_LISTED = 32, HOTSPOTS_LISTED = 25, REGIONS_ON_A_PAGE = 500 };
+enum {
+    MEMBERS_LISTED = 32,
+    HOTSPOTS_LISTED = 25,
+    REGIONS_ON_A_PAGE = 500,
+    FUNCTIONS_ON_A_PAGE = 1000
+};
 
 typedef struct text_writer {
     pk_text *out;
@@ -36,6 +41,10 @@ static void write_table(const text_writer *self, pk_table table) {
     pk_write_table(self->out, &table, self->format, self->style, 2);
 }
 
+static bool has_any_profile(const pk_node *node) {
+    return pk_has_profile(node) || pk_facts_of(node)->other_profiles.count;
+}
+
 static void write_title(const text_writer *self, const pk_node *node) {
     pk_text title = {0};
     pk_add_title(&title, node);
@@ -44,7 +53,10 @@ static void write_title(const text_writer *self, const pk_node *node) {
         return;
     }
     self->out->failed |= title.failed;
-    pk_begin_page(self->out, title.failed ? "" : title.bytes);
+    pk_begin_page(self->out, title.failed ? "" : title.bytes, has_any_profile(node));
+    pk_text_add(self->out, "<h1>");
+    pk_add_html(self->out, title.failed ? "" : title.bytes);
+    pk_text_add(self->out, "</h1>\n");
     free(title.bytes);
 }
 
@@ -78,7 +90,8 @@ static void write_spread(const text_writer *self, pk_list members, const char *k
         write_table(self, pk_members_table(members));
 }
 
-static void write_hotspots(const text_writer *self, const pk_node *node) {
+/* A file of release 1.0 has only these. */
+static void write_bare_hotspots(const text_writer *self, const pk_node *node) {
     const pk_facts *facts = pk_facts_of(node);
     if (facts->lost_samples == PK_ABSENT && !facts->hotspots.count)
         return;
@@ -93,6 +106,35 @@ static void write_hotspots(const text_writer *self, const pk_node *node) {
                        facts->hotspots.count);
     write_line(self, &line, true);
     write_table(self, pk_hotspots_table(node, HOTSPOTS_LISTED));
+}
+
+static void write_functions(const text_writer *self, const pk_node *node) {
+    bool page = self->format == PAPIKIT_FORMAT_HTML;
+    size_t listed, all = pk_facts_of(node)->functions.count;
+    pk_table table = pk_functions_table(node, page ? FUNCTIONS_ON_A_PAGE : HOTSPOTS_LISTED,
+                                        page ? FUNCTIONS_ON_A_PAGE : 0, &listed);
+    pk_profile profile = pk_profile_of(node);
+    pk_text line = {0};
+    pk_text_add(&line, page ? "" : "hotspots: ");
+    pk_add_profile_heading(&line, &profile);
+    if (listed < all)
+        pk_text_printf(&line, "; %s %s of %s functions", page ? "the table has" : "the hottest",
+                       pk_grouped((int64_t)listed).text, pk_grouped((int64_t)all).text);
+    pk_text_add(self->out, page ? "<h2>Hotspots</h2>\n" : "");
+    write_line(self, &line, !page);
+    if (!page) {
+        write_table(self, table);
+        return;
+    }
+    pk_draw_flame(self->out, node);
+    pk_write_sortable(self->out, table);
+}
+
+static void write_profiles(const text_writer *self, const pk_node *node) {
+    if (pk_has_profile(node))
+        write_functions(self, node);
+    PK_EACH_NODE (other, pk_facts_of(node)->other_profiles)
+        write_profiles(self, other);
 }
 
 static void write_explanations(const text_writer *self, const pk_node *node) {
@@ -115,7 +157,10 @@ static void write_details(const text_writer *self, const pk_node *node) {
     if (!repeats_others)
         write_spread(self, facts->processes, "processes");
     write_spread(self, facts->threads, "threads");
-    write_hotspots(self, node);
+    if (!pk_has_profile(node))
+        write_bare_hotspots(self, node);
+    if (self->format != PAPIKIT_FORMAT_HTML)
+        write_profiles(self, node);
     write_table(self, pk_figures_table("rusage", facts->rusage));
     write_table(self, pk_figures_table("memory", facts->memory));
 }
@@ -143,9 +188,13 @@ void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t s
         return;
     }
     write_explanations(&self, node);
+    write_profiles(&self, node);
     pk_write_charts(out, node);
-    if (node->regions.count || facts->threads.count || facts->hotspots.count)
+    bool has_bare_hotspots = facts->hotspots.count && !pk_has_profile(node);
+    if (node->regions.count || facts->threads.count || has_bare_hotspots)
         pk_text_add(out, "<h2>Figures</h2>\n");
     write_details(&self, node);
     write_environment(&self, node);
+    if (has_any_profile(node))
+        pk_add_page_script(out);
 }

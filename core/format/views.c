@@ -121,11 +121,10 @@ pk_table pk_hotspots_table(const pk_node *node, size_t limit) {
     PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
         if (!limit--)
             break;
-        const char *module = pk_or_empty(spot->module), *slash = strrchr(module, '/');
         pk_cell(&table, "%s%%", pk_fixed(100 * spot->share, 1).text);
         pk_cell(&table, "%s", pk_grouped(spot->samples).text);
         pk_cell(&table, "%s", spot->function);
-        pk_cell(&table, "%s", slash ? slash + 1 : module);
+        pk_cell(&table, "%s", pk_last_part(pk_or_empty(spot->module)));
     }
     return table;
 }

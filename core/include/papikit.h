@@ -246,7 +246,8 @@ typedef struct papikit_result_info {
     uint64_t notes;
     uint64_t gaps; /* since 1.1, as is all below */
     uint64_t environment;
-    int64_t complete; /* 1 if nothing that should have been counted is missing; else 0 */
+    int64_t complete;   /* 1 if nothing that should have been counted is missing; else 0 */
+    uint64_t functions; /* the length of their list */
 } papikit_result_info;
 
 PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
@@ -307,6 +308,24 @@ typedef struct papikit_hotspot {
 /* Hottest first. */
 PAPIKIT_API int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,
                                            papikit_hotspot *hotspot);
+
+/* A function of a profile, whether that was sampled, simulated or traced. Since 1.1. */
+typedef struct papikit_function {
+    uint32_t size;
+    int32_t quality;    /* of `self_count`. Under the simulator, `count` is an estimate */
+    int64_t line;       /* where it is defined; -1 if unknown */
+    int64_t calls;      /* -1 if unknown */
+    int64_t self_count; /* without its callees. Over repeats, this and `count` are means */
+    int64_t count;      /* with its callees, counting recursion once */
+    const char *name;   /* "?" where no symbol covers the code */
+    const char *module; /* the program or library that holds it, or a Python module's name */
+    const char *file;   /* its source; "" if unknown */
+    const char *event;  /* what the counts are of */
+} papikit_function;
+
+/* Hottest first, by `self_count`. PAPIKIT_FORMAT_FOLDED gives the stacks. */
+PAPIKIT_API int32_t papikit_result_function(const papikit_result *result, uint64_t index,
+                                            papikit_function *function);
 
 /* A line on something that is missing or went wrong. */
 PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,
@@ -384,11 +403,12 @@ enum papikit_format {
     PAPIKIT_FORMAT_HTML = 3,       /* a whole page that needs no network */
     PAPIKIT_FORMAT_HTML_TABLE = 4, /* a fragment, for notebooks */
     PAPIKIT_FORMAT_MARKDOWN = 5,   /* comparisons only */
-    PAPIKIT_FORMAT_TERSE = 6       /* lines of count, then name */
+    PAPIKIT_FORMAT_TERSE = 6,      /* lines of count, then name */
+    PAPIKIT_FORMAT_FOLDED = 7      /* a profile's stacks, as "main;solve 120"; since 1.1 */
 };
 
-/* The format that a file's suffix asks for, in any letter case: .txt, .csv, .html or .md. Any other
- * path is JSON. */
+/* The format that a file's suffix asks for, in any letter case: .txt, .csv, .html, .md or .folded.
+ * Any other path is JSON. */
 PAPIKIT_API int32_t papikit_format_for(const char *path);
 
 /* Bits that adjust PAPIKIT_FORMAT_TEXT. */
@@ -650,7 +670,8 @@ typedef struct papikit_change {
 PAPIKIT_API int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,
                                               papikit_change *change);
 
-/* As text, JSON, Markdown or an HTML page. */
+/* As text, JSON, Markdown or an HTML page. If both results have functions, it also lists those that
+ * changed most. */
 PAPIKIT_API int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t format,
                                               uint32_t style, char *buffer, uint64_t capacity,
                                               uint64_t *length);

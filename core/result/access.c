@@ -1,4 +1,5 @@
 /* Reading a result through the public interface. */
+#include "functions.h"
 #include "statistics.h"
 
 /* Finds the metric at `wanted`, and returns how many there are up to it. */
@@ -45,7 +46,8 @@ int32_t papikit_result_describe(const papikit_result *result, papikit_result_inf
                                 .notes = facts->notes.count,
                                 .gaps = facts_of_whole(result)->gaps.count,
                                 .environment = facts_of_whole(result)->environment.count,
-                                .complete = pk_is_complete(result)};
+                                .complete = pk_is_complete(result),
+                                .functions = facts->functions.count};
     return pk_struct_out(info, &ours, sizeof ours);
 }
 
@@ -146,6 +148,27 @@ int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,
                             .samples = spot->samples,
                             .share = spot->share};
     return pk_struct_out(hotspot, &ours, sizeof ours);
+}
+
+int32_t papikit_result_function(const papikit_result *result, uint64_t index,
+                                papikit_function *function) {
+    if (!result)
+        return pk_null_argument();
+    pk_list functions = pk_facts_of(result)->functions;
+    if (index >= functions.count)
+        return pk_past_end(index, functions.count);
+    const pk_function *found = &PK_AT(const pk_function, functions, index);
+    pk_profile profile = pk_profile_of(result);
+    papikit_function ours = {.quality = profile.quality,
+                             .line = pk_or(found->line, -1),
+                             .calls = pk_or(found->calls, -1),
+                             .self_count = found->self_count,
+                             .count = found->count,
+                             .name = found->name,
+                             .module = found->module,
+                             .file = pk_or_empty(found->file),
+                             .event = profile.event};
+    return pk_struct_out(function, &ours, sizeof ours);
 }
 
 int32_t papikit_result_note(const papikit_result *result, uint64_t index, const char **note) {

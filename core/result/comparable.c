@@ -7,7 +7,7 @@
 
 #define CANNOT_COMPARE "the results cannot be compared: "
 
-static PK_PRINTF(2) void add_comparison_note(papikit_comparison *self, const char *format, ...) {
+void pk_add_comparison_note(papikit_comparison *self, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const char *note = pk_intern_list(&self->arena, format, arguments);
@@ -19,7 +19,7 @@ static PK_PRINTF(2) void add_comparison_note(papikit_comparison *self, const cha
 static int32_t refuse_or_warn(papikit_comparison *self, const char *flaw) {
     if (self->limits.count)
         return pk_fail(PAPIKIT_EMISMATCH, "the limits cannot be checked: %s", pk_shown(flaw).text);
-    add_comparison_note(self, "warning: %s", flaw);
+    pk_add_comparison_note(self, "warning: %s", flaw);
     return PAPIKIT_OK;
 }
 
@@ -135,8 +135,8 @@ static void add_difference(papikit_comparison *self, const char *name, const cha
         return;
     PK_PUSH(arena, &self->differences, pk_difference,
             {pk_intern(arena, name), pk_intern(arena, before), pk_intern(arena, after)});
-    add_comparison_note(self, "%s differs: it was %s, and is %s", name, before ? before : "unset",
-                        after ? after : "unset");
+    pk_add_comparison_note(self, "%s differs: it was %s, and is %s", name,
+                           before ? before : "unset", after ? after : "unset");
 }
 
 static pk_index index_settings(pk_arena *scratch, pk_list settings) {
@@ -151,8 +151,8 @@ static pk_index index_settings(pk_arena *scratch, pk_list settings) {
 
 static void note_environments(papikit_comparison *self, pk_list before, pk_list after) {
     if (!before.count != !after.count)
-        add_comparison_note(self, "the %s result did not record its environment",
-                            before.count ? "new" : "old");
+        pk_add_comparison_note(self, "the %s result did not record its environment",
+                               before.count ? "new" : "old");
     if (!before.count || !after.count)
         return;
     pk_arena scratch = {0};
@@ -186,8 +186,8 @@ static void note_callgrind(papikit_comparison *self, const pk_node *before, cons
         return;
     add_difference(self, PK_SIMULATOR_SETTING, old.count ? model : callgrind,
                    old.count ? callgrind : model);
-    add_comparison_note(self, "warning: the two models count branches, loads and stores "
-                              "differently, so take a new baseline");
+    pk_add_comparison_note(self, "warning: the two models count branches, loads and stores "
+                                 "differently, so take a new baseline");
 }
 
 static const char *joined_command(pk_arena *arena, pk_list words) {
@@ -222,7 +222,7 @@ static void note_both_sides(papikit_comparison *self, const pk_facts *old, const
     index_notes(&scratch, &notes, old, "old");
     index_notes(&scratch, &notes, new, "new");
     PK_EACH (const pk_entry, note, notes.entries)
-        add_comparison_note(self, "%s: %s", (const char *)note->value, note->key);
+        pk_add_comparison_note(self, "%s: %s", (const char *)note->value, note->key);
     pk_arena_end(&scratch, &self->arena.failed);
 }
 

@@ -211,6 +211,8 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
         status = pk_check_comparable(self, before, after);
     if (!status)
         status = compare_nodes(self, &(node_pair){"", before, after});
+    if (!status)
+        pk_compare_functions(self, before, after);
     if (self->arena.failed)
         status = pk_out_of_memory();
     if (status)

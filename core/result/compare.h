@@ -2,7 +2,9 @@
 #ifndef PK_COMPARE_H
 #define PK_COMPARE_H
 
-#include "result.h"
+#include "functions.h"
+
+#include <math.h>
 
 typedef struct pk_change {
     papikit_change figures;
@@ -19,13 +21,45 @@ typedef struct pk_limit {
     double percent;
 } pk_limit;
 
+enum { PK_OLD, PK_NEW, PK_SIDES };
+
+typedef struct pk_function_side {
+    bool is_present;
+    int64_t self_count, calls;
+    double spread;
+} pk_function_side;
+
+/* The functions of one name and module, on both sides. */
+typedef struct pk_function_change {
+    const char *name, *module, *file;
+    int64_t line;
+    pk_function_side sides[PK_SIDES];
+    int64_t difference; /* of the own counts */
+    double margin;      /* what noise alone could make of it, or NaN if that is unknown */
+    bool is_real;       /* not zero, and not within the margin */
+    const char *statement;
+} pk_function_change;
+
+static inline double pk_function_percent(const pk_function_change *change) {
+    int64_t before = change->sides[PK_OLD].self_count;
+    return before ? 100 * (double)change->difference / (double)before : NAN;
+}
+
+typedef struct pk_profile_change {
+    pk_profile profiles[PK_SIDES];
+    pk_list functions; /* of pk_function_change */
+    pk_list changed; /* pointers to those that differ: the real changes first, the largest first */
+    pk_stack_view stacks[PK_SIDES]; /* one tree, with each side's counts */
+} pk_profile_change;
+
 struct papikit_comparison {
     pk_arena arena;
     double confidence;
     bool without_gc;
     uint64_t failures, inconclusive;
     pk_list limits, changes, differences;
-    pk_list notes; /* of const char * */
+    pk_list notes;                    /* of const char * */
+    const pk_profile_change *profile; /* or NULL, unless both sides have functions */
 };
 
 /* limits.c */
@@ -36,10 +70,23 @@ PK_INTERNAL double pk_limit_on(const papikit_comparison *self, const char *event
 /* comparable.c: refuses results that cannot be compared, and notes what a reader should know. */
 PK_INTERNAL int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before,
                                         const pk_node *after);
+PK_INTERNAL PK_PRINTF(2) void pk_add_comparison_note(papikit_comparison *self, const char *format,
+                                                     ...);
 
 /* verdict.c. Given a change's place and limit, fills in its figures and its statement. Either value
  * may be NULL, and then only the other's figure is filled in. */
 PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,
                           const pk_value *after);
+
+/* compare_functions.c */
+PK_INTERNAL void pk_compare_functions(papikit_comparison *self, const pk_node *before,
+                                      const pk_node *after);
+
+/* function_names.c. The first leaves off what a compiler adds to its copies of a function. The
+ * second finds the programs and libraries that were built under another name, by their functions:
+ * it gives the new file name of each old one. */
+PK_INTERNAL const char *pk_plain_function_name(pk_arena *arena, const char *name);
+PK_INTERNAL pk_index pk_renamed_modules(pk_arena *arena, const pk_node *before,
+                                        const pk_node *after);
 
 #endif

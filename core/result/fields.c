@@ -159,6 +159,10 @@ const pk_record_type *pk_value_type(void) {
     return &value_record;
 }
 
+const pk_record_type *pk_profile_type(void) {
+    return &profile_record;
+}
+
 const pk_record_type *pk_gap_type(void) {
     return &gap_record;
 }

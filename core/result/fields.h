@@ -81,6 +81,7 @@ typedef union pk_any_record {
 
 PK_INTERNAL const pk_record_type *pk_node_type(void);
 PK_INTERNAL const pk_record_type *pk_value_type(void);
+PK_INTERNAL const pk_record_type *pk_profile_type(void);
 PK_INTERNAL const pk_record_type *pk_gap_type(void);
 
 PK_INTERNAL const pk_field *pk_field_called(const pk_record_type *type, const char *key); /* NULL */

@@ -15,6 +15,8 @@
 
 #include "result.h"
 
+#include <string.h>
+
 /* Past a limit no count is dropped, and a note tells of it. Further functions share one row, a
  * further stack loses its callers, and a deeper frame takes the place of the deepest. */
 enum { PK_MAX_FUNCTIONS = 1 << 18, PK_MAX_STACKS = 1 << 21, PK_MAX_STACK_DEPTH = 1024 };
@@ -96,7 +98,8 @@ PK_INTERNAL void pk_add_own_count(pk_profiler *self, uint32_t function, int64_t 
  * Set `event`, `method` and `quality`, which is that of the functions' own counts, and for less
  * than exact a `reason`. Texts are copied. `period` is the events between two stacks, or 0 if there
  * is none or it varied. `samples` and `runs` are filled in here. */
-PK_INTERNAL void pk_finish_profile(pk_profiler *self, pk_node *node, pk_profile profile);
+PK_INTERNAL __attribute__((unused)) void pk_finish_profile(pk_profiler *self, pk_node *node,
+                                                           pk_profile profile);
 
 /* For a profiler that will not be finished. */
 static inline void pk_discard_profile(pk_profiler *self) {
@@ -122,6 +125,15 @@ typedef struct pk_stack_view {
 } pk_stack_view;
 
 PK_INTERNAL pk_stack_view pk_stacks_of(const pk_node *node);
+
+/* Refuses a loaded node whose profile is past a limit, or has a position that leads nowhere. */
+PK_INTERNAL int32_t pk_check_profile(const pk_node *node);
+
+/* What follows the last slash of a module or a file. */
+static inline const char *pk_last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
 
 /* Adds a node's functions and stacks to a profiler. */
 PK_INTERNAL void pk_add_profile(pk_profiler *self, const pk_node *node);

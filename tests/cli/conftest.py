@@ -1,9 +1,10 @@
+import ctypes
 import json
 
 import jsonschema
 import pytest
 
-from support import ROOT, c_program, run
+from support import PREFIX, ROOT, c_program, run
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/result.schema.json").read_text()))
 
@@ -45,3 +46,29 @@ def stat(load):
         return done
 
     return measure
+
+
+@pytest.fixture
+def merged(load):
+    core = ctypes.CDLL(PREFIX / "lib/libpapikit.so.1")
+    core.papikit_error_message.restype = ctypes.c_char_p
+
+    def call(function, *arguments):
+        if getattr(core, f"papikit_result_{function}")(*arguments):
+            raise ValueError(core.papikit_error_message().decode())
+
+    def merge(how, *documents):
+        parts, whole = [ctypes.c_void_p() for _ in documents], ctypes.c_void_p()
+        for content, part in zip(documents, parts):
+            text = json.dumps(content).encode()
+            call("parse", text, ctypes.c_uint64(len(text)), ctypes.byref(part))
+        array = (ctypes.c_void_p * len(parts))(*parts)
+        call("merge", array, ctypes.c_uint64(len(parts)), how, ctypes.byref(whole))
+        call("save", whole, 1, b"merged.json")
+        for result in [*parts, whole]:
+            core.papikit_result_free(result)
+        saved = load("merged.json")
+        assert json.loads(run("papikit", "report", "merged.json", "--json", "-").stdout) == saved
+        return saved
+
+    return merge

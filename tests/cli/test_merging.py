@@ -1,44 +1,16 @@
 """Merging drops nothing, and what is saved reads back."""
 
 import csv
-import ctypes
 import io
 import json
 from pathlib import Path
 
 import pytest
 
-from support import PREFIX, run
-from support.results import document, rank_of_job, region, single, value
+from support import run
+from support.results import RANKS, RUNS, SUM, document, rank_of_job, region, single, value
 
-SUM, RANKS, RUNS = range(3)
 LOST = {"what": "process", "where": "regions", "count": 1, "reason": "it crashed"}
-
-
-@pytest.fixture
-def merged(load):
-    core = ctypes.CDLL(PREFIX / "lib/libpapikit.so.1")
-    core.papikit_error_message.restype = ctypes.c_char_p
-
-    def call(function, *arguments):
-        if getattr(core, f"papikit_result_{function}")(*arguments):
-            raise ValueError(core.papikit_error_message().decode())
-
-    def merge(how, *documents):
-        parts, whole = [ctypes.c_void_p() for _ in documents], ctypes.c_void_p()
-        for content, part in zip(documents, parts):
-            text = json.dumps(content).encode()
-            call("parse", text, ctypes.c_uint64(len(text)), ctypes.byref(part))
-        array = (ctypes.c_void_p * len(parts))(*parts)
-        call("merge", array, ctypes.c_uint64(len(parts)), how, ctypes.byref(whole))
-        call("save", whole, 1, b"merged.json")
-        for result in [*parts, whole]:
-            core.papikit_result_free(result)
-        saved = load("merged.json")
-        assert json.loads(run("papikit", "report", "merged.json", "--json", "-").stdout) == saved
-        return saved
-
-    return merge
 
 
 def part(rank, faults=100, **more):

@@ -1,44 +1,17 @@
 """The HTML pages, in a real browser."""
 
-import html
 import json
-import os
 import re
 from pathlib import Path
 
 from support import ROOT, run
+from support.browser import seen_in_browser
 from support.results import document, rank_of_job, region, value
 
-# Added to a copy of the page, this reports what the browser laid out.
-PROBE = """<script>
-const all = selector => [...document.querySelectorAll(selector)];
-const width = element => element.getBoundingClientRect().width;
-document.body.dataset.seen = JSON.stringify({
-  text: document.body.innerText, elements: all("*").length, scripts: all("script").length,
-  fetched: performance.getEntriesByType("resource").length + all("[src], [href]").length,
+CHARTS = """return {
   icicle: Object.fromEntries(
     all("details:first-of-type .ice b").map(b => [b.textContent, width(b)])),
-  bars: all("details[open] .bars i").map(width), shapes: all("svg path").length,
-  overflow: document.documentElement.scrollWidth - window.innerWidth});
-</script>"""
-QUIET = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-OFFLINE = ["--disable-background-networking", "--disable-component-update"]
-
-
-def seen_in_browser(page):
-    text = Path(page).read_text(encoding="utf-8")
-    assert "default-src 'none'" in text
-    allowed = text.replace("default-src 'none'", "script-src 'unsafe-inline'")
-    Path("probed.html").write_text(allowed + PROBE, encoding="utf-8")
-    flags = [*QUIET, *OFFLINE, *(["--no-sandbox"] if os.geteuid() == 0 else [])]
-    url = Path("probed.html").resolve().as_uri()
-    dom = run(
-        "chromium", *flags, "--user-data-dir=profile", "--dump-dom", url, env={"TMPDIR": None}
-    )
-    seen = json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', dom.stdout)[1]))
-    assert (seen["scripts"], seen["fetched"]) == (1, 0)
-    assert seen["overflow"] <= 0
-    return seen
+  bars: all("details[open] .bars i").map(width), shapes: all("svg path").length}"""
 
 
 def test_a_job_of_512_ranks():
@@ -46,7 +19,7 @@ def test_a_job_of_512_ranks():
     for rank in range(512):
         Path(f"job/task_{rank}.json").write_text(json.dumps(rank_of_job(rank, 512)))
     run("papikit", "report", "job", "--html", "page.html")
-    seen = seen_in_browser("page.html")
+    seen = seen_in_browser("page.html", CHARTS)
     assert seen["elements"] < 2000
     assert abs(seen["icicle"]["sweep"] / seen["icicle"]["solve"] - 0.6) < 0.01
     assert seen["shapes"] == 12
@@ -65,7 +38,7 @@ def test_names_stay_text_and_every_part_is_drawn():
     ]
     Path("r.json").write_text(json.dumps(content))
     run("papikit", "report", "r.json", "--html", "page.html")
-    seen = seen_in_browser("page.html")
+    seen = seen_in_browser("page.html", CHARTS)
     assert seen["text"].count(hostile) >= 6
     assert abs(seen["bars"][1] / seen["bars"][0] - 4) < 0.1
     for part in ("Spread of the runs", "Regions", "Threads", "Hotspots", "2.50% of all branches"):

@@ -95,13 +95,46 @@ static void load_merge_and_compare(void) {
     papikit_result_free(loaded);
 }
 
+static void use_profiles(void) {
+    static const char *const modules[] = {"/a/old", "/b/new"};
+    static char text[1 << 16];
+    papikit_result *sides[2] = {0}, *merged = NULL;
+    papikit_comparison *comparison = NULL;
+    bool loaded = true;
+    for (int i = 0; i < 2; i++) {
+        int length = snprintf(
+            text, sizeof text,
+            "{\"format\": \"papikit\", \"version\": 1, \"scope\": \"thread\", \"totals\": {}, "
+            "\"functions\": [{\"name\": \"f\", \"module\": \"%s\", \"self_count\": %d, \"count\": "
+            "9}], "
+            "\"stacks\": {\"parents\": [-1], \"functions\": [0], \"counts\": [1]}}",
+            modules[i], i + 1);
+        loaded &= WORKS(papikit_result_parse(text, (uint64_t)length, &sides[i]));
+    }
+    if (loaded && WORKS(papikit_result_merge((const papikit_result *const *)sides, 2,
+                                             PAPIKIT_MERGE_RUNS, &merged))) {
+        WORKS(papikit_result_format(merged, PAPIKIT_FORMAT_HTML, 0, text, sizeof text, NULL));
+        WORKS(papikit_result_format(merged, PAPIKIT_FORMAT_CSV, 0, text, sizeof text, NULL));
+        WORKS(papikit_result_format(merged, PAPIKIT_FORMAT_FOLDED, 0, text, sizeof text, NULL));
+    }
+    if (loaded && WORKS(papikit_compare(sides[0], sides[1], NULL, &comparison))) {
+        WORKS(papikit_comparison_save(comparison, PAPIKIT_FORMAT_HTML, "comparison.html"));
+        WORKS(papikit_comparison_save(comparison, PAPIKIT_FORMAT_JSON, "comparison.json"));
+    }
+    papikit_comparison_free(comparison);
+    papikit_result_free(merged);
+    papikit_result_free(sides[0]);
+    papikit_result_free(sides[1]);
+}
+
 static void *run_job(void *job) {
     (*(void (**)(void))job)();
     return NULL;
 }
 
 int main(int argc, char **argv) {
-    void (*jobs[])(void) = {use_sets, use_regions_and_samplers, present, load_merge_and_compare};
+    void (*jobs[])(void) = {use_sets, use_regions_and_samplers, present, load_merge_and_compare,
+                            use_profiles};
     json_set_alloc_funcs(__wrap_malloc, free);
     sample_path = argv[argc - 1];
     OK(papikit_result_load(sample_path, &sample));

@@ -40,7 +40,7 @@ static void check_reloads(const papikit_result *result) {
     static char text[1 << 20];
     uint64_t length;
     papikit_result *again;
-    for (int32_t format = PAPIKIT_FORMAT_TERSE; format >= PAPIKIT_FORMAT_TEXT; format--) {
+    for (int32_t format = PAPIKIT_FORMAT_FOLDED; format >= PAPIKIT_FORMAT_TEXT; format--) {
         if (papikit_result_format(result, format, 0, text, sizeof text, &length) ||
             format != PAPIKIT_FORMAT_JSON)
             continue;
@@ -49,9 +49,17 @@ static void check_reloads(const papikit_result *result) {
     }
 }
 
+static void check_compares(const papikit_result *before, const papikit_result *after) {
+    papikit_comparison *comparison;
+    if (papikit_compare(before, after, NULL, &comparison))
+        return;
+    for (int32_t format = PAPIKIT_FORMAT_TEXT; format <= PAPIKIT_FORMAT_MARKDOWN; format++)
+        papikit_comparison_format(comparison, format, 0, NULL, 0, NULL);
+    papikit_comparison_free(comparison);
+}
+
 static void result_file(char *text, size_t size) {
     papikit_result *result, *merged;
-    papikit_comparison *comparison;
     if (papikit_result_parse(text, size, &result))
         return;
     check_reloads(result);
@@ -61,10 +69,13 @@ static void result_file(char *text, size_t size) {
             check_reloads(merged);
         papikit_result_free(merged);
     }
-    if (!papikit_compare(result, result, NULL, &comparison))
-        papikit_comparison_format(comparison, PAPIKIT_FORMAT_MARKDOWN, 0, NULL, 0, NULL);
-    papikit_comparison_free(comparison);
-    papikit_result_free(result);
+    check_compares(result, result);
+    /* Each input is also set against the last that loaded, so that something has changed. */
+    static papikit_result *previous;
+    if (previous)
+        check_compares(previous, result);
+    papikit_result_free(previous);
+    previous = result;
 }
 
 /* The build accepts any checksum, as a writer that means harm could forge them. */

@@ -7,6 +7,7 @@ import pytest
 
 from support import LONG_STRESS, ROOT, c_program, cores, run
 from support.journals import journaled
+from support.profiles import sampled_profile
 from support.results import rank_of_job
 
 SEEDS = {
@@ -19,6 +20,8 @@ SEEDS = {
     "results": [
         (ROOT / "tests/samples/version-1.json").read_text(),
         json.dumps(rank_of_job(1, 4, threads=2)),
+        (ROOT / "tests/samples/profile-before.json").read_text(),
+        json.dumps(sampled_profile({"main;f;f.isra.0": 3, "?@/l/a.so": 1}, about={"runs": 2})),
     ],
 }
 JOURNALED_STEPS = [

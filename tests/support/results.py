@@ -5,6 +5,8 @@ from pathlib import Path
 
 from support import run
 
+SUM, RANKS, RUNS = range(3)
+
 
 def count(node, event="PAGE_FAULTS"):
     return node["totals"][event]["value"]

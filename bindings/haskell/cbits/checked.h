@@ -62,6 +62,7 @@ static inline papikit_hs_failure *checked(int32_t status) {
 #define checked_result_thread(...) checked(papikit_result_thread(__VA_ARGS__))
 #define checked_result_hotspot(...) checked(papikit_result_hotspot(__VA_ARGS__))
 #define checked_result_note(...) checked(papikit_result_note(__VA_ARGS__))
+#define checked_result_function(...) checked(papikit_result_function(__VA_ARGS__))
 #define checked_result_gap(...) checked(papikit_result_gap(__VA_ARGS__))
 #define checked_result_environment(...) checked(papikit_result_environment(__VA_ARGS__))
 #define checked_result_format(...) checked(papikit_result_format(__VA_ARGS__))

@@ -51,7 +51,7 @@ if VERSION >= v"1.11"
     eval(Expr(:public,
         :Status, keys(STATUSES)...,
         :Result, :Value, :value, :Statistics, :statistics, :Hotspot, :Gap, :rows, :Comparison,
-        :Change, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
+        :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
         :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end
 

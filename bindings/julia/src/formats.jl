@@ -2,7 +2,7 @@
 
 const Report = Union{Result,Comparison}
 
-formats(::Result) = papikit_format[(:json, :text, :csv, :html, :html_table)]
+formats(::Result) = papikit_format[(:json, :text, :csv, :html, :html_table, :folded)]
 formats(::Comparison) = papikit_format[(:json, :text, :html, :markdown)]
 
 function write_report(result::Result, format, style, buffer, capacity, needed)
@@ -61,9 +61,9 @@ end
 
 Write a result or a comparison. A file is replaced atomically, so a failure leaves the old one.
 
-`format` is `:json`, `:text` or `:html`; for a result also `:csv` or `:html_table`, and for a
-comparison `:markdown`. A path that ends in `.csv`, `.html`, `.md` or `.txt` implies that format,
-and any other implies JSON, which is what [`load`](@ref) reads.
+`format` is `:json`, `:text` or `:html`; for a result also `:csv`, `:html_table` or `:folded`, and
+for a comparison `:markdown`. A path that ends in `.csv`, `.html`, `.md`, `.txt` or `.folded`
+implies that format, and any other implies JSON, which is what [`load`](@ref) reads.
 """
 function save(path::AbstractString, report::Report; format::Symbol = format_for(path))
     save_report(report, choose(formats(report), "format", format), path)

@@ -12,6 +12,7 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `regions`: the results of the regions directly inside, by name
 - `threads`: a result for each thread
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
+- `functions`: a profile's [`Papikit.ProfiledFunction`](@ref)s, hottest first
 - `notes`: lines on what is missing or went wrong
 - `complete`: whether nothing that should have been counted is missing; `gaps` has a
   [`Papikit.Gap`](@ref) for each thing that is
@@ -203,6 +204,44 @@ function hotspot_at(result::Result, index::Int)
 end
 
 """
+    Papikit.ProfiledFunction
+
+A function of a profile, whether that was sampled, simulated or traced.
+
+- `name`: or `"?"`, where no symbol covers the code
+- `module`: the program or library that holds it
+- `file`, `line`: where it is defined; `""` and `nothing` if unknown
+- `calls`: `nothing` unless calls were traced
+- `self_count`: without its callees
+- `count`: with its callees, counting recursion once
+- `event`, `quality`: what was counted, and the quality of `self_count`
+"""
+struct ProfiledFunction <: Record
+    name::String
+    var"module"::String
+    file::String
+    line::Union{Nothing,Int64}
+    calls::Union{Nothing,Int64}
+    self_count::Int64
+    count::Int64
+    event::String
+    quality::Symbol
+end
+
+or_nothing(number::Int64) = number == -1 ? nothing : number
+
+function function_at(result::Result, index::Int)
+    place = blank(papikit_function)
+    @checked papikit_result_function(
+        result::Ptr{Cvoid}, index::UInt64, place::Ref{papikit_function})
+    raw = place[]
+    return GC.@preserve result ProfiledFunction(unsafe_string(raw.name),
+        unsafe_string(raw.var"module"), unsafe_string(raw.file), or_nothing(raw.line),
+        or_nothing(raw.calls), raw.self_count, raw.count, unsafe_string(raw.event),
+        quality_word(raw.quality))
+end
+
+"""
     Papikit.Gap
 
 Something that should have been counted, and was not.
@@ -270,8 +309,8 @@ list(item_at, result::Result, count::UInt64) = [item_at(result, i) for i in indi
 const NUMBER_PROPERTIES = (:elapsed_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
 
 function Base.propertynames(::Result, private::Bool = false)
-    return (:metrics, :regions, :threads, :hotspots, :notes, :complete, :gaps, :environment,
-        :scope, :name, NUMBER_PROPERTIES...)
+    return (:metrics, :regions, :threads, :hotspots, :functions, :notes, :complete, :gaps,
+        :environment, :scope, :name, NUMBER_PROPERTIES...)
 end
 
 Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symbol)
@@ -280,6 +319,7 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :regions && return Dict{String,Result}(list(region_at, result, info.regions))
     name === :threads && return list(thread_at, result, info.threads)
     name === :hotspots && return list(hotspot_at, result, info.hotspots)
+    name === :functions && return list(function_at, result, info.functions)
     name === :notes && return list(note_at, result, info.notes)
     name === :complete && return info.complete != 0
     name === :gaps && return list(gap_at, result, info.gaps)
@@ -288,6 +328,5 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :name && return name_of(result)
     name in NUMBER_PROPERTIES ||
         throw(ArgumentError("a result has no property $name, only $(propertynames(result))"))
-    number = getfield(info, name)::Int64
-    return number == -1 ? nothing : number
+    return or_nothing(getfield(info, name)::Int64)
 end

@@ -47,6 +47,7 @@ const papikit_format = (
     html_table = 4,
     markdown = 5,
     terse = 6,
+    folded = 7,
 )
 
 const papikit_style = (
@@ -114,6 +115,7 @@ struct papikit_result_info
     gaps::UInt64
     environment::UInt64
     complete::Int64
+    functions::UInt64
 end
 
 struct papikit_statistics
@@ -140,6 +142,19 @@ struct papikit_hotspot
     var"module"::Cstring
     samples::Int64
     share::Float64
+end
+
+struct papikit_function
+    size::UInt32
+    quality::Int32
+    line::Int64
+    calls::Int64
+    self_count::Int64
+    count::Int64
+    name::Cstring
+    var"module"::Cstring
+    file::Cstring
+    event::Cstring
 end
 
 struct papikit_gap

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._enums import Domain, Quality, Scope, Source
     from ._errors import PapiError
     from ._event import Event
+    from ._function import Function
     from ._gap import Gap
     from ._machine import (
         Component,
@@ -43,6 +44,7 @@ else:
         "_enums": "Domain Quality Scope Source",
         "_errors": "PapiError",
         "_event": "Event",
+        "_function": "Function",
         "_gap": "Gap",
         "_machine": "Component EventInfo Machine components describe doctor events machine "
         "native_events",
@@ -70,6 +72,7 @@ __all__ = [
     "Event",
     "EventInfo",
     "EventSet",
+    "Function",
     "Gap",
     "Hotspot",
     "Machine",

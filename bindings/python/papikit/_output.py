@@ -20,8 +20,9 @@ FORMATS = {
     "html": _native.FORMAT_HTML,
     "markdown": _native.FORMAT_MARKDOWN,
     "terse": _native.FORMAT_TERSE,
+    "folded": _native.FORMAT_FOLDED,
 }
-FOR_RESULTS = "text", "json", "csv", "html", "terse"
+FOR_RESULTS = "text", "json", "csv", "html", "terse", "folded"
 FOR_COMPARISONS = "text", "json", "markdown", "html"
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any, TextIO
 
     from ._enums import Domain, Quality, Scope, Source
+    from ._function import Function
     from ._gap import Gap
     from ._records import Hotspot, Statistics
     from ._types import Count, Path, ResultFormat
@@ -205,6 +206,14 @@ class Result(Counts):
         return [papikit.Hotspot(s.function, s.module, s.samples, s.share) for s in spots]
 
     @property
+    def functions(self) -> list[Function]:
+        """A profile's functions, hottest first."""
+        from ._function import function_at
+
+        snapshot = self._snapshot()
+        return [function_at(snapshot.core, i) for i in range(snapshot.info.functions)]
+
+    @property
     def notes(self) -> list[str]:
         """A line on each thing that is missing or went wrong."""
         snapshot = self._snapshot()
@@ -235,7 +244,7 @@ class Result(Counts):
     # Output
 
     def format(self, format: ResultFormat = "text", *, color: bool = False) -> str:
-        """The result as "text", "json", "csv", a whole "html" page, or "terse" lines."""
+        """The result as "text", "json", "csv", a whole "html" page, "terse" or "folded" lines."""
         style = _native.STYLE_COLOR if color else 0
         return self._snapshot().text(_output.format_number(format, _output.FOR_RESULTS), style)
 
@@ -244,7 +253,7 @@ class Result(Counts):
         print(self.format(color=_output.wants_color(file)), end="", file=file)
 
     def save(self, path: Path, format: ResultFormat | None = None) -> None:
-        """Replace the file atomically, with JSON unless its suffix is .csv, .html or .txt."""
+        """Replace the file atomically, with JSON unless it ends in .csv, .html, .txt or .folded."""
         number, snapshot = _output.file_format(path, format, _output.FOR_RESULTS), self._snapshot()
         _native.result_save(snapshot.core, number, path)
 

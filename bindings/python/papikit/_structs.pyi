@@ -38,6 +38,7 @@ FORMAT_HTML: int
 FORMAT_HTML_TABLE: int
 FORMAT_MARKDOWN: int
 FORMAT_TERSE: int
+FORMAT_FOLDED: int
 
 STYLE_COLOR: int
 STYLE_NO_METRICS: int
@@ -85,6 +86,7 @@ class result_info:
     gaps: int
     environment: int
     complete: int
+    functions: int
 
 class statistics:
     runs: int
@@ -105,6 +107,17 @@ class hotspot:
     module: str
     samples: int
     share: float
+
+class function:
+    quality: int
+    line: int
+    calls: int
+    self_count: int
+    count: int
+    name: str
+    module: str
+    file: str
+    event: str
 
 class gap:
     count: int

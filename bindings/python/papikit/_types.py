@@ -14,7 +14,7 @@ Path = Union[str, bytes, PathLike[str], PathLike[bytes]]
 # None for a count that was not taken. Any in its place spares every caller a check, as in typeshed.
 Count = Union[int, Any]
 
-ResultFormat = Literal["text", "json", "csv", "html", "terse"]
+ResultFormat = Literal["text", "json", "csv", "html", "terse", "folded"]
 ComparisonFormat = Literal["text", "json", "markdown", "html"]
 
 # scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants

@@ -288,6 +288,30 @@ static int32_t gate(char **words, const papikit_result *before) {
     return PAPIKIT_OK;
 }
 
+static int32_t comparison_text(const papikit_result *before, const papikit_result *after) {
+    papikit_comparison *comparison;
+    TRY(papikit_compare(before, after, NULL, &comparison));
+    TRY(papikit_comparison_format(comparison, PAPIKIT_FORMAT_TEXT, 0, output->scratch, ROOM, NULL));
+    say(output->scratch);
+    papikit_comparison_free(comparison);
+    return PAPIKIT_OK;
+}
+
+static int32_t describe_function(const papikit_result *result, uint64_t index) {
+    papikit_function function = {.size = sizeof function};
+    TRY(papikit_result_function(result, index, &function));
+    say(function.name);
+    say(function.module);
+    say(function.file);
+    say_count(function.line < 0 ? PAPIKIT_NOT_COUNTED : function.line);
+    say_count(function.calls < 0 ? PAPIKIT_NOT_COUNTED : function.calls);
+    say_count(function.self_count);
+    say_count(function.count);
+    say(function.event);
+    say(papikit_quality_name(function.quality));
+    return PAPIKIT_OK;
+}
+
 static int32_t statistics(const papikit_result *result, const char *event) {
     static int64_t counts[1 << 14];
     papikit_statistics summary = {.size = sizeof summary};
@@ -316,6 +340,8 @@ static int32_t list_command(char **words, const papikit_result *result,
         TRY(papikit_result_hotspot(result, (uint64_t)number(words[2]), &hotspot));
         say(hotspot.function);
         say_real(100 * hotspot.share, 0);
+    } else if (IS("function")) {
+        return describe_function(result, (uint64_t)number(words[2]));
     } else if (IS("complete")) {
         say_count(info->complete);
         for (uint64_t i = 0; i < info->gaps; i++) {
@@ -376,6 +402,8 @@ static int32_t result_command(char **words, const papikit_result *result) {
         return statistics(result, words[2]);
     } else if (IS("save")) {
         return papikit_result_save(result, PAPIKIT_FORMAT_JSON, words[2]);
+    } else if (IS("compare-text")) {
+        return comparison_text(result, named(words[2])->result);
     } else if (IS("compare") || IS("gate")) {
         return (IS("gate") ? gate : compare)(words, result);
     } else {

@@ -244,6 +244,15 @@ let answer = function
     (match List.nth_opt (Report.hotspots (report r)) (int_of_string index) with
      | Some spot -> [ spot.symbol; decimals 0 (Some (100. *. spot.share)) ]
      | None -> raise (Absent index))
+  | [ "function"; r; index ] ->
+    (match List.nth_opt (Report.functions (report r)) (int_of_string index) with
+     | Some f ->
+       [ f.name; f.module_; f.file; or_none string_of_int f.line;
+         or_none string_of_int f.calls; Int64.to_string f.self_count;
+         Int64.to_string f.count; f.event; word qualities f.quality ]
+     | None -> raise (Absent index))
+  | [ "compare-text"; before; after ] ->
+    [ Papi.Comparison.(to_string (make (report before) (report after))) ]
   | [ "notes"; r ] -> [ String.concat "\n" (Report.notes (report r)) ]
   | [ "format"; r; format ] ->
     let format = List.assoc format [ ("text", `Text); ("json", `Json); ("csv", `Csv) ] in

@@ -73,6 +73,7 @@ perform session command = do
     ["compare", old, new, limits] -> do
       changes <- comparisonChanges <$> compared old new limits []
       pure (show (length (filter changeFailed changes)) : map (decimals 1 . changePercent) changes)
+    ["compare-text", old, new] -> pure . renderComparison TextFormat <$> compared old new "" []
     "gate" : old : new : limits : flags -> do
       comparison <- compared old new limits flags
       pure
@@ -150,6 +151,12 @@ onResult = \case
   ["hotspot", index] -> Just $ \result -> do
     hotspot <- at index (resultHotspots result)
     pure [hotspotFunction hotspot, decimals 0 (Just (100 * hotspotShare hotspot))]
+  ["function", index] -> Just $ \result -> do
+    found <- at index (resultFunctions result)
+    pure . map ($ found) $
+      [functionName, functionModule, fromMaybe "" . functionFile, number . functionLine]
+        ++ [number . functionCalls, show . functionSelfCount, show . functionCount]
+        ++ [eventName . functionEvent, qualityName . functionQuality]
   ["notes"] -> Just (\result -> pure [intercalate "\n" (resultNotes result)])
   ["complete"] -> Just $ \result -> do
     let fields gap = [gapWhat gap, gapWhere gap, show (gapCount gap)]

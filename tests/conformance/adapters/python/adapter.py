@@ -254,6 +254,13 @@ class Adapter:
         spot = self.results[r].hotspots[int(index)]
         return spot.function, 100 * spot.share
 
+    def do_function(self, r: str, index: str) -> Reply:
+        f = self.results[r].functions[int(index)]
+        return f.name, f.module, f.file, f.line, f.calls, f.self_count, f.count, f.event, f.quality
+
+    def do_compare_text(self, before: str, after: str) -> Reply:
+        return [str(papikit.compare(self.results[before], self.results[after]))]
+
     def do_notes(self, r: str) -> Reply:
         return ["\n".join(self.results[r].notes)]
 

@@ -11,6 +11,18 @@ module System.PAPI.Extra
     resultGaps,
     Gap (gapWhat, gapWhere, gapRegion, gapCount, gapReason),
     resultEnvironment,
+    resultFunctions,
+    Function
+      ( functionName,
+        functionModule,
+        functionFile,
+        functionLine,
+        functionCalls,
+        functionSelfCount,
+        functionCount,
+        functionEvent,
+        functionQuality
+      ),
 
     -- * Comparing
     compareWithoutGC,

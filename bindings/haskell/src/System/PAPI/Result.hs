@@ -8,6 +8,7 @@ module System.PAPI.Result
     resultRegions,
     resultThreads,
     resultHotspots,
+    resultFunctions,
     resultNotes,
     resultComplete,
     resultGaps,
@@ -121,6 +122,11 @@ resultThreads = partsOf C.resultInfoThreads C.resultThread
 -- | What 'System.PAPI.hotspots' found, hottest first.
 resultHotspots :: Result -> [Hotspot]
 resultHotspots = map toHotspot . structsOf C.resultInfoHotspots C.receiveHotspot C.resultHotspot
+
+-- | The functions of its profile, hottest first.
+resultFunctions :: Result -> [Function]
+resultFunctions =
+  map toFunction . structsOf C.resultInfoFunctions C.receiveFunction C.resultFunction
 
 -- | A line on each thing that is missing or went wrong.
 resultNotes :: Result -> [String]

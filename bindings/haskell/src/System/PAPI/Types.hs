@@ -181,6 +181,29 @@ data Hotspot = Hotspot
   }
   deriving (Eq, Show)
 
+-- | A function of a profile, whether that was sampled, simulated or traced.
+data Function = Function
+  { -- | Its name, or @?@ where no symbol covers the code.
+    functionName :: String,
+    -- | The executable or library that holds it.
+    functionModule :: FilePath,
+    -- | Its source, if that is known.
+    functionFile :: Maybe FilePath,
+    -- | The line on which it is defined.
+    functionLine :: Maybe Int,
+    -- | Known only where calls are traced.
+    functionCalls :: Maybe Int64,
+    -- | Its count without its callees.
+    functionSelfCount :: Int64,
+    -- | Its count with its callees, counting recursion once.
+    functionCount :: Int64,
+    -- | What the counts are of.
+    functionEvent :: Event,
+    -- | The quality of 'functionSelfCount'.
+    functionQuality :: Quality
+  }
+  deriving (Eq, Show)
+
 -- | Something that should have been counted, and was not. Later releases may add words for
 -- 'gapWhat' and 'gapWhere'.
 data Gap = Gap

@@ -175,6 +175,12 @@ result_command("hotspot") do result, (index,)
     [hotspot.name, text(100 * hotspot.share)]
 end
 
+result_command("function") do result, (index,)
+    f = result.functions[int(index) + 1]
+    [f.name, f.module, f.file, text(f.line), text(f.calls), text(f.self_count), text(f.count),
+        f.event, text(f.quality)]
+end
+
 result_command((result, _) -> [join(result.notes, '\n')], "notes")
 
 result_command("complete") do result, _
@@ -198,6 +204,10 @@ command("compare") do session, (before, after, limits)
     comparison = compare(session.results[before], session.results[after]; fail_over = limits)
     percents = String[text(change.percent, 1) for change in comparison.changes]
     pushfirst!(percents, text(comparison.failures))
+end
+
+command("compare-text") do session, (before, after)
+    [string(compare(session.results[before], session.results[after]))]
 end
 
 command("gate") do session, (before, after, limits, flags)

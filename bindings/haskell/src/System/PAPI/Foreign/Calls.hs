@@ -116,6 +116,9 @@ foreign import capi unsafe "checked.h checked_result_hotspot"
   resultHotspot :: Ptr CResult -> Word64 -> Ptr Hotspot -> Checked
 foreign import capi unsafe "checked.h checked_result_note"
   resultNote :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
+foreign import capi unsafe "checked.h checked_result_function"
+  resultFunction :: Ptr CResult -> Word64 -> Ptr Function -> Checked
+
 foreign import capi unsafe "checked.h checked_result_gap"
   resultGap :: Ptr CResult -> Word64 -> Ptr Gap -> Checked
 foreign import capi unsafe "checked.h checked_result_environment"

@@ -139,6 +139,20 @@ toHotspot c =
       hotspotShare = C.hotspotShare c
     }
 
+toFunction :: C.Function -> Function
+toFunction c =
+  Function
+    { functionName = decode (C.functionName c),
+      functionModule = decode (C.functionModule c),
+      functionFile = unlessEmpty (C.functionFile c),
+      functionLine = fromIntegral <$> mfilter (>= 0) (Just (C.functionLine c)),
+      functionCalls = mfilter (>= 0) (Just (C.functionCalls c)),
+      functionSelfCount = C.functionSelfCount c,
+      functionCount = C.functionCount c,
+      functionEvent = toEvent (C.functionEvent c),
+      functionQuality = fromCode (C.functionQuality c)
+    }
+
 toGap :: C.Gap -> Gap
 toGap c =
   Gap

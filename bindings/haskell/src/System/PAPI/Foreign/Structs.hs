@@ -84,6 +84,8 @@ pattern FormatMarkdown :: Int32
 pattern FormatMarkdown = 5
 pattern FormatTerse :: Int32
 pattern FormatTerse = 6
+pattern FormatFolded :: Int32
+pattern FormatFolded = 7
 
 pattern StyleColor :: Int32
 pattern StyleColor = 1
@@ -174,11 +176,12 @@ data {-# CTYPE "papikit_result_info" #-} ResultInfo = ResultInfo
     resultInfoNotes :: !Word64,
     resultInfoGaps :: !Word64,
     resultInfoEnvironment :: !Word64,
-    resultInfoComplete :: !Int64
+    resultInfoComplete :: !Int64,
+    resultInfoFunctions :: !Word64
   }
 
 receiveResultInfo :: (Ptr ResultInfo -> IO ()) -> IO ResultInfo
-receiveResultInfo fill = withStruct 152 $ \p -> do
+receiveResultInfo fill = withStruct 160 $ \p -> do
   fill p
   ResultInfo
     <$> peekByteOff p 4
@@ -200,6 +203,7 @@ receiveResultInfo fill = withStruct 152 $ \p -> do
     <*> peekByteOff p 128
     <*> peekByteOff p 136
     <*> peekByteOff p 144
+    <*> peekByteOff p 152
 
 data {-# CTYPE "papikit_statistics" #-} Statistics = Statistics
   { statisticsRuns :: !Word64,
@@ -252,6 +256,32 @@ receiveHotspot fill = withStruct 40 $ \p -> do
     <*> copyText p 16
     <*> peekByteOff p 24
     <*> peekByteOff p 32
+
+data {-# CTYPE "papikit_function" #-} Function = Function
+  { functionQuality :: !Int32,
+    functionLine :: !Int64,
+    functionCalls :: !Int64,
+    functionSelfCount :: !Int64,
+    functionCount :: !Int64,
+    functionName :: !ByteString,
+    functionModule :: !ByteString,
+    functionFile :: !ByteString,
+    functionEvent :: !ByteString
+  }
+
+receiveFunction :: (Ptr Function -> IO ()) -> IO Function
+receiveFunction fill = withStruct 72 $ \p -> do
+  fill p
+  Function
+    <$> peekByteOff p 4
+    <*> peekByteOff p 8
+    <*> peekByteOff p 16
+    <*> peekByteOff p 24
+    <*> peekByteOff p 32
+    <*> copyText p 40
+    <*> copyText p 48
+    <*> copyText p 56
+    <*> copyText p 64
 
 data {-# CTYPE "papikit_gap" #-} Gap = Gap
   { gapCount :: !Int64,

@@ -1,0 +1,193 @@
+/* A page's flame graph. Its widest frames are plain HTML, which needs no script. All its stacks go
+ * into an attribute, from which page.js draws the same markup when a reader zooms or searches. */
+#include "json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PLAIN_FRAMES = 2000 };
+
+/* How a function's frames look. */
+typedef struct frame_look {
+    const char *name, *detail;
+    int hue, strength; /* in degrees, and in percent */
+} frame_look;
+
+typedef struct flame_graph {
+    pk_arena arena;
+    const char *event;
+    pk_list looks; /* for each function */
+    pk_stack_view stacks;
+    const int64_t *old_counts; /* of the same stacks, in a comparison; else NULL */
+} flame_graph;
+
+typedef struct frame_box {
+    double left, width, filled; /* in events */
+    int depth;
+} frame_box;
+
+/* The last box is the whole. */
+static frame_box *lay_out_frames(flame_graph *self) {
+    size_t length = self->stacks.length;
+    frame_box *boxes = pk_arena_zeroed(&self->arena, length + 1, sizeof *boxes);
+    const int64_t *parents = self->stacks.parents;
+    for (size_t i = length; boxes && i-- > 0;) {
+        boxes[i].width += (double)self->stacks.counts[i];
+        boxes[parents[i] < 0 ? length : (size_t)parents[i]].width += boxes[i].width;
+    }
+    for (size_t i = 0; boxes && i < length; i++) {
+        frame_box *parent = &boxes[parents[i] < 0 ? length : (size_t)parents[i]];
+        boxes[i].left = parent->left + parent->filled;
+        boxes[i].depth = parent->depth + 1;
+        parent->filled += boxes[i].width;
+    }
+    return boxes;
+}
+
+static double narrowest_drawn(const frame_box *boxes, size_t length) {
+    double narrowest = boxes[length].width / 1024;
+    for (;;) {
+        size_t drawn = 0;
+        for (size_t i = 0; i < length; i++)
+            drawn += boxes[i].width >= narrowest;
+        if (drawn <= MOST_PLAIN_FRAMES)
+            return narrowest;
+        narrowest *= 2;
+    }
+}
+
+static void draw_frame(pk_text *out, const flame_graph *self, const frame_box *box, double whole,
+                       const frame_look *look) {
+    pk_excerpt name = pk_shown(look->name);
+    pk_text_printf(
+        out, "<b style=\"left:%s%%;width:%s%%;--depth:%d;--hue:%d;--strength:%d\" title=\"",
+        pk_fixed(100 * box->left / whole, 3).text, pk_fixed(100 * box->width / whole, 3).text,
+        box->depth, look->hue, look->strength);
+    pk_add_html(out, name.text);
+    pk_text_printf(out, ": %s, %s%%\">", pk_mean_amount(self->event, box->width).text,
+                   pk_fixed(100 * box->width / whole, 1).text);
+    if (box->width > whole / 50)
+        pk_add_html(out, name.text);
+    pk_text_add(out, "</b>\n");
+}
+
+static void draw_frames(pk_text *out, const flame_graph *self, const frame_box *boxes) {
+    size_t length = self->stacks.length;
+    double whole = boxes[length].width, narrowest = narrowest_drawn(boxes, length);
+    int deepest = 0;
+    for (size_t i = 0; i < length; i++)
+        if (boxes[i].width >= narrowest && boxes[i].depth > deepest)
+            deepest = boxes[i].depth;
+    pk_text_printf(out, "<div class=\"frames\" style=\"--depth:%d\">", deepest);
+    draw_frame(out, self, &boxes[length], whole, &(frame_look){.name = "all"});
+    for (size_t i = 0; i < length; i++)
+        if (boxes[i].width >= narrowest)
+            draw_frame(out, self, &boxes[i], whole,
+                       &PK_AT(frame_look, self->looks, self->stacks.functions[i]));
+    pk_text_add(out, "</div>");
+}
+
+static void add_column_data(pk_text *out, const char *name, const int64_t *numbers, size_t length) {
+    pk_text_printf(out, " data-%s=\"[", name);
+    for (size_t i = 0; i < length; i++)
+        pk_text_printf(out, "%s%" PRId64, i ? "," : "", numbers[i]);
+    pk_text_add(out, "]\"");
+}
+
+static void add_looks_data(pk_text *out, pk_list looks) {
+    pk_text_add(out, " data-looks=\"[");
+    PK_EACH (const frame_look, look, looks) {
+        pk_text text = {0};
+        json_t *json = json_pack("[ssii]", look->name, look->detail, look->hue, look->strength);
+        pk_text_add(&text, look == looks.items ? "" : ",");
+        pk_add_json(&text, json);
+        out->failed |= text.failed;
+        pk_add_html(out, text.failed ? "" : text.bytes);
+        json_decref(json);
+        free(text.bytes);
+    }
+    pk_text_add(out, "]\"");
+}
+
+/* Frees the graph. */
+static void draw_flame(pk_text *out, flame_graph *self, const char *caption) {
+    size_t length = self->stacks.length;
+    const frame_box *boxes = lay_out_frames(self);
+    if (boxes && !self->arena.failed && boxes[length].width > 0) {
+        pk_text_printf(out, "<figure class=\"flame\" data-unit=\"%s\"",
+                       pk_is_time(self->event) ? "ns" : "");
+        add_looks_data(out, self->looks);
+        add_column_data(out, "parents", self->stacks.parents, length);
+        add_column_data(out, "functions", self->stacks.functions, length);
+        add_column_data(out, "counts", self->stacks.counts, length);
+        if (self->old_counts)
+            add_column_data(out, "old-counts", self->old_counts, length);
+        pk_text_add(out, ">\n<div class=\"window\">");
+        draw_frames(out, self, boxes);
+        pk_text_printf(out, "</div>\n<figcaption>%s</figcaption></figure>\n", caption);
+    }
+    pk_arena_end(&self->arena, &out->failed);
+}
+
+static void add_look(flame_graph *self, const char *name, const char *module, frame_look look) {
+    pk_text printable = {0};
+    pk_text_add_printable(&printable, pk_frame_name(&self->arena, name, module));
+    look.name = pk_intern_text(&self->arena, &printable);
+    PK_PUSH(&self->arena, &self->looks, frame_look, look);
+}
+
+static const char *place_of(pk_arena *arena, const char *module, const char *file, int64_t line) {
+    if (!file)
+        return pk_last_part(module);
+    return pk_intern_printf(arena, "%s, %s%s", pk_last_part(module), file,
+                            line > 0 ? pk_intern_printf(arena, ":%" PRId64, line) : "");
+}
+
+/* The hottest module is orange. A function's name shifts the hue a little, to part neighbours. */
+void pk_draw_flame(pk_text *out, const pk_node *node) {
+    static const int hues[] = {30, 205, 160, 265, 52, 340, 95, 230, 185};
+    flame_graph self = {.event = pk_profile_of(node).event, .stacks = pk_stacks_of(node)};
+    pk_index modules = {0};
+    PK_EACH (const pk_function, function, pk_facts_of(node)->functions) {
+        const pk_entry *module = pk_index_add(&self.arena, &modules, function->module);
+        size_t rank = module ? (size_t)(module - (pk_entry *)modules.entries.items) : 0;
+        int shift = (int)(pk_hash(function->name, strlen(function->name)) % 17) - 8;
+        add_look(&self, function->name, function->module,
+                 (frame_look){.detail = place_of(&self.arena, function->module, function->file,
+                                                 function->line),
+                              .hue = hues[rank % PK_COUNT(hues)] + shift,
+                              .strength = 70 + shift});
+    }
+    draw_flame(out, &self,
+               "A function is above those that it calls, and as wide as its count with them. "
+               "Each module has a colour.");
+}
+
+/* The colour is the function's, not the stack's: how a count splits among stacks is often only
+ * sampled, and would colour what did not change. */
+void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile) {
+    enum { RED = 4, BLUE = 212 };
+    flame_graph self = {.event = profile->profiles[PK_NEW].event,
+                        .stacks = profile->stacks[PK_NEW],
+                        .old_counts = profile->stacks[PK_OLD].counts};
+    double largest =
+        profile->changed.count
+            ? fabs((double)PK_AT(pk_function_change *, profile->changed, 0)->difference)
+            : 1;
+    PK_EACH (const pk_function_change, change, profile->functions) {
+        double size = change->is_real ? fabs((double)change->difference) / largest : 0;
+        const char *detail = pk_intern_printf(
+            &self.arena, "%s; its own count in all stacks: %s, %s",
+            place_of(&self.arena, change->module, change->file, change->line),
+            pk_signed_amount(self.event, change->difference).text, change->statement);
+        add_look(&self, change->name, change->module,
+                 (frame_look){.detail = detail,
+                              .hue = change->difference > 0 ? RED : BLUE,
+                              .strength = (int)lround(100 * sqrt(size))});
+    }
+    draw_flame(out, &self,
+               "A function is above those that it calls. It is <span class=\"more\">red</span> if "
+               "its own count grew beyond noise, and <span class=\"less\">blue</span> if it fell.");
+}

@@ -1,0 +1,100 @@
+"""`compare` names the functions that changed, and says what is only noise."""
+
+import json
+import random
+import re
+
+import pytest
+
+from support.profiles import profiled, sampled_profile
+from support.results import RUNS, compare, single
+
+
+def changes(old, new):
+    return json.loads(compare(old, new, "--json").stdout)
+
+
+def differences(old, new):
+    return [(row["name"], row["difference"]) for row in changes(old, new)["functions"]]
+
+
+def test_the_largest_change_comes_first_in_every_format():
+    old = profiled({"main;big": 9000, "main;a|b": 100, "main;gone": 40, "main;same": 5})
+    new = profiled({"main;big": 8950, "main;a|b": 400, "main;fresh": 7, "main;same": 5})
+    found = changes(old, new)["functions"]
+    assert [(row["name"], row["before"], row["after"], row["statement"]) for row in found] == [
+        ("a|b", 100, 400, "more"),
+        ("big", 9000, 8950, "less"),
+        ("gone", 40, 0, "gone"),
+        ("fresh", 0, 7, "new"),
+    ]
+    text = compare(old, new, "--fail-over", "TOT_INS=2")
+    assert text.returncode == 1
+    assert re.search(r"verdict\n  a\|b +app +100 +400 +\+300 +\+300\.00% +more\n", text.stdout)
+    assert text.stdout.endswith("1 change is past the limit\n")
+    markdown = compare(old, new, "--markdown").stdout
+    assert "\n\n| function | module |" in markdown
+    assert r"| a\|b | app | 100 | 400 | +300 | +300.00% | more |" in markdown
+
+
+@pytest.mark.parametrize("module", ["/elsewhere/app", "/build/app-2f9c"])
+def test_functions_match_wherever_and_however_they_were_built(module):
+    old = profiled({"main;f.constprop.0": 100, "main;g": 50, "main;g@/a/libx.so.1": 7})
+    new = profiled(
+        {"main;f.isra.1": 70, "main;f.part.0": 40, "main;g": 50, "main;g@/b/libx.so.1": 8},
+        module=module,
+    )
+    found = changes(old, new)
+    assert [(row["name"], row["difference"]) for row in found["functions"]] == [("f", 10), ("g", 1)]
+    assert any("app-2f9c" in note for note in found["notes"]) == module.endswith("2f9c")
+
+
+def test_unrelated_modules_are_not_matched():
+    old = profiled({"main;init@/l/liba.so": 10, "main;a@/l/liba.so": 1})
+    new = profiled({"main;init@/l/libb.so": 10, "main;b@/l/libb.so": 2})
+    assert differences(old, new) == [("init", 10), ("init", -10), ("b", 2), ("a", -1)]
+
+
+@pytest.mark.parametrize(
+    ("old", "note"),
+    [(single(5), "only the new result has"), (profiled({"f": 5}, method="traced"), "traced")],
+)
+def test_profiles_that_are_not_alike_are_left_out(old, note):
+    found = changes(old, profiled({"f": 5}))
+    assert "functions" not in found
+    assert note in found["notes"][0]
+
+
+def test_sampling_noise_is_not_called_a_change():
+    """Each pair draws 3,000 samples a side from 40 functions, of which one doubles in half."""
+    draw = random.Random(1)
+    names = [f"f{number}" for number in range(40)]
+
+    def recording(extra):
+        samples = draw.choices(names, [1 / (rank + 1) for rank in range(40)], k=3000)
+        return sampled_profile(
+            {name: samples.count(name) + extra * (name == "f5") for name in names}
+        )
+
+    def real(extra):
+        rows = changes(recording(0), recording(extra))["functions"]
+        return [row["name"] for row in rows if not row["within_noise"]]
+
+    assert sum(bool(real(0)) for _ in range(40)) <= 2
+    assert sum(real(117)[:1] == ["f5"] for _ in range(20)) >= 18
+    text = compare(sampled_profile({"f": 100}), sampled_profile({"f": 110})).stdout
+    assert "no function changed beyond noise" in text
+    assert "that of sampling alone" in text
+
+
+def test_repeats_bring_in_the_spread_of_runs(merged):
+    def side(shaky, steady):
+        runs = ({"shaky": shaky + swing, "steady": steady + swing // 100} for swing in swings)
+        return merged(RUNS, *(profiled(stacks, method="traced") for stacks in runs))
+
+    swings = [-900, 0, 900, -400, 400]
+    rows = changes(side(5000, 1000), side(5500, 1100))["functions"]
+    assert [(row["name"], row["statement"]) for row in rows] == [
+        ("steady", "more"),
+        ("shaky", "within noise"),
+    ]
