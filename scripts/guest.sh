@@ -28,7 +28,7 @@ fetch_guest() {
     guest_apt apt-get update
     cd "$guest/debs" || exit
     guest_apt apt-get download busybox-static libc6 libpfm4 libpapi-dev libjansson4 libjansson-dev \
-        valgrind \
+        valgrind libdw1 libelf1 zlib1g liblzma5 libbz2-1.0 \
         "$(guest_dependency linux-image-cloud-arm64 ^linux-image)" \
         "$(guest_dependency libpapi-dev ^libpapi)"
     for package in *.deb; do
@@ -39,6 +39,8 @@ fetch_guest() {
     find sysroot -path '*/bin/busybox' -type f -exec cp {} base/bin \;
     find sysroot -regex '.*-gnu/\(ld-linux-aarch64\|lib\(c\|m\|papi\|pfm\|jansson\)\)\.so\.[0-9.]*' \
         -exec cp -P {} "base/$libraries" \;
+    find sysroot -regex '.*-gnu/lib\(dw\|elf\|z\|lzma\|bz2\)\.so\.[0-9]\(\.0\)?' \
+        -exec cp -L {} "base/$libraries" \;
     ln -sf aarch64-linux-gnu/ld-linux-aarch64.so.1 base/lib
     rm -rf apt debs
     touch fetched
@@ -87,7 +89,7 @@ prepare_guest() {
     mkdir -p "$guest"
     (
         flock 9
-        [[ -f $guest/fetched && -d $guest/sysroot/usr/include/valgrind ]] || quietly fetch_guest
+        [[ -f $guest/fetched && -f $guest/base/lib/aarch64-linux-gnu/libdw.so.1 ]] || quietly fetch_guest
         [[ -f $guest/built && -z $(find "$root/core" -name '*.[ch]' -newer "$guest/built") ]] ||
             quietly build_guest_core
     ) 9>"$guest/lock"

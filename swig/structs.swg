@@ -41,9 +41,9 @@
 
 %ignore papikit_hotspots_options;
 %typemap(in) const papikit_hotspots_options * (papikit_hotspots_options given) {
-    static char *names[] = {"period", "capacity", NULL};
+    static char *names[] = {"period", "capacity", "scope", NULL};
     given = (papikit_hotspots_options){.size = sizeof given};
-    if (!fields_fill($input, "|LL", names, &given.period, &given.capacity))
+    if (!fields_fill($input, "|LLL", names, &given.period, &given.capacity, &given.scope))
         SWIG_fail;
     $1 = &given;
 }

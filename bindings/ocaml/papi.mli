@@ -475,6 +475,13 @@ val hotspots :
     262,144. It borrows [SIGPROF] meanwhile, and does not nest. In bytecode the
     hotspot is the interpreter. *)
 
+val hotspots_in :
+  ?event:string -> ?period:int -> ?capacity:int -> [ `Thread | `Process ] ->
+  (unit -> 'a) -> 'a * Report.t
+(** [hotspots_in scope f] is {!hotspots} in a scope. [`Process] samples every
+    thread and domain, and the processes that start meanwhile. It needs no
+    [capacity], and sends no signals. *)
+
 (** {1 Regions}
 
     Named stretches of a thread, nested, and summed over calls and threads. They

@@ -164,12 +164,15 @@ external hotspots_start : string option -> C.Hotspots_options.t -> unit
 external hotspots_report : unit -> report = "papikit_ml_hotspots_report"
 external hotspots_abandon : unit -> unit = "papikit_ml_hotspots_abandon"
 
-let hotspots ?event ?period ?capacity f =
+let hotspots_in ?event ?period ?capacity (scope : [ `Thread | `Process ]) f =
   let positive = Papi_options.positive_or_zero "Papi.hotspots" in
   let capacity = positive "capacity" capacity in
   let period = Int64.of_int (positive "period" period) in
+  let scope = Int64.of_int (C.Scope.to_int (scope :> [ `Default | Papi_options.scope ])) in
   Papi_runtime.record_hash_seed ();
-  hotspots_start event (C.Hotspots_options.make ~period ~capacity ());
+  hotspots_start event (C.Hotspots_options.make ~period ~capacity ~scope ());
   match f () with
   | result -> (result, hotspots_report ())
   | exception exn -> reraise_after hotspots_abandon () exn
+
+let hotspots ?event ?period ?capacity f = hotspots_in ?event ?period ?capacity `Thread f

@@ -314,13 +314,15 @@ module Hotspots_options = struct
   type t = {
     period : int64;
     capacity : int;
+    scope : int64;
   }
 
   let make
       ?(period = 0L)
       ?(capacity = 0)
+      ?(scope = 0L)
       () =
-    { period; capacity }
+    { period; capacity; scope }
 end
 
 module Compare_options = struct

@@ -168,6 +168,7 @@ static inline papikit_hotspots_options hotspots_options_of_record(value record,
     papikit_hotspots_options to = {.size = sizeof to};
     to.period = Int64_val(Field(record, 0));
     to.capacity = (uint64_t)Long_val(Field(record, 1));
+    to.scope = Int64_val(Field(record, 2));
     return to;
 }
 

@@ -166,8 +166,6 @@ static bool check_combination(run_options *options) {
         !strchr(options->hotspots_event, '/'))
         return refuse(options, "--hotspots takes one event, not \"%.100s\"",
                       options->hotspots_event);
-    if (options->hotspots && !options->simulate)
-        return refuse(options, "--hotspots needs --simulate");
     if (options->prefix && strchr(options->prefix, '/'))
         return refuse(options, "-p is a prefix for a name, with no /; -f chooses the folder");
     if (options->output && (options->folder || options->prefix))

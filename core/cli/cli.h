@@ -155,6 +155,18 @@ char **under_simulator(char **command);         /* in the child, just before exe
 void add_simulated_threads(pk_node *whole);
 void finish_simulation(pk_node *whole);
 
+/* ---- hotspots.c: --hotspots, unless the program is simulated ---- */
+
+typedef struct sampling {
+    struct pk_stack_sampler *sampler; /* NULL if nothing is being sampled */
+    char *failure;
+} sampling;
+
+void check_hotspots(const session *self); /* dies if the program cannot be sampled */
+sampling start_hotspots(const run_options *options);
+void stop_hotspots(sampling *self);
+void finish_hotspots(sampling *self, pk_node *whole); /* frees it; `whole` may be NULL */
+
 /* ---- usage.c: memory and rusage ---- */
 
 enum { MEMORY_FIGURES = 8 };

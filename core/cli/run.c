@@ -277,6 +277,7 @@ outcome run_once(const session *self) {
         prepare_simulation();
     seen.bystanders = watch_children_left_out(self);
     must(papikit_set_start(self->totals));
+    sampling stacks = start_hotspots(self->options);
     if (self->driverless)
         release_program(self->setting);
     else if (seen.attached)
@@ -286,12 +287,14 @@ outcome run_once(const session *self) {
         seen.child = launch(self, &result.status);
         if (!seen.child) {
             pk_free_bystanders(seen.bystanders);
+            finish_hotspots(&stacks, NULL);
             return result;
         }
         pid = pid ? pid : seen.child;
     }
     wait_for_end(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
+    stop_hotspots(&stacks);
 
     pk_node *whole = final_counts(self, &seen, lost);
     check_for_privilege(whole, self, &seen.usage);
@@ -304,6 +307,7 @@ outcome run_once(const session *self) {
     add_regions(whole, self->setting->scratch);
     if (self->options->simulate)
         finish_simulation(whole);
+    finish_hotspots(&stacks, whole);
     must(pk_finish_result(whole, &result.result));
     return result;
 }

@@ -178,6 +178,7 @@ static _Noreturn void measure(session *self) {
         self->privileged = check_runnable(options) && !options->pid;
     if (options->simulate)
         check_simulator(self->setting);
+    check_hotspots(self);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
 
     outcome run;

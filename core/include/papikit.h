@@ -590,10 +590,14 @@ typedef struct papikit_hotspots_options {
     papikit_overflow callback;
     void *context; /* for both functions */
     papikit_symbolizer symbolizer;
+    int64_t scope; /* thread, the default; or process, which has no callback and needs no capacity.
+                    * Since 1.1 */
 } papikit_hotspots_options;
 
 /* Records where the calling thread is each time that `event` (NULL: TASK_CLOCK) overflows. It
- * borrows SIGPROF until the last thread stops. One at a time on a thread: else PAPIKIT_EISRUN. */
+ * borrows SIGPROF until the last thread stops. In the scope process it records every thread and
+ * every new child instead, and runs a thread of its own. One at a time on a thread, which must be
+ * the one that stops it: else PAPIKIT_EISRUN. */
 PAPIKIT_API int32_t papikit_hotspots_start(const char *event,
                                            const papikit_hotspots_options *options);
 

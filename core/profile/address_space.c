@@ -72,6 +72,9 @@ void pk_map_code(pk_symbols *symbols, pk_address_space *space, const pk_file_ide
         space->has_anonymous_code = true;
     else
         mapping.module = pk_module_of(symbols, &plain);
+    /* Only the process leads to a deleted file, and it may end before a sample is read. */
+    if (mapping.module && plain.is_deleted)
+        pk_module_address(mapping.module, offset, &(uint64_t){0});
     if (mapping.start < mapping.end && !insert_mapping(space, mapping))
         symbols->arena.failed = true;
 }

@@ -1,4 +1,5 @@
-/* Recording where a thread is each time that an event overflows. */
+/* The library's hotspots. In the scope `thread` each overflow sends a signal, which needs no other
+ * thread and works with a plain timer too. The scope `process` uses a stack sampler. */
 #include "profile.h"
 
 #include <errno.h>
@@ -25,12 +26,14 @@ static struct session {
     papikit_hotspots_options options;
     pk_counter counter;
     int64_t began_ns, began_cpu_ns;
-    uintptr_t *addresses;
+    pk_recording recording; /* what has been allocated for it */
+    pk_throttle_watch throttles;
     volatile size_t signals;
 } sessions[256];
 
 /* Changed only under PK_LOCK_SIGNAL. */
 static atomic_size_t session_count;
+static size_t signal_borrowers;
 static struct sigaction previous_handler;
 
 static struct session *session_of(pid_t thread) {
@@ -70,8 +73,11 @@ static void on_overflow(int number, siginfo_t *info, void *context) {
 #else
     uintptr_t address = ((ucontext_t *)context)->uc_mcontext.pc;
 #endif
-    if (session->signals < session->options.capacity)
-        session->addresses[session->signals] = address;
+    if (session->signals < session->options.capacity) {
+        session->recording.addresses[session->signals] = address;
+        pk_copy_stack(&session->recording.stack_copies, context, session->signals);
+    }
+    pk_count_throttles(&session->throttles);
     session->signals++;
     if (session->options.callback) {
         int saved = errno;
@@ -93,6 +99,9 @@ static bool open_overflow_counter(struct session *session, const struct pk_term 
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         session->descriptor = pk_perf_open(&attributes, 0, -1);
     }
+    /* The kernel never throttles its own events, but for the clocks. */
+    if (session->descriptor >= 0 && (clock || session->counter.hardware))
+        pk_watch_throttles(&session->throttles, session->descriptor);
     struct f_owner_ex owner = {F_OWNER_TID, session->thread};
     return session->descriptor >= 0 && fcntl(session->descriptor, F_SETSIG, SIGPROF) == 0 &&
            fcntl(session->descriptor, F_SETOWN_EX, &owner) == 0 &&
@@ -192,104 +201,152 @@ static bool mask_signal(int how) {
     return sigismember(&before, SIGPROF) == 1;
 }
 
+static bool borrows_signal(const struct session *session) {
+    return session->options.scope == PAPIKIT_SCOPE_THREAD;
+}
+
 static void end_session(struct session *session) {
+    pk_end_throttle_watch(&session->throttles);
     if (session->descriptor >= 0)
         close(session->descriptor);
     if (session->was_blocked)
         mask_signal(SIG_BLOCK);
     pk_lock(PK_LOCK_SIGNAL);
-    session->thread = 0;
-    if (--session_count == 0)
+    if (borrows_signal(session) && --signal_borrowers == 0)
         sigaction(SIGPROF, &previous_handler, NULL);
+    session->thread = 0;
+    session_count--;
     pk_unlock(PK_LOCK_SIGNAL);
 }
 
-static struct session *begin_session(void) {
+static struct session *begin_session(const papikit_hotspots_options *options) {
     struct sigaction handler = {.sa_sigaction = on_overflow,
                                 .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     pk_lock(PK_LOCK_SIGNAL);
     struct session *session = session_of(0);
     if (session) {
         session->descriptor = -1;
+        session->was_blocked = false;
+        session->options = *options;
+        session->recording =
+            (pk_recording){.symbolizer = options->symbolizer, .context = options->context};
+        session->throttles = (pk_throttle_watch){0};
         session->signals = 0;
         session->thread = thread_id();
-        if (session_count++ == 0)
+        session_count++;
+        if (borrows_signal(session) && signal_borrowers++ == 0)
             sigaction(SIGPROF, &handler, &previous_handler);
     }
     pk_unlock(PK_LOCK_SIGNAL);
     return session;
 }
 
+void pk_free_recording(pk_recording *recording) {
+    pk_stack_sampler_free(recording->sampler);
+    pk_symbols_close(recording->symbols, &(bool){false});
+    pk_stack_copies_close(&recording->stack_copies);
+    free(recording->addresses);
+}
+
+static int32_t record_thread(struct session *session, const char *event) {
+    int32_t status = choose_counter(event ? event : "TASK_CLOCK", &session->counter);
+    if (!status)
+        status = complete_options(&session->options, &session->counter);
+    if (status)
+        return status;
+    pk_recording *recording = &session->recording;
+    size_t capacity = session->options.capacity;
+    recording->addresses = malloc(capacity * sizeof *recording->addresses);
+    if (!recording->addresses || !pk_stack_copies_open(&recording->stack_copies, capacity))
+        return pk_out_of_memory();
+    /* Touch the buffer now, or the handler's writes would count as the program's page faults. */
+    explicit_bzero(recording->addresses, capacity * sizeof *recording->addresses);
+    session->was_blocked = mask_signal(SIG_UNBLOCK);
+    session->began_ns = papikit_real_ns();
+    return arm_session(session);
+}
+
+static int32_t record_process(struct session *session, const char *event) {
+    papikit_hotspots_options *options = &session->options;
+    if (options->callback)
+        return pk_fail(PAPIKIT_ECOMBO, "the scope process sends no signals, so it has no callback");
+    pk_sampling_plan plan = {.target.scope = PAPIKIT_SCOPE_PROCESS, .period = options->period};
+    int32_t status = pk_choose_sampled_event(&plan, event, PAPIKIT_DOMAIN_DEFAULT);
+    if (!status)
+        status = complete_options(options, &plan.counter);
+    if (status)
+        return status;
+    if (!plan.period)
+        plan.period = pk_usual_period(&plan);
+    status = pk_stack_sampler_start(&plan, session->recording.symbols, options->symbolizer,
+                                    options->context, &session->recording.sampler);
+    session->began_ns = papikit_real_ns();
+    return status;
+}
+
 int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options *given) {
     if (session_of(thread_id()))
         return pk_fail(PAPIKIT_EISRUN, "this thread is recording hotspots already");
     papikit_hotspots_options options;
-    pk_counter counter;
     int32_t status = pk_struct_in(&options, sizeof options, given);
     if (status)
         return status;
-    status = choose_counter(event ? event : "TASK_CLOCK", &counter);
-    if (status)
-        return status;
-    status = complete_options(&options, &counter);
-    if (status)
-        return status;
-    uintptr_t *addresses = malloc(options.capacity * sizeof *addresses);
-    if (!addresses)
-        return pk_out_of_memory();
-    /* Touch the buffer now, or the handler's writes would count as the program's page faults. */
-    explicit_bzero(addresses, options.capacity * sizeof *addresses);
-    struct session *session = begin_session();
-    if (!session) {
-        free(addresses);
+    if (!options.scope)
+        options.scope = PAPIKIT_SCOPE_THREAD;
+    if (options.scope != PAPIKIT_SCOPE_THREAD && options.scope != PAPIKIT_SCOPE_PROCESS)
+        return pk_fail(PAPIKIT_EINVAL, "hotspots take the scope thread or process");
+    struct session *session = begin_session(&options);
+    if (!session)
         return pk_fail(PAPIKIT_ELIMIT, "at most %zu threads can record hotspots at once",
                        PK_COUNT(sessions));
-    }
-    session->options = options;
-    session->counter = counter;
-    session->addresses = addresses;
-    session->was_blocked = mask_signal(SIG_UNBLOCK);
-    session->began_ns = papikit_real_ns();
-    status = arm_session(session);
+    session->recording.symbols = pk_symbols_open();
+    if (!session->recording.symbols)
+        status = pk_out_of_memory();
+    else
+        status = (borrows_signal(session) ? record_thread : record_process)(session, event);
     if (status) {
+        pk_recording unused = session->recording;
         end_session(session);
-        free(addresses);
+        pk_free_recording(&unused);
     }
     return status;
 }
 
-int32_t pk_hotspots_finish(pk_recording *recording) {
-    struct session *session = session_of(thread_id());
-    if (!session)
-        return pk_fail(PAPIKIT_ENOTRUN, "this thread is not recording hotspots");
+static int32_t stop_thread(struct session *session) {
     pk_reading total = {0};
-    bool lost = false;
     if (session->descriptor < 0) {
         timer_delete(session->timer);
         total.count = papikit_thread_cpu_ns() - session->began_cpu_ns;
     } else if (ioctl(session->descriptor, PERF_EVENT_IOC_DISABLE, 0) != 0 ||
                read(session->descriptor, &total, sizeof total) != sizeof total) {
         session->descriptor = -1;
-        lost = true;
+        return pk_fail_lost();
     }
+    pk_recording *recording = &session->recording;
+    size_t capacity = session->options.capacity;
     int64_t signals = (int64_t)session->signals, due = total.count / session->options.period;
-    size_t kept =
-        session->signals < session->options.capacity ? session->signals : session->options.capacity;
-    *recording = (pk_recording){.counter = session->counter,
-                                .total = total,
-                                .period = session->options.period,
-                                .lost = (due > signals ? due : signals) - (int64_t)kept,
-                                .elapsed_ns = papikit_real_ns() - session->began_ns,
-                                .addresses = session->addresses,
-                                .count = kept,
-                                .symbolizer = session->options.symbolizer,
-                                .context = session->options.context};
+    pk_count_throttles(&session->throttles);
+    recording->period = session->options.period;
+    recording->count = session->signals < capacity ? session->signals : capacity;
+    recording->lost = (due > signals ? due : signals) - (int64_t)recording->count;
+    recording->throttled = session->throttles.throttles;
+    recording->total = pk_sampled_total(session->counter, &total, recording->throttled);
+    return PAPIKIT_OK;
+}
+
+int32_t pk_hotspots_finish(pk_recording *recording) {
+    struct session *session = session_of(thread_id());
+    if (!session)
+        return pk_fail(PAPIKIT_ENOTRUN, "this thread is not recording hotspots");
+    pk_recording *own = &session->recording;
+    own->elapsed_ns = papikit_real_ns() - session->began_ns;
+    int32_t status =
+        own->sampler ? pk_stack_sampler_stop(own->sampler, &own->total) : stop_thread(session);
+    *recording = *own;
     end_session(session);
-    if (!lost)
-        return PAPIKIT_OK;
-    free(recording->addresses);
-    recording->addresses = NULL;
-    return pk_fail_lost();
+    if (status)
+        pk_free_recording(recording);
+    return status;
 }
 
 static void hotspots_thread_exits(void) {
@@ -298,14 +355,19 @@ static void hotspots_thread_exits(void) {
         return;
     pk_recording recording;
     if (session_of(thread_id()) && pk_hotspots_finish(&recording) == PAPIKIT_OK)
-        free(recording.addresses);
+        pk_free_recording(&recording);
 }
 
 static void hotspots_forked(void) {
     for (size_t i = 0; session_count && i < PK_COUNT(sessions); i++) {
-        sessions[i].was_blocked = false;
-        if (sessions[i].thread)
-            end_session(&sessions[i]);
+        struct session *session = &sessions[i];
+        if (!session->thread)
+            continue;
+        session->was_blocked = false;
+        session->throttles.ring = NULL; /* A child does not inherit the mapping. */
+        if (session->recording.sampler)
+            pk_stack_sampler_forked(session->recording.sampler);
+        end_session(session);
     }
 }
 

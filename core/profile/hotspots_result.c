@@ -1,71 +1,76 @@
 /* A recording of hotspots as a result. */
-#include "modules.h"
 #include "profile.h"
 
-#include <stdlib.h>
+#include <unistd.h>
 
-static int compare_addresses(const void *left, const void *right) {
-    uintptr_t a = *(const uintptr_t *)left, b = *(const uintptr_t *)right;
-    return (a > b) - (a < b);
-}
-
-static pk_hotspot hotspot_at(pk_symbols *symbols, const pk_recording *recording,
-                             uintptr_t address) {
-    const char *function = NULL, *module = NULL;
-    if (recording->symbolizer &&
-        recording->symbolizer(recording->context, address, &function, &module))
-        return (pk_hotspot){.function = pk_intern(&symbols->arena, function ? function : "?"),
-                            .module = pk_intern(&symbols->arena, pk_or_empty(module))};
-    const pk_mapping *mapping = pk_mapping_at(pk_own_address_space(symbols), address);
-    if (!mapping || !mapping->module)
-        return (pk_hotspot){.function = "?", .module = ""};
-    pk_routine *routine =
-        pk_routine_at(mapping->module, address - mapping->start + mapping->offset);
-    return (pk_hotspot){.function = pk_released_name(&symbols->arena, routine->linker_name),
-                        .module = mapping->module->identity.path};
-}
-
-static void name_hotspots(pk_node *whole, pk_recording *recording) {
-    pk_symbols *symbols = pk_symbols_open();
-    pk_arena_of(whole)->failed |= !symbols;
-    if (!symbols)
-        return;
+/* The list of release 1.0, with the linker's names. */
+static void set_released_hotspots(pk_node *whole, pk_call_tree *tree) {
     pk_list hotspots = {0};
-    qsort(recording->addresses, recording->count, sizeof(uintptr_t), compare_addresses);
-    for (size_t first = 0, past = 0; first < recording->count; first = past) {
-        while (past < recording->count && recording->addresses[past] == recording->addresses[first])
-            past++;
-        pk_hotspot hotspot = hotspot_at(symbols, recording, recording->addresses[first]);
-        hotspot.samples = (int64_t)(past - first);
-        hotspot.share = (double)hotspot.samples;
-        PK_PUSH(&symbols->arena, &hotspots, pk_hotspot, hotspot);
+    PK_EACH (const pk_callee, callee, tree->callees) {
+        if (!callee->samples)
+            continue;
+        pk_hotspot hotspot = {callee->name ? callee->name : "?", pk_or_empty(callee->module),
+                              callee->samples, .share = (double)callee->samples};
+        if (!callee->name && callee->routine) {
+            hotspot.function = pk_released_name(&tree->arena, callee->routine->linker_name);
+            hotspot.module = callee->routine->module->identity.path;
+        }
+        PK_PUSH(&tree->arena, &hotspots, pk_hotspot, hotspot);
     }
     pk_set_hotspots(whole, hotspots);
-    if (pk_why_no_symbols())
-        pk_add_note(whole, "%s", pk_why_no_symbols());
-    pk_symbols_close(symbols, &pk_arena_of(whole)->failed);
 }
 
-static void describe_recording(pk_node *whole, pk_recording *recording) {
-    papikit_value counted = pk_value_of(&recording->counter, &recording->total);
-    pk_value value = pk_value_from(&counted, false);
+/* Every sample has its address, and some have their stacks. */
+static void gather_thread_samples(const pk_recording *recording, pk_call_tree *tree) {
+    pk_sampled_process process = {getpid(), *pk_own_address_space(tree->symbols)};
+    pk_unwind_stack_copies(&recording->stack_copies, tree, &process);
+    PK_EACH (pk_callee, callee, tree->callees)
+        callee->samples = 0;
+    for (size_t i = 0; i < recording->count && !tree->arena.failed; i++) {
+        uint32_t callee = pk_callee_at(tree, &process, recording->addresses[i]);
+        PK_AT(pk_callee, tree->callees, callee).samples++;
+    }
+    pk_name_generated_code(tree, 0);
+}
+
+static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
+    pk_call_tree tree = {.symbols = recording->symbols,
+                         .symbolizer = recording->symbolizer,
+                         .context = recording->context};
+    pk_call_tree_begin(&tree);
+    gather_thread_samples(recording, &tree);
+    pk_profiler profiler = {0};
+    pk_pour_call_tree(&tree, recording->period, &profiler, whole);
+    pk_finish_profile(&profiler, whole,
+                      pk_sampled_profile(recording->total.event, recording->period, recording->lost,
+                                         recording->throttled));
+    set_released_hotspots(whole, &tree);
+    pk_arena_of(whole)->failed |= recording->symbols->arena.failed;
+    pk_arena_end(&tree.arena, &pk_arena_of(whole)->failed);
+}
+
+static void describe_recording(pk_node *whole, const pk_recording *recording) {
+    pk_value value = pk_value_from(&recording->total, false);
     pk_add_value(whole, &value);
     whole->elapsed_ns = recording->elapsed_ns;
-    pk_edit_facts(whole)->period = recording->period;
-    pk_edit_facts(whole)->lost_samples = recording->lost;
-    name_hotspots(whole, recording);
+    if (recording->sampler)
+        pk_stack_sampler_report(recording->sampler, whole);
+    else
+        add_thread_profile(whole, recording);
 }
 
 int32_t papikit_hotspots_stop(papikit_result **result) {
     if (result)
         *result = NULL;
+    PK_DEFER_CANCEL;
     pk_recording recording;
     int32_t status = pk_hotspots_finish(&recording);
     if (status)
         return status;
-    pk_node *whole = result ? pk_begin_result(PAPIKIT_SCOPE_THREAD) : NULL;
+    int32_t scope = recording.sampler ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
+    pk_node *whole = result ? pk_begin_result(scope) : NULL;
     if (whole)
         describe_recording(whole, &recording);
-    free(recording.addresses);
+    pk_free_recording(&recording);
     return result ? pk_finish_result(whole, result) : PAPIKIT_OK;
 }

@@ -192,9 +192,10 @@ static bool is_debug_file_of(const pk_module *self, int descriptor, uint32_t che
 static int find_debug_file(Dwfl_Module *handle, void **module, const char *name, uint64_t base,
                            const char *main_file, const char *link, uint32_t checksum,
                            char **found) {
-    const pk_module *self = *module;
+    pk_module *self = *module;
     int descriptor = pk_libdw()->dwfl_build_id_find_debuginfo(handle, module, name, base, main_file,
                                                               link, checksum, found);
+    self->has_system_debug_file |= descriptor >= 0;
     const char *path = self->identity.path, *slash = strrchr(path, '/');
     if (descriptor >= 0 || !link || !slash)
         return descriptor;

@@ -15,6 +15,7 @@ typedef struct pk_routine {
     const char *linker_name;
     uint64_t address, size;
     int32_t rank;       /* among the symbols at one address, the lowest names it */
+    bool has_source;    /* in `details`, if there is any */
     pk_symbol *details; /* once they have been looked up */
 } pk_routine;
 
@@ -35,14 +36,16 @@ typedef struct pk_module {
     pk_file_identity identity;
     bool was_opened, was_listed, has_units;
     bool is_lost; /* it was deleted or replaced before it could be read */
-    bool is_haskell;
+    bool is_haskell, has_system_debug_file;
     int descriptor;
     struct stat opened_as;
     Elf *elf;
+    Elf *symbol_file; /* the one whose symbols name it: itself, or its debug file */
     Dwfl *session;
     Dwfl_Module *handle; /* NULL if the file cannot be read */
     uint64_t bias;       /* what libdw adds to symbols' addresses */
     uint64_t entry;
+    int64_t samples;    /* that fell in it */
     pk_list segments;   /* of Elf64_Phdr, those with code */
     pk_list routines;   /* by address */
     pk_list units;      /* see source_lines.c */
@@ -115,7 +118,7 @@ PK_INTERNAL void pk_find_source(const pk_routine *routine, pk_symbol *symbol);
 /* The function at an offset in the file, or the module's `unnamed`. */
 PK_INTERNAL pk_routine *pk_routine_at(pk_module *module, uint64_t offset);
 
-/* Its name and source, which may take a long time to read. The extent is not filled in. */
-PK_INTERNAL pk_symbol pk_describe_routine(pk_routine *routine);
+/* Its name, and its source, which may take a long time to read. The extent is not filled in. */
+PK_INTERNAL pk_symbol pk_describe_routine(pk_routine *routine, bool with_source);
 
 #endif

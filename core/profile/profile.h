@@ -1,20 +1,41 @@
-/* Profiles: where in a program its events happen. */
+/* The library's hotspots: where in a program its events happen. */
 #ifndef PK_PROFILE_H
 #define PK_PROFILE_H
 
-#include "../count/count.h"
-#include "../result/result.h"
+#include "stack_copies.h"
+#include "stack_sampler.h"
+
+/* ---- throttle_watch.c ---- */
+
+/* Zero is one that watches nothing. */
+typedef struct pk_throttle_watch {
+    const struct perf_event_mmap_page *ring;
+    size_t page;
+    uint64_t seen;
+    int64_t throttles;
+} pk_throttle_watch;
+
+PK_INTERNAL void pk_watch_throttles(pk_throttle_watch *self, int descriptor);
+PK_INTERNAL void pk_count_throttles(pk_throttle_watch *self); /* async-signal-safe */
+PK_INTERNAL void pk_end_throttle_watch(pk_throttle_watch *self);
+
+/* ---- hotspots.c ---- */
 
 typedef struct pk_recording {
-    pk_counter counter;
-    pk_reading total;
-    int64_t period, lost, elapsed_ns;
-    uintptr_t *addresses; /* the caller frees them */
+    papikit_value total;
+    int64_t elapsed_ns;
+    pk_symbols *symbols;
+    pk_stack_sampler *sampler; /* for the scope `process`. The rest is for the scope `thread` */
+    int64_t period, lost, throttled;
+    uintptr_t *addresses;
     size_t count;
+    pk_stack_copies stack_copies;
     papikit_symbolizer symbolizer;
     void *context;
 } pk_recording;
 
+/* Ends the calling thread's recording. Unless this fails, the caller frees it. */
 PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
+PK_INTERNAL void pk_free_recording(pk_recording *recording);
 
 #endif

@@ -53,6 +53,7 @@ static void add_routine(pk_module *module, int index) {
     if (section == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_TLS ||
         !is_code_address(module, address))
         return;
+    module->symbol_file = elf;
     pk_routine routine = {module, name, address, symbol.st_size,
                           .rank = (int32_t)(strspn(name, "_") % MOST_UNDERSCORES)};
     if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL)
@@ -113,15 +114,16 @@ pk_routine *pk_routine_at(pk_module *module, uint64_t offset) {
     return found ? found : &module->unnamed;
 }
 
-pk_symbol pk_describe_routine(pk_routine *routine) {
-    if (routine->details)
+pk_symbol pk_describe_routine(pk_routine *routine, bool with_source) {
+    if (routine->details && (routine->has_source || !with_source))
         return *routine->details;
     pk_module *module = routine->module;
     pk_arena *arena = &module->owner->arena;
     pk_symbol symbol = {.name = pk_readable_name(arena, routine->linker_name, module->is_haskell),
                         .module = module->identity.path};
-    if (routine->size)
+    if (routine->size && with_source)
         pk_find_source(routine, &symbol);
+    routine->has_source = with_source;
     routine->details = pk_arena_take(arena, sizeof symbol);
     if (routine->details)
         *routine->details = symbol;
@@ -133,7 +135,7 @@ static pk_symbol symbol_at_offset(pk_module *module, uint64_t offset, uint64_t p
     if (!module)
         return (pk_symbol){.name = "?", .module = "", .start = place, .end = place + 1};
     pk_routine *routine = pk_routine_at(module, offset);
-    pk_symbol symbol = pk_describe_routine(routine);
+    pk_symbol symbol = pk_describe_routine(routine, true);
     uint64_t address;
     bool has_extent = routine->size && pk_module_address(module, offset, &address);
     symbol.start = has_extent ? place - (address - routine->address) : place;

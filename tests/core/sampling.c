@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 /* Each call costs 50 faults of scaffolding, which the empty steps have too. */
 TEST(the_cost_of_measuring_is_subtracted_and_recorded) {
@@ -72,6 +73,74 @@ TEST(three_quarters_and_one_quarter) {
     papikit_result_free(result);
 }
 
+static void *split_when_told(void *barrier) {
+    pthread_barrier_wait(barrier);
+    three_quarters(160000);
+    one_quarter(160000);
+    return NULL;
+}
+
+static const papikit_hotspots_options whole_process = {.size = sizeof whole_process,
+                                                       .scope = PAPIKIT_SCOPE_PROCESS};
+
+static int64_t samples_in(const papikit_result *result, const char *function) {
+    int64_t samples = 0;
+    for (uint64_t i = 0; i < info_of(result).hotspots; i++)
+        if (strstr(hotspot_of(result, i).function, function))
+            samples += hotspot_of(result, i).samples;
+    return samples;
+}
+
+static void check_that_a_pool_is_seen(void) {
+    papikit_result *result;
+    pthread_t old, new;
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 3);
+    pthread_create(&old, NULL, split_when_told, &barrier);
+    OK(papikit_hotspots_start(NULL, &whole_process));
+    FAILS(papikit_hotspots_start(NULL, NULL), EISRUN, "already");
+    CHECK(signal(SIGPROF, SIG_DFL) == SIG_DFL);
+    pthread_create(&new, NULL, split_when_told, &barrier);
+    pthread_barrier_wait(&barrier);
+    pthread_join(old, NULL);
+    pthread_join(new, NULL);
+    OK(papikit_hotspots_stop(&result));
+    EQUAL(info_of(result).scope, PAPIKIT_SCOPE_PROCESS);
+    BETWEEN(samples_in(result, "three_quarters"), 180 - info_of(result).lost_samples, 270);
+    BETWEEN(samples_in(result, "one_quarter"), 55 - info_of(result).lost_samples, 100);
+    papikit_result_free(result);
+}
+
+TEST(hotspots_of_the_process_see_old_and_new_threads) {
+    need_perf();
+    papikit_hotspots_options options = whole_process;
+    options.scope = PAPIKIT_SCOPE_COMMAND;
+    FAILS(papikit_hotspots_start(NULL, &options), EINVAL, "thread or process");
+    check_that_a_pool_is_seen();
+}
+
+static void *wait_for_ever(void *unused) {
+    pause();
+    return unused;
+}
+
+/* There is room for two descriptors a thread, but not for one on each CPU as well. */
+TEST(hotspots_of_the_process_make_do_with_few_descriptors) {
+    need_perf();
+    enum { IDLERS = 40 };
+    pthread_t idler;
+    for (int i = 0; i < IDLERS; i++)
+        pthread_create(&idler, NULL, wait_for_ever, NULL);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = IDLERS;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    FAILS(papikit_hotspots_start(NULL, &whole_process), EMFILE, "descriptors");
+    limit.rlim_cur = (rlim_t)(2 * IDLERS + sysconf(_SC_NPROCESSORS_CONF) + 24) * 4 / 3;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    check_that_a_pool_is_seen();
+}
+
 static void count_overflow(void *overflows, uint64_t address) {
     *(int64_t *)overflows += address != 0;
 }
@@ -87,8 +156,8 @@ TEST(overflows_reach_the_callback_and_a_full_buffer_counts_its_losses) {
     need_perf();
     int64_t overflows = 0;
     papikit_result *result;
-    papikit_hotspots_options options = {sizeof options, 10,         30,
-                                        count_overflow, &overflows, name_everything};
+    papikit_hotspots_options options = {
+        sizeof options, 10, 30, count_overflow, &overflows, name_everything, PAPIKIT_SCOPE_THREAD};
     OK(papikit_hotspots_start("page-faults", &options));
     touch_pages(1000);
     OK(papikit_hotspots_stop(&result));

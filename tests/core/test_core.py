@@ -19,6 +19,7 @@ UNSANITIZED = [
 UNSANITIZED += [
     "a_crowd_inside_regions_leaves_the_program_descriptors",
     "a_crowd_inside_sets_of_perf_leaves_the_program_descriptors",
+    "hotspots_of_the_process_make_do_with_few_descriptors",
     "three_hundred_equal_threads_show_no_outlier",
 ]
 if not LONG_STRESS:

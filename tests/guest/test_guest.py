@@ -1,10 +1,12 @@
 """Hardware counters, on an emulated machine that counts instructions exactly."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from support import ROOT, run
+from support.stacks import check_awkward_stacks, under
 
 HERE = Path(__file__).parent
 
@@ -36,3 +38,16 @@ def test_output_and_status_come_back(tmp_path):
     (tmp_path / "fails.c").write_text(source)
     done = run(ROOT / "dev", "guest", "fails.c", cwd=tmp_path, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (42, "out\n", "err\n")
+
+
+def test_stacks_on_arm_and_under_the_throttle():
+    printed = run(ROOT / "dev", "guest", HERE / "stacks.c").stdout
+    awkward, cycles, throttled, in_library = map(json.loads, printed.split("---\n"))
+    check_awkward_stacks(awkward, 500, through_signals=False)
+    ratio = under(cycles, "main;.*heavy;work") / under(cycles, "main;.*light;work")
+    assert ratio == pytest.approx(3, rel=0.1)
+    assert cycles["profile"]["throttled_samples"] == 0
+    assert throttled["profile"]["throttled_samples"] >= 10
+    assert in_library["profile"]["throttled_samples"] >= 3
+    assert "throttled" in in_library["totals"]["TOT_CYC"]["reason"]
+    assert under(in_library, "^_start;.*;main;three_quarters") > 0.8 * under(in_library, ".*")

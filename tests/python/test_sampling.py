@@ -1,6 +1,7 @@
 """profile, sample, hotspots and compare."""
 
 import gc
+import json
 import os
 import statistics
 from functools import partial
@@ -10,6 +11,7 @@ import pytest
 import papikit
 from papikit import PapiError, Status, compare, hotspots, profile, sample
 from support import machines
+from support.stacks import under
 
 
 def test_profile_counts_one_call_after_its_warm_up(touch):
@@ -133,3 +135,17 @@ def test_compare_refuses_what_differs():
     with pytest.raises(PapiError) as caught:
         compare(profile(int, "TASK_CLOCK"), profile(int, "PAGE_FAULTS"))
     assert caught.value.code is Status.EMISMATCH
+
+
+@pytest.mark.parametrize("scope", ["thread", "process"])
+def test_hotspots_have_stacks(work, scope, tmp_path):
+    """The thread has room for the stacks of only a few of its samples."""
+    require_overflows()
+    result = hotspots(partial(work, b"split", 200_000), capacity=1000, scope=scope)
+    result.save(tmp_path / "r.json")
+    saved = json.loads((tmp_path / "r.json").read_text())
+    for name, time in (("three_quarters", 150e6), ("one_quarter", 50e6)):
+        assert under(saved, name) == pytest.approx(time, rel=0.2)
+    assert under(saved, "ffi_call;.*;three_quarters") == pytest.approx(150e6, rel=0.2)
+    with pytest.raises(ValueError, match="scope"):
+        hotspots(int, scope="pool")

@@ -16,30 +16,32 @@ function symbolize(answer::Symbolizer, address::UInt64, name::Ptr{Ptr{UInt8}},
     return Int32(1)
 end
 
-function start_hotspots(event::String, period::Int64, capacity::UInt64, answer::Symbolizer)
+function start_hotspots(event::String, period::Int64, capacity::UInt64, scope::Symbol,
+        answer::Symbolizer)
     symbolizer = @cfunction(
         symbolize, Int32, (Ref{Symbolizer}, UInt64, Ptr{Ptr{UInt8}}, Ptr{Ptr{UInt8}}))
-    options = papikit_hotspots_options(;
-        period, capacity, context = pointer_from_objref(answer), symbolizer)
+    options = papikit_hotspots_options(; period, capacity, context = pointer_from_objref(answer),
+        symbolizer, scope = choose(papikit_scope, "scope", scope))
     @checked papikit_hotspots_start(event::Cstring, options::Ref{papikit_hotspots_options})
 end
 
 """
-    hotspots(f, event = TASK_CLOCK; period, capacity) -> Papikit.Result
+    hotspots(f, event = TASK_CLOCK; period, capacity, scope = :thread) -> Papikit.Result
 
 Call `f()`, and record which function the thread is in each time `event` has counted another
 `period`, in nanoseconds for a clock. The result's `hotspots` are the functions, Julia's and C's,
 hottest first. An inlined function counts as its caller.
 
 `capacity` is the number of samples to make room for; the result's `lost_samples` are the rest.
+With `scope = :process` it samples every thread, and needs no capacity.
 """
 function hotspots(f::F, event::EventName = TASK_CLOCK; period::Union{Nothing,Integer} = nothing,
-        capacity::Union{Nothing,Integer} = nothing) where {F}
+        capacity::Union{Nothing,Integer} = nothing, scope::Symbol = :thread) where {F}
     answer = Symbolizer("", "")
     place = result_place()
     GC.@preserve answer begin
         start_hotspots(spelling(event), Int64(positive("period", period)),
-            UInt64(positive("capacity", capacity)), answer)
+            UInt64(positive("capacity", capacity)), scope, answer)
         pin = hold!(current_pin())
         try
             Base.donotdelete(@noinline f())

@@ -205,6 +205,7 @@ Base.@kwdef struct papikit_hotspots_options
     callback::Ptr{Cvoid} = C_NULL
     context::Ptr{Cvoid} = C_NULL
     symbolizer::Ptr{Cvoid} = C_NULL
+    scope::Int64 = 0
 end
 
 Base.@kwdef struct papikit_compare_options

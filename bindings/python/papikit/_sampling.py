@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._enums import Scope
 from ._result import Result, Samples, Snapshot, Stored
 
 if TYPE_CHECKING:
@@ -111,15 +112,24 @@ def hotspots(
     period: int | None = None,
     *,
     capacity: int | None = None,
+    scope: ScopeChoice = None,
 ) -> Result:
     """Call `function`, and note which native function runs after every `period` of `event`.
 
-    The result's `hotspots` lists them. There is room for `capacity` samples, 262,144 by default;
-    `lost_samples` counts the rest. SIGPROF is borrowed meanwhile.
+    The result's `functions` and `hotspots` list them. There is room for `capacity` samples, 262,144
+    by default; `lost_samples` counts the rest. SIGPROF is borrowed meanwhile.
+
+    With the scope "process" it samples every thread, as a pool's, and the processes that start
+    meanwhile. That needs no capacity, and sends no signals.
     """
     require_plain(function)
     require_positive(period=period, capacity=capacity)
-    _native.hotspots_start(event, {"period": period or 0, "capacity": capacity or 0})
+    scopes = {None: 0, **{word.value: number for number, word in enumerate(Scope)}}
+    if scope not in scopes:
+        raise ValueError(f"scope must be 'thread' or 'process', not {scope!r}")
+    _native.hotspots_start(
+        event, {"period": period or 0, "capacity": capacity or 0, "scope": scopes[scope]}
+    )
     try:
         _native.call_work(function)
     finally:

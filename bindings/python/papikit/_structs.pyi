@@ -155,6 +155,7 @@ class sampling(TypedDict, total=False):
 class hotspots_options(TypedDict, total=False):
     period: int
     capacity: int
+    scope: int
 
 class compare_options(TypedDict, total=False):
     confidence: float

@@ -223,8 +223,9 @@ static int32_t measuring_command(char **words, papikit_result **result) {
         return papikit_sample(work_callback, words + (IS("sample") ? 6 : 4), words[2], &options,
                               &sampling, result);
     }
-    if (IS("hotspots")) {
+    if (IS("hotspots") || IS("process-hotspots")) {
         papikit_hotspots_options sampling = {.size = sizeof sampling, .period = number(words[3])};
+        sampling.scope = IS("hotspots") ? PAPIKIT_SCOPE_DEFAULT : PAPIKIT_SCOPE_PROCESS;
         TRY(papikit_hotspots_start(words[2], &sampling));
         work(words + 4);
         return papikit_hotspots_stop(result);

@@ -193,6 +193,8 @@ let perform command =
   | [ "hotspots"; r; event; period; w; n ] ->
     let event = if event = "" then None else Some event in
     keep r (snd (Papi.hotspots ?event ?period:(unless_zero period) (work w n)))
+  | [ "process-hotspots"; r; event; period; w; n ] ->
+    keep r (snd (Papi.hotspots_in ~event ?period:(unless_zero period) `Process (work w n)))
   | [ "regions-configure"; events ] ->
     Papi.configure_regions ?options (split ',' events)
   | [ "region-begin"; name ] -> Papi.region_begin name

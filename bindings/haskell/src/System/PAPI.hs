@@ -33,6 +33,7 @@ module System.PAPI
     applyNF,
     applyWHNF,
     hotspots,
+    hotspotsIn,
 
     -- * Regions
     -- $regions

@@ -64,6 +64,9 @@ perform session command = do
         sample options (sampling warmup runs budget) (eventList events)
     ["hotspots", r, event, period, w, n] ->
       keep results r (snd <$> withWork w n (hotspots (namedEvent event) (unlessZero period)))
+    ["process-hotspots", r, event, period, w, n] ->
+      let inProcess = hotspotsIn ProcessScope (namedEvent event) (unlessZero period)
+       in keep results r (snd <$> withWork w n inProcess)
     ["regions-configure", events] -> done (configureRegions options (eventList events))
     ["region-begin", name] -> done (beginRegion name)
     ["region-end", name] -> done (endRegion name)

@@ -211,6 +211,10 @@ class Adapter:
     def do_hotspots(self, r: str, event: str, period: str, name: str, n: str) -> None:
         self.results[r] = papikit.hotspots(work(name, n), event, int(period) or None)
 
+    def do_process_hotspots(self, r: str, event: str, period: str, name: str, n: str) -> None:
+        every = int(period) or None
+        self.results[r] = papikit.hotspots(work(name, n), event, every, scope="process")
+
     def do_regions_configure(self, events: str) -> None:
         papikit.configure_regions(events, **self.options)
 

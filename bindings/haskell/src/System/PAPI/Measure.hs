@@ -13,6 +13,7 @@ module System.PAPI.Measure
     profile,
     sample,
     hotspots,
+    hotspotsIn,
   )
 where
 
@@ -154,10 +155,19 @@ requireAtLeast least name given =
 -- 'resultHotspots'. Functions are native symbols, such as @Main_solve_info@; GHC gives none to a
 -- function that is private to its module. Without @-threaded@, all Haskell threads are sampled.
 hotspots :: Event -> Maybe Int64 -> IO a -> IO (a, Result)
-hotspots event period action = onBoundThread $
+hotspots = hotspotsIn ThreadScope
+
+-- | As 'hotspots', in 'ThreadScope' or 'ProcessScope'. The second samples every OS thread, so it
+-- sees work that is spread by @forkIO@ or @par@.
+hotspotsIn :: Scope -> Event -> Maybe Int64 -> IO a -> IO (a, Result)
+hotspotsIn scope event period action = onBoundThread $
   mask $ \restore -> do
     mapM_ (requireAtLeast 1 "the period") period
-    let how = C.zeroHotspotsOptions {C.hotspotsOptionsPeriod = fromMaybe 0 period}
+    let how =
+          C.zeroHotspotsOptions
+            { C.hotspotsOptionsPeriod = fromMaybe 0 period,
+              C.hotspotsOptionsScope = fromIntegral (enumCode scope)
+            }
     withEvents [event] $ \name -> C.withHotspotsOptions how (check . C.hotspotsStart name)
     value <- restore action `onException` (C.hotspotsStop nullPtr >>= C.failureFree)
     (,) value <$> receiveResult C.hotspotsStop

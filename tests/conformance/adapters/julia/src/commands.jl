@@ -126,6 +126,11 @@ making_command("hotspots") do session, fields
     unless_zero(period -> hotspots(work, event; period), int(fields[2]))
 end
 
+making_command("process-hotspots") do session, fields
+    work = Work(session, fields)
+    unless_zero(period -> hotspots(work, fields[1]; period, scope = :process), int(fields[2]))
+end
+
 command("regions-configure") do session, (list,)
     configure_regions(events(list); session.options...)
 end

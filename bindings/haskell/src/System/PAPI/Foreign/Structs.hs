@@ -372,19 +372,21 @@ data {-# CTYPE "papikit_hotspots_options" #-} HotspotsOptions = HotspotsOptions
     hotspotsOptionsCapacity :: !Word64,
     hotspotsOptionsCallback :: !(FunPtr ()),
     hotspotsOptionsContext :: !(Ptr ()),
-    hotspotsOptionsSymbolizer :: !(FunPtr ())
+    hotspotsOptionsSymbolizer :: !(FunPtr ()),
+    hotspotsOptionsScope :: !Int64
   }
 
 zeroHotspotsOptions :: HotspotsOptions
-zeroHotspotsOptions = HotspotsOptions 0 0 nullFunPtr nullPtr nullFunPtr
+zeroHotspotsOptions = HotspotsOptions 0 0 nullFunPtr nullPtr nullFunPtr 0
 
 withHotspotsOptions :: HotspotsOptions -> (Ptr HotspotsOptions -> IO a) -> IO a
-withHotspotsOptions record = lendStruct 48 $ \p -> do
+withHotspotsOptions record = lendStruct 56 $ \p -> do
   pokeByteOff p 8 (hotspotsOptionsPeriod record)
   pokeByteOff p 16 (hotspotsOptionsCapacity record)
   pokeByteOff p 24 (hotspotsOptionsCallback record)
   pokeByteOff p 32 (hotspotsOptionsContext record)
   pokeByteOff p 40 (hotspotsOptionsSymbolizer record)
+  pokeByteOff p 48 (hotspotsOptionsScope record)
 {-# INLINE withHotspotsOptions #-}
 
 data {-# CTYPE "papikit_compare_options" #-} CompareOptions = CompareOptions

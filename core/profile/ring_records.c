@@ -1,0 +1,218 @@
+/* Reading the kernel's records: samples, and the forks, execs and mappings that give them meaning.
+ * perf_event_open(2) has their layouts. */
+#include "process_table.h"
+#include "rings.h"
+
+#include <time.h>
+#include <unistd.h>
+
+/* Linux's headers have this from 5.12. */
+enum { MISC_HAS_BUILD_ID = 1 << 14 };
+
+/* The kernel lifts a throttle at its next tick. */
+enum { LONGEST_TICK_NS = 10000000 };
+
+typedef struct sample_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+    uint64_t time;
+    uint64_t rest[]; /* the period if it varies, the ABI, registers, and the stack */
+} sample_record;
+
+typedef struct mapping_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+    uint64_t start, length, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, reserved[3], build_id[20];
+        };
+    };
+    uint32_t protection, flags;
+    char path[];
+} mapping_record;
+
+/* FORK and EXIT; and COMM, but for the parent. */
+typedef struct task_record {
+    struct perf_event_header header;
+    uint32_t process, parent;
+} task_record;
+
+typedef struct lost_record {
+    struct perf_event_header header;
+    uint64_t id, lost;
+} lost_record;
+
+static pk_registers registers_of_sample(const uint64_t *sampled) {
+    pk_registers registers;
+#if defined(__x86_64__)
+    /* The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
+    static const uint8_t dwarf_numbers[] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
+                                            8, 9, 10, 11, 12, 13, 14, 15};
+    for (size_t i = 0; i < PK_COUNT(dwarf_numbers); i++)
+        registers.of[dwarf_numbers[i]] = sampled[i];
+#else
+    memcpy(&registers, sampled, sizeof registers);
+#endif
+    return registers;
+}
+
+static void read_sample(pk_ring_reader *self, const sample_record *record) {
+    const uint64_t *word = record->rest;
+    int64_t count = self->rings->plan.period ? self->rings->plan.period : (int64_t)*word++;
+    uint64_t abi = *word++;
+    pk_stack_copy copy = {0};
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
+        copy.registers = registers_of_sample(word);
+        word += PK_COUNT(copy.registers.of);
+    }
+    /* The room for the stack comes before it, and how much of that was filled comes after. */
+    if (abi == PERF_SAMPLE_REGS_ABI_64 && *word) {
+        copy.stack = (const char *)(word + 1);
+        copy.stack_size = word[1 + *word / sizeof *word];
+    }
+    pk_followed_process *followed = pk_follow_process(self->processes, (pid_t)record->process);
+    bool in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    if (followed && !pk_add_stack_copy(self->tree, &followed->process, &copy, in_kernel, count))
+        pk_refresh_process(self->processes, followed, (pid_t)record->thread);
+}
+
+static int64_t epoch_ns_of(uint64_t monotonic_ns) {
+    struct timespec epoch, monotonic;
+    clock_gettime(CLOCK_MONOTONIC, &monotonic);
+    clock_gettime(CLOCK_REALTIME, &epoch);
+    return (epoch.tv_sec - monotonic.tv_sec) * 1000000000 + epoch.tv_nsec - monotonic.tv_nsec +
+           (int64_t)monotonic_ns;
+}
+
+static void read_mapping(pk_ring_reader *self, const mapping_record *record, uint64_t time) {
+    pk_file_identity file = {.path = record->path,
+                             .process = (pid_t)record->process,
+                             .start = record->start,
+                             .end = record->start + record->length,
+                             .mapped_ns = epoch_ns_of(time)};
+    if (!(record->header.misc & MISC_HAS_BUILD_ID)) {
+        file.inode = record->inode;
+    } else if (record->build_id_size <= sizeof file.build_id) {
+        file.build_id_size = record->build_id_size;
+        memcpy(file.build_id, record->build_id, sizeof file.build_id);
+    }
+    pk_followed_process *followed = pk_follow_process(self->processes, file.process);
+    if (followed)
+        pk_map_code(self->processes->symbols, &followed->process.space, &file, record->offset);
+}
+
+/* A throttle costs one sample at least. For a clock, its length tells how many more. */
+static void read_unthrottle(pk_ring_reader *self, pk_ring *ring, uint64_t time) {
+    const pk_sampling_plan *plan = &self->rings->plan;
+    uint64_t length_ns = time - ring->throttled_ns;
+    if (pk_is_clock(plan->counter.event) && length_ns <= LONGEST_TICK_NS)
+        self->throttled += (int64_t)length_ns / plan->period;
+}
+
+static void read_record(pk_ring_reader *self, pk_ring *ring, const void *record, uint64_t time) {
+    const task_record *task = record;
+    switch (task->header.type) {
+    case PERF_RECORD_SAMPLE:
+        read_sample(self, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        read_mapping(self, record, time);
+        break;
+    case PERF_RECORD_COMM:
+        if (task->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+            pk_process_execed(self->processes, (pid_t)task->process);
+        break;
+    case PERF_RECORD_FORK:
+        if (ring->cpu == PK_ANY_CPU)
+            self->unsampled_threads++;
+        else
+            pk_process_forked(self->processes, (pid_t)task->parent, (pid_t)task->process);
+        break;
+    case PERF_RECORD_EXIT:
+        pk_process_lost_thread(self->processes, (pid_t)task->process);
+        break;
+    case PERF_RECORD_LOST:
+        self->lost += (int64_t)((const lost_record *)record)->lost;
+        self->processes->losses++;
+        ring->was_full = false;
+        break;
+    case PERF_RECORD_THROTTLE:
+        self->throttled++;
+        ring->throttled_ns = time;
+        break;
+    case PERF_RECORD_UNTHROTTLE:
+        read_unthrottle(self, ring, time);
+        break;
+    default:
+        break;
+    }
+}
+
+/* ---- Merging the rings ---- */
+
+/* Records are made of aligned words, so one may wrap round the ring but a word never does. */
+static const void *place_in_ring(const pk_rings *rings, const pk_ring *ring, uint64_t position) {
+    return (const char *)ring->header + getpagesize() + (position & (rings->ring_bytes - 1));
+}
+
+static uint64_t time_of_next_record(const pk_rings *rings, const pk_ring *ring) {
+    const struct perf_event_header *header = place_in_ring(rings, ring, ring->tail);
+    size_t offset = header->type == PERF_RECORD_SAMPLE ? offsetof(sample_record, time)
+                                                       : header->size - sizeof(uint64_t);
+    return *(const uint64_t *)place_in_ring(rings, ring, ring->tail + offset);
+}
+
+static uint64_t written_to(const pk_ring *ring) {
+    return __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+}
+
+static void consume_record(pk_ring_reader *self, pk_ring *ring, uint64_t time) {
+    const pk_rings *rings = self->rings;
+    const void *record = place_in_ring(rings, ring, ring->tail);
+    size_t size = ((const struct perf_event_header *)record)->size;
+    size_t before_end = rings->ring_bytes - (ring->tail & (rings->ring_bytes - 1));
+    if (size > before_end) {
+        memcpy(mempcpy(self->copy, record, before_end), place_in_ring(rings, ring, 0),
+               size - before_end);
+        record = self->copy;
+    }
+    read_record(self, ring, record, time);
+    size_t largest_record = rings->attributes.sample_stack_user + 512;
+    ring->was_full |= written_to(ring) - ring->tail + largest_record > rings->ring_bytes;
+    ring->tail += size;
+    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+/* A thread can change CPU between a mapping and a sample in it. Whatever led up to a record that
+ * the first look at the rings finds is there by the second look, so we merge what the second finds
+ * until we have had all that the first found. */
+void pk_read_rings(pk_ring_reader *self) {
+    pk_ring *first = self->rings->rings, *past = first + self->rings->ring_count;
+    for (pk_ring *ring = first; ring < past; ring++)
+        ring->due = written_to(ring);
+    for (pk_ring *ring = first; ring < past; ring++)
+        ring->head = written_to(ring);
+    for (;;) {
+        pk_ring *oldest = NULL;
+        uint64_t oldest_time = 0;
+        bool is_any_due = false;
+        for (pk_ring *ring = first; ring < past; ring++) {
+            if (ring->tail == ring->head)
+                continue;
+            is_any_due |= ring->tail < ring->due;
+            uint64_t time = time_of_next_record(self->rings, ring);
+            if (!oldest || time < oldest_time) {
+                oldest = ring;
+                oldest_time = time;
+            }
+        }
+        if (!oldest || !is_any_due)
+            return;
+        consume_record(self, oldest, oldest_time);
+    }
+}
