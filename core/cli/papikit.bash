@@ -25,7 +25,7 @@ _papikit_run_flags() {
         if [[ $current == -* ]]; then
             _papikit_offer -W '-e -a -m -U -K -l -L -i -f -p -o -n -w -q -r -x -s -M -V -d --help
                 --json --csv --per-thread --repeat --simulate --pid --test --no-summary --no-derived
-                --descendants --skip-unavailable-events --no-scientific' -- "$current"
+                --hotspots --descendants --skip-unavailable-events --no-scientific' -- "$current"
         else
             _papikit_offer -c -- "$current"
         fi
