@@ -156,6 +156,8 @@
 #include "profile/rings.c"
 #include "profile/routines.c"
 #include "profile/sampler.c"
+#include "profile/simulated_hotspots.c"
+#include "profile/simulated_profile.c"
 #include "profile/source_lines.c"
 #include "profile/stack_copies.c"
 #include "profile/stack_sampler.c"

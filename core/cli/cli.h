@@ -150,6 +150,7 @@ int explain_failed_exec(const char *program, int error); /* returns the exit sta
 
 /* Gives the next run a new table and log. Call it before the totals are opened or started. */
 void prepare_simulation(void);
+void profile_simulation(const run_options *options, papikit_set totals); /* for --hotspots */
 void check_simulator(const setting *variables); /* dies if it is not installed */
 char **under_simulator(char **command);         /* in the child, just before exec */
 void add_simulated_threads(pk_node *whole);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Pages that are never written cost nothing. */
-enum { TABLE_BYTES = 1 << 28, LOG_BYTES = 1 << 20 };
+enum { TABLE_BYTES = 1 << 28, PROFILE_BYTES = 1 << 28, LOG_BYTES = 1 << 20 };
 
 typedef struct shared_memory {
     int descriptor;
@@ -19,6 +19,7 @@ typedef struct shared_memory {
 
 static shared_memory table, valgrind_log;
 static char *simulator_folder;
+static bool has_profile;
 
 /* Its size is sealed, so that no program can make our reads fault, or the log grow without end. */
 static void renew(shared_memory *memory, const char *name, size_t size) {
@@ -43,15 +44,32 @@ static void renew(shared_memory *memory, const char *name, size_t size) {
     *memory = (shared_memory){descriptor, size, bytes};
 }
 
+/* A profile takes the second half of the table's memory. */
 static pk_simulation this_run(void) {
-    return (pk_simulation){table.bytes, (table.size - sizeof(sim_table)) / sizeof(sim_thread)};
+    size_t records_end = has_profile ? table.size / 2 & -_Alignof(sim_profile) : table.size;
+    pk_simulation run = {table.bytes,
+                         .capacity = (records_end - sizeof(sim_table)) / sizeof(sim_thread)};
+    if (!has_profile)
+        return run;
+    if (records_end < 2 * sizeof(sim_profile))
+        die("--hotspots needs room for its counts: raise the file size limit, `ulimit -f`");
+    run.profile = (sim_profile *)((char *)table.bytes + records_end);
+    run.place_capacity = (records_end - sizeof(sim_profile)) / sizeof(sim_place);
+    return run;
 }
 
 /* Processes that outlived the last run keep its table, and so stay out of this one. */
 void prepare_simulation(void) {
-    renew(&table, "papikit-counts", TABLE_BYTES);
+    renew(&table, "papikit-counts", TABLE_BYTES + (has_profile ? PROFILE_BYTES : 0));
     renew(&valgrind_log, "papikit-log", LOG_BYTES);
     pk_supervise_simulation(this_run());
+    if (has_profile)
+        prepare_simulated_profile(this_run());
+}
+
+void profile_simulation(const run_options *options, papikit_set totals) {
+    choose_simulated_event(options->hotspots_event, totals);
+    has_profile = true;
 }
 
 void check_simulator(const setting *variables) {
@@ -129,4 +147,6 @@ void finish_simulation(pk_node *whole) {
     char *log = allocated(strndup(valgrind_log.bytes, valgrind_log.size));
     report_simulation_gaps(whole, this_run(), log);
     free(log);
+    if (has_profile)
+        report_simulated_profile(whole, this_run());
 }

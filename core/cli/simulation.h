@@ -18,8 +18,16 @@ const char *cure_for(const char *log);
 
 /* ---- simulation_threads.c and simulation_gaps.c. The result has its totals already. ---- */
 
+sim_formula formula_of(const char *event); /* as a result names it */
 void report_simulated_threads(pk_node *whole, pk_simulation run);
 void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log);
+
+/* ---- simulation_profile.c: --hotspots ---- */
+
+/* Adds the event (NULL: TOT_INS) to the totals, or dies. */
+void choose_simulated_event(const char *spelling, papikit_set totals);
+void prepare_simulated_profile(pk_simulation run);
+void report_simulated_profile(pk_node *whole, pk_simulation run); /* after the gaps */
 
 /* A copy, since the thread may still be running, with its links and its name made safe. */
 static inline sim_thread simulated_thread(pk_simulation run, size_t number) {

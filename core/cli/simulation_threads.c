@@ -16,12 +16,16 @@ static void absorb(sim_thread *sum, const sim_thread *part) {
         sum->ended_ns = part->ended_ns;
 }
 
-static pk_value share_of(pk_value total, const sim_thread *sum) {
-    char *name = text_of("%.*s", (int)strcspn(total.event, ":"), total.event);
+sim_formula formula_of(const char *event) {
+    char *name = text_of("%.*s", (int)strcspn(event, ":"), event);
     sim_formula formula = pk_modelled_preset(papikit_event_find(name)).formula;
     free(name);
+    return formula;
+}
+
+static pk_value share_of(pk_value total, const sim_thread *sum) {
     if (total.source == PAPIKIT_SOURCE_VALGRIND) {
-        total.count = pk_simulated_count(formula, sum->costs);
+        total.count = pk_simulated_count(formula_of(total.event), sum->costs);
     } else if (total.count != PK_ABSENT) {
         total.count = PK_ABSENT;
         total.quality = PAPIKIT_QUALITY_NOT_COUNTED;

@@ -247,6 +247,8 @@ int stat_command(char **words, bool as_papiex) {
     must(status);
     if (options.action == PRINT_SHELL)
         return print_shell_setting(&options);
+    if (options.simulate && options.hotspots)
+        profile_simulation(&options, self.totals);
     if (options.per_thread && !options.simulate)
         make_room_for_threads(&options, self.totals);
     measure(&self);

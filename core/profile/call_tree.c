@@ -30,7 +30,7 @@ static uint64_t callee_key(const pk_callee *callee) {
     return callee->routine ? (uintptr_t)callee->routine : (uint64_t)callee->process << 1 | 1;
 }
 
-static uint32_t find_callee(pk_call_tree *self, pk_callee callee) {
+uint32_t pk_find_callee(pk_call_tree *self, pk_callee callee) {
     uint32_t found = pk_find_pair(&self->callee_index, callee_key(&callee), callee.address);
     if (found != PK_NO_PAIR)
         return found;
@@ -45,8 +45,8 @@ static code_site site_in_module(pk_call_tree *self, pk_module *module, uint64_t 
     uint32_t found = pk_find_pair(&self->site_index, (uintptr_t)module, offset);
     if (found != PK_NO_PAIR)
         return PK_AT(code_site, self->sites, found);
-    code_site site = {.callee =
-                          find_callee(self, (pk_callee){.routine = pk_routine_at(module, offset)})};
+    code_site site = {
+        .callee = pk_find_callee(self, (pk_callee){.routine = pk_routine_at(module, offset)})};
     site.rule = pk_unwind_rule_at(module, offset);
     PK_PUSH(&self->arena, &self->sites, code_site, site);
     pk_add_pair(&self->arena, &self->site_index, (uintptr_t)module, offset);
@@ -63,8 +63,8 @@ static code_site site_at(pk_call_tree *self, pid_t process, const pk_mapping *ma
     if (self->arena.failed || !(is_generated || process == self->symbolized))
         return site;
     pk_routine *routine = PK_AT(pk_callee, self->callees, site.callee).routine;
-    site.callee =
-        find_callee(self, (pk_callee){.routine = routine, .process = process, .address = address});
+    site.callee = pk_find_callee(
+        self, (pk_callee){.routine = routine, .process = process, .address = address});
     return site;
 }
 
@@ -72,7 +72,7 @@ uint32_t pk_callee_at(pk_call_tree *self, const pk_sampled_process *process, uin
     return site_at(self, process->id, pk_mapping_at(&process->space, address), address).callee;
 }
 
-static uint32_t find_call(pk_call_tree *self, uint32_t parent, uint32_t callee, bool may_refuse) {
+uint32_t pk_find_call(pk_call_tree *self, uint32_t parent, uint32_t callee, bool may_refuse) {
     uint32_t found = pk_find_pair(&self->call_index, parent, callee);
     if (found != PK_NO_PAIR || (may_refuse && self->calls.count >= MAX_CALLS))
         return found;
@@ -85,11 +85,11 @@ void pk_add_stack(pk_call_tree *self, const uint32_t *callees, size_t depth, int
     bool is_cut_short = callees[depth - 1] == PK_CALLEE_CUT_SHORT;
     uint32_t call = PK_NO_STACK;
     do
-        call = find_call(self, call, callees[--depth], true);
+        call = pk_find_call(self, call, callees[--depth], true);
     while (depth && call != PK_NO_PAIR);
     if (call == PK_NO_PAIR) {
-        call = find_call(self, PK_NO_STACK, PK_CALLEE_CUT_SHORT, false);
-        call = find_call(self, call, callees[0], false);
+        call = pk_find_call(self, PK_NO_STACK, PK_CALLEE_CUT_SHORT, false);
+        call = pk_find_call(self, call, callees[0], false);
         is_cut_short = true;
     }
     if (self->arena.failed)

@@ -41,6 +41,11 @@ typedef struct pk_sampled_process {
 
 PK_INTERNAL void pk_call_tree_begin(pk_call_tree *self);
 
+/* These find or add one, and give its position. Only the second can refuse, with PK_NO_PAIR. */
+PK_INTERNAL uint32_t pk_find_callee(pk_call_tree *self, pk_callee callee);
+PK_INTERNAL uint32_t pk_find_call(pk_call_tree *self, uint32_t parent, uint32_t callee,
+                                  bool may_refuse);
+
 /* The position in `callees` of the code at an address. */
 PK_INTERNAL uint32_t pk_callee_at(pk_call_tree *self, const pk_sampled_process *process,
                                   uint64_t address);

@@ -202,7 +202,7 @@ static bool mask_signal(int how) {
 }
 
 static bool borrows_signal(const struct session *session) {
-    return session->options.scope == PAPIKIT_SCOPE_THREAD;
+    return session->options.scope == PAPIKIT_SCOPE_THREAD && !session->recording.is_simulated;
 }
 
 static void end_session(struct session *session) {
@@ -228,8 +228,9 @@ static struct session *begin_session(const papikit_hotspots_options *options) {
         session->descriptor = -1;
         session->was_blocked = false;
         session->options = *options;
-        session->recording =
-            (pk_recording){.symbolizer = options->symbolizer, .context = options->context};
+        session->recording = (pk_recording){.is_simulated = pk_hotspots_are_simulated(),
+                                            .symbolizer = options->symbolizer,
+                                            .context = options->context};
         session->throttles = (pk_throttle_watch){0};
         session->signals = 0;
         session->thread = thread_id();
@@ -242,6 +243,7 @@ static struct session *begin_session(const papikit_hotspots_options *options) {
 }
 
 void pk_free_recording(pk_recording *recording) {
+    pk_free_simulated_hotspots(&recording->simulated);
     pk_stack_sampler_free(recording->sampler);
     pk_symbols_close(recording->symbols, &(bool){false});
     pk_stack_copies_close(&recording->stack_copies);
@@ -284,6 +286,11 @@ static int32_t record_process(struct session *session, const char *event) {
     return status;
 }
 
+static int32_t record_simulation(struct session *session, const char *event) {
+    session->began_ns = papikit_real_ns();
+    return pk_start_simulated_hotspots(&session->recording.simulated, event, &session->options);
+}
+
 int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options *given) {
     if (session_of(thread_id()))
         return pk_fail(PAPIKIT_EISRUN, "this thread is recording hotspots already");
@@ -302,6 +309,8 @@ int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options
     session->recording.symbols = pk_symbols_open();
     if (!session->recording.symbols)
         status = pk_out_of_memory();
+    else if (session->recording.is_simulated)
+        status = record_simulation(session, event);
     else
         status = (borrows_signal(session) ? record_thread : record_process)(session, event);
     if (status) {
@@ -340,8 +349,12 @@ int32_t pk_hotspots_finish(pk_recording *recording) {
         return pk_fail(PAPIKIT_ENOTRUN, "this thread is not recording hotspots");
     pk_recording *own = &session->recording;
     own->elapsed_ns = papikit_real_ns() - session->began_ns;
-    int32_t status =
-        own->sampler ? pk_stack_sampler_stop(own->sampler, &own->total) : stop_thread(session);
+    int32_t status;
+    if (own->is_simulated)
+        status = pk_stop_simulated_hotspots(&own->simulated);
+    else
+        status =
+            own->sampler ? pk_stack_sampler_stop(own->sampler, &own->total) : stop_thread(session);
     *recording = *own;
     end_session(session);
     if (status)

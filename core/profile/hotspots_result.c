@@ -33,26 +33,45 @@ static void gather_thread_samples(const pk_recording *recording, pk_call_tree *t
     pk_name_generated_code(tree, 0);
 }
 
-static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
+static pk_call_tree tree_for(const pk_recording *recording) {
     pk_call_tree tree = {.symbols = recording->symbols,
                          .symbolizer = recording->symbolizer,
                          .context = recording->context};
     pk_call_tree_begin(&tree);
+    return tree;
+}
+
+static void finish_with_tree(pk_node *whole, pk_call_tree *tree) {
+    set_released_hotspots(whole, tree);
+    pk_arena_of(whole)->failed |= tree->symbols->arena.failed;
+    pk_arena_end(&tree->arena, &pk_arena_of(whole)->failed);
+}
+
+static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
+    pk_call_tree tree = tree_for(recording);
     gather_thread_samples(recording, &tree);
     pk_profiler profiler = {0};
     pk_pour_call_tree(&tree, recording->period, &profiler, whole);
     pk_finish_profile(&profiler, whole,
                       pk_sampled_profile(recording->total.event, recording->period, recording->lost,
                                          recording->throttled));
-    set_released_hotspots(whole, &tree);
-    pk_arena_of(whole)->failed |= recording->symbols->arena.failed;
-    pk_arena_end(&tree.arena, &pk_arena_of(whole)->failed);
+    finish_with_tree(whole, &tree);
+}
+
+static void describe_simulation(pk_node *whole, const pk_recording *recording) {
+    pk_call_tree tree = tree_for(recording);
+    pk_report_simulated_hotspots(&recording->simulated, whole, &tree);
+    finish_with_tree(whole, &tree);
 }
 
 static void describe_recording(pk_node *whole, const pk_recording *recording) {
+    whole->elapsed_ns = recording->elapsed_ns;
+    if (recording->is_simulated) {
+        describe_simulation(whole, recording);
+        return;
+    }
     pk_value value = pk_value_from(&recording->total, false);
     pk_add_value(whole, &value);
-    whole->elapsed_ns = recording->elapsed_ns;
     if (recording->sampler)
         pk_stack_sampler_report(recording->sampler, whole);
     else
@@ -67,7 +86,8 @@ int32_t papikit_hotspots_stop(papikit_result **result) {
     int32_t status = pk_hotspots_finish(&recording);
     if (status)
         return status;
-    int32_t scope = recording.sampler ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
+    bool is_process = recording.sampler || recording.simulated.recording.scope == SIM_SCOPE_PROCESS;
+    int32_t scope = is_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
     pk_node *whole = result ? pk_begin_result(scope) : NULL;
     if (whole)
         describe_recording(whole, &recording);

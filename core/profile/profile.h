@@ -2,6 +2,7 @@
 #ifndef PK_PROFILE_H
 #define PK_PROFILE_H
 
+#include "simulated.h"
 #include "stack_copies.h"
 #include "stack_sampler.h"
 
@@ -25,6 +26,8 @@ typedef struct pk_recording {
     papikit_value total;
     int64_t elapsed_ns;
     pk_symbols *symbols;
+    bool is_simulated; /* then it needs no more than `simulated` and the symbolizer */
+    pk_simulated_hotspots simulated;
     pk_stack_sampler *sampler; /* for the scope `process`. The rest is for the scope `thread` */
     int64_t period, lost, throttled;
     uintptr_t *addresses;

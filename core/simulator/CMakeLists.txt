@@ -32,8 +32,9 @@ foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${
   set(CMAKE_${flags} "")
 endforeach()
 
-add_executable(papikit-simulator caches.c dead_writes.c decode_${tool_arch}.c emit.c execs.c
-  instrument.c main.c options.c predictor.c requests.c tally.c threads.c)
+add_executable(papikit-simulator caches.c calls.c dead_writes.c decode_${tool_arch}.c emit.c
+  execs.c instrument.c main.c mappings.c options.c places.c predictor.c profiling.c recordings.c
+  requests.c sites.c tally.c threads.c)
 set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
   INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   INSTALL_RPATH_USE_LINK_PATH OFF)

@@ -1,6 +1,6 @@
 /* Two first-level caches over a last-level one. Each replaces its least recently used line, and
  * allocates on a write. The sizes are fixed, so that counts are the same on every machine. */
-#include "tool.h"
+#include "profile.h"
 
 enum { FIRST_WAYS = 8, FIRST_SETS = (32 << 10) / LINE_BYTES / FIRST_WAYS };
 enum { LAST_WAYS = 16, LAST_SETS = (8 << 20) / LINE_BYTES / LAST_WAYS };
@@ -31,11 +31,11 @@ __attribute__((noinline)) static void look_up(first_level cache, UWord first, UW
         missed |= bring_to_front(cache[line % FIRST_SETS], FIRST_WAYS, line);
     if (!missed)
         return;
-    slice_costs[first_miss]++;
+    count_modelled(first_miss, true);
     missed = false;
     for (UWord line = first; line <= last; line++)
         missed |= bring_to_front(last_cache[line % LAST_SETS], LAST_WAYS, line);
-    slice_costs[last_miss] += missed;
+    count_modelled(last_miss, missed);
 }
 
 static inline void touch(first_level cache, Addr address, UWord size, enum sim_cost first_miss,

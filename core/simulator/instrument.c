@@ -1,9 +1,9 @@
 /* Adding the counting to a block as valgrind translates it.
  *
  * Costs that are known now are summed over each stretch of the block, and added where control can
- * leave it. A block is one run of instructions from one address, so a counter for each function
- * would go beside those additions, in settle(). */
-#include "tool.h"
+ * leave it. For a profile, the stretch's runs are counted at the same point, so the two agree even
+ * if an instruction faults. */
+#include "profile.h"
 
 #include <pub_tool_threadstate.h>
 
@@ -11,17 +11,32 @@ typedef struct translation {
     IRSB *block;
     uint32_t models;
     uint32_t costs[SIM_COSTS]; /* of the stretch so far */
+    stretch profiled;
     bool has_branched;
     Addr fetched_line;
     struct {
         Addr address, next;
         branch_kind branch; /* NO_BRANCH once it has been modelled */
         IRExpr *loaded;     /* the address of its latest load, or NULL */
-        bool has_stored;
+        bool has_stored, is_marked;
     } current;
 } translation;
 
+/* Tells the models whose misses and mispredictions they are about to count. */
+static void mark_for_models(translation *self) {
+    if (!self->current.is_marked)
+        emit_modelled_instruction(self->block, self->current.address);
+    self->current.is_marked = true;
+}
+
+#define CALL_MODEL(self, model, arguments, guard)                                                  \
+    (mark_for_models(self), EMIT_CALL((self)->block, model, arguments, guard))
+
 static void settle(translation *self) {
+    if (profiled_costs) {
+        add_step(&self->profiled, self->current.address, self->costs);
+        emit_stretch(self->block, &self->profiled, self->current.branch == RETURN);
+    }
     bool branches =
         self->costs[SIM_CONDITIONAL_BRANCHES] || self->costs[SIM_UNCONDITIONAL_BRANCHES];
     emit_costs(self->block, self->costs, !self->has_branched);
@@ -38,10 +53,12 @@ static void count_arithmetic(translation *self, instruction decoded) {
 /* `taken` is a word that is 0 or 1. */
 static void model_conditional(translation *self, IRExpr *taken) {
     IRExpr *address = mkIRExpr_HWord(self->current.address);
-    if (self->models & SIM_DIRECTIONS)
+    if (self->models & SIM_DIRECTIONS) {
         emit_add(self->block, &slice_costs[SIM_TAKEN_BRANCHES], taken);
+        emit_taken_branch(self->block, self->current.address, taken);
+    }
     if (self->models & SIM_PREDICTOR)
-        EMIT_CALL(self->block, model_direction, mkIRExprVec_2(address, taken), NULL);
+        CALL_MODEL(self, model_direction, mkIRExprVec_2(address, taken), NULL);
     self->current.branch = NO_BRANCH;
 }
 
@@ -52,12 +69,14 @@ static void end_instruction(translation *self, IRExpr *next) {
         bool falls_through = eqIRAtom(next, mkIRExpr_HWord(self->current.next));
         model_conditional(self, mkIRExpr_HWord(!falls_through));
     } else if (self->current.branch == INDIRECT && self->models & SIM_PREDICTOR) {
-        EMIT_CALL(self->block, model_target, mkIRExprVec_2(address, next), NULL);
+        CALL_MODEL(self, model_target, mkIRExprVec_2(address, next), NULL);
     }
 }
 
 static void begin_instruction(translation *self, Addr address, UInt length) {
     end_instruction(self, mkIRExpr_HWord(address));
+    if (profiled_costs)
+        add_step(&self->profiled, self->current.address, self->costs);
     /* One that valgrind could not decode has no length. */
     instruction decoded = length ? decode((const UChar *)address) : (instruction){0};
     self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch};
@@ -73,8 +92,8 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
     /* Fetching from the line of the previous instruction changes nothing in the cache. */
     Addr last_line = (address + length - 1) / LINE_BYTES;
     if (self->models & SIM_CACHES && last_line != self->fetched_line)
-        EMIT_CALL(self->block, model_fetch,
-                  mkIRExprVec_2(mkIRExpr_HWord(address), mkIRExpr_HWord(length)), NULL);
+        CALL_MODEL(self, model_fetch,
+                   mkIRExprVec_2(mkIRExpr_HWord(address), mkIRExpr_HWord(length)), NULL);
     self->fetched_line = last_line;
 }
 
@@ -87,7 +106,7 @@ static void count_load(translation *self, IRExpr *address, Int size, IRExpr *gua
     self->costs[SIM_LOADS] += !self->current.loaded;
     self->current.loaded = address;
     if (self->models & SIM_CACHES)
-        EMIT_CALL(self->block, model_load, access_arguments(address, size), guard);
+        CALL_MODEL(self, model_load, access_arguments(address, size), guard);
 }
 
 static void count_store(translation *self, IRExpr *address, Int size, IRExpr *guard) {
@@ -95,7 +114,7 @@ static void count_store(translation *self, IRExpr *address, Int size, IRExpr *gu
     self->current.has_stored = true;
     bool is_cached = self->current.loaded && eqIRAtom(self->current.loaded, address);
     if (self->models & SIM_CACHES && !is_cached)
-        EMIT_CALL(self->block, model_store, access_arguments(address, size), guard);
+        CALL_MODEL(self, model_store, access_arguments(address, size), guard);
 }
 
 static Int size_of(const translation *self, const IRExpr *value) {
@@ -202,6 +221,10 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     }
     end_instruction(&self, original->next);
     settle(&self);
+    if (profiled_costs && original->jumpkind == Ijk_Call)
+        emit_entering(self.block, layout, location_of(self.current.address));
+    if (profiled_costs && original->jumpkind == Ijk_Ret)
+        emit_leaving(self.block, layout);
     if (original->jumpkind == Ijk_NoDecode)
         EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
                   NULL);

@@ -56,6 +56,44 @@ static inline uint64_t sim_evaluate(sim_formula formula, const uint64_t costs[SI
     return count;
 }
 
+/* ---- Profiles: one event's counts by instruction, and a sample of its stacks ---- */
+
+/* Where code came from. */
+typedef struct sim_mapping {
+    uint64_t bias;       /* an address, less its offset in the file */
+    uint64_t inode;      /* this and the time tell the file from a later one at its path */
+    int64_t modified_ns; /* since the epoch */
+    int32_t pid;         /* for code that has no file, as a JIT compiler's: its process */
+    char path[996];      /* or "" */
+} sim_mapping;
+
+enum { SIM_OUTERMOST = 0, SIM_OWN_COUNT = INT32_MAX };
+
+/* An instruction with its exact count, or one frame of a stack with the weight of the samples that
+ * ended there. Equal places may occur twice. A count is below zero if its formula subtracts, and
+ * the rest is elsewhere in the function. */
+typedef struct sim_place {
+    uint64_t address;
+    int64_t count;
+    uint32_t mapping;
+    uint32_t caller; /* SIM_OWN_COUNT, SIM_OUTERMOST or an earlier place. Place 0 is not used */
+    uint64_t next;   /* in its bucket */
+} sim_place;
+
+enum { SIM_BUCKETS = 1 << 19, SIM_MAPPINGS = 1 << 14 };
+
+/* Like the table that it may lie in, this may change between releases. */
+typedef struct sim_profile {
+    sim_formula formula;
+    uint64_t capacity, last_place, mapping_count; /* the last two may pass their limits */
+    int64_t unplaced;                             /* events for which there was no room */
+    uint32_t lacks_stacks;                        /* likewise */
+    uint32_t debtors; /* processes that have counts in the table, and not yet here */
+    uint32_t buckets[SIM_BUCKETS];
+    sim_mapping mappings[SIM_MAPPINGS];
+    sim_place places[];
+} sim_profile;
+
 /* ---- The table: memory that the command shares with every process of a run ---- */
 
 enum sim_origin { SIM_BY_EXEC, SIM_BY_FORK, SIM_BY_CLONE };
@@ -90,8 +128,9 @@ typedef struct sim_thread {
 
 /* The command and the simulator are installed together, so this may change between releases. */
 typedef struct sim_table {
-    uint64_t claimed; /* past the table's capacity, threads have no record */
-    uint32_t models;  /* those that the command's events need */
+    uint64_t claimed;        /* past the table's capacity, threads have no record */
+    uint64_t profile_offset; /* where the records end and a sim_profile begins; 0 for none */
+    uint32_t models;         /* those that the command's events need */
     uint32_t valgrind_major, valgrind_minor;
     sim_thread threads[];
 } sim_table;
@@ -106,7 +145,10 @@ enum sim_request {
     SIM_REQUEST_HELLO = 'P' << 24 | 'K' << 16, /* answers SIM_OK */
     SIM_REQUEST_OPEN,                          /* these take a sim_watch */
     SIM_REQUEST_START,
-    SIM_REQUEST_READ
+    SIM_REQUEST_READ,
+    SIM_REQUEST_RECORD, /* these take a sim_recording, in this order */
+    SIM_REQUEST_STOP,
+    SIM_REQUEST_COLLECT
 };
 
 enum sim_answer {
@@ -115,7 +157,8 @@ enum sim_answer {
     SIM_INCOMPLETE, /* a watched process was not simulated to its end */
     SIM_BAD_REQUEST,
     SIM_NO_SUCH_TARGET,
-    SIM_MODEL_IS_OFF /* in another process, which cannot be made to start it */
+    SIM_MODEL_IS_OFF, /* in another process, which cannot be made to start it */
+    SIM_NO_MEMORY
 };
 
 enum sim_scope {
@@ -138,5 +181,20 @@ typedef struct sim_watch {
         uint64_t count; /* from START and READ: a running total */
     } totals[];
 } sim_watch;
+
+/* A profile of the calling thread, or of its process's threads. The event's models must be on. */
+typedef struct sim_recording {
+    sim_formula formula;
+    uint64_t period; /* events between stacks, or 0 to let it grow with the total */
+    uint32_t scope;
+    uint32_t id; /* from RECORD */
+    /* From STOP: */
+    uint32_t place_count, mapping_count, lacks_stacks;
+    uint32_t children; /* the processes that it started meanwhile, and lacks */
+    int64_t unplaced;
+    /* COLLECT fills these, unless they are NULL, and frees the simulator's own. */
+    sim_place *places;
+    sim_mapping *mappings;
+} sim_recording;
 
 #endif

@@ -1,6 +1,6 @@
 /* Answering the program's requests for counts. This work is not simulated, so a read adds the same
  * few instructions however many threads it covers. */
-#include "tool.h"
+#include "profile.h"
 
 #include <pub_tool_vki.h>
 
@@ -124,10 +124,6 @@ static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
     return SIM_OK;
 }
 
-static bool is_writable(Addr address, SizeT size) {
-    return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
-}
-
 static enum sim_answer serve_watch(ThreadId thread, UWord request, Addr address) {
     sim_watch *watch = (sim_watch *)address;
     if (!is_writable(address, sizeof *watch) ||
@@ -159,6 +155,11 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_START:
     case SIM_REQUEST_READ:
         *answer = serve_watch(thread, words[0], words[1]);
+        return True;
+    case SIM_REQUEST_RECORD:
+    case SIM_REQUEST_STOP:
+    case SIM_REQUEST_COLLECT:
+        *answer = serve_recording(thread, words[0], (sim_recording *)words[1]);
         return True;
     case VG_USERREQ__DUMP_STATS_AT:
         notice_old_core(thread, words[1]);

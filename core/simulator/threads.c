@@ -3,7 +3,7 @@
  * Costs reach the record at the end of each time slice, and a system call ends one. So nothing
  * depends on running code at exit. A parent claims its child's record before the child exists, so
  * that one that never starts is noticed. */
-#include "tool.h"
+#include "profile.h"
 #include "valgrind_core.h"
 
 #include <pub_tool_vki.h>
@@ -115,6 +115,7 @@ static void announce_thread(ThreadId parent, ThreadId child) {
 }
 
 static void end_thread(ThreadId thread) {
+    profile_thread_exit(thread);
     end_record(record_of(thread));
     record_numbers[thread] = NO_RECORD;
 }
@@ -125,10 +126,12 @@ static void forget_threads(void) {
 }
 
 static void before_fork(ThreadId thread) {
+    profile_before_fork();
     announced = claim_record(record_numbers[thread], SIM_BY_FORK);
 }
 
 static void in_forked_child(ThreadId thread) {
+    profile_in_forked_child(thread);
     forget_threads();
     record_numbers[thread] = announced;
     announced = NO_RECORD;
@@ -153,6 +156,7 @@ static bool is_exec(UInt call) {
 }
 
 static void before_system_call(ThreadId thread, UInt call, UWord *arguments, UInt count) {
+    profile_system_call(is_exec(call));
     if (!is_exec(call))
         return;
     hand_options_on(record_numbers[thread]);
@@ -173,12 +177,16 @@ static void after_system_call(ThreadId thread, UInt call, UWord *arguments, UInt
 
 static void begin_slice(ThreadId thread, ULong blocks) {
     blocks_at_start = blocks;
+    if (profiled_costs)
+        profile_thread(thread);
     set_state(record_of(thread), SIM_RUNNING);
 }
 
 static void end_slice(ThreadId thread, ULong blocks) {
     sim_thread *record = record_of(thread);
     collect_slice(record->costs, blocks - blocks_at_start);
+    if (profiled_costs)
+        profile_slice(blocks - blocks_at_start);
     set_state(record, SIM_WAITING);
 }
 
@@ -202,7 +210,10 @@ void join_table(void) {
         VG_(exit)(1);
     }
     table = (sim_table *)sr_Res(mapped);
-    capacity = (uint32_t)(((SizeT)file.size - sizeof *table) / sizeof *table->threads);
+    SizeT records_end = table->profile_offset ? table->profile_offset : (SizeT)file.size;
+    capacity = (uint32_t)((records_end - sizeof *table) / sizeof *table->threads);
+    if (table->profile_offset)
+        profile_for_command((sim_profile *)((char *)table + table->profile_offset));
     commanded_models = table->models;
     table->valgrind_major = __VALGRIND_MAJOR__;
     table->valgrind_minor = __VALGRIND_MINOR__;

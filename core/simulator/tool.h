@@ -9,13 +9,22 @@
 
 #include <pub_tool_basics.h>
 
+#include <pub_tool_vki.h>
+
+#include <pub_tool_aspacemgr.h>
 #include <pub_tool_libcassert.h>
 #include <pub_tool_libcbase.h>
+#include <pub_tool_threadstate.h>
 #include <pub_tool_tooliface.h>
 
 #include <stdbool.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Whether a request may use this memory of the program's. */
+static inline bool is_writable(Addr address, SizeT size) {
+    return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
+}
 
 /* ---- decode_amd64.c or decode_arm64.c: what an instruction is, from its bytes ----
  *
@@ -61,6 +70,8 @@ void emit_costs(IRSB *block, uint32_t costs[SIM_COSTS], bool compact);
 
 /* Moves the slice's costs to `totals`. */
 void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run);
+
+/* ---- Profiles. The files that profile.h lists come here. ---- */
 
 /* ---- caches.c and predictor.c: the models, which translated code calls ---- */
 

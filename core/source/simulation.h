@@ -13,10 +13,15 @@ typedef struct pk_modelled {
 
 PK_INTERNAL pk_modelled pk_modelled_preset(int32_t event);
 
+/* Makes a sim_request, and gives its sim_answer. */
+PK_INTERNAL uintptr_t pk_valgrind_request(uintptr_t request, const void *argument);
+
 /* A run's table, as the command sees it. The program can write to it, so trust none of it. */
 typedef struct pk_simulation {
     sim_table *table;
-    size_t capacity; /* in records */
+    size_t capacity;      /* in records */
+    sim_profile *profile; /* or NULL */
+    size_t place_capacity;
 } pk_simulation;
 
 static inline size_t pk_simulated_threads(pk_simulation run) {

@@ -17,3 +17,13 @@ def assert_only_real_work_fails(*program, env=None, drift):
     assert percents["unchanged"] > 20
     assert abs(percents["unchanged-without-gc"]) < drift
     assert 3 < percents["more-work-without-gc"] < 8
+
+
+def assert_the_changed_function_is_named(function, folder, *program):
+    """`program`'s last argument is how many more iterations `function` makes."""
+    files = [folder / "before.json", folder / "after.json"]
+    for file, extra in zip(files, ["000000", "200000"]):
+        flags = "--simulate", "-e", "TOT_INS", "--hotspots", "--json", file
+        run("papikit", "stat", *flags, *program, extra)
+    compared = json.loads(run("papikit", "compare", "--json", *files).stdout)
+    first, *others = compared["functions"]
