@@ -162,6 +162,12 @@
 #include "profile/stack_copies.c"
 #include "profile/stack_sampler.c"
 #include "profile/throttle_watch.c"
+#include "profile/trace_counter.c"
+#include "profile/trace_hook.c"
+#include "profile/trace_overhead.c"
+#include "profile/trace_result.c"
+#include "profile/trace_threads.c"
+#include "profile/trace_tree.c"
 #include "profile/unwind.c"
 
 #include "doctor/doctor.c"

@@ -23,6 +23,7 @@
 %ignore papikit_sample;
 %ignore papikit_profile;
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
+%rename("$ignore", regextarget=1) "^(papikit_trace_|PAPIKIT_TRACE_)";
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
 
 /* A set may be closed twice, and a task is kept whether or not it has regions open. */
@@ -80,3 +81,16 @@ PyObject *call_work(PyObject *work);
 papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
                              const char *events, const papikit_options *options,
                              const papikit_sampling *sampling);
+
+%exception trace_call {
+    $action
+    if (!result)
+        SWIG_fail;
+}
+%newobject trace_call;
+%newobject trace_kept;
+papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals);
+PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals);
+PyObject *trace_finish(void);
+papikit_result *trace_kept(void);
+void trace_abandon(void);

@@ -100,4 +100,20 @@ void leave_region(const char *name);
 void record_runtime(void);
 void share_output_owner(void);
 
+/* ---- trace.c ---- */
+
+/* Calls `work` under the hook. `event` may be None. `rehearsals` has a function for each kind. */
+papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals);
+
+/* Likewise, but the trace goes on afterwards, even if `work` raises. Gives None. */
+PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals);
+
+/* Ends that trace, and keeps its result for trace_kept(). It is for `atexit`, so that no Python
+ * function of ours is traced. */
+PyObject *trace_finish(void);
+papikit_result *trace_kept(void); /* NULL with no exception, if there is none */
+
+/* In a forked child, which is not traced. */
+void trace_abandon(void);
+
 #endif

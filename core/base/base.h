@@ -108,6 +108,7 @@ PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capac
 
 /* Taken in this order. All are held across fork. */
 typedef enum pk_lock_name {
+    PK_LOCK_TRACE,
     PK_LOCK_REGIONS,
     PK_LOCK_JOURNAL,
     PK_LOCK_PROCESS_METER,

@@ -12,6 +12,7 @@ typedef enum pk_part {
     PK_PART_REGIONS,
     PK_PART_CALIPERS,
     PK_PART_HOTSPOTS,
+    PK_PART_TRACE,
     PK_PART_COUNT
 } pk_part;
 

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ._records import Hotspot, Statistics
     from ._sampling import hotspots, profile, sample
     from ._status import Status
+    from ._tracing import trace
 else:
     _DEFERRED = {
         "_compare": "Change Comparison compare",
@@ -51,6 +52,7 @@ else:
         "_records": "Hotspot Statistics",
         "_sampling": "hotspots profile sample",
         "_status": "Status",
+        "_tracing": "trace",
     }
 
     def __getattr__(name):
@@ -107,4 +109,5 @@ __all__ = [
     "release",
     "sample",
     "thread_cpu_ns",
+    "trace",
 ]

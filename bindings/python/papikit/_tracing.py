@@ -1,0 +1,20 @@
+"""Counts by Python function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from . import _native
+from ._result import Result, Snapshot, Stored
+from ._sampling import require_plain
+from ._tracer import REHEARSALS
+
+
+def trace(function: Callable[[], object], event: str | None = None) -> Result:
+    """Call `function`, and count `event` in each Python function and built-in, on every thread.
+
+    The result's `functions` lists them, with their calls. The default event is TASK_CLOCK, or under
+    the simulator TOT_INS. The hook's own work is left out, and `reason` says what remains of it.
+    """
+    require_plain(function)
+    return Stored(Snapshot(_native.trace_call(function, event, REHEARSALS)))

@@ -1,0 +1,114 @@
+/* A trace from start to stop. It is all in C, so no signal's exception can leave the hook set. */
+#include "trace.h"
+
+static uint64_t traces_begun;
+static uint64_t running_trace; /* its number, or 0 */
+static papikit_result *kept_result;
+
+static void rehearse(void *function) {
+    if (!PyErr_Occurred())
+        Py_XDECREF(PyObject_CallNoArgs(function));
+}
+
+static bool calibrate(PyObject *rehearsals, bool hooked) {
+    for (uint32_t kind = 0; kind < KINDS; kind++) {
+        PyObject *rehearsal = PyTuple_GetItem(rehearsals, kind);
+        if (!rehearsal)
+            return false;
+        int32_t status = papikit_trace_calibrate(kind, hooked, rehearse, rehearsal);
+        if (PyErr_Occurred())
+            return false;
+        if (status != PAPIKIT_OK) {
+            raise_status(status);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An exception that is set stays. */
+static int32_t stop_trace(papikit_result **result) {
+    PyObject *kind, *error, *traceback;
+    papikit_trace_pause();
+    PyErr_Fetch(&kind, &error, &traceback);
+    running_trace = 0;
+    remove_hook();
+    end_stacks();
+    PyErr_Restore(kind, error, traceback);
+    return papikit_trace_stop(result);
+}
+
+static bool start_trace(PyObject *event, PyObject *rehearsals) {
+    if (PyThreadState_Get()->tracing) {
+        raise_message(PAPIKIT_EORDER, "Python reports no calls inside a hook, as at a debugger's "
+                                      "prompt: use sys.call_tracing");
+        return false;
+    }
+    PyObject *escaped = NULL;
+    const char *name = event == Py_None ? NULL : text_of(event, &escaped);
+    if (!name && event != Py_None)
+        return false;
+    int32_t status = papikit_trace_start(name, hook_bias);
+    Py_XDECREF(escaped);
+    if (status != PAPIKIT_OK) {
+        raise_status(status);
+        return false;
+    }
+    running_trace = ++traces_begun;
+    if (begin_naming() && begin_stacks() && calibrate(rehearsals, false) && set_hook() &&
+        calibrate(rehearsals, true))
+        return true;
+    stop_trace(NULL);
+    return false;
+}
+
+/* The interpreter reports only the calls that Python code makes, and those of Python functions. */
+static PyObject *call_traced(PyObject *work) {
+    if (PyFunction_Check(PyMethod_Check(work) ? PyMethod_GET_FUNCTION(work) : work))
+        return call_work(work);
+    uint32_t number = number_of_callable(work);
+    report_call(number);
+    PyObject *returned = call_work(work);
+    papikit_trace_leave(number);
+    return returned;
+}
+
+papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals) {
+    if (!start_trace(event, rehearsals))
+        return NULL;
+    uint64_t ours = running_trace;
+    PyObject *returned = call_traced(work);
+    papikit_result *result = NULL;
+    if (running_trace != ours) {
+        if (returned)
+            raise_message(PAPIKIT_EFORKED, "the function forked, and only the parent has the trace");
+    } else {
+        int32_t status = stop_trace(returned ? &result : NULL);
+        if (returned && status != PAPIKIT_OK)
+            raise_status(status);
+    }
+    Py_XDECREF(returned);
+    return result;
+}
+
+PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals) {
+    return start_trace(event, rehearsals) ? call_traced(work) : NULL;
+}
+
+PyObject *trace_finish(void) {
+    int32_t status = running_trace ? stop_trace(&kept_result) : PAPIKIT_OK;
+    if (status != PAPIKIT_OK)
+        return raise_status(status);
+    Py_RETURN_NONE;
+}
+
+papikit_result *trace_kept(void) {
+    papikit_result *result = kept_result;
+    kept_result = NULL;
+    return result;
+}
+
+void trace_abandon(void) {
+    if (running_trace)
+        stop_trace(NULL);
+}

@@ -1,0 +1,57 @@
+/* Tracing Python's calls. The files are in order: each calls only those above it. */
+#ifndef TRACE_H
+#define TRACE_H
+
+#include "glue.h"
+
+#include <frameobject.h>
+
+#define HAS_MONITORING (PY_VERSION_HEX >= 0x030C0000)
+
+/* The hook's cost differs between these. papikit/_tracer.py has a rehearsal for each, in order. */
+enum {
+    KIND_OTHER_CALL = PAPIKIT_TRACE_PASS,
+    KIND_FUNCTION,
+    KIND_GENERATOR,
+    KIND_BUILTIN,
+    KIND_METHOD,
+    KINDS
+};
+
+/* ---- trace_names.c: the core's number for each function. These set no exception ---- */
+
+/* Forgets the numbers of the previous trace. This one can fail. */
+bool begin_naming(void);
+
+/* A NULL `frame` is the current one. */
+uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame);
+
+/* 0 unless `callable` is a built-in function or method. */
+uint32_t number_of_builtin(PyObject *callable);
+
+/* For any object that is not a Python function. */
+uint32_t number_of_callable(PyObject *callable);
+
+/* ---- trace_stacks.c: what the hook reports, on the stack of the right thread and greenlet ---- */
+
+/* The frames that are running on the calling thread now will be in no stack. */
+bool begin_stacks(void);
+void end_stacks(void);
+
+void report_start(PyCodeObject *code);
+void report_call(uint32_t builtin);
+void report_return(uint32_t function);
+void report_nothing(void);
+
+/* ---- trace_monitoring.c from Python 3.12, and trace_setprofile.c before: the hook ---- */
+
+#define OTHER_HOOK_NOTE "a debugger or another tool had a hook too, and its work is in the counts"
+
+/* For papikit_trace_start(). */
+extern const char hook_bias[];
+
+/* On every thread. Removing cannot fail. */
+bool set_hook(void);
+void remove_hook(void);
+
+#endif

@@ -1,0 +1,195 @@
+/* Naming the functions that a trace meets. It keeps none of them alive, and runs no Python code. */
+#include "trace.h"
+
+#if PY_VERSION_HEX < 0x030C0000
+#define PyUnstable_Eval_RequestCodeExtraIndex _PyEval_RequestCodeExtraIndex
+#define PyUnstable_Code_GetExtra _PyCode_GetExtra
+#define PyUnstable_Code_SetExtra _PyCode_SetExtra
+#endif
+
+/* A code object carries its own number, after the trace's, so one that is freed leaves nothing for
+ * the next at its address to find. */
+static Py_ssize_t code_slot = -1;
+static uint32_t naming_round;
+
+/* A cache, by the address of the definition. Extensions free some of those too, so the name and the
+ * code must also match. */
+static struct known_builtin {
+    const PyMethodDef *definition;
+    const char *name;
+    PyCFunction code;
+    uint32_t number;
+} known_builtins[4096];
+
+bool begin_naming(void) {
+    if (code_slot < 0)
+        code_slot = PyUnstable_Eval_RequestCodeExtraIndex(NULL);
+    if (code_slot < 0) {
+        raise_message(PAPIKIT_ENOMEM, "other tools have taken all the spare slots of code objects");
+        return false;
+    }
+    naming_round++;
+    /* This also takes the table's page faults. */
+    memset(known_builtins, 0, sizeof known_builtins);
+    return true;
+}
+
+/* ---- Python functions ---- */
+
+#if PY_VERSION_HEX >= 0x030B0000
+
+static PyObject *qualified_name(PyCodeObject *code, PyObject *globals) {
+    (void)globals;
+    return code->co_qualname;
+}
+
+static PyObject *globals_of(PyFrameObject *frame) {
+    PyObject *globals = PyFrame_GetGlobals(frame);
+    Py_DECREF(globals); /* The frame keeps them. */
+    return globals;
+}
+
+#else
+
+typedef struct name_search {
+    PyObject *code, *name;
+} name_search;
+
+static int take_name_if_owner(PyObject *candidate, void *argument) {
+    name_search *search = argument;
+    if (!PyFunction_Check(candidate) || PyFunction_GET_CODE(candidate) != search->code)
+        return 0;
+    search->name = ((PyFunctionObject *)candidate)->func_qualname;
+    return 1;
+}
+
+/* Only the function has it, so look for that in the module's classes: as a member, or inside a
+ * member such as a property or a classmethod. */
+static PyObject *qualified_name(PyCodeObject *code, PyObject *globals) {
+    name_search search = {(PyObject *)code, code->co_name};
+    PyObject *value;
+    for (Py_ssize_t at = 0; PyDict_Next(globals, &at, NULL, &value);) {
+        PyObject *members = PyType_Check(value) ? ((PyTypeObject *)value)->tp_dict : NULL;
+        PyObject *member = members ? PyDict_GetItem(members, code->co_name) : NULL;
+        if (!member)
+            continue;
+        if (take_name_if_owner(member, &search) ||
+            (PyObject_IS_GC(member) &&
+             Py_TYPE(member)->tp_traverse(member, take_name_if_owner, &search)))
+            break;
+    }
+    return search.name;
+}
+
+static PyObject *globals_of(PyFrameObject *frame) {
+    return frame->f_globals;
+}
+
+#endif
+
+/* NULL if it is no text that C can hold. */
+static const char *optional_text(PyObject *string, PyObject **escaped) {
+    const char *text = string ? text_of(string, escaped) : NULL;
+    PyErr_Clear();
+    return text;
+}
+
+static const char *last_part(const char *text, char separator) {
+    const char *last = text ? strrchr(text, separator) : NULL;
+    return last ? last + 1 : text;
+}
+
+static __attribute__((noinline)) uint32_t name_code(PyCodeObject *code, PyFrameObject *frame) {
+    papikit_trace_pause();
+    frame = frame ? frame : PyEval_GetFrame();
+    if (!frame)
+        return 0;
+    PyObject *globals = globals_of(frame), *escaped[3] = {0};
+    const char *name = optional_text(qualified_name(code, globals), &escaped[0]);
+    const char *file = optional_text(code->co_filename, &escaped[1]);
+    const char *module = optional_text(PyDict_GetItemString(globals, "__name__"), &escaped[2]);
+    bool suspends = code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR);
+    /* A module must not depend on where the program is kept. */
+    uint32_t number =
+        papikit_trace_function(name, last_part(module ? module : file, '/'), file,
+                               code->co_firstlineno, suspends ? KIND_GENERATOR : KIND_FUNCTION);
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(escaped); i++)
+        Py_XDECREF(escaped[i]);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    void *mark = (void *)((uintptr_t)naming_round << 32 | number);
+    if (PyUnstable_Code_SetExtra((PyObject *)code, code_slot, mark) < 0)
+        PyErr_Clear();
+    return number;
+}
+
+uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame) {
+    void *mark = NULL;
+    PyUnstable_Code_GetExtra((PyObject *)code, code_slot, &mark);
+    return (uintptr_t)mark >> 32 == naming_round ? (uint32_t)(uintptr_t)mark
+                                                 : name_code(code, frame);
+}
+
+/* ---- Built-ins ---- */
+
+static uint32_t name_method(const PyTypeObject *owner, const char *method, uint32_t kind) {
+    char name[256], module[256] = "builtins";
+    const char *class_name = last_part(owner->tp_name, '.');
+    if (class_name != owner->tp_name)
+        PyOS_snprintf(module, sizeof module, "%.*s", (int)(class_name - owner->tp_name - 1),
+                      owner->tp_name);
+    PyOS_snprintf(name, sizeof name, "%s.%s", class_name, method);
+    return papikit_trace_function(name, module, NULL, 0, kind);
+}
+
+/* The class among a type's bases that defines a method, or NULL. */
+static const PyTypeObject *definer_of(const PyMethodDef *definition, const PyTypeObject *type) {
+    for (Py_ssize_t i = 0; type->tp_mro && i < PyTuple_GET_SIZE(type->tp_mro); i++) {
+        const PyTypeObject *base = (PyTypeObject *)PyTuple_GET_ITEM(type->tp_mro, i);
+        for (const PyMethodDef *method = base->tp_methods; method && method->ml_name; method++)
+            if (method == definition)
+                return base;
+    }
+    return NULL;
+}
+
+static uint32_t name_builtin(PyObject *callable, const PyMethodDef *definition) {
+    if (!PyCFunction_Check(callable))
+        return name_method(PyDescr_TYPE(callable), definition->ml_name, KIND_METHOD);
+    const PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
+    PyObject *self = builtin->m_self, *escaped = NULL;
+    const PyTypeObject *owner = self ? definer_of(definition, Py_TYPE(self)) : NULL;
+    if (owner)
+        return name_method(owner, definition->ml_name, KIND_METHOD);
+    owner = self && PyType_Check(self) ? definer_of(definition, (PyTypeObject *)self) : NULL;
+    if (owner)
+        return name_method(owner, definition->ml_name, KIND_BUILTIN);
+    const char *module = optional_text(builtin->m_module, &escaped);
+    uint32_t number = papikit_trace_function(definition->ml_name, module ? module : "builtins", NULL,
+                                             0, KIND_BUILTIN);
+    Py_XDECREF(escaped);
+    return number;
+}
+
+uint32_t number_of_builtin(PyObject *callable) {
+    const PyMethodDef *definition;
+    if (Py_IS_TYPE(callable, &PyMethodDescr_Type))
+        definition = ((PyMethodDescrObject *)callable)->d_method;
+    else if (Py_IS_TYPE(callable, &PyCFunction_Type) || Py_IS_TYPE(callable, &PyCMethod_Type))
+        definition = ((PyCFunctionObject *)callable)->m_ml;
+    else
+        return 0;
+    size_t at = (uintptr_t)definition / sizeof *definition % Py_ARRAY_LENGTH(known_builtins);
+    struct known_builtin *known = &known_builtins[at];
+    if (known->definition != definition || known->name != definition->ml_name ||
+        known->code != definition->ml_meth) {
+        papikit_trace_pause();
+        *known = (struct known_builtin){definition, definition->ml_name, definition->ml_meth,
+                                        name_builtin(callable, definition)};
+    }
+    return known->number;
+}
+
+uint32_t number_of_callable(PyObject *callable) {
+    uint32_t builtin = number_of_builtin(callable);
+    return builtin ? builtin : name_method(Py_TYPE(callable), "__call__", KIND_BUILTIN);
+}
