@@ -67,7 +67,7 @@ static PyObject *call_traced(PyObject *work) {
     if (PyFunction_Check(PyMethod_Check(work) ? PyMethod_GET_FUNCTION(work) : work))
         return call_work(work);
     uint32_t number = number_of_callable(work);
-    report_call(number);
+    report_call(number, KIND_BUILTIN);
     PyObject *returned = call_work(work);
     papikit_trace_leave(number);
     return returned;
@@ -81,7 +81,8 @@ papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals
     papikit_result *result = NULL;
     if (running_trace != ours) {
         if (returned)
-            raise_message(PAPIKIT_EFORKED, "the function forked, and only the parent has the trace");
+            raise_message(PAPIKIT_EFORKED,
+                          "the function forked, and only the parent has the trace");
     } else {
         int32_t status = stop_trace(returned ? &result : NULL);
         if (returned && status != PAPIKIT_OK)

@@ -14,7 +14,7 @@ enum {
     KIND_FUNCTION,
     KIND_GENERATOR,
     KIND_BUILTIN,
-    KIND_METHOD,
+    KIND_METHOD, /* of a built-in class, and not bound beforehand */
     KINDS
 };
 
@@ -39,7 +39,7 @@ bool begin_stacks(void);
 void end_stacks(void);
 
 void report_start(PyCodeObject *code);
-void report_call(uint32_t builtin);
+void report_call(uint32_t builtin, uint32_t kind);
 void report_return(uint32_t function);
 void report_nothing(void);
 

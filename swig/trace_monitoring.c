@@ -2,6 +2,8 @@
  * tools running. */
 #include "trace.h"
 
+#include <stddef.h>
+
 #if HAS_MONITORING
 
 const char hook_bias[] = "the hook's mean cost was taken off each call, but Python also rewrites "
@@ -25,7 +27,8 @@ CALLBACK(on_return) {
 CALLBACK(on_call) {
     uint32_t builtin = number_of_builtin(arguments[2]);
     if (builtin)
-        report_call(builtin);
+        report_call(builtin,
+                    Py_IS_TYPE(arguments[2], &PyMethodDescr_Type) ? KIND_METHOD : KIND_BUILTIN);
     else
         report_nothing();
     Py_RETURN_NONE;
@@ -43,11 +46,10 @@ CALLBACK(on_native_return) {
 static const struct {
     const char *name;
     vectorcallfunc callback;
-} watched_events[] = {{"PY_START", on_start},       {"PY_RESUME", on_start},
-                      {"PY_THROW", on_start},       {"PY_RETURN", on_return},
-                      {"PY_YIELD", on_return},      {"PY_UNWIND", on_return},
-                      {"CALL", on_call},            {"C_RETURN", on_native_return},
-                      {"C_RAISE", on_native_return}};
+} watched_events[] = {
+    {"PY_START", on_start},   {"PY_RESUME", on_start},        {"PY_THROW", on_start},
+    {"PY_RETURN", on_return}, {"PY_YIELD", on_return},        {"PY_UNWIND", on_return},
+    {"CALL", on_call},        {"C_RETURN", on_native_return}, {"C_RAISE", on_native_return}};
 
 /* Unlike a built-in function, it is called with no check that could raise RecursionError. */
 typedef struct Callback {
@@ -118,7 +120,8 @@ static bool take_tool(void) {
         Py_DECREF(user);
     }
     if (free_tool == NO_TOOL) {
-        raise_message(PAPIKIT_ECNFLCT, "other tools have both of sys.monitoring's spare ids, 3 and 4");
+        raise_message(PAPIKIT_ECNFLCT,
+                      "other tools have both of sys.monitoring's spare ids, 3 and 4");
         return false;
     }
     if (!succeeded(CALL_MONITORING("use_tool_id", "is", free_tool, "papikit")))

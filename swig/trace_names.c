@@ -108,11 +108,9 @@ static __attribute__((noinline)) uint32_t name_code(PyCodeObject *code, PyFrameO
     const char *name = optional_text(qualified_name(code, globals), &escaped[0]);
     const char *file = optional_text(code->co_filename, &escaped[1]);
     const char *module = optional_text(PyDict_GetItemString(globals, "__name__"), &escaped[2]);
-    bool suspends = code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR);
     /* A module must not depend on where the program is kept. */
-    uint32_t number =
-        papikit_trace_function(name, last_part(module ? module : file, '/'), file,
-                               code->co_firstlineno, suspends ? KIND_GENERATOR : KIND_FUNCTION);
+    uint32_t number = papikit_trace_function(name, last_part(module ? module : file, '/'), file,
+                                             code->co_firstlineno);
     for (size_t i = 0; i < Py_ARRAY_LENGTH(escaped); i++)
         Py_XDECREF(escaped[i]);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -131,14 +129,14 @@ uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame) {
 
 /* ---- Built-ins ---- */
 
-static uint32_t name_method(const PyTypeObject *owner, const char *method, uint32_t kind) {
+static uint32_t name_method(const PyTypeObject *owner, const char *method) {
     char name[256], module[256] = "builtins";
     const char *class_name = last_part(owner->tp_name, '.');
     if (class_name != owner->tp_name)
         PyOS_snprintf(module, sizeof module, "%.*s", (int)(class_name - owner->tp_name - 1),
                       owner->tp_name);
     PyOS_snprintf(name, sizeof name, "%s.%s", class_name, method);
-    return papikit_trace_function(name, module, NULL, 0, kind);
+    return papikit_trace_function(name, module, NULL, 0);
 }
 
 /* The class among a type's bases that defines a method, or NULL. */
@@ -154,18 +152,17 @@ static const PyTypeObject *definer_of(const PyMethodDef *definition, const PyTyp
 
 static uint32_t name_builtin(PyObject *callable, const PyMethodDef *definition) {
     if (!PyCFunction_Check(callable))
-        return name_method(PyDescr_TYPE(callable), definition->ml_name, KIND_METHOD);
+        return name_method(PyDescr_TYPE(callable), definition->ml_name);
     const PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
     PyObject *self = builtin->m_self, *escaped = NULL;
     const PyTypeObject *owner = self ? definer_of(definition, Py_TYPE(self)) : NULL;
+    if (!owner && self && PyType_Check(self))
+        owner = definer_of(definition, (PyTypeObject *)self);
     if (owner)
-        return name_method(owner, definition->ml_name, KIND_METHOD);
-    owner = self && PyType_Check(self) ? definer_of(definition, (PyTypeObject *)self) : NULL;
-    if (owner)
-        return name_method(owner, definition->ml_name, KIND_BUILTIN);
+        return name_method(owner, definition->ml_name);
     const char *module = optional_text(builtin->m_module, &escaped);
-    uint32_t number = papikit_trace_function(definition->ml_name, module ? module : "builtins", NULL,
-                                             0, KIND_BUILTIN);
+    uint32_t number =
+        papikit_trace_function(definition->ml_name, module ? module : "builtins", NULL, 0);
     Py_XDECREF(escaped);
     return number;
 }
@@ -191,5 +188,5 @@ uint32_t number_of_builtin(PyObject *callable) {
 
 uint32_t number_of_callable(PyObject *callable) {
     uint32_t builtin = number_of_builtin(callable);
-    return builtin ? builtin : name_method(Py_TYPE(callable), "__call__", KIND_BUILTIN);
+    return builtin ? builtin : name_method(Py_TYPE(callable), "__call__");
 }

@@ -15,7 +15,7 @@ const char hook_bias[] = "the hook's mean cost was taken off each call";
 static struct {
     PyInterpreterState *interpreter;
     uint64_t caller, newest_seen;
-    uint64_t first_new; /* 0 while there is no hook */
+    uint64_t first_new;    /* 0 while there is no hook */
     int64_t new_and_whole; /* threads that were hooked before their first call */
     int64_t profiled;      /* threads that were left to another profiler */
     Py_tracefunc paused_function;
@@ -34,7 +34,9 @@ static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *
         else
             report_return(number_of_code(code, frame));
     } else if (what == PyTrace_C_CALL) {
-        report_call(number_of_builtin(argument));
+        /* The interpreter binds a method just for the hook, so nothing else refers to it. */
+        report_call(number_of_builtin(argument),
+                    Py_REFCNT(argument) == 1 ? KIND_METHOD : KIND_BUILTIN);
     } else {
         /* If the built-in started a thread, that has yet to get the interpreter. */
         if (PyInterpreterState_ThreadHead(hooked.interpreter)->id > hooked.newest_seen) {

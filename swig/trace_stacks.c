@@ -94,12 +94,13 @@ static inline void follow_stack(bool is_starting) {
 
 void report_start(PyCodeObject *code) {
     follow_stack(true);
-    papikit_trace_enter(number_of_code(code, NULL), 1);
+    bool suspends = code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR);
+    papikit_trace_enter(number_of_code(code, NULL), suspends ? KIND_GENERATOR : KIND_FUNCTION);
 }
 
-void report_call(uint32_t builtin) {
+void report_call(uint32_t builtin, uint32_t kind) {
     follow_stack(false);
-    papikit_trace_enter(builtin, 1);
+    papikit_trace_enter(builtin, kind);
 }
 
 void report_return(uint32_t function) {

@@ -608,10 +608,10 @@ PAPIKIT_API int32_t papikit_hotspots_stop(papikit_result **result);
 
 /* For a runtime that can report each call and return: a profile of its functions, with their calls.
  * Start, calibrate, set the runtime's hook, calibrate again, run the program, and stop. A thread
- * takes part from its first report, and only what it does inside functions is counted. With no trace
- * running, the calls that a hook makes do nothing. Since 1.1.
+ * takes part from its first report, and only what it does inside functions is counted. With no
+ * trace running, the calls that a hook makes do nothing. Since 1.1.
  *
- * The hook costs the same for all functions of one kind. The runtime numbers its kinds from 1. */
+ * The hook costs the same for all calls of one kind. The runtime numbers its kinds from 1. */
 enum papikit_trace_kind { PAPIKIT_TRACE_PASS = 0, PAPIKIT_TRACE_KINDS = 8 };
 
 /* Starts the process's one trace, or gives PAPIKIT_EISRUN. A NULL `event` is TASK_CLOCK, or under
@@ -619,19 +619,20 @@ enum papikit_trace_kind { PAPIKIT_TRACE_PASS = 0, PAPIKIT_TRACE_KINDS = 8 };
  * once the hook is taken off. It becomes the reason of a count that the hook adds to. */
 PAPIKIT_API int32_t papikit_trace_start(const char *event, const char *bias);
 
-/* Measures the hook's cost, on the thread that will stop the trace. `work` calls one function, which
- * calls an empty one of `kind` a few hundred times. Do each kind without the hook, and then with it.
- * With it, a kind comes after any others that its `work` reports more than once. */
+/* Measures the hook's cost, on the thread that will stop the trace. `work` calls one function,
+ * which makes a hundred or more calls of `kind` to an empty one. Do each kind without the hook, and
+ * then with it. With it, a kind comes after any others that its `work` reports more than once. */
 PAPIKIT_API int32_t papikit_trace_calibrate(uint32_t kind, int32_t hooked, papikit_work work,
                                             void *context);
 
 /* A function's number in this trace, or 0 on failure. It is slow: pause first, and keep the answer.
  * Comparisons match `name` and `module`. The texts are copied; what is unknown is NULL, or 0. */
 PAPIKIT_API uint32_t papikit_trace_function(const char *name, const char *module, const char *file,
-                                            int64_t line, uint32_t kind);
+                                            int64_t line);
 
-/* `is_call` is 0 for a function that was running before its thread took part. */
-PAPIKIT_API void papikit_trace_enter(uint32_t function, int32_t is_call);
+/* A `kind` of 0 counts no call: it is for a function that was running before its thread took part.
+ */
+PAPIKIT_API void papikit_trace_enter(uint32_t function, uint32_t kind);
 
 /* Also leaves any functions inside it, and ignores one that was not entered. Returns 1 if the stack
  * is now empty, and else 0. */
@@ -643,15 +644,15 @@ PAPIKIT_API void papikit_trace_pass(void);
 /* Leaves out all that the thread does until the next of the three calls above returns. */
 PAPIKIT_API void papikit_trace_pause(void);
 
-/* For green threads. Pauses, returns the thread's stack, and gives it another: one that was returned
- * on this thread, or with 0 an empty one. */
+/* For green threads. Pauses, returns the thread's stack, and gives it another: one that was
+ * returned on this thread, or with 0 an empty one. */
 PAPIKIT_API uint32_t papikit_trace_switch(uint32_t stack);
 
 /* Adds a gap for threads that the hook missed, or with none a note. */
 PAPIKIT_API void papikit_trace_caveat(int64_t threads, const char *reason);
 
-/* Stops on every thread, and unless `result` is NULL gives the functions. PAPIKIT_EFORKED in a forked
- * child, which is not traced and may start a trace of its own. */
+/* Stops on every thread, and unless `result` is NULL gives the functions. PAPIKIT_EFORKED in a
+ * forked child, which is not traced and may start a trace of its own. */
 PAPIKIT_API int32_t papikit_trace_stop(papikit_result **result);
 
 /* ---- Comparing ------------------------------------------------------------------------------- */

@@ -6,13 +6,18 @@
 #include "../count/count.h"
 #include "../result/functions.h"
 
-/* A function's number is its position among the trace's names, from 1, and then its kind. */
-static inline uint32_t pk_traced_kind(uint32_t function) {
-    return function % PAPIKIT_TRACE_KINDS;
+/* A callee is a function's number, which is its position among the trace's names plus one, and the
+ * kind of the call. */
+static inline uint32_t pk_callee(uint32_t function, uint32_t kind) {
+    return function * PAPIKIT_TRACE_KINDS + kind % PAPIKIT_TRACE_KINDS;
 }
 
-static inline uint32_t pk_traced_position(uint32_t function) {
-    return function / PAPIKIT_TRACE_KINDS - 1;
+static inline uint32_t pk_callee_function(uint32_t callee) {
+    return callee / PAPIKIT_TRACE_KINDS;
+}
+
+static inline uint32_t pk_callee_kind(uint32_t callee) {
+    return callee % PAPIKIT_TRACE_KINDS;
 }
 
 /* ---- trace_tree.c: the stacks that a thread has had ---- */
@@ -20,7 +25,7 @@ static inline uint32_t pk_traced_position(uint32_t function) {
 /* Unlike a profiler's stack, it keeps its true parent at any depth, so it can stand for the
  * thread's whole stack. `count` still has the hook's work. */
 typedef struct pk_call_site {
-    uint32_t parent, function;
+    uint32_t parent, callee;
     int64_t calls, passes, count;
 } pk_call_site;
 
@@ -38,7 +43,7 @@ PK_INTERNAL bool pk_begin_call_tree(pk_call_tree *self);
 PK_INTERNAL void pk_free_call_tree(pk_call_tree *self);
 
 /* Finds or adds a site. Out of memory, it gives `parent`. */
-PK_INTERNAL uint32_t pk_call_site_of(pk_call_tree *self, uint32_t parent, uint32_t function);
+PK_INTERNAL uint32_t pk_call_site_of(pk_call_tree *self, uint32_t parent, uint32_t callee);
 
 /* Adds `other` to `self`, and frees it. */
 PK_INTERNAL void pk_absorb_call_tree(pk_call_tree *self, pk_call_tree *other);
@@ -74,7 +79,7 @@ PK_INTERNAL bool pk_witnessed_lap(pk_lap_counter *self, int64_t *count);
 
 /* ---- trace_overhead.c: what the hook adds to the counts ---- */
 
-/* By kind of function: what a call adds to the callee's count and to its caller's. */
+/* By kind: what the hook in a call adds to the callee's count and to its caller's. */
 typedef struct pk_hook_costs {
     double inside[PAPIKIT_TRACE_KINDS], outside[PAPIKIT_TRACE_KINDS];
     int64_t unhooked[PAPIKIT_TRACE_KINDS]; /* the count of the kind's rehearsal */

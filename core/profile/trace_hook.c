@@ -15,15 +15,15 @@ PK_INLINE void leave_hook(pk_tracer *self) {
     pk_release_tracer(self);
 }
 
-void papikit_trace_enter(uint32_t function, int32_t is_call) {
+void papikit_trace_enter(uint32_t function, uint32_t kind) {
     pk_tracer *self = pk_claim_tracer();
     if (PK_UNLIKELY(!self))
         return;
     count_lap(self);
     if (!PK_UNLIKELY(!function)) {
         uint32_t known = self->tree.count;
-        self->site = pk_call_site_of(&self->tree, self->site, function);
-        self->tree.sites[self->site].calls += is_call != 0;
+        self->site = pk_call_site_of(&self->tree, self->site, pk_callee(function, kind));
+        self->tree.sites[self->site].calls += kind != 0;
         self->paused |= self->tree.count != known;
     }
     leave_hook(self);
@@ -33,7 +33,7 @@ void papikit_trace_enter(uint32_t function, int32_t is_call) {
 static PK_COLD void unwind_past(pk_tracer *self, uint32_t function) {
     const pk_call_site *sites = self->tree.sites;
     uint32_t site = self->site;
-    while (site != PK_ROOT_SITE && sites[site].function != function)
+    while (site != PK_ROOT_SITE && pk_callee_function(sites[site].callee) != function)
         site = sites[site].parent;
     if (site != PK_ROOT_SITE)
         self->site = sites[site].parent;
@@ -46,7 +46,7 @@ int32_t papikit_trace_leave(uint32_t function) {
         return 0;
     count_lap(self);
     const pk_call_site *site = &self->tree.sites[self->site];
-    if (PK_UNLIKELY(site->function != function))
+    if (PK_UNLIKELY(pk_callee_function(site->callee) != function))
         unwind_past(self, function);
     else
         self->site = site->parent;

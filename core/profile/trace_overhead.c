@@ -8,12 +8,12 @@
 enum { SETTLING_ROUNDS = 2, REHEARSAL_ROUNDS = 7 };
 
 static double hook_work_within(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->inside[pk_traced_kind(site->function)] +
+    return (double)site->calls * costs->inside[pk_callee_kind(site->callee)] +
            (double)site->passes * costs->outside[PAPIKIT_TRACE_PASS];
 }
 
 static double hook_work_around(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->outside[pk_traced_kind(site->function)];
+    return (double)site->calls * costs->outside[pk_callee_kind(site->callee)];
 }
 
 typedef struct rehearsed_round {
@@ -34,7 +34,7 @@ static rehearsed_round rehearse_once(const pk_hook_costs *costs, const pk_rehear
             (double)site->count - hook_work_within(costs, site) - hook_work_around(costs, site);
         if (rehearsal->kind == PAPIKIT_TRACE_PASS) {
             round.calls += site->passes;
-        } else if (pk_traced_kind(site->function) == rehearsal->kind) {
+        } else if (pk_callee_kind(site->callee) == rehearsal->kind) {
             round.calls += site->calls;
             /* An outermost function is the rehearsal's loop, which is not empty. */
             inner_calls += site->parent == PK_ROOT_SITE ? 0 : site->calls;

@@ -44,7 +44,7 @@ static int64_t add_traced_stacks(const pk_trace *self, pk_profiler *profiler) {
         const pk_call_site *site = &tree->sites[i];
         if (!ran[i])
             continue;
-        size_t position = pk_traced_position(site->function);
+        size_t position = pk_callee_function(site->callee) - 1;
         position = position < named ? position : named;
         if (!functions[position])
             functions[position] = copy_traced_function(self, profiler, position) + 1;

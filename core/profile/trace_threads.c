@@ -184,7 +184,8 @@ int32_t papikit_trace_start(const char *event, const char *bias) {
 
 static int32_t fail_no_trace(void) {
     if (trace_was_inherited)
-        return pk_fail(PAPIKIT_EFORKED, "the trace belongs to the process that this one forked from");
+        return pk_fail(PAPIKIT_EFORKED,
+                       "the trace belongs to the process that this one forked from");
     return pk_fail(PAPIKIT_ENOTRUN, "no trace is running");
 }
 
@@ -209,7 +210,7 @@ int32_t papikit_trace_calibrate(uint32_t kind, int32_t hooked, papikit_work work
     if (!work)
         return pk_null_argument();
     if (kind >= PAPIKIT_TRACE_KINDS)
-        return pk_fail(PAPIKIT_EINVAL, "%u is not a kind of function", kind);
+        return pk_fail(PAPIKIT_EINVAL, "%u is not a kind of call", kind);
     pk_tracer *self = pk_claim_tracer();
     if (!self)
         return fail_no_trace();
@@ -224,13 +225,11 @@ int32_t papikit_trace_calibrate(uint32_t kind, int32_t hooked, papikit_work work
 }
 
 uint32_t papikit_trace_function(const char *name, const char *module, const char *file,
-                                int64_t line, uint32_t kind) {
+                                int64_t line) {
     uint32_t function = 0;
     pk_lock(PK_LOCK_TRACE);
-    if (running_trace && kind != PAPIKIT_TRACE_PASS && kind < PAPIKIT_TRACE_KINDS) {
-        uint32_t position = pk_function_of(&the_trace.names, name, module, file, line);
-        function = (position + 1) * PAPIKIT_TRACE_KINDS + kind;
-    }
+    if (running_trace)
+        function = pk_function_of(&the_trace.names, name, module, file, line) + 1;
     pk_unlock(PK_LOCK_TRACE);
     return function;
 }
@@ -243,6 +242,6 @@ void papikit_trace_caveat(int64_t threads, const char *reason) {
 }
 
 PK_AT_LOAD void register_trace_handlers(void) {
-    pk_register_handlers(PK_PART_TRACE,
-                         (pk_handlers){.thread_exits = traced_thread_exits, .forked = trace_forked});
+    pk_register_handlers(
+        PK_PART_TRACE, (pk_handlers){.thread_exits = traced_thread_exits, .forked = trace_forked});
 }

@@ -5,12 +5,12 @@
 
 enum { FIRST_CALL_SITES = 16, MOST_CALL_SITES = 1 << 30 };
 
-PK_INLINE uint32_t *slot_of_site(const pk_call_tree *self, uint32_t parent, uint32_t function) {
-    uint64_t hash = ((uint64_t)parent << 32 | function) * 0x9e3779b97f4a7c15;
+PK_INLINE uint32_t *slot_of_site(const pk_call_tree *self, uint32_t parent, uint32_t callee) {
+    uint64_t hash = ((uint64_t)parent << 32 | callee) * 0x9e3779b97f4a7c15;
     for (uint32_t at = (uint32_t)(hash >> 32 ^ hash >> 48);; at++) {
         uint32_t *slot = &self->slots[at & (2 * self->capacity - 1)];
         const pk_call_site *site = &self->sites[*slot];
-        if (*slot == PK_ROOT_SITE || (site->parent == parent && site->function == function))
+        if (*slot == PK_ROOT_SITE || (site->parent == parent && site->callee == callee))
             return slot;
     }
 }
@@ -27,7 +27,7 @@ static bool resize_call_tree(pk_call_tree *self, uint32_t capacity) {
     self->slots = slots;
     self->capacity = capacity;
     for (uint32_t i = 1; i < self->count; i++)
-        *slot_of_site(self, sites[i].parent, sites[i].function) = i;
+        *slot_of_site(self, sites[i].parent, sites[i].callee) = i;
     return true;
 }
 
@@ -47,19 +47,19 @@ void pk_free_call_tree(pk_call_tree *self) {
     *self = (pk_call_tree){0};
 }
 
-static PK_COLD uint32_t add_call_site(pk_call_tree *self, uint32_t parent, uint32_t function) {
+static PK_COLD uint32_t add_call_site(pk_call_tree *self, uint32_t parent, uint32_t callee) {
     if (!self->failed && self->count == self->capacity)
         self->failed = self->count == MOST_CALL_SITES || !resize_call_tree(self, 2 * self->count);
     if (self->failed)
         return parent;
-    self->sites[self->count] = (pk_call_site){.parent = parent, .function = function};
-    *slot_of_site(self, parent, function) = self->count;
+    self->sites[self->count] = (pk_call_site){.parent = parent, .callee = callee};
+    *slot_of_site(self, parent, callee) = self->count;
     return self->count++;
 }
 
-uint32_t pk_call_site_of(pk_call_tree *self, uint32_t parent, uint32_t function) {
-    uint32_t site = *slot_of_site(self, parent, function);
-    return PK_UNLIKELY(site == PK_ROOT_SITE) ? add_call_site(self, parent, function) : site;
+uint32_t pk_call_site_of(pk_call_tree *self, uint32_t parent, uint32_t callee) {
+    uint32_t site = *slot_of_site(self, parent, callee);
+    return PK_UNLIKELY(site == PK_ROOT_SITE) ? add_call_site(self, parent, callee) : site;
 }
 
 void pk_absorb_call_tree(pk_call_tree *self, pk_call_tree *other) {
@@ -67,7 +67,7 @@ void pk_absorb_call_tree(pk_call_tree *self, pk_call_tree *other) {
     for (uint32_t i = 1; i < other->count; i++) {
         pk_call_site *theirs = &other->sites[i];
         uint32_t parent = other->sites[theirs->parent].parent;
-        theirs->parent = pk_call_site_of(self, parent, theirs->function);
+        theirs->parent = pk_call_site_of(self, parent, theirs->callee);
         pk_call_site *ours = &self->sites[theirs->parent];
         ours->calls += theirs->calls;
         ours->passes += theirs->passes;

@@ -31,7 +31,14 @@ python_enter() {
     prepend PYTHONPATH "$build/python"
 }
 
-# The oldest Python that the package supports, with the manual's route for users without root.
+# The oldest Python that the package supports, with the manual's route for users without root; the
+# newest; and for the long tests, those between.
 python_prepare_tests() {
     conda_environment python python=3.9 pip swig pkg-config papi jansson || true
+    conda_environment python3.14 python=3.14 greenlet || true
+    [[ ${PAPIKIT_STRESS:-} == long ]] || return 0
+    local version
+    for version in 3.10 3.11 3.12 3.13; do
+        conda_environment "python$version" "python=$version" greenlet || true
+    done
 }
