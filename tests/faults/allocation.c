@@ -67,6 +67,18 @@ static void use_regions_and_samplers(void) {
     papikit_release();
 }
 
+static void trace_calls(void) {
+    papikit_result *result = NULL;
+    if (!WORKS(papikit_trace_start("PAGE_FAULTS", NULL)))
+        return;
+    for (int64_t line = 1; line <= 40; line++)
+        papikit_trace_enter(papikit_trace_function("f", "m", "m.py", line), 1);
+    papikit_trace_caveat(1, "a reason");
+    if (WORKS(papikit_trace_stop(&result)))
+        EQUAL(info_of(result).functions, 40);
+    papikit_result_free(result);
+}
+
 static const char *sample_path;
 static papikit_result *sample;
 
@@ -134,7 +146,7 @@ static void *run_job(void *job) {
 
 int main(int argc, char **argv) {
     void (*jobs[])(void) = {use_sets, use_regions_and_samplers, present, load_merge_and_compare,
-                            use_profiles};
+                            use_profiles, trace_calls};
     json_set_alloc_funcs(__wrap_malloc, free);
     sample_path = argv[argc - 1];
     OK(papikit_result_load(sample_path, &sample));

@@ -11,7 +11,7 @@ import sys
 
 import papikit
 
-from . import _native, _script
+from . import _native, _output, _script
 from ._result import Snapshot, Stored
 
 TYPE_CHECKING = False
@@ -68,6 +68,12 @@ def writable_path(path: str) -> str:
     absolute = os.path.abspath(path)
     if os.path.isdir(absolute) or path.endswith("/"):
         fail(f"cannot write {path}: it is a folder")
+    if path.endswith(".py"):
+        fail(f"cannot write {path}: it is Python source, so -o may lack its FILE")
+    try:
+        _output.file_format(path, None, _output.FOR_RESULTS)
+    except ValueError as error:
+        fail(f"cannot write {path}: {error}")
     folder = os.path.dirname(absolute)
     if not os.path.isdir(folder):
         fail(f"cannot write {path}: there is no folder {folder}")
@@ -88,7 +94,7 @@ def report(path: str | None) -> None:
         if path:
             try:
                 return result.save(path)
-            except (papikit.PapiError, ValueError) as error:
+            except papikit.PapiError as error:
                 print(f"python -m papikit: {error}", file=terminal)
         result.show(terminal)
 

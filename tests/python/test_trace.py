@@ -1,0 +1,65 @@
+"""papikit.trace, on the oldest and the newest Python, and under `stress` on all."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, machines, pythons, run, workload_library
+
+PROGRAM = Path(__file__).with_name("trace_scenes.py")
+SIMULATED, GREENLETS = "simulated_counts_are_near_the_untraced", "greenlets_have_their_own_stacks"
+SCENES = re.findall(r"^@scene\ndef (\w+)", PROGRAM.read_text(), re.MULTILINE)
+SCENES = [scene for scene in SCENES if scene not in (SIMULATED, GREENLETS)]
+VERSIONS = [
+    pythons.OLDEST,
+    pythons.NEWEST,
+    *(pytest.param(version, marks=pytest.mark.stress) for version in pythons.BETWEEN),
+]
+
+
+def play(version, *scenes, prefix=(), **env):
+    python, paths = pythons.with_package(version)
+    return run(*prefix, python, PROGRAM, workload_library(), *scenes, env={**paths, **env}).stdout
+
+
+@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_scene(version, scene):
+    play(version, scene)
+
+
+def test_all_the_scenes_in_one_process():
+    play(pythons.OWN, *SCENES)
+
+
+@pytest.mark.parametrize("version", [pythons.OWN, *VERSIONS[1:]])
+def test_greenlets(version):
+    play(version, GREENLETS)
+
+
+def test_with_no_permission_to_count():
+    scenes = [scene for scene in SCENES if re.search("known_faults|time_is|outlives", scene)]
+    assert len(scenes) == 3
+    play(pythons.OWN, *scenes, prefix=machines.seccomp())
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_hook_is_left_out_of_simulated_counts(version):
+    simulate = "papikit", "stat", "--simulate", "-e", "TOT_INS"
+    counts, reason = json.loads(play(version, SIMULATED, prefix=simulate, PYTHONHASHSEED=0))
+    slows_bytecode = version in ("3.10", "3.11")
+    assert ("all bytecode more slowly" in reason) == slows_bytecode
+    for shape, (untraced, traced, overhead) in counts.items():
+        if shape in ("native", "sorting"):
+            assert traced == pytest.approx(untraced, rel=0.02), shape
+        else:
+            assert 0.85 < traced / untraced < (1.7 if slows_bytecode else 1.15), (shape, counts)
+        if shape in ("calls", "builtins", "generator"):
+            assert overhead > untraced, "with the hook left in, the test should fail"
+
+
+def test_the_newest_pythons_hook_is_linted():
+    flags = "-Wall", "-Wextra", "-Werror", *pythons.includes(pythons.NEWEST)
+    run("clang-tidy", "--quiet", ROOT / "swig/trace_monitoring.c", "--", *flags, cwd=ROOT)
