@@ -1,6 +1,8 @@
 /* The hook before Python 3.12: each thread's one profile function. */
 #include "trace.h"
 
+#include <sched.h>
+
 #if !HAS_MONITORING
 
 #if PY_VERSION_HEX >= 0x030A0000
@@ -48,12 +50,23 @@ static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *
     return 0;
 }
 
+/* Native code makes thread states without holding the interpreter, and Python 3.11 lists one just
+ * before it fills it in. */
+static PyThreadState *newest_thread(void) {
+    PyThreadState *thread = PyInterpreterState_ThreadHead(hooked.interpreter);
+#if PY_VERSION_HEX >= 0x030B0000
+    while (!__atomic_load_n(&thread->_initialized, __ATOMIC_ACQUIRE))
+        sched_yield();
+#endif
+    return thread;
+}
+
 /* Setting a profile function runs audit hooks, during which threads may end. So each is looked for
  * afresh. */
 static PyThreadState *thread_after(uint64_t id) {
     PyThreadState *found = NULL;
-    for (PyThreadState *thread = PyInterpreterState_ThreadHead(hooked.interpreter);
-         thread && thread->id > id; thread = PyThreadState_Next(thread))
+    for (PyThreadState *thread = newest_thread(); thread && thread->id > id;
+         thread = PyThreadState_Next(thread))
         found = thread;
     return found;
 }

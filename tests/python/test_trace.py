@@ -8,9 +8,10 @@ import pytest
 
 from support import ROOT, machines, pythons, run, workload_library
 
-PROGRAM = Path(__file__).with_name("trace_scenes.py")
+PROGRAM = Path(__file__).with_name("trace_scenes")
 SIMULATED, GREENLETS = "simulated_counts_are_near_the_untraced", "greenlets_have_their_own_stacks"
-SCENES = re.findall(r"^@scene\ndef (\w+)", PROGRAM.read_text(), re.MULTILINE)
+SOURCE = "".join(path.read_text() for path in sorted(PROGRAM.glob("*.py")))
+SCENES = re.findall(r"^@scene\ndef (\w+)", SOURCE, re.MULTILINE)
 SCENES = [scene for scene in SCENES if scene not in (SIMULATED, GREENLETS)]
 VERSIONS = [
     pythons.OLDEST,

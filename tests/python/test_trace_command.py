@@ -104,7 +104,9 @@ def test_threads_and_exit_handlers_are_traced_and_two_checkouts_agree(tmp_path):
         ]
         assert result.complete
         assert not [f for f in result.functions if f.module.startswith("papikit")]
-        names.append({(f.name, f.module) for f in result.functions if f.module in ("__main__", "ctypes")})
+        names.append(
+            {(f.name, f.module) for f in result.functions if f.module in ("__main__", "ctypes")}
+        )
     assert names[0] == names[1]
 
 
@@ -129,7 +131,9 @@ def test_a_report_that_cannot_be_saved_is_shown(tmp_path):
 
 def test_under_the_simulator_it_counts_instructions(tmp_path):
     (tmp_path / "job.py").write_text("sum(range(10_000))")
-    traced(tmp_path, "-o", "run.json", "job.py", prefix=("papikit", "stat", "--simulate", "-eTOT_INS"))
+    traced(
+        tmp_path, "-o", "run.json", "job.py", prefix=("papikit", "stat", "--simulate", "-eTOT_INS")
+    )
     saved = json.loads((tmp_path / "run.json").read_text())
     assert saved["totals"]["TOT_INS"]["quality"] == "simulated"
     assert saved["functions"][0]["name"] == "sum"

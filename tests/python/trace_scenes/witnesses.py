@@ -1,0 +1,94 @@
+"""Scenes that check a trace against cProfile, and against the untraced count."""
+
+import gc
+
+from stage import faults, scene, the, work
+
+import papikit
+
+
+@scene
+def calls_agree_with_cprofile():
+    import ast
+    import cProfile
+    import difflib
+    import json
+    import pathlib
+    import tokenize
+    from collections import Counter
+
+    source = pathlib.Path(json.__file__).read_text()
+
+    def program():
+        lines = source.splitlines(keepends=True)
+        tokens = list(tokenize.generate_tokens(iter(lines).__next__))
+        json.loads(json.dumps([token[:4] for token in tokens], indent=1))
+        list(difflib.unified_diff(lines, ast.unparse(ast.parse(source)).splitlines(True)))
+
+    program()
+    gc.collect()
+    gc.disable()
+    profiler, theirs, ours = cProfile.Profile(), Counter(), Counter()
+    profiler.runcall(program)
+    for entry in profiler.getstats():
+        if not isinstance(entry.code, str):
+            theirs[entry.code.co_filename, entry.code.co_firstlineno] += entry.callcount
+        elif "_lsprof" not in entry.code:
+            name = entry.code.split("'")[1] if "'" in entry.code else entry.code.split()[2]
+            theirs[name.strip(">").split(".")[-1]] += entry.callcount
+    for function in faults(program).functions:
+        key = (function.file, function.line) if function.file else function.name.split(".")[-1]
+        ours[key] += function.calls
+    gc.enable()
+    assert len(ours) > 80 and sum(ours.values()) > 10_000
+    assert ours == theirs, (ours - theirs, theirs - ours)
+
+
+@scene
+def simulated_counts_are_near_the_untraced():
+    """It runs only under the simulator, and prints each shape's untraced and traced count."""
+    import json
+
+    numbers = [n * 7919 % 1009 for n in range(1000)]
+
+    def add(number):
+        return number + 1
+
+    def counter():
+        for number in numbers:  # noqa: UP028
+            yield number
+
+    def native():
+        work(b"loop", 500_000)
+
+    def sorting():
+        sorted(numbers)
+
+    def arithmetic():
+        for number in numbers:
+            number = (number + 1) & 255
+
+    def calls():
+        for number in numbers:
+            add(number)
+
+    def builtins():
+        stack = []
+        for _ in numbers:
+            stack.append(len(stack))
+
+    def generator():
+        for _ in counter():
+            pass
+
+    counts = {}
+    for shape in native, sorting, arithmetic, calls, builtins, generator:
+        untraced = papikit.profile(shape, "TOT_INS", warmup=2)["TOT_INS"]
+        result = papikit.trace(shape)
+        assert result.quality("TOT_INS") == "simulated" and "hook" in result.reason("TOT_INS")
+        counts[shape.__name__] = (
+            untraced,
+            the(result, shape.__name__).count,
+            result.overhead["TOT_INS"],
+        )
+    print(json.dumps([counts, result.reason("TOT_INS")]))
