@@ -103,8 +103,9 @@ PK_INTERNAL int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_call_tree *t
 /* ---- trace_result.c ---- */
 
 typedef struct pk_trace {
-    pk_profiler names;   /* only its functions. Its arena has the texts and gaps here too */
-    const char *event;   /* as it was spelled */
+    pk_profiler names;    /* only its functions. Its arena has the texts and gaps here too */
+    const char *spelling; /* of the event */
+    const pk_event *event;
     const char *bias;    /* or NULL */
     papikit_value value; /* with the worst quality of any thread */
     pk_call_tree tree;   /* of the threads that have finished */

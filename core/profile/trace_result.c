@@ -65,6 +65,10 @@ static void label_subtraction(papikit_value *value, const char *bias) {
         value->reason = bias ? bias : "the hook's mean cost was taken off each call";
 }
 
+static bool counts_faults(const pk_event *event) {
+    return pk_is_software(event) && !pk_is_clock(event) && !pk_is_scheduler_event(event);
+}
+
 static void add_trace_caveats(pk_trace *self, pk_node *whole) {
     static const pk_bystander_words words = {"threads that ran no traced function",
                                              "during the trace", "papikit stat --hotspots",
@@ -75,6 +79,10 @@ static void add_trace_caveats(pk_trace *self, pk_node *whole) {
         else
             pk_add_note(whole, "%s", caveat->reason);
     }
+    /* These come once for each page, so no rehearsal sees them. */
+    if (counts_faults(self->event) && self->value.count)
+        pk_add_note(whole, "the hook's faults are left out, but not the few that the runtime takes "
+                           "in order to call it");
     pk_note_bystanders(whole, self->bystanders, whole->elapsed_ns, &words);
 }
 

@@ -21,7 +21,7 @@ static int32_t join_trace(pk_tracer *self, bool witnessed) {
         return status;
     if (!pk_begin_call_tree(&self->tree))
         return pk_out_of_memory();
-    status = pk_open_lap_counter(&self->counter, the_trace.event, witnessed);
+    status = pk_open_lap_counter(&self->counter, the_trace.spelling, witnessed);
     if (status) {
         pk_free_call_tree(&self->tree);
         return status;
@@ -155,13 +155,14 @@ static int32_t begin_trace(const char *event, const char *bias) {
         event = pk_is_simulated(&target) ? "TOT_INS" : "TASK_CLOCK";
     else if (!pk_next_item(&rest, &first))
         return pk_fail(PAPIKIT_ENOEVNT, "the event's name is empty");
-    the_trace.event = pk_intern(&the_trace.names.arena, event);
+    the_trace.spelling = pk_intern(&the_trace.names.arena, event);
     the_trace.bias = pk_intern(&the_trace.names.arena, bias);
     if (the_trace.names.arena.failed || !pk_begin_call_tree(&the_trace.tree))
         return pk_out_of_memory();
     int32_t status = join_trace(&own_tracer, false);
     if (status)
         return status;
+    the_trace.event = own_tracer.counter.member.counter.event;
     the_trace.value = pk_lap_value(&own_tracer.counter);
     the_trace.bystanders = pk_watch_bystanders(&target);
     the_trace.began_ns = papikit_real_ns();

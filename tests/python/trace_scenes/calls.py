@@ -42,7 +42,8 @@ def known_faults_by_function():
     assert found.line == leaf.__code__.co_firstlineno
     assert the(result, "top").count == result["PAGE_FAULTS"]
     assert sum(function.self_count for function in result.functions) == result["PAGE_FAULTS"]
-    assert (len(result.functions), result.complete, result.notes) == (4, True, [])
+    assert (len(result.functions), result.complete) == (4, True)
+    assert ["not the few" in note for note in result.notes] == [True]
     assert result.quality("PAGE_FAULTS") == "exact"
     assert papikit.loads(result.format("json")).functions == result.functions
 

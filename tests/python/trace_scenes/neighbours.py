@@ -32,7 +32,7 @@ def in_threads(count, function):
 @scene
 def memory_grows_with_stacks_alone():
     class Allocator(ctypes.Structure):
-        _fields_ = [(f"field{n}", ctypes.c_size_t) for n in range(10)]
+        _fields_ = tuple((f"field{n}", ctypes.c_size_t) for n in range(10))
 
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = Allocator
@@ -159,7 +159,7 @@ def other_hooks_are_put_back_and_noted():
         assert installed() is hook
         install(None)
         assert the(result, "leaf").calls == 1
-        assert "branch" in seen and "hook" in "".join(result.notes), result
+        assert "branch" in seen and " had " in "".join(result.notes), result
         seen.clear()
     assert_unhooked()
 
