@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import hotspots, memory, simulator
+from bench import hotspots, memory, simulator, tracing
 from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -158,6 +158,9 @@ def main():
         print(f"{name:66}{peak:7.1f} MB target {target} MB{', missed' * (peak > target)}")
     print("--hotspots at 1,000 samples a second, in processor time")
     for row in hotspots.rows():
+        show(*row)
+    print("Tracing Python, in processor time, beside cProfile")
+    for row in tracing.rows():
         show(*row)
     print("The simulator, in processor time, beside cachegrind")
     for row in simulator.rows():
