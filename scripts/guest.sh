@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # ./dev guest: an emulated arm64 machine whose PMU counts instructions exactly.
 
-guest_packages=(qemu-system-arm cpio)
+guest_packages=(qemu-system-arm cpio device-tree-compiler)
 if [[ $HOSTTYPE == aarch64 ]]; then
     guest_packages+=(gcc libc6-dev)
 else
@@ -95,13 +95,27 @@ prepare_guest() {
     ) 9>"$guest/lock"
 }
 
+# Gives each of two CPUs a PMU of its own kind. Their interrupts never fire, so they cannot sample,
+# and a count must stay under 2^31.
+make_hybrid_tree() {
+    local tree=$1 cpu=$2 index kinds=(a53 a57)
+    qemu-system-aarch64 -M "virt,dumpdtb=$tree" -cpu "$cpu" -smp 2 -m 512 -nic none -display none
+    fdtput -r "$tree" /pmu
+    for index in 0 1; do
+        fdtput -c "$tree" "/pmu$index"
+        fdtput -ts "$tree" "/pmu$index" compatible "arm,cortex-${kinds[index]}-pmu"
+        fdtput "$tree" "/pmu$index" interrupts 0 $((200 + index)) 4
+        fdtput "$tree" "/pmu$index" interrupt-affinity "$(fdtget "$tree" "/cpus/cpu@$index" phandle)"
+    done
+}
+
 run_guest() {
-    local cpu=cortex-a57 status
-    if [[ ${1:-} == --cpu && $# -ge 2 ]]; then
-        cpu=$2
-        shift 2
-    fi
-    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] FILE.c [ARGUMENT...]"
+    local cpu=cortex-a57 hybrid='' cores=(-smp 1) status
+    while [[ ${1:-} == --hybrid || ${1:-} == --cpu && $# -ge 2 ]]; do
+        if [[ $1 == --hybrid ]]; then hybrid=yes; else cpu=$2 && shift; fi
+        shift
+    done
+    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] [--hybrid] FILE.c [ARGUMENT...]"
     [[ $cpu == *pmu=* ]] || cpu+=,pmu=on
     prepare_guest
     stage=$(mktemp -d)
@@ -111,7 +125,11 @@ run_guest() {
     cp "$root/scripts/guest-init" "$stage/root/init"
     printf '%s\n' "${@:2}" >"$stage/root/arguments"
     (cd "$stage/root" && find . | cpio --quiet -o -H newc -R 0:0) >"$stage/initrd"
-    qemu-system-aarch64 -accel tcg -M virt -cpu "$cpu" -smp 1 -m 512 -icount shift=0,sleep=off \
+    if [[ $hybrid ]]; then
+        quietly make_hybrid_tree "$stage/tree" "$cpu"
+        cores=(-smp 2 -dtb "$stage/tree")
+    fi
+    qemu-system-aarch64 -accel tcg -M virt -cpu "$cpu" "${cores[@]}" -m 512 -icount shift=0,sleep=off \
         -nic none -display none -monitor none -serial stdio -no-reboot \
         -kernel "$build/guest/Image" -initrd "$stage/initrd" \
         -append "console=ttyAMA0 loglevel=0 panic=-1" </dev/null | tr -d '\r' >"$stage/console"

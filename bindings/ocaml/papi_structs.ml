@@ -380,6 +380,8 @@ module Event_info = struct
     name : string;
     description : string;
     reason : string;
+    definition : string;
+    caveat : string;
   }
 end
 

@@ -218,7 +218,7 @@ static inline value record_of_change(const papikit_change *from) {
 static inline value record_of_event_info(const papikit_event_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(8);
+    record = caml_alloc_tuple(10);
     Store_field(record, 0, Val_long(from->event));
     Store_field(record, 1, Val_long(from->status));
     Store_field(record, 2, Val_long(from->source));
@@ -227,6 +227,8 @@ static inline value record_of_event_info(const papikit_event_info *from) {
     Store_field(record, 5, caml_copy_string(from->name));
     Store_field(record, 6, caml_copy_string(from->description));
     Store_field(record, 7, caml_copy_string(from->reason));
+    Store_field(record, 8, caml_copy_string(from->definition));
+    Store_field(record, 9, caml_copy_string(from->caveat));
     CAMLreturn(record);
 }
 

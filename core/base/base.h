@@ -93,7 +93,11 @@ typedef struct pk_span {
 PK_INTERNAL pk_span pk_trim(const char *start, size_t length);
 PK_INTERNAL bool pk_span_is(pk_span span, const char *word); /* in any letter case */
 
-/* Steps through a comma-separated list, passing over blanks and empty items. */
+/* Whether the text begins as an event of a PMU does, with a name and a slash. */
+PK_INTERNAL bool pk_begins_with_pmu(const char *text);
+
+/* Steps through a comma-separated list, passing over blanks and empty items. The commas between
+ * the slashes of an event such as cpu/event=0xc0,umask=0/ belong to their item. */
 PK_INTERNAL bool pk_next_item(const char **list, pk_span *item);
 
 PK_INTERNAL uint64_t pk_hash(const char *bytes, size_t length);

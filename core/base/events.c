@@ -2,6 +2,7 @@
 #include "events.h"
 
 #include <linux/perf_event.h>
+#include <string.h>
 
 static const pk_event event_rows[] = {
 #include "event_rows.inc"
@@ -23,6 +24,10 @@ const pk_event *pk_event_of(int32_t code) {
             high = middle;
     }
     return NULL;
+}
+
+bool pk_is_misdefinition(const char *reason) {
+    return reason && strncmp(reason, PK_MISDEFINED, strlen(PK_MISDEFINED)) == 0;
 }
 
 int32_t papikit_event_at(uint64_t index) {

@@ -157,9 +157,21 @@ bool pk_span_is(pk_span span, const char *word) {
     return strlen(word) == span.length && strncasecmp(span.start, word, span.length) == 0;
 }
 
+bool pk_begins_with_pmu(const char *text) {
+    const char *name = text + strspn(text, " \t\r\n");
+    size_t length = strcspn(name, "/:,=");
+    return length && name[length] == '/';
+}
+
+static size_t item_length(const char *list) {
+    const char *terms = pk_begins_with_pmu(list) ? strchr(list, '/') + 1 : NULL;
+    const char *closing = terms ? memchr(terms, '/', strnlen(terms, PK_MAX_EVENT_NAME)) : NULL;
+    return (size_t)(strchrnul(closing ? closing : list, ',') - list);
+}
+
 bool pk_next_item(const char **list, pk_span *item) {
     while (*list && **list) {
-        size_t length = strcspn(*list, ",");
+        size_t length = item_length(*list);
         *item = pk_trim(*list, length);
         *list += length + ((*list)[length] == ',');
         if (item->length)

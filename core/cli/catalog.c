@@ -1,5 +1,7 @@
 /* Showing events and the host: `papikit list`, and the flags -l, -L, -i and -a. */
+#include "../count/count.h"
 #include "../format/json.h"
+#include "../source/pmu.h"
 #include "cli.h"
 
 #include <fnmatch.h>
@@ -13,25 +15,59 @@ static bool matches(const char *pattern, const char *name, const char *descripti
            strcmp(papikit_event_name(spelled), name) == 0;
 }
 
-static void try_event(json_t *rows, const char *name, bool all, bool native) {
+static papikit_event_info try_event(const char *name, bool native) {
     papikit_event_info info = {.size = sizeof info};
     int32_t status = papikit_event_describe(name, NULL, &info);
     if (native && (status == PAPIKIT_ENOEVNT || status == PAPIKIT_EATTR))
-        info = (papikit_event_info){.status = PAPIKIT_ENOSUPP,
+        return (papikit_event_info){.status = PAPIKIT_ENOSUPP,
                                     .name = name,
                                     .description = "",
-                                    .reason = "it needs a unit mask or a modifier after its name"};
-    else
-        must(status);
+                                    .reason = "it needs a unit mask or a modifier after its name",
+                                    .definition = "",
+                                    .caveat = ""};
+    must(status);
+    return info;
+}
+
+static void add_row(json_t *rows, papikit_event_info info, bool all, bool native) {
     if ((native && info.event) || (info.status && !all))
         return;
     json_array_append_new(
         rows,
-        allocated(json_pack("{ss sb sb ss ss ss so so}", "name", info.name, "native", native,
-                            "available", !info.status, "status", papikit_status_name(info.status),
-                            "source", papikit_source_name(info.source), "domain",
-                            papikit_domain_name(info.domain), "description",
-                            pk_json_text(info.description), "reason", pk_json_text(info.reason))));
+        allocated(json_pack(
+            "{ss sb sb ss ss ss so so so so}", "name", info.name, "native", native, "available",
+            !info.status, "status", papikit_status_name(info.status), "source",
+            papikit_source_name(info.source), "domain", papikit_domain_name(info.domain),
+            "description", pk_json_text(info.description), "reason", pk_json_text(info.reason),
+            "definition", pk_json_text(info.definition), "caveat", pk_json_text(info.caveat))));
+}
+
+static void try_generic_events(json_t *rows, const char *pattern, bool all) {
+    const pk_event *event;
+    for (size_t i = 0; (event = pk_generic_row(i)); i++)
+        if (event == pk_generic_of(event->type, event->config) &&
+            matches(pattern, event->name, event->description))
+            add_row(rows, try_event(event->name, true), all, true);
+}
+
+/* With `alike`, the first event answers for the rest. Closing a tracepoint takes the kernel tens of
+ * milliseconds, and there are thousands. */
+static void try_listed_events(json_t *rows, void (*list)(pk_text *), const char *pattern, bool all,
+                              bool alike) {
+    pk_text names = {0};
+    list(&names);
+    if (names.failed)
+        die("out of memory");
+    papikit_event_info info = {0};
+    for (char *rest = names.bytes, *name; (name = strsep(&rest, "\n"));) {
+        if (!*name || !matches(pattern, name, ""))
+            continue;
+        if (!alike || !info.name)
+            info = try_event(name, true);
+        info.name = name;
+        add_row(rows, info, all, true);
+    }
+    free(names.bytes);
 }
 
 static void try_native_events(json_t *rows, const char *pattern, bool all) {
@@ -42,13 +78,23 @@ static void try_native_events(json_t *rows, const char *pattern, bool all) {
         FETCH_TEXT(names, papikit_component_events, i)
         for (char *rest = names, *name; (name = strsep(&rest, "\n"));)
             if (*name && matches(pattern, name, ""))
-                try_event(rows, name, all, true);
+                add_row(rows, try_event(name, true), all, true);
     }
     free(names);
 }
 
 static const char *field(const json_t *row, const char *key) {
     return json_string_value(json_object_get(row, key));
+}
+
+static void print_counting_row(const json_t *row) {
+    printf("%-25s %-8s %-6s %s", field(row, "name"), field(row, "source"), field(row, "domain"),
+           field(row, "description"));
+    if (*field(row, "definition"))
+        printf(" = %s", field(row, "definition"));
+    if (*field(row, "caveat"))
+        printf("; but %s", field(row, "caveat"));
+    putchar('\n');
 }
 
 /* Events that fail for one reason are listed under it, so that it is said once. */
@@ -60,8 +106,7 @@ static void print_rows(const json_t *rows) {
         if (*field(row, "reason"))
             pk_push(&failed, by_reason, field(row, "reason"), json_incref(row));
         else
-            printf("%-18s %-8s %-6s %s\n", field(row, "name"), field(row, "source"),
-                   field(row, "domain"), field(row, "description"));
+            print_counting_row(row);
     }
     if (failed)
         die("out of memory");
@@ -79,13 +124,17 @@ int list_events(const char *pattern, bool all, bool json) {
     size_t tried = 0;
     for (int32_t event, i = 0; (event = papikit_event_at((uint64_t)i)); i++) {
         if (matches(pattern, papikit_event_name(event), papikit_event_description(event))) {
-            try_event(rows, papikit_event_name(event), all, false);
+            add_row(rows, try_event(papikit_event_name(event), false), all, false);
             tried++;
         }
     }
     size_t left_out = tried - json_array_size(rows);
-    if (pattern || all)
+    try_generic_events(rows, pattern, all);
+    try_listed_events(rows, pk_list_pmu_events, pattern, all, false);
+    if (pattern || all) {
+        try_listed_events(rows, pk_list_tracepoints, pattern, all, true);
         try_native_events(rows, pattern, all);
+    }
     if (json) {
         json_dumpf(rows, stdout, JSON_INDENT(1));
         putchar('\n');
@@ -110,6 +159,14 @@ int describe_event(const char *name, const papikit_options *options) {
     else
         printf("It counts here: source %s, domain %s\n", papikit_source_name(info.source),
                papikit_domain_name(info.domain));
+    if (*info.definition)
+        printf("It is made of: %s\n", info.definition);
+    if (*info.caveat)
+        printf("It is an estimate: %s\n", info.caveat);
+    bool is_missing = info.event && info.status == PAPIKIT_ENOSUPP;
+    const char *nearest = is_missing ? pk_nearest_counting(pk_event_of(info.event)) : NULL;
+    if (nearest)
+        printf("The nearest that counts is %s\n", nearest);
     return 0;
 }
 

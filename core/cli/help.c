@@ -51,7 +51,7 @@ static const struct {
     {"list", "usage: papikit list [--all] [--json] [PATTERN]\n\n"
              "Shows the events that count here; with --all, why the others do not.\n"
              "PATTERN is part of a name or a description, or a glob on the name.\n"
-             "Native events are shown with --all or a PATTERN.\n"},
+             "Tracepoints and libpapi's native events are shown with --all or a PATTERN.\n"},
     {"doctor", "usage: papikit doctor [--json]\n\n"
                "Explains what this machine can count, and the least change that gives more.\n"},
     {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"

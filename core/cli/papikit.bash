@@ -17,7 +17,10 @@ _papikit_run_flags() {
     case $previous in
     -e | -L | --event)
         local head=${current%"${current##*,}"} last=${current##*,}
-        _papikit_offer -P "$head" -W "$(papikit list 2>/dev/null | cut -d' ' -f1)" -- "${last^^}"
+        local names
+        names=$(papikit list 2>/dev/null | cut -d' ' -f1)
+        _papikit_offer -P "$head" -W "$names" -- "${last^^}"
+        ((${#COMPREPLY[@]})) || _papikit_offer -P "$head" -W "$names" -- "$last"
         ;;
     -f) _papikit_offer -d -- "$current" ;;
     -p | -o | --json | --csv | --repeat | --pid) ;;

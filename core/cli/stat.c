@@ -48,10 +48,12 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     pk_arena arena = {0};
     pk_index seen = {0};
     options->events = NULL;
-    for (char *rest = named, *name; (name = strsep(&rest, ","));) {
+    const char *rest = named;
+    for (pk_span item; pk_next_item(&rest, &item);) {
+        const char *name = pk_intern_printf(&arena, "%.*s", (int)item.length, item.start);
         int32_t known = papikit_event_find(name);
         const char *key = known ? papikit_event_name(known) : name;
-        if (*name && !pk_index_find(&seen, key))
+        if (!pk_index_find(&seen, key))
             append(&options->events, "%s,", name);
         allocated(pk_index_add(&arena, &seen, key));
     }

@@ -1,5 +1,4 @@
 /* Giving each counter to the first source that really counts it. */
-#include "../base/run.h"
 #include "../result/result.h"
 #include "../source/simulation.h"
 #include "count.h"
@@ -69,23 +68,26 @@ static void close_groups(pk_bank *bank, bool inherited) {
     bank->descriptors = 0;
 }
 
-/* The kernel accepts groups that it then cannot schedule, when libpapi or its own watchdog holds
- * some of the counters. Returns the counter to give up, if so. */
+/* The counter to give up, if the kernel would never run the perf source's. A set's events are tried
+ * when they are added, so a wider scope's starts do not repeat this. */
 static pk_counter *unschedulable_counter(pk_bank *bank, const pk_target *target) {
-    pk_counter *last = NULL;
-    for (size_t i = 0; i < bank->count; i++)
-        if (bank->counters[i].source == PAPIKIT_SOURCE_PERF && bank->counters[i].hardware)
-            last = &bank->counters[i];
-    if (!last || !pk_is_own_thread(target))
+    pk_group *perf = pk_perf_group_in(bank), *papi = NULL;
+    if (!perf || !(target->trial || pk_is_own_thread(target)))
         return NULL;
-    /* A group that did not run may only be waiting: behind the command's own counters, or for the
-     * thread to move to another kind of core. */
-    if (pk_is_supervised() || pk_is_hybrid())
-        return NULL;
-    if (pk_bank_start(bank) || pk_bank_stop(bank))
-        return NULL;
-    const pk_reading *reading = &bank->readings[last - bank->counters];
-    return reading->enabled && !reading->running ? last : NULL;
+    bool on_perf = false, on_papi = false;
+    for (const pk_counter *counter = bank->counters; counter < bank->counters + bank->count;
+         counter++) {
+        on_perf |= counter->hardware && counter->source == PAPIKIT_SOURCE_PERF;
+        on_papi |= counter->hardware && counter->source == PAPIKIT_SOURCE_PAPI;
+    }
+    for (size_t i = 0; on_perf && on_papi && i < bank->group_count; i++)
+        if (bank->groups[i]->source->id == PAPIKIT_SOURCE_PAPI)
+            papi = bank->groups[i];
+    bool started = papi && !pk_papi_start(papi, bank->origin);
+    pk_counter *excess = pk_perf_excess(perf);
+    if (started)
+        pk_papi_stop(papi, bank->readings);
+    return excess;
 }
 
 static void clear_answer(pk_counter *counter) {
@@ -138,11 +140,13 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
             if (bank->counters[i].status != PAPIKIT_ECNFLCT)
                 clear_answer(&bank->counters[i]);
         excess->status = PAPIKIT_ECNFLCT;
+        excess->is_shut_out = true;
         offer_around(bank, target, &route);
     }
 
     for (size_t i = 0; i < count; i++) {
         bank->granted += !!bank->counters[i].source;
+        bank->by_kind |= bank->counters[i].by_kind;
         bank->is_starved |= bank->counters[i].status == PAPIKIT_EMFILE;
     }
     pk_kernel_probe probe = bank->granted < count ? pk_probe_kernel() : (pk_kernel_probe){0};

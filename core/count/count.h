@@ -17,6 +17,9 @@ PK_INTERNAL int32_t pk_resolve_event(pk_span spelling, const pk_event **event);
 PK_INTERNAL void pk_diagnose(pk_counter *counter, const pk_target *target,
                              const pk_kernel_probe *probe);
 
+/* The name of the nearest event that counts here, for a preset that does not; or NULL. */
+PK_INTERNAL const char *pk_nearest_counting(const pk_event *missing);
+
 /* Fails with a refused counter's status and a message. */
 PK_INTERNAL int32_t pk_fail_counter(const pk_counter *counter);
 
@@ -52,6 +55,7 @@ typedef struct pk_bank {
     pk_reading *origin;           /* as of the latest start */
     size_t count, granted, descriptors;
     bool simulated;
+    bool by_kind;    /* some counter is */
     bool is_starved; /* for want of descriptors, a counter is refused or comes from rusage */
     pk_counter counters[];
 } pk_bank;
@@ -63,6 +67,14 @@ PK_INTERNAL pk_bank *pk_bank_allocate(size_t count);
 PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
                                  pk_bank **opened);
 PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
+
+/* NULL if the bank, which may be NULL, has no group of the perf source. */
+static inline pk_group *pk_perf_group_in(const pk_bank *bank) {
+    for (size_t i = 0; bank && i < bank->group_count; i++)
+        if (bank->groups[i]->source->id == PAPIKIT_SOURCE_PERF)
+            return bank->groups[i];
+    return NULL;
+}
 
 /* Whether to close the bank once it is idle: to free descriptors, or to try for some again. */
 PK_INLINE bool pk_bank_is_unfit_to_keep(const pk_bank *bank) {
@@ -129,7 +141,8 @@ typedef struct pk_member {
     int32_t slot;       /* in the bank; -1 if it is being skipped */
     pk_reading base, counted;
     int64_t gc, gc_began;
-    bool switched; /* `counter` is labelled for a switch of tasks, unlike the bank's */
+    bool switched;              /* `counter` is labelled for a switch of tasks, unlike the bank's */
+    pk_parts parts, parts_seen; /* of a `by_kind` counter: its own, and the bank's at its reading */
 } pk_member;
 
 /* Flags for the core's own sets, beside papikit_flag. */
@@ -217,6 +230,14 @@ PK_INTERNAL int32_t pk_check_region_options(const papikit_options *options);
 PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
 PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
 PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
+
+/* core_parts.c. Marking makes the set's parts count from its bank's latest readings. */
+PK_INTERNAL PK_COLD void pk_mark_parts(pk_set *set);
+PK_INTERNAL PK_COLD void pk_take_parts(const pk_set *set, pk_member *member);
+
+/* Gives a value of the node each kind of core's part of its count, in these proportions. */
+struct pk_value;
+PK_INTERNAL void pk_split_value(papikit_result *node, struct pk_value *value, pk_parts parts);
 
 /* values.c */
 PK_INTERNAL void pk_set_zero(pk_set *set);

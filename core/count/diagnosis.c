@@ -18,10 +18,14 @@ static verdict shortage(const pk_counter *counter, const pk_target *target) {
     struct rlimit limit = {0};
     switch (counter->status) {
     case PAPIKIT_ECNFLCT:
-        return (verdict){PAPIKIT_ECNFLCT,
-                         pk_lasting("too many events for this CPU's %d hardware counters: count "
-                                    "fewer, multiplex, or use profile, which takes several passes",
-                                    pk_hardware_counters())};
+        return (verdict){
+            PAPIKIT_ECNFLCT,
+            pk_lasting("too many events for this CPU's %d hardware counters%s: count "
+                       "fewer, multiplex, or use profile, which takes several passes",
+                       pk_hardware_counters(),
+                       counter->is_shut_out
+                           ? ", of which the kernel's watchdog or other counting holds some"
+                           : "")};
     case PAPIKIT_EMFILE:
         getrlimit(RLIMIT_NOFILE, &limit);
         return (verdict){
@@ -42,7 +46,7 @@ static verdict shortage(const pk_counter *counter, const pk_target *target) {
 
 static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
     const char *also = "";
-    if (!pk_is_software(counter->event) && !probe->pmu_listed)
+    if (pk_needs_core_pmu(counter->event) && !probe->pmu_listed)
         also = " (this machine also exposes no PMU; " SIMULATE ")";
     else if (counter->asked && counter->asked != PAPIKIT_DOMAIN_ALL &&
              pk_is_software(counter->event))
@@ -50,6 +54,15 @@ static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
     if (probe->filtered && probe->paranoid == INT32_MIN && probe->user_error == ENOSYS)
         return (verdict){PAPIKIT_ENOSUPP, "this kernel has no perf_event_open: it needs "
                                           "CONFIG_PERF_EVENTS; " SIMULATE};
+    /* At these levels, Debian's and Ubuntu's kernels ask for CAP_SYS_ADMIN. */
+    if (probe->filtered && probe->paranoid > 2)
+        return (verdict){
+            PAPIKIT_EPERM,
+            pk_lasting("a seccomp filter blocks perf_event_open, as in a container, "
+                       "and kernel.perf_event_paranoid is %d: allow it, in Docker with "
+                       "--cap-add PERFMON, and on the host run `sudo sysctl "
+                       "kernel.perf_event_paranoid=2`%s",
+                       probe->paranoid, also)};
     if (probe->filtered)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("a seccomp filter blocks perf_event_open, as in a container: "
@@ -57,12 +70,14 @@ static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
                                     also)};
     if (probe->user_error != EACCES && probe->user_error != EPERM)
         return no_verdict;
-    bool needs_kernel =
-        counter->asked & PAPIKIT_DOMAIN_KERNEL || pk_is_scheduler_event(counter->event);
+    int32_t modes;
+    pk_kernel_domain(counter, &modes);
+    bool needs_kernel = (counter->asked | modes) & PAPIKIT_DOMAIN_KERNEL;
     if (probe->paranoid > 2)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("kernel.perf_event_paranoid is %d, which denies counters to "
-                                    "this user: run `sudo sysctl kernel.perf_event_paranoid=%d`%s",
+                                    "this user, even with CAP_PERFMON: run `sudo sysctl "
+                                    "kernel.perf_event_paranoid=%d`%s",
                                     probe->paranoid, needs_kernel ? 1 : 2, also)};
     return (verdict){PAPIKIT_EPERM, pk_lasting("a security policy, such as SELinux or AppArmor, "
                                                "denies perf_event_open: allow it there%s",
@@ -76,7 +91,7 @@ static verdict kernel_refusal(const pk_counter *counter, const pk_target *target
     pk_kernel_domain(counter, &modes);
     if (denied.status)
         return denied;
-    if (!pk_is_software(counter->event) && !probe->user_error && probe->hardware_error &&
+    if (pk_needs_core_pmu(counter->event) && !probe->user_error && probe->hardware_error &&
         (probe->hardware_error == ENOENT || !probe->pmu_listed))
         return (verdict){PAPIKIT_ENOCNTR, "this machine exposes no hardware counters (no PMU, as "
                                           "on most virtual machines); " SIMULATE};
@@ -98,6 +113,13 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
         (!pk_route_has(&route, PAPIKIT_SOURCE_PAPI) || !pk_is_own_thread(target)))
         return (verdict){PAPIKIT_ENOSUPP,
                          "no source in PAPIKIT_SOURCES counts it in this scope: add perf"};
+    if (pk_is_unimplemented(counter->event))
+        return (verdict){PAPIKIT_ENOSUPP,
+                         "this CPU's PMU does not implement it, so it would always "
+                         "read 0: `papikit list` shows what counts here"};
+    if (counter->event->family != PK_TABLE_OR_NATIVE)
+        return (verdict){PAPIKIT_ENOSUPP, "the kernel has no counter for it on this machine: "
+                                          "`papikit list` shows what counts here"};
     const char *trouble = pk_papi_cpu_trouble();
     if (trouble && counter->event->generic)
         return (verdict){PAPIKIT_ENOSUPP,
@@ -116,11 +138,22 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
         return (verdict){PAPIKIT_ENOSUPP,
                          pk_lasting("libpapi's perf_event component is disabled: %s", trouble)};
     const pk_event *event = counter->event;
-    if (event->code && !pk_is_software(event) && !pk_papi_defines_preset(event))
+    if (pk_is_preset(event) && !pk_papi_defines_preset(event))
         return (verdict){PAPIKIT_ENOSUPP, "this preset is not defined for this CPU: `papikit list` "
                                           "shows what counts here"};
     return (verdict){PAPIKIT_ENOSUPP, "the kernel refused it in this domain and scope: `papikit "
                                       "list` shows what counts here"};
+}
+
+static verdict wrong_domain(const pk_counter *counter) {
+    int32_t modes;
+    if (pk_kernel_domain(counter, &modes) || pk_is_clock(counter->event))
+        return no_verdict;
+    if (pk_happens_in_kernel(counter->event))
+        return (verdict){PAPIKIT_ENOSUPP, "it happens only in the kernel, so user mode would "
+                                          "always read 0: ask for no domain"};
+    return (verdict){PAPIKIT_ENOSUPP,
+                     "its PMU does not tell user mode from the kernel: ask for no domain"};
 }
 
 void pk_diagnose(pk_counter *counter, const pk_target *target, const pk_kernel_probe *probe) {
@@ -128,10 +161,8 @@ void pk_diagnose(pk_counter *counter, const pk_target *target, const pk_kernel_p
     if (!found.status && counter->reason)
         found = (verdict){counter->status == PAPIKIT_EPERM ? PAPIKIT_EPERM : PAPIKIT_ENOSUPP,
                           counter->reason};
-    if (!found.status && pk_is_scheduler_event(counter->event) &&
-        counter->asked == PAPIKIT_DOMAIN_USER)
-        found = (verdict){PAPIKIT_ENOSUPP, "it happens only in the kernel, so user mode would "
-                                           "always read 0: ask for no domain"};
+    if (!found.status)
+        found = wrong_domain(counter);
     if (!found.status)
         found = kernel_refusal(counter, target, probe);
     if (!found.status)
@@ -144,5 +175,9 @@ void pk_diagnose(pk_counter *counter, const pk_target *target, const pk_kernel_p
 }
 
 int32_t pk_fail_counter(const pk_counter *counter) {
-    return pk_fail(counter->status, "cannot count %s: %s", counter->event->name, counter->reason);
+    const char *nearest =
+        counter->status == PAPIKIT_ENOSUPP ? pk_nearest_counting(counter->event) : NULL;
+    return pk_fail(counter->status, "cannot count %s: %s%s%s", counter->event->name,
+                   counter->reason, nearest ? "; the nearest that counts is " : "",
+                   nearest ? nearest : "");
 }

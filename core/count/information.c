@@ -21,14 +21,20 @@ int32_t papikit_event_describe(const char *name, const papikit_options *options,
     status = pk_meter_try(pk_this_thread(), &target, &counter, 1);
     if (status)
         return status;
-    papikit_event_info ours = {.event = event->code,
-                               .status = counter.status,
-                               .source = counter.source,
-                               .domain = counter.domain,
-                               .quality = counter.quality,
-                               .name = event->name,
-                               .description = event->description,
-                               .reason = counter.status ? counter.reason : ""};
+    bool is_counted_here = !counter.status && counter.source != PAPIKIT_SOURCE_VALGRIND;
+    papikit_event_info ours = {
+        .event = event->code,
+        .status = counter.status,
+        .source = counter.source,
+        .domain = counter.domain,
+        .quality = counter.quality,
+        .name = event->name,
+        .description = event->description,
+        .reason = counter.status ? counter.reason : "",
+        .definition = is_counted_here ? pk_definition_of(event) : "",
+        .caveat = is_counted_here && counter.quality != PAPIKIT_QUALITY_EXACT && counter.reason
+                      ? counter.reason
+                      : ""};
     return pk_struct_out(info, &ours, sizeof ours);
 }
 

@@ -3,21 +3,13 @@
 #include "../result/result.h"
 #include "count.h"
 
-/* Only the perf source loses processes. NULL if the bank has no group of it. */
-static pk_group *perf_group_in(const pk_bank *bank) {
-    for (size_t i = 0; bank && i < bank->group_count; i++)
-        if (bank->groups[i]->source->id == PAPIKIT_SOURCE_PERF)
-            return bank->groups[i];
-    return NULL;
-}
-
 pk_losses pk_bank_losses(const pk_bank *bank) {
-    pk_group *group = perf_group_in(bank);
+    pk_group *group = pk_perf_group_in(bank);
     return group ? pk_perf_losses(group) : (pk_losses){0};
 }
 
 pk_losses pk_set_losses(const pk_set *set) {
-    return perf_group_in(set->bank) ? pk_bank_losses(set->bank) : set->losses;
+    return pk_perf_group_in(set->bank) ? pk_bank_losses(set->bank) : set->losses;
 }
 
 void pk_add_losses(papikit_result *whole, pk_losses losses) {
@@ -31,12 +23,12 @@ void pk_add_losses(papikit_result *whole, pk_losses losses) {
 }
 
 int pk_set_drain_descriptor(const pk_set *set) {
-    pk_group *group = perf_group_in(set->bank);
+    pk_group *group = pk_perf_group_in(set->bank);
     return group ? pk_perf_drain_descriptor(group) : -1;
 }
 
 void pk_set_drain(const pk_set *set) {
-    pk_group *group = perf_group_in(set->bank);
+    pk_group *group = pk_perf_group_in(set->bank);
     if (group)
         pk_perf_drain(group);
 }

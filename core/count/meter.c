@@ -12,7 +12,10 @@ int32_t pk_fail_lost(void) {
     return pk_fail(PAPIKIT_ECLOST, "%s", lost_reason);
 }
 
-static PK_COLD void follow_counter(pk_member *member, const pk_bank *bank) {
+static PK_COLD void follow_counter(const pk_set *set, pk_member *member) {
+    const pk_bank *bank = set->bank;
+    if (member->counter.by_kind)
+        pk_take_parts(set, member);
     if (member->switched && bank->counters[member->slot].quality == PAPIKIT_QUALITY_EXACT)
         return;
     member->counter = bank->counters[member->slot];
@@ -32,8 +35,9 @@ PK_INLINE void take_readings(pk_set *set) {
             member->base = pk_minus(bank->readings[member->slot], member->counted);
         member->counted = pk_minus(bank->readings[member->slot], member->base);
         const pk_counter *counter = &bank->counters[member->slot];
-        if (PK_UNLIKELY(counter->level || counter->quality != member->counter.quality))
-            follow_counter(member, bank);
+        if (PK_UNLIKELY(counter->level || counter->by_kind ||
+                        counter->quality != member->counter.quality))
+            follow_counter(set, member);
     }
     set->at_origin = false;
 }
@@ -103,6 +107,8 @@ static void resume_meter(pk_thread *thread, pk_bank *bank) {
             if (member->slot >= 0)
                 member->base = pk_minus(bank->origin[member->slot], member->counted);
         }
+        if (set->bank == bank && bank->by_kind)
+            pk_mark_parts(set);
     }
 }
 
@@ -120,6 +126,13 @@ static bool meter_has_all(const pk_thread *thread, const pk_counter *counters, s
     return true;
 }
 
+static bool meter_has_hardware(const pk_thread *thread) {
+    for (size_t i = 0; i < thread->meter->count; i++)
+        if (thread->meter->counters[i].hardware)
+            return true;
+    return false;
+}
+
 int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *counters,
                      size_t count) {
     int32_t status = pk_watch_thread();
@@ -133,7 +146,10 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
     }
 
     PK_DEFER_CANCEL;
-    if (on_meter) {
+    /* Another process's counters need not fit beside this thread's. */
+    bool pauses = on_meter || (thread->meter_users && meter_has_hardware(thread) &&
+                               (target->pid || target->scope == PAPIKIT_SCOPE_COMMAND));
+    if (pauses) {
         pause_meter(thread);
         pk_meter_close_if_idle(thread);
     }
@@ -148,7 +164,7 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
     bool keep = !status && on_meter && !thread->meter_users && !pk_bank_is_unfit_to_keep(trial);
     if (!keep)
         pk_bank_close(trial, false);
-    if (on_meter)
+    if (pauses)
         resume_meter(thread, keep ? trial : thread->meter);
     return status;
 }
@@ -325,6 +341,7 @@ static PK_COLD int32_t start_own_bank(pk_thread *thread, pk_set *set) {
     set->losses = (pk_losses){0};
     pk_touch_own_pages();
     link_set(thread, set, bank, true);
+    pk_mark_parts(set);
     return pk_bank_start(bank) ? abandon_start(thread, set) : PAPIKIT_OK;
 }
 
@@ -339,10 +356,12 @@ PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
         return lose_bank(thread, meter);
     bool first = thread->meter_users++ == 0;
     link_set(thread, set, meter, first);
+    if (!first && PK_UNLIKELY(pk_bank_read(meter)))
+        return abandon_start(thread, set);
+    if (PK_UNLIKELY(meter->by_kind))
+        pk_mark_parts(set);
     if (first)
         return PK_UNLIKELY(pk_bank_start(meter)) ? abandon_start(thread, set) : PAPIKIT_OK;
-    if (PK_UNLIKELY(pk_bank_read(meter)))
-        return abandon_start(thread, set);
     for (pk_member *member = set->members; member < set->members + set->count; member++)
         if (member->slot >= 0)
             member->base = meter->readings[member->slot];

@@ -1,15 +1,43 @@
-/* Resolves a name to its event: one of the table's, or a native event that libpapi knows. */
+/* Resolves a name to its event: one of the table's, the kernel's, or libpapi's. */
+#include "../source/pmu.h"
 #include "count.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* The name to suggest, or NULL. perf also takes a PMU's event without the PMU, as `tsc`. */
+static const char *probably_meant(const pk_parsed_name *parsed) {
+    pk_text names = {0};
+    pk_list_pmu_events(&names);
+    char ending[sizeof parsed->bare + 3];
+    snprintf(ending, sizeof ending, "/%s/\n", parsed->bare);
+    const char *found = names.bytes && !names.failed ? strcasestr(names.bytes, ending) : NULL;
+    while (found && found > names.bytes && found[-1] != '\n')
+        found--;
+    const char *meant = found ? pk_lasting("%.*s", (int)strcspn(found, "\n"), found) : NULL;
+    free(names.bytes);
+    const pk_event *nearest = meant ? NULL : pk_nearest_event(parsed->key);
+    return nearest ? nearest->name : meant;
+}
+
+/* libpapi's events with a unit mask look the same, but are written in capitals. */
+static bool looks_like_tracepoint(const char *name) {
+    const char *colon = strchr(name, ':');
+    return colon && colon == strrchr(name, ':') && strlen(colon) > 4 && *name >= 'a';
+}
+
 static int32_t fail_unknown(const char *name, const pk_parsed_name *parsed) {
-    const pk_event *nearest = pk_nearest_event(parsed->key);
-    if (nearest)
+    if (looks_like_tracepoint(parsed->bare)) {
+        const char *hidden = pk_tracepoint_trouble();
+        return pk_fail(PAPIKIT_ENOEVNT, "no event is called \"%s\"; if it is a tracepoint, %s",
+                       pk_shown(name).text,
+                       hidden ? hidden : "`papikit list PATTERN` shows their names");
+    }
+    const char *meant = probably_meant(parsed);
+    if (meant)
         return pk_fail(PAPIKIT_ENOEVNT, "no event is called \"%s\"; did you mean %s?",
-                       pk_shown(name).text, nearest->name);
+                       pk_shown(name).text, meant);
     const char *trouble = pk_papi_cpu_trouble();
     if (trouble)
         return pk_fail(PAPIKIT_ENOEVNT,
@@ -25,8 +53,8 @@ typedef struct known_event {
     char names[];
 } known_event;
 
-/* Native events, and the table's events with a domain in their name. Entries are never freed, but
- * only names that resolve are added, so the list is bounded. */
+/* The events outside the table, and the table's with a domain in their name. Entries are never
+ * freed, but only names that resolve are added. */
 enum { KNOWN_BUCKETS = 256 };
 static known_event *known_events[KNOWN_BUCKETS];
 
@@ -47,11 +75,31 @@ static const pk_event *add_known(pk_event event, const char *name, const char *n
     if (!known)
         return NULL;
     event.name = memcpy(known->names, name, name_size);
-    event.native = event.code ? NULL : memcpy(known->names + name_size, native, native_size);
+    event.native = event.native ? memcpy(known->names + name_size, native, native_size) : NULL;
     known->event = event;
     known->next = *known_bucket(name);
     *known_bucket(name) = known;
     return &known->event;
+}
+
+static int32_t describe_name(const char *name, const pk_parsed_name *parsed, pk_event *event) {
+    if (parsed->row || parsed->generic) {
+        *event = parsed->row ? *parsed->row : *parsed->generic;
+        return PAPIKIT_OK;
+    }
+    *event = (pk_event){.family = PK_RAW_EVENT,
+                        .generic = true,
+                        .type = PERF_TYPE_RAW,
+                        .description = "An event of the processor, by its raw code"};
+    if (pk_read_raw_code((pk_span){parsed->bare, strlen(parsed->bare)}, &event->config))
+        return PAPIKIT_OK;
+    if (pk_begins_with_pmu(parsed->bare))
+        return pk_find_pmu_event(parsed->bare, event);
+    if (pk_find_tracepoint(parsed->bare, event))
+        return PAPIKIT_OK;
+    *event = (pk_event){.native = parsed->bare};
+    int32_t status = pk_papi_find_native(event);
+    return status == PAPIKIT_ENOEVNT ? fail_unknown(name, parsed) : status;
 }
 
 static int32_t resolve_outside_table(const char *name, const pk_parsed_name *parsed,
@@ -61,22 +109,22 @@ static int32_t resolve_outside_table(const char *name, const pk_parsed_name *par
     pk_unlock(PK_LOCK_NAMES);
     if (*event)
         return PAPIKIT_OK;
-    pk_event described = parsed->row ? *parsed->row : (pk_event){0};
-    described.domain = parsed->domain;
+    PK_DEFER_CANCEL;
     int32_t status = pk_watch_thread();
     if (status)
         return status;
-    if (!parsed->row)
-        status = pk_papi_find_native(parsed->bare, &described.description);
-    if (status == PAPIKIT_ENOEVNT)
-        return fail_unknown(name, parsed);
+    pk_event described;
+    status = describe_name(name, parsed, &described);
     if (status)
         return status;
+    described.domain = parsed->domain;
     pk_lock(PK_LOCK_NAMES);
     *event = find_known(name);
     if (!*event)
         *event = add_known(described, name, parsed->bare);
     pk_unlock(PK_LOCK_NAMES);
+    if (!*event || (*event)->of_pmu != described.of_pmu)
+        free(described.of_pmu);
     return *event ? PAPIKIT_OK : pk_out_of_memory();
 }
 
@@ -103,7 +151,7 @@ int32_t pk_resolve_event(pk_span spelling, const pk_event **event) {
     if (parsed.row && !parsed.domain)
         return PAPIKIT_OK;
     for (const char *at = name; *at; at++)
-        if (*at < ' ' || *at > '~' || *at == ',')
+        if (*at < ' ' || *at > '~' || (*at == ',' && !pk_begins_with_pmu(name)))
             return fail_unknown(name, &parsed);
     static const char *const suffixes[] = {"", "u", "k", "uk"};
     if (parsed.row)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval) {
+    bool is_inexact = counter->quality != PAPIKIT_QUALITY_EXACT;
     papikit_value value = {.size = sizeof value,
                            .source = counter->source,
                            .domain = counter->domain,
@@ -14,7 +15,7 @@ papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval)
                            .overhead = PAPIKIT_NOT_COUNTED,
                            .share = NAN,
                            .event = counter->event->name,
-                           .reason = counter->reason ? counter->reason : ""};
+                           .reason = counter->reason && is_inexact ? counter->reason : ""};
     if (value.quality == PAPIKIT_QUALITY_NOT_COUNTED || interval->running >= interval->enabled)
         return value;
     if (value.count == PAPIKIT_NOT_COUNTED) {
@@ -25,6 +26,8 @@ papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval)
         value.share = (double)interval->running / (double)interval->enabled;
         value.reason = "it was on a counter for part of the time, and is scaled up";
     }
+    if (counter->reason && (!is_inexact || (value.quality && pk_is_misdefinition(counter->reason))))
+        value.reason = counter->reason;
     return value;
 }
 
@@ -34,6 +37,8 @@ void pk_set_zero(pk_set *set) {
         member->base = pk_plus(member->base, member->counted);
         member->counted = (pk_reading){0};
         member->gc = member->gc_began = 0;
+        if (PK_UNLIKELY(member->counter.by_kind))
+            member->parts = (pk_parts){0};
     }
     set->elapsed_ns = 0;
 }

@@ -755,7 +755,9 @@ typedef struct papikit_event_info {
     int32_t quality;
     const char *name;
     const char *description;
-    const char *reason; /* why it does not count, and the least change that helps; else "" */
+    const char *reason;     /* why it does not count, and the least change that helps; else "" */
+    const char *definition; /* since 1.1, as is all below. What a preset is made of here, or "" */
+    const char *caveat;     /* why its counts would not be exact; else "" */
 } papikit_event_info;
 
 /* Looks up any spelling, and tries the event with `options`. An event that exists succeeds even

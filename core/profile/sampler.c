@@ -24,6 +24,7 @@ typedef struct track {
     bool is_noisy; /* the empty runs differed */
     bool is_level;
     series counts, gc;
+    pk_parts parts; /* summed over the runs */
 } track;
 
 struct papikit_sampler {
@@ -214,6 +215,8 @@ static bool record_event(track *event, const pk_set *set, bool calibrating) {
         (event->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&
          !(value.share > event->origin.share)))
         event->origin = value;
+    for (size_t kind = 0; kind < PK_MAX_CORE_KINDS; kind++)
+        event->parts.counts[kind] += set->members[event->index].parts.counts[kind];
     int64_t net = less_overhead(value.count, event->overhead);
     return record(&event->counts, net) && record(&event->gc, value.gc < net ? value.gc : net);
 }
@@ -352,6 +355,7 @@ static void add_track(pk_node *whole, const track *event) {
         value.reason = "the work is too short to tell from the cost of measuring it: repeat it "
                        "inside the function";
     }
+    pk_split_value(whole, &value, event->parts);
     pk_add_value(whole, &value);
 }
 

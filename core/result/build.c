@@ -1,4 +1,5 @@
 /* The builder: adding nodes, values, notes and hotspots to a result. */
+#include "../base/events.h"
 #include "fields.h"
 
 #include <stdlib.h>
@@ -63,6 +64,7 @@ pk_value pk_value_from(const papikit_value *given, bool is_level) {
     value.domain = given->domain;
     value.quality = given->quality;
     value.level = is_level ? 1 : -1;
+    value.misdefined = pk_is_misdefinition(given->reason) ? 1 : -1;
     value.count = given->count;
     if (given->count == PAPIKIT_NOT_COUNTED)
         return value;

@@ -167,6 +167,7 @@ static void give_up_counting(pk_value *value, const char *reason) {
     value->quality = PAPIKIT_QUALITY_NOT_COUNTED;
     value->count = value->self = value->gc = value->overhead = PK_ABSENT;
     value->share = NAN;
+    value->cores = (pk_list){0};
 }
 
 static void take_samples(pk_arena *scratch, pk_value *merged, pk_list values) {

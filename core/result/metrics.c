@@ -81,6 +81,13 @@ static const struct metric_row {
     MISSES("itlb", TLB_IM, L1_ICA, "L1 instruction accesses"),
     MISSES("tlb", TLB_TL, L1_TCA, "L1 accesses"),
 
+    /* perf's names cannot go through the macros. */
+    {"cache_miss_percent", "cache-misses", "cache-references", 100, "% of cache references"},
+    {"llc_load_miss_percent", "LLC-load-misses", "LLC-loads", 100, "% of last-level reads"},
+    {"dtlb_load_miss_percent", "dTLB-load-misses", "dTLB-loads", 100, "% of data TLB reads"},
+    {"frontend_stall_percent", "stalled-cycles-frontend", "TOT_CYC", 100, "% of cycles"},
+    {"backend_stall_percent", "stalled-cycles-backend", "TOT_CYC", 100, "% of cycles"},
+
     STALL("resource_stall", RES_STL),
     STALL("fp_stall", FP_STAL),
     STALL("memory_stall", MEM_SCY),
@@ -90,13 +97,21 @@ static const struct metric_row {
     STALL("no_completion", STL_CCY),
 };
 
+static int64_t sound_count_in(const pk_node *node, const char *event) {
+    int position = pk_position_of(node, event);
+    if (position < 0)
+        return PK_ABSENT;
+    pk_value value = pk_value_at(node, (size_t)position);
+    return value.misdefined > 0 ? PK_ABSENT : value.count;
+}
+
 /* TOT_INS:u goes with TOT_CYC:u, or else with plain TOT_CYC. */
 static int64_t count_beside(const pk_node *node, const char *event, const char *denominator) {
     const char *domain = strchrnul(event, ':');
     char in_domain[32];
     snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, domain);
     bool takes_plain = strcmp(domain, ":u") == 0 && pk_position_of(node, in_domain) < 0;
-    return pk_count_in(node, takes_plain ? denominator : in_domain);
+    return sound_count_in(node, takes_plain ? denominator : in_domain);
 }
 
 static int64_t divisor_for(const pk_node *node, const char *event, const char *denominator) {
@@ -117,7 +132,7 @@ static bool derive(const pk_node *node, const pk_value *value, const struct metr
     /* The simulator's speed says nothing about the code's. */
     bool untimed = !row->denominator && value->source == PAPIKIT_SOURCE_VALGRIND;
     untimed |= !row->denominator && value->quality == PAPIKIT_QUALITY_SIMULATED;
-    if (value->count == PK_ABSENT || below <= 0 || untimed)
+    if (value->count == PK_ABSENT || value->misdefined > 0 || below <= 0 || untimed)
         return false;
     *metric = (papikit_metric){sizeof *metric, row->scale * (double)value->count / (double)below,
                                event, row->unit, ""};
@@ -132,6 +147,22 @@ static bool is_called(const char *name_with_domain, const char *name) {
     return pk_span_is((pk_span){name_with_domain, strcspn(name_with_domain, ":")}, name);
 }
 
+static size_t add_shares_of_cores(const pk_value *value, papikit_metric *metrics, size_t count) {
+    double sum = 0;
+    PK_EACH (const pk_figure, part, value->cores)
+        sum += (double)part->number;
+    PK_EACH (const pk_figure, part, value->cores) {
+        if (count == PK_METRICS_AN_EVENT || sum <= 0 || value->count == PK_ABSENT)
+            break;
+        papikit_metric *metric = &metrics[count++];
+        *metric = (papikit_metric){sizeof *metric, 100 * (double)part->number / sum, value->event,
+                                   pk_lasting("%% on %.64s", part->name), ""};
+        snprintf(metric->name, sizeof metric->name, "%.200s_percent_on_%.64s", value->event,
+                 part->name);
+    }
+    return count;
+}
+
 size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                         papikit_metric metrics[PK_METRICS_AN_EVENT]) {
     static const struct metric_row rate = {"_per_second", NULL, ELAPSED, 1e9, "per second"};
@@ -142,7 +173,7 @@ size_t pk_event_metrics(const pk_node *node, const pk_value *value,
         if (!has_it && is_called(value->event, row->numerator))
             count += derive(node, value, row, &metrics[count]);
     }
-    if (count || value->level > 0)
-        return count;
-    return derive(node, value, &rate, metrics);
+    if (!count && value->level <= 0)
+        count = derive(node, value, &rate, metrics);
+    return add_shares_of_cores(value, metrics, count);
 }

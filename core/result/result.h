@@ -31,9 +31,12 @@ typedef struct pk_range {
 typedef struct pk_value {
     const char *event, *reason;
     int32_t source, domain, quality;
-    int32_t level; /* 1 for a level, such as a temperature, which does not add up over time */
+    int32_t level;      /* 1 for a level, such as a temperature, which does not add up over time */
+    int32_t misdefined; /* 1 if it is known to count something else, and so feeds no metric */
+    int32_t whole_machine; /* 1 if it counts all of a host, whatever the scope */
     int64_t count, self, gc, overhead;
     double share;
+    pk_list cores;               /* of pk_figure: each kind of core's part of the count */
     pk_list samples, gc_samples; /* of int64_t, one for each run */
     pk_list unknown;
 } pk_value;

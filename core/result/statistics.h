@@ -45,7 +45,7 @@ PK_INTERNAL double pk_normal_quantile(double confidence);
 
 /* ---- metrics.c ---- */
 
-enum { PK_METRICS_AN_EVENT = 4 };
+enum { PK_METRICS_AN_EVENT = 8 };
 PK_INTERNAL size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                                     papikit_metric metrics[PK_METRICS_AN_EVENT]);
 

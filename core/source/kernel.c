@@ -1,9 +1,21 @@
 /* Opening and closing the kernel's perf events. */
-#include "source.h"
+#include "pmu.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+bool pk_happens_in_kernel(const pk_event *event) {
+    if (event->type != PERF_TYPE_SOFTWARE)
+        return event->type == PERF_TYPE_TRACEPOINT;
+    return event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+           event->config == PERF_COUNT_SW_CPU_MIGRATIONS || event->config == PK_CGROUP_SWITCHES;
+}
+
+bool pk_needs_core_pmu(const pk_event *event) {
+    return !event->whole_machine && pk_is_core_type(event->type);
+}
 
 int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes) {
     int32_t asked = counter->asked;
@@ -12,7 +24,12 @@ int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes) {
         *modes = PAPIKIT_DOMAIN_USER;
         return !asked || asked == PAPIKIT_DOMAIN_ALL ? PAPIKIT_DOMAIN_ALL : 0;
     }
-    if (pk_is_scheduler_event(counter->event)) {
+    if (counter->event->whole_machine ||
+        (counter->event->type >= PERF_TYPE_MAX && !pk_needs_core_pmu(counter->event))) {
+        *modes = PAPIKIT_DOMAIN_ALL; /* A PMU outside the cores knows no modes. */
+        return !asked || asked == PAPIKIT_DOMAIN_ALL ? PAPIKIT_DOMAIN_ALL : 0;
+    }
+    if (pk_happens_in_kernel(counter->event)) {
         *modes = asked ? asked : PAPIKIT_DOMAIN_ALL;
         return asked == PAPIKIT_DOMAIN_USER ? 0 : *modes;
     }
@@ -31,11 +48,42 @@ struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t config, int32_
 }
 
 static int open_on_cpu(const struct perf_event_attr *attributes, pid_t task, int cpu, int leader) {
-    return (int)syscall(SYS_perf_event_open, attributes, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    long opened = syscall(SYS_perf_event_open, attributes, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    if (opened >= 0 || errno != EOPNOTSUPP || !attributes || attributes->exclude_guest)
+        return (int)opened;
+    /* The driver for Apple's cores could not count inside guests at first, and must be told so. */
+    struct perf_event_attr on_host = *attributes;
+    on_host.exclude_guest = 1;
+    return open_on_cpu(&on_host, task, cpu, leader);
 }
 
 int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader) {
     return open_on_cpu(attributes, task, PK_ANY_CPU, leader);
+}
+
+int pk_trial_error(const struct perf_event_attr *attributes) {
+    int trial = pk_perf_open(attributes, 0, -1);
+    if (trial < 0)
+        return errno;
+    close(trial);
+    return 0;
+}
+
+int32_t pk_status_of_errno(int error) {
+    switch (error) {
+    case EMFILE:
+    case ENFILE:
+        return PAPIKIT_EMFILE;
+    case ENOMEM:
+        return PAPIKIT_ENOMEM;
+    case ESRCH:
+        return PAPIKIT_EINVAL;
+    case EACCES:
+    case EPERM:
+        return PAPIKIT_EPERM;
+    default:
+        return PAPIKIT_ENOSUPP;
+    }
 }
 
 pk_descriptor pk_perf_descriptor(const struct perf_event_attr *attributes, pid_t task, int cpu,

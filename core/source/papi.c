@@ -158,9 +158,38 @@ static const char *component_refusal(int component, int32_t status) {
                       status == PAPIKIT_EPERM ? ": it needs more privilege" : "");
 }
 
-static void papi_add(papi_group *self, const pk_target *target, size_t index, size_t room) {
+/* What to ask libpapi for, so that it counts the definition that every source counts. */
+typedef struct papi_choice {
+    const pk_event *event; /* NULL leaves the counter to the next source */
+    const char *flaw;
+} papi_choice;
+
+static papi_choice choose_definition(const pk_event *event, const pk_target *target) {
+    if (event->family == PK_TRACEPOINT || event->family == PK_PMU_EVENT)
+        return (papi_choice){0};
+    if (!pk_is_own_thread(target))
+        return (papi_choice){event->native ? event : NULL, NULL};
+    if (!pk_needs_core_pmu(event))
+        return (papi_choice){event, NULL};
+    pk_formula formula = {0};
+    if (pk_is_preset(event) && pk_chosen_formula(event, &formula)) {
+        if (!formula.is_libpapis)
+            event =
+                pk_papi_defines_preset(event) ? pk_generic_of(event->type, event->config) : NULL;
+        return (papi_choice){event, formula.flaw};
+    }
+    if (pk_is_unimplemented(event))
+        return (papi_choice){0};
+    /* libpapi can still count a preset that is no plain sum. */
+    if (pk_is_preset(event) && pk_core_pmus())
+        pk_papi_formula(event, &formula);
+    return (papi_choice){event, pk_is_preset(event) ? formula.flaw : NULL};
+}
+
+static void papi_add(papi_group *self, const pk_target *target, size_t index, size_t room,
+                     papi_choice choice) {
     pk_counter *counter = &self->counters[index];
-    const pk_event *event = counter->event;
+    const pk_event *event = choice.event;
     int code = 0, component = PAPI_get_component_index("perf_event");
     if (event->native) {
         bool known = pk_papi_event_code(event, 0, &code) == PAPI_OK;
@@ -170,12 +199,12 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
         }
         component = PAPI_get_event_component(code);
     }
-    bool on_cpu = pk_papi_is_cpu(component), preset = event->code && !pk_is_software(event);
+    bool on_cpu = pk_papi_is_cpu(component), preset = pk_is_preset(event);
     int32_t modes = 0, domain = PAPIKIT_DOMAIN_ALL;
     if (on_cpu) {
         domain = pk_kernel_domain(counter, &modes);
         /* On a hybrid CPU, libpapi cannot say how long the thread ran on the other kind of core. */
-        if (!domain || !pk_is_own_thread(target) || (!pk_is_software(event) && pk_is_hybrid()) ||
+        if (!domain || !pk_is_own_thread(target) || (pk_needs_core_pmu(event) && pk_is_hybrid()) ||
             PAPI_get_component_info(component)->disabled ||
             pk_papi_event_code(event, modes, &code) != PAPI_OK)
             return;
@@ -199,7 +228,8 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
         return;
     }
     pk_grant(counter, PAPIKIT_SOURCE_PAPI, domain);
-    counter->hardware = on_cpu && !pk_is_software(event);
+    counter->hardware = on_cpu && pk_needs_core_pmu(event);
+    pk_admit_flaw(counter, choice.flaw);
     set->slots[set->count++].counter = index;
     self->group.descriptors += set->counts_only;
 }
@@ -244,10 +274,11 @@ static void keep_usable_sets(papi_group *self) {
     self->set_count = kept;
 }
 
-static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t count) {
+static pk_group *open_choices(const pk_target *target, pk_counter *counters,
+                              const papi_choice *choices, size_t count) {
     bool wanted = false;
     for (size_t i = 0; i < count; i++)
-        wanted |= counters[i].offered && (counters[i].event->native || pk_is_own_thread(target));
+        wanted |= choices[i].event != NULL;
     if (!wanted)
         return NULL;
     papi_group *self = calloc(1, sizeof *self);
@@ -264,8 +295,8 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
     if (lowest_free >= 0)
         close(lowest_free);
     for (size_t i = 0; i < count; i++)
-        if (counters[i].offered)
-            papi_add(self, target, i, count);
+        if (choices[i].event)
+            papi_add(self, target, i, count, choices[i]);
     keep_usable_sets(self);
     if (self->set_count)
         close_on_exec(lowest_free, self->group.descriptors);
@@ -274,6 +305,21 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
         return &self->group;
     free(self);
     return NULL;
+}
+
+/* Choosing takes libpapi's lock, so it comes first. */
+static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t count) {
+    papi_choice *choices = calloc(count, sizeof *choices);
+    if (!choices) {
+        pk_refuse_all(counters, count, PAPIKIT_ENOMEM);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (counters[i].offered)
+            choices[i] = choose_definition(counters[i].event, target);
+    pk_group *group = open_choices(target, counters, choices, count);
+    free(choices);
+    return group;
 }
 
 /* Stops the set if it is running, leaving its last values in `before`, then starts and reads it. */

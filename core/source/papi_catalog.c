@@ -1,6 +1,7 @@
 /* What libpapi knows: event names, components, and the machine. */
 #include "papi_library.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -29,7 +30,7 @@ bool pk_papi_is_cpu(int component) {
 }
 
 int pk_papi_event_code(const pk_event *event, int32_t modes, int *code) {
-    if (event->code && !pk_is_software(event)) {
+    if (pk_is_preset(event)) {
         *code = (int)(PAPI_PRESET_MASK | (unsigned)(event->code - 1));
         return PAPI_OK;
     }
@@ -38,6 +39,10 @@ int pk_papi_event_code(const pk_event *event, int32_t modes, int *code) {
         snprintf(name, sizeof name, "perf::%s", papikit_event_name(event->code));
         for (char *at = name; (at = strchr(at, '_'));)
             *at = '-';
+    } else if (event->family == PK_GENERIC_EVENT) {
+        snprintf(name, sizeof name, "perf::%s", pk_generic_of(event->type, event->config)->name);
+    } else if (event->family == PK_RAW_EVENT) {
+        snprintf(name, sizeof name, "perf_raw::r%04" PRIx64, event->config);
     } else {
         snprintf(name, sizeof name, "%s", event->native);
     }
@@ -60,16 +65,17 @@ const char *pk_papi_disabled_component(const char *native) {
     return NULL;
 }
 
-int32_t pk_papi_find_native(const char *name, const char **description) {
+int32_t pk_papi_find_native(pk_event *event) {
+    const char *name = event->native;
     int32_t status = enter_or_explain();
     if (status)
         return status;
     int code = 0;
-    *description = "";
+    event->description = "";
     if (PAPI_event_name_to_code(name, &code) == PAPI_OK) {
         const PAPI_event_info_t *info = pk_papi_event_info(code);
         if (info)
-            *description = pk_lasting("%s", pk_shown(info->long_descr).text);
+            event->description = pk_lasting("%s", pk_shown(info->long_descr).text);
     } else if (!pk_papi_disabled_component(name)) {
         status = PAPIKIT_ENOEVNT;
     }

@@ -98,6 +98,31 @@ static bool preset_formula(const PAPI_event_info_t *info, pk_formula *formula) {
            strcmp(info->derived, "NOT_DERIVED") == 0;
 }
 
+/* Such as "A + 4 x B", without the names of libpfm's PMUs. */
+static const char *definition_text(const PAPI_event_info_t *info, const pk_formula *weighed) {
+    pk_text text = {0};
+    for (size_t i = 0; i < (weighed ? weighed->count : info->count); i++) {
+        int64_t weight = weighed ? weighed->terms[i].weight : 1;
+        if (i || weight < 0)
+            pk_text_add(&text, !weighed ? ", " : weight < 0 ? " - " : " + ");
+        if (llabs(weight) != 1)
+            pk_text_printf(&text, "%lld x ", llabs(weight));
+        const char *pmu_end = strstr(info->name[i], "::");
+        pk_text_add_printable(&text, pmu_end ? pmu_end + 2 : info->name[i]);
+    }
+    const char *lasting = text.bytes && !text.failed ? pk_lasting("%s", text.bytes) : "";
+    free(text.bytes);
+    return lasting;
+}
+
+static bool describe_preset(const pk_event *event, int code, pk_formula *formula) {
+    const PAPI_event_info_t *info = pk_papi_event_info(code);
+    bool is_sum = preset_formula(info, formula);
+    formula->text = info ? definition_text(info, is_sum ? formula : NULL) : "";
+    formula->flaw = pk_libpapi_flaw(event, formula->text);
+    return is_sum;
+}
+
 bool pk_papi_formula(const pk_event *event, pk_formula *formula) {
     int code = 0;
     if (pk_papi_enter())
@@ -105,7 +130,7 @@ bool pk_papi_formula(const pk_event *event, pk_formula *formula) {
     bool found = pk_papi_event_code(event, 0, &code) == PAPI_OK;
     formula->count = 1;
     if (found && event->code)
-        found = preset_formula(pk_papi_event_info(code), formula);
+        found = describe_preset(event, code, formula);
     else if (found)
         found = pk_papi_is_cpu(PAPI_get_event_component(code)) &&
                 encode_native(event->native, &formula->terms[0]);

@@ -1,39 +1,13 @@
-/* Finding out what the kernel grants, and which PMUs it has. */
+/* Finding out what the kernel grants. */
 #include "source.h"
 
 #include <errno.h>
-#include <glob.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
     struct perf_event_attr attributes = pk_perf_attributes(type, config, modes);
-    int counter = pk_perf_open(&attributes, 0, -1);
-    if (counter < 0)
-        return errno;
-    close(counter);
-    return 0;
-}
-
-static size_t count_matches(const char *pattern) {
-    glob_t found = {0};
-    size_t count = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
-    globfree(&found);
-    return count;
-}
-
-/* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu.
- * Where /sys is hidden, one is assumed. */
-size_t pk_core_pmus(void) {
-    static atomic_size_t known; /* the number plus one, or 0 until it is known */
-    if (!known && count_matches("/sys/bus/event_source/devices/software"))
-        known = 1 + count_matches("/sys/bus/event_source/devices/{cpu,*/cpus}");
-    return known ? known - 1 : 1;
-}
-
-bool pk_is_hybrid(void) {
-    return pk_core_pmus() > 1;
+    return pk_trial_error(&attributes);
 }
 
 pk_kernel_probe pk_probe_kernel(void) {
@@ -55,13 +29,16 @@ pk_kernel_probe pk_probe_kernel(void) {
 }
 
 /* The size of the largest group that the kernel accepts: cycles, then instructions repeated. */
-int32_t pk_hardware_counters(void) {
+static int32_t counters_of_kind(size_t kind) {
     int counters[64];
     int32_t count = 0;
     for (; count < (int32_t)PK_COUNT(counters); count++) {
-        struct perf_event_attr attributes = pk_perf_attributes(
-            PERF_TYPE_HARDWARE, count ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES,
-            PAPIKIT_DOMAIN_USER);
+        uint64_t event = count ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES;
+        pk_formula generic = {.count = 1, .terms = {{PERF_TYPE_HARDWARE, event, .weight = 1}}},
+                   placed;
+        if (!pk_formula_on_kind(&generic, kind, &placed))
+            break;
+        struct perf_event_attr attributes = pk_term_attributes(placed.terms, PAPIKIT_DOMAIN_USER);
         attributes.disabled = count == 0;
         counters[count] = pk_perf_open(&attributes, 0, count ? counters[0] : -1);
         if (counters[count] < 0)
@@ -70,4 +47,13 @@ int32_t pk_hardware_counters(void) {
     for (int32_t i = 0; i < count; i++)
         close(counters[i]);
     return count;
+}
+
+int32_t pk_hardware_counters(void) {
+    int32_t fewest = counters_of_kind(0);
+    for (size_t kind = 1; kind < pk_core_pmus(); kind++) {
+        int32_t count = counters_of_kind(kind);
+        fewest = count < fewest ? count : fewest;
+    }
+    return fewest;
 }

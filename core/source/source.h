@@ -36,11 +36,15 @@ typedef struct pk_counter {
     bool carries_on;   /* it replaces a running counter, whose descriptors will then be closed */
     bool offered;      /* the source that is being opened is to grant or refuse it */
     bool level;        /* a level, whose readings are not to be subtracted */
+    bool by_kind;      /* a sum over the kinds of core of a hybrid processor */
     bool hardware;     /* takes up a hardware counter */
+    bool is_shut_out;  /* refused, since others hold the counters that it would fit on */
     int32_t source;    /* 0 until granted */
     int32_t domain, quality;
-    int32_t status;     /* of the latest refusal */
-    const char *reason; /* for a refusal or an inexact count, where the source knows it */
+    int32_t status; /* of the latest refusal */
+    /* For a refusal or an inexact count, where the source knows it. For an exact counter, why it
+     * may be off its counter at times, if that is not multiplexing. */
+    const char *reason;
 } pk_counter;
 
 /* A running total. Sources whose events can be multiplexed fill in the times too. */
@@ -89,6 +93,14 @@ static inline void pk_grant(pk_counter *counter, int32_t source, int32_t domain)
     counter->reason = NULL;
 }
 
+/* Marks a granted counter whose definition is known to be off. Takes NULL too. */
+static inline void pk_admit_flaw(pk_counter *counter, const char *flaw) {
+    if (!flaw)
+        return;
+    counter->quality = PAPIKIT_QUALITY_ESTIMATED;
+    counter->reason = flaw;
+}
+
 static inline void pk_refuse(pk_counter *counter, int32_t status, const char *reason) {
     counter->status = status;
     if (reason)
@@ -127,6 +139,16 @@ PK_INTERNAL struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t co
                                                       int32_t modes);
 PK_INTERNAL int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader);
 
+/* Opens the event on the calling thread, and closes it. Returns 0 or an errno. */
+PK_INTERNAL int pk_trial_error(const struct perf_event_attr *attributes);
+PK_INTERNAL int32_t pk_status_of_errno(int error);
+
+/* Whether user mode alone would always read 0. */
+PK_INTERNAL bool pk_happens_in_kernel(const pk_event *event);
+
+/* Whether a core's PMU counts it, as far as is known without asking libpapi. */
+PK_INTERNAL bool pk_needs_core_pmu(const pk_event *event);
+
 /* An open perf event. Its id tells it from a file that has taken over its number. */
 typedef struct pk_descriptor {
     int number; /* negative, with errno set, if it did not open */
@@ -162,6 +184,13 @@ PK_INTERNAL size_t pk_core_pmus(void);
 /* Whether the CPU has cores of several kinds, each with its own PMU. */
 PK_INTERNAL bool pk_is_hybrid(void);
 
+enum { PK_MAX_CORE_KINDS = 4 };
+
+/* A count on each kind of core. */
+typedef struct pk_parts {
+    int64_t counts[PK_MAX_CORE_KINDS];
+} pk_parts;
+
 /* An event as a weighted sum of the kernel's. */
 enum { PK_MAX_TERMS = 12 };
 typedef struct pk_formula {
@@ -171,12 +200,39 @@ typedef struct pk_formula {
         uint64_t config, config1, config2;
         int64_t weight;
     } terms[PK_MAX_TERMS];
+    bool is_libpapis;
+    const char *pmu;  /* the one that the event's name asks for, or NULL */
+    const char *text; /* libpapi's definition, in words */
+    const char *flaw; /* a reason, if it is known to count something other than its preset */
 } pk_formula;
 
 /* The ways to ask the kernel for an event, best first: `attempt` counts up from 0. */
 enum { PK_FORMULA_ATTEMPTS = 2 };
 PK_INTERNAL bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula);
 PK_INTERNAL struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes);
+
+/* The formula as one kind of core takes it, for `kind` from 0 to below pk_core_pmus(). False if
+ * that kind cannot count it. On a hybrid processor an event of the cores must be opened on every
+ * kind. Any other event, and any on another processor, is left as it is and has only kind 0. */
+PK_INTERNAL bool pk_formula_on_kind(const pk_formula *formula, size_t kind, pk_formula *placed);
+
+/* The first of the ways that the kernel has. Every source counts that one. */
+PK_INTERNAL bool pk_chosen_formula(const pk_event *event, pk_formula *formula);
+PK_INTERNAL const char *pk_definition_of(const pk_event *event); /* of a preset; else "" */
+
+/* Whether it is defined by an event that this CPU's PMU lacks. */
+PK_INTERNAL bool pk_is_unimplemented(const pk_event *event);
+
+/* audit.c: the `flaw` of the kernel's definition of a preset here, and of one of libpapi's. */
+PK_INTERNAL const char *pk_generic_flaw(const pk_event *event);
+PK_INTERNAL const char *pk_libpapi_flaw(const pk_event *event, const char *definition);
+
+/* The kernel accepts groups that it then never runs, when its watchdog or libpapi holds some of
+ * the counters. Returns the counter to give up, if the perf group has such a one. */
+PK_INTERNAL pk_counter *pk_perf_excess(pk_group *group);
+
+/* A `by_kind` counter's running totals, as of the latest reading. */
+PK_INTERNAL pk_parts pk_perf_parts(const pk_group *group, size_t counter);
 
 /* A perf group that inherits checks a bounded log of execs at each read. Whoever only waits can
  * drain it when this descriptor, which the group owns, is readable. It is -1 if there is no log. */
@@ -207,8 +263,8 @@ PK_INTERNAL pid_t pk_live_task(const pk_target *target);
 
 /* ---- libpapi, beyond counting ---- */
 
-/* PAPIKIT_OK if the name is a native event, or may be one of a disabled component. */
-PK_INTERNAL int32_t pk_papi_find_native(const char *name, const char **description);
+/* Describes the event that `native` names, which may be one of a disabled component. */
+PK_INTERNAL int32_t pk_papi_find_native(pk_event *event);
 PK_INTERNAL bool pk_papi_formula(const pk_event *event, pk_formula *formula);
 PK_INTERNAL bool pk_papi_defines_preset(const pk_event *event);
 

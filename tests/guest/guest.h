@@ -25,4 +25,22 @@ static inline void check_loops_are_exact(int32_t source) {
     OK(papikit_set_destroy(set));
 }
 
+/* Takes one of a CPU's counters away, as the kernel's watchdog does on most x86 machines. */
+static inline int hold_a_counter(uint32_t type, uint64_t config, int cpu) {
+    struct perf_event_attr held = {
+        .size = sizeof held, .type = type, .config = config, .pinned = true};
+    int counter = (int)syscall(SYS_perf_event_open, &held, -1, cpu, -1, 0UL);
+    CHECK(counter >= 0);
+    return counter;
+}
+
+static inline papikit_result *stat_of(const char *arguments) {
+    char command[300];
+    papikit_result *result;
+    snprintf(command, sizeof command, "papikit stat -w --json /tmp/stat.json %s", arguments);
+    EQUAL(system(command), 0);
+    OK(papikit_result_load("/tmp/stat.json", &result));
+    return result;
+}
+
 #endif

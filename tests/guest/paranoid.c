@@ -1,5 +1,9 @@
 /* Each level of kernel.perf_event_paranoid, as root and not. */
+#include "../support/deny_perf.h"
 #include "guest.h"
+
+#include <errno.h>
+#include <linux/capability.h>
 
 static int level;
 
@@ -46,6 +50,26 @@ static void as_user(void) {
         FAILS(papikit_set_open("TOT_INS", &init, &set), EPERM, "another user's");
 }
 
+/* As in a container that was given the capability. */
+static void with_cap_perfmon(void) {
+    enum { PERFMON = 38 };
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct only[2] = {{0}, {1U << (PERFMON - 32), 1U << (PERFMON - 32), 0}};
+    EQUAL(syscall(SYS_capset, &header, only), 0);
+    papikit_set set;
+    if (level <= 2)
+        OK(papikit_set_open("TOT_INS:k", NULL, &set));
+    else
+        FAILS(papikit_set_open("TOT_INS", NULL, &set), EPERM, "even with CAP_PERFMON");
+}
+
+static void in_a_container(void) {
+    CHECK(deny_perf(EPERM));
+    papikit_set set;
+    FAILS(papikit_set_open("TOT_INS", NULL, &set), EPERM, "--cap-add PERFMON");
+    EQUAL(!!strstr(papikit_error_message(), "perf_event_paranoid=2"), level > 2);
+}
+
 int main(void) {
     for (level = -1; level <= 4; level++) {
         int setting = open("/proc/sys/kernel/perf_event_paranoid", O_WRONLY);
@@ -53,6 +77,8 @@ int main(void) {
         fprintf(stderr, "level %d\n", level);
         in_child(as_root);
         in_child(as_user);
+        in_child(with_cap_perfmon);
+        in_child(in_a_container);
     }
     return 0;
 }

@@ -19,6 +19,10 @@ def test_in_the_guest(program, cpu):
     run(ROOT / "dev", "guest", "--cpu", cpu, HERE / f"{program}.c")
 
 
+def test_two_kinds_of_core():
+    run(ROOT / "dev", "guest", "--hybrid", HERE / "hybrid.c")
+
+
 def test_a_cpu_that_libpapi_does_not_know():
     doctor = run(ROOT / "dev", "guest", "--cpu", "cortex-a72", HERE / "unknown_cpu.c").stdout
     assert "7 hardware counters" in doctor

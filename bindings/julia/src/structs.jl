@@ -253,6 +253,8 @@ struct papikit_event_info
     name::Cstring
     description::Cstring
     reason::Cstring
+    definition::Cstring
+    caveat::Cstring
 end
 
 struct papikit_component_info

@@ -195,6 +195,8 @@ class event_info:
     name: str
     description: str
     reason: str
+    definition: str
+    caveat: str
 
 class component_info:
     counters: int

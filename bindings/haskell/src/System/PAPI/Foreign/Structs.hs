@@ -469,11 +469,13 @@ data {-# CTYPE "papikit_event_info" #-} EventInfo = EventInfo
     eventInfoQuality :: !Int32,
     eventInfoName :: !ByteString,
     eventInfoDescription :: !ByteString,
-    eventInfoReason :: !ByteString
+    eventInfoReason :: !ByteString,
+    eventInfoDefinition :: !ByteString,
+    eventInfoCaveat :: !ByteString
   }
 
 receiveEventInfo :: (Ptr EventInfo -> IO ()) -> IO EventInfo
-receiveEventInfo fill = withStruct 48 $ \p -> do
+receiveEventInfo fill = withStruct 64 $ \p -> do
   fill p
   EventInfo
     <$> peekByteOff p 4
@@ -484,6 +486,8 @@ receiveEventInfo fill = withStruct 48 $ \p -> do
     <*> copyText p 24
     <*> copyText p 32
     <*> copyText p 40
+    <*> copyText p 48
+    <*> copyText p 56
 
 data {-# CTYPE "papikit_component_info" #-} ComponentInfo = ComponentInfo
   { componentInfoCounters :: !Int32,
