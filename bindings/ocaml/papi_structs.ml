@@ -149,6 +149,17 @@ module Step = struct
     | number -> unknown "papikit_step" number
 end
 
+module Trace_kind = struct
+  let to_int = function
+    | `Pass -> 0
+    | `Kinds -> 8
+
+  let of_int = function
+    | 0 -> `Pass
+    | 8 -> `Kinds
+    | number -> unknown "papikit_trace_kind" number
+end
+
 module Compare_flag = struct
   let to_int = function
     | `Without_gc -> 1

@@ -68,6 +68,11 @@ const papikit_step = (
     nothing = 2,
 )
 
+const papikit_trace_kind = (
+    pass = 0,
+    kinds = 8,
+)
+
 const papikit_compare_flag = (
     without_gc = 1,
 )

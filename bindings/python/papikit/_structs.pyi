@@ -52,6 +52,9 @@ STEP_DONE: int
 STEP_WORK: int
 STEP_NOTHING: int
 
+TRACE_PASS: int
+TRACE_KINDS: int
+
 COMPARE_WITHOUT_GC: int
 
 class value:

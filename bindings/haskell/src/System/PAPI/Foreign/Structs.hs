@@ -108,6 +108,11 @@ pattern StepWork = 1
 pattern StepNothing :: Int32
 pattern StepNothing = 2
 
+pattern TraceKindPass :: Int32
+pattern TraceKindPass = 0
+pattern TraceKindKinds :: Int32
+pattern TraceKindKinds = 8
+
 pattern CompareFlagWithoutGc :: Int32
 pattern CompareFlagWithoutGc = 1
 
