@@ -138,7 +138,7 @@ static int negotiate_attributes(pk_rings *self) {
     return error;
 }
 
-static int choose_definition(pk_rings *self) {
+static int choose_sampled_event(pk_rings *self) {
     int error = ENOENT;
     for (int attempt = 0; error && attempt < PK_FORMULA_ATTEMPTS; attempt++) {
         pk_formula formula;
@@ -333,7 +333,7 @@ static bool switch_ring_events(const pk_rings *self, bool those_that_sample,
 }
 
 int32_t pk_rings_open(pk_rings *self) {
-    int error = choose_definition(self);
+    int error = choose_sampled_event(self);
     if (!error)
         error =
             pk_attach_to_tasks(&self->plan.target, open_rings_on_tasks, self, &self->is_settled);

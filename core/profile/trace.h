@@ -8,15 +8,15 @@
 
 /* A callee is a function's number, which is its position among the trace's names plus one, and the
  * kind of the call. */
-static inline uint32_t pk_callee(uint32_t function, uint32_t kind) {
+static inline uint32_t pk_traced_callee(uint32_t function, uint32_t kind) {
     return function * PAPIKIT_TRACE_KINDS + kind % PAPIKIT_TRACE_KINDS;
 }
 
-static inline uint32_t pk_callee_function(uint32_t callee) {
+static inline uint32_t pk_traced_function(uint32_t callee) {
     return callee / PAPIKIT_TRACE_KINDS;
 }
 
-static inline uint32_t pk_callee_kind(uint32_t callee) {
+static inline uint32_t pk_traced_kind(uint32_t callee) {
     return callee % PAPIKIT_TRACE_KINDS;
 }
 
@@ -32,22 +32,22 @@ typedef struct pk_call_site {
 /* The site of an empty stack, whose count is in no function and is left out. */
 enum { PK_ROOT_SITE = 0 };
 
-typedef struct pk_call_tree {
+typedef struct pk_site_tree {
     pk_call_site *sites; /* a parent comes before its children */
     uint32_t *slots;     /* twice `capacity` of them; PK_ROOT_SITE marks a free one */
     uint32_t count, capacity;
     bool failed; /* out of memory */
-} pk_call_tree;
+} pk_site_tree;
 
-PK_INTERNAL bool pk_begin_call_tree(pk_call_tree *self);
-PK_INTERNAL void pk_free_call_tree(pk_call_tree *self);
+PK_INTERNAL bool pk_begin_site_tree(pk_site_tree *self);
+PK_INTERNAL void pk_free_site_tree(pk_site_tree *self);
 
 /* Finds or adds a site. Out of memory, it gives `parent`. */
-PK_INTERNAL uint32_t pk_call_site_of(pk_call_tree *self, uint32_t parent, uint32_t callee);
+PK_INTERNAL uint32_t pk_call_site_of(pk_site_tree *self, uint32_t parent, uint32_t callee);
 
 /* Adds `other` to `self`, and frees it. */
-PK_INTERNAL void pk_absorb_call_tree(pk_call_tree *self, pk_call_tree *other);
-PK_INTERNAL void pk_zero_call_tree(pk_call_tree *self);
+PK_INTERNAL void pk_absorb_site_tree(pk_site_tree *self, pk_site_tree *other);
+PK_INTERNAL void pk_zero_site_tree(pk_site_tree *self);
 
 /* ---- trace_counter.c: one thread's count, a lap at a time ---- */
 
@@ -91,14 +91,14 @@ typedef struct pk_rehearsal {
     bool hooked;
     papikit_work work;
     void *context;
-    pk_call_tree *tree;
+    pk_site_tree *tree;
     pk_lap_counter *counter;
 } pk_rehearsal;
 
 PK_INTERNAL void pk_calibrate_hook(pk_hook_costs *costs, pk_rehearsal rehearsal);
 
 /* Takes the hook's work off every site, and returns the sum taken. No count goes below zero. */
-PK_INTERNAL int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_call_tree *tree);
+PK_INTERNAL int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_site_tree *tree);
 
 /* ---- trace_result.c ---- */
 
@@ -108,7 +108,7 @@ typedef struct pk_trace {
     const pk_event *event;
     const char *bias;    /* or NULL */
     papikit_value value; /* with the worst quality of any thread */
-    pk_call_tree tree;   /* of the threads that have finished */
+    pk_site_tree tree;   /* of the threads that have finished */
     pk_hook_costs costs;
     pk_list caveats; /* of pk_gap; one with no count is a note */
     int64_t began_ns;
@@ -128,7 +128,7 @@ typedef struct pk_tracer {
     bool paused;
     uint32_t site; /* its stack */
     unsigned forks;
-    pk_call_tree tree;
+    pk_site_tree tree;
     pk_lap_counter counter;
     uint64_t latest_trace; /* that it tried to join */
     struct pk_tracer *next, **link;

@@ -22,7 +22,7 @@ void papikit_trace_enter(uint32_t function, uint32_t kind) {
     count_lap(self);
     if (!PK_UNLIKELY(!function)) {
         uint32_t known = self->tree.count;
-        self->site = pk_call_site_of(&self->tree, self->site, pk_callee(function, kind));
+        self->site = pk_call_site_of(&self->tree, self->site, pk_traced_callee(function, kind));
         self->tree.sites[self->site].calls += kind != 0;
         self->paused |= self->tree.count != known;
     }
@@ -33,7 +33,7 @@ void papikit_trace_enter(uint32_t function, uint32_t kind) {
 static PK_COLD void unwind_past(pk_tracer *self, uint32_t function) {
     const pk_call_site *sites = self->tree.sites;
     uint32_t site = self->site;
-    while (site != PK_ROOT_SITE && pk_callee_function(sites[site].callee) != function)
+    while (site != PK_ROOT_SITE && pk_traced_function(sites[site].callee) != function)
         site = sites[site].parent;
     if (site != PK_ROOT_SITE)
         self->site = sites[site].parent;
@@ -46,7 +46,7 @@ int32_t papikit_trace_leave(uint32_t function) {
         return 0;
     count_lap(self);
     const pk_call_site *site = &self->tree.sites[self->site];
-    if (PK_UNLIKELY(pk_callee_function(site->callee) != function))
+    if (PK_UNLIKELY(pk_traced_function(site->callee) != function))
         unwind_past(self, function);
     else
         self->site = site->parent;

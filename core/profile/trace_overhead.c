@@ -8,12 +8,12 @@
 enum { SETTLING_ROUNDS = 2, REHEARSAL_ROUNDS = 7 };
 
 static double hook_work_within(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->inside[pk_callee_kind(site->callee)] +
+    return (double)site->calls * costs->inside[pk_traced_kind(site->callee)] +
            (double)site->passes * costs->outside[PAPIKIT_TRACE_PASS];
 }
 
 static double hook_work_around(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->outside[pk_callee_kind(site->callee)];
+    return (double)site->calls * costs->outside[pk_traced_kind(site->callee)];
 }
 
 typedef struct rehearsed_round {
@@ -23,8 +23,8 @@ typedef struct rehearsed_round {
 } rehearsed_round;
 
 static rehearsed_round rehearse_once(const pk_hook_costs *costs, const pk_rehearsal *rehearsal) {
-    pk_call_tree *tree = rehearsal->tree;
-    pk_zero_call_tree(tree);
+    pk_site_tree *tree = rehearsal->tree;
+    pk_zero_site_tree(tree);
     pk_lap(rehearsal->counter);
     rehearsal->work(rehearsal->context);
     rehearsed_round round = {.total = (double)pk_lap(rehearsal->counter)};
@@ -34,7 +34,7 @@ static rehearsed_round rehearse_once(const pk_hook_costs *costs, const pk_rehear
             (double)site->count - hook_work_within(costs, site) - hook_work_around(costs, site);
         if (rehearsal->kind == PAPIKIT_TRACE_PASS) {
             round.calls += site->passes;
-        } else if (pk_callee_kind(site->callee) == rehearsal->kind) {
+        } else if (pk_traced_kind(site->callee) == rehearsal->kind) {
             round.calls += site->calls;
             /* An outermost function is the rehearsal's loop, which is not empty. */
             inner_calls += site->parent == PK_ROOT_SITE ? 0 : site->calls;
@@ -54,7 +54,7 @@ static rehearsed_round median_round(const pk_hook_costs *costs, const pk_rehears
     rehearsed_round rounds[SETTLING_ROUNDS + REHEARSAL_ROUNDS], *kept = rounds + SETTLING_ROUNDS;
     for (size_t i = 0; i < PK_COUNT(rounds); i++)
         rounds[i] = rehearse_once(costs, rehearsal);
-    pk_zero_call_tree(rehearsal->tree);
+    pk_zero_site_tree(rehearsal->tree);
     qsort(kept, REHEARSAL_ROUNDS, sizeof *kept, rounds_by_total);
     return kept[REHEARSAL_ROUNDS / 2];
 }
@@ -76,7 +76,7 @@ void pk_calibrate_hook(pk_hook_costs *costs, pk_rehearsal rehearsal) {
     costs->outside[kind] = each - costs->inside[kind];
 }
 
-int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_call_tree *tree) {
+int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_site_tree *tree) {
     int64_t taken = 0;
     for (pk_call_site *site = tree->sites + 1; site < tree->sites + tree->count; site++)
         taken += site->count;

@@ -15,7 +15,7 @@ void pk_add_trace_caveat(pk_trace *self, int64_t threads, const char *reason) {
 }
 
 /* For each site, whether it or one below it ran. Those of the rehearsals did not. */
-static bool *sites_that_ran(pk_arena *scratch, const pk_call_tree *tree) {
+static bool *sites_that_ran(pk_arena *scratch, const pk_site_tree *tree) {
     bool *ran = pk_arena_zeroed(scratch, tree->count, sizeof *ran);
     for (uint32_t i = tree->count; ran && --i > PK_ROOT_SITE;) {
         ran[i] |= tree->sites[i].calls || tree->sites[i].count;
@@ -33,7 +33,7 @@ static uint32_t copy_traced_function(const pk_trace *self, pk_profiler *profiler
 
 /* Returns the sum of the counts. */
 static int64_t add_traced_stacks(const pk_trace *self, pk_profiler *profiler) {
-    const pk_call_tree *tree = &self->tree;
+    const pk_site_tree *tree = &self->tree;
     size_t named = self->names.functions.count; /* and one more for numbers that name nothing */
     pk_arena scratch = {0};
     const bool *ran = sites_that_ran(&scratch, tree);
@@ -44,7 +44,7 @@ static int64_t add_traced_stacks(const pk_trace *self, pk_profiler *profiler) {
         const pk_call_site *site = &tree->sites[i];
         if (!ran[i])
             continue;
-        size_t position = pk_callee_function(site->callee) - 1;
+        size_t position = pk_traced_function(site->callee) - 1;
         position = position < named ? position : named;
         if (!functions[position])
             functions[position] = copy_traced_function(self, profiler, position) + 1;

@@ -19,11 +19,11 @@ static int32_t join_trace(pk_tracer *self, bool witnessed) {
     int32_t status = pk_watch_thread();
     if (status)
         return status;
-    if (!pk_begin_call_tree(&self->tree))
+    if (!pk_begin_site_tree(&self->tree))
         return pk_out_of_memory();
     status = pk_open_lap_counter(&self->counter, the_trace.spelling, witnessed);
     if (status) {
-        pk_free_call_tree(&self->tree);
+        pk_free_site_tree(&self->tree);
         return status;
     }
     self->paused = true;
@@ -99,7 +99,7 @@ static void retire_tracer(pk_tracer *tracer) {
     count_open_call(tracer);
     adopt_quality(tracer);
     pk_close_lap_counter(&tracer->counter, false);
-    pk_absorb_call_tree(&the_trace.tree, &tracer->tree);
+    pk_absorb_site_tree(&the_trace.tree, &tracer->tree);
     *tracer->link = tracer->next;
     if (tracer->next)
         tracer->next->link = tracer->link;
@@ -127,7 +127,7 @@ static void traced_thread_exits(void) {
 
 static void forget_trace(void) {
     pk_discard_profile(&the_trace.names);
-    pk_free_call_tree(&the_trace.tree);
+    pk_free_site_tree(&the_trace.tree);
     pk_free_bystanders(the_trace.bystanders);
     the_trace = (pk_trace){0};
     running_trace = 0;
@@ -138,7 +138,7 @@ static void trace_forked(void) {
         return;
     for (pk_tracer *tracer = tracers; tracer; tracer = tracer->next) {
         if (tracer->state != PK_TRACER_BUSY) /* or else its tree may be half changed */
-            pk_free_call_tree(&tracer->tree);
+            pk_free_site_tree(&tracer->tree);
         pk_close_lap_counter(&tracer->counter, true);
         tracer->state = PK_TRACER_OUT;
     }
@@ -157,7 +157,7 @@ static int32_t begin_trace(const char *event, const char *bias) {
         return pk_fail(PAPIKIT_ENOEVNT, "the event's name is empty");
     the_trace.spelling = pk_intern(&the_trace.names.arena, event);
     the_trace.bias = pk_intern(&the_trace.names.arena, bias);
-    if (the_trace.names.arena.failed || !pk_begin_call_tree(&the_trace.tree))
+    if (the_trace.names.arena.failed || !pk_begin_site_tree(&the_trace.tree))
         return pk_out_of_memory();
     int32_t status = join_trace(&own_tracer, false);
     if (status)
