@@ -153,6 +153,7 @@ void prepare_simulation(void);
 void profile_simulation(const run_options *options, papikit_set totals); /* for --hotspots */
 void check_simulator(const setting *variables); /* dies if it is not installed */
 char **under_simulator(char **command);         /* in the child, just before exec */
+bool simulation_is_busy(void); /* whether anything has run since the last call, or is running */
 void add_simulated_threads(pk_node *whole);
 void finish_simulation(pk_node *whole);
 

@@ -14,7 +14,7 @@
     "  --per-thread          add each thread and process\n"                                        \
     "  --repeat N            run N times, and give statistics\n"                                   \
     "  --simulate            model instructions, caches, branches and FLOPs; needs no PMU\n"       \
-    "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to\n"    \
+    "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to\n"     \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \
     "  --descendants         with --pid, also the child processes that it already has\n"           \
     "  --skip-unavailable-events\n"                                                                \

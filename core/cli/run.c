@@ -207,6 +207,24 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         close(sources[ATTACHED].fd);
 }
 
+static bool has_children(void) {
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Helpers that end with the program, such as multiprocessing's resource tracker, take long enough
+ * over it under the simulator to be missed. */
+static void wait_for_stragglers(const session *self, watch *seen, outcome *result) {
+    const int64_t patience_when_idle_ns = 250000000, patience_ns = 10000000000;
+    int64_t began = papikit_real_ns(), last_busy = began, now = began;
+    while (has_children() && !result->interrupted && now - last_busy < patience_when_idle_ns &&
+           now - began < patience_ns) {
+        poll(&(struct pollfd){signals, POLLIN, 0}, 1, 10);
+        take_signals(self, seen, result);
+        now = papikit_real_ns();
+        last_busy = simulation_is_busy() ? now : last_busy;
+    }
+}
+
 static pk_node *final_counts(const session *self, watch *seen, bool lost) {
     if (!lost || !seen->last_look) {
         papikit_result_free(seen->last_look);
@@ -237,6 +255,8 @@ static void add_outcome(pk_node *whole, const session *self, watch *seen, int st
         add_memory(whole, seen->memory, usage);
     if (self->options->rusage)
         add_rusage(whole, usage);
+    if (self->options->simulate && (self->options->memory || self->options->rusage))
+        pk_add_note(whole, "the figures for memory and resources include the simulator's own");
     add_ending(whole, self, seen->attached ? seen->attached_status : status);
     if (!seen->attached && waitpid(-1, NULL, WNOHANG) == 0)
         pk_add_note(whole, "processes outlived the program, and are counted only up to its end");
@@ -293,6 +313,8 @@ outcome run_once(const session *self) {
         pid = pid ? pid : seen.child;
     }
     wait_for_end(self, &seen, &result);
+    if (self->options->simulate)
+        wait_for_stragglers(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
     stop_hotspots(&stacks);
 

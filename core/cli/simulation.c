@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -73,6 +74,8 @@ void profile_simulation(const run_options *options, papikit_set totals) {
 }
 
 void check_simulator(const setting *variables) {
+    if (pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK)
+        die("--simulate cannot run inside another simulation: leave it out of one of the two");
     simulator_folder = library_folder();
     append(&simulator_folder, "/papikit/simulator");
     char *tool = text_of("%s/papikit-simulator", simulator_folder);
@@ -131,6 +134,23 @@ char **under_simulator(char **command) {
      * it, that core looks for dumps in a folder that cannot exist, and fails. */
     setenv(PK_ENV_SIMULATION, "/dev/null", 1);
     return words;
+}
+
+bool simulation_is_busy(void) {
+    static uint64_t seen_before;
+    pk_simulation run = this_run();
+    uint64_t instructions = 0;
+    bool is_busy = false;
+    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
+        sim_thread record = simulated_thread(run, i);
+        instructions += record.costs[SIM_INSTRUCTIONS];
+        bool is_starting = record.state == SIM_STARTING || record.state == SIM_REPLACING;
+        is_busy |=
+            (is_starting || record.state == SIM_RUNNING) && record.pid && kill(record.pid, 0) == 0;
+    }
+    is_busy |= instructions != seen_before;
+    seen_before = instructions;
+    return is_busy;
 }
 
 void add_simulated_threads(pk_node *whole) {

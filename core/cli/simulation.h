@@ -13,6 +13,9 @@
  */
 const char *valgrind_said(pk_arena *arena, const char *log);
 
+/* Whether any of them came from that process, or does not say where it came from. */
+bool may_be_about(const char *log, pid_t pid);
+
 /* The usual cure for what it said, or NULL. */
 const char *cure_for(const char *log);
 

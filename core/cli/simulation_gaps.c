@@ -9,10 +9,12 @@
 #define WIDE_VECTORS "AVX-512"
 #define NARROWER_FLAGS "-mno-avx512f, or with -march=x86-64-v3 in place of -march=native"
 #define BASELINE_FLAG "-march=x86-64-v3"
+#define OTHER_PRECISION_IS_X87 true
 #else
 #define WIDE_VECTORS "SVE"
 #define NARROWER_FLAGS "-march=armv8-a in place of -march=native or -mcpu=native"
 #define BASELINE_FLAG "-march=armv8-a"
+#define OTHER_PRECISION_IS_X87 false
 #endif
 
 #define NEVER_STARTED                                                                              \
@@ -24,6 +26,7 @@
 typedef struct process_fate {
     pid_t pid;
     uint32_t troubles, states; /* a bit for each sim_state */
+    char name[sizeof(((sim_thread *)0)->name)];
 } process_fate;
 
 static bool had_state(const process_fate *fate, enum sim_state state) {
@@ -35,7 +38,7 @@ static bool is_unfinished(const process_fate *fate) {
 }
 
 /* Why the totals lack some of the process's work, or NULL. `complaint` is valgrind's, or NULL. */
-static const char *shortfall_of(const process_fate *fate, const char *complaint) {
+static const char *shortfall_of(pk_arena *arena, const process_fate *fate, const char *complaint) {
     if (fate->troubles & SIM_WIDE_VECTORS)
         return "the simulator cannot run " WIDE_VECTORS " instructions, and raised SIGILL at one: "
                "compile with " NARROWER_FLAGS;
@@ -48,7 +51,9 @@ static const char *shortfall_of(const process_fate *fate, const char *complaint)
     if (!is_unfinished(fate))
         return NULL;
     if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))
-        return "it outlived the program, and is counted only up to then: wait for it";
+        return pk_intern_printf(
+            arena, "%s outlived the program, and is counted only up to then: wait for it",
+            fate->name);
     if (complaint)
         return complaint;
     if (had_state(fate, SIM_REPLACING))
@@ -71,7 +76,8 @@ static void lower_members(pk_list members, pid_t pid, const char *reason) {
 }
 
 /* Returns whether any gap quotes the complaint. */
-static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *complaint) {
+static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *log,
+                             const char *complaint) {
     size_t count = pk_simulated_threads(run);
     process_fate *fates = allocated(calloc(count + 1, sizeof *fates));
     for (size_t i = 0; i < count; i++) {
@@ -79,6 +85,8 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *comp
         process_fate *fate = &fates[record.process];
         fate->pid = record.pid ? record.pid : fate->pid;
         fate->troubles |= record.troubles;
+        if (record.origin != SIM_BY_CLONE)
+            memcpy(fate->name, record.name, sizeof fate->name);
         fate->states |= 1U << (record.state <= SIM_ENDED ? record.state : SIM_RUNNING);
     }
     bool is_quoted = false;
@@ -88,7 +96,8 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *comp
                           (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1,
                                    .reason = "it carries papikit 1.0, whose sets and regions "
                                              "cannot read this simulator: upgrade it"});
-        const char *reason = shortfall_of(fate, complaint);
+        const char *reason =
+            shortfall_of(pk_arena_of(whole), fate, may_be_about(log, fate->pid) ? complaint : NULL);
         if (!reason)
             continue;
         add_process_gap(whole, reason, 1);
@@ -98,6 +107,27 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *comp
     }
     free(fates);
     return is_quoted;
+}
+
+/* Where valgrind runs a program otherwise than a processor would, the counts are of another run. */
+static void note_differences(pk_node *whole, pk_simulation run) {
+    uint32_t troubles = 0;
+    bool uses_x87 = false;
+    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
+        troubles |= run.table->threads[i].troubles;
+        uses_x87 |= OTHER_PRECISION_IS_X87 && run.table->threads[i].costs[SIM_OTHER_OPERATIONS];
+    }
+    if (uses_x87)
+        pk_add_note(whole, "the simulator computes `long double` with the precision of `double`, "
+                           "so the program may have taken other paths than it does natively");
+    if (troubles & SIM_ROUNDING_IGNORED)
+        pk_add_note(whole, "the program chose a rounding mode, which the simulator's arithmetic "
+                           "ignores, so it may have taken other paths than it does natively");
+    if (troubles & SIM_NAME_IGNORED)
+        pk_add_note(
+            whole,
+            "a program was started under another name than its file's, but the simulator gives it "
+            "its path as argv[0], so it may have done other work than it does natively");
 }
 
 static const char *complaint_in(pk_arena *arena, const char *log) {
@@ -117,7 +147,8 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) 
         add_process_gap(whole, reason, 1);
         return;
     }
-    bool is_quoted = add_process_gaps(whole, run, complaint);
+    bool is_quoted = add_process_gaps(whole, run, log, complaint);
+    note_differences(whole, run);
     if (complaint && !is_quoted)
         pk_add_note(whole, "%s", complaint);
     if (claimed > run.capacity)

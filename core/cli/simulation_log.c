@@ -32,11 +32,21 @@ static bool begins_with(const char *text, const char *start) {
 }
 
 /* Most lines begin with ==PID== or --PID--. */
-static const char *undecorated(const char *line) {
+static size_t decoration_length(const char *line) {
     size_t marks = strspn(line, "=-"), digits = strspn(line + marks, "0123456789");
-    if (marks == 2 && digits && strspn(line + marks + digits, "=-") >= 2)
-        line += digits + 4;
+    return marks == 2 && digits && strspn(line + marks + digits, "=-") >= 2 ? digits + 4 : 0;
+}
+
+static const char *undecorated(const char *line) {
+    line += decoration_length(line);
     return line + strspn(line, " \t");
+}
+
+bool may_be_about(const char *log, pid_t pid) {
+    for (const char *line = log; *(line += strspn(line, "\n")); line += strcspn(line, "\n"))
+        if (!decoration_length(line) || strtol(line + 2, NULL, 10) == pid)
+            return true;
+    return false;
 }
 
 static bool is_noise(const char *line) {

@@ -68,12 +68,16 @@ PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requ
                                  pk_bank **opened);
 PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
 
-/* NULL if the bank, which may be NULL, has no group of the perf source. */
-static inline pk_group *pk_perf_group_in(const pk_bank *bank) {
+/* NULL if the bank, which may be NULL, has no group of that source. */
+static inline pk_group *pk_group_in(const pk_bank *bank, int32_t source) {
     for (size_t i = 0; bank && i < bank->group_count; i++)
-        if (bank->groups[i]->source->id == PAPIKIT_SOURCE_PERF)
+        if (bank->groups[i]->source->id == source)
             return bank->groups[i];
     return NULL;
+}
+
+static inline pk_group *pk_perf_group_in(const pk_bank *bank) {
+    return pk_group_in(bank, PAPIKIT_SOURCE_PERF);
 }
 
 /* Whether to close the bank once it is idle: to free descriptors, or to try for some again. */

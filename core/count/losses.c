@@ -4,12 +4,20 @@
 #include "count.h"
 
 pk_losses pk_bank_losses(const pk_bank *bank) {
-    pk_group *group = pk_perf_group_in(bank);
-    return group ? pk_perf_losses(group) : (pk_losses){0};
+    pk_group *simulated = pk_group_in(bank, PAPIKIT_SOURCE_VALGRIND);
+    pk_group *perf = pk_perf_group_in(bank);
+    /* Beside the simulator, perf's counts are estimates already. */
+    pk_losses losses = simulated ? pk_valgrind_losses(simulated) : (pk_losses){0};
+    if (losses.processes || !perf)
+        return losses;
+    losses = pk_perf_losses(perf);
+    losses.source = PAPIKIT_SOURCE_PERF;
+    return losses;
 }
 
 pk_losses pk_set_losses(const pk_set *set) {
-    return pk_perf_group_in(set->bank) ? pk_bank_losses(set->bank) : set->losses;
+    bool can_lose = pk_perf_group_in(set->bank) || pk_group_in(set->bank, PAPIKIT_SOURCE_VALGRIND);
+    return can_lose ? pk_bank_losses(set->bank) : set->losses;
 }
 
 void pk_add_losses(papikit_result *whole, pk_losses losses) {
@@ -17,7 +25,7 @@ void pk_add_losses(papikit_result *whole, pk_losses losses) {
         pk_add_gap(whole,
                    (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = losses.reason,
                             .count = losses.processes},
-                   PAPIKIT_SOURCE_PERF);
+                   losses.source);
     if (losses.unchecked)
         pk_add_note(whole, "%s", losses.unchecked);
 }

@@ -38,7 +38,7 @@ void pk_note_region_bystanders(pk_node *whole, bool reset) {
     pk_losses losses = pk_process_meter_losses();
     pk_add_losses(whole, losses);
     if (losses.processes)
-        pk_lower_regions(whole, PAPIKIT_SOURCE_PERF, losses.reason);
+        pk_lower_regions(whole, losses.source, losses.reason);
 }
 
 void pk_forget_region_bystanders(void) {

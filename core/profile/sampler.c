@@ -223,8 +223,10 @@ static bool record_event(track *event, const pk_set *set, bool calibrating) {
 
 static void sum_losses(pk_losses *sum, pk_losses run) {
     sum->processes += run.processes;
-    if (!sum->reason)
+    if (!sum->reason) {
         sum->reason = run.reason;
+        sum->source = run.source;
+    }
     if (!sum->unchecked)
         sum->unchecked = run.unchecked;
 }

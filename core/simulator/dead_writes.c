@@ -1,7 +1,7 @@
 /* Removing writes to registers that are overwritten before they are read.
  *
- * Valgrind would do this before a tool sees a block, and with it remove each load whose value is
- * not used. We have it keep every write, count the loads, and then do the same. */
+ * Valgrind would do this before a tool sees a block, but not across the marks of load_marks.c, and
+ * not according to whether the program handles faults. So we have it keep every write. */
 #include "tool.h"
 
 #include <pub_tool_guest.h>
@@ -31,7 +31,8 @@ static void keep_for_a_fault(const VexGuestLayout *layout) {
 }
 
 void notice_sigaction(UWord number, Addr action) {
-    if (handles_faults || !action || (number != VKI_SIGSEGV && number != VKI_SIGBUS))
+    if (handles_faults || !action ||
+        (number != VKI_SIGSEGV && number != VKI_SIGBUS && number != VKI_SIGFPE))
         return;
     __vki_sighandler_t handler = ((const vki_sigaction_toK_t *)action)->ksa_handler;
     handles_faults = handler != VKI_SIG_DFL && handler != VKI_SIG_IGN;
@@ -46,12 +47,18 @@ static bool is_dead(Int offset, Int size) {
     return true;
 }
 
+static bool is_division(const IRExpr *value) {
+    IROp operation = value->tag == Iex_Binop ? value->Iex.Binop.op : Iop_INVALID;
+    return operation == Iop_DivModU64to32 || operation == Iop_DivModS64to32 ||
+           operation == Iop_DivModU128to64 || operation == Iop_DivModS128to64;
+}
+
 static void note_reads(const IRExpr *value, const VexGuestLayout *layout) {
     if (value->tag == Iex_Get)
         mark(value->Iex.Get.offset, sizeofIRType(value->Iex.Get.ty), false);
     else if (value->tag == Iex_GetI)
         keep_everything();
-    else if (value->tag == Iex_Load)
+    else if (value->tag == Iex_Load || is_division(value))
         keep_for_a_fault(layout);
 }
 

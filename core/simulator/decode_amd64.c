@@ -110,6 +110,15 @@ static instruction decode_0f(const encoding *form) {
     case 0x51: /* sqrt */
     case 0x52: /* rsqrt */
         return simd(form, SIM_ROOTS, is_double, is_scalar);
+    case 0xa3: /* bt */
+    case 0xab: /* bts */
+    case 0xb3: /* btr */
+    case 0xbb: /* btc */ {
+        bool is_in_register = form->opcode[1] >= 0xc0;
+        return (instruction){.cannot_load = is_in_register, .cannot_store = is_in_register};
+    }
+    case 0xf7: /* maskmov */
+        return (instruction){.cannot_load = true};
     default:
         return (instruction){.branch = (*form->opcode & 0xf0) == 0x80 ? CONDITIONAL : NO_BRANCH};
     }

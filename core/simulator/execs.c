@@ -14,12 +14,30 @@ static bool runs_only_natively(const HChar *path) {
            VG_(access)(path, True, False, False) != 0;
 }
 
+static const HChar *last_part(const HChar *path) {
+    const HChar *slash = VG_(strrchr)(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Valgrind gives each program its path as argv[0]. */
+static bool is_renamed(const HChar *path, const HChar **words) {
+    if (!words || !VG_(am_is_valid_for_client)((Addr)words[0], 1, VKI_PROT_READ) ||
+        VG_(check_executable)(NULL, path, False) != 0)
+        return false;
+    const HChar *file = VG_(strcmp)(path, "/proc/self/exe") == 0 ? own_program() : path;
+    return VG_(strcmp)(last_part(file), last_part(words[0])) != 0;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 Bool __real_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **words);
 SysRes __real_vgPlain_pre_exec_check(const HChar *path, Int *descriptor, Bool is_native);
 
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **words) {
-    return !runs_only_natively(path) && __real_vgPlain_should_we_trace_this_child(path, words);
+    bool is_followed =
+        !runs_only_natively(path) && __real_vgPlain_should_we_trace_this_child(path, words);
+    if (is_followed && is_renamed(path, words))
+        record_of(VG_(get_running_tid)())->troubles |= SIM_NAME_IGNORED;
+    return is_followed;
 }
 
 /* After a success here the exec goes ahead, or the process ends. */

@@ -5,6 +5,7 @@
  * if an instruction faults. */
 #include "profile.h"
 
+#include <pub_tool_guest.h>
 #include <pub_tool_threadstate.h>
 
 typedef struct translation {
@@ -18,7 +19,7 @@ typedef struct translation {
         Addr address, next;
         branch_kind branch; /* NO_BRANCH once it has been modelled */
         IRExpr *loaded;     /* the address of its latest load, or NULL */
-        bool has_stored, is_marked;
+        bool has_stored, is_marked, cannot_load, cannot_store;
     } current;
 } translation;
 
@@ -79,7 +80,9 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
         add_step(&self->profiled, self->current.address, self->costs);
     /* One that valgrind could not decode has no length. */
     instruction decoded = length ? decode((const UChar *)address) : (instruction){0};
-    self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch};
+    self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch,
+                                            .cannot_load = decoded.cannot_load,
+                                            .cannot_store = decoded.cannot_store};
     if (!length)
         return;
     self->costs[SIM_INSTRUCTIONS]++;
@@ -103,6 +106,8 @@ static IRExpr **access_arguments(IRExpr *address, Int size) {
 
 /* An instruction is one load, into however many valgrind has split it. */
 static void count_load(translation *self, IRExpr *address, Int size, IRExpr *guard) {
+    if (self->current.cannot_load)
+        return;
     self->costs[SIM_LOADS] += !self->current.loaded;
     self->current.loaded = address;
     if (self->models & SIM_CACHES)
@@ -110,6 +115,8 @@ static void count_load(translation *self, IRExpr *address, Int size, IRExpr *gua
 }
 
 static void count_store(translation *self, IRExpr *address, Int size, IRExpr *guard) {
+    if (self->current.cannot_store)
+        return;
     self->costs[SIM_STORES] += !self->current.has_stored;
     self->current.has_stored = true;
     bool is_cached = self->current.loaded && eqIRAtom(self->current.loaded, address);
@@ -161,17 +168,32 @@ static void count_exit(translation *self, const IRStmt *side_exit) {
     model_conditional(self, emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
 }
 
+#if defined(VGA_amd64)
+static void note_rounding(UWord mode) {
+    if (mode != Irrm_NEAREST)
+        record_of(VG_(get_running_tid)())->troubles |= SIM_ROUNDING_IGNORED;
+}
+
+static void watch_rounding(translation *self, const IRStmt *put) {
+    if (put->Ist.Put.offset == offsetof(VexGuestArchState, guest_SSEROUND))
+        EMIT_CALL(self->block, note_rounding, mkIRExprVec_1(put->Ist.Put.data), NULL);
+}
+#else
+static void watch_rounding(translation *self, const IRStmt *put) {}
+#endif
+
 static void count_statement(translation *self, const IRStmt *statement) {
     switch (statement->tag) {
     case Ist_IMark:
         begin_instruction(self, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         break;
-    case Ist_WrTmp: {
-        const IRExpr *value = statement->Ist.WrTmp.data;
-        if (value->tag == Iex_Load)
-            count_load(self, value->Iex.Load.addr, sizeofIRType(value->Iex.Load.ty), NULL);
+    case Ist_AbiHint:
+        if (marked_load_size(statement))
+            count_load(self, statement->Ist.AbiHint.base, marked_load_size(statement), NULL);
         break;
-    }
+    case Ist_Put:
+        watch_rounding(self, statement);
+        break;
     case Ist_Store:
         count_store(self, statement->Ist.Store.addr, size_of(self, statement->Ist.Store.data),
                     NULL);
@@ -209,14 +231,13 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                  const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                  IRType host_word) {
     translation self = {.block = deepCopyIRSBExceptStmts(original), .models = active_models()};
-    /* The loads stay until valgrind tidies up after us. */
     remove_dead_writes(original, layout);
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
         /* What comes before the first instruction is valgrind's own. */
         if (self.current.address || statement->tag == Ist_IMark)
             count_statement(&self, statement);
-        if (statement->tag != Ist_NoOp)
+        if (statement->tag != Ist_NoOp && !marked_load_size(statement))
             addStmtToIRSB(self.block, statement);
     }
     end_instruction(&self, original->next);

@@ -31,7 +31,8 @@ static bool read_number(const HChar *word, const HChar *prefix, Int *number) {
 static Bool read_option(const HChar *word) {
     return read_number(word, SIM_TABLE_OPTION, &options.table_descriptor) ||
            read_number(word, PREVIOUS_OPTION, &options.previous) ||
-           read_number(word, LATE_MODELS_OPTION, &options.late_models);
+           read_number(word, LATE_MODELS_OPTION, &options.late_models) ||
+           has_prefix(word, SIM_CALLER_OPTION);
 }
 
 static void print_usage(void) {
@@ -52,13 +53,17 @@ static HChar **find_option(const HChar *prefix) {
 }
 
 /* `text` must last until the exec. */
-static void set_option(option_text text, const HChar *prefix, Int number) {
+static void replace_option(HChar *text, const HChar *prefix) {
     HChar **word = find_option(prefix);
-    VG_(snprintf)(text, sizeof(option_text), "%s%d", prefix, number);
     if (word)
         *word = text;
     else
         VG_(addToXA)(VG_(args_for_valgrind), &text);
+}
+
+static void set_option(option_text text, const HChar *prefix, Int number) {
+    VG_(snprintf)(text, sizeof(option_text), "%s%d", prefix, number);
+    replace_option(text, prefix);
 }
 
 static Int protect(option_text text, const HChar *prefix) {
@@ -86,8 +91,16 @@ void withhold_descriptors(void) {
     VG_(fcntl)(log_descriptor, VKI_F_SETFD, VKI_FD_CLOEXEC);
 }
 
+const HChar *own_program(void) {
+    const HChar *path;
+    return VG_(resolve_filename)(VG_(cl_exec_fd), &path) ? path : "";
+}
+
 void hand_options_on(uint32_t previous) {
     static option_text previous_text, models_text;
+    static HChar caller_text[sizeof SIM_CALLER_OPTION + VKI_PATH_MAX];
+    VG_(snprintf)(caller_text, sizeof caller_text, "%s%s", SIM_CALLER_OPTION, own_program());
+    replace_option(caller_text, SIM_CALLER_OPTION);
     set_option(previous_text, PREVIOUS_OPTION, (Int)previous);
     set_option(models_text, LATE_MODELS_OPTION, options.late_models);
 }

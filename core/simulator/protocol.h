@@ -111,7 +111,9 @@ enum sim_trouble {
     SIM_UNKNOWN_INSTRUCTION = 1,
     SIM_WIDE_VECTORS = 2, /* AVX-512 or SVE */
     SIM_OLD_CORE = 4,     /* release 1.0 of the core asked for a callgrind dump */
-    SIM_RAN_NATIVELY = 8  /* it executed a program that gains privilege, or cannot be read */
+    SIM_RAN_NATIVELY = 8, /* it executed a program that gains privilege, or cannot be read */
+    SIM_ROUNDING_IGNORED = 16,
+    SIM_NAME_IGNORED = 32 /* it gave a program an argv[0] that is not its file's name */
 };
 
 /* One thread's time in one program. An exec begins a new record, whose parent is the old one. */
@@ -137,6 +139,7 @@ typedef struct sim_table {
 
 /* The simulator's own options. The first two name descriptors that it inherits. */
 #define SIM_TABLE_OPTION "--table-fd="
+#define SIM_CALLER_OPTION "--executed-by=" /* the path of the program that called exec */
 #define SIM_LOG_OPTION "--log-fd="
 
 /* ---- Requests, which later simulators must go on answering ---- */

@@ -173,6 +173,8 @@ static void after_system_call(ThreadId thread, UInt call, UWord *arguments, UInt
         set_name(record_of(thread), (const HChar *)arguments[1]);
     else if (call == __NR_rt_sigaction && !sr_isError(result))
         notice_sigaction(arguments[0], arguments[1]);
+    else if (!sr_isError(result))
+        notice_writable_code(call, arguments, sr_Res(result));
 }
 
 static void begin_slice(ThreadId thread, ULong blocks) {

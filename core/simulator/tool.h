@@ -38,7 +38,8 @@ typedef struct instruction {
     branch_kind branch;
     enum sim_cost arithmetic; /* from SIM_ADDS to SIM_ROOTS, if it has lanes */
     precision precision;
-    unsigned lanes; /* 0 unless it is floating-point arithmetic */
+    unsigned lanes;                 /* 0 unless it is floating-point arithmetic */
+    bool cannot_load, cannot_store; /* although valgrind's version of it does */
 } instruction;
 
 /* For an instruction that valgrind has decoded, so that all its bytes can be read. */
@@ -88,6 +89,19 @@ void model_target(Addr branch, Addr target);
 void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
 void notice_sigaction(UWord number, Addr action); /* after one that succeeded */
 
+/* ---- rewritten_code.c ---- */
+
+void notice_writable_code(UInt call, const UWord *arguments, UWord result); /* of one that worked */
+
+/* ---- load_marks.c ---- */
+
+/* The size of the load that the statement stands for, or 0. Its address is the hint's base. */
+static inline Int marked_load_size(const IRStmt *statement) {
+    return statement->tag == Ist_AbiHint && statement->Ist.AbiHint.len < 0
+               ? -statement->Ist.AbiHint.len
+               : 0;
+}
+
 /* ---- options.c: the command line, which valgrind hands on at each exec ---- */
 
 typedef struct tool_options {
@@ -104,6 +118,7 @@ void declare_options(void);
 void protect_descriptors(void);
 void withhold_descriptors(void); /* from a program that will not be simulated */
 void hand_options_on(uint32_t previous);
+const HChar *own_program(void); /* its path, or "" */
 
 /* ---- threads.c: each thread's record in the table ---- */
 

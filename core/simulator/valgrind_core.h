@@ -10,6 +10,8 @@ Int VG_(safe_fd)(Int descriptor);
 Int VG_(fcntl)(Int descriptor, Int command, Addr argument);
 Int VG_(access)(const HChar *path, Bool read, Bool write, Bool execute);
 Int VG_(check_executable)(Bool *gains_privilege, const HChar *path, Bool allow_privilege);
+Bool VG_(resolve_filename)(Int descriptor, const HChar **path);
+extern Int VG_(cl_exec_fd); /* of the simulated program */
 SysRes VG_(mk_SysRes_Success)(UWord value);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int descriptor,

@@ -20,10 +20,11 @@ static inline bool pk_is_own_thread(const pk_target *target) {
     return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex;
 }
 
-/* The processes that an inherited counter lacks: descendants that it could not be attached to, and
- * those that gained privilege (see exec_watch.h). */
+/* The processes that an inherited counter lacks: descendants that it could not be attached to,
+ * those that gained privilege (see exec_watch.h), and those that the simulator lost. */
 typedef struct pk_losses {
     uint32_t processes;
+    int32_t source;        /* whose counts lack them */
     const char *reason;    /* why the first of them is missing */
     const char *unchecked; /* a note, if more may have been lost unnoticed; else NULL */
 } pk_losses;
@@ -74,6 +75,7 @@ PK_INTERNAL const pk_source *pk_papi_source(void);
 PK_INTERNAL const pk_source *pk_perf_source(void);
 PK_INTERNAL const pk_source *pk_rusage_source(void);
 PK_INTERNAL const pk_source *pk_valgrind_source(void);
+PK_INTERNAL pk_losses pk_valgrind_losses(const pk_group *group); /* as of its latest reading */
 
 /* The default source is called by name, so that it can be inlined: after a system call, every
  * return and indirect call is mispredicted, and these were most of what a read added. */

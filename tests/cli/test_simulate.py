@@ -43,6 +43,18 @@ def test_known_counts_inside(stat, inside, job):
     stat("--simulate", "-e", "TOT_INS", inside, job)
 
 
+@pytest.mark.skipif(not IS_X86, reason="only x86 programs have these habits")
+@pytest.mark.parametrize(
+    ("job", "note"),
+    [("rewrite", ""), ("divide", ""), ("round", "rounding mode"), ("x87", "long double")],
+)
+def test_a_program_runs_as_it_does_natively_or_a_note_says_so(stat, job, note):
+    program = c_program("tests/cli/programs/x86_habits.c", "-lm")
+    run(program, job)
+    notes = stat("--simulate", "-e", "TOT_INS", program, job).result.get("notes", [])
+    assert [note in each for each in notes] == [True] * bool(note)
+
+
 def test_sets_and_regions_count_descendants(stat, inside):
     result = stat("--simulate", "-e", "TOT_INS", inside, "descendants").result
     assert 20000000 < count(result["regions"][0], "TOT_INS") < 24000000

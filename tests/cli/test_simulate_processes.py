@@ -46,13 +46,30 @@ def only_gap(done):
         ("thread-then-fork", 1.5),
         ("thread-then-exec", 1.5),
         ("bare-exec", 2),
+        ("exec-through-proc", 2),
         ("kill-stopped", 2),
+        ("straggler", 11),
     ],
 )
 def test_each_loop_is_counted_once(simulate, program, job, loops):
     result = simulate(program, job).result
     assert 0 < instructions(result) - loops * LOOP < 500000
     assert (result["complete"], result["totals"]["TOT_INS"]["quality"]) == (True, "simulated")
+    assert not result.get("notes")
+
+
+def test_a_name_that_the_simulator_cannot_give_is_noted(simulate, program):
+    assert "argv[0]" in simulate(program, "exec-renamed").stderr
+
+
+def test_the_simulators_share_of_memory_is_noted(simulate, program):
+    assert "include the simulator's own" in simulate("--memory", program).stderr
+
+
+def test_a_simulation_inside_a_simulation_is_refused(simulate):
+    done = simulate("papikit", "stat", "--simulate", "true", check=False)
+    assert done.returncode != 0
+    assert "inside another simulation" in done.stderr
 
 
 def test_per_thread_figures_add_up(simulate, program):
@@ -113,7 +130,7 @@ def test_a_process_that_is_killed_as_it_runs(simulate, program):
 def test_a_process_that_outlives_the_program_is_a_gap(simulate, program):
     os.mkfifo("gate")
     with open("gate", "r+b", buffering=0):
-        assert "outlived" in only_gap(simulate(program, "outlive", "gate"))
+        assert f"{program.name[:15]} outlived" in only_gap(simulate(program, "outlive", "gate"))
 
 
 @pytest.mark.parametrize("shell", [False, True])

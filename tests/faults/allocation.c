@@ -145,7 +145,8 @@ static void *run_job(void *job) {
 }
 
 int main(int argc, char **argv) {
-    void (*jobs[])(void) = {use_sets, use_regions_and_samplers, present, load_merge_and_compare,
+    void (*jobs[])(void) = {use_sets,     use_regions_and_samplers,
+                            present,      load_merge_and_compare,
                             use_profiles, trace_calls};
     json_set_alloc_funcs(__wrap_malloc, free);
     sample_path = argv[argc - 1];

@@ -25,6 +25,10 @@ enum { INS, LD, SR, CN, TKN, UCN, DP, SP, FP, VDP, VSP, ADD, MUL, FMA, DIV, SQRT
     ROW(no_arithmetic, "xorps %%xmm0, %%xmm0; paddd %%xmm1, %%xmm0; ucomisd %%xmm1, %%xmm0;"       \
         "maxsd %%xmm1, %%xmm0; cvtsd2ss %%xmm1, %%xmm0", [INS] = 5)                                \
     ROW(unused_loads, "mov (%0), %%eax; mov 8(%0), %%eax; mov $1, %%eax", [INS] = 3, [LD] = 2)     \
+    ROW(needless_load, "andl $0, (%0)", [LD] = 1, [SR] = 1)                                        \
+    ROW(bit_in_register, "mov $3, %%ecx; bt %%ecx, %%eax; bts %%rcx, %%rax", [INS] = 3)            \
+    ROW(bit_in_memory, "mov $3, %%ecx; bts %%ecx, (%0)", [INS] = 2, [LD] = 1, [SR] = 1)            \
+    ROW(masked_store, "mov %0, %%rdi; maskmovdqu %%xmm1, %%xmm0", [INS] = 2, [SR] = 1)             \
     ROW(update, "lock addl $1, (%0)", [LD] = 1, [SR] = 1)                                          \
     ROW(store, "movaps %%xmm0, (%0)", [SR] = 1)                                                    \
     ROW(jump, "jmp 1f; ud2; 1:", [UCN] = 1)                                                        \
@@ -63,6 +67,7 @@ enum { INS, LD, SR, CN, TKN, UCN, DP, SP, FP, VDP, VSP, ADD, MUL, FMA, DIV, SQRT
         "fcvt s0, d1", [INS] = 5)                                                                  \
     ROW(equal_products, "fmul d0, d2, d2; fmul d1, d2, d2", [INS] = 2, [DP] = 2, [MUL] = 2)        \
     ROW(unused_loads, "ldr x9, [%0]; ldr x9, [%0, 8]; mov x9, 1", [INS] = 3, [LD] = 2)             \
+    ROW(needless_load, "ldr xzr, [%0]", [LD] = 1)                                                  \
     ROW(pairs, "ldp x9, x10, [%0]; stp x9, x10, [%0, 16]", [INS] = 2, [LD] = 1, [SR] = 1)          \
     ROW(jump, "b 1f; udf 0; 1:", [UCN] = 1)                                                        \
     ROW(call, "mov x9, x30; bl 1f; b 2f; 1: ret; 2: mov x30, x9", [INS] = 5, [UCN] = 3)            \

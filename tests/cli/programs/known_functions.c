@@ -7,8 +7,8 @@
 
 #define APART __attribute__((noinline, noipa))
 #define FUNCTION(name, code)                                                                       \
-    ".globl " #name "; .type " #name ", %function; " #name ": " code "; .size " #name ", . - " #name \
-    "\n"
+    ".globl " #name "; .type " #name ", %function; " #name ": " code "; .size " #name              \
+    ", . - " #name "\n"
 
 /* leaf(n) is 2n + 1 instructions. `upper` is 3, and then runs on into `lower`, which is 2. */
 #if defined(__aarch64__)

@@ -92,6 +92,17 @@ static void outlive(const char *fifo) {
     _exit(read(gate, &(char){0}, 1) != 0);
 }
 
+/* The child loops once the program has ended. */
+static void leave_a_straggler(void) {
+    int ends[2];
+    if (pipe(ends) != 0 || fork() != 0)
+        return;
+    close(ends[1]);
+    if (read(ends[0], &(char){0}, 1) == 0)
+        run_loop(50000000);
+    _exit(0);
+}
+
 static void start_processes(char **words) {
     static _Alignas(16) char stack[1 << 16];
     for (int i = 0; IS("clones") && i < 3; i++)
@@ -112,6 +123,10 @@ static void start_processes(char **words) {
         execl("/no/such/program", "program", NULL);
         execve(words[0], (char *[]){words[0], "loop", NULL}, (char *[]){NULL});
     }
+    if (IS("exec-through-proc"))
+        execv("/proc/self/exe", (char *[]){words[0], "loop", NULL});
+    if (IS("exec-renamed"))
+        execv(words[0], (char *[]){"other", NULL});
     if (IS("exec") || IS("thread-then-exec"))
         execv(words[0], (char *[]){words[0], NULL});
 }
@@ -127,6 +142,8 @@ int main(int count, char **words) {
         kill_a_child(IS("kill-running"));
     if (IS("outlive"))
         outlive(words[2]);
+    if (IS("straggler"))
+        leave_a_straggler();
     if (IS("wide-vectors"))
         run_unsimulated_instruction();
     if (IS("trap"))

@@ -222,6 +222,11 @@ static void lose_a_child(void) {
     wait(NULL);
     stop(set);
     EQUAL(value_in(set, 0).quality, PAPIKIT_QUALITY_ESTIMATED);
+    papikit_result *result;
+    OK(papikit_set_result(set, &result));
+    papikit_gap gap = {.size = sizeof gap};
+    OK(papikit_result_gap(result, 0, &gap));
+    CHECK(strstr(gap.reason, "could not follow"));
 }
 
 static _Alignas(1 << 16) char guarded[1 << 16];

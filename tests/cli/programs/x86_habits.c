@@ -1,0 +1,91 @@
+/* Things that x86 programs may do, and valgrind alone gets wrong. Run under --simulate. */
+#include "check.h"
+
+#include <fenv.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+enum { PAGE = 4096 };
+
+typedef int (*generated)(void);
+
+static void write_code(unsigned char *page, unsigned char answer) {
+    memcpy(page, (unsigned char[]){0xb8, answer, 0, 0, 0, 0xc3}, 6); /* mov $answer, %eax; ret */
+}
+
+static int run_code(void *page) {
+    return ((generated)page)();
+}
+
+static void *map(int file, int protection, int sharing) {
+    void *page = mmap(NULL, PAGE, protection, sharing, file, 0);
+    CHECK(page != MAP_FAILED);
+    return page;
+}
+
+static int file_with_code(unsigned char answer) {
+    unsigned char code[PAGE] = {0};
+    int file = memfd_create("code", 0);
+    write_code(code, answer);
+    EQUAL(write(file, code, PAGE), PAGE);
+    return file;
+}
+
+static void check_rewriting(void *runs, void *is_written) {
+    for (unsigned char answer = 2; answer < 5; answer++) {
+        write_code(is_written, answer);
+        EQUAL(run_code(runs), answer);
+    }
+}
+
+static void rewrite_code(void) {
+    int file = file_with_code(1);
+    void *page = map(file, PROT_READ | PROT_EXEC, MAP_SHARED);
+    check_rewriting(page, map(file, PROT_READ | PROT_WRITE, MAP_SHARED));
+
+    file = file_with_code(1);
+    page = map(file, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+    EQUAL(run_code(page), 1);
+    check_rewriting(page, map(file, PROT_READ | PROT_WRITE, MAP_SHARED));
+
+    page = map(file_with_code(1), PROT_READ | PROT_EXEC, MAP_PRIVATE);
+    EQUAL(run_code(page), 1);
+    CHECK(!mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC));
+    check_rewriting(page, page);
+}
+
+static void supply_a_divisor(int number, siginfo_t *about, void *context) {
+    (void)number;
+    (void)about;
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RCX] = 2;
+}
+
+static void resume_a_division(void) {
+    sigaction(SIGFPE, &(struct sigaction){.sa_sigaction = supply_a_divisor, .sa_flags = SA_SIGINFO},
+              NULL);
+    static volatile long zero;
+    long sum = 0, quotient = 10, divisor = zero;
+    __asm__ volatile("inc %0; xor %%edx, %%edx; div %2; inc %0"
+                     : "+&r"(sum), "+a"(quotient), "+c"(divisor)
+                     :
+                     : "rdx", "cc");
+    EQUAL(sum, 2);
+    EQUAL(quotient, 5);
+}
+
+int main(int count, char **words) {
+    static volatile long double third = 1;
+    CHECK(count == 2);
+    if (strcmp(words[1], "rewrite") == 0)
+        rewrite_code();
+    else if (strcmp(words[1], "divide") == 0)
+        resume_a_division();
+    else if (strcmp(words[1], "round") == 0)
+        fesetround(FE_UPWARD);
+    else
+        third /= 3;
+    return 0;
+}
+#endif
