@@ -63,7 +63,7 @@ def test_a_name_that_the_simulator_cannot_give_is_noted(simulate, program):
 
 
 def test_the_simulators_share_of_memory_is_noted(simulate, program):
-    assert "include the simulator's own" in simulate("--memory", program).stderr
+    assert "include the simulator's own" in simulate("-x", program).stderr
 
 
 def test_a_simulation_inside_a_simulation_is_refused(simulate):
