@@ -49,7 +49,7 @@ static void consider_pmu(void *context, const char *name) {
     if ((pk_read_cpus(name, "cpus", &kind->cpus) || strcmp(name, "cpu") == 0) &&
         pk_read_below(folder.text, "type", type, sizeof type)) {
         table->count++;
-        snprintf(kind->name, sizeof kind->name, "%s", name);
+        snprintf(kind->name, sizeof kind->name, "%.63s", name);
         kind->type = (uint32_t)strtoul(type, NULL, 10);
         kind->is_arm = event_number(kind, "cpu_cycles") == ARM_CPU_CYCLES;
         if (kind->is_arm)
