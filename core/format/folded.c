@@ -26,7 +26,8 @@ static void write_folded_stacks(pk_output *output, pk_arena *scratch, const pk_n
                 folded_name(scratch, function->name, function->module));
     pk_stack_view stacks = pk_stacks_of(node);
     const char **frames = pk_arena_zeroed(scratch, PK_MAX_STACK_DEPTH, sizeof *frames);
-    for (size_t i = 0; !scratch->failed && !output->error && i < stacks.length; i++) {
+    for (size_t i = 0; names.items && !scratch->failed && !output->error && i < stacks.length;
+         i++) {
         if (!stacks.counts[i])
             continue;
         size_t depth = 0;

@@ -46,8 +46,11 @@ int32_t pk_choose_sampled_event(pk_sampling_plan *plan, const char *name, int32_
         pk_meter_try(pk_this_thread(), plan->target.pid ? &plan->target : &own, &plan->counter, 1);
     if (status)
         return status;
-    if (plan->counter.status)
-        return pk_fail_counter(&plan->counter);
+    status = plan->counter.status ? pk_fail_counter(&plan->counter) : PAPIKIT_OK;
+    if (status == PAPIKIT_EPERM)
+        return pk_fail(status, "sampling is denied here: %s", papikit_error_message());
+    if (status)
+        return status;
     if (plan->counter.source == PAPIKIT_SOURCE_RUSAGE)
         return pk_fail(PAPIKIT_EPERM,
                        "sampling %s is denied here: it needs perf_event_open, and `papikit doctor` "

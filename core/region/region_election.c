@@ -5,14 +5,15 @@
 
 #include <dlfcn.h>
 
-__attribute__((visibility("hidden"), used)) const pk_region_calls *pk_offered_region_calls;
+/* Not static, so that link-time optimisation keeps the name that the note uses. */
+__attribute__((visibility("hidden"), used)) const pk_region_calls *papikit_offered_region_calls;
 
 /* The sizes of the name and the content, the type, the name, and the distance to that variable. */
 __asm__(".pushsection .note.papikit, \"a\", %note\n"
         ".balign 4\n"
         ".long 8, 4, 1\n"
         ".asciz \"papikit\"\n"
-        ".long pk_offered_region_calls - .\n"
+        ".long papikit_offered_region_calls - .\n"
         ".popsection");
 
 static const pk_region_calls own_region_calls = {.size = sizeof own_region_calls,
@@ -51,7 +52,7 @@ PK_AT_LOAD void elect_leader(void) {
     found_leader found = {0};
     dl_iterate_phdr(look_for_leader, &found);
     if (!found.calls) {
-        pk_offered_region_calls = &own_region_calls;
+        papikit_offered_region_calls = &own_region_calls;
         return;
     }
     if (*found.object)

@@ -64,14 +64,15 @@ instruction decode(const UChar *code) {
     uint32_t word = *(const uint32_t *)code;
     const pattern *found = match(word, scalar_patterns, COUNT(scalar_patterns));
     if (found)
-        return (instruction){NO_BRANCH, found->arithmetic, precision_of(word, word >> 23 & 1), 1};
+        return (instruction){NO_BRANCH, found->arithmetic, precision_of(word, word >> 23 & 1),
+                             .lanes = 1};
     bool is_scalar = word & SCALAR_BIT && word & FULL_WIDTH_BIT;
     found = match(is_scalar ? word & ~SCALAR_BIT : word, simd_patterns, COUNT(simd_patterns));
     if (!found)
         return (instruction){.branch = branch_of(word)};
     precision width = precision_of(word, found->is_half);
     unsigned lanes = (word & FULL_WIDTH_BIT ? 16 : 8) / lane_bytes[width];
-    return (instruction){NO_BRANCH, found->arithmetic, width, is_scalar ? 1 : lanes};
+    return (instruction){NO_BRANCH, found->arithmetic, width, .lanes = is_scalar ? 1 : lanes};
 }
 
 uint32_t trouble_with(const UChar *code) {

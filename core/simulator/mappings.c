@@ -85,7 +85,7 @@ static Word compare_locations(const void *left, const void *right) {
 }
 
 location *location_of(Addr address) {
-    known_location wanted = {.key = address, .location = {mapping_at(address), address}};
+    known_location wanted = {.key = address, .location = {mapping_at(address), .address = address}};
     known_location *found = VG_(HT_gen_lookup)(locations, &wanted, compare_locations);
     if (!found) {
         found = VG_(perm_malloc)(sizeof *found, _Alignof(known_location));

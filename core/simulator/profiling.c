@@ -5,6 +5,7 @@
  * that is killed outright, it also comes as often as is cheap: most readily before a system call,
  * where such a process is usually waiting. */
 #include "profile.h"
+#include "valgrind_core.h"
 
 #include <pub_tool_mallocfree.h>
 
@@ -48,9 +49,10 @@ void profile_for_command(sim_profile *profile) {
 }
 
 static enum sim_answer start_own(ThreadId thread, sim_recording *given) {
-    sim_profile *profile = VG_(am_shadow_alloc)(OWN_PROFILE_BYTES);
-    if (!profile)
+    SysRes mapped = VG_(am_mmap_anon_float_valgrind)(OWN_PROFILE_BYTES);
+    if (sr_isError(mapped))
         return SIM_NO_MEMORY;
+    sim_profile *profile = (sim_profile *)sr_Res(mapped);
     profile->formula = given->formula;
     profile->capacity = (OWN_PROFILE_BYTES - sizeof *profile) / sizeof *profile->places;
     uint32_t translated_for = profiled_costs;

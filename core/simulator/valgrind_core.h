@@ -14,6 +14,7 @@ Bool VG_(resolve_filename)(Int descriptor, const HChar **path);
 extern Int VG_(cl_exec_fd); /* of the simulated program */
 SysRes VG_(mk_SysRes_Success)(UWord value);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
+SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int descriptor,
                                                Off64T offset);
 

@@ -98,8 +98,7 @@ static const struct libpapi_flaw {
 static bool is_made_of(const char *definition, const char *native) {
     if (*native != '=')
         return strstr(definition, native);
-    size_t length = strlen(native + 1);
-    return strncmp(definition, native + 1, length) == 0 && !strchr(definition, ' ');
+    return strstr(definition, native + 1) == definition && !strchr(definition, ' ');
 }
 
 const char *pk_libpapi_flaw(const pk_event *event, const char *definition) {

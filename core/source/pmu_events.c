@@ -235,7 +235,7 @@ int32_t pk_find_pmu_event(const char *name, pk_event *event) {
     char terms[PK_MAX_EVENT_NAME + 1] = "";
     if (closing)
         memcpy(terms, opening + 1, (size_t)(closing - opening - 1));
-    if (!terms[strspn(terms, ", ")] || closing[1])
+    if (!closing || closing[1] || !terms[strspn(terms, ", ")])
         return pk_fail(PAPIKIT_ENOEVNT,
                        "no event is called \"%s\"; write PMU/EVENT/ or PMU/FIELD=NUMBER,.../, and "
                        "after it only u or k",

@@ -55,7 +55,10 @@ def rows():
     if not machines.perf_counts("page-faults:u"):
         return
     sampled = c_program("tests/cli/programs/sampled.c", "-fomit-frame-pointer")
-    programs = {"python": [sys.executable, "-S", "-c", PYTHON_WORK * 3], "C": [sampled, "branch", 28, "ms"]}
+    programs = {
+        "python": [sys.executable, "-S", "-c", PYTHON_WORK * 3],
+        "C": [sampled, "branch", 28, "ms"],
+    }
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "result.json")
         for name, program in programs.items():

@@ -46,13 +46,13 @@ def page_of(stacks):
 
 def test_zooming_searching_and_sorting():
     look = f"""{LOOKING}
-    const hostile = all(".frames b").find(b => b.textContent.startsWith("</script>"));
-    seen.whole = [shares("sweep"), shares("tiny"), hostile.textContent];
+    const hostile = () => all(".frames b").find(b => b.textContent.startsWith("</script>"));
+    seen.whole = [shares("sweep"), shares("tiny"), hostile().textContent];
     sortBy("with callees"); seen.largest = column(4);
     sortBy("with callees"); seen.smallest = column(4);
     search(" SWEE"); seen.found = [all("output")[0].value, all(".match").length, column(4)];
     search("");
-    hostile.click();
+    hostile().click();
     seen.zoomed = [...shares("main"), ...shares("parse"), ...shares("tiny")];
     seen.readout = all(".readout")[0].textContent;
     all(".controls button")[0].click(); seen.reset = shares("parse");

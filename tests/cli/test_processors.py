@@ -94,9 +94,10 @@ def test_a_definition_that_is_off_says_so_and_feeds_no_metric(stat, tmp_path):
     zen3 = presets_on(tmp_path, "amd64_fam19h_zen3")
     assert "RETIRED_SSE_AVX_FLOPS" in zen3["VEC_INS"]["definition"]
     assert "counts operations" in zen3["VEC_INS"]["caveat"]
-    assert " - RETIRED_CONDITIONAL" in zen3["BR_UCN"]["definition"]
     assert not any(zen3[name]["caveat"] for name in ["FP_OPS", "BR_TKN", "TOT_INS"])
-    assert "scalar" in presets_on(tmp_path, "skl")["VEC_DP"]["caveat"]
+    skylake = presets_on(tmp_path, "skl")
+    assert "scalar" in skylake["VEC_DP"]["caveat"]
+    assert " - BR_INST_RETIRED:COND" in skylake["BR_UCN"]["definition"]
 
     prefix = pmus.with_core_pmus(tmp_path, LIBPFM_FORCE_PMU="amd64_fam19h_zen3")
     done = stat("--repeat", "2", "-e", "TOT_INS,FP_OPS,VEC_INS", "true", prefix=prefix)

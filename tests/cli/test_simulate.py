@@ -49,7 +49,7 @@ def test_known_counts_inside(stat, inside, job):
     [("rewrite", ""), ("divide", ""), ("round", "rounding mode"), ("x87", "long double")],
 )
 def test_a_program_runs_as_it_does_natively_or_a_note_says_so(stat, job, note):
-    program = c_program("tests/cli/programs/x86_habits.c", "-lm")
+    program = c_program("tests/cli/programs/x86_habits.c", "-lm", "-lpapikit")
     run(program, job)
     notes = stat("--simulate", "-e", "TOT_INS", program, job).result.get("notes", [])
     assert [note in each for each in notes] == [True] * bool(note)

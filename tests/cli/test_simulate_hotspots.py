@@ -52,7 +52,9 @@ def stacks_ending_in(result, name):
     paths, found = [], Counter()
     table = result["stacks"]
     for parent, function, counted in zip(table["parents"], table["functions"], table["counts"]):
-        paths.append((*(paths[parent] if parent >= 0 else ()), result["functions"][function]["name"]))
+        paths.append(
+            (*(paths[parent] if parent >= 0 else ()), result["functions"][function]["name"])
+        )
         if paths[-1][-1] == name and counted:
             found[paths[-1]] += counted
     return found
@@ -61,7 +63,11 @@ def stacks_ending_in(result, name):
 def test_own_counts_are_exact_and_stacks_split_them(profile, stat, program):
     done = profile(program, "callers")
     result = done.result
-    assert [own(result)[name] for name in ("leaf", "upper", "lower")] == [LEAF_IN_CALLERS, 1500, 1000]
+    assert [own(result)[name] for name in ("leaf", "upper", "lower")] == [
+        LEAF_IN_CALLERS,
+        1500,
+        1000,
+    ]
     split = {path[-4:-1]: part for path, part in stacks_ending_in(result, "leaf").items()}
     assert split == {
         ("main", "callers", "heavy_caller"): pytest.approx(500 * 6001, rel=0.02),
@@ -130,7 +136,9 @@ def test_a_stripped_static_program(profile, lifecycle, job):
 
 def test_what_a_killed_process_had_not_handed_over_is_a_gap(profile):
     """Each system call comes too soon after the last to be worth a flush."""
-    done = profile("sh", "-c", "for i in $(seq 3000); do : >/dev/null; done; kill -9 $$", check=False)
+    done = profile(
+        "sh", "-c", "for i in $(seq 3000); do : >/dev/null; done; kill -9 $$", check=False
+    )
     assert 0 < own(done.result)["[not recorded]"] < count(done.result, "TOT_INS") / 10
     (gap,) = done.result["gaps"]
     assert (gap["what"], "killed outright" in gap["reason"]) == ("profile", True)
@@ -160,11 +168,16 @@ def test_generated_code(profile, program):
     done = profile(program, "generated")
     os.unlink(done.stdout.strip())
     generated = [each for each in done.result["functions"] if each["module"] == "[jit]"]
-    assert {each["name"]: each["self_count"] for each in generated} == {"compiled": 10001, "?": 14001}
+    assert {each["name"]: each["self_count"] for each in generated} == {
+        "compiled": 10001,
+        "?": 14001,
+    }
 
 
 def test_repeated_runs_have_a_profile_each(stat, program):
-    result = stat("--simulate", "-e", "BR_INS", "--hotspots", "--repeat", 2, program, "callers").result
+    result = stat(
+        "--simulate", "-e", "BR_INS", "--hotspots", "--repeat", 2, program, "callers"
+    ).result
     assert own(result)["leaf"] == LEAF_IN_CALLERS
 
 
@@ -208,9 +221,11 @@ def work():
     with papikit.counters("TOT_INS") as work.counted:
         sorted(range(100000), key=float)
 work()
-print(papikit.hotspots(work).to_json(), work.counted["TOT_INS"], sep="\\0")
+print(papikit.hotspots(work).format("json"), work.counted["TOT_INS"], sep="\\0")
 """
-    saved, counted = stat("--simulate", "-e", "TOT_INS", "python3", "-S", "-c", work).stdout.split("\0")
+    saved, counted = stat("--simulate", "-e", "TOT_INS", "python3", "-S", "-c", work).stdout.split(
+        "\0"
+    )
     result = json.loads(saved)
     assert_adds_up(result, "TOT_INS")
     assert 0 < count(result, "TOT_INS") - int(counted) < int(counted) / 100

@@ -98,7 +98,7 @@ static void journal(char *text, size_t size) {
 /* Valgrind's log, a zero byte, and the table of counts, both of which a program can write to. */
 static void simulation(char *text, size_t size) {
     enum { RECORDS = 8, TABLE_BYTES = sizeof(sim_table) + RECORDS * sizeof(sim_thread) };
-    pk_simulation run = {allocated(calloc(TABLE_BYTES, 1)), RECORDS};
+    pk_simulation run = {allocated(calloc(TABLE_BYTES, 1)), .capacity = RECORDS};
     size_t left = size - strnlen(text, size ? size - 1 : 0) - (size > 0);
     memcpy(run.table, text + size - left, left < TABLE_BYTES ? left : TABLE_BYTES);
     pk_supervise_simulation(run);

@@ -16,7 +16,7 @@ SCENES = [scene for scene in SCENES if scene not in (SIMULATED, GREENLETS)]
 VERSIONS = [
     pythons.OLDEST,
     pythons.NEWEST,
-    *(pytest.param(version, marks=pytest.mark.stress) for version in pythons.BETWEEN),
+    *(pytest.param(version, marks=pytest.mark.long) for version in pythons.BETWEEN),
 ]
 
 

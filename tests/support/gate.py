@@ -1,5 +1,7 @@
 """The check, shared by the garbage-collected languages, of comparing without the collector."""
 
+import json
+
 from support import run
 
 

@@ -29,6 +29,6 @@ def check_awkward_stacks(result, each, through_signals):
     """For the scene `awkward` of sampled.c, in which each call of work() counts `each`."""
     whole = ["awkward;qsort.*;compare_slowly", "awkward;realigned", "awkward(;descend){3}"]
     for callers in whole + ["awkward;.*;on_signal"] * through_signals:
-        assert 0.8 * each < under(result, f"^_start;.*;main;{callers};work") < 1.2 * each, callers
+        assert 0.8 * each < under(result, f"^_start;.*;{callers};work") < 1.2 * each, callers
     deep = "(descend;){4,}work"
     assert 0.8 * each < under(result, deep) == under(result, rf"^\[cut short\];{deep}")

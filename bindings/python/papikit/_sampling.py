@@ -124,7 +124,10 @@ def hotspots(
     """
     require_plain(function)
     require_positive(period=period, capacity=capacity)
-    scopes = {None: 0, **{word.value: number for number, word in enumerate(Scope)}}
+    scopes: dict[str | None, int] = {
+        None: 0,
+        **{word.value: number for number, word in enumerate(Scope)},
+    }
     if scope not in scopes:
         raise ValueError(f"scope must be 'thread' or 'process', not {scope!r}")
     _native.hotspots_start(

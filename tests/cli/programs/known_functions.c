@@ -5,7 +5,11 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#define APART __attribute__((noinline, noipa))
+#if __has_attribute(noipa)
+#define APART __attribute__((noipa))
+#else
+#define APART __attribute__((noinline))
+#endif
 #define FUNCTION(name, code)                                                                       \
     ".globl " #name "; .type " #name ", %function; " #name ": " code "; .size " #name              \
     ", . - " #name "\n"

@@ -85,7 +85,7 @@ int main(int count, char **words) {
     else if (strcmp(words[1], "round") == 0)
         fesetround(FE_UPWARD);
     else
-        third /= 3;
+        third = third / 3;
     return 0;
 }
 #endif

@@ -33,7 +33,6 @@ module System.PAPI
     applyNF,
     applyWHNF,
     hotspots,
-    hotspotsIn,
 
     -- * Regions
     -- $regions

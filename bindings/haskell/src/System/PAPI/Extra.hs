@@ -6,6 +6,9 @@ module System.PAPI.Extra
   ( -- * Options
     optDescendants,
 
+    -- * Profiling
+    hotspotsIn,
+
     -- * Results
     resultComplete,
     resultGaps,
@@ -42,5 +45,6 @@ module System.PAPI.Extra
 where
 
 import System.PAPI.Compare
+import System.PAPI.Measure
 import System.PAPI.Result
 import System.PAPI.Types
