@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import c_program, run
-from support.gate import assert_the_changed_function_is_named
+from support.gate import assert_the_changed_function_is_named, simulated_hotspots
 from support.results import count
 
 LEAF_IN_CALLERS = 500 * (6001 + 2001)
@@ -136,9 +136,9 @@ def test_a_stripped_static_program(profile, lifecycle, job):
 
 def test_what_a_killed_process_had_not_handed_over_is_a_gap(profile):
     """Each system call comes too soon after the last to be worth a flush."""
-    done = profile(
-        "sh", "-c", "for i in $(seq 3000); do : >/dev/null; done; kill -9 $$", check=False
-    )
+    work = "for i in $(seq 3000); do : >/dev/null; done"
+    script = f"mkfifo go never; (read x <go; kill -9 $$) & {work}; : >go; : >never"
+    done = profile("sh", "-c", script, check=False)
     assert 0 < own(done.result)["[not recorded]"] < count(done.result, "TOT_INS") / 10
     (gap,) = done.result["gaps"]
     assert (gap["what"], "killed outright" in gap["reason"]) == ("profile", True)
@@ -191,7 +191,9 @@ def test_other_events_are_refused(event, words):
 
 
 def test_a_gate_names_the_function(program, tmp_path):
-    assert_the_changed_function_is_named("changing", tmp_path, program, "callers")
+    assert_the_changed_function_is_named(
+        "changing", tmp_path, simulated_hotspots(program, "callers")
+    )
 
 
 def test_a_programs_own_hotspots(profile, load, program):

@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from support import LONG_STRESS, PREFIX, ghc, machines, run
-from support.gate import assert_only_real_work_fails
+from support import LONG_STRESS, PREFIX, gate, ghc, machines, run
 
 SPEC = ghc.HERE / "spec/Main.hs"
 SCENES = ghc.HERE / "programs/Scenes.hs"
@@ -120,7 +119,14 @@ def test_simulated_counts_agree_whatever_ran_before():
 
 def test_without_gc_ignores_unrelated_live_data():
     eager = ["+RTS", "-V0", "-F1", "-O64k"]  # so that little work makes major collections
-    assert_only_real_work_fails(scenes(), "gate", *eager, drift=1)
+    gate.assert_only_real_work_fails(scenes(), "gate", *eager, drift=1)
+
+
+def test_simulated_profiles_name_haskells_functions(tmp_path):
+    program = scenes(), "+RTS", "-V0", "-RTS"
+    gate.assert_own_hotspots_are_exact("Work.$wscramble", 2_000_000, *program, "hottest")
+    measure = gate.simulated_hotspots(*program, "changing")
+    gate.assert_the_changed_function_is_named("Work.$wscramble", tmp_path, measure)
 
 
 @pytest.mark.stress

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, machines, run, workload_library
-from support.gate import assert_only_real_work_fails
+from support import ROOT, gate, machines, run, workload_library
 from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
 SUITES = ["errors", "sets", "measuring", "collector", "reports"]
@@ -146,7 +145,14 @@ def test_two_simulated_runs_agree(tmp_path):
 
 def test_without_gc_ignores_unrelated_live_data():
     small_heaps = {"OCAMLRUNPARAM": "s=16k,h=32k"}  # so that little work makes many collections
-    assert_only_real_work_fails(program("gate", TESTS / "gate.ml"), env=small_heaps, drift=0.1)
+    gate.assert_only_real_work_fails(program("gate", TESTS / "gate.ml"), env=small_heaps, drift=0.1)
+
+
+def test_simulated_profiles_name_ocamls_functions(tmp_path):
+    changing = program("changing", TESTS / "changing.ml")
+    gate.assert_own_hotspots_are_exact("Changing.steady", 2_000_000, changing, 0)
+    measure = gate.simulated_hotspots(changing)
+    gate.assert_the_changed_function_is_named("Changing.changing", tmp_path, measure)
 
 
 @pytest.mark.parametrize(

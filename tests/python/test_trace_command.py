@@ -6,7 +6,7 @@ import zipapp
 import pytest
 
 import papikit
-from support import pythons, run, workload_library
+from support import gate, pythons, run, workload_library
 
 INTROSPECT = """
 import __main__, pickle, sys
@@ -137,6 +137,25 @@ def test_under_the_simulator_it_counts_instructions(tmp_path):
     saved = json.loads((tmp_path / "run.json").read_text())
     assert saved["totals"]["TOT_INS"]["quality"] == "simulated"
     assert saved["functions"][0]["name"] == "sum"
+
+
+CHANGING = """
+import sys
+def steady(): return sorted(range(200_000), key=float)
+def changing(rounds):
+    for _ in range(rounds): pass
+steady(), changing(1000 + int(sys.argv[1]))
+"""
+
+
+def test_a_gate_names_the_function(tmp_path):
+    (tmp_path / "job.py").write_text(CHANGING)
+    simulate = "papikit", "stat", "--simulate", "-eTOT_INS"
+
+    def measure(file, extra):
+        traced(tmp_path, "-o", file, "job.py", extra, prefix=simulate)
+
+    gate.assert_the_changed_function_is_named("changing", tmp_path, measure)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,13 @@ main = do
     ["hotspots"] -> do
       (_, result) <- hotspots papi_task_clock (Just 500000) (applyWHNF (scramble 1) 50000000)
       mapM_ (putStrLn . hotspotFunction) (take 1 (resultHotspots result))
+    ["hottest"] -> do
+      (_, result) <- hotspots papi_tot_ins Nothing (applyWHNF (scramble 1) 2000000)
+      forM_ (take 1 (resultFunctions result)) $ \hottest ->
+        putStrLn (functionName hottest ++ " " ++ show (functionSelfCount hottest))
+    ["changing", extra] -> do
+      _ <- evaluate (sumTo 100000)
+      void (evaluate (scramble 1 (1000 + read extra)))
     ["allocation"] -> alloca $ \buffer -> do
       set <- openEventSet defaultOptions [papi_page_faults]
       startEventSet set
