@@ -296,8 +296,9 @@ outcome run_once(const session *self) {
     if (self->options->simulate)
         prepare_simulation();
     seen.bystanders = watch_children_left_out(self);
-    must(papikit_set_start(self->totals));
+    /* The sampler gets its locked memory first, since the counters can do without theirs. */
     sampling stacks = start_hotspots(self->options);
+    must(papikit_set_start(self->totals));
     if (self->driverless)
         release_program(self->setting);
     else if (seen.attached)

@@ -141,13 +141,16 @@ static int negotiate_attributes(pk_rings *self) {
 static int choose_sampled_event(pk_rings *self) {
     int error = ENOENT;
     for (int attempt = 0; error && attempt < PK_FORMULA_ATTEMPTS; attempt++) {
-        pk_formula formula;
+        pk_formula formula, placed;
         if (!pk_event_formula(self->plan.counter.event, attempt, &formula) || formula.count != 1 ||
             formula.terms[0].weight != 1)
             continue;
-        self->kinds[0] = formula.terms[0];
-        self->kind_count = 1;
-        error = negotiate_attributes(self);
+        self->kind_count = 0;
+        for (size_t kind = 0; kind < PK_MAX_CORE_KINDS; kind++)
+            if (pk_formula_on_kind(&formula, kind, &placed))
+                self->kinds[self->kind_count++] = placed.terms[0];
+        if (self->kind_count)
+            error = negotiate_attributes(self);
     }
     return error;
 }

@@ -23,8 +23,8 @@ typedef struct pk_ring {
 
 typedef struct pk_rings {
     pk_sampling_plan plan;
-    struct perf_event_attr attributes; /* but for what names the event */
-    struct pk_term kinds[4];           /* what names it, for each kind of core */
+    struct perf_event_attr attributes;       /* but for what names the event */
+    struct pk_term kinds[PK_MAX_CORE_KINDS]; /* what names it, for each kind of core */
     size_t kind_count;
     pid_t reader; /* the thread that reads the rings, which is not sampled */
     int poller;

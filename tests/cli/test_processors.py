@@ -45,6 +45,14 @@ def test_intels_hybrids_add_both_kinds_of_core(stat, subject, tmp_path):
     assert (pmus.RAW, 0xC4) not in asked
 
 
+def test_hotspots_are_sampled_on_both_kinds_of_core(stat, subject, tmp_path):
+    prefix = pmus.with_intel_hybrid(tmp_path)
+    result = stat("--hotspots=TOT_INS", *touch_on_both(subject), prefix=prefix).result
+    counts = {function["name"]: function["self_count"] for function in result["functions"]}
+    assert "[not sampled]" not in counts
+    assert max(counts.values()) == pytest.approx(10000, rel=0.2)
+
+
 def test_an_event_that_one_kind_lacks_says_so(stat, subject, tmp_path):
     prefix = pmus.with_intel_hybrid(tmp_path, PMU_SHIM_ABSENT=f"{pmus.CPU_ATOM << 32 | 2:x}")
     for cpu, quality in zip(pmus.two_cpus(), ["exact", "not-counted"], strict=True):
@@ -94,7 +102,7 @@ def test_a_definition_that_is_off_says_so_and_feeds_no_metric(stat, tmp_path):
     zen3 = presets_on(tmp_path, "amd64_fam19h_zen3")
     assert "RETIRED_SSE_AVX_FLOPS" in zen3["VEC_INS"]["definition"]
     assert "counts operations" in zen3["VEC_INS"]["caveat"]
-    assert not any(zen3[name]["caveat"] for name in ["FP_OPS", "BR_TKN", "TOT_INS"])
+    assert not any(zen3[name]["caveat"] for name in ["FP_OPS", "BR_INS", "TOT_INS"])
     skylake = presets_on(tmp_path, "skl")
     assert "scalar" in skylake["VEC_DP"]["caveat"]
     assert " - BR_INST_RETIRED:COND" in skylake["BR_UCN"]["definition"]

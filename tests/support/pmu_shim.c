@@ -54,7 +54,10 @@ static long open_event(const struct perf_event_attr *asked, long task, int cpu, 
             return refuse(ENOENT);
         if (getenv("PMU_SHIM_APPLE") && !asked->exclude_guest)
             return refuse(EOPNOTSUPP);
-        cpu = cpu_of_pmu(is_generic ? asked->config >> 32 : asked->type);
+        int own = cpu_of_pmu(is_generic ? asked->config >> 32 : asked->type);
+        if (cpu >= 0 && own >= 0 && cpu != own)
+            return refuse(ENOENT);
+        cpu = own < 0 ? cpu : own;
         opened.type = PERF_TYPE_SOFTWARE;
         opened.config = PERF_COUNT_SW_PAGE_FAULTS;
     }
