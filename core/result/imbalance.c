@@ -178,6 +178,14 @@ static void weigh_inner_regions(const row_scales *scales, pk_node *parent, pk_li
         return;
     pk_arena scratch = {0};
     pk_index inner = {0};
+    /* Lists that grew as they filled would take four times the memory. */
+    PK_EACH (const thread_share, share, shares) {
+        PK_EACH_NODE (region, share->node->regions) {
+            pk_entry *entry = pk_index_add(&scratch, &inner, region->name);
+            if (entry)
+                entry->items.capacity++;
+        }
+    }
     PK_EACH (const thread_share, share, shares)
         PK_EACH_NODE (region, share->node->regions)
             pk_index_push(&scratch, &inner, region->name, &(thread_share){share->thread, region},

@@ -46,12 +46,15 @@ def text_to_compress(path):
 
 
 def speed_rows(name, program, target, output):
+    simulate = "papikit", "stat", "--simulate", "-e"
     for label, events, limit in (("no", WITHOUT_MODELS, target), ("both", WITH_MODELS, 1)):
-        ours = processor_seconds("papikit", "stat", "--simulate", "-e", events, *program)
+        ours = processor_seconds(*simulate, events, *program)
         theirs = processor_seconds(*cachegrind.command(output, events == WITH_MODELS), *program)
         billions = cachegrind.totals(output)["Ir"] / 1e9
         row = f"{name}, {billions:.1f}G insn, {label} models"
         yield row, ours, theirs, "s", ours / theirs, limit
+        profiled = processor_seconds(*simulate, events, "--hotspots", *program)
+        yield "  --hotspots, beside that", profiled, ours, "s", profiled / ours, 1.3
 
 
 def read_rows():
