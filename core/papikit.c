@@ -22,6 +22,7 @@
 #include "base/words.c"
 
 #include "source/audit.c"
+#include "source/components.c"
 #include "source/core_kinds.c"
 #include "source/descriptors.c"
 #include "source/exec_log.c"
@@ -30,6 +31,7 @@
 #include "source/formula.c"
 #include "source/kernel.c"
 #include "source/ledger.c"
+#include "source/machine_events.c"
 #include "source/papi.c"
 #include "source/papi_catalog.c"
 #include "source/papi_formula.c"
@@ -40,6 +42,7 @@
 #include "source/pmu_events.c"
 #include "source/probe.c"
 #include "source/rusage.c"
+#include "source/sde.c"
 #include "source/simulated_presets.c"
 #include "source/sysfs.c"
 #include "source/tasks.c"
@@ -72,6 +75,7 @@
 #include "result/rows.c"
 #include "result/significance.c"
 #include "result/statistics.c"
+#include "result/units.c"
 #include "result/verdict.c"
 
 #include "format/charts.c"

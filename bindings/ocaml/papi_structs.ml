@@ -87,6 +87,21 @@ module Flag = struct
     | number -> unknown "papikit_flag" number
 end
 
+module Trait = struct
+  let to_int = function
+    | `Fractional -> 1
+    | `Level -> 2
+    | `Whole_process -> 4
+    | `Whole_machine -> 8
+
+  let of_int = function
+    | 1 -> `Fractional
+    | 2 -> `Level
+    | 4 -> `Whole_process
+    | 8 -> `Whole_machine
+    | number -> unknown "papikit_trait" number
+end
+
 module Format = struct
   let to_int = function
     | `Text -> 0
@@ -198,6 +213,11 @@ module Value = struct
     share : float;
     event : string;
     reason : string;
+    amount : float;
+    self_amount : float;
+    gc_amount : float;
+    unit : string;
+    traits : int64;
   }
 end
 
@@ -303,6 +323,11 @@ module Row = struct
     thread : string;
     region : string;
     event : string;
+    amount : float;
+    self_amount : float;
+    gc_amount : float;
+    unit : string;
+    traits : int64;
   }
 end
 

@@ -20,7 +20,7 @@ static inline papikit_options options_of_record(value record, const char *caller
 static inline value record_of_value(const papikit_value *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(10);
+    record = caml_alloc_tuple(15);
     Store_field(record, 0, Val_long(from->source));
     Store_field(record, 1, Val_long(from->domain));
     Store_field(record, 2, Val_long(from->quality));
@@ -31,6 +31,11 @@ static inline value record_of_value(const papikit_value *from) {
     Store_field(record, 7, caml_copy_double(from->share));
     Store_field(record, 8, caml_copy_string(from->event));
     Store_field(record, 9, caml_copy_string(from->reason));
+    Store_field(record, 10, caml_copy_double(from->amount));
+    Store_field(record, 11, caml_copy_double(from->self_amount));
+    Store_field(record, 12, caml_copy_double(from->gc_amount));
+    Store_field(record, 13, caml_copy_string(from->unit));
+    Store_field(record, 14, caml_copy_int64(from->traits));
     CAMLreturn(record);
 }
 
@@ -136,7 +141,7 @@ static inline value record_of_setting(const papikit_setting *from) {
 static inline value record_of_row(const papikit_row *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(15);
+    record = caml_alloc_tuple(20);
     Store_field(record, 0, Val_long(from->source));
     Store_field(record, 1, Val_long(from->domain));
     Store_field(record, 2, Val_long(from->quality));
@@ -152,6 +157,11 @@ static inline value record_of_row(const papikit_row *from) {
     Store_field(record, 12, caml_copy_string(from->thread));
     Store_field(record, 13, caml_copy_string(from->region));
     Store_field(record, 14, caml_copy_string(from->event));
+    Store_field(record, 15, caml_copy_double(from->amount));
+    Store_field(record, 16, caml_copy_double(from->self_amount));
+    Store_field(record, 17, caml_copy_double(from->gc_amount));
+    Store_field(record, 18, caml_copy_string(from->unit));
+    Store_field(record, 19, caml_copy_int64(from->traits));
     CAMLreturn(record);
 }
 

@@ -2,7 +2,7 @@
 #ifndef PK_EVENTS_H
 #define PK_EVENTS_H
 
-#include "base.h"
+#include "nature.h"
 
 /* ---- The table ---- */
 
@@ -17,19 +17,23 @@ typedef enum pk_family {
 
 /* Each event has one of these, which is never freed, so events are compared by address. */
 typedef struct pk_event {
-    int32_t code;       /* its papikit_event, or 0 outside the table */
-    int32_t domain;     /* from a :u or :k in its name; else 0 */
-    bool generic;       /* the kernel has it as `type` and `config` */
-    bool whole_machine; /* it counts the machine's work, whatever the scope */
-    bool is_level;      /* the kernel says that it is a present amount */
+    int32_t code;   /* its papikit_event, or 0 outside the table */
+    int32_t domain; /* from a :u or :k in its name; else 0 */
+    bool generic;   /* the kernel has it as `type` and `config` */
     pk_family family;
     uint32_t type;
     uint64_t config;
     const char *name, *description;
     const char *native; /* one of libpapi's native events: its name without :u and :k */
-    const char *unit;   /* of a count times the scale; or NULL */
-    double scale;       /* 0 for a plain count */
     struct pk_pmu_event *of_pmu;
+    pk_nature nature;
+    struct {
+        const char *doubt;     /* why its values are estimates, or NULL */
+        const char *refusal;   /* why it is never counted, or NULL */
+        bool is_of_caller;     /* it cannot be read for another process */
+        bool is_never_reset;   /* by a start */
+        bool shares_its_start; /* a start on any thread resets it for all */
+    } component;               /* for an event of a libpapi component other than the CPU's */
 } pk_event;
 
 PK_INTERNAL const pk_event *pk_event_of(int32_t code);  /* NULL if the table lacks it */

@@ -1,4 +1,5 @@
 /* A set of counters for each thread that the preloaded library announces. */
+#include "../result/units.h"
 #include "../source/family.h"
 #include "cli.h"
 
@@ -246,8 +247,8 @@ static void note_poor_coverage(pk_node *whole) {
     PK_EACH_VALUE (total, whole) {
         double sum = 0;
         PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
-            sum += (double)pk_or(pk_count_in(thread, total.event), 0);
-        if (sum < 0.9 * (double)pk_or(total.count, 0)) {
+            sum += fmax(pk_amount_in(thread, total.event), 0);
+        if (total.whole_machine <= 0 && sum < 0.9 * pk_amount_of(&total, total.count)) {
             pk_add_note(whole,
                         "the threads add up to less than 90%% of %s: only the totals have the "
                         "loading of programs, and threads that preloading did not reach",

@@ -281,7 +281,7 @@ outcome run_of_killed_command(const session *self) {
         value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
         value.reason = reason;
         value.count = PAPIKIT_NOT_COUNTED;
-        pk_value lost = pk_value_from(&value, false);
+        pk_value lost = pk_value_from(&value, NULL);
         pk_add_value(whole, &lost);
     }
     pk_record_gap(whole, (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});

@@ -63,14 +63,16 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     return papikit_set_open(options->events, &counting, totals);
 }
 
-static char *events_of(papikit_set set) {
+/* NULL if none is left once those with the `unwanted` traits are left out. */
+static char *events_of(papikit_set set, int64_t unwanted) {
     char *names = NULL;
     uint64_t count;
     must(papikit_set_size(set, &count));
     for (uint64_t i = 0; i < count; i++) {
         papikit_value value = {.size = sizeof value};
         must(papikit_set_value(set, i, &value));
-        append(&names, "%s,", value.event);
+        if (!(value.traits & unwanted))
+            append(&names, "%s,", value.event);
     }
     return names;
 }
@@ -162,7 +164,7 @@ static void make_room_for_threads(run_options *options, papikit_set totals) {
         return;
     papikit_set_remove(totals, PAPIKIT_BR_INS);
     papikit_set_remove(totals, PAPIKIT_BR_MSP);
-    options->events = events_of(totals);
+    options->events = events_of(totals, 0);
 }
 
 static _Noreturn void measure(session *self) {
@@ -173,8 +175,9 @@ static _Noreturn void measure(session *self) {
     const char *json = claim_output(self, options->json), *csv = claim_output(self, options->csv);
     bool per_thread = options->per_thread && !options->simulate;
     if (per_thread || self->driverless || (options->memory && !options->simulate))
-        self->follower = follower_open(per_thread ? events_of(self->totals) : NULL,
-                                       &options->counting, options->debug);
+        self->follower =
+            follower_open(per_thread ? events_of(self->totals, PAPIKIT_TRAIT_WHOLE_MACHINE) : NULL,
+                          &options->counting, options->debug);
     set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
     if (options->command[0])
         self->privileged = check_runnable(options) && !options->pid;

@@ -35,6 +35,8 @@ static bool is_offered(const pk_bank *bank, const pk_counter *counter, const pk_
         return false;
     if (route->sources[turn]->id == PAPIKIT_SOURCE_VALGRIND)
         return true;
+    if (pk_is_machine_event(counter->event) != (route->sources[turn]->id == PK_SOURCE_MACHINE))
+        return false;
     if (bank->simulated && !pk_is_software(counter->event))
         return false;
     return !prefers_a_later_source(counter, route, turn);
@@ -114,6 +116,8 @@ int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t
     int32_t status = pk_read_route(&route);
     if (status)
         return status;
+    if (pk_route_has(&route, PAPIKIT_SOURCE_PERF))
+        route.sources[route.count++] = pk_machine_source();
     bool simulated = pk_is_simulated(target);
     if (simulated) {
         for (size_t i = route.count++; i > 0; i--)

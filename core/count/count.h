@@ -13,6 +13,9 @@ PK_INTERNAL int32_t pk_resolve_event(pk_span spelling, const pk_event **event);
 
 /* ---- Diagnosis ---- */
 
+/* Fails for an event that cannot be shared out among functions. */
+PK_INTERNAL int32_t pk_check_profiled_event(const pk_event *event);
+
 /* Gives a counter that every source refused its status and its reason. */
 PK_INTERNAL void pk_diagnose(pk_counter *counter, const pk_target *target,
                              const pk_kernel_probe *probe);
@@ -35,7 +38,7 @@ static inline bool pk_is_skippable(int32_t status) {
 
 /* ---- Banks: a list of counters, opened across the sources ---- */
 
-enum { PK_SOURCES = 4 };
+enum { PK_SOURCES = 5 };
 
 /* The sources that PAPIKIT_SOURCES allows, in order. */
 typedef struct pk_route {

@@ -110,7 +110,8 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
     pk_route route;
     if (pk_read_route(&route) == PAPIKIT_OK && route.restricted &&
         !pk_route_has(&route, PAPIKIT_SOURCE_PERF) &&
-        (!pk_route_has(&route, PAPIKIT_SOURCE_PAPI) || !pk_is_own_thread(target)))
+        (!pk_route_has(&route, PAPIKIT_SOURCE_PAPI) || !pk_is_own_thread(target) ||
+         counter->event->of_pmu))
         return (verdict){PAPIKIT_ENOSUPP,
                          "no source in PAPIKIT_SOURCES counts it in this scope: add perf"};
     if (pk_is_unimplemented(counter->event))
@@ -180,4 +181,14 @@ int32_t pk_fail_counter(const pk_counter *counter) {
     return pk_fail(counter->status, "cannot count %s: %s%s%s", counter->event->name,
                    counter->reason, nearest ? "; the nearest that counts is " : "",
                    nearest ? nearest : "");
+}
+
+int32_t pk_check_profiled_event(const pk_event *event) {
+    if (event->nature.whole_machine)
+        return pk_fail(PAPIKIT_ENOSUPP, "%s counts the whole machine, so it is no function's",
+                       event->name);
+    if (pk_has_fractions(&event->nature))
+        return pk_fail(PAPIKIT_ENOSUPP, "%s has fractions, and a profile holds whole counts",
+                       event->name);
+    return PAPIKIT_OK;
 }

@@ -1,4 +1,5 @@
 /* Starting, reading and stopping sets. */
+#include "../result/units.h"
 #include "count.h"
 
 #include <math.h>
@@ -23,12 +24,26 @@ PK_INLINE double as_float(int64_t count) {
     return count == PAPIKIT_NOT_COUNTED ? NAN : (double)count;
 }
 
+/* A sum of rounded amounts could lose them all, so only doubles accumulate fractions. */
+static PK_COLD void copy_out_fraction(const pk_nature *nature, int64_t count, void *place,
+                                      transfer how) {
+    double amount = nature->holds_double && count != PAPIKIT_NOT_COUNTED
+                        ? pk_double_from(count)
+                        : pk_scaled(as_float(count), nature->scale);
+    if (how == READ_INT || how == ACCUM_INT)
+        *(int64_t *)place = how == READ_INT ? pk_nearest_count(amount) : PAPIKIT_NOT_COUNTED;
+    else
+        *(double *)place = how == READ_FLOAT ? amount : *(double *)place + amount;
+}
+
 PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
     int64_t *ints = buffer;
     double *floats = buffer;
     for (size_t i = 0; i < set->count; i++) {
         int64_t count = pk_count_of(&set->members[i].counter, &set->members[i].counted);
-        if (how == READ_INT)
+        if (PK_UNLIKELY(set->members[i].counter.has_fractions))
+            copy_out_fraction(&set->members[i].counter.event->nature, count, ints + i, how);
+        else if (how == READ_INT)
             ints[i] = count;
         else if (how == ACCUM_INT)
             ints[i] = accumulated(ints[i], count);
@@ -181,7 +196,9 @@ int32_t papikit_set_value(papikit_set handle, uint64_t index, papikit_value *val
     if (status)
         return status;
     if (index < set->count) {
-        papikit_value ours = pk_set_value(set, index);
+        papikit_value counted = pk_set_value(set, index);
+        pk_value found = pk_value_from(&counted, &set->members[index].counter.event->nature);
+        papikit_value ours = pk_public_value(&found);
         status = pk_struct_out(value, &ours, sizeof ours);
     } else {
         status = pk_past_end(index, set->count);

@@ -7,7 +7,7 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     pk_reserve_values(whole, set->count);
     for (size_t i = 0; i < set->count; i++) {
         papikit_value counted = pk_set_value(set, i);
-        pk_value value = pk_value_from(&counted, set->members[i].counter.level);
+        pk_value value = pk_value_from(&counted, &set->members[i].counter.event->nature);
         pk_split_value(whole, &value, set->members[i].parts);
         pk_add_value(whole, &value);
         if (set->lost && set->members[i].slot >= 0)

@@ -1,5 +1,6 @@
 /* A page's charts, in plain HTML and SVG. */
 #include "../result/statistics.h"
+#include "../result/units.h"
 #include "format.h"
 
 #include <math.h>
@@ -20,13 +21,11 @@ static void open_chart(pk_text *out, const char *name, bool unfolded) {
 
 /* A count, or for no event the elapsed time. What was not counted draws nothing. */
 static double weight_of(const pk_node *node, const char *event) {
-    int64_t count = event ? pk_count_in(node, event) : node->elapsed_ns;
-    return count > 0 ? (double)count : 0;
+    return fmax(event ? pk_amount_in(node, event) : (double)node->elapsed_ns, 0);
 }
 
 static pk_digits weight_text(const pk_node *node, const char *event) {
-    double weight = weight_of(node, event);
-    return event ? pk_mean_amount(event, weight) : pk_duration(weight);
+    return event ? pk_count_text(node, event) : pk_duration(weight_of(node, event));
 }
 
 /* An open region has no count yet, but the finished regions inside it need room. */
@@ -113,7 +112,7 @@ static void draw_member(pk_text *out, const pk_node *member, const char *event, 
     pk_add_member_label(&label, member);
     out->failed |= label.failed;
     draw_bar(out, label.bytes && !label.failed ? label.bytes : "",
-             weight_of(member, event) / largest, pk_amount(event, pk_count_in(member, event)).text);
+             weight_of(member, event) / largest, pk_count_text(member, event).text);
     free(label.bytes);
 }
 
@@ -168,7 +167,9 @@ static void draw_members(pk_text *out, const pk_node *node, pk_list members, con
             PK_PUSH(&scratch, &apart, pk_node *, member);
     size_t drawn = 0;
     PK_EACH_VALUE (value, node) {
-        if (value.count == PK_ABSENT || !apart.count)
+        if (value.count == PK_ABSENT || !apart.count ||
+            (value.whole_machine > 0 &&
+             pk_position_of(PK_AT(pk_node *, apart, 0), value.event) < 0))
             continue;
         open_chart(out, value.event, drawn++ < 2);
         draw_members_of(out, apart, value.event);
@@ -194,9 +195,9 @@ static void draw_samples(pk_text *out, const pk_node *node) {
         pk_text_printf(out,
                        "<div class=\"axis\"><span>%s</span><span>%s runs, with a median of "
                        "%s</span><span>%s</span></div></details>\n",
-                       pk_amount(value.event, runs.min).text, pk_grouped((int64_t)runs.runs).text,
-                       pk_amount(value.event, value.count).text,
-                       pk_amount(value.event, runs.max).text);
+                       pk_steps_text(&value, runs.min).text, pk_grouped((int64_t)runs.runs).text,
+                       pk_steps_text(&value, value.count).text,
+                       pk_steps_text(&value, runs.max).text);
     }
 }
 

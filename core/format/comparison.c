@@ -8,25 +8,26 @@
 
 enum { FUNCTIONS_LISTED = 10, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
 
-static void side_cell(pk_table *table, const char *event, int64_t exact, double mean) {
+static void side_cell(pk_table *table, const pk_change *row, int64_t exact, double mean) {
+    const pk_value whole = {.event = row->figures.event, .unit = row->unit};
     if (exact != PK_ABSENT)
-        pk_cell(table, "%s", pk_amount(event, exact).text);
+        pk_cell(table, "%s", pk_steps_text(&whole, exact).text);
     else
-        pk_cell(table, "%s", isnan(mean) ? "" : pk_mean_amount(event, mean).text);
+        pk_cell(table, "%s", isnan(mean) ? "" : pk_quantity(whole.event, row->unit, mean).text);
 }
 
 static void add_change_row(pk_table *table, const pk_change *row) {
     const papikit_change *change = &row->figures;
     pk_cell(table, "%s", change->region);
     pk_cell(table, "%s", change->event);
-    side_cell(table, change->event, row->exact_before, change->before);
-    side_cell(table, change->event, row->exact_after, change->after);
+    side_cell(table, row, row->exact_before, change->before);
+    side_cell(table, row, row->exact_after, change->after);
     pk_cell(table, "%s", pk_signed_percent(change->percent).text);
     pk_cell(table, "%s%s%s", pk_signed_percent(change->low).text, isnan(change->low) ? "" : " to ",
             pk_signed_percent(change->high).text);
     pk_cell(table, "%s", pk_signed_percent(change->shift).text);
-    side_cell(table, change->event, PK_ABSENT, change->gc_before);
-    side_cell(table, change->event, PK_ABSENT, change->gc_after);
+    side_cell(table, row, PK_ABSENT, change->gc_before);
+    side_cell(table, row, PK_ABSENT, change->gc_after);
     pk_cell(table, "%s", pk_signed_percent(change->limit).text);
     pk_cell(table, "%s%s", change->failed ? "FAIL: " : "", change->statement);
 }

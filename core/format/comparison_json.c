@@ -29,6 +29,8 @@ static json_t *change_json(bool *failed, const pk_change *row) {
     json_t *object = json_object();
     pk_put(failed, object, "region", json_string(change->region));
     pk_put(failed, object, "event", json_string(change->event));
+    if (*pk_or_empty(row->unit))
+        pk_put(failed, object, "unit", json_string(row->unit));
     put_number(failed, object, "before", row->exact_before, change->before);
     put_number(failed, object, "after", row->exact_after, change->after);
     for (size_t i = 0; i < PK_COUNT(figures); i++)

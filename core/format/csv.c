@@ -1,9 +1,8 @@
 /* A result as CSV: its rows, with their statistics, and then its functions. */
 #include "../result/rows.h"
 #include "../result/statistics.h"
-#include "format.h"
+#include "json.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 static const char csv_head[] =
     "rank,pid,tid,thread,region,calls,elapsed_ns,event,value,self,gc,source,domain,quality,share,"
     "runs,min,max,mean,stddev,reason,function,module,samples,overhead,complete,"
-    "file,line,self_count,count,function_event\n";
+    "file,line,self_count,count,function_event,unit\n";
 
 static void csv_text(pk_text *out, const char *text) {
     const char *start = text + strspn(text, " \t\r\n");
@@ -28,14 +27,25 @@ static void csv_text(pk_text *out, const char *text) {
     pk_text_add(out, "\",");
 }
 
-static void csv_count(pk_text *out, int64_t count) {
-    if (count != PK_ABSENT)
-        pk_text_printf(out, "%" PRId64, count);
+static void csv_amount(pk_text *out, const pk_value *value, int64_t steps) {
+    if (steps != PK_ABSENT)
+        pk_add_amount(out, value, steps);
     pk_text_add(out, ",");
+}
+
+static void csv_count(pk_text *out, int64_t count) {
+    csv_amount(out, NULL, count);
 }
 
 static void csv_real(pk_text *out, double value, int decimals) {
     pk_text_printf(out, "%s,", isnan(value) ? "" : pk_fixed(value, decimals).text);
+}
+
+static void csv_mean(pk_text *out, const pk_value *value, double steps) {
+    if (value->scale)
+        csv_amount(out, value, pk_nearest_count(steps));
+    else
+        csv_real(out, steps, 3);
 }
 
 static void csv_place(pk_text *out, const pk_node *top, const pk_row *row) {
@@ -58,25 +68,25 @@ static void csv_place(pk_text *out, const pk_node *top, const pk_row *row) {
 static void csv_value(pk_text *out, const pk_value *value) {
     papikit_statistics runs = pk_value_statistics(value, &out->failed);
     csv_text(out, value->event);
-    csv_count(out, value->count);
-    csv_count(out, value->self);
-    csv_count(out, value->gc);
+    csv_amount(out, value, value->count);
+    csv_amount(out, value, value->self);
+    csv_amount(out, value, value->gc);
     csv_text(out, papikit_source_name(value->source));
     csv_text(out, papikit_domain_name(value->domain));
     csv_text(out, papikit_quality_name(value->quality));
     csv_real(out, value->share, 4);
     csv_count(out, (int64_t)runs.runs);
-    csv_count(out, runs.min);
-    csv_count(out, runs.max);
-    csv_real(out, runs.runs > 1 ? runs.mean : NAN, 3);
-    csv_real(out, runs.stddev, 3);
+    csv_amount(out, value, runs.min);
+    csv_amount(out, value, runs.max);
+    csv_mean(out, value, runs.runs > 1 ? runs.mean : NAN);
+    csv_mean(out, value, runs.stddev);
     csv_text(out, pk_or_empty(value->reason));
 }
 
-static void csv_end_row(pk_output *output, const pk_node *node, int64_t overhead,
+static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *value,
                         const pk_function *function) {
     pk_text *out = &output->text;
-    csv_count(out, overhead);
+    csv_amount(out, value, value ? value->overhead : PK_ABSENT);
     pk_text_add(out, pk_is_complete(node) ? "true," : "false,");
     if (function) {
         csv_text(out, pk_or_empty(function->file));
@@ -87,6 +97,7 @@ static void csv_end_row(pk_output *output, const pk_node *node, int64_t overhead
     } else {
         pk_text_add(out, ",,,,,");
     }
+    csv_text(out, value ? pk_or_empty(value->unit) : "");
     if (!out->failed)
         out->bytes[out->length - 1] = '\n';
     pk_drain(output);
@@ -117,7 +128,7 @@ static void csv_functions(pk_output *output, const pk_node *node) {
         if (entry && entry->items.count)
             spot.samples = PK_AT(int64_t, entry->items, --entry->items.count);
         csv_hotspot(&output->text, &spot, function->calls);
-        csv_end_row(output, node, PK_ABSENT, function);
+        csv_end_row(output, node, NULL, function);
     }
     pk_arena_end(&scratch, &output->text.failed);
 }
@@ -135,7 +146,7 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
         csv_place(out, node, &row);
         csv_value(out, &row.value);
         pk_text_add(out, ",,,");
-        csv_end_row(output, node, row.value.overhead, NULL);
+        csv_end_row(output, node, &row.value, NULL);
     }
     papikit_rows_free(rows);
     csv_functions(output, node);
@@ -145,6 +156,6 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
         return;
     PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
         csv_hotspot(out, spot, PK_ABSENT);
-        csv_end_row(output, node, PK_ABSENT, NULL);
+        csv_end_row(output, node, NULL, NULL);
     }
 }

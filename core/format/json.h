@@ -26,6 +26,9 @@ PK_INTERNAL json_t *pk_json_text(const char *text); /* any bytes, made valid UTF
 PK_INTERNAL void pk_add_json(pk_text *out, const json_t *json);
 PK_INTERNAL void pk_write_document(pk_text *out, const json_t *json);
 
+/* One of a value's numbers, with all its digits. `value` may be NULL for a plain count. */
+PK_INTERNAL void pk_add_amount(pk_text *out, const pk_value *value, int64_t steps);
+
 /* ---- json_walk.c: reading a large document a field at a time ----
  *
  * As one jansson tree, a result would take ten times its file's size. So this steps through the

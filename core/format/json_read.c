@@ -1,5 +1,6 @@
 /* From JSON to a result, a node at a time. */
 #include "../result/imbalance.h"
+#include "../result/units.h"
 #include "json.h"
 
 #include <stdlib.h>
@@ -29,6 +30,52 @@ static void note_flaw(result_reader *self, int32_t status) {
     self->flaw_message = pk_intern(self->arena, papikit_error_message());
 }
 
+/* Lists the JSON of each of a value's numbers. */
+static pk_list numbers_of_value(pk_arena *scratch, json_t *value) {
+    pk_list numbers = {0};
+    PK_EACH_FIELD (field, pk_value_type()) {
+        json_t *member = json_object_get(value, field->key), *item;
+        size_t index;
+        if (field->type == PK_AS_COUNT && json_is_number(member))
+            PK_PUSH(scratch, &numbers, json_t *, member);
+        if (field->type == PK_AS_COUNTS)
+            json_array_foreach (member, index, item)
+                PK_PUSH(scratch, &numbers, json_t *, item);
+    }
+    return numbers;
+}
+
+/* 0 for whole numbers. Only a value with a unit, which may be empty, can have fractions. */
+static double scale_of_value(pk_arena *scratch, json_t *value) {
+    if (!json_is_string(json_object_get(value, "unit")))
+        return 0;
+    bool has_fractions = false;
+    double largest = 0;
+    pk_list numbers = numbers_of_value(scratch, value);
+    PK_EACH (json_t *, number, numbers) {
+        has_fractions |= json_is_real(*number);
+        largest = fmax(largest, fabs(json_number_value(*number)));
+    }
+    return has_fractions ? pk_scale_for(largest) : 0;
+}
+
+static json_t *in_steps(const json_t *amount, double scale) {
+    return json_integer(pk_nearest_count(json_number_value(amount) / scale));
+}
+
+static void turn_into_steps(bool *failed, json_t *value, double scale) {
+    PK_EACH_FIELD (field, pk_value_type()) {
+        json_t *member = json_object_get(value, field->key), *item;
+        size_t index;
+        if (field->type == PK_AS_COUNT && json_is_number(member))
+            pk_put(failed, value, field->key, in_steps(member, scale));
+        if (field->type == PK_AS_COUNTS)
+            json_array_foreach (member, index, item)
+                if (json_is_number(item))
+                    *failed |= json_array_set_new(member, index, in_steps(item, scale)) != 0;
+    }
+}
+
 static int32_t read_value(pk_node *node, const char *event, json_t *json) {
     if (strlen(event) > PK_MAX_EVENT_NAME)
         return pk_fail(PAPIKIT_ELIMIT, "an event's name is over %d bytes", PK_MAX_EVENT_NAME);
@@ -38,7 +85,11 @@ static int32_t read_value(pk_node *node, const char *event, json_t *json) {
         return pk_fail(PAPIKIT_EFORMAT, "it has the key \"%s\" twice", pk_shown(event).text);
     pk_arena scratch = {0};
     pk_value value;
+    double scale = scale_of_value(&scratch, json);
+    if (scale)
+        turn_into_steps(&scratch.failed, json, scale);
     int32_t status = pk_read_record(&scratch, pk_value_type(), &value, json, event);
+    value.scale = scale;
     bool counted = value.quality != PAPIKIT_QUALITY_NOT_COUNTED;
     if (!status && counted != (value.count != PK_ABSENT))
         status = pk_fail(PAPIKIT_EFORMAT, "\"value\" of %s is not %s", pk_shown(event).text,

@@ -1,6 +1,8 @@
 /* Building and writing small JSON documents. */
+#include "../result/units.h"
 #include "json.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 json_t *pk_put(bool *failed, json_t *object, const char *key, json_t *value) {
@@ -33,6 +35,16 @@ static int append_json(const char *bytes, size_t length, void *out) {
 
 void pk_add_json(pk_text *out, const json_t *json) {
     out->failed |= !json || json_dump_callback(json, append_json, out, JSON_ENCODE_ANY) != 0;
+}
+
+void pk_add_amount(pk_text *out, const pk_value *value, int64_t steps) {
+    if (!value || !value->scale) {
+        pk_text_printf(out, "%" PRId64, steps);
+        return;
+    }
+    json_t *real = json_real(pk_amount_of(value, steps));
+    pk_add_json(out, real);
+    json_decref(real);
 }
 
 void pk_write_document(pk_text *out, const json_t *json) {

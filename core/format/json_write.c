@@ -9,7 +9,8 @@ typedef struct result_writer {
     pk_output *output;
     pk_text *out;
     pk_arena scratch;
-    pk_index quoted; /* each distinct text is escaped once */
+    pk_index quoted;       /* each distinct text is escaped once */
+    const pk_value *value; /* the one that is being written, or NULL */
 } result_writer;
 
 /* An object or a list that is being written. */
@@ -52,7 +53,7 @@ static void write_integer(result_writer *self, int64_t number) {
     if (number == PK_ABSENT)
         pk_text_add(self->out, "null");
     else
-        pk_text_printf(self->out, "%" PRId64, number);
+        pk_add_amount(self->out, self->value, number);
 }
 
 static void write_members(result_writer *self, const pk_record_type *type, const void *record,
@@ -70,7 +71,7 @@ static void write_item(result_writer *self, const pk_field *field, pk_list list,
                        json_items *items, int depth) {
     if (field->type == PK_AS_FIGURES) {
         write_key(self, items, PK_AT(pk_figure, list, index).name);
-        write_integer(self, PK_AT(pk_figure, list, index).number);
+        pk_add_amount(self->out, NULL, PK_AT(pk_figure, list, index).number);
         return;
     }
     if (field->type == PK_AS_SETTINGS) {
@@ -107,7 +108,9 @@ static void write_values(result_writer *self, const pk_node *node, int depth) {
     pk_text_add(self->out, "{");
     PK_EACH_VALUE (value, node) {
         write_key(self, &items, value.event);
+        self->value = &value;
         write_record(self, pk_value_type(), &value, depth + 1);
+        self->value = NULL;
     }
     pk_text_add(self->out, "}");
 }

@@ -1,4 +1,5 @@
 /* Numbers as people read them. */
+#include "../result/units.h"
 #include "format.h"
 
 #include <inttypes.h>
@@ -47,6 +48,43 @@ pk_digits pk_amount(const char *event, int64_t count) {
 
 pk_digits pk_mean_amount(const char *event, double mean) {
     return pk_is_time(event) ? pk_duration(mean) : pk_rounded(mean);
+}
+
+static pk_digits six_figures(double amount) {
+    int exponent = isnormal(amount) ? (int)floor(log10(fabs(amount))) : 5;
+    if (exponent >= 5 && exponent < 18)
+        return pk_grouped(llround(amount));
+    if (exponent >= -4 && exponent < 5)
+        return pk_fixed(amount, 5 - exponent);
+    pk_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.20se%d",
+             pk_fixed(amount / pow(10, exponent), 5).text, exponent);
+    return digits;
+}
+
+static pk_digits with_unit(pk_digits number, const char *unit) {
+    pk_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.26s%s%.20s", number.text, *unit ? " " : "", unit);
+    return digits;
+}
+
+pk_digits pk_quantity(const char *event, const char *unit, double amount) {
+    return unit ? with_unit(six_figures(amount), unit) : pk_mean_amount(event, amount);
+}
+
+pk_digits pk_steps_text(const pk_value *value, int64_t steps) {
+    if (steps == PK_ABSENT || !value->unit)
+        return pk_amount(value->event, steps);
+    return value->scale ? pk_quantity(value->event, value->unit, pk_amount_of(value, steps))
+                        : with_unit(pk_grouped(steps), value->unit);
+}
+
+pk_digits pk_count_text(const pk_node *node, const char *event) {
+    int position = pk_position_of(node, event);
+    if (position < 0)
+        return pk_grouped(PK_ABSENT);
+    pk_value value = pk_value_at(node, (size_t)position);
+    return pk_steps_text(&value, value.count);
 }
 
 pk_digits pk_signed_amount(const char *event, int64_t difference) {

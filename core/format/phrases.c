@@ -139,19 +139,27 @@ void pk_add_title(pk_text *out, const pk_node *node) {
         pk_text_add(out, " (incomplete)");
 }
 
+static void file_event(pk_arena *arena, pk_index *reasons, const char *reason, const char *event) {
+    pk_entry *entry = *pk_or_empty(reason) ? pk_index_add(arena, reasons, reason) : NULL;
+    if (!entry)
+        return;
+    PK_EACH (const char *, known, entry->items)
+        if (*known == event)
+            return;
+    PK_PUSH(arena, &entry->items, const char *, event);
+}
+
 /* Files each inexact value's event under its reason, once. */
 static void collect_reasons(pk_arena *arena, pk_index *reasons, const pk_node *node) {
     for (size_t i = 0; !pk_is_blank(node) && i < node->values.count; i++) {
         pk_value value = pk_value_at(node, i);
-        pk_entry *entry =
-            *pk_or_empty(value.reason) ? pk_index_add(arena, reasons, value.reason) : NULL;
-        if (!entry)
-            continue;
-        bool known = false;
-        PK_EACH (const char *, event, entry->items)
-            known |= *event == value.event;
-        if (!known)
-            PK_PUSH(arena, &entry->items, const char *, value.event);
+        file_event(arena, reasons, value.reason, value.event);
+        if (value.quality && value.whole_machine > 0)
+            file_event(arena, reasons, "it is the whole machine's, whatever else was running",
+                       value.event);
+        if (value.quality && value.whole_process > 0)
+            file_event(arena, reasons, "it is the whole process's, whatever the scope",
+                       value.event);
     }
     PK_EACH_NODE (region, node->regions)
         collect_reasons(arena, reasons, region);

@@ -1,5 +1,6 @@
 /* Regions as one table: a row each, indented under its parent, with its share of that parent. */
 #include "../result/statistics.h"
+#include "../result/units.h"
 #include "format.h"
 
 #include <stdlib.h>
@@ -26,9 +27,9 @@ static void collect_events(pk_arena *arena, pk_index *events, const pk_node *nod
     }
 }
 
-static void share_cell(pk_table *table, int64_t part, int64_t whole) {
+static void share_cell(pk_table *table, double part, double whole) {
     if (part >= 0 && whole > 0)
-        pk_cell(table, "%s%%", pk_fixed(100 * (double)part / (double)whole, 1).text);
+        pk_cell(table, "%s%%", pk_fixed(100 * part / whole, 1).text);
     else
         pk_cell(table, "%s", "");
 }
@@ -54,13 +55,13 @@ static void event_cells(region_table *self, const pk_node *parent, const pk_node
     if (position >= 0)
         value = pk_value_at(region, (size_t)position);
     pk_cell(&self->table, "%s%s", value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
-            position < 0 ? "" : pk_amount(event, value.count).text);
+            position < 0 ? "" : pk_steps_text(&value, value.count).text);
     if (column < self->shared_count)
-        share_cell(&self->table, value.count,
-                   value.level > 0 ? PK_ABSENT : pk_count_in(parent, event));
+        share_cell(&self->table, pk_amount_of(&value, value.count),
+                   value.level > 0 ? NAN : pk_amount_in(parent, event));
     bool has_inner = region->regions.count && value.self != PK_ABSENT;
     if (column == 0)
-        pk_cell(&self->table, "%s", has_inner ? pk_amount(event, value.self).text : "");
+        pk_cell(&self->table, "%s", has_inner ? pk_steps_text(&value, value.self).text : "");
 }
 
 /* The first metric that relates two counts, such as instructions per cycle. */
@@ -101,7 +102,7 @@ static void add_region_rows(region_table *self, const pk_node *parent, int depth
         pk_cell(&self->table, "%*s%s", 2 * depth, "", region->name);
         pk_cell(&self->table, "%s", pk_grouped(region->calls).text);
         pk_cell(&self->table, "%s", elapsed == PK_ABSENT ? "" : pk_duration((double)elapsed).text);
-        share_cell(&self->table, elapsed, parent_time);
+        share_cell(&self->table, (double)elapsed, (double)parent_time);
         for (size_t column = 0; column < self->event_count; column++)
             event_cells(self, parent, region, column);
         leading_metric_cell(self, region);

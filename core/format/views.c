@@ -7,8 +7,8 @@
 
 enum { MEMBER_EVENTS_SHOWN = 11 };
 
-static void amount_cell(pk_table *table, const char *event, int64_t count) {
-    pk_cell(table, "%s", count == PK_ABSENT ? "" : pk_amount(event, count).text);
+static void amount_cell(pk_table *table, const pk_value *value, int64_t steps) {
+    pk_cell(table, "%s", steps == PK_ABSENT ? "" : pk_steps_text(value, steps).text);
 }
 
 static void spread_cell(pk_table *table, const papikit_statistics *summary) {
@@ -49,11 +49,11 @@ pk_table pk_counts_table(const pk_node *node, uint32_t style) {
     PK_EACH_VALUE (value, node) {
         papikit_statistics runs = pk_value_statistics(&value, &table.cells.failed);
         pk_cell(&table, "%s", value.event);
-        pk_cell(&table, "%s", pk_amount(value.event, value.count).text);
-        amount_cell(&table, value.event, value.self);
-        amount_cell(&table, value.event, value.gc);
-        amount_cell(&table, value.event, runs.runs > 1 ? runs.min : PK_ABSENT);
-        amount_cell(&table, value.event, runs.runs > 1 ? runs.max : PK_ABSENT);
+        pk_cell(&table, "%s", pk_steps_text(&value, value.count).text);
+        amount_cell(&table, &value, value.self);
+        amount_cell(&table, &value, value.gc);
+        amount_cell(&table, &value, runs.runs > 1 ? runs.min : PK_ABSENT);
+        amount_cell(&table, &value, runs.runs > 1 ? runs.max : PK_ABSENT);
         spread_cell(&table, &runs);
         origin_cells(&table, &value);
         metrics_cell(&table, node, &value, style);
@@ -75,17 +75,16 @@ pk_table pk_spread_table(pk_list members) {
     const pk_node *model = first_with_events(members);
     size_t apart = pk_count_heads(members).apart;
     PK_EACH_VALUE (value, model) {
-        const char *event = value.event;
-        papikit_statistics summary = pk_spread_over(members, event, &table.cells.failed);
-        int64_t sum = 0;
-        bool overflowed = false;
-        PK_EACH_NODE (member, members)
-            overflowed |= __builtin_add_overflow(sum, pk_or(pk_count_in(member, event), 0), &sum);
-        pk_cell(&table, "%s", event);
-        pk_cell(&table, "%s", pk_amount(event, summary.runs && !overflowed ? sum : PK_ABSENT).text);
-        amount_cell(&table, event, summary.min);
-        amount_cell(&table, event, summary.max);
-        pk_cell(&table, "%s", summary.runs ? pk_mean_amount(event, summary.mean).text : "");
+        pk_arena scratch = {0};
+        pk_value over = pk_value_over(&scratch, members, &value);
+        papikit_statistics summary = pk_statistics_of(over.samples.items, over.samples.count);
+        pk_arena_end(&scratch, &table.cells.failed);
+        double mean = pk_scaled(summary.mean, over.scale);
+        pk_cell(&table, "%s", value.event);
+        pk_cell(&table, "%s", value.whole_machine > 0 ? "" : pk_steps_text(&over, over.count).text);
+        amount_cell(&table, &over, summary.min);
+        amount_cell(&table, &over, summary.max);
+        pk_cell(&table, "%s", summary.runs ? pk_quantity(value.event, value.unit, mean).text : "");
         spread_cell(&table, &summary);
         size_t missing = apart - summary.runs;
         if (missing && summary.runs)
@@ -109,8 +108,7 @@ pk_table pk_members_table(pk_list members) {
         pk_text_cell(&table, &label);
         PK_EACH_VALUE (value, model)
             if (value_index < MEMBER_EVENTS_SHOWN)
-                pk_cell(&table, "%s",
-                        pk_amount(value.event, pk_count_in(member, value.event)).text);
+                pk_cell(&table, "%s", pk_count_text(member, value.event).text);
     }
     return table;
 }

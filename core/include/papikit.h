@@ -124,6 +124,14 @@ typedef struct papikit_options {
     int64_t pid; /* count this process, or with THREAD or CHILDREN this thread, not the caller */
 } papikit_options;
 
+/* Bits that tell a value from a plain count of the measured code's work. Since 1.1. */
+enum papikit_trait {
+    PAPIKIT_TRAIT_FRACTIONAL = 1,    /* such as energy: integers have it rounded, doubles whole */
+    PAPIKIT_TRAIT_LEVEL = 2,         /* a present amount, such as a temperature */
+    PAPIKIT_TRAIT_WHOLE_PROCESS = 4, /* it counts the whole process, whatever the scope */
+    PAPIKIT_TRAIT_WHOLE_MACHINE = 8  /* it counts the whole machine, whatever the scope */
+};
+
 /* One event's count and where it came from. An absent number is PAPIKIT_NOT_COUNTED. */
 typedef struct papikit_value {
     uint32_t size;
@@ -137,6 +145,11 @@ typedef struct papikit_value {
     double share;       /* of the time that an estimate was counted, 0 to 1; else NaN */
     const char *event;  /* its name in the table, or a native event's as given */
     const char *reason; /* why the count is missing or inexact; else "" */
+    double amount;      /* since 1.1, as is all below. `count` with its fraction, or NaN */
+    double self_amount;
+    double gc_amount;
+    const char *unit; /* such as "Joules"; "" for a plain count */
+    int64_t traits;   /* papikit_trait bits */
 } papikit_value;
 
 /* ---- Event sets ------------------------------------------------------------------------------ */
@@ -190,7 +203,8 @@ PAPIKIT_API int32_t papikit_set_start(papikit_set set);
 PAPIKIT_API int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length);
 PAPIKIT_API int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length);
 
-/* Adds the counts to `sums` and resets the set, in one reading. */
+/* Adds the counts to `sums` and resets the set, in one reading. An event with fractions needs the
+ * second: in the first, its sum becomes PAPIKIT_NOT_COUNTED. */
 PAPIKIT_API int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length);
 PAPIKIT_API int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length);
 
@@ -382,6 +396,11 @@ typedef struct papikit_row {
     const char *thread; /* its name, where there is a tid; else "" */
     const char *region; /* its path, as "solve/sweep"; valid until the next row is read */
     const char *event;
+    double amount; /* this and the rest are as in papikit_value */
+    double self_amount;
+    double gc_amount;
+    const char *unit;
+    int64_t traits;
 } papikit_row;
 
 typedef struct papikit_rows papikit_rows;

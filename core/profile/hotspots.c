@@ -144,6 +144,8 @@ static int32_t arm_session(struct session *session) {
 static int32_t choose_counter(const char *name, pk_counter *counter) {
     const pk_event *event;
     int32_t status = pk_resolve_event((pk_span){name, strlen(name)}, &event);
+    if (!status)
+        status = pk_check_profiled_event(event);
     if (status)
         return status;
     *counter = pk_request(event, PAPIKIT_DOMAIN_DEFAULT);

@@ -70,7 +70,7 @@ static void describe_recording(pk_node *whole, const pk_recording *recording) {
         describe_simulation(whole, recording);
         return;
     }
-    pk_value value = pk_value_from(&recording->total, false);
+    pk_value value = pk_value_from(&recording->total, NULL);
     pk_add_value(whole, &value);
     if (recording->sampler)
         pk_stack_sampler_report(recording->sampler, whole);

@@ -1,6 +1,7 @@
 /* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
 #include "../count/bystanders.h"
 #include "../result/statistics.h"
+#include "../result/units.h"
 #include "profile.h"
 
 #include <math.h>
@@ -22,7 +23,6 @@ typedef struct track {
     papikit_value origin; /* of its least exact run */
     int64_t overhead;
     bool is_noisy; /* the empty runs differed */
-    bool is_level;
     series counts, gc;
     pk_parts parts; /* summed over the runs */
 } track;
@@ -205,12 +205,16 @@ static int64_t less_overhead(int64_t count, int64_t overhead) {
     return count > overhead ? count - overhead : 0;
 }
 
+/* What others do during an empty run is no cost of measuring. */
+static bool is_own_count(const track *event) {
+    return !event->event->nature.is_level && !event->event->nature.whole_machine;
+}
+
 static bool record_event(track *event, const pk_set *set, bool calibrating) {
     papikit_value value = pk_set_value(set, event->index);
     bool counted = value.count != PAPIKIT_NOT_COUNTED;
-    event->is_level = set->members[event->index].counter.level;
     if (calibrating)
-        return record(&event->counts, counted && !event->is_level ? value.count : 0);
+        return record(&event->counts, counted && is_own_count(event) ? value.count : 0);
     if (!event->counts.count || !counted ||
         (event->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&
          !(value.share > event->origin.share)))
@@ -339,15 +343,28 @@ static pk_list list_of_series(const series *list) {
     return (pk_list){list->values, (uint32_t)list->count, (uint32_t)list->count};
 }
 
+/* A level's runs are doubles of any size, which need one scale. */
+static series steps_of_doubles(pk_node *whole, const series *doubles, double *scale) {
+    size_t bytes = doubles->count * sizeof *doubles->values;
+    int64_t *steps = pk_arena_take(pk_arena_of(whole), bytes);
+    if (!steps)
+        return *doubles;
+    *scale = pk_steps_from_doubles(memcpy(steps, doubles->values, bytes), doubles->count);
+    return (series){steps, doubles->count, doubles->count};
+}
+
 static void add_track(pk_node *whole, const track *event) {
-    pk_value value = pk_value_from(&event->origin, event->is_level);
+    pk_value value = pk_value_from(&event->origin, &event->event->nature);
+    series counts = event->event->nature.holds_double
+                        ? steps_of_doubles(whole, &event->counts, &value.scale)
+                        : event->counts;
     if (value.quality) {
-        value.count = series_median(&event->counts, &pk_arena_of(whole)->failed);
+        value.count = series_median(&counts, &pk_arena_of(whole)->failed);
         value.gc = series_median(&event->gc, &pk_arena_of(whole)->failed);
         value.overhead = event->overhead;
     }
     if (value.quality && event->counts.count > 1) {
-        value.samples = list_of_series(&event->counts);
+        value.samples = list_of_series(&counts);
         if (value.gc != PK_ABSENT)
             value.gc_samples = list_of_series(&event->gc);
     }

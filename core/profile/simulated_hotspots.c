@@ -77,7 +77,7 @@ void pk_report_simulated_hotspots(const pk_simulated_hotspots *self, pk_node *wh
     }
     papikit_value counted =
         pk_value_of(&self->counter, &(pk_reading){.count = recorded_total(copy)});
-    pk_value total = pk_value_from(&counted, false);
+    pk_value total = pk_value_from(&counted, NULL);
     pk_add_value(whole, &total);
     if (self->replaces_clock)
         pk_add_note(whole, "under the simulator, hotspots count instructions in place of time");

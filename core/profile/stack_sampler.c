@@ -37,6 +37,8 @@ int32_t pk_choose_sampled_event(pk_sampling_plan *plan, const char *name, int32_
     const pk_event *event;
     name = name ? name : "TASK_CLOCK";
     int32_t status = pk_resolve_event(pk_trim(name, strlen(name)), &event);
+    if (!status)
+        status = pk_check_profiled_event(event);
     if (status)
         return status;
     plan->counter = pk_request(event, pk_is_clock(event) ? PAPIKIT_DOMAIN_DEFAULT : domain);

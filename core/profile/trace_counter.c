@@ -95,7 +95,7 @@ static int32_t start_lap_set(papikit_set handle, pk_counter *counter) {
     if (counter->level)
         return pk_fail(PAPIKIT_ENOSUPP, "%s is a level, which does not add up over calls",
                        counter->event->name);
-    return PAPIKIT_OK;
+    return pk_check_profiled_event(counter->event);
 }
 
 int32_t pk_open_lap_counter(pk_lap_counter *self, const char *event, bool witnessed) {

@@ -93,7 +93,7 @@ static void describe_trace(pk_trace *self, pk_node *whole) {
     counted->count = add_traced_stacks(self, &profiler);
     if (counted->overhead > 0)
         label_subtraction(counted, self->bias);
-    pk_value value = pk_value_from(counted, false);
+    pk_value value = pk_value_from(counted, NULL);
     pk_add_value(whole, &value);
     add_trace_caveats(self, whole);
     if (whole->values.count)

@@ -39,7 +39,7 @@ typedef struct pk_journal_header {
 
 typedef enum pk_chunk_kind {
     PK_CHUNK_FACTS,   /* a result, as JSON, with the host, environment, rank, losses and notes */
-    PK_CHUNK_SETUP,   /* the events, the scope, "descendants" if so, and a note: each NUL-ended */
+    PK_CHUNK_SETUP,   /* each NUL-ended: events, scope, "descendants" if so, natures, a note */
     PK_CHUNK_NOTES,   /* each ended by a NUL */
     PK_CHUNK_EARLIER, /* a result, as JSON: the regions of this process before an exec */
     PK_TEXT_KINDS,

@@ -144,6 +144,7 @@ static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool ru
     pk_edit_facts(whole)->scope = of_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
     if (*next_string(&setup))
         pk_edit_facts(whole)->descendants = true;
+    pk_read_nature_lines(&builder, next_string(&setup));
     builder.pid = snapshot->header.writer.pid;
     bool has_ended = run_is_over || !snapshot->live;
     int64_t damaged = 0;

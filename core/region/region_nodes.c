@@ -1,6 +1,9 @@
 /* Turning trees into a result: a node for each thread, their sum, and the gaps in them. */
 #include "region_nodes.h"
 
+#include "../result/units.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +18,17 @@ static void mark_as_lacking(pk_node *node, unsigned causes) {
         pk_lower_quality(node, 0, PAPIKIT_QUALITY_ESTIMATED, reason_for(node, causes));
 }
 
-static void add_tally(pk_node *node, const pk_tally *tally, const char *event, bool with_self) {
-    papikit_value counted = pk_tally_value(tally, event);
-    pk_value value = pk_value_from(&counted, tally->origin.level);
+static void add_tally(const pk_regions_builder *self, pk_node *node, const pk_tally *tally,
+                      size_t event, bool with_self) {
+    papikit_value counted = pk_tally_value(tally, PK_AT(const char *, self->events, event));
+    const pk_nature *nature =
+        event < self->natures.count ? &PK_AT(const pk_nature, self->natures, event) : NULL;
+    pk_value value = pk_value_from(&counted, nature);
+    bool is_shared = value.level <= 0 && (value.whole_machine > 0 || value.whole_process > 0);
+    if (is_shared && self->is_adding_threads && value.quality == PAPIKIT_QUALITY_EXACT) {
+        value.quality = PAPIKIT_QUALITY_ESTIMATED;
+        value.reason = PK_COUNTED_TWICE;
+    }
     if (!with_self)
         value.self = PK_ABSENT;
     pk_add_value(node, &value);
@@ -34,7 +45,7 @@ static void fill_region(const pk_regions_builder *self, pk_node *node, const pk_
     pk_reserve_values(node, tree->width);
     for (size_t i = 0; i < tree->width; i++) {
         pk_tally tally = pk_region_tally(tree, region, i);
-        add_tally(node, &tally, PK_AT(const char *, self->events, i), true);
+        add_tally(self, node, &tally, i, true);
     }
     unsigned refused = pk_may_lack_refused_calls(tree, region) ? tree->refusals.causes : 0;
     mark_as_lacking(node, region->discarded.causes | refused);
@@ -60,7 +71,7 @@ static void fill_totals(const pk_regions_builder *self, pk_node *node, const pk_
             pk_tally tally = pk_region_tally(tree, tree->regions[i], event);
             pk_tally_add(&total, &tally);
         }
-        add_tally(node, &total, PK_AT(const char *, self->events, event), false);
+        add_tally(self, node, &total, event, false);
     }
     mark_as_lacking(node, causes);
 }
@@ -185,7 +196,28 @@ pk_regions_builder pk_begin_regions(pk_node *whole, const char *events) {
     return self;
 }
 
+void pk_add_nature_line(pk_text *lines, const pk_nature *nature) {
+    pk_text_printf(lines, "%d%d%d%d %016" PRIx64 " %s\n", nature->is_level, nature->holds_double,
+                   nature->whole_process, nature->whole_machine,
+                   (uint64_t)pk_bits_of(nature->scale), pk_or_empty(nature->unit));
+}
+
+void pk_read_nature_lines(pk_regions_builder *self, const char *lines) {
+    enum { SCALE_AT = 5, UNIT_AT = 22 };
+    pk_arena *arena = pk_arena_of(self->whole);
+    for (const char *end; lines && (end = strchr(lines, '\n')) && end - lines >= UNIT_AT;
+         lines = end + 1) {
+        double scale = pk_double_from((int64_t)strtoull(lines + SCALE_AT, NULL, 16));
+        int length = (int)fmin((double)(end - lines - UNIT_AT), PK_MAX_UNIT);
+        PK_PUSH(arena, &self->natures, pk_nature,
+                {length ? pk_intern_printf(arena, "%.*s", length, lines + UNIT_AT) : NULL,
+                 scale > 0x1p-200 && scale < 0x1p200 ? scale : 0, lines[0] == '1', lines[1] == '1',
+                 lines[2] == '1', lines[3] == '1'});
+    }
+}
+
 bool pk_add_sum_of_threads(pk_regions_builder *self) {
+    self->is_adding_threads = pk_facts_of(self->whole)->threads.count > 1;
     if (!fill_from_tree(self, self->whole, &self->sum))
         return false;
     add_gaps_of(self->whole, &self->sum);

@@ -2,6 +2,7 @@
 #include "../base/run.h"
 #include "../count/bystanders.h"
 #include "region_aside.h"
+#include "region_nodes.h"
 #include "region_outputs.h"
 #include "regions.h"
 
@@ -39,7 +40,7 @@ static void journal_setup(void) {
     const pk_region_setup *setup = &registry.setup;
     const char *fields[] = {pk_or_empty(setup->events), papikit_scope_name(setup->options.scope),
                             setup->options.flags & PAPIKIT_DESCENDANTS ? "descendants" : "",
-                            pk_or_empty(setup->note)};
+                            pk_or_empty(setup->natures), pk_or_empty(setup->note)};
     pk_text text = {0};
     for (size_t i = 0; i < PK_COUNT(fields); i++)
         pk_text_append(&text, fields[i], strlen(fields[i]) + 1);
@@ -129,11 +130,16 @@ static int32_t plan_setup(const char *events, papikit_options options, pk_region
     status = pk_set_claim(handle, &set);
     if (status)
         return status;
-    pk_text names = {0};
-    for (size_t i = 0; i < set->count; i++)
+    pk_text names = {0}, natures = {0};
+    for (size_t i = 0; i < set->count; i++) {
         pk_text_printf(&names, "%s,", set->members[i].counter.event->name);
+        pk_add_nature_line(&natures, &set->members[i].counter.event->nature);
+    }
+    const char *lines = pk_lasting("%s", natures.failed ? "" : pk_or_empty(natures.bytes));
+    names.failed |= natures.failed || strlen(lines) != natures.length;
+    free(natures.bytes);
     options.flags |= PAPIKIT_SKIP_UNAVAILABLE;
-    *setup = (pk_region_setup){0, names.bytes, set->count, options, set->note};
+    *setup = (pk_region_setup){0, names.bytes, set->count, options, set->note, lines};
     pk_set_release(set);
     papikit_set_destroy(handle);
     if (names.failed) {

@@ -17,6 +17,7 @@ static bool visit_thread(const pk_tree *tree, void *builder) {
 static bool fill_whole(pk_node *whole, occasion why) {
     const pk_region_setup *setup = pk_regions_setup();
     pk_regions_builder builder = pk_begin_regions(whole, setup->events);
+    pk_read_nature_lines(&builder, setup->natures);
     builder.pid = getpid();
     builder.open_calls_are_lost = why == AT_EXIT;
     if (setup->options.scope)

@@ -14,6 +14,7 @@ typedef struct pk_region_setup {
     size_t width;
     papikit_options options;
     const char *note;
+    const char *natures; /* see pk_add_nature_line(); or NULL */
 } pk_region_setup;
 
 /* A thread's part. `lock` guards the tree and `in_use`; the rest is the thread's alone. */

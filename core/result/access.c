@@ -1,6 +1,7 @@
 /* Reading a result through the public interface. */
 #include "functions.h"
 #include "statistics.h"
+#include "units.h"
 
 /* Finds the metric at `wanted`, and returns how many there are up to it. */
 static size_t walk_metrics(const pk_node *node, size_t wanted, papikit_metric *found) {
@@ -57,16 +58,7 @@ int32_t papikit_result_value(const papikit_result *result, uint64_t index, papik
     if (index >= result->values.count)
         return pk_past_end(index, result->values.count);
     pk_value found = pk_value_at(result, index);
-    papikit_value ours = {.source = found.source,
-                          .domain = found.domain,
-                          .quality = found.quality,
-                          .count = found.count,
-                          .self = found.self,
-                          .gc = found.gc,
-                          .overhead = found.overhead,
-                          .share = found.share,
-                          .event = found.event,
-                          .reason = pk_or_empty(found.reason)};
+    papikit_value ours = pk_public_value(&found);
     return pk_struct_out(value, &ours, sizeof ours);
 }
 
@@ -89,6 +81,11 @@ int32_t papikit_result_statistics(const papikit_result *result, uint64_t index,
     bool failed = false;
     pk_value value = pk_value_at(result, index);
     papikit_statistics ours = pk_value_statistics(&value, &failed);
+    ours.min = pk_whole_amount(&value, ours.min);
+    ours.max = pk_whole_amount(&value, ours.max);
+    ours.median = pk_scaled(ours.median, value.scale);
+    ours.mean = pk_scaled(ours.mean, value.scale);
+    ours.stddev = pk_scaled(ours.stddev, value.scale);
     return failed ? pk_out_of_memory() : pk_struct_out(statistics, &ours, sizeof ours);
 }
 
@@ -103,7 +100,7 @@ int32_t papikit_result_samples(const papikit_result *result, uint64_t index, int
     if (length < runs || (runs && !counts))
         return pk_fail(PAPIKIT_EBUF, "the buffer needs room for %zu runs", runs);
     for (size_t run = 0; run < runs; run++)
-        counts[run] = pk_sample_of(&value, run);
+        counts[run] = pk_whole_amount(&value, pk_sample_of(&value, run));
     return PAPIKIT_OK;
 }
 

@@ -1,6 +1,7 @@
 /* The builder: adding nodes, values, notes and hotspots to a result. */
 #include "../base/events.h"
 #include "fields.h"
+#include "units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +56,20 @@ pk_node *pk_add_copy(pk_node *parent, pk_list *list, const pk_node *original) {
     return copy;
 }
 
-pk_value pk_value_from(const papikit_value *given, bool is_level) {
+static void give_nature(pk_value *value, const pk_nature *nature) {
+    value->level = nature->is_level ? 1 : -1;
+    value->whole_process = nature->whole_process ? 1 : -1;
+    value->whole_machine = nature->whole_machine ? 1 : -1;
+    value->unit = nature->unit || !pk_has_fractions(nature) ? nature->unit : "";
+    value->scale = nature->scale;
+    if (!nature->holds_double)
+        return;
+    value->scale = pk_steps_from_doubles(&value->count, 1);
+    if (value->self != PK_ABSENT)
+        value->self = value->count;
+}
+
+pk_value pk_value_from(const papikit_value *given, const pk_nature *nature) {
     pk_value value;
     pk_clear_record(pk_value_type(), &value);
     value.event = given->event;
@@ -63,21 +77,22 @@ pk_value pk_value_from(const papikit_value *given, bool is_level) {
     value.source = given->source;
     value.domain = given->domain;
     value.quality = given->quality;
-    value.level = is_level ? 1 : -1;
     value.misdefined = pk_is_misdefinition(given->reason) ? 1 : -1;
     value.count = given->count;
-    if (given->count == PAPIKIT_NOT_COUNTED)
-        return value;
-    value.self = given->self;
-    value.gc = given->gc;
-    value.overhead = given->overhead;
-    value.share = given->share;
+    if (given->count != PAPIKIT_NOT_COUNTED) {
+        value.self = given->self;
+        value.gc = given->gc;
+        value.overhead = given->overhead;
+        value.share = given->share;
+    }
+    if (nature)
+        give_nature(&value, nature);
     return value;
 }
 
 /* All of a value but its two counts, taken from the last node if that had the same. */
 static const pk_value *shared_part_of(pk_store *store, const pk_value *value, size_t position) {
-    pk_value wanted = {.event = pk_intern(&store->arena, value->event)};
+    pk_value wanted = {.event = pk_intern(&store->arena, value->event), .scale = value->scale};
     pk_copy_record(&store->arena, pk_value_type(), &wanted, value);
     wanted.count = wanted.self = 0;
     while (store->recent.count <= position && !store->arena.failed)

@@ -1,5 +1,6 @@
 /* Comparing two results, event by event and region by region. */
 #include "compare.h"
+#include "units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -44,6 +45,10 @@ static int32_t check_values(const pk_value *old, const pk_value *new, bool has_l
     if (old->quality && old->domain != new->domain)
         return pk_fail(PAPIKIT_EMISMATCH, "the domains differ: %s and %s",
                        papikit_domain_name(old->domain), papikit_domain_name(new->domain));
+    if (old->quality && !pk_same_unit(old, new))
+        return pk_fail(PAPIKIT_EMISMATCH, "the units differ: \"%s\" and \"%s\"",
+                       pk_shown(pk_or_empty(old->unit)).text,
+                       pk_shown(pk_or_empty(new->unit)).text);
     return PAPIKIT_OK;
 }
 

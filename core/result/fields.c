@@ -26,6 +26,8 @@ static const pk_field value_fields[] = {
     {FIELD(pk_value, level, FLAG, FIRST, PK_LENIENT)},
     {FIELD(pk_value, misdefined, FLAG, FIRST, PK_LENIENT)},
     {FIELD(pk_value, whole_machine, FLAG, FIRST, PK_LENIENT)},
+    {FIELD(pk_value, whole_process, FLAG, FIRST, PK_LENIENT)},
+    {FIELD(pk_value, unit, TEXT, FIRST, PK_LENIENT)},
     {FIELD(pk_value, cores, FIGURES, AMOUNT, PK_LENIENT)},
     {FIELD(pk_value, samples, COUNTS, APART, 0)},
     {FIELD(pk_value, gc_samples, COUNTS, APART, 0)},

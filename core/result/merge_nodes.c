@@ -2,6 +2,7 @@
 #include "imbalance.h"
 #include "merge.h"
 #include "statistics.h"
+#include "units.h"
 
 #include <math.h>
 #include <string.h>
@@ -230,19 +231,83 @@ static bool gather_values(field_merge *self, pk_list parts, const char *event) {
     return everywhere;
 }
 
-static void merge_event(bool repeats, pk_node *merged, pk_list parts, const char *event) {
+/* Each rank has counted all of its host, so only the largest count of each host stands. */
+static pk_list once_a_host(pk_arena *scratch, pk_list parts, const char *event) {
+    pk_index hosts = {0};
+    pk_list kept = {0};
+    PK_EACH (const pk_node *, part, parts) {
+        const char *name = pk_or_empty(pk_facts_of(pk_whole_of(*part))->host);
+        pk_entry *host = pk_index_add(scratch, &hosts, name);
+        if (host && (!host->value || isnan(pk_amount_in(host->value, event)) ||
+                     pk_amount_in(*part, event) > pk_amount_in(host->value, event)))
+            host->value = *part;
+    }
+    PK_EACH (const pk_entry, host, hosts.entries)
+        PK_PUSH(scratch, &kept, const pk_node *, host->value);
+    return kept;
+}
+
+static bool counts_whole_machine(pk_list parts, const char *event) {
+    PK_EACH (const pk_node *, part, parts) {
+        int position = *part ? pk_position_of(*part, event) : -1;
+        if (position >= 0)
+            return pk_value_at(*part, (size_t)position).whole_machine > 0;
+    }
+    return false;
+}
+
+/* Takes the scale of the parts. False if their units differ. */
+static bool align_parts(const field_merge *self, pk_value *merged) {
+    pk_align_scales(self->scratch, self->records.items, self->records.count);
+    const pk_value *first = NULL;
+    PK_EACH (const pk_value *, part, self->records) {
+        if (!*part || !(*part)->quality)
+            continue;
+        first = first ? first : *part;
+        merged->scale = first->scale;
+        if (!pk_same_unit(first, *part))
+            return false;
+    }
+    return true;
+}
+
+static const char *doubt_of_shared_host(int32_t how, const pk_node *first_part) {
+    if (how == PAPIKIT_MERGE_SUM)
+        return PK_COUNTED_TWICE;
+    return first_part->calls == PK_ABSENT
+               ? NULL
+               : "it counts the whole machine, and each host's is that of its rank with the most";
+}
+
+static void merge_event(int32_t how, pk_node *merged, pk_list parts, const char *event) {
     pk_arena scratch = {0};
+    bool repeats = how == PAPIKIT_MERGE_RUNS;
+    const char *doubt = NULL;
+    if (!repeats && counts_whole_machine(parts, event)) {
+        pk_list hosts = once_a_host(&scratch, parts, event);
+        if (hosts.count < parts.count)
+            doubt = doubt_of_shared_host(how, PK_AT(const pk_node *, parts, 0));
+        if (how == PAPIKIT_MERGE_RANKS)
+            parts = hosts;
+    }
     field_merge self = {repeats, &scratch, merged, NULL, {0}};
     bool everywhere = gather_values(&self, parts, event);
     pk_value value;
     pk_clear_record(pk_value_type(), &value);
     value.event = event;
+    bool has_one_unit = align_parts(&self, &value);
     merge_fields(self, pk_value_type(), &value);
     PK_EACH (const pk_value *, part, self.records)
         if (*part)
             blend_origin(&value, *part);
+    if (doubt && value.quality == PAPIKIT_QUALITY_EXACT) {
+        value.quality = PAPIKIT_QUALITY_ESTIMATED;
+        value.reason = doubt;
+    }
     if (!everywhere)
         give_up_counting(&value, "only some of the parts counted it");
+    else if (!has_one_unit)
+        give_up_counting(&value, "its parts are in different units");
     else if (value.count == PK_ABSENT || value.quality == PAPIKIT_QUALITY_NOT_COUNTED)
         give_up_counting(&value, "its sum is past 64 bits");
     else if (repeats)
@@ -279,7 +344,7 @@ static void merge_values(pk_merger *merger, pk_arena *scratch, pk_node *merged, 
         return;
     pk_reserve_values(merged, events.entries.count);
     PK_EACH (const pk_entry, event, events.entries)
-        merge_event(merger->how == PAPIKIT_MERGE_RUNS, merged, counting, event->key);
+        merge_event(merger->how, merged, counting, event->key);
     PK_EACH (const pk_input, part, parts) {
         if (part->node && part->node->discarded > 0 && pk_is_blank(part->node)) {
             pk_lower_quality(merged, 0, PAPIKIT_QUALITY_ESTIMATED,

@@ -1,5 +1,6 @@
 /* The derived metrics. Each is one count over another, or over the elapsed time. */
 #include "statistics.h"
+#include "units.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -134,7 +135,8 @@ static bool derive(const pk_node *node, const pk_value *value, const struct metr
     untimed |= !row->denominator && value->quality == PAPIKIT_QUALITY_SIMULATED;
     if (value->count == PK_ABSENT || value->misdefined > 0 || below <= 0 || untimed)
         return false;
-    *metric = (papikit_metric){sizeof *metric, row->scale * (double)value->count / (double)below,
+    *metric = (papikit_metric){sizeof *metric,
+                               row->scale * pk_amount_of(value, value->count) / (double)below,
                                event, row->unit, ""};
     if (row->numerator)
         snprintf(metric->name, sizeof metric->name, "%s%s", row->name, strchrnul(event, ':'));
@@ -163,9 +165,21 @@ static size_t add_shares_of_cores(const pk_value *value, papikit_metric *metrics
     return count;
 }
 
+static bool derive_rate(const pk_node *node, const pk_value *value, papikit_metric *metric) {
+    /* A job's region has the time of every rank, and the machine's count only once a host. */
+    bool is_of_job = node->calls != PK_ABSENT && pk_facts_of(pk_whole_of(node))->ranks.count > 1;
+    if (value->level > 0 || (value->whole_machine > 0 && is_of_job))
+        return false;
+    struct metric_row rate = {"_per_second", NULL, ELAPSED, 1e9, "per second"};
+    if (pk_joules_a_unit(value))
+        rate = (struct metric_row){"_watts", NULL, ELAPSED, 1e9 * pk_joules_a_unit(value), "watts"};
+    else if (*pk_or_empty(value->unit))
+        rate.unit = pk_lasting("%.*s per second", PK_MAX_UNIT, value->unit);
+    return derive(node, value, &rate, metric);
+}
+
 size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                         papikit_metric metrics[PK_METRICS_AN_EVENT]) {
-    static const struct metric_row rate = {"_per_second", NULL, ELAPSED, 1e9, "per second"};
     size_t count = 0;
     for (size_t i = 0; i < PK_COUNT(metric_rows) && count < PK_METRICS_AN_EVENT; i++) {
         const struct metric_row *row = &metric_rows[i];
@@ -173,7 +187,7 @@ size_t pk_event_metrics(const pk_node *node, const pk_value *value,
         if (!has_it && is_called(value->event, row->numerator))
             count += derive(node, value, row, &metrics[count]);
     }
-    if (!count && value->level <= 0)
-        count = derive(node, value, &rate, metrics);
+    if (!count)
+        count = derive_rate(node, value, metrics);
     return add_shares_of_cores(value, metrics, count);
 }

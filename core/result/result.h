@@ -8,6 +8,7 @@
 #define PK_RESULT_H
 
 #include "../base/arena.h"
+#include "../base/nature.h"
 
 #define PK_ABSENT PAPIKIT_NOT_COUNTED
 
@@ -34,6 +35,9 @@ typedef struct pk_value {
     int32_t level;      /* 1 for a level, such as a temperature, which does not add up over time */
     int32_t misdefined; /* 1 if it is known to count something else, and so feeds no metric */
     int32_t whole_machine; /* 1 if it counts all of a host, whatever the scope */
+    int32_t whole_process; /* likewise */
+    const char *unit;
+    double scale; /* 0 for whole numbers: see units.h. It is not saved, and is in no table */
     int64_t count, self, gc, overhead;
     double share;
     pk_list cores;               /* of pk_figure: each kind of core's part of the count */
@@ -234,7 +238,8 @@ PK_INTERNAL pk_node *pk_add_copy(pk_node *parent, pk_list *list, const pk_node *
 /* Saves memory when the number of values is known. */
 PK_INTERNAL void pk_reserve_values(pk_node *node, size_t count);
 
-PK_INTERNAL pk_value pk_value_from(const papikit_value *value, bool is_level);
+/* `counted` has its numbers as the source read them. `nature` is NULL for a plain count. */
+PK_INTERNAL pk_value pk_value_from(const papikit_value *counted, const pk_nature *nature);
 PK_INTERNAL void pk_add_value(pk_node *node, const pk_value *value);
 PK_INTERNAL void pk_copy_values(pk_node *node, const pk_node *original);
 

@@ -1,6 +1,8 @@
 /* Walking a result's values as rows. */
 #include "rows.h"
 
+#include "units.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,20 +93,26 @@ int32_t papikit_rows_next(papikit_rows *rows, papikit_row *row) {
         return pk_past_end(rows->taken, rows->count);
     const pk_node nobody = {.rank = PK_ABSENT, .pid = PK_ABSENT, .tid = PK_ABSENT};
     const pk_node *member = next.member ? next.member : &nobody;
-    papikit_row ours = {.source = next.value.source,
-                        .domain = next.value.domain,
-                        .quality = next.value.quality,
+    papikit_value value = pk_public_value(&next.value);
+    papikit_row ours = {.source = value.source,
+                        .domain = value.domain,
+                        .quality = value.quality,
                         .rank = member->rank,
                         .pid = member->pid,
                         .tid = member->tid,
                         .calls = next.node->calls,
                         .elapsed_ns = next.node->elapsed_ns,
-                        .value = next.value.count,
-                        .self = next.value.self,
-                        .gc = next.value.gc,
-                        .overhead = next.value.overhead,
+                        .value = value.count,
+                        .self = value.self,
+                        .gc = value.gc,
+                        .overhead = value.overhead,
                         .thread = member->tid == PK_ABSENT ? "" : pk_or_empty(member->name),
                         .region = next.path,
-                        .event = next.value.event};
+                        .event = value.event,
+                        .amount = value.amount,
+                        .self_amount = value.self_amount,
+                        .gc_amount = value.gc_amount,
+                        .unit = value.unit,
+                        .traits = value.traits};
     return pk_struct_out(row, &ours, sizeof ours);
 }

@@ -1,6 +1,8 @@
 /* Summaries of samples. */
 #include "statistics.h"
 
+#include "units.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,13 +64,30 @@ papikit_statistics pk_value_statistics(const pk_value *value, bool *failed) {
     return summarise_and_free(values, count, failed);
 }
 
-papikit_statistics pk_spread_over(pk_list nodes, const char *event, bool *failed) {
-    size_t count = 0;
-    int64_t *values = calloc((size_t)nodes.count + 1, sizeof *values);
-    for (size_t i = 0; values && i < nodes.count; i++) {
-        const pk_node *node = PK_AT(pk_node *, nodes, i);
-        values[count] = pk_is_shared_row(node) ? PK_ABSENT : pk_count_in(node, event);
-        count += values[count] != PK_ABSENT;
+pk_value pk_value_over(pk_arena *arena, pk_list nodes, const pk_value *model) {
+    pk_value over = *model;
+    pk_list values = {0}, addresses = {0}, apart = {0};
+    PK_EACH_NODE (node, nodes) {
+        int position = pk_position_of(node, model->event);
+        if (position < 0 || pk_count_in(node, model->event) == PK_ABSENT)
+            continue;
+        PK_PUSH(arena, &values, pk_value, pk_value_at(node, (size_t)position));
+        PK_PUSH(arena, &apart, bool, !pk_is_shared_row(node));
     }
-    return summarise_and_free(values, count, failed);
+    PK_EACH (pk_value, value, values)
+        PK_PUSH(arena, &addresses, pk_value *, value);
+    pk_align_scales(arena, addresses.items, addresses.count);
+    over.samples = (pk_list){0};
+    over.count = 0;
+    bool overflowed = false;
+    for (size_t i = 0; !arena->failed && i < values.count; i++) {
+        const pk_value *value = &PK_AT(const pk_value, values, i);
+        over.scale = value->scale;
+        overflowed |= __builtin_add_overflow(over.count, value->count, &over.count);
+        if (PK_AT(bool, apart, i))
+            PK_PUSH(arena, &over.samples, int64_t, value->count);
+    }
+    if (overflowed || !over.samples.count)
+        over.count = PK_ABSENT;
+    return over;
 }

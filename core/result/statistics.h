@@ -14,9 +14,11 @@ PK_INTERNAL int64_t pk_median_of(int64_t *values, size_t count);
 PK_INTERNAL size_t pk_runs_of(const pk_value *value);
 PK_INTERNAL int64_t pk_sample_of(const pk_value *value, size_t run);
 
-/* These set `failed` when out of memory. The second is over a list of threads or ranks. */
+/* Sets `failed` when out of memory. */
 PK_INTERNAL papikit_statistics pk_value_statistics(const pk_value *value, bool *failed);
-PK_INTERNAL papikit_statistics pk_spread_over(pk_list nodes, const char *event, bool *failed);
+
+/* An event over threads or ranks: its count is their sum, and its samples are their own counts. */
+PK_INTERNAL pk_value pk_value_over(pk_arena *arena, pk_list nodes, const pk_value *model);
 
 /* ---- significance.c ---- */
 

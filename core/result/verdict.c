@@ -5,6 +5,7 @@
  * the typical run is tested by ranks as well. Either can fail a change. */
 #include "compare.h"
 #include "statistics.h"
+#include "units.h"
 
 #include <float.h>
 #include <math.h>
@@ -173,8 +174,8 @@ static const char *with_caveats(papikit_comparison *self, const char *statement,
     return pk_intern_text(&self->arena, &text);
 }
 
-void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,
-              const pk_value *after) {
+static void judge_steps(papikit_comparison *self, pk_change *change, const pk_value *before,
+                        const pk_value *after) {
     papikit_change *figures = &change->figures;
     bool without_gc = self->without_gc && has_gc(before) && has_gc(after);
     pk_runs old = sorted_runs(before, without_gc, &figures->gc_before, &self->arena.failed);
@@ -189,4 +190,22 @@ void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *befor
     }
     free((void *)old.sorted);
     free((void *)new.sorted);
+}
+
+void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,
+              const pk_value *after) {
+    pk_arena scratch = {0};
+    pk_value old = before ? *before : *after, new = after ? *after : *before;
+    pk_align_scales(&scratch, (pk_value *[]){&old, &new}, PK_SIDES);
+    judge_steps(self, change, before ? &old : NULL, after ? &new : NULL);
+    pk_arena_end(&scratch, &self->arena.failed);
+    change->unit = pk_intern(&self->arena, old.unit);
+    if (!old.scale)
+        return;
+    papikit_change *figures = &change->figures;
+    double *amounts[] = {&figures->before, &figures->after, &figures->gc_before,
+                         &figures->gc_after};
+    for (size_t i = 0; i < PK_COUNT(amounts); i++)
+        *amounts[i] = pk_scaled(*amounts[i], old.scale);
+    change->exact_before = change->exact_after = PK_ABSENT;
 }

@@ -15,7 +15,7 @@ static bool kernel_formula(const pk_event *event, pk_formula *formula) {
         formula->pmu = event->of_pmu->boxes[0].pmu;
     }
     formula->flaw = pk_generic_flaw(event);
-    return event->generic || (event->of_pmu && !event->whole_machine);
+    return event->generic || (event->of_pmu && !pk_is_machine_event(event));
 }
 
 static bool has_own_presets(void) {

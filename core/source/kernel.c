@@ -14,7 +14,7 @@ bool pk_happens_in_kernel(const pk_event *event) {
 }
 
 bool pk_needs_core_pmu(const pk_event *event) {
-    return !event->whole_machine && pk_is_core_type(event->type);
+    return !event->nature.whole_machine && pk_is_core_type(event->type);
 }
 
 int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes) {
@@ -24,7 +24,7 @@ int32_t pk_kernel_domain(const pk_counter *counter, int32_t *modes) {
         *modes = PAPIKIT_DOMAIN_USER;
         return !asked || asked == PAPIKIT_DOMAIN_ALL ? PAPIKIT_DOMAIN_ALL : 0;
     }
-    if (counter->event->whole_machine ||
+    if (counter->event->nature.whole_machine ||
         (counter->event->type >= PERF_TYPE_MAX && !pk_needs_core_pmu(counter->event))) {
         *modes = PAPIKIT_DOMAIN_ALL; /* A PMU outside the cores knows no modes. */
         return !asked || asked == PAPIKIT_DOMAIN_ALL ? PAPIKIT_DOMAIN_ALL : 0;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,14 +16,13 @@ typedef struct papi_slot {
     size_t counter;
     size_t position; /* in libpapi's set, where two spellings of one counter share a place */
     int code;
-    bool classified; /* as a level or a count */
-    int64_t carried; /* counted before the set was last restarted */
+    unsigned start; /* which of its event's starts was this set's */
 } papi_slot;
 
 typedef struct papi_set {
     int handle, component;
     int32_t preset_modes; /* presets take no :k, so they share the set's domain */
-    bool counts_only;     /* the component has no levels */
+    bool counts_only;     /* its values are the kernel's counts, and need no interpreting */
     size_t count, positions;
     papi_slot *slots;
     long long *values;
@@ -129,22 +129,6 @@ static int32_t add_code(papi_set *set, int code) {
     return set->count && counts_alone(set->component, code) ? PAPIKIT_ECNFLCT : PAPIKIT_ENOSUPP;
 }
 
-/* Refuses, with a reason, what a component other than the CPU's cannot count. */
-static bool accept_component_event(pk_counter *counter, const pk_target *target, int code) {
-    const PAPI_event_info_t *info = pk_papi_event_info(code);
-    const char *reason = NULL;
-    if (counter->asked && counter->asked != PAPIKIT_DOMAIN_ALL)
-        reason = "its libpapi component does not tell user mode from the kernel: ask for no domain";
-    else if (info && info->data_type == PAPI_DATATYPE_FP64)
-        reason = "its value is a floating-point number, not a count";
-    else if ((target->pid || target->scope == PAPIKIT_SCOPE_COMMAND) &&
-             strncmp(counter->event->native, "sde:::", 6) == 0)
-        reason = "software-defined events can be read only inside the process that defines them";
-    if (reason)
-        pk_refuse(counter, PAPIKIT_ENOSUPP, reason);
-    return !reason;
-}
-
 /* Fills in the next slot of the set, as add_code does, unless a preset needs another domain. */
 static int32_t add_in_domain(papi_set *set, int code, bool preset, int32_t modes) {
     if (preset && set->preset_modes != modes)
@@ -208,7 +192,8 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
             PAPI_get_component_info(component)->disabled ||
             pk_papi_event_code(event, modes, &code) != PAPI_OK)
             return;
-    } else if (!event->native || !accept_component_event(counter, target, code)) {
+    } else if (!event->native || pk_component_refusal(counter, target)) {
+        pk_refuse(counter, PAPIKIT_ENOSUPP, pk_component_refusal(counter, target));
         return;
     }
 
@@ -229,7 +214,7 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     }
     pk_grant(counter, PAPIKIT_SOURCE_PAPI, domain);
     counter->hardware = on_cpu && pk_needs_core_pmu(event);
-    pk_admit_flaw(counter, choice.flaw);
+    pk_admit_flaw(counter, on_cpu ? choice.flaw : event->component.doubt);
     set->slots[set->count++].counter = index;
     self->group.descriptors += set->counts_only;
 }
@@ -249,13 +234,27 @@ static void close_on_exec(int lowest, size_t count) {
     }
 }
 
+/* How often any thread has started an event. Two events that share a place only doubt more. */
+static atomic_uint *starts_of(const papi_slot *slot) {
+    static atomic_uint starts[1024];
+    return &starts[(unsigned)slot->code % PK_COUNT(starts)];
+}
+
+static int start_noticeably(papi_set *set) {
+    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++)
+        ++*starts_of(slot);
+    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++)
+        slot->start = *starts_of(slot);
+    return PAPI_start(set->handle);
+}
+
 /* Drops the sets that got no event, and those that cannot start because another user of libpapi
  * has this thread's one running set. */
 static void keep_usable_sets(papi_group *self) {
     size_t kept = 0;
     for (size_t i = 0; i < self->set_count; i++) {
         papi_set *set = &self->sets[i];
-        int status = set->count ? PAPI_start(set->handle) : PAPI_EINVAL;
+        int status = set->count ? start_noticeably(set) : PAPI_EINVAL;
         if (status == PAPI_OK && PAPI_stop(set->handle, set->values) == PAPI_OK) {
             self->sets[kept++] = *set;
             continue;
@@ -322,58 +321,27 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
     return group;
 }
 
-/* Stops the set if it is running, leaving its last values in `before`, then starts and reads it. */
-static int restart_set(papi_set *set, bool running, long long *before) {
-    int status = running ? PAPI_stop(set->handle, before) : PAPI_OK;
-    if (status != PAPI_OK)
-        return status;
-    status = PAPI_start(set->handle);
-    if (status != PAPI_OK)
-        return status;
-    return (running ? PAPI_read : PAPI_stop)(set->handle, set->values);
-}
-
-/* libpapi does not say whether an event is a level. But a restart takes a count back to zero and
- * leaves a level where it was, so we restart the set when an event first reads other than zero. */
-static PK_COLD int classify(papi_group *self, papi_set *set, bool running) {
-    long long before[PK_MAX_EVENTS];
-    memcpy(before, set->values, set->positions * sizeof *before);
-    int status = restart_set(set, running, before);
-    if (status != PAPI_OK)
-        return status;
-    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
+static PK_COLD void report_component(papi_group *self, papi_set *set, pk_reading *readings) {
+    for (const papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
         pk_counter *counter = &self->counters[slot->counter];
-        long long earlier = before[slot->position];
-        if (!slot->classified && earlier) {
-            slot->classified = true;
-            counter->level = (double)set->values[slot->position] / (double)earlier >= 0.5;
-        }
-        if (!counter->level)
-            slot->carried += earlier;
+        readings[slot->counter].count = pk_component_reading(counter, set->values[slot->position]);
+        if (counter->event->component.shares_its_start && !counter->level && counter->quality &&
+            *starts_of(slot) != slot->start)
+            pk_admit_flaw(counter, "another set started it meanwhile, on another thread, and "
+                                   "libpapi then takes it back to zero for all");
     }
-    return PAPI_OK;
 }
 
-static PK_COLD int32_t report_component(papi_group *self, papi_set *set, pk_reading *readings,
-                                        bool running) {
-    bool unknown = false;
-    for (const papi_slot *slot = set->slots; slot < set->slots + set->count; slot++)
-        unknown |= !slot->classified && set->values[slot->position];
-    if (unknown && classify(self, set, running) != PAPI_OK)
-        return PAPIKIT_ECLOST;
-    for (papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
-        long long value = set->values[slot->position];
-        /* libpapi returns a double's bits in a long long, and not every component gives the data
-         * type. Those bits read as a number that no count reaches. */
-        if (llabs(value | 1) > 1LL << 61 || llabs(slot->carried | 1) > 1LL << 61) {
-            self->counters[slot->counter].quality = PAPIKIT_QUALITY_NOT_COUNTED;
-            self->counters[slot->counter].reason =
-                "its value looks like a floating-point number, not a count";
-            value = slot->carried = 0;
-        }
-        readings[slot->counter].count = value + slot->carried;
-    }
-    return PAPIKIT_OK;
+static PK_COLD int start_component(papi_group *self, papi_set *set, pk_reading *origin) {
+    int status = start_noticeably(set);
+    if (status != PAPI_OK || !self->counters[set->slots->counter].event->component.is_never_reset)
+        return status;
+    status = PAPI_read(set->handle, set->values);
+    if (status == PAPI_OK)
+        report_component(self, set, origin);
+    else
+        PAPI_stop(set->handle, NULL);
+    return status;
 }
 
 PK_INLINE int32_t papi_fetch(pk_group *group, pk_reading *readings, bool running) {
@@ -387,8 +355,7 @@ PK_INLINE int32_t papi_fetch(pk_group *group, pk_reading *readings, bool running
             return PAPIKIT_ECLOST;
         }
         if (PK_UNLIKELY(!set->counts_only)) {
-            if (report_component(self, set, readings, running))
-                return PAPIKIT_ECLOST;
+            report_component(self, set, readings);
             continue;
         }
         for (size_t i = 0; i < set->count; i++)
@@ -425,8 +392,9 @@ int32_t pk_papi_start(pk_group *group, pk_reading *readings) {
     do {
         set--;
         for (size_t i = 0; i < set->count; i++)
-            readings[set->slots[i].counter].count = set->slots[i].carried = 0;
-        int status = PAPI_start(set->handle);
+            readings[set->slots[i].counter].count = 0;
+        int status = PK_UNLIKELY(!set->counts_only) ? start_component(self, set, readings)
+                                                    : PAPI_start(set->handle);
         if (PK_UNLIKELY(status != PAPI_OK))
             return undo_start(self, set, status);
     } while (set > self->sets);

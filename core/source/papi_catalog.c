@@ -76,6 +76,9 @@ int32_t pk_papi_find_native(pk_event *event) {
         const PAPI_event_info_t *info = pk_papi_event_info(code);
         if (info)
             event->description = pk_lasting("%s", pk_shown(info->long_descr).text);
+        int component = PAPI_get_event_component(code);
+        if (component >= 0 && !pk_papi_is_cpu(component))
+            pk_describe_component_event(event, info, component);
     } else if (!pk_papi_disabled_component(name)) {
         status = PAPIKIT_ENOEVNT;
     }

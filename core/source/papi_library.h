@@ -43,4 +43,17 @@ PK_INTERNAL const char *pk_papi_disabled_component(const char *native);
 /* Returns static storage, valid until the next call: the struct would overflow a small stack. */
 PK_INTERNAL const PAPI_event_info_t *pk_papi_event_info(int code);
 
+/* ---- Components other than the CPU's ---- */
+
+/* components.c. The first fills in an event's `nature` and `component`; `info` may be NULL. The
+ * second is NULL if the counter can be tried. The third takes libpapi's value, and also sets the
+ * counter's quality. */
+PK_INTERNAL void pk_describe_component_event(pk_event *event, const PAPI_event_info_t *info,
+                                             int component);
+PK_INTERNAL const char *pk_component_refusal(const pk_counter *counter, const pk_target *target);
+PK_INTERNAL int64_t pk_component_reading(pk_counter *counter, long long raw);
+
+/* sde.c. Returns whether the event's value is a double. */
+PK_INTERNAL bool pk_describe_sde_event(pk_event *event);
+
 #endif

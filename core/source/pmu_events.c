@@ -17,6 +17,7 @@ typedef struct term_reader {
     pk_path folder;
     struct pk_term term;
     pk_event *event;
+    int64_t weight;
     uint64_t unset[3]; /* the bits of fields that a named event leaves to the user */
     pk_file_name unset_field;
 } term_reader;
@@ -83,12 +84,13 @@ static bool read_property(const char *events, const char *name, const char *prop
     return pk_read_below(events, file, text, capacity);
 }
 
-static int32_t read_properties(pk_event *event, const char *events, const char *name) {
+static int32_t read_properties(term_reader *self, const char *events, const char *name) {
+    pk_event *event = self->event;
     char text[128];
     if (read_property(events, name, "unit", text, sizeof text))
-        event->unit = pk_lasting("%s", pk_shown(text).text);
+        event->nature.unit = pk_lasting("%.*s", PK_MAX_UNIT, pk_shown(text).text);
     if (read_property(events, name, "snapshot", text, sizeof text))
-        event->is_level = *text == '1';
+        event->nature.is_level = *text == '1';
     if (!read_property(events, name, "scale", text, sizeof text))
         return PAPIKIT_OK;
     locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
@@ -96,7 +98,13 @@ static int32_t read_properties(pk_event *event, const char *events, const char *
         return pk_out_of_memory();
     double scale = strtod_l(text, NULL, plain);
     freelocale(plain);
-    event->scale = isfinite(scale) && scale > 0 && scale != 1 ? scale : 0;
+    if (!(scale > 0x1p-200 && scale < 0x1p200))
+        return pk_fail(PAPIKIT_ESYS, "%s/%s.scale is not a positive number", events, name);
+    /* A whole multiple, as for Intel's pipeline slots, is still a count. */
+    if (scale == floor(scale) && scale < 0x1p20)
+        self->weight = (int64_t)scale;
+    else
+        event->nature.scale = scale;
     return PAPIKIT_OK;
 }
 
@@ -110,7 +118,7 @@ static int32_t apply_event_name(term_reader *self, pk_span name, bool *found) {
     *found = true;
     if (pk_find_in_folder(events.text, name, &file) && !strchr(file.text, '.') &&
         pk_read_below(events.text, file.text, terms, sizeof terms)) {
-        int32_t status = read_properties(self->event, events.text, file.text);
+        int32_t status = read_properties(self, events.text, file.text);
         return status ? status : apply_terms(self, terms, false);
     }
     const pk_event *generic = pk_generic_called(name);
@@ -166,8 +174,8 @@ typedef struct box_search {
 } box_search;
 
 static int32_t read_box(const box_search *search, const char *pmu, struct pk_box *box) {
-    term_reader reader = {search->name, pmu, pk_path_of(PK_PMU_FOLDER, pmu),
-                          .event = search->event};
+    term_reader reader = {search->name, pmu, pk_path_of(PK_PMU_FOLDER, pmu), .event = search->event,
+                          .weight = 1};
     char type[32];
     if (!pk_read_below(reader.folder.text, "type", type, sizeof type))
         return pk_fail(PAPIKIT_ESYS, "%s/type cannot be read", reader.folder.text);
@@ -179,9 +187,9 @@ static int32_t read_box(const box_search *search, const char *pmu, struct pk_box
         return pk_fail(PAPIKIT_EATTR, "%s needs a value after its name: add ,%s=NUMBER",
                        search->name, pk_shown(reader.unset_field.text).text);
     box->term = reader.term;
-    box->term.weight = 1;
+    box->term.weight = reader.weight;
     snprintf(box->pmu, sizeof box->pmu, "%.63s", pmu);
-    search->event->whole_machine |=
+    search->event->nature.whole_machine |=
         access(pk_path_of(reader.folder.text, "cpumask").text, F_OK) == 0;
     return PAPIKIT_OK;
 }
@@ -256,10 +264,10 @@ int32_t pk_find_pmu_event(const char *name, pk_event *event) {
     event->of_pmu = search.found;
     event->type = search.found->boxes[0].term.type;
     event->config = search.found->boxes[0].term.config;
-    event->description =
-        pk_lasting("An event of the PMU %.*s%s%s%s", (int)search.pmu.length, search.pmu.start,
-                   event->unit ? ", in " : "", event->unit ? event->unit : "",
-                   event->whole_machine ? ", for the whole machine" : "");
+    const char *unit = event->nature.unit;
+    event->description = pk_lasting("An event of the PMU %.*s%s%s%s", (int)search.pmu.length,
+                                    search.pmu.start, unit ? ", in " : "", unit ? unit : "",
+                                    event->nature.whole_machine ? ", for the whole machine" : "");
     return PAPIKIT_OK;
 }
 

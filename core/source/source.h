@@ -32,15 +32,16 @@ typedef struct pk_losses {
 /* One event in one domain: a request, which a source answers by granting or refusing it. */
 typedef struct pk_counter {
     const pk_event *event;
-    int32_t asked;     /* the domain, or 0 for the default */
-    int32_t preferred; /* a source to begin the search at, or 0 */
-    bool carries_on;   /* it replaces a running counter, whose descriptors will then be closed */
-    bool offered;      /* the source that is being opened is to grant or refuse it */
-    bool level;        /* a level, whose readings are not to be subtracted */
-    bool by_kind;      /* a sum over the kinds of core of a hybrid processor */
-    bool hardware;     /* takes up a hardware counter */
-    bool is_shut_out;  /* refused, since others hold the counters that it would fit on */
-    int32_t source;    /* 0 until granted */
+    int32_t asked;      /* the domain, or 0 for the default */
+    int32_t preferred;  /* a source to begin the search at, or 0 */
+    bool carries_on;    /* it replaces a running counter, whose descriptors will then be closed */
+    bool offered;       /* the source that is being opened is to grant or refuse it */
+    bool level;         /* a level, whose readings are not to be subtracted */
+    bool has_fractions; /* see pk_nature */
+    bool by_kind;       /* a sum over the kinds of core of a hybrid processor */
+    bool hardware;      /* takes up a hardware counter */
+    bool is_shut_out;   /* refused, since others hold the counters that it would fit on */
+    int32_t source;     /* 0 until granted */
     int32_t domain, quality;
     int32_t status; /* of the latest refusal */
     /* For a refusal or an inexact count, where the source knows it. For an exact counter, why it
@@ -75,6 +76,15 @@ PK_INTERNAL const pk_source *pk_papi_source(void);
 PK_INTERNAL const pk_source *pk_perf_source(void);
 PK_INTERNAL const pk_source *pk_rusage_source(void);
 PK_INTERNAL const pk_source *pk_valgrind_source(void);
+
+/* The part of `perf` that counts a whole machine. It is offered only the events that are its. */
+enum { PK_SOURCE_MACHINE = -1 };
+PK_INTERNAL const pk_source *pk_machine_source(void);
+
+static inline bool pk_is_machine_event(const pk_event *event) {
+    return event->of_pmu && event->nature.whole_machine;
+}
+
 PK_INTERNAL pk_losses pk_valgrind_losses(const pk_group *group); /* as of its latest reading */
 
 /* The default source is called by name, so that it can be inlined: after a system call, every
@@ -93,6 +103,8 @@ static inline void pk_grant(pk_counter *counter, int32_t source, int32_t domain)
     counter->quality = PAPIKIT_QUALITY_EXACT;
     counter->status = PAPIKIT_OK;
     counter->reason = NULL;
+    counter->level = counter->event->nature.is_level;
+    counter->has_fractions = pk_has_fractions(&counter->event->nature);
 }
 
 /* Marks a granted counter whose definition is known to be off. Takes NULL too. */

@@ -39,6 +39,13 @@ const papikit_flag = (
     descendants = 8,
 )
 
+const papikit_trait = (
+    fractional = 1,
+    level = 2,
+    whole_process = 4,
+    whole_machine = 8,
+)
+
 const papikit_format = (
     text = 0,
     json = 1,
@@ -97,6 +104,11 @@ struct papikit_value
     share::Float64
     event::Cstring
     reason::Cstring
+    amount::Float64
+    self_amount::Float64
+    gc_amount::Float64
+    unit::Cstring
+    traits::Int64
 end
 
 struct papikit_result_info
@@ -194,6 +206,11 @@ struct papikit_row
     thread::Cstring
     region::Cstring
     event::Cstring
+    amount::Float64
+    self_amount::Float64
+    gc_amount::Float64
+    unit::Cstring
+    traits::Int64
 end
 
 Base.@kwdef struct papikit_sampling

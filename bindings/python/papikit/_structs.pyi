@@ -31,6 +31,11 @@ MULTIPLEX: int
 SPLIT_GC: int
 DESCENDANTS: int
 
+TRAIT_FRACTIONAL: int
+TRAIT_LEVEL: int
+TRAIT_WHOLE_PROCESS: int
+TRAIT_WHOLE_MACHINE: int
+
 FORMAT_TEXT: int
 FORMAT_JSON: int
 FORMAT_CSV: int
@@ -68,6 +73,11 @@ class value:
     share: float
     event: str
     reason: str
+    amount: float
+    self_amount: float
+    gc_amount: float
+    unit: str
+    traits: int
 
 class result_info:
     scope: int
@@ -149,6 +159,11 @@ class row:
     thread: str
     region: str
     event: str
+    amount: float
+    self_amount: float
+    gc_amount: float
+    unit: str
+    traits: int
 
 class sampling(TypedDict, total=False):
     runs: int

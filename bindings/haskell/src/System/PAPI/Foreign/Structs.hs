@@ -70,6 +70,15 @@ pattern FlagSplitGc = 4
 pattern FlagDescendants :: Int32
 pattern FlagDescendants = 8
 
+pattern TraitFractional :: Int32
+pattern TraitFractional = 1
+pattern TraitLevel :: Int32
+pattern TraitLevel = 2
+pattern TraitWholeProcess :: Int32
+pattern TraitWholeProcess = 4
+pattern TraitWholeMachine :: Int32
+pattern TraitWholeMachine = 8
+
 pattern FormatText :: Int32
 pattern FormatText = 0
 pattern FormatJson :: Int32
@@ -144,11 +153,16 @@ data {-# CTYPE "papikit_value" #-} Value = Value
     valueOverhead :: !Int64,
     valueShare :: !Double,
     valueEvent :: !ByteString,
-    valueReason :: !ByteString
+    valueReason :: !ByteString,
+    valueAmount :: !Double,
+    valueSelfAmount :: !Double,
+    valueGcAmount :: !Double,
+    valueUnit :: !ByteString,
+    valueTraits :: !Int64
   }
 
 receiveValue :: (Ptr Value -> IO ()) -> IO Value
-receiveValue fill = withStruct 72 $ \p -> do
+receiveValue fill = withStruct 112 $ \p -> do
   fill p
   Value
     <$> peekByteOff p 4
@@ -161,6 +175,11 @@ receiveValue fill = withStruct 72 $ \p -> do
     <*> peekByteOff p 48
     <*> copyText p 56
     <*> copyText p 64
+    <*> peekByteOff p 72
+    <*> peekByteOff p 80
+    <*> peekByteOff p 88
+    <*> copyText p 96
+    <*> peekByteOff p 104
 
 data {-# CTYPE "papikit_result_info" #-} ResultInfo = ResultInfo
   { resultInfoScope :: !Int32,
@@ -333,11 +352,16 @@ data {-# CTYPE "papikit_row" #-} Row = Row
     rowOverhead :: !Int64,
     rowThread :: !ByteString,
     rowRegion :: !ByteString,
-    rowEvent :: !ByteString
+    rowEvent :: !ByteString,
+    rowAmount :: !Double,
+    rowSelfAmount :: !Double,
+    rowGcAmount :: !Double,
+    rowUnit :: !ByteString,
+    rowTraits :: !Int64
   }
 
 receiveRow :: (Ptr Row -> IO ()) -> IO Row
-receiveRow fill = withStruct 112 $ \p -> do
+receiveRow fill = withStruct 152 $ \p -> do
   fill p
   Row
     <$> peekByteOff p 4
@@ -355,6 +379,11 @@ receiveRow fill = withStruct 112 $ \p -> do
     <*> copyText p 88
     <*> copyText p 96
     <*> copyText p 104
+    <*> peekByteOff p 112
+    <*> peekByteOff p 120
+    <*> peekByteOff p 128
+    <*> copyText p 136
+    <*> peekByteOff p 144
 
 data {-# CTYPE "papikit_sampling" #-} Sampling = Sampling
   { samplingRuns :: !Word64,
