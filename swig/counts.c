@@ -15,16 +15,38 @@ static PyObject *count_object(int64_t count) {
     return PyLong_FromLongLong(count);
 }
 
+/* The event at `index`, as of the latest read. */
+static PyObject *latest_count(papikit_set set, uint64_t index) {
+    papikit_value value = {.size = sizeof value};
+    int32_t status = papikit_set_value(set, index, &value);
+    if (status != PAPIKIT_OK)
+        return raise_status(status);
+    bool is_fraction = value.traits & PAPIKIT_TRAIT_FRACTIONAL && value.quality;
+    return is_fraction ? PyFloat_FromDouble(value.amount) : count_object(value.count);
+}
+
+static int32_t learn_events(owned_set *set) {
+    int32_t status = papikit_set_size(set->handle, &set->size);
+    papikit_value value = {.size = sizeof value};
+    set->has_fractions = false;
+    for (uint64_t i = 0; status == PAPIKIT_OK && i < set->size; i++) {
+        status = papikit_set_value(set->handle, i, &value);
+        set->has_fractions |= (value.traits & PAPIKIT_TRAIT_FRACTIONAL) != 0;
+    }
+    return status;
+}
+
 PyObject *counts_tuple(owned_set *set, set_reader reader) {
     int64_t counts[MOST_EVENTS];
     int32_t status = reader(set->handle, counts, MOST_EVENTS);
     if (status == PAPIKIT_OK && !set->size)
-        status = papikit_set_size(set->handle, &set->size);
+        status = learn_events(set);
     if (status != PAPIKIT_OK)
         return raise_status(status);
     PyObject *tuple = PyTuple_New((Py_ssize_t)set->size);
     for (uint64_t i = 0; tuple && i < set->size; i++) {
-        PyObject *count = count_object(counts[i]);
+        PyObject *count =
+            set->has_fractions ? latest_count(set->handle, i) : count_object(counts[i]);
         if (count)
             PyTuple_SET_ITEM(tuple, i, count);
         else
@@ -35,11 +57,8 @@ PyObject *counts_tuple(owned_set *set, set_reader reader) {
 
 PyObject *live_count(papikit_set set, uint64_t index) {
     int64_t counts[MOST_EVENTS];
-    papikit_value value = {.size = sizeof value};
     int32_t status = papikit_set_read(set, counts, MOST_EVENTS);
-    if (status == PAPIKIT_OK)
-        status = papikit_set_value(set, index, &value);
-    return status == PAPIKIT_OK ? count_object(value.count) : raise_status(status);
+    return status == PAPIKIT_OK ? latest_count(set, index) : raise_status(status);
 }
 
 /* 'q' for int64, 'd' for float64, and 0 for anything else, such as the other byte order. */

@@ -45,7 +45,8 @@ bool watch_collector(void);
 
 typedef struct owned_set {
     papikit_set handle;
-    uint64_t size; /* 0 until a read has asked the core, and again after each change */
+    uint64_t size;      /* 0 until a read has asked the core, and again after each change */
+    bool has_fractions; /* known while `size` is */
 } owned_set, Block, Set;
 
 typedef int32_t (*set_reader)(papikit_set set, int64_t *counts, uint64_t length);

@@ -212,6 +212,10 @@ module Report : sig
   val count : t -> string -> int64 option
   (** [count r event] is [(value r event).count]. *)
 
+  val amount : t -> string -> (float * string) option
+  (** [amount r event] is the count with its fraction, which {!count} rounds, and
+      its unit: ["Joules"], say, or [""] for a plain count. *)
+
   val samples : t -> string -> int64 array
   (** [samples r event] is each run's count, in order. A count that was not
       sampled is one run, and an event that was not counted has none. *)

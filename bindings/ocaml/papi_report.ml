@@ -143,6 +143,10 @@ let count report event =
   let index = find "Papi.Report.count" report event in
   Papi_value.counted (value_at report index).count
 
+let amount report event =
+  let c = value_at report (find "Papi.Report.amount" report event) in
+  Option.map (fun amount -> (amount, c.unit)) (Papi_value.unless_nan c.amount)
+
 let statistics report event =
   match statistics_at report (find "Papi.Report.statistics" report event) with
   | { runs = 0; _ } -> None

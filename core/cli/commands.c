@@ -7,7 +7,19 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { ALL = 256, JSON, CSV, HTML, FOLDED, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE, WITHOUT_GC };
+enum {
+    ALL = 256,
+    JSON,
+    CSV,
+    HTML,
+    FOLDED,
+    MARKDOWN,
+    FORMAT,
+    FAIL_OVER,
+    CONFIDENCE,
+    WITHOUT_GC,
+    VERIFY
+};
 
 #define END_OF_FLAGS                                                                               \
     {"help", no_argument, NULL, 'h'}, {                                                            \
@@ -40,10 +52,14 @@ int list_command(int count, char **words) {
 }
 
 int doctor_command(int count, char **words) {
-    static const struct option flags[] = {{"json", no_argument, NULL, JSON}, END_OF_FLAGS};
-    int32_t format = PAPIKIT_FORMAT_TEXT;
-    while (next_flag(count, words, flags, 0, 0))
-        format = PAPIKIT_FORMAT_JSON;
+    static const struct option flags[] = {
+        {"json", no_argument, NULL, JSON}, {"verify", no_argument, NULL, VERIFY}, END_OF_FLAGS};
+    bool json = false, verifies = false;
+    for (int flag; (flag = next_flag(count, words, flags, 0, 0));)
+        *(flag == JSON ? &json : &verifies) = true;
+    if (verifies)
+        return verify_counts(json);
+    int32_t format = json ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_TEXT;
     char *text = NULL;
     FETCH_TEXT(text, papikit_doctor, format)
     fputs(text, stdout);

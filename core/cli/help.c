@@ -52,8 +52,9 @@ static const struct {
              "Shows the events that count here; with --all, why the others do not.\n"
              "PATTERN is part of a name or a description, or a glob on the name.\n"
              "Tracepoints and libpapi's native events are shown with --all or a PATTERN.\n"},
-    {"doctor", "usage: papikit doctor [--json]\n\n"
-               "Explains what this machine can count, and the least change that gives more.\n"},
+    {"doctor", "usage: papikit doctor [--verify] [--json]\n\n"
+               "Explains what this machine can count, and the least change that gives more.\n"
+               "--verify counts work of known cost instead, and exits 1 if a count is off.\n"},
     {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
                "                                  [--folded OUT]\n\n"
                "Shows a saved result, or writes it to OUT; - is standard output.\n"

@@ -50,7 +50,7 @@ _papikit() {
     case ${COMP_WORDS[1]} in
     stat) _papikit_run_flags "$current" "$previous" 2 ;;
     list) flags='--all --json' ;;
-    doctor) flags='--json' ;;
+    doctor) flags='--verify --json' ;;
     report) flags='--html --json --csv --folded' ;;
     compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;
     esac

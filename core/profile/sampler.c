@@ -78,7 +78,8 @@ static int32_t track_one_pass(papikit_sampler *self) {
     if (status)
         return status;
     for (size_t i = 0; i < set->count; i++)
-        self->tracks[self->track_count++] = (track){.index = i};
+        self->tracks[self->track_count++] =
+            (track){.event = set->members[i].counter.event, .index = i};
     self->note = set->note;
     pk_set_release(set);
     return PAPIKIT_OK;

@@ -16,6 +16,24 @@ typedef struct pk_merger {
     bool too_many_events;
 } pk_merger;
 
+/* The merging of one field. `records` has a NULL for each run that never entered the region. */
+typedef struct pk_field_merge {
+    bool repeats;
+    pk_arena *scratch;
+    pk_node *owner;
+    const pk_field *field;
+    pk_list records;
+} pk_field_merge;
+
+/* merge_fields.c. The first is the sum or the median, or PK_ABSENT if there are no numbers or their
+ * sum overflows. It reorders the list. */
+PK_INTERNAL int64_t pk_combine(pk_list numbers, bool median);
+PK_INTERNAL void pk_merge_fields(pk_field_merge self, const pk_record_type *type, void *merged);
+
+/* merge_values.c */
+PK_INTERNAL void pk_merge_values(pk_merger *merger, pk_arena *scratch, pk_node *merged,
+                                 pk_list parts);
+
 /* merge_nodes.c: the values, the regions, and every field that has a rule in the table. */
 PK_INTERNAL void pk_merge_node(pk_merger *merger, pk_node *merged, pk_list parts);
 

@@ -9,5 +9,6 @@ int main(void) {
               "TOT_INS,TOT_CYC,TOT_INS:k,TOT_CYC:k,TOT_INS:uk,TOT_CYC:uk,TOT_INS:u,TOT_CYC:u", NULL,
               &set),
           ECNFLCT, "TOT_CYC:u: too many events");
+    EQUAL(system("papikit doctor --verify"), 0);
     return system("papikit doctor") != 0;
 }

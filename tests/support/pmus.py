@@ -82,3 +82,26 @@ def with_intel_hybrid(folder, **settings):
     }
     prefix = with_core_pmus(folder, pmus, PMU_SHIM_CPUS=f"{core} {atom}", **settings)
     return ["taskset", "-c", f"{core},{atom}", *prefix]
+
+
+def with_meters(folder):
+    """PMUs outside the cores, whose events count page faults.
+
+    power/energy-pkg/ is the whole machine's, and meter/charge/ the measured code's own: both are
+    1/4,096 of a joule a fault. The two boxes of uncore_imc each give 64 bytes a fault, in MiB.
+    """
+    faults = {"type": SOFTWARE, "format/event": "config:0-7"}
+
+    def event(name, unit, scale):
+        files = {"": "event=0x2", ".unit": unit, ".scale": scale}
+        return {f"events/{name}{suffix}": text for suffix, text in files.items() if text}
+
+    machine = {**faults, "cpumask": Path("/sys/devices/system/cpu/online").read_text().strip()}
+    box = {**machine, **event("cas_count_read", "MiB", "6.103515625e-5")}
+    return with_pmus(
+        folder,
+        power={**machine, **event("energy-pkg", "Joules", "2.44140625e-4")},
+        meter={**faults, **event("charge", "Joules", "2.44140625e-4"), **event("slots", "", "4")},
+        uncore_imc_0=box,
+        uncore_imc_1=box,
+    )

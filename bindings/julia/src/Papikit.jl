@@ -50,8 +50,8 @@ include("precompile.jl")
 if VERSION >= v"1.11"
     eval(Expr(:public,
         :Status, keys(STATUSES)...,
-        :Result, :Value, :value, :Statistics, :statistics, :Hotspot, :Gap, :rows, :Comparison,
-        :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
+        :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :rows,
+        :Comparison, :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
         :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end
 

@@ -128,6 +128,17 @@ function value(result::Result, event::EventName)
     return GC.@preserve result Value(raw_value(result, index_of(result, event)))
 end
 
+"""
+    Papikit.amount(result, event) -> (; value, unit)
+
+An event's count with its fraction, which `result[event]` rounds, or `missing`. The unit is
+`"Joules"`, say, or `""` for a plain count.
+"""
+function amount(result::Result, event::EventName)
+    raw = raw_value(result, index_of(result, event))
+    return (; value = or_missing(raw.amount), unit = GC.@preserve result unsafe_string(raw.unit))
+end
+
 Base.length(result::Result) = Int(describe(result).values)
 
 function Base.iterate(result::Result, index::Int = 0)

@@ -56,3 +56,12 @@ end
     @test_throws ArgumentError compare(before, after; fail_over = "PAGE_FAULTS=99\0")
     @test_throws ArgumentError compare(before, after; confidence = 0)
 end
+
+@testset "an amount keeps its fraction and its unit" begin
+    path = joinpath(mktempdir(), "energy.json")
+    write(path, """{"format": "papikit", "version": 1, "scope": "thread", "totals": {"energy":
+        {"value": 2.25, "unit": "Joules", "source": "perf", "domain": "all", "quality": "exact"}}}""")
+    result = load(path)
+    @test Papikit.amount(result, "energy") == (value = 2.25, unit = "Joules")
+    @test result["energy"] == 2
+end

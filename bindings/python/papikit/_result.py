@@ -40,6 +40,16 @@ def float_or_none(number: float) -> float | None:
     return None if number != number else number
 
 
+AMOUNTS = {"count": "amount", "value": "amount", "self_count": "self_amount", "gc": "gc_amount"}
+
+
+def number_in(record: _native.value | _native.row, field: str) -> Count:
+    """An int, or for an event with fractions a float."""
+    if record.traits & _native.TRAIT_FRACTIONAL and field in AMOUNTS:
+        return float_or_none(getattr(record, AMOUNTS[field]))
+    return count_or_none(getattr(record, field))
+
+
 def position(find: Callable[[Any, str], int], holder: object, event: str) -> int:
     try:
         return find(holder, event)
@@ -54,8 +64,8 @@ def position(find: Callable[[Any, str], int], holder: object, event: str) -> int
 class Result(Counts):
     """Counts by event, in the order asked. Any spelling of an event is a key.
 
-    A count that could not be taken is None, and `reason` says why. Printing a result gives a table
-    with derived metrics and the origin of the counts.
+    A count that could not be taken is None, and `reason` says why. One with fractions, such as
+    energy, is a float. Printing a result gives a table with derived metrics and the counts' origin.
     """
 
     __slots__ = ()
@@ -90,6 +100,11 @@ class Result(Counts):
         """Why the count is missing or inexact; else an empty string."""
         snapshot = self._snapshot()
         return snapshot.value(event).reason
+
+    def unit(self, event: str) -> str:
+        """Such as "Joules"; an empty string for a plain count."""
+        snapshot = self._snapshot()
+        return snapshot.value(event).unit
 
     def share(self, event: str) -> float | None:
         """The part of the time, 0 to 1, for which an estimate was counted."""
@@ -301,7 +316,7 @@ class Snapshot:
         return _native.result_value(self.core, self.find(event))
 
     def number(self, event: str, field: str) -> Count:
-        return count_or_none(getattr(self.value(event), field))
+        return number_in(self.value(event), field)
 
     def events(self) -> list[str]:
         return [_native.result_value(self.core, i).event for i in range(self.info.values)]
@@ -355,7 +370,8 @@ class Samples(Stored):
     __slots__ = ()
 
     def __getitem__(self, event: str) -> Statistics | Any:
-        return self.statistics(event)
+        count = super().__getitem__(event)
+        return count if isinstance(count, float) else self.statistics(event)
 
 
 def stored(snapshot: Snapshot) -> Result:

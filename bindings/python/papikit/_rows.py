@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import _native
-from ._result import Snapshot, count_or_none
+from ._result import Snapshot, count_or_none, number_in
 
 
 def rows_of(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -24,9 +24,9 @@ def as_dict(row: _native.row) -> dict[str, Any]:
         "calls": count_or_none(row.calls),
         "elapsed_ns": count_or_none(row.elapsed_ns),
         "event": row.event,
-        "value": count_or_none(row.value),
-        "self": count_or_none(row.self_count),
-        "gc": count_or_none(row.gc),
+        "value": number_in(row, "value"),
+        "self": number_in(row, "self_count"),
+        "gc": number_in(row, "gc"),
         "source": _native.source_name(row.source),
         "domain": _native.domain_name(row.domain),
         "quality": _native.quality_name(row.quality),

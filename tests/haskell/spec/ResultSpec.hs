@@ -43,6 +43,11 @@ limited = defaultCompareOptions {compareFailOver = [(papi_tot_ins, 2)]}
 
 spec :: Spec
 spec = do
+  it "keeps an amount's fraction and unit" $ do
+    result <- saved "" "'value': 2.25, 'unit': 'Joules'"
+    lookupAmount papi_tot_ins result `shouldBe` Just (2.25, "Joules")
+    lookupCount papi_tot_ins result `shouldBe` Just 2
+
   it "has nothing for an event that it lacks" $ do
     result <- touching 10
     lookupValue papi_tot_ins result `shouldBe` Nothing

@@ -92,6 +92,11 @@ let saved ?(others = "") fields =
           {"TOT_INS": {%s, "source": "papi", "domain": "user", "quality": "exact"}}}|}
        others fields)
 
+let amounts () =
+  let energy = saved {|"value": 2.25, "unit": "Joules"|} in
+  holds "whole" (Report.amount energy "TOT_INS" = Some (2.25, "Joules"));
+  holds "rounded" (Report.count energy "TOT_INS" = Some 2L)
+
 let gaps () =
   let lacking =
     saved {|"value": 5|}
@@ -179,6 +184,7 @@ let cases = [
   case "long text, and parts" long_text_and_parts;
   case "merging" merging;
   case "comparing" comparing;
+  case "amounts" amounts;
   case "gaps" gaps;
   case "evidence" evidence;
   case "the machine" machine;

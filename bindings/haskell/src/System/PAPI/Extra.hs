@@ -10,6 +10,7 @@ module System.PAPI.Extra
     hotspotsIn,
 
     -- * Results
+    lookupAmount,
     resultComplete,
     resultGaps,
     Gap (gapWhat, gapWhere, gapRegion, gapCount, gapReason),

@@ -15,6 +15,7 @@ module System.PAPI.Result
     resultEnvironment,
     lookupCount,
     lookupValue,
+    lookupAmount,
     lookupStatistics,
     lookupMetric,
     lookupRegion,
@@ -156,6 +157,13 @@ lookupValue :: Event -> Result -> Maybe Value
 lookupValue event result = do
   index <- indexOf event result
   pure (inspect (\p -> receiveValue (C.resultValue p index)) result)
+
+-- | An event's count with its fraction, which 'lookupCount' rounds, and its unit: @Joules@, say, or
+-- empty for a plain count.
+lookupAmount :: Event -> Result -> Maybe (Double, String)
+lookupAmount event result = do
+  index <- indexOf event result
+  toAmount (inspect (\p -> C.receiveValue (check . C.resultValue p index)) result)
 
 -- | An event's runs, unless it is absent or was not counted.
 lookupStatistics :: Event -> Result -> Maybe Statistics

@@ -153,6 +153,11 @@ toFunction c =
       functionQuality = fromCode (C.functionQuality c)
     }
 
+toAmount :: C.Value -> Maybe (Double, String)
+toAmount c = do
+  amount <- unlessNaN (C.valueAmount c)
+  pure (amount, decode (C.valueUnit c))
+
 toGap :: C.Gap -> Gap
 toGap c =
   Gap
