@@ -112,11 +112,12 @@ PK_INLINE int32_t pk_bank_stop(pk_bank *bank) {
 
 /* ---- From readings to counts ---- */
 
+/* These wrap around, since a level or a hostile journal can hold any bits. */
 PK_INLINE pk_reading pk_minus(pk_reading a, pk_reading b) {
-    return (pk_reading){a.count - b.count, a.enabled - b.enabled, a.running - b.running};
+    return (pk_reading){(int64_t)((uint64_t)a.count - (uint64_t)b.count), a.enabled - b.enabled,
+                        a.running - b.running};
 }
 
-/* These wrap around, since a hostile journal can hold any numbers. */
 PK_INLINE int64_t pk_wrapping_sum(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
