@@ -177,7 +177,7 @@ static int64_t default_period(const pk_counter *counter) {
     if (counter->source == PAPIKIT_SOURCE_RUSAGE)
         return 4000000; /* A timer fires only on the scheduler's tick, commonly at 250 Hz. */
     bool is_frequent = pk_is_clock(counter->event) || counter->hardware;
-    return is_frequent ? 1000003 : 16;
+    return is_frequent ? PK_USUAL_PERIOD : 17;
 }
 
 /* Fills in the defaults, and checks the limits. */

@@ -76,6 +76,12 @@ typedef struct pk_dwfl_callbacks {
     X(int, dwarf_get_units, Dwarf *, Dwarf_CU *, Dwarf_CU **, uint16_t *, uint8_t *,               \
       pk_dwarf_die *, pk_dwarf_die *)                                                              \
     X(ptrdiff_t, dwarf_ranges, pk_dwarf_die *, ptrdiff_t, uint64_t *, uint64_t *, uint64_t *)      \
+    X(ptrdiff_t, dwarf_getfuncs, pk_dwarf_die *, int (*)(pk_dwarf_die *, void *), void *,          \
+      ptrdiff_t)                                                                                   \
+    X(int, dwarf_haspc, pk_dwarf_die *, uint64_t)                                                  \
+    X(const char *, dwarf_decl_file, pk_dwarf_die *)                                               \
+    X(int, dwarf_decl_line, pk_dwarf_die *, int *)                                                 \
+    X(int, dwarf_srclang, pk_dwarf_die *)                                                          \
     X(int, dwarf_getsrclines, pk_dwarf_die *, Dwarf_Lines **, size_t *)                            \
     X(int, dwarf_getsrcfiles, pk_dwarf_die *, Dwarf_Files **, size_t *)                            \
     X(int, dwarf_getsrcdirs, Dwarf_Files *, const char *const **, size_t *)                        \

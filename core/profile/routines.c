@@ -8,6 +8,7 @@
 /* Whole ranks, worst first. Within one, fewer leading underscores are better: malloc is also
  * __libc_malloc. */
 enum { RANK_LABEL = 1 << 12, RANK_LOCAL = 1 << 10, MOST_UNDERSCORES = 1 << 8 };
+enum { FRAME_DUMMY_BYTES = 9 };
 
 static int compare_routines(const void *left, const void *right) {
     const pk_routine *a = left, *b = right;
@@ -62,6 +63,9 @@ static void add_routine(pk_module *module, int index) {
         routine.rank += RANK_LABEL;
         routine.size = reach_of_label(elf, section, &symbol);
     }
+    /* The C runtime's last label comes just before the program's own code, which may have none. */
+    if (!symbol.st_size && strcmp(name, "frame_dummy") == 0 && routine.size > FRAME_DUMMY_BYTES)
+        routine.size = FRAME_DUMMY_BYTES;
     if (routine.size)
         PK_PUSH(&module->owner->arena, &module->routines, pk_routine, routine);
 }

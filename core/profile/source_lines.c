@@ -68,6 +68,34 @@ static Dwarf_Line *first_row_from(pk_dwarf_die *unit, uint64_t address, uint64_t
     return NULL;
 }
 
+typedef struct source_place {
+    uint64_t address;
+    const char *file;
+    int line;
+} source_place;
+
+/* Returns whether to stop looking. */
+static int take_declaration(pk_dwarf_die *function, void *context) {
+    source_place *place = context;
+    if (pk_libdw()->dwarf_haspc(function, place->address) <= 0)
+        return false;
+    place->file = pk_libdw()->dwarf_decl_file(function);
+    pk_libdw()->dwarf_decl_line(function, &place->line);
+    return true;
+}
+
+/* Rust gives a function with no prologue no row of its own. Its declaration is slower to find. */
+static source_place place_of_routine(pk_dwarf_die *unit, const pk_routine *routine) {
+    enum { LANGUAGE_RUST = 0x1c };
+    source_place place = {.address = routine->address};
+    if (pk_libdw()->dwarf_srclang(unit) == LANGUAGE_RUST)
+        pk_libdw()->dwarf_getfuncs(unit, take_declaration, &place, 0);
+    Dwarf_Line *row = place.file ? NULL : first_row_from(unit, routine->address, routine->size);
+    if (row && pk_libdw()->dwarf_lineno(row, &place.line) == 0)
+        place.file = pk_libdw()->dwarf_linesrc(row, NULL, NULL);
+    return place;
+}
+
 /* The compiler's working directory, or NULL if a reproducible build has hidden it. */
 static const char *folder_of_unit(pk_dwarf_die *unit) {
     Dwarf_Files *files;
@@ -87,13 +115,12 @@ void pk_find_source(const pk_routine *routine, pk_symbol *symbol) {
         return;
     unit_range *range = bsearch(&routine->address, module->units.items, module->units.count,
                                 sizeof *range, compare_address_to_unit);
-    Dwarf_Line *row = range ? first_row_from(&range->unit, routine->address, routine->size) : NULL;
-    const char *file = row ? pk_libdw()->dwarf_linesrc(row, NULL, NULL) : NULL;
-    int line = 0;
-    if (!file || pk_libdw()->dwarf_lineno(row, &line) != 0)
+    source_place place = range ? place_of_routine(&range->unit, routine) : (source_place){0};
+    const char *file = place.file;
+    if (!file)
         return;
     const char *folder = *file == '/' ? NULL : folder_of_unit(&range->unit);
     pk_arena *arena = &module->owner->arena;
     symbol->file = folder ? pk_intern_printf(arena, "%s/%s", folder, file) : pk_intern(arena, file);
-    symbol->line = line > 0 ? line : 0;
+    symbol->line = place.line > 0 ? place.line : 0;
 }

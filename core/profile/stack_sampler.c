@@ -68,7 +68,7 @@ int32_t pk_choose_sampled_event(pk_sampling_plan *plan, const char *name, int32_
 int64_t pk_usual_period(const pk_sampling_plan *plan) {
     const pk_event *event = plan->counter.event;
     if (pk_is_clock(event))
-        return 1000003;
+        return PK_USUAL_PERIOD;
     if (plan->counter.hardware)
         return 0;
     if (event->code == PAPIKIT_PAGE_FAULTS || event->code == PAPIKIT_MINOR_FAULTS)

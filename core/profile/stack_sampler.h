@@ -5,6 +5,10 @@
 #include "../result/functions.h"
 #include "rings.h"
 
+/* In nanoseconds, near a millisecond but far enough off to drift through work that a timer paces.
+ */
+enum { PK_USUAL_PERIOD = 1030307 };
+
 typedef struct pk_stack_sampler pk_stack_sampler;
 
 /* Fills in the plan's counter for its target, or fails with why the event cannot be sampled. NULL

@@ -4,7 +4,9 @@
 #include "journal_reader.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 
 void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason) {
     if (count)
@@ -33,27 +35,30 @@ static bool is_descendants_name(const char *name, const char *owners) {
     return matches;
 }
 
-static int64_t count_descendants_files(DIR *folder, const char *owners, int64_t since_ns) {
+int64_t pk_count_descendants_files(const char *path, int64_t since_ns) {
+    const char *slash = strrchr(path, '/');
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    DIR *folder = opendir(parent);
+    if (!folder)
+        return errno == ENOMEM ? -1 : 0;
     int64_t count = 0;
     struct stat about;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        count += is_descendants_name(entry->d_name, owners) &&
+        count += is_descendants_name(entry->d_name, slash ? slash + 1 : path) &&
                  fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 &&
                  pk_file_time_ns(about.st_mtim) >= since_ns;
+    closedir(folder);
     return count;
 }
 
 void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns) {
-    const char *slash = strrchr(path, '/');
-    char *parent = slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup(".");
-    pk_arena_of(whole)->failed |= !parent;
-    DIR *folder = parent ? opendir(parent) : NULL;
-    free(parent);
-    if (!folder)
-        return;
-    pk_add_lost_processes(whole,
-                          count_descendants_files(folder, slash ? slash + 1 : path, since_ns),
-                          "its regions are in a file beside this one, with .pid in its name: "
-                          "PAPIKIT_OUTPUT=DIR/ gathers all processes");
-    closedir(folder);
+    static const char reason[] = "its regions are in a file beside this one, with .pid in its "
+                                 "name: PAPIKIT_OUTPUT=DIR/ gathers all processes";
+    PK_EACH (const pk_gap, gap, pk_facts_of(whole)->gaps)
+        if (strcmp(pk_or_empty(gap->reason), reason) == 0)
+            return;
+    int64_t count = pk_count_descendants_files(path, since_ns);
+    pk_arena_of(whole)->failed |= count < 0;
+    pk_add_lost_processes(whole, count < 0 ? 0 : count, reason);
 }

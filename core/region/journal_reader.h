@@ -78,6 +78,7 @@ PK_INTERNAL void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *
 
 /* For the owner of PAPIKIT_OUTPUT=FILE: the files that its descendants have written since then. */
 PK_INTERNAL void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns);
+PK_INTERNAL int64_t pk_count_descendants_files(const char *path, int64_t since_ns); /* or -1 */
 
 /* ---- load.c ---- */
 

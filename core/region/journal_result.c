@@ -6,17 +6,48 @@
 
 enum { PATH_BYTES_ALLOWED = 64 << 20 };
 
+/* A region that counts descendants has the work of their own regions too. */
+static void mark_work_counted_twice(pk_node *sum, papikit_result **parts, size_t count) {
+    static const char reason[] = "one process counted its descendants, which may have counted the "
+                                 "same work in regions of their own";
+    pk_arena scratch = {0};
+    pk_index owners = {0};
+    size_t counting = 0;
+    for (size_t i = 0; i < count; i++) {
+        counting += parts[i]->regions.count > 0;
+        PK_EACH_NODE (region, parts[i]->regions)
+            pk_index_push(&scratch, &owners, region->name, &i, sizeof i);
+    }
+    if (counting > 1)
+        pk_lower_quality(sum, 0, PAPIKIT_QUALITY_ESTIMATED, reason);
+    PK_EACH_NODE (region, sum->regions) {
+        const pk_entry *entry = pk_index_find(&owners, region->name);
+        if (!entry || entry->items.count < 2)
+            continue;
+        pk_lower_quality(region, 0, PAPIKIT_QUALITY_ESTIMATED, reason);
+        pk_lower_regions(region, 0, reason);
+    }
+    pk_arena_end(&scratch, &pk_arena_of(sum)->failed);
+}
+
 int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum) {
-    bool scopes_differ = false;
-    for (size_t i = 1; i < count; i++)
-        scopes_differ |= pk_facts_of(parts[i])->scope != pk_facts_of(parts[0])->scope;
-    for (size_t i = 0; scopes_differ && i < count; i++)
+    bool scopes_differ = false, has_descendants = false;
+    for (size_t i = 0; i < count; i++) {
+        scopes_differ |= strcmp(pk_scope_words(parts[i]), pk_scope_words(parts[0])) != 0;
+        has_descendants |= pk_facts_of(parts[i])->descendants > 0;
+    }
+    for (size_t i = 0; scopes_differ && i < count; i++) {
         pk_edit_facts(parts[i])->scope = PAPIKIT_SCOPE_THREAD;
+        pk_edit_facts(parts[i])->descendants = -1;
+    }
     int32_t status =
         papikit_result_merge((const papikit_result *const *)parts, count, PAPIKIT_MERGE_SUM, sum);
-    if (status || !scopes_differ)
+    if (status || (!scopes_differ && !has_descendants))
         return status;
-    pk_add_note(*sum, "the regions of some programs counted their whole process");
+    if (scopes_differ)
+        pk_add_note(*sum, "the regions of some programs counted their whole process");
+    if (has_descendants)
+        mark_work_counted_twice(*sum, parts, count);
     return pk_finish_result(*sum, sum);
 }
 

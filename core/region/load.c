@@ -171,12 +171,37 @@ static int32_t load_rank(const char *path, papikit_result **result) {
     return load_any_file(path, false, false, result);
 }
 
+/* The owner of PAPIKIT_OUTPUT=FILE cannot know of the descendants that come after its exit. */
+static int32_t load_owners_file(const char *path, const struct stat *about,
+                                papikit_result **result) {
+    int32_t status = load_any_file(path, false, false, result);
+    if (status || !S_ISREG(about->st_mode) || (*result)->rank != PK_ABSENT ||
+        pk_facts_of(*result)->command.items || !(*result)->regions.count)
+        return status;
+    size_t gaps = pk_facts_of(*result)->gaps.count;
+    pk_add_gap_of_descendants(*result, path, pk_file_time_ns(about->st_mtim) + 1);
+    return pk_facts_of(*result)->gaps.count == gaps ? PAPIKIT_OK
+                                                    : pk_finish_result(*result, result);
+}
+
+static int32_t load_missing_file(const char *path, papikit_result **result) {
+    int32_t status = load_any_file(path, false, false, result);
+    if (!status || pk_count_descendants_files(path, 0) <= 0)
+        return status;
+    return pk_fail(status,
+                   "%s; workers' files are beside it, with .pid in their names, and "
+                   "PAPIKIT_OUTPUT=DIR/ would gather them",
+                   papikit_error_message());
+}
+
 int32_t papikit_result_load(const char *path, papikit_result **result) {
     if (!path || !result)
         return pk_null_argument();
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
-        return load_any_file(path, false, false, result);
+    if (stat(path, &about) != 0)
+        return load_missing_file(path, result);
+    if (!S_ISDIR(about.st_mode))
+        return load_owners_file(path, &about, result);
     int32_t status = load_folder_of_processes(path, false, result);
     return status || *result ? status : pk_load_job(path, load_rank, result);
 }

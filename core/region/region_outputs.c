@@ -40,16 +40,6 @@ PK_AT_LOAD void note_time_of_loading(void) {
     core_loaded_ns = pk_file_time_ns(now);
 }
 
-static char *absolute_path(const char *given) {
-    char *folder = *given == '/' ? NULL : getcwd(NULL, 0), *path;
-    if (!folder)
-        return strdup(given);
-    if (asprintf(&path, "%s/%s", folder, given) < 0)
-        path = NULL;
-    free(folder);
-    return path;
-}
-
 /* ---- Facts ---- */
 
 void pk_add_own_rank(pk_node *whole) {
@@ -147,18 +137,16 @@ static int publish_file(int whom, bool may_replace) {
 
 /* ---- PAPIKIT_OUTPUT=DIR/ ---- */
 
-static bool names_folder(const char *path) {
-    struct stat about;
-    return path[strlen(path) - 1] == '/' || (stat(path, &about) == 0 && S_ISDIR(about.st_mode));
-}
-
-/* A failure shows when the file is created. */
-static void make_output_folders(char *path) {
+/* Returns 0, or the errno of the first that failed. */
+static int make_output_folders(char *path) {
+    int error = 0;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, 0777);
+        if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
+            error = errno;
         *slash = '/';
     }
+    return error;
 }
 
 static uint32_t *lost_children_in(struct pk_extent first) {
@@ -220,10 +208,10 @@ static void publish_claimed(const char *given, const char *path, const pk_claim 
 /* ---- Choosing ---- */
 
 static int create_for_user(const char *given, char *path, pk_claim *claim) {
-    outputs.user_gave_folder = names_folder(path);
+    outputs.user_gave_folder = pk_names_folder(path);
     if (outputs.user_gave_folder) {
-        make_output_folders(path);
-        return create_in_folder(FOR_USER, path);
+        int folder_error = make_output_folders(path), error = create_in_folder(FOR_USER, path);
+        return error == ENOENT && folder_error ? folder_error : error;
     }
     if (pk_stream_named(path) >= 0) {
         outputs.paths[FOR_USER] = strdup(path);
@@ -274,9 +262,8 @@ bool pk_choose_outputs(void) {
     if (outputs.chosen)
         return false;
     outputs.chosen = true;
-    /* The path is made absolute, since the program may change folder. */
     const char *given = getenv("PAPIKIT_OUTPUT");
-    char *path = given && *given ? absolute_path(given) : NULL;
+    char *path = given && *given ? pk_output_path(given) : NULL;
     open_outputs(given, path);
     free(path);
     return true;

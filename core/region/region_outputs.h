@@ -4,10 +4,18 @@
 
 #include "journal_reader.h"
 
+/* region_siblings.c: whether an earlier worker of this process's parent wrote the file. */
+PK_INTERNAL bool pk_is_file_of_sibling(const char *given, int file);
+
 /* ---- region_owner.c: which process of a run gets PAPIKIT_OUTPUT=FILE under that name ---- */
 
 /* Leaves the name to the programs that this process starts. For the commands. */
 PK_INTERNAL __attribute__((unused)) void pk_disown_output(void);
+
+/* PAPIKIT_OUTPUT made absolute, to be freed. A run's processes agree on it, in any working folder.
+ */
+PK_INTERNAL char *pk_output_path(const char *given);
+PK_INTERNAL bool pk_names_folder(const char *path);
 PK_INTERNAL void pk_owner_forked(void);
 PK_INTERNAL bool pk_is_forked_child(void);
 

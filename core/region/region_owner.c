@@ -11,6 +11,9 @@
 /* "PID FINGERPRINT RANK FILE", where the fingerprint is of what FILE was before the run. */
 #define OWNER_VARIABLE "PAPIKIT_OUTPUT_OWNER"
 
+/* A relative PAPIKIT_OUTPUT, made absolute. */
+#define PATH_VARIABLE "PAPIKIT_OUTPUT_PATH"
+
 enum { CLAIM_PATIENCE_MS = 200 };
 
 typedef struct output_owner {
@@ -70,7 +73,7 @@ static void add_to_environment(char *variable) {
     list->variables[count + 2] = variable; /* past the end, where unsetenv() leaves it reachable */
     char **next = list->variables;
     for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], OWNER_VARIABLE "=", sizeof OWNER_VARIABLE) != 0)
+        if (strncmp(environ[i], variable, strcspn(variable, "=") + 1) != 0)
             *next++ = environ[i];
     *next = variable;
     list->earlier = kept;
@@ -90,10 +93,49 @@ static void own_output_if_unowned(const char *given) {
         add_to_environment(variable);
 }
 
-/* A parent may start its workers before its own first region. */
+/* ---- Relative paths ---- */
+
+bool pk_names_folder(const char *path) {
+    struct stat about;
+    return path[strlen(path) - 1] == '/' || (stat(path, &about) == 0 && S_ISDIR(about.st_mode));
+}
+
+/* NULL unless the run has settled where `given` is. */
+static const char *settled_path(const char *given) {
+    const char *path = getenv(PATH_VARIABLE);
+    size_t length = path ? strlen(path) : 0, tail = strlen(given);
+    bool matches =
+        length > tail && path[length - tail - 1] == '/' && strcmp(path + length - tail, given) == 0;
+    return matches ? path : NULL;
+}
+
+static void settle_path(const char *given) {
+    char *folder = getcwd(NULL, 0), *variable;
+    if (folder && asprintf(&variable, PATH_VARIABLE "=%s/%s", folder, given) >= 0)
+        add_to_environment(variable);
+    free(folder);
+}
+
+char *pk_output_path(const char *given) {
+    if (*given == '/')
+        return strdup(given);
+    const char *path = settled_path(given);
+    long owner = owner_of(given).pid;
+    /* A file goes where its owner is at its first region, as in release 1.0. */
+    if (!path || (!pk_names_folder(path) && !is_forked_child && (!owner || owner == getpid())))
+        settle_path(given);
+    path = settled_path(given);
+    return strdup(path ? path : given);
+}
+
+/* A parent may start its workers, or change folder, before its own first region. */
 PK_AT_LOAD void own_output_at_load(void) {
     const char *given = getenv("PAPIKIT_OUTPUT");
-    if (given && *given && given[strlen(given) - 1] != '/')
+    if (!given || !*given)
+        return;
+    if (*given != '/' && !settled_path(given))
+        settle_path(given);
+    if (given[strlen(given) - 1] != '/')
         own_output_if_unowned(given);
 }
 
@@ -172,8 +214,12 @@ pk_claim pk_claim_output(const char *given, const char *path, bool contested) {
     pk_claim claim = {.old_file = -1};
     if (!is_descendant && !contested) {
         claim.path = owners_name_for(path);
-        if (!claim.path || try_claim(&claim))
+        bool is_had = !claim.path || try_claim(&claim);
+        if (is_had &&
+            (claim.old_file < 0 || claim.is_own || !pk_is_file_of_sibling(given, claim.old_file)))
             return claim;
+        if (is_had)
+            close(claim.old_file);
         free(claim.path);
     }
     claim = (pk_claim){.path = pk_tagged_path(path, "pid", getpid()),

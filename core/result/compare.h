@@ -83,6 +83,17 @@ PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_
 PK_INTERNAL void pk_compare_functions(papikit_comparison *self, const pk_node *before,
                                       const pk_node *after);
 
+/* What a function is matched by. `file` and `order` are set only where several share a name. */
+typedef struct pk_function_key {
+    const char *name, *module, *file;
+    int64_t order;
+    bool lacks_file, lacks_line; /* it stands for several that could not be told apart */
+} pk_function_key;
+
+/* namesakes.c: a key for each function of each side. `renamed` is from pk_renamed_modules(). */
+PK_INTERNAL void pk_key_functions(pk_arena *arena, const pk_node *const nodes[PK_SIDES],
+                                  const pk_index *renamed, pk_function_key *keys[PK_SIDES]);
+
 /* function_names.c. The first leaves off what a compiler adds to its copies of a function. The
  * second finds the programs and libraries that were built under another name, by their functions:
  * it gives the new file name of each old one. */

@@ -12,25 +12,26 @@
 typedef struct profile_overlay {
     pk_profiler profiler;
     pk_index renamed;
+    pk_function_key *keys[PK_SIDES];
     pk_function_change *functions; /* by position in the profiler */
     int64_t *counts[PK_SIDES];     /* of its stacks */
 } profile_overlay;
 
 /* ---- Matching ---- */
 
-static uint32_t overlay_function(profile_overlay *overlay, const pk_function *function, int side) {
+static uint32_t overlay_function(profile_overlay *overlay, const pk_function *function,
+                                 const pk_function_key *key, int side) {
     pk_profiler *profiler = &overlay->profiler;
-    const char *module = pk_last_part(function->module);
-    const pk_entry *renamed = side == PK_OLD ? pk_index_find(&overlay->renamed, module) : NULL;
-    uint32_t at = pk_function_of(profiler, pk_plain_function_name(&profiler->arena, function->name),
-                                 renamed ? renamed->value : module, NULL, 0);
+    uint32_t at = pk_function_of(profiler, key->name, key->module, key->file, key->order);
     if (profiler->arena.failed)
         return 0;
     pk_function_change *change = &overlay->functions[at];
     if (!change->name) {
-        const pk_function *key = &PK_AT(pk_function_draft, profiler->functions, at).function;
-        *change = (pk_function_change){key->name, key->module, function->file, function->line,
-                                       .sides = {{.calls = PK_ABSENT}, {.calls = PK_ABSENT}}};
+        const pk_function *kept = &PK_AT(pk_function_draft, profiler->functions, at).function;
+        *change =
+            (pk_function_change){kept->name, kept->module, key->lacks_file ? NULL : function->file,
+                                 key->lacks_line ? PK_ABSENT : function->line,
+                                 .sides = {{.calls = PK_ABSENT}, {.calls = PK_ABSENT}}};
     }
     pk_function_side *figures = &change->sides[side];
     figures->is_present = true;
@@ -48,7 +49,8 @@ static void overlay_side(profile_overlay *overlay, const pk_node *node, int side
     uint32_t *our_functions = pk_arena_zeroed(&profiler->arena, functions.count, sizeof(uint32_t));
     uint32_t *our_stacks = pk_arena_zeroed(&profiler->arena, stacks.length, sizeof(uint32_t));
     for (size_t i = 0; !profiler->arena.failed && i < functions.count; i++)
-        our_functions[i] = overlay_function(overlay, &PK_AT(pk_function, functions, i), side);
+        our_functions[i] = overlay_function(overlay, &PK_AT(pk_function, functions, i),
+                                            &overlay->keys[side][i], side);
     for (size_t i = 0; !profiler->arena.failed && i < stacks.length; i++) {
         uint32_t parent = stacks.parents[i] < 0 ? PK_NO_STACK : our_stacks[stacks.parents[i]];
         uint32_t at = pk_stack_of(profiler, parent, our_functions[stacks.functions[i]]);
@@ -191,6 +193,7 @@ static void compare_profiles(papikit_comparison *comparison, const pk_node *befo
     size_t functions = pk_facts_of(before)->functions.count + pk_facts_of(after)->functions.count;
     size_t stacks = pk_stacks_of(before).length + pk_stacks_of(after).length;
     overlay.renamed = pk_renamed_modules(scratch, before, after);
+    pk_key_functions(scratch, (const pk_node *[]){before, after}, &overlay.renamed, overlay.keys);
     overlay.functions = pk_arena_zeroed(scratch, functions, sizeof *overlay.functions);
     for (int side = 0; side < PK_SIDES; side++) {
         pk_profile profile = pk_profile_of(side == PK_OLD ? before : after);

@@ -4,9 +4,10 @@
  *     pk_profiler profiler = {0};
  *     uint32_t stack = PK_NO_STACK;
  *     for each frame, outermost first:
- *         stack = pk_stack_of(&profiler, stack, pk_function_of(&profiler, name, module, file,
- * line)); pk_add_samples(&profiler, stack, 1, period); pk_finish_profile(&profiler, whole,
- * (pk_profile){.event = "TASK_CLOCK", ...});
+ *         function = pk_function_of(&profiler, name, module, file, line);
+ *         stack = pk_stack_of(&profiler, stack, function);
+ *     pk_add_samples(&profiler, stack, 1, period);
+ *     pk_finish_profile(&profiler, whole, (pk_profile){.event = "TASK_CLOCK", ...});
  *
  * No call fails. A lack of memory is remembered, and fails the result that the profile goes into.
  * A profiler is for one thread at a time. Its memory grows with distinct functions and stacks. */

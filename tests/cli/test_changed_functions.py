@@ -37,6 +37,31 @@ def test_the_largest_change_comes_first_in_every_format():
     assert r"| a\|b | app | 100 | 400 | +300 | +300.00% | more |" in markdown
 
 
+def namesakes(*places):
+    """Functions that are all called helper, each a count, a file and a line."""
+    result = profiled({f"f{index}": place[0] for index, place in enumerate(places)})
+    for function in result["functions"]:
+        _, file, line = places[int(function["name"][1:])]
+        function.update(name="helper", **({"file": file, "line": line} if file else {}))
+    return result
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ([(900, "/b/emit.c", 3), (300, "/b/parse.c", 4), (50, "/b/parse.c", 20)], ("parse.c", 4)),
+        ([(900, "/b/emit.c", 1), (100, "/b/parse.c", 1), (250, "/b/parse.c", 9)], ("parse.c", 9)),
+        ([(900, "/b/emit.c", 1), (350, "/b/parse.c", 1)], ("parse.c", None)),
+        ([(1250, None, None)], ("", None)),
+    ],
+)
+def test_functions_of_one_name_are_told_apart_or_have_no_line(new, expected):
+    old = namesakes((900, "/a/emit.c", 1), (100, "/a/parse.c", 1), (50, "/a/parse.c", 9))
+    (row,) = changes(old, namesakes(*new))["functions"]
+    assert (row.get("file", "").removeprefix("/b/"), row.get("line")) == expected
+    assert row["difference"] == 200
+
+
 @pytest.mark.parametrize("module", ["/elsewhere/app", "/build/app-2f9c"])
 def test_functions_match_wherever_and_however_they_were_built(module):
     old = profiled({"main;f.constprop.0": 100, "main;g": 50, "main;g@/a/libx.so.1": 7})

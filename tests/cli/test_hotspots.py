@@ -48,6 +48,12 @@ def test_three_to_one_by_time(stat, sampled):
     assert result["functions"][0]["name"] == "work"
 
 
+def test_work_that_a_timer_paces_is_sampled_at_every_phase(stat, sampled):
+    result = stat("--hotspots", sampled, "paced", 400, "ms").result
+    share = under(result, "first_quarter") / under(result, "first_quarter|rest_of_period")
+    assert 0.15 < share < 0.35
+
+
 def test_threads_and_children_after_exec(load, sampled):
     run("papiex", "-n", "--json", "r.json", *BY_FAULTS, "env", sampled, "family", 2000, "pages")
     result = load("r.json")

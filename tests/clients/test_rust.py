@@ -1,5 +1,6 @@
 """The Rust example, against the installed library."""
 
+import json
 import shutil
 
 import pytest
@@ -54,3 +55,17 @@ def test_rustfmt():
 
 def test_clippy(tmp_path):
     lint("clippy-driver", *FLAGS, "--emit=metadata", "--out-dir", tmp_path)
+
+
+def test_a_function_has_its_own_line_and_not_that_of_inlined_code(tmp_path):
+    source = tmp_path / "lines.rs"
+    source.write_text(
+        "// The loop's first instruction is from the standard library.\n"
+        "#[inline(never)] fn turn(n: u64) {"
+        " for i in 0..n { unsafe { std::ptr::read_volatile(&i); } } }\n"
+        "fn main() { turn(std::env::args().count() as u64 * 100_000) }\n"
+    )
+    run("rustc", "-O", "-g", source, "--out-dir", tmp_path)
+    profile = "papikit", "stat", "--simulate", "-e", "TOT_INS", "--hotspots", "--json", "-"
+    hottest = json.loads(run(*profile, tmp_path / "lines").stdout)["functions"][0]
+    assert (hottest["name"], hottest["file"], hottest["line"]) == ("lines::turn", str(source), 2)

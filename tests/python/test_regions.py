@@ -1,10 +1,12 @@
 """Regions: blocks, and the decorator on every kind of function."""
 
 import asyncio
+import functools
 import inspect
 import json
 import threading
 
+import greenlet
 import pytest
 
 import papikit
@@ -98,6 +100,53 @@ def test_a_coroutine_counts_only_its_own_steps(touch):
         "request/fetch": (2, 700),
         "request/fetch/wait": (2, 200),
     }
+
+
+def test_the_decorator_sees_through_wrappers_and_objects(touch):
+    async def handler():
+        await asyncio.sleep(0)
+        touch(1000)
+
+    def steps():
+        yield touch(1000)
+
+    class Application:
+        async def __call__(self):
+            await handler()
+
+    def wrapping(function, then=lambda made: made):
+        return functools.wraps(function)(lambda: then(function()))
+
+    asyncio.run(region("passed on")(wrapping(handler))())
+    asyncio.run(region("object")(Application())())
+    region("run")(wrapping(handler, asyncio.run))()
+    list(region("generator")(wrapping(steps))())
+    found = regions().regions
+    assert len(found) == 4
+    for each in found.values():
+        assert (each.calls, each["PAGE_FAULTS"] // 1000) == (1, 1)
+
+
+def test_greenlets_are_tasks(touch):
+    main = greenlet.getcurrent()
+
+    def request(name):
+        with region(name):
+            main.switch()
+
+    first, second, lone = (greenlet.greenlet(request) for _ in range(3))
+    with region("server"):
+        first.switch("request")
+        second.switch("request")
+        second.switch()
+        first.switch()
+        lone.switch("lone")
+        touch(1000)
+        lone.switch()
+    server = regions().regions["server"]
+    assert server.quality("PAGE_FAULTS") == "exact"
+    assert (server.regions["request"].calls, server.regions["request"].discarded) == (0, 1)
+    assert server.regions["lone"].quality("PAGE_FAULTS") == "estimated"
 
 
 def test_a_cancelled_coroutine_is_one_call(touch):

@@ -25,6 +25,25 @@ class Call:
         self.begun = False
         self.task = task_create(False)
 
+    def make(self, function: Callable[[], Any]) -> Any:
+        """Call it. If that gives a coroutine or a generator, this call goes on with that."""
+        task_resume(self.task)
+        self.begun, goes_on = True, False
+        try:
+            region_begin(self.name)
+            made = function()
+            goes_on = inspect.iscoroutine(made) or inspect.isgenerator(made)
+        finally:
+            if not goes_on:
+                region_end(self.name)
+            task_suspend(self.task)
+        if not goes_on:
+            return made
+        return self.awaited(made) if inspect.iscoroutine(made) else self.drive(made)
+
+    async def awaited(self, steps: Any) -> Any:
+        return await self.drive(steps)
+
     @types.coroutine
     def drive(self, steps: Any, *, last: bool = True) -> Generator[Any, Any, Any]:
         """Do `yield from steps`. Unless it is the `last` part of the call, more will follow."""
@@ -88,15 +107,22 @@ def counted(function: Function, name: str) -> Function:
             except BaseException as error:
                 step = inner.athrow(error)
 
+    def passing_on(*args: Any, **kwargs: Any) -> Any:
+        return Call(name).make(lambda: function(*args, **kwargs))
+
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(counted(function.__func__, name))
     if not callable(function) or isinstance(function, type):
         raise TypeError(f"@region decorates functions, not {function!r}")
     wrapper: Callable[..., Any] = plain
-    if inspect.iscoroutinefunction(function):
+    called = function, type(function).__call__
+    wrapped = inspect.unwrap(function)
+    if any(map(inspect.iscoroutinefunction, called)):
         wrapper = coroutine
-    elif inspect.isasyncgenfunction(function):
+    elif any(map(inspect.isasyncgenfunction, called)):
         wrapper = async_generator
-    elif inspect.isgeneratorfunction(function):
+    elif any(map(inspect.isgeneratorfunction, called)):
         wrapper = generator
+    elif inspect.iscoroutinefunction(wrapped) or inspect.isgeneratorfunction(wrapped):
+        wrapper = passing_on  # Another decorator may hand on what it made, or run it.
     return cast(Function, functools.wraps(function)(wrapper))

@@ -209,13 +209,31 @@ static void waiting(long amount) {
     getchar();
 }
 
+FRAME void first_quarter(long began_us) {
+    while (thread_us() < began_us + 250)
+        STAY(1);
+}
+
+FRAME void rest_of_period(long began_us) {
+    while (thread_us() < began_us + 1000)
+        STAY(2);
+}
+
+/* Repeats exactly every millisecond. */
+static void paced(long periods) {
+    for (long i = 0, began_us = thread_us(); i < periods; i++, began_us += 1000) {
+        first_quarter(began_us);
+        rest_of_period(began_us);
+    }
+}
+
 int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(long);
     } scenes[] = {{"split", split},      {"family", family},       {"awkward", awkward},
                   {"clock", read_clock}, {"generated", generated}, {"unread", unread},
-                  {"waiting", waiting},  {"branch", branch}};
+                  {"waiting", waiting},  {"branch", branch},       {"paced", paced}};
     if (count < 4)
         return 2;
     long amount = atol(words[2]);
