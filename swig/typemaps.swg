@@ -116,6 +116,7 @@
 
 %into_bytearray((char *buffer, uint64_t capacity))
 %into_bytearray((int64_t *counts, uint64_t length))
+%into_bytearray((double *amounts, uint64_t length))
 
 /* These return the text's length whether or not it fitted. */
 %typemap(out) int32_t papikit_result_format, int32_t papikit_comparison_format,

@@ -32,6 +32,7 @@ typedef struct pk_event {
         const char *refusal;   /* why it is never counted, or NULL */
         bool is_of_caller;     /* it cannot be read for another process */
         bool is_never_reset;   /* by a start */
+        bool gains_children;   /* a child's whole total joins it when the child is waited for */
         bool shares_its_start; /* a start on any thread resets it for all */
     } component;               /* for an event of a libpapi component other than the CPU's */
 } pk_event;

@@ -15,7 +15,7 @@ static _Noreturn void refuse_hotspots(const run_options *options, int32_t status
     const char *message = papikit_error_message();
     bool may_simulate = pk_is_unavailable(status) && !options->pid;
     die("--hotspots: %s%s", message,
-        may_simulate ? "\n`--simulate --hotspots` needs no permission and no PMU, and counts each "
+        may_simulate ? "; `--simulate --hotspots` needs no permission and no PMU, and counts each "
                        "function's instructions"
                      : "");
 }

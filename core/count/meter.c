@@ -391,6 +391,8 @@ int32_t pk_meter_read(pk_thread *thread, pk_set *set) {
 }
 
 static PK_COLD void finish_own_bank(pk_set *set) {
+    if (!set->bank)
+        return;
     set->losses = pk_set_losses(set);
     take_readings(set);
     pk_bank_close(set->bank, false);
@@ -398,19 +400,19 @@ static PK_COLD void finish_own_bank(pk_set *set) {
 
 int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
     pk_bank *bank = set->bank;
-    if (!PK_UNLIKELY(!bank)) {
-        bool shared = thread->meter_users > 1 && bank == thread->meter;
-        if (PK_UNLIKELY(shared ? pk_bank_read(bank) : pk_bank_stop(bank))) {
-            lose_bank(thread, bank);
-        } else if (bank != thread->meter) {
-            finish_own_bank(set);
-        } else {
-            take_readings(set);
-            if (--thread->meter_users == 0 && PK_UNLIKELY(pk_bank_is_unfit_to_keep(bank)))
-                pk_meter_close_if_idle(thread);
-        }
-    }
+    bool shared = thread->meter_users > 1 && bank == thread->meter;
+    bool failed = !PK_UNLIKELY(!bank) && (shared ? pk_bank_read(bank) : pk_bank_stop(bank));
+    /* Before any closing, which takes tens of milliseconds for a tracepoint. */
     set->elapsed_ns = papikit_real_ns() - set->began_ns;
+    if (PK_UNLIKELY(failed)) {
+        lose_bank(thread, bank);
+    } else if (PK_UNLIKELY(!bank || bank != thread->meter)) {
+        finish_own_bank(set);
+    } else {
+        take_readings(set);
+        if (--thread->meter_users == 0 && PK_UNLIKELY(pk_bank_is_unfit_to_keep(bank)))
+            pk_meter_close_if_idle(thread);
+    }
     unlink_set(thread, set);
     return set->lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
 }

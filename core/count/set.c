@@ -198,6 +198,8 @@ int32_t papikit_set_value(papikit_set handle, uint64_t index, papikit_value *val
     if (index < set->count) {
         papikit_value counted = pk_set_value(set, index);
         pk_value found = pk_value_from(&counted, &set->members[index].counter.event->nature);
+        if (found.whole_machine > 0)
+            pk_doubt_brief_energy(&found, pk_set_elapsed(set));
         papikit_value ours = pk_public_value(&found);
         status = pk_struct_out(value, &ours, sizeof ours);
     } else {

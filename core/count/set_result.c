@@ -1,5 +1,5 @@
 /* A set's counts as a result. */
-#include "../result/result.h"
+#include "../result/units.h"
 #include "count.h"
 
 static void describe_set(pk_node *whole, const pk_set *set) {
@@ -9,7 +9,10 @@ static void describe_set(pk_node *whole, const pk_set *set) {
         papikit_value counted = pk_set_value(set, i);
         pk_value value = pk_value_from(&counted, &set->members[i].counter.event->nature);
         pk_split_value(whole, &value, set->members[i].parts);
+        pk_doubt_brief_energy(&value, whole->elapsed_ns);
         pk_add_value(whole, &value);
+        if (value.whole_machine > 0)
+            pk_edit_facts(whole)->began_ns = set->began_ns;
         if (set->lost && set->members[i].slot >= 0)
             reason_lost = counted.reason;
     }

@@ -20,8 +20,18 @@ pk_digits pk_grouped(int64_t count) {
     return grouped;
 }
 
+static pk_digits scientific(double amount, int decimals) {
+    int exponent = (int)floor(log10(fabs(amount)));
+    pk_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.20se%d",
+             pk_fixed(amount / pow(10, exponent), decimals).text, exponent);
+    return digits;
+}
+
 pk_digits pk_rounded(double value) {
     double size = fabs(value);
+    if (isnormal(size) && size < 0.0005)
+        return scientific(value, 2);
     if (size >= 1000 && size < 9e18)
         return pk_grouped(llround(value));
     int decimals = (size < 100) + (size < 10) + (size < 1);
@@ -54,12 +64,7 @@ static pk_digits six_figures(double amount) {
     int exponent = isnormal(amount) ? (int)floor(log10(fabs(amount))) : 5;
     if (exponent >= 5 && exponent < 18)
         return pk_grouped(llround(amount));
-    if (exponent >= -4 && exponent < 5)
-        return pk_fixed(amount, 5 - exponent);
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.20se%d",
-             pk_fixed(amount / pow(10, exponent), 5).text, exponent);
-    return digits;
+    return exponent >= -4 && exponent < 5 ? pk_fixed(amount, 5 - exponent) : scientific(amount, 5);
 }
 
 static pk_digits with_unit(pk_digits number, const char *unit) {

@@ -79,9 +79,11 @@ pk_table pk_spread_table(pk_list members) {
         pk_value over = pk_value_over(&scratch, members, &value);
         papikit_statistics summary = pk_statistics_of(over.samples.items, over.samples.count);
         pk_arena_end(&scratch, &table.cells.failed);
+        bool is_shared =
+            value.whole_machine > 0 || (value.whole_process > 0 && model->tid != PK_ABSENT);
         double mean = pk_scaled(summary.mean, over.scale);
         pk_cell(&table, "%s", value.event);
-        pk_cell(&table, "%s", value.whole_machine > 0 ? "" : pk_steps_text(&over, over.count).text);
+        pk_cell(&table, "%s", is_shared ? "" : pk_steps_text(&over, over.count).text);
         amount_cell(&table, &over, summary.min);
         amount_cell(&table, &over, summary.max);
         pk_cell(&table, "%s", summary.runs ? pk_quantity(value.event, value.unit, mean).text : "");

@@ -292,6 +292,8 @@ PAPIKIT_API int32_t papikit_result_statistics(const papikit_result *result, uint
 /* Each run's count, in order; `length` must cover papikit_statistics.runs. */
 PAPIKIT_API int32_t papikit_result_samples(const papikit_result *result, uint64_t index,
                                            int64_t *counts, uint64_t length);
+PAPIKIT_API int32_t papikit_result_samples_f64(const papikit_result *result, uint64_t index,
+                                               double *amounts, uint64_t length); /* since 1.1 */
 
 /* A figure derived from the counts. One with a missing input or a zero divisor is left out. */
 typedef struct papikit_metric {

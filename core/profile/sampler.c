@@ -206,16 +206,11 @@ static int64_t less_overhead(int64_t count, int64_t overhead) {
     return count > overhead ? count - overhead : 0;
 }
 
-/* What others do during an empty run is no cost of measuring. */
-static bool is_own_count(const track *event) {
-    return !event->event->nature.is_level && !event->event->nature.whole_machine;
-}
-
 static bool record_event(track *event, const pk_set *set, bool calibrating) {
     papikit_value value = pk_set_value(set, event->index);
     bool counted = value.count != PAPIKIT_NOT_COUNTED;
     if (calibrating)
-        return record(&event->counts, counted && is_own_count(event) ? value.count : 0);
+        return record(&event->counts, counted && !event->event->nature.is_level ? value.count : 0);
     if (!event->counts.count || !counted ||
         (event->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&
          !(value.share > event->origin.share)))
@@ -375,6 +370,7 @@ static void add_track(pk_node *whole, const track *event) {
         value.reason = "the work is too short to tell from the cost of measuring it: repeat it "
                        "inside the function";
     }
+    pk_doubt_brief_energy(&value, whole->elapsed_ns);
     pk_split_value(whole, &value, event->parts);
     pk_add_value(whole, &value);
 }
@@ -390,9 +386,9 @@ static void note_work_left_out(pk_node *whole, const papikit_sampler *self) {
 }
 
 static void describe_runs(pk_node *whole, const papikit_sampler *self) {
+    whole->elapsed_ns = series_median(&self->elapsed.counts, &pk_arena_of(whole)->failed);
     for (const track *event = self->tracks; event < self->tracks + self->track_count; event++)
         add_track(whole, event);
-    whole->elapsed_ns = series_median(&self->elapsed.counts, &pk_arena_of(whole)->failed);
     pk_edit_facts(whole)->runs = (int64_t)self->runs;
     pk_edit_facts(whole)->passes = (int64_t)self->pass_count;
     if (self->options.flags & PAPIKIT_DESCENDANTS)

@@ -2,6 +2,8 @@
  * of PAPIKIT_OUTPUT=FILE, and must not mistake an earlier worker's file for an earlier run's. */
 #include "region_outputs.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 

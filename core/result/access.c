@@ -89,19 +89,34 @@ int32_t papikit_result_statistics(const papikit_result *result, uint64_t index,
     return failed ? pk_out_of_memory() : pk_struct_out(statistics, &ours, sizeof ours);
 }
 
+/* Fills whichever buffer is given. */
+static int32_t copy_samples(const pk_node *node, uint64_t index, int64_t *counts, double *amounts,
+                            uint64_t length) {
+    if (!node)
+        return pk_null_argument();
+    if (index >= node->values.count)
+        return pk_past_end(index, node->values.count);
+    pk_value value = pk_value_at(node, index);
+    size_t runs = pk_runs_of(&value);
+    if (length < runs || (runs && !counts && !amounts))
+        return pk_fail(PAPIKIT_EBUF, "the buffer needs room for %zu runs", runs);
+    for (size_t run = 0; run < runs; run++) {
+        if (counts)
+            counts[run] = pk_whole_amount(&value, pk_sample_of(&value, run));
+        else
+            amounts[run] = pk_amount_of(&value, pk_sample_of(&value, run));
+    }
+    return PAPIKIT_OK;
+}
+
 int32_t papikit_result_samples(const papikit_result *result, uint64_t index, int64_t *counts,
                                uint64_t length) {
-    if (!result)
-        return pk_null_argument();
-    if (index >= result->values.count)
-        return pk_past_end(index, result->values.count);
-    pk_value value = pk_value_at(result, index);
-    size_t runs = pk_runs_of(&value);
-    if (length < runs || (runs && !counts))
-        return pk_fail(PAPIKIT_EBUF, "the buffer needs room for %zu runs", runs);
-    for (size_t run = 0; run < runs; run++)
-        counts[run] = pk_whole_amount(&value, pk_sample_of(&value, run));
-    return PAPIKIT_OK;
+    return copy_samples(result, index, counts, NULL, length);
+}
+
+int32_t papikit_result_samples_f64(const papikit_result *result, uint64_t index, double *amounts,
+                                   uint64_t length) {
+    return copy_samples(result, index, NULL, amounts, length);
 }
 
 int32_t papikit_result_metric(const papikit_result *result, uint64_t index,

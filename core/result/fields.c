@@ -132,6 +132,7 @@ static const pk_field node_fields[] = {
     {FACT(signal, NATURAL, WORST, 0)},
     {FACT(imbalance, RECORD, APART, 0), .item = &imbalance_record},
     {FACT(thread_imbalance, RECORD, APART, PK_LENIENT), .item = &thread_imbalance_record},
+    {FACT(began_ns, NATURAL, APART, PK_LENIENT)},
     {FACT(slowest_thread_ns, NATURAL, APART, PK_LENIENT)},
     {"totals", PK_AS_VALUES, PK_MERGE_APART, offsetof(pk_node, values), .flags = PK_REQUIRED},
     {FACT(gaps, RECORDS, APART, 0), .item = &gap_record},

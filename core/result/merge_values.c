@@ -96,16 +96,35 @@ static bool gather_values(pk_field_merge *self, pk_list parts, const char *event
     return everywhere;
 }
 
-/* Each rank has counted all of its host, so only the largest count of each host stands. */
-static pk_list once_a_host(pk_arena *scratch, pk_list parts, const char *event) {
+static const char *host_of(const pk_node *part) {
+    return pk_or_empty(pk_facts_of(pk_whole_of(part))->host);
+}
+
+/* Whether nearly all of a rank's time lies within another's, as far as is known. */
+static bool ran_within(const pk_node *rank, const pk_node *other) {
+    if (pk_facts_of(rank)->began_ns == PK_ABSENT || pk_facts_of(other)->began_ns == PK_ABSENT)
+        return true;
+    double lead = (double)pk_facts_of(other)->began_ns - (double)pk_facts_of(rank)->began_ns;
+    double length = (double)pk_or(other->elapsed_ns, 0);
+    double lag = (double)pk_or(rank->elapsed_ns, 0) - lead - length;
+    return fmax(lead, 0) + fmax(lag, 0) <= 0.05 * length;
+}
+
+/* Each rank has counted all of its host, so only the largest count of each host stands. That is
+ * `all_of_it` if the host's other ranks ran meanwhile. */
+static pk_list once_a_host(pk_arena *scratch, pk_list parts, const char *event, bool *all_of_it) {
     pk_index hosts = {0};
     pk_list kept = {0};
     PK_EACH (const pk_node *, part, parts) {
-        const char *name = pk_or_empty(pk_facts_of(pk_whole_of(*part))->host);
-        pk_entry *host = pk_index_add(scratch, &hosts, name);
+        pk_entry *host = pk_index_add(scratch, &hosts, host_of(*part));
         if (host && (!host->value || isnan(pk_amount_in(host->value, event)) ||
                      pk_amount_in(*part, event) > pk_amount_in(host->value, event)))
             host->value = *part;
+    }
+    *all_of_it = true;
+    PK_EACH (const pk_node *, part, parts) {
+        const pk_entry *host = pk_index_find(&hosts, host_of(*part));
+        *all_of_it &= host && (*part)->calls == PK_ABSENT && ran_within(*part, host->value);
     }
     PK_EACH (const pk_entry, host, hosts.entries)
         PK_PUSH(scratch, &kept, const pk_node *, host->value);
@@ -136,22 +155,18 @@ static bool align_parts(const pk_field_merge *self, pk_value *merged) {
     return true;
 }
 
-static const char *doubt_of_shared_host(int32_t how, const pk_node *first_part) {
-    if (how == PAPIKIT_MERGE_SUM)
-        return PK_COUNTED_TWICE;
-    return first_part->calls == PK_ABSENT
-               ? NULL
-               : "it counts the whole machine, and each host's is that of its rank with the most";
-}
-
 static void merge_event(int32_t how, pk_node *merged, pk_list parts, const char *event) {
     pk_arena scratch = {0};
     bool repeats = how == PAPIKIT_MERGE_RUNS;
     const char *doubt = NULL;
     if (!repeats && counts_whole_machine(parts, event)) {
-        pk_list hosts = once_a_host(&scratch, parts, event);
-        if (hosts.count < parts.count)
-            doubt = doubt_of_shared_host(how, PK_AT(const pk_node *, parts, 0));
+        bool all_of_it;
+        pk_list hosts = once_a_host(&scratch, parts, event, &all_of_it);
+        if (hosts.count < parts.count && how == PAPIKIT_MERGE_SUM)
+            doubt = PK_COUNTED_TWICE;
+        else if (hosts.count < parts.count && !all_of_it)
+            doubt = "each host's is that of its rank with the most, whose time may not cover the "
+                    "others'";
         if (how == PAPIKIT_MERGE_RANKS)
             parts = hosts;
     }

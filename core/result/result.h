@@ -115,7 +115,8 @@ typedef struct pk_facts {
     pk_list profile, stacks;             /* at most one each */
     pk_list other_profiles;              /* of pk_node *: those of another event or method */
     pk_list imbalance, thread_imbalance; /* at most one each */
-    int64_t slowest_thread_ns;           /* of a region that is a sum over threads */
+    int64_t began_ns;          /* by its host's monotonic clock, if it counts the whole machine */
+    int64_t slowest_thread_ns; /* of a region that is a sum over threads */
 } pk_facts;
 
 typedef struct papikit_result {

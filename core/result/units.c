@@ -101,6 +101,14 @@ double pk_joules_a_unit(const pk_value *value) {
     return 0;
 }
 
+void pk_doubt_brief_energy(pk_value *value, int64_t elapsed_ns) {
+    if (value->whole_machine <= 0 || value->quality != PAPIKIT_QUALITY_EXACT ||
+        elapsed_ns >= 10000000 || !pk_joules_a_unit(value))
+        return;
+    value->quality = PAPIKIT_QUALITY_ESTIMATED;
+    value->reason = "energy counters advance about once a millisecond: measure for at least 10 ms";
+}
+
 papikit_value pk_public_value(const pk_value *value) {
     return (papikit_value){.source = value->source,
                            .domain = value->domain,

@@ -34,6 +34,9 @@ PK_INTERNAL bool pk_same_unit(const pk_value *a, const pk_value *b);
 /* 0 unless the value is energy. */
 PK_INTERNAL double pk_joules_a_unit(const pk_value *value);
 
+/* A machine's energy counters advance only about once a millisecond. */
+PK_INTERNAL void pk_doubt_brief_energy(pk_value *value, int64_t elapsed_ns);
+
 /* What programs see of a value. */
 PK_INTERNAL papikit_value pk_public_value(const pk_value *value);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { IS_LEVEL = 1, OF_PROCESS = 2, OF_MACHINE = 4, OF_THREAD = 8, NEVER_RESET = 16 };
+enum { IS_LEVEL = 1, OF_PROCESS = 2, OF_MACHINE = 4, OF_THREAD = 8, AS_PROC_IO = 16 };
 
 #define OWN_READS "it includes the reads that counting makes"
 
@@ -18,9 +18,9 @@ static const struct component_row {
 } component_rows[] = {
     {"appio", "", OF_THREAD, NULL, NULL},
     {"coretemp", "", OF_MACHINE | IS_LEVEL, NULL, NULL},
-    {"io", ":rchar", OF_PROCESS | NEVER_RESET, OWN_READS, NULL},
-    {"io", ":syscr", OF_PROCESS | NEVER_RESET, OWN_READS, NULL},
-    {"io", "", OF_PROCESS | NEVER_RESET, NULL, NULL},
+    {"io", ":rchar", OF_PROCESS | AS_PROC_IO, OWN_READS, NULL},
+    {"io", ":syscr", OF_PROCESS | AS_PROC_IO, OWN_READS, NULL},
+    {"io", "", OF_PROCESS | AS_PROC_IO, NULL, NULL},
     {"lmsensors", "", OF_MACHINE | IS_LEVEL, NULL, NULL},
     {"net", "", OF_MACHINE,
      "libpapi's net component reads the kernel at most once a second, so it lacks up to the last "
@@ -58,7 +58,7 @@ static void follow_row(pk_event *event, const struct component_row *row) {
     if (row->unit)
         event->nature.unit = row->unit;
     event->component.is_of_caller = row->traits & (OF_PROCESS | OF_THREAD);
-    event->component.is_never_reset = row->traits & NEVER_RESET;
+    event->component.is_never_reset = event->component.gains_children = row->traits & AS_PROC_IO;
     event->component.doubt = row->doubt;
 }
 

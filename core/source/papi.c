@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MAX_COMPONENTS = 8 };
@@ -33,6 +34,8 @@ typedef struct papi_group {
     pk_papi_ticket ticket;
     pk_counter *counters;
     bool broken; /* a call failed, perhaps because the program reused libpapi's descriptors */
+    bool covers_children;
+    long faults_of_reaped; /* as of the start */
     size_t set_count;
     papi_set sets[MAX_COMPONENTS];
 } papi_group;
@@ -290,6 +293,7 @@ static pk_group *open_choices(const pk_target *target, pk_counter *counters,
     self->group.source = pk_papi_source();
     self->ticket = pk_papi_current_ticket();
     self->counters = counters;
+    self->covers_children = target->scope != PAPIKIT_SCOPE_THREAD;
     int lowest_free = open("/", O_PATH | O_CLOEXEC);
     if (lowest_free >= 0)
         close(lowest_free);
@@ -321,10 +325,21 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
     return group;
 }
 
+/* Every child has faults, so this changes whenever one is waited for. */
+static long faults_of_reaped_children(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return usage.ru_minflt;
+}
+
 static PK_COLD void report_component(papi_group *self, papi_set *set, pk_reading *readings) {
     for (const papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
         pk_counter *counter = &self->counters[slot->counter];
         readings[slot->counter].count = pk_component_reading(counter, set->values[slot->position]);
+        if (counter->event->component.gains_children &&
+            (self->covers_children || faults_of_reaped_children() != self->faults_of_reaped))
+            pk_admit_flaw(counter, "it lacks a child's work while that runs, and gains the child's "
+                                   "whole life when it is waited for");
         if (counter->event->component.shares_its_start && !counter->level && counter->quality &&
             *starts_of(slot) != slot->start)
             pk_admit_flaw(counter, "another set started it meanwhile, on another thread, and "
@@ -336,6 +351,7 @@ static PK_COLD int start_component(papi_group *self, papi_set *set, pk_reading *
     int status = start_noticeably(set);
     if (status != PAPI_OK || !self->counters[set->slots->counter].event->component.is_never_reset)
         return status;
+    self->faults_of_reaped = faults_of_reaped_children();
     status = PAPI_read(set->handle, set->values);
     if (status == PAPI_OK)
         report_component(self, set, origin);

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,9 @@ def test_a_machines_event_counts_other_programs_and_says_so(stat, subject, whole
     neighbour = '(: <go; "$0" touch 40960; : >done) & exec "$@"'
     prefix = [*whole_machine, "sh", "-c", neighbour, subject]
     events = f"{ENERGY},{TRAFFIC},PAGE_FAULTS"
-    done = stat("--per-thread", "-e", events, "sh", "-c", ": >go; : <done", prefix=prefix)
+    done = stat(
+        "--per-thread", "-e", events, "sh", "-c", ": >go; : <done; sleep 0.01", prefix=prefix
+    )
     energy = done.result["totals"][ENERGY]
     assert count(done.result) < 1000
     assert energy["value"] >= 10
@@ -75,6 +78,17 @@ def test_a_jobs_ranks_count_their_host_once(load, whole_machine):
     assert count(job, ENERGY) == max(count(rank, ENERGY) for rank in job["ranks"])
     assert count(job, ENERGY) >= 6000 / 4096
     assert job["regions"][0]["totals"][ENERGY]["unit"] == "Joules"
+
+
+@pytest.mark.usefixtures("whole_machine")
+def test_the_elapsed_time_is_that_which_was_counted(stat, tmp_path):
+    """Closing tracepoints is slow, and watts are wrong if that is in the elapsed time."""
+    wall = {"type": pmus.SOFTWARE, "cpumask": min(os.sched_getaffinity(0)), "events/ns": "config=0"}
+    prefix = [*pmus.with_tracefs(), *pmus.with_pmus(tmp_path, wall=wall)]
+    calls = ["read", "write", "close", "mmap", "brk", "openat", "munmap", "mprotect"]
+    events = ",".join(f"syscalls:sys_enter_{call}" for call in calls)
+    result = stat("-e", f"wall/ns/,{events}", "true", prefix=prefix).result
+    assert result["elapsed_ns"] == pytest.approx(count(result, "wall/ns/"), abs=10**8)
 
 
 def test_without_permission_it_says_what_helps(meters):
@@ -109,6 +123,21 @@ def test_hosts_add_up_and_joules_give_watts(merged):
     shown = run("papikit", "report", "merged.json").stdout
     assert "# 15.3 watts" in shown
     assert shown.count("watts") == 1
+
+
+@pytest.mark.parametrize(("began_ms", "quality"), [(50, "exact"), (2500, "estimated")])
+def test_ranks_that_ran_at_different_times_say_so(merged, began_ms, quality):
+    first = joules(2.5, host="a", rank=0, began_ns=0)
+    second = joules(2.25, host="a", rank=1, began_ns=began_ms * 10**6)
+    assert merged(RANKS, first, second)["totals"][ENERGY]["quality"] == quality
+
+
+def test_brief_energy_is_an_estimate(whole_machine):
+    code = f"""import papikit
+with papikit.counters([{ENERGY!r}]) as block: pass
+print(block.elapsed_ns, block.quality({ENERGY!r}).value)"""
+    elapsed_ns, quality = run(*whole_machine, sys.executable, "-c", code).stdout.split()
+    assert quality == ("estimated" if int(elapsed_ns) < 10**7 else "exact")
 
 
 def test_sums_and_repeats_of_amounts(merged):

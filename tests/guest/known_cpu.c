@@ -47,8 +47,10 @@ static void profiles_have_no_overhead(const char *events, uint64_t position) {
         OK(papikit_profile(loop, &n, events, NULL, &result));
         BETWEEN(result_value(result, position).count, 2 * (int64_t)n - 10, 2 * (int64_t)n + 10);
         EQUAL(info_of(result).values, position + 1);
+        /* A timer's tick in an empty run makes the kernel's zero an estimate. */
         for (uint64_t i = 0; i <= position; i++)
-            EQUAL(result_value(result, i).quality, PAPIKIT_QUALITY_EXACT);
+            if (result_value(result, i).count)
+                EQUAL(result_value(result, i).quality, PAPIKIT_QUALITY_EXACT);
         papikit_result_free(result);
     }
 }

@@ -50,7 +50,7 @@ def test_stacks_on_arm_and_under_the_throttle():
     printed = run(ROOT / "dev", "guest", HERE / "stacks.c").stdout
     awkward, cycles, throttled, in_library = map(json.loads, printed.split("---\n"))
     check_awkward_stacks(awkward, 500, through_signals=False)
-    ratio = under(cycles, "scene;.*heavy;work") / under(cycles, "scene;.*light;work")
+    ratio = under(cycles, "run_scene;.*heavy;work") / under(cycles, "run_scene;.*light;work")
     assert ratio == pytest.approx(3, rel=0.1)
     assert cycles["profile"]["throttled_samples"] == 0
     assert throttled["profile"]["throttled_samples"] >= 10

@@ -22,7 +22,9 @@ def test_blocks_samples_and_regions_keep_fractions(program, tmp_path):
         assert amount == count / 4096 == buffer[0]
 
         runs = papikit.sample(lambda: work(b"touch", 1024), events, runs=3)
-        assert runs[charge] == runs.statistics(charge).median == runs[faults] / 4096
+        assert runs[charge] == runs[charge].median == runs[faults] / 4096
+        assert runs[charge].values == tuple(count / 4096 for count in runs[faults].values)
+        assert runs[charge].max == runs[faults].max / 4096
 
         papikit.configure_regions(events)
         with papikit.region("outer"):

@@ -60,7 +60,8 @@ end
 @testset "an amount keeps its fraction and its unit" begin
     path = joinpath(mktempdir(), "energy.json")
     write(path, """{"format": "papikit", "version": 1, "scope": "thread", "totals": {"energy":
-        {"value": 2.25, "unit": "Joules", "source": "perf", "domain": "all", "quality": "exact"}}}""")
+        {"value": 2.25, "unit": "Joules",
+         "source": "perf", "domain": "all", "quality": "exact"}}}""")
     result = load(path)
     @test Papikit.amount(result, "energy") == (value = 2.25, unit = "Joules")
     @test result["energy"] == 2

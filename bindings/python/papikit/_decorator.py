@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from typing import Any, TypeVar, cast
 
 from ._native import region_begin, region_end, task_create, task_resume, task_suspend
@@ -42,7 +42,7 @@ class Call:
         return self.awaited(made) if inspect.iscoroutine(made) else self.drive(made)
 
     async def awaited(self, steps: Any) -> Any:
-        return await self.drive(steps)
+        return await cast(Awaitable[Any], self.drive(steps))
 
     @types.coroutine
     def drive(self, steps: Any, *, last: bool = True) -> Generator[Any, Any, Any]:

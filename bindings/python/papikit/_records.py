@@ -30,24 +30,52 @@ class Statistics(int):
     """The sample standard deviation; None for a single run."""
 
     def __repr__(self) -> str:
-        return (
-            f"Statistics(runs={len(self.values)}, min={self.min}, median={self.median}, "
-            f"mean={self.mean}, max={self.max}, stddev={self.stddev})"
-        )
+        return summary_of(self)
 
     def __str__(self) -> str:
         return int.__repr__(self)
 
 
-def statistics_of(result: _native.result, index: int) -> Statistics | None:
+class FloatStatistics(float):
+    """Statistics of an event with fractions, such as energy. As a float it is the median."""
+
+    values: tuple[float, ...]
+    min: float
+    max: float
+    median: float
+    mean: float
+    stddev: float | None
+
+    def __repr__(self) -> str:
+        return summary_of(self)
+
+    def __str__(self) -> str:
+        return float.__repr__(self)
+
+
+def summary_of(runs: Statistics | FloatStatistics) -> str:
+    return (
+        f"Statistics(runs={len(runs.values)}, min={runs.min}, median={runs.median}, "
+        f"mean={runs.mean}, max={runs.max}, stddev={runs.stddev})"
+    )
+
+
+def statistics_of(result: _native.result, index: int) -> Statistics | FloatStatistics | None:
     found = _native.result_statistics(result, index)
     if not found.runs:
         return None
-    samples = bytearray(8 * found.runs)
-    _native.result_samples(result, index, samples)
-    statistics = Statistics(_native.result_value(result, index).count)
-    statistics.values = tuple(memoryview(samples).cast("q"))
-    statistics.min, statistics.max = found.min, found.max
+    value, samples = _native.result_value(result, index), bytearray(8 * found.runs)
+    statistics: Statistics | FloatStatistics
+    if value.traits & _native.TRAIT_FRACTIONAL:
+        _native.result_samples_f64(result, index, samples)
+        statistics = FloatStatistics(value.amount)
+        statistics.values = tuple(memoryview(samples).cast("d"))
+        statistics.min, statistics.max = min(statistics.values), max(statistics.values)
+    else:
+        _native.result_samples(result, index, samples)
+        statistics = Statistics(value.count)
+        statistics.values = tuple(memoryview(samples).cast("q"))
+        statistics.min, statistics.max = found.min, found.max
     statistics.median, statistics.mean = found.median, found.mean
     statistics.stddev = float_or_none(found.stddev)
     return statistics

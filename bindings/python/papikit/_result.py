@@ -370,8 +370,7 @@ class Samples(Stored):
     __slots__ = ()
 
     def __getitem__(self, event: str) -> Statistics | Any:
-        count = super().__getitem__(event)
-        return count if isinstance(count, float) else self.statistics(event)
+        return self.statistics(event)
 
 
 def stored(snapshot: Snapshot) -> Result:
