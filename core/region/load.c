@@ -175,7 +175,7 @@ static int32_t load_rank(const char *path, papikit_result **result) {
 static int32_t load_owners_file(const char *path, const struct stat *about,
                                 papikit_result **result) {
     int32_t status = load_any_file(path, false, false, result);
-    if (status || !S_ISREG(about->st_mode) || (*result)->rank != PK_ABSENT ||
+    if (!*result || !S_ISREG(about->st_mode) || (*result)->rank != PK_ABSENT ||
         pk_facts_of(*result)->command.items || !(*result)->regions.count)
         return status;
     size_t gaps = pk_facts_of(*result)->gaps.count;
