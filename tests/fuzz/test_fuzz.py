@@ -21,6 +21,7 @@ SEEDS = {
         (ROOT / "tests/samples/version-1.json").read_text(),
         json.dumps(rank_of_job(1, 4, threads=2)),
         (ROOT / "tests/samples/profile-before.json").read_text(),
+        (ROOT / "tests/samples/amounts.json").read_text(),
         json.dumps(sampled_profile({"main;f;f.isra.0": 3, "?@/l/a.so": 1}, about={"runs": 2})),
     ],
 }
