@@ -23,6 +23,7 @@ typedef struct model {
     model_set sets[MODEL_SETS];
     unsigned seed;
     int64_t steps;
+    bool forks;
 } model;
 
 static unsigned pick(model *self, unsigned choices) {
@@ -109,6 +110,7 @@ static void fork_model(model *self) {
         for (model_set *set = self->sets; set < self->sets + MODEL_SETS; set++)
             set->state = set->state == RUNNING ? FORKED : set->state;
         self->steps = 100;
+        self->forks = false;
         follow_model(self);
         _exit(0);
     }
@@ -125,7 +127,7 @@ static void *follow_model(void *argument) {
         touch_pages(pages);
         let_time_pass(self, pages, 0);
         operate(self, &self->sets[pick(self, MODEL_SETS)], began + pages);
-        if (self->steps > 100 && !getenv("TSAN_OPTIONS") && pick(self, 1000) == 0)
+        if (self->forks && pick(self, 1000) == 0)
             fork_model(self);
         int64_t now = faults_so_far();
         let_time_pass(self, 0, now - began - pages);
@@ -134,17 +136,20 @@ static void *follow_model(void *argument) {
     return NULL;
 }
 
+/* A sanitizer's allocator can stay locked in a child that is forked while other threads run. */
 TEST(random_operations_follow_a_model) {
     model models[4];
     pthread_t threads[4];
     unsigned seed = (unsigned)stress_size(1, time(NULL));
     fprintf(stderr, "seed %u\n", seed);
     for (unsigned i = 0; i < 4; i++) {
-        models[i] = (model){.seed = seed + i, .steps = stress_size(4000, 500000)};
+        models[i] = (model){.seed = seed + i, .steps = stress_size(4000, 500000), .forks = !SLACK};
         threads[i] = spawn(follow_model, &models[i]);
     }
     for (size_t i = 0; i < 4; i++)
         join(threads[i]);
+    if (SLACK && !getenv("TSAN_OPTIONS"))
+        follow_model(&(model){.seed = seed, .steps = 4000, .forks = true});
 }
 
 static void *scope_and_region(void *pages) {

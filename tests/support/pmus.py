@@ -62,7 +62,8 @@ def with_pmus(folder, **pmus):
 def with_core_pmus(folder, pmus=None, **settings):
     """Like with_pmus(), with pmu_shim.c for a driver. `settings` join the environment."""
     shim = c_program(SUPPORT / "pmu_shim.c", "-shared", "-fPIC", name="pmu_shim.so")
-    variables = [f"{name}={value}" for name, value in {"LD_PRELOAD": shim, **settings}.items()]
+    settings = {"LD_PRELOAD": shim, "LIBPFM_DISABLED_PMUS": "", **settings}
+    variables = [f"{name}={value}" for name, value in settings.items()]
     return [*with_pmus(folder, **(pmus or {"cpu": {"type": RAW, **X86_FORMAT}})), "env", *variables]
 
 
