@@ -22,8 +22,8 @@ typedef struct model_set {
 typedef struct model {
     model_set sets[MODEL_SETS];
     unsigned seed;
-    int64_t steps;
     bool forks;
+    int64_t steps;
 } model;
 
 static unsigned pick(model *self, unsigned choices) {
