@@ -49,7 +49,8 @@ static void profiles_have_no_overhead(const char *events, uint64_t position) {
         EQUAL(info_of(result).values, position + 1);
         /* A timer's tick in an empty run makes the kernel's zero an estimate. */
         for (uint64_t i = 0; i <= position; i++)
-            if (result_value(result, i).count)
+            if (result_value(result, i).count ||
+                result_value(result, i).domain != PAPIKIT_DOMAIN_KERNEL)
                 EQUAL(result_value(result, i).quality, PAPIKIT_QUALITY_EXACT);
         papikit_result_free(result);
     }
