@@ -28,11 +28,10 @@ typedef struct pk_event {
     struct pk_pmu_event *of_pmu;
     pk_nature nature;
     struct {
-        const char *doubt;     /* why its values are estimates, or NULL */
-        const char *refusal;   /* why it is never counted, or NULL */
-        bool is_of_caller;     /* it cannot be read for another process */
-        bool is_never_reset;   /* by a start */
-        bool gains_children;   /* a child's whole total joins it when the child is waited for */
+        const char *doubt;   /* why its values are estimates, or NULL */
+        const char *refusal; /* why it is never counted, or NULL */
+        bool is_of_caller;   /* it cannot be read for another process */
+        bool is_proc_io; /* no start resets it, and it gains a child's total when that is reaped */
         bool shares_its_start; /* a start on any thread resets it for all */
     } component;               /* for an event of a libpapi component other than the CPU's */
 } pk_event;

@@ -78,12 +78,12 @@ int doctor_command(int count, char **words);
 int report_command(int count, char **words);
 int compare_command(int count, char **words);
 int list_events(const char *pattern, bool all, bool json);
-
-/* verify.c. Returns the exit status. */
-int verify_counts(bool json);
 int describe_event(const char *name, const papikit_options *options);
 int describe_host(void);
 char *useful_events(const papikit_options *options);
+
+/* verify.c. Returns the exit status. */
+int verify_counts(bool json);
 
 /* ---- setting.c: the environment that a measured program gets ---- */
 

@@ -43,7 +43,7 @@ static uint32_t at_most(uint64_t number, size_t most) {
 
 void report_simulated_profile(pk_node *whole, pk_simulation run) {
     int position = pk_position_of(whole, profiled_event);
-    if (position < 0 || pk_count_in(whole, profiled_event) == PK_ABSENT)
+    if (position < 0 || pk_value_at(whole, (size_t)position).count == PK_ABSENT)
         return;
     sim_profile *shared = run.profile;
     pk_simulated_profile profile = {

@@ -134,10 +134,6 @@ static void check_cost(bool *failed, json_t *report, const struct known_cost *co
         pk_push(failed, report, "unavailable", json_string(cost->event));
 }
 
-static const char *word_at(const json_t *check, const char *key) {
-    return json_string_value(json_object_get(check, key));
-}
-
 static void write_checks(pk_text *out, const json_t *report, size_t off) {
     pk_table table = {.alignment = "llrrl"};
     pk_cells(&table, "event|source|expected|counted|");
@@ -145,14 +141,14 @@ static void write_checks(pk_text *out, const json_t *report, size_t off) {
     const json_t *check, *event;
     json_array_foreach (json_object_get(report, "checks"), index, check) {
         const json_t *counted = json_object_get(check, "counted");
-        pk_cell(&table, "%s", word_at(check, "event"));
-        pk_cell(&table, "%s", word_at(check, "source"));
+        pk_cell(&table, "%s", pk_text_in(check, "event"));
+        pk_cell(&table, "%s", pk_text_in(check, "source"));
         pk_cell(&table, "%s",
                 pk_grouped(json_integer_value(json_object_get(check, "expected"))).text);
         pk_cell(&table, "%s",
                 pk_grouped(json_is_null(counted) ? PK_ABSENT : json_integer_value(counted)).text);
-        pk_cell(&table, "%s%s%s", word_at(check, "verdict"), *word_at(check, "reason") ? ": " : "",
-                word_at(check, "reason"));
+        pk_cell(&table, "%s%s%s", pk_text_in(check, "verdict"),
+                *pk_text_in(check, "reason") ? ": " : "", pk_text_in(check, "reason"));
     }
     pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
     json_array_foreach (json_object_get(report, "unavailable"), index, event)
@@ -172,7 +168,7 @@ int verify_counts(bool json) {
     size_t index, off = 0;
     const json_t *check;
     json_array_foreach (json_object_get(report, "checks"), index, check)
-        off += strcmp(word_at(check, "verdict"), "off") == 0;
+        off += strcmp(pk_text_in(check, "verdict"), "off") == 0;
     if (!index)
         die("none of the events to check counts here: `papikit doctor` tells why");
     if (json)

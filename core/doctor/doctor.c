@@ -19,10 +19,6 @@ static const struct check {
     {"whole processes", "TASK_CLOCK", PAPIKIT_SCOPE_PROCESS},
 };
 
-static const char *text_in(const json_t *object, const char *key) {
-    return pk_or_empty(json_string_value(json_object_get(object, key)));
-}
-
 static int number_at(const json_t *object, const char *key) {
     return (int)json_integer_value(json_object_get(object, key));
 }
@@ -128,11 +124,11 @@ static void write_variables(pk_text *out, json_t *variables) {
 static void write_findings(pk_text *out, const json_t *report) {
     size_t index;
     const json_t *check, *component, *advice;
-    pk_text_printf(out, "papikit %s, libpapi %s, Linux %s\n%s, %d CPUs%s\n",
-                   text_in(report, "papikit"), text_in(report, "libpapi"),
-                   text_in(report, "kernel"), text_in(report, "cpu"), number_at(report, "cpus"),
-                   json_is_true(json_object_get(report, "virtualized")) ? ", in a virtual machine"
-                                                                        : "");
+    pk_text_printf(
+        out, "papikit %s, libpapi %s, Linux %s\n%s, %d CPUs%s\n", pk_text_in(report, "papikit"),
+        pk_text_in(report, "libpapi"), pk_text_in(report, "kernel"), pk_text_in(report, "cpu"),
+        number_at(report, "cpus"),
+        json_is_true(json_object_get(report, "virtualized")) ? ", in a virtual machine" : "");
     if (json_is_integer(json_object_get(report, "paranoid")))
         pk_text_printf(out, "kernel.perf_event_paranoid is %d\n", number_at(report, "paranoid"));
     pk_text_printf(out, "%d hardware counters; %d of %d presets count\n\n",
@@ -142,11 +138,11 @@ static void write_findings(pk_text *out, const json_t *report) {
     pk_table table = {.alignment = "llll"};
     pk_cells(&table, "can it count||source|domain");
     json_array_foreach (json_object_get(report, "checks"), index, check) {
-        bool counts = strcmp(text_in(check, "status"), "OK") == 0;
-        pk_cell(&table, "%s", text_in(check, "subject"));
+        bool counts = strcmp(pk_text_in(check, "status"), "OK") == 0;
+        pk_cell(&table, "%s", pk_text_in(check, "subject"));
         pk_cell(&table, "%s", counts ? "yes" : "no");
-        pk_cell(&table, "%s", counts ? text_in(check, "source") : "");
-        pk_cell(&table, "%s", counts ? text_in(check, "domain") : "");
+        pk_cell(&table, "%s", counts ? pk_text_in(check, "source") : "");
+        pk_cell(&table, "%s", counts ? pk_text_in(check, "domain") : "");
     }
     pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
     pk_text_add(out, "\n");
@@ -154,8 +150,8 @@ static void write_findings(pk_text *out, const json_t *report) {
     table = (pk_table){.alignment = "ll"};
     pk_cells(&table, "libpapi component|");
     json_array_foreach (json_object_get(report, "components"), index, component) {
-        const char *reason = text_in(component, "reason");
-        pk_cell(&table, "%s", text_in(component, "name"));
+        const char *reason = pk_text_in(component, "reason");
+        pk_cell(&table, "%s", pk_text_in(component, "name"));
         pk_cell(&table, "%s%s", *reason ? "disabled: " : "enabled", reason);
     }
     pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);

@@ -21,6 +21,10 @@ PK_INTERNAL json_t *pk_push(bool *failed, json_t *object, const char *key, json_
 
 PK_INTERNAL json_t *pk_json_text(const char *text); /* any bytes, made valid UTF-8 */
 
+static inline const char *pk_text_in(const json_t *object, const char *key) {
+    return pk_or_empty(json_string_value(json_object_get(object, key)));
+}
+
 /* The first writes any value on one line, and the second an indented document. NULL is a failed
  * allocation. */
 PK_INTERNAL void pk_add_json(pk_text *out, const json_t *json);

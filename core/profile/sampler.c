@@ -364,12 +364,9 @@ static void add_track(pk_node *whole, const track *event) {
         if (value.gc != PK_ABSENT)
             value.gc_samples = list_of_series(&event->gc);
     }
-    if (value.quality == PAPIKIT_QUALITY_EXACT && value.count == 0 && event->overhead &&
-        event->is_noisy) {
-        value.quality = PAPIKIT_QUALITY_ESTIMATED;
-        value.reason = "the work is too short to tell from the cost of measuring it: repeat it "
-                       "inside the function";
-    }
+    if (value.count == 0 && event->overhead && event->is_noisy)
+        pk_doubt(&value, "the work is too short to tell from the cost of measuring it: repeat it "
+                         "inside the function");
     pk_doubt_brief_energy(&value, whole->elapsed_ns);
     pk_split_value(whole, &value, event->parts);
     pk_add_value(whole, &value);

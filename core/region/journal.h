@@ -40,7 +40,6 @@ PK_INTERNAL int pk_lock_byte(int file, pk_locked_byte byte);
 PK_INTERNAL bool pk_read_journal_header(int file, pk_journal_header *header);
 PK_INTERNAL bool pk_journal_is_live(int file, const pk_journal_header *header);
 PK_INTERNAL pk_process_identity pk_own_identity(void);
-PK_INTERNAL uint64_t pk_start_ticks_of(pid_t process); /* since boot; 0 is this process */
 
 static inline int64_t pk_file_time_ns(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);

@@ -1,4 +1,5 @@
 /* A journal's file: making it, growing it, and telling whether its writer still runs. */
+#include "../source/family.h"
 #include "journal.h"
 
 #include <errno.h>
@@ -12,20 +13,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-uint64_t pk_start_ticks_of(pid_t process) {
-    enum { START_TIME_FIELD = 22 };
-    char path[40] = "/proc/self/stat", text[1024];
-    if (process)
-        snprintf(path, sizeof path, "/proc/%d/stat", (int)process);
-    const char *at = pk_read_small_file(path, text, sizeof text) ? strrchr(text, ')') : NULL;
-    for (int field = 2; at && field < START_TIME_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
-}
-
 pk_process_identity pk_own_identity(void) {
     char text[64];
-    pk_process_identity self = {.pid = getpid(), .started_ticks = pk_start_ticks_of(0)};
+    pk_account account;
+    pk_process_identity self = {.pid = getpid()};
+    if (pk_read_account(0, 0, &account))
+        self.started_ticks = (uint64_t)account.started;
     if (pk_read_small_file("/proc/sys/kernel/random/boot_id", text, sizeof text))
         self.boot = pk_hash(text, strlen(text));
     return self;

@@ -25,10 +25,8 @@ static void add_tally(const pk_regions_builder *self, pk_node *node, const pk_ta
         event < self->natures.count ? &PK_AT(const pk_nature, self->natures, event) : NULL;
     pk_value value = pk_value_from(&counted, nature);
     bool is_shared = value.level <= 0 && (value.whole_machine > 0 || value.whole_process > 0);
-    if (is_shared && self->is_adding_threads && value.quality == PAPIKIT_QUALITY_EXACT) {
-        value.quality = PAPIKIT_QUALITY_ESTIMATED;
-        value.reason = PK_COUNTED_TWICE;
-    }
+    if (is_shared && self->is_adding_threads)
+        pk_doubt(&value, PK_COUNTED_TWICE);
     if (!with_self)
         value.self = PK_ABSENT;
     pk_add_value(node, &value);

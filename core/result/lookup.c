@@ -21,11 +21,6 @@ int pk_find_event(const pk_node *node, const char *spelling) {
     return -1;
 }
 
-int64_t pk_count_in(const pk_node *node, const char *event) {
-    int position = pk_position_of(node, event);
-    return position < 0 ? PK_ABSENT : PK_AT(const pk_stored_value, node->values, position).count;
-}
-
 bool pk_is_blank(const pk_node *region) {
     if (region->calls != 0 || pk_or(region->elapsed_ns, 0) != 0)
         return false;

@@ -180,10 +180,8 @@ static void merge_event(int32_t how, pk_node *merged, pk_list parts, const char 
     PK_EACH (const pk_value *, part, self.records)
         if (*part)
             blend_origin(&value, *part);
-    if (doubt && value.quality == PAPIKIT_QUALITY_EXACT) {
-        value.quality = PAPIKIT_QUALITY_ESTIMATED;
-        value.reason = doubt;
-    }
+    if (doubt)
+        pk_doubt(&value, doubt);
     if (!everywhere)
         give_up_counting(&value, "only some of the parts counted it");
     else if (!has_one_unit)

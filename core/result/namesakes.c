@@ -34,8 +34,9 @@ static size_t originals_among(const namesake *first, const namesake *end, int si
 
 /* A profile has only the functions that ran, so order tells only if both have as many. */
 static void number_in_file(namesake *first, const namesake *end) {
-    size_t old = originals_among(first, end, PK_OLD), new = originals_among(first, end, PK_NEW);
-    bool is_sum = old && new &&old != new;
+    size_t before = originals_among(first, end, PK_OLD);
+    size_t after = originals_among(first, end, PK_NEW);
+    bool is_sum = before && after && before != after;
     int64_t seen[PK_SIDES] = {0};
     for (namesake *each = first; each < end; each++) {
         seen[each->side] += each->is_original;

@@ -184,9 +184,6 @@ PK_INTERNAL const pk_facts *pk_facts_of(const pk_node *node);
 PK_INTERNAL int pk_position_of(const pk_node *node, const char *event);
 PK_INTERNAL int pk_find_event(const pk_node *node, const char *spelling);
 
-/* PK_ABSENT if the node lacks the event, or did not count it. */
-PK_INTERNAL int64_t pk_count_in(const pk_node *node, const char *event);
-
 /* Whether a region has no counted call to show. */
 PK_INTERNAL bool pk_is_blank(const pk_node *region);
 
@@ -243,6 +240,14 @@ PK_INTERNAL void pk_reserve_values(pk_node *node, size_t count);
 PK_INTERNAL pk_value pk_value_from(const papikit_value *counted, const pk_nature *nature);
 PK_INTERNAL void pk_add_value(pk_node *node, const pk_value *value);
 PK_INTERNAL void pk_copy_values(pk_node *node, const pk_node *original);
+
+/* Makes an exact value an estimate. Any other keeps the reason that it has. */
+static inline void pk_doubt(pk_value *value, const char *reason) {
+    if (value->quality != PAPIKIT_QUALITY_EXACT)
+        return;
+    value->quality = PAPIKIT_QUALITY_ESTIMATED;
+    value->reason = reason;
+}
 
 /* Lowers the quality of the node's counted values from `source`, or with 0 from any source. */
 PK_INTERNAL void pk_lower_quality(pk_node *node, int32_t source, int32_t quality,

@@ -69,9 +69,12 @@ pk_value pk_value_over(pk_arena *arena, pk_list nodes, const pk_value *model) {
     pk_list values = {0}, addresses = {0}, apart = {0};
     PK_EACH_NODE (node, nodes) {
         int position = pk_position_of(node, model->event);
-        if (position < 0 || pk_count_in(node, model->event) == PK_ABSENT)
+        if (position < 0)
             continue;
-        PK_PUSH(arena, &values, pk_value, pk_value_at(node, (size_t)position));
+        pk_value value = pk_value_at(node, (size_t)position);
+        if (value.count == PK_ABSENT)
+            continue;
+        PK_PUSH(arena, &values, pk_value, value);
         PK_PUSH(arena, &apart, bool, !pk_is_shared_row(node));
     }
     PK_EACH (pk_value, value, values)

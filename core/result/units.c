@@ -81,9 +81,10 @@ void pk_align_scales(pk_arena *scratch, pk_value *const *values, size_t count) {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += values[i] ? largest_amount(values[i]) : 0;
+    double scale = pk_scale_for(fmin(sum, DBL_MAX));
     for (size_t i = 0; i < count; i++)
         if (values[i])
-            rescale(scratch, values[i], pk_scale_for(fmin(sum, DBL_MAX)));
+            rescale(scratch, values[i], scale);
 }
 
 bool pk_same_unit(const pk_value *a, const pk_value *b) {
@@ -102,11 +103,9 @@ double pk_joules_a_unit(const pk_value *value) {
 }
 
 void pk_doubt_brief_energy(pk_value *value, int64_t elapsed_ns) {
-    if (value->whole_machine <= 0 || value->quality != PAPIKIT_QUALITY_EXACT ||
-        elapsed_ns >= 10000000 || !pk_joules_a_unit(value))
-        return;
-    value->quality = PAPIKIT_QUALITY_ESTIMATED;
-    value->reason = "energy counters advance about once a millisecond: measure for at least 10 ms";
+    if (value->whole_machine > 0 && elapsed_ns < 10000000 && pk_joules_a_unit(value))
+        pk_doubt(value, "energy counters advance about once a millisecond: measure for at least "
+                        "10 ms");
 }
 
 papikit_value pk_public_value(const pk_value *value) {

@@ -58,7 +58,7 @@ static void follow_row(pk_event *event, const struct component_row *row) {
     if (row->unit)
         event->nature.unit = row->unit;
     event->component.is_of_caller = row->traits & (OF_PROCESS | OF_THREAD);
-    event->component.is_never_reset = event->component.gains_children = row->traits & AS_PROC_IO;
+    event->component.is_proc_io = row->traits & AS_PROC_IO;
     event->component.doubt = row->doubt;
 }
 

@@ -195,9 +195,12 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
             PAPI_get_component_info(component)->disabled ||
             pk_papi_event_code(event, modes, &code) != PAPI_OK)
             return;
-    } else if (!event->native || pk_component_refusal(counter, target)) {
-        pk_refuse(counter, PAPIKIT_ENOSUPP, pk_component_refusal(counter, target));
-        return;
+    } else {
+        const char *refusal = pk_component_refusal(counter, target);
+        if (refusal || !event->native) {
+            pk_refuse(counter, PAPIKIT_ENOSUPP, refusal);
+            return;
+        }
     }
 
     if (on_cpu && !counter->carries_on && !pk_can_spare_descriptors(1)) {
@@ -336,7 +339,7 @@ static PK_COLD void report_component(papi_group *self, papi_set *set, pk_reading
     for (const papi_slot *slot = set->slots; slot < set->slots + set->count; slot++) {
         pk_counter *counter = &self->counters[slot->counter];
         readings[slot->counter].count = pk_component_reading(counter, set->values[slot->position]);
-        if (counter->event->component.gains_children &&
+        if (counter->event->component.is_proc_io &&
             (self->covers_children || faults_of_reaped_children() != self->faults_of_reaped))
             pk_admit_flaw(counter, "it lacks a child's work while that runs, and gains the child's "
                                    "whole life when it is waited for");
@@ -349,7 +352,7 @@ static PK_COLD void report_component(papi_group *self, papi_set *set, pk_reading
 
 static PK_COLD int start_component(papi_group *self, papi_set *set, pk_reading *origin) {
     int status = start_noticeably(set);
-    if (status != PAPI_OK || !self->counters[set->slots->counter].event->component.is_never_reset)
+    if (status != PAPI_OK || !self->counters[set->slots->counter].event->component.is_proc_io)
         return status;
     self->faults_of_reaped = faults_of_reaped_children();
     status = PAPI_read(set->handle, set->values);

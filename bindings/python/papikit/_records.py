@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from . import _native
 from ._result import float_or_none
@@ -17,47 +17,40 @@ class Hotspot(NamedTuple):
     share: float
 
 
-class Statistics(int):
-    """An event's count over repeated runs. As an int it is the median, rounded."""
+Number = TypeVar("Number", int, float)
 
-    values: tuple[int, ...]
+
+class Runs(Generic[Number]):
+    """An event's runs, and their spread."""
+
+    values: tuple[Number, ...]
     """Each run's count, in order."""
-    min: int
-    max: int
+    min: Number
+    max: Number
     median: float
     mean: float
     stddev: float | None
     """The sample standard deviation; None for a single run."""
 
     def __repr__(self) -> str:
-        return summary_of(self)
+        return (
+            f"Statistics(runs={len(self.values)}, min={self.min}, median={self.median}, "
+            f"mean={self.mean}, max={self.max}, stddev={self.stddev})"
+        )
+
+
+class Statistics(Runs[int], int):
+    """An event's count over repeated runs. As an int it is the median, rounded."""
 
     def __str__(self) -> str:
         return int.__repr__(self)
 
 
-class FloatStatistics(float):
+class FloatStatistics(Runs[float], float):
     """Statistics of an event with fractions, such as energy. As a float it is the median."""
-
-    values: tuple[float, ...]
-    min: float
-    max: float
-    median: float
-    mean: float
-    stddev: float | None
-
-    def __repr__(self) -> str:
-        return summary_of(self)
 
     def __str__(self) -> str:
         return float.__repr__(self)
-
-
-def summary_of(runs: Statistics | FloatStatistics) -> str:
-    return (
-        f"Statistics(runs={len(runs.values)}, min={runs.min}, median={runs.median}, "
-        f"mean={runs.mean}, max={runs.max}, stddev={runs.stddev})"
-    )
 
 
 def statistics_of(result: _native.result, index: int) -> Statistics | FloatStatistics | None:
