@@ -10,42 +10,36 @@ const char hook_bias[] = "the hook's mean cost was taken off each call, but Pyth
                          "each function for it once, and does not specialise hooked calls";
 
 /* The arguments are the code object, an offset, and for a call the callable. */
-#define CALLBACK(name)                                                                             \
-    static PyObject *name(PyObject *Py_UNUSED(self), PyObject *const *arguments,                   \
-                          size_t Py_UNUSED(count), PyObject *Py_UNUSED(keywords))
+typedef void (*event_handler)(PyObject *const *arguments);
 
-CALLBACK(on_start) {
+static void on_start(PyObject *const *arguments) {
     report_start((PyCodeObject *)arguments[0]);
-    Py_RETURN_NONE;
 }
 
-CALLBACK(on_return) {
+static void on_return(PyObject *const *arguments) {
     report_return(number_of_code((PyCodeObject *)arguments[0], NULL));
-    Py_RETURN_NONE;
 }
 
-CALLBACK(on_call) {
+static void on_call(PyObject *const *arguments) {
     uint32_t builtin = number_of_builtin(arguments[2]);
     if (builtin)
         report_call(builtin,
                     Py_IS_TYPE(arguments[2], &PyMethodDescr_Type) ? KIND_METHOD : KIND_BUILTIN);
     else
         report_nothing();
-    Py_RETURN_NONE;
 }
 
-CALLBACK(on_native_return) {
+static void on_native_return(PyObject *const *arguments) {
     uint32_t builtin = number_of_builtin(arguments[2]);
     if (builtin)
         report_return(builtin);
     else
         report_nothing();
-    Py_RETURN_NONE;
 }
 
 static const struct {
     const char *name;
-    vectorcallfunc callback;
+    event_handler handle;
 } watched_events[] = {
     {"PY_START", on_start},   {"PY_RESUME", on_start},        {"PY_THROW", on_start},
     {"PY_RETURN", on_return}, {"PY_YIELD", on_return},        {"PY_UNWIND", on_return},
@@ -55,7 +49,23 @@ static const struct {
 typedef struct Callback {
     PyObject base;
     vectorcallfunc call;
+    event_handler handle;
 } Callback;
+
+enum { CACHED_INT = 0, UNCACHED_INT = 1 << 20 };
+
+/* An offset near a function's start is a cached int, and a later one is allocated. The calibration
+ * needs both events to cost the same, so each makes an int of the other sort too. */
+static PyObject *call_back(PyObject *self, PyObject *const *arguments, size_t Py_UNUSED(count),
+                           PyObject *Py_UNUSED(keywords)) {
+    bool offset_is_cached = Py_REFCNT(arguments[1]) > 1;
+    PyObject *ballast = PyLong_FromLong(offset_is_cached ? UNCACHED_INT : CACHED_INT);
+    if (!ballast)
+        return NULL;
+    ((Callback *)self)->handle(arguments);
+    Py_DecRef(ballast); /* Not inline, so it costs what Python's own does in any build. */
+    Py_RETURN_NONE;
+}
 
 static PyTypeObject CallbackType = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
@@ -94,7 +104,8 @@ static bool watch_events(void) {
         Callback *callback = PyObject_New(Callback, &CallbackType);
         if (!callback)
             return false;
-        callback->call = watched_events[i].callback;
+        callback->call = call_back;
+        callback->handle = watched_events[i].handle;
         long bit = register_callback(watched_events[i].name, &callback->base);
         Py_DECREF(callback);
         if (bit < 0)

@@ -46,19 +46,22 @@ def test_with_no_permission_to_count():
     play(pythons.OWN, *scenes, prefix=machines.seccomp())
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", [pythons.OWN, *VERSIONS])
 def test_the_hook_is_left_out_of_simulated_counts(version):
     simulate = "papikit", "stat", "--simulate", "-e", "TOT_INS"
     counts, reason = json.loads(play(version, SIMULATED, prefix=simulate, PYTHONHASHSEED=0))
-    slows_bytecode = version in ("3.10", "3.11")
-    assert ("all bytecode more slowly" in reason) == slows_bytecode
-    for shape, (untraced, traced, overhead) in counts.items():
+    untraced, slowdown, traced, _ = counts["arithmetic"]
+    slows_bytecode = slowdown > 0.1 * untraced
+    assert ("all bytecode more slowly" in reason) == slows_bytecode, counts
+    assert traced == pytest.approx(untraced + slowdown, rel=0.05), counts
+    for shape, (untraced, slowdown, traced, overhead) in counts.items():
         if shape in ("native", "sorting"):
             assert traced == pytest.approx(untraced, rel=0.02), shape
-        else:
-            assert 0.85 < traced / untraced < (1.7 if slows_bytecode else 1.15), (shape, counts)
-        if shape in ("calls", "builtins", "generator"):
-            assert overhead > untraced, "with the hook left in, the test should fail"
+            continue
+        expected = untraced + slowdown if slows_bytecode else untraced
+        assert 0.9 < traced / expected < 1.15, (shape, counts)
+        if shape != "arithmetic":
+            assert overhead > expected, "with the hook left in, the test should fail"
 
 
 def test_the_newest_pythons_hook_is_linted():

@@ -8,64 +8,51 @@ from . import _native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Generator
 
-# The hook's cost is measured on these, one for each kind of call in swig/trace.h. Each turn makes
-# several calls, since a hook can also slow the loop around them.
-TURNS = range(40)
+# The hook's cost is measured on these, one for each kind of call in swig/trace.h. Python 3.10 and
+# 3.11 slow every bytecode under a hook, and whatever a rehearsal loses is taken off each call. So
+# the calls are nested, which leaves almost no bytecodes but those that every call must run.
+TURNS = range(10)
 
 
 def call_classes() -> None:
-    call, argument = float, 1.0
+    f, x = float, 1.0
     for _ in TURNS:
-        call(argument)
-        call(argument)
-        call(argument)
-        call(argument)
+        f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(x))))))))))))))))
 
 
-def empty(argument: object) -> None:
-    pass
+def empty(argument: object) -> object:
+    return argument
 
 
 def call_functions() -> None:
-    call, argument = empty, None
+    f = empty
     for _ in TURNS:
-        call(argument)
-        call(argument)
-        call(argument)
-        call(argument)
+        f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(None))))))))))))))))
 
 
-def yielding() -> Iterator[None]:
+def yielding() -> Generator[object, object, None]:
     for _ in TURNS:
-        yield
-        yield
-        yield
-        yield
+        yield (yield (yield (yield (yield (yield (yield (yield (yield (yield (yield None))))))))))
 
 
 def resume_generators() -> None:
-    for _, _, _, _ in zip(*[yielding()] * 4):
-        pass
+    _ = True in yielding()  # This runs it to the end, with no bytecodes.
 
 
 def call_builtins() -> None:
-    call, argument = callable, None
+    f = callable
     for _ in TURNS:
-        call(argument)
-        call(argument)
-        call(argument)
-        call(argument)
+        f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(None))))))))))))))))
 
 
 def call_methods() -> None:
-    owner: list[None] = []
+    one = 1
     for _ in TURNS:
-        owner.count(None)
-        owner.count(None)
-        owner.count(None)
-        owner.count(None)
+        (one.conjugate().conjugate().conjugate().conjugate().conjugate().conjugate()
+            .conjugate().conjugate().conjugate().conjugate().conjugate().conjugate()
+            .conjugate().conjugate().conjugate().conjugate())  # fmt: skip
 
 
 REHEARSALS = call_classes, call_functions, resume_generators, call_builtins, call_methods

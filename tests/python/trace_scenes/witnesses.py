@@ -1,6 +1,7 @@
 """Scenes that check a trace against cProfile, and against the untraced count."""
 
 import gc
+import sys
 
 from stage import faults, scene, the, work
 
@@ -44,9 +45,26 @@ def calls_agree_with_cprofile():
     assert ours == theirs, (ours - theirs, theirs - ours)
 
 
+def instructions(function):
+    return papikit.profile(function, "TOT_INS", warmup=2)["TOT_INS"]
+
+
+def slowdown_under_any_hook(function):
+    """What Python itself adds to a function that makes no calls, and so never calls the hook."""
+
+    def beyond_an_empty_function():
+        return instructions(function) - instructions(lambda: None)
+
+    plain = beyond_an_empty_function()
+    sys.setprofile(lambda *_: None)
+    hooked = beyond_an_empty_function()
+    sys.setprofile(None)
+    return hooked - plain
+
+
 @scene
 def simulated_counts_are_near_the_untraced():
-    """It runs only under the simulator, and prints each shape's untraced and traced count."""
+    """It runs only under the simulator, and prints each shape's counts."""
     import json
 
     numbers = [n * 7919 % 1009 for n in range(1000)]
@@ -72,22 +90,62 @@ def simulated_counts_are_near_the_untraced():
         for number in numbers:
             add(number)
 
+    def calls_left_out():
+        for number in numbers:
+            _ = number + 1
+
     def builtins():
         stack = []
         for _ in numbers:
             stack.append(len(stack))
 
+    def builtins_left_out():
+        stack = []
+        for _ in numbers:
+            _ = stack is len
+
+    def chained():
+        size = abs
+        for number in numbers:
+            size(size(number).bit_length()).bit_length()
+
+    def bare_loop():
+        for number in numbers:
+            _ = number
+
+    # From Python 3.12, the hook is told of offsets past 256 in ints that must be allocated.
+    padding = "    size = abs\n" * 100
+    made = {"numbers": numbers}
+    exec(f"def late_calls():\n{padding}    for number in numbers: size(number)", made)
+
     def generator():
         for _ in counter():
             pass
 
+    def generator_left_out():
+        for number in numbers:
+            _ = number
+        for _ in numbers:
+            pass
+
+    # Each shape has a twin, with about the same bytecodes but for those of the calls themselves.
     counts = {}
-    for shape in native, sorting, arithmetic, calls, builtins, generator:
-        untraced = papikit.profile(shape, "TOT_INS", warmup=2)["TOT_INS"]
+    for shape, twin in [
+        (native, lambda: None),
+        (sorting, lambda: None),
+        (arithmetic, arithmetic),
+        (calls, calls_left_out),
+        (builtins, builtins_left_out),
+        (chained, bare_loop),
+        (made["late_calls"], bare_loop),
+        (generator, generator_left_out),
+    ]:
+        untraced = instructions(shape)
         result = papikit.trace(shape)
         assert result.quality("TOT_INS") == "simulated" and "hook" in result.reason("TOT_INS")
         counts[shape.__name__] = (
             untraced,
+            slowdown_under_any_hook(twin),
             the(result, shape.__name__).count,
             result.overhead["TOT_INS"],
         )
