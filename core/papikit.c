@@ -131,6 +131,7 @@
 #include "count/warm.c"
 
 #include "region/calipers.c"
+#include "region/calipers_fortran.c"
 #include "region/journal_chunks.c"
 #include "region/journal_decode.c"
 #include "region/journal_file.c"

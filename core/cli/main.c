@@ -23,8 +23,8 @@ static int config_command(int count, char **words) {
             append(&line, "-I%s", path);
         } else if (strcmp(words[i], "--libs") == 0) {
             path = library_folder();
-            append(&line, "-L%s -Wl,-rpath,%s -l:libpapikit.so.1", path, path);
-        } else if (strcmp(words[i], "--prefix") == 0) {
+            append(&line, "-L%s -Wl,-rpath,%s -Wl,-z,now -l:libpapikit.so.1", path, path);
+        } else if (strcmp(words[i], "--prefix") == 0 || strcmp(words[i], "--exec-prefix") == 0) {
             path = installed_path("..");
             append(&line, "%s", path);
         } else if (strcmp(words[i], "--version") == 0) {

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert(PAPIEX_MAX_CALIPERS == PK_CALIPER_POINTS, "papiex.h gives the limit");
+
 typedef struct caliper {
     papikit_set set; /* 0 unless it is running */
     char *label;
