@@ -50,12 +50,24 @@ endif()
 
 install(DIRECTORY core/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS papikit EXPORT papikit)
+
+# -lpapiex finds a linker script that names libpapikit. A wheel could not hold a symbolic link.
+function(install_as_papiex suffix library)
+  file(GENERATE OUTPUT libpapiex.${suffix} CONTENT "/* GNU ld script */\nINPUT(${library})\n")
+  install(FILES ${PROJECT_BINARY_DIR}/libpapiex.${suffix} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+install_as_papiex(so $<TARGET_SONAME_FILE_NAME:papikit>)
+
 if(NOT SKBUILD)
+  add_subdirectory(bindings/fortran)
   install(TARGETS papikit_static EXPORT papikit)
+  install_as_papiex(a $<TARGET_FILE_NAME:papikit_static>)
+
   set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/papikit)
-  install(EXPORT papikit NAMESPACE papikit:: FILE papikit-config.cmake DESTINATION ${package_folder})
+  install(EXPORT papikit NAMESPACE papikit:: FILE papikit-targets.cmake DESTINATION ${package_folder})
   write_basic_package_version_file(papikit-config-version.cmake COMPATIBILITY AnyNewerVersion)
-  install(FILES ${PROJECT_BINARY_DIR}/papikit-config-version.cmake DESTINATION ${package_folder})
+  install(FILES core/cmake/papikit-config.cmake ${PROJECT_BINARY_DIR}/papikit-config-version.cmake
+    DESTINATION ${package_folder})
 
   # Relative to the file itself, so that `cmake --install --prefix` works.
   file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -1,4 +1,4 @@
-"""What the generators read: events, statuses, structs and enums, parsed and validated."""
+"""What the generators read: events, statuses, structs, enums and functions."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+from functions import Function, parse_functions
 from structs import Enumeration, Struct, parse_enums, parse_structs
 
 SPEC = Path(__file__).resolve().parent
@@ -39,6 +40,7 @@ class Tables:
     statuses: list[Status]
     structs: list[Struct]
     enums: list[Enumeration]
+    functions: list[Function]
 
 
 def read_rows(file_name: str, *unique: tuple[str, ...]) -> list[dict[str, str]]:
@@ -72,4 +74,5 @@ def load(header: Path = HEADER) -> Tables:
         ],
         structs=parse_structs(declarations, read_rows("releases.tsv", ("release", "struct"))),
         enums=parse_enums(declarations),
+        functions=parse_functions(declarations),
     )

@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# The C library and the commands, installed under $prefix.
+# The C library, the commands and the Fortran module's source, installed under $prefix.
 
 core_commands=(cc)
 core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev libdw1 valgrind)
-core_test_packages=(g++ git clang clang-format clang-tidy libclang-rt-dev shellcheck abigail-tools
-    linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
+core_test_packages=(g++ gfortran git clang clang-format clang-tidy libclang-rt-dev shellcheck
+    abigail-tools linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
     fonts-dejavu-core man-db libpfm4-dev libdw-dev)
-core_sources=(CMakeLists.txt core docs/man)
+core_sources=(CMakeLists.txt core bindings/fortran docs/man)
 
 core_build() {
     cmake -S "$root" -B "$build/cmake" -DCMAKE_BUILD_TYPE=RelWithDebInfo \

@@ -16,7 +16,7 @@ def check(language, text, folder):
 
 
 def test_every_language_has_an_adapter():
-    assert driver.LANGUAGES == ["c", "haskell", "julia", "ocaml", "python"]
+    assert driver.LANGUAGES == ["c", "fortran", "haskell", "julia", "ocaml", "python"]
 
 
 @pytest.mark.parametrize("scenario", driver.SCENARIOS, ids=lambda path: path.stem)
