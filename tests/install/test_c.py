@@ -48,6 +48,84 @@ END
     assert output.count(COUNTED) == 2
 
 
+FORTRAN_PROJECT = {
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.18)
+        project(client Fortran)
+        add_subdirectory(solver)
+        add_subdirectory(apps)
+    """,
+    "solver/CMakeLists.txt": """
+        find_package(papikit REQUIRED)
+        add_library(solver SHARED solver.f90)
+        target_link_libraries(solver PUBLIC papikit::fortran)
+        install(TARGETS solver EXPORT solver)
+        install(EXPORT solver DESTINATION cmake)
+    """,
+    "solver/solver.f90": """
+        subroutine solve()
+          use papikit
+          call papikit_region_begin("solve")
+          call papikit_region_end("solve")
+        end
+    """,
+    "apps/CMakeLists.txt": """
+        find_package(papikit REQUIRED)
+        add_executable(report report.f90)
+        target_link_libraries(report solver)
+        add_executable(version version.f90)
+        target_link_libraries(version papikit::fortran)
+    """,
+    "apps/report.f90": """
+        use papikit
+        type(papikit_result) :: result
+        call solve()
+        call solve()
+        call papikit_regions_result(result)
+        call result%print()
+        end
+    """,
+    "apps/version.f90": """
+        use papikit
+        print "(2a)", "version ", papikit_version()
+        end
+    """,
+}
+
+
+def test_fortran_alone_through_find_package_in_a_moved_tree(client, tmp_path):
+    for name, text in FORTRAN_PROJECT.items():
+        path = tmp_path / "client" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    output = client("""
+        mv $PREFIX ../moved
+        cmake -B build -DCMAKE_PREFIX_PATH=$PWD/../moved && cmake --build build --parallel 4
+        build/apps/report && build/apps/version
+        export PKG_CONFIG_PATH=../moved/lib/pkgconfig
+        cmp $(pkg-config --variable=fortran_source papikit) ../moved/include/papikit.f90
+    """)
+    assert len(re.findall(r"Building Fortran object .*papikit\.f90", output)) == 1
+    assert re.search(r"^ +solve +2 ", output, re.MULTILINE), output
+    assert re.search(r"^version \d", output, re.MULTILINE)
+
+
+def test_cpp_alone_through_find_package_in_a_moved_tree(client):
+    output = client(f"""
+        cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.18)
+project(client CXX)
+find_package(papikit REQUIRED)
+add_executable(guards "{ROOT}/examples/cpp/guards.cpp")
+target_link_libraries(guards papikit::papikit)
+END
+        mv $PREFIX ../moved
+        cmake -B build -DCMAKE_PREFIX_PATH=$PWD/../moved && cmake --build build && build/guards
+    """)
+    assert re.search(r"no primes below 2: \d+ page faults\n78498 primes: [1-9]", output)
+    assert re.search(r"^ +sieve +2 ", output, re.MULTILINE), output
+
+
 def test_the_installed_commands_find_their_parts(client):
     output = client("""
         cc count.c $($PREFIX/bin/papiex-config --cflags --libs)

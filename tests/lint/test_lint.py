@@ -15,6 +15,7 @@ OWN_C = [
     "tests/cli/programs",
     "tests/support",
     "tests/conformance/adapters",
+    "tests/fortran/programs",
     "examples/c",
 ]
 CORE_C = [
@@ -52,7 +53,7 @@ def c_flags():
 
 
 def test_clang_format():
-    run("clang-format", "--dry-run", "--Werror", *tracked_files("*.c", "*.h"))
+    run("clang-format", "--dry-run", "--Werror", *tracked_files("*.c", "*.h", "*.cpp", "*.hpp"))
 
 
 @pytest.mark.parametrize("folder", CORE_C + OWN_C)
@@ -64,6 +65,11 @@ def test_clang_tidy(folder):
     ]
     assert runs
     assert not any(done.returncode for done in runs), "".join(done.stdout for done in runs)
+
+
+def test_clang_tidy_on_the_cpp_header():
+    flags = "-xc++", "-std=c++11", cores.INCLUDE
+    run("clang-tidy", "--quiet", ROOT / "core/include/papikit.hpp", "--", *flags)
 
 
 @pytest.mark.parametrize("path", c_files("core/simulator"), ids=lambda path: path.name)
