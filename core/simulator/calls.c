@@ -3,6 +3,7 @@
  * caller. */
 #include "profile.h"
 
+#include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
 #if defined(VGA_arm64)
@@ -65,6 +66,60 @@ __attribute__((noinline)) static void enter_slowly(Addr stack_pointer, const loc
     *++running.top = (frame){.stack_pointer = stack_pointer, .call = call};
 }
 
+#if defined(VGA_amd64)
+static void enter_from_splice(const location *call) {
+    enter_slowly(VG_(get_SP)(owner) + PUSHED_BY_CALL, call);
+}
+
+static void leave_from_splice(void) {
+    unwind_to(VG_(get_SP)(owner));
+}
+
+static void load_top_and_stack_pointer(machine_code *code, const VexGuestLayout *layout) {
+    ADD_CODE(code, "\x48\x8b\x04\x25"); /* mov running.top, %rax */
+    add_word(code, (Word)&running.top);
+    ADD_CODE(code, "\x48\x8b\x8d"); /* mov offset_SP(%rbp), %rcx */
+    add_word(code, layout->offset_SP);
+}
+
+static void store_top(machine_code *code) {
+    ADD_CODE(code, "\x48\x89\x04\x25"); /* mov %rax, running.top */
+    add_word(code, (Word)&running.top);
+}
+
+/* These two splice in what enter_call and leave_call do on other processors. */
+_Static_assert(sizeof(frame) == 24 && __builtin_offsetof(frame, call) == 8,
+               "the splices know the layout");
+
+void emit_entering(IRSB *block, const VexGuestLayout *layout, const location *call) {
+    splice *entering = emit_splice(block, enter_from_splice, call);
+    machine_code *code = &entering->code;
+    load_top_and_stack_pointer(code, layout);
+    ADD_CODE(code, "\x48\x83\xc1\x08"); /* add $8, %rcx */
+    ADD_CODE(code, "\x48\x39\x08");     /* cmp %rcx, (%rax) */
+    add_jump_to_helper(entering, IF_NOT_ABOVE);
+    ADD_CODE(code, "\x48\x3b\x04\x25"); /* cmp running.last, %rax */
+    add_word(code, (Word)&running.last);
+    add_jump_to_helper(entering, IF_EQUAL);
+    ADD_CODE(code, "\x48\x83\xc0\x18"); /* add $24, %rax */
+    store_top(code);
+    ADD_CODE(code, "\x48\x89\x08"); /* mov %rcx, (%rax) */
+    ADD_CODE(code, "\x48\xb9");     /* movabs $call, %rcx */
+    add_bytes(code, &(Addr){(Addr)call}, sizeof(Addr));
+    ADD_CODE(code, "\x48\x89\x48\x08");         /* mov %rcx, 8(%rax) */
+    ADD_CODE(code, "\x31\xc9\x48\x89\x48\x10"); /* xor %ecx, %ecx; mov %rcx, 16(%rax) */
+}
+
+void emit_leaving(IRSB *block, const VexGuestLayout *layout) {
+    splice *leaving = emit_splice(block, leave_from_splice, NULL);
+    machine_code *code = &leaving->code;
+    load_top_and_stack_pointer(code, layout);
+    ADD_CODE(code, "\x48\x39\x08"); /* cmp %rcx, (%rax) */
+    add_jump_to_helper(leaving, IF_UNEQUAL);
+    ADD_CODE(code, "\x48\x83\xe8\x18"); /* sub $24, %rax */
+    store_top(code);
+}
+#else
 static void enter_call(Addr callees_stack_pointer, const location *call) {
     Addr stack_pointer = callees_stack_pointer + PUSHED_BY_CALL;
     if (UNLIKELY(running.top->stack_pointer <= stack_pointer || running.top == running.last))
@@ -92,6 +147,7 @@ void emit_entering(IRSB *block, const VexGuestLayout *layout, const location *ca
 void emit_leaving(IRSB *block, const VexGuestLayout *layout) {
     EMIT_CALL(block, leave_call, mkIRExprVec_1(emit_stack_pointer(block, layout)), NULL);
 }
+#endif
 
 void switch_calls(ThreadId thread) {
     if (!others)

@@ -34,14 +34,15 @@ static void mark_for_models(translation *self) {
     (mark_for_models(self), EMIT_CALL((self)->block, model, arguments, guard))
 
 static void settle(translation *self) {
-    if (profiled_costs) {
+    if (profiled_costs)
         add_step(&self->profiled, self->current.address, self->costs);
-        emit_stretch(self->block, &self->profiled, self->current.branch == RETURN);
-    }
     bool branches =
         self->costs[SIM_CONDITIONAL_BRANCHES] || self->costs[SIM_UNCONDITIONAL_BRANCHES];
     emit_costs(self->block, self->costs, !self->has_branched);
     self->has_branched |= branches;
+    /* After the stores above, so that any load that can fault has been done. */
+    if (profiled_costs)
+        emit_stretch(self->block, &self->profiled, self->current.branch == RETURN);
 }
 
 static void count_arithmetic(translation *self, instruction decoded) {
@@ -251,3 +252,17 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                   NULL);
     return self.block;
 }
+
+#if defined(VGA_amd64)
+/* The linker sends each whole translation here. NOLINTBEGIN(bugprone-reserved-identifier) */
+VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs *arguments);
+
+VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments) {
+    VexTranslateArgs ours = *arguments;
+    check_writable_code(&ours);
+    VexTranslateResult result = __real_LibVEX_Translate(&ours);
+    finish_splices(ours.host_bytes, ours.host_bytes_used, ours.host_bytes_size);
+    return result;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+#endif

@@ -9,9 +9,9 @@
 
 #include <pub_tool_mallocfree.h>
 
-/* In blocks, which take about as long as a tenth of a site's flush. Translating a site takes as
- * long as thousands. */
-enum { PRICE_AT_A_CALL = 200, PRICE_AT_A_SLICE = 1000, EARNED_BY_TRANSLATION = 1000 };
+/* In blocks, of which a few dozen take as long as a site's flush. Translating a site takes as long
+ * as thousands. */
+enum { PRICE_AT_A_CALL = 200, PRICE_AT_A_SLICE = 8000, EARNED_BY_TRANSLATION = 1000 };
 
 enum { OWN_PROFILE_BYTES = 1 << 27 };
 

@@ -48,16 +48,10 @@ static UInt checks_needed(void *closure, VexRegisterUpdates *updates,
     return checks;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-VexTranslateResult __real_LibVEX_Translate(VexTranslateArgs *arguments);
-
-VexTranslateResult __wrap_LibVEX_Translate(VexTranslateArgs *arguments) {
-    VexTranslateArgs ours = *arguments;
-    valgrinds_checks = arguments->needs_self_check;
-    ours.needs_self_check = checks_needed;
-    return __real_LibVEX_Translate(&ours);
+void check_writable_code(VexTranslateArgs *translating) {
+    valgrinds_checks = translating->needs_self_check;
+    translating->needs_self_check = checks_needed;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void notice_shared_mapping(Addr address) {
     const NSegment *segment = file_segment_at(address);

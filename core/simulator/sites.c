@@ -26,10 +26,11 @@ static site *to_flush;
 static uint64_t flush_count;
 static location *modelled_instruction; /* set by translated code */
 
-/* The counters lie together, since they are all that translated code touches. */
+/* The counters lie together, since they are all that translated code touches. The first are in the
+ * tool's own image, where an address has 32 bits. */
 static int32_t *new_counter(void) {
-    enum { AT_ONCE = 4096 };
-    static int32_t *next, *end;
+    enum { AT_FIRST = 1 << 22, AT_ONCE = 4096 };
+    static int32_t first[AT_FIRST], *next = first, *end = first + AT_FIRST;
     if (next == end) {
         next = VG_(calloc)("papikit.counters", AT_ONCE, sizeof *next);
         end = next + AT_ONCE;
@@ -89,7 +90,30 @@ static void report_site(site *self) {
     *self->counter = self->armed = (int32_t)(self->due - self->runs - 1);
 }
 
+#if defined(VGA_amd64)
+static void splice_runs(IRSB *block, site *self, IRExpr *runs) {
+    bool is_one = eqIRAtom(runs, IRExpr_Const(IRConst_U32(1)));
+    Int operand = is_one ? 0 : emit_splice_operand(block, runs);
+    splice *counting = emit_splice(block, report_site, self);
+    if (is_one) {
+        ADD_CODE(&counting->code, "\xff\x0c\x25"); /* decl counter */
+    } else {
+        ADD_CODE(&counting->code, "\x8b\x85"); /* mov operand(%rbp), %eax */
+        add_word(&counting->code, operand);
+        ADD_CODE(&counting->code, "\x29\x04\x25"); /* sub %eax, counter */
+    }
+    add_word(&counting->code, (Word)self->counter);
+    add_jump_to_helper(counting, IF_NEGATIVE);
+}
+#endif
+
 static void emit_runs(IRSB *block, site *self, IRExpr *runs) {
+#if defined(VGA_amd64)
+    if ((Addr)self->counter <= INT32_MAX) {
+        splice_runs(block, self, runs);
+        return;
+    }
+#endif
     IRExpr *address = mkIRExpr_HWord((HWord)self->counter), *zero = IRExpr_Const(IRConst_U32(0));
     IRExpr *before = emit_value(block, Ity_I32, IRExpr_Load(Iend_LE, Ity_I32, address));
     IRExpr *after = emit_value(block, Ity_I32, IRExpr_Binop(Iop_Sub32, before, runs));

@@ -61,6 +61,36 @@ void emit_call(IRSB *block, const HChar *name, void *helper, IRExpr **arguments,
 #define EMIT_CALL(block, helper, arguments, guard)                                                 \
     emit_call(block, #helper, (void *)(helper), arguments, guard)
 
+/* ---- splices.c: machine code of our own in a block, on x86-64 ---- */
+
+typedef struct machine_code {
+    UChar size, bytes[79];
+} machine_code;
+
+void add_bytes(machine_code *self, const void *bytes, SizeT size);
+void add_word(machine_code *self, Word word); /* as 32 bits, which hold the tool's own addresses */
+#define ADD_CODE(self, literal) add_bytes(self, literal, sizeof(literal) - 1)
+
+/* Its code may change %rax, %rcx, %rdx, %r11 and the flags. %rbp points to the guest's registers.
+ * In place of the rest of the code, it may jump to a call of `helper(argument)`. */
+typedef struct splice {
+    void *helper;
+    const void *argument;
+    machine_code code;
+    UChar jump_count, jump_ends[2];
+} splice;
+
+enum jump_condition { IF_EQUAL = 4, IF_UNEQUAL, IF_NOT_ABOVE, IF_NEGATIVE = 8 };
+
+/* Hands a value to the next splice, which finds it at the returned offset from %rbp. */
+Int emit_splice_operand(IRSB *block, IRExpr *value);
+
+/* Returns it empty, to be filled. A load before it may be put off until after it, unless a store
+ * lies between them. */
+splice *emit_splice(IRSB *block, void *helper, const void *argument);
+void add_jump_to_helper(splice *self, enum jump_condition condition);
+void finish_splices(UChar *code, Int *size, Int room); /* after each translation */
+
 /* ---- tally.c: the running thread's costs in its present time slice ---- */
 
 extern uint64_t slice_costs[SIM_COSTS];
@@ -92,6 +122,7 @@ void notice_sigaction(UWord number, Addr action); /* after one that succeeded */
 /* ---- rewritten_code.c ---- */
 
 void notice_writable_code(UInt call, const UWord *arguments, UWord result); /* of one that worked */
+void check_writable_code(VexTranslateArgs *translating);                    /* on x86-64 */
 
 /* ---- load_marks.c ---- */
 

@@ -115,6 +115,12 @@ def test_stacks_survive_long_jumps_and_signals(profile, program):
     assert handled == pytest.approx(200 * 2001, rel=0.05)
 
 
+def test_a_block_that_faults_is_in_neither_the_total_nor_the_profile(profile, program):
+    result = profile(program, "faults").result
+    assert (own(result)["leaf"], own(result)["jump_through"]) == (100 * 2001, 0)
+    assert result["complete"]
+
+
 def test_deep_recursion_is_cut_with_a_note(profile, program):
     result = profile(program, "recursion").result
     (path,) = stacks_ending_in(result, "leaf")

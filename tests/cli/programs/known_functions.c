@@ -104,6 +104,27 @@ static void jumps(void) {
     join(spawn(jump_about, high_memory));
 }
 
+static sigjmp_buf after_fault;
+
+static void escape_fault(int number) {
+    siglongjmp(after_fault, number);
+}
+
+/* What it loads is used only as its block ends, so valgrind puts the load off as long as it may. */
+APART static void jump_through(void (**pointer)(void)) {
+    (*pointer)();
+}
+
+static void faults(void) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = escape_fault}, NULL);
+    void *unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (volatile int i = 0; i < 100; i++) {
+        if (!sigsetjmp(after_fault, true))
+            jump_through(unreadable);
+        light_caller();
+    }
+}
+
 static void recursion(void) {
     descend(5000, false);
 }
@@ -240,7 +261,8 @@ int main(int count, char **words) {
         const char *name;
         void (*run)(void);
     } jobs[] = {{"callers", callers},     {"jumps", jumps}, {"recursion", recursion},
-                {"generated", generated}, {"crash", crash}, {"inside", inside}};
+                {"generated", generated}, {"crash", crash}, {"inside", inside},
+                {"faults", faults}};
     CHECK(count > 1);
     extra = count > 2 ? strtol(words[2], NULL, 10) : 0;
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
