@@ -2,6 +2,7 @@
 
 import random
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from support import c_program, cachegrind, run
 WITHOUT_MODELS = "TOT_INS,LD_INS,SR_INS,BR_INS,FP_OPS"
 WITH_MODELS = f"{WITHOUT_MODELS},L1_DCM,L1_ICM,L3_TCM,BR_MSP"
 READ_TARGET_NS = 1000
+HOTSPOTS_TARGET = 1.3
+SIMULATE = "papikit", "stat", "--simulate", "-e"
 
 PYTHON_WORK = """
 import difflib, json, random, re
@@ -45,23 +48,33 @@ def text_to_compress(path):
     return path
 
 
+def hotspots_row(name, events, program, rounds):
+    """Runs with and without take turns, since the machine's speed drifts."""
+    pairs = [
+        [processor_seconds(*SIMULATE, events, *flags, *program) for flags in (["--hotspots"], [])]
+        for _ in range(rounds)
+    ]
+    profiled, plain = map(statistics.median, zip(*pairs))
+    ratio = statistics.median(first / second for first, second in pairs)
+    return name, profiled, plain, "s", ratio, HOTSPOTS_TARGET
+
+
 def speed_rows(name, program, target, output):
-    simulate = "papikit", "stat", "--simulate", "-e"
     for label, events, limit in (("no", WITHOUT_MODELS, target), ("both", WITH_MODELS, 1)):
-        ours = processor_seconds(*simulate, events, *program)
+        ours = processor_seconds(*SIMULATE, events, *program)
         theirs = processor_seconds(*cachegrind.command(output, events == WITH_MODELS), *program)
         billions = cachegrind.totals(output)["Ir"] / 1e9
         row = f"{name}, {billions:.1f}G insn, {label} models"
         yield row, ours, theirs, "s", ours / theirs, limit
-        profiled = processor_seconds(*simulate, events, "--hotspots", *program)
-        yield "  --hotspots, beside that", profiled, ours, "s", profiled / ours, 1.3
+        rounds = 5 if events == WITHOUT_MODELS else 1
+        yield hotspots_row("  --hotspots, beside without", events, program, rounds)
 
 
 def read_rows():
     program = c_program("tests/bench/simulated_read.c", "-lpapikit")
     for label, commanded in (("no", WITHOUT_MODELS), ("both", WITH_MODELS)):
         for events in ("TOT_INS", commanded):
-            done = run("papikit", "stat", "--simulate", "-e", commanded, program, events)
+            done = run(*SIMULATE, commanded, program, events)
             ours, bare = map(float, done.stdout.split())
             row = f"read {len(events.split(','))}, {label} models, beside a request"
             yield row, ours, bare, "ns", ours, READ_TARGET_NS, " ns"
@@ -73,4 +86,6 @@ def rows():
         output, text = Path(folder, "cachegrind.out"), text_to_compress(Path(folder, "text"))
         yield from speed_rows("python", [sys.executable, "-S", "-c", PYTHON_WORK], 0.6, output)
         yield from speed_rows("gzip", ["gzip", "-6", "-c", text], 0.75, output)
+    recursion = [c_program("tests/bench/recursion.c")]
+    yield hotspots_row("recursion, no models, --hotspots", WITHOUT_MODELS, recursion, 5)
     yield from read_rows()
