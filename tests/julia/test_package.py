@@ -80,10 +80,20 @@ def test_regions_are_handed_over_at_exit(tmp_path, route):
     assert 3000 <= region["totals"]["PAGE_FAULTS"]["value"] <= 3030
 
 
+def simulate(script, *flags):
+    command = [*julia(*SIMULATION_SETTINGS), "-e", script]
+    return run("papikit", "stat", "--simulate", *flags, *command, env={"OPENBLAS_NUM_THREADS": 1})
+
+
+def precompile_simulated():
+    """Returns the statement that loads it."""
+    load = f'push!(LOAD_PATH, raw"{ROOT}/tests/julia"); import Simulated'
+    run_julia(*SIMULATION_SETTINGS, "-e", load)
+    return load
+
+
 def simulated_counts(load):
-    command = [*julia(*SIMULATION_SETTINGS), "-e", f"{load}; Simulated.main()"]
-    done = run("papikit", "stat", "--simulate", *command, env={"OPENBLAS_NUM_THREADS": 1})
-    source, *counts = done.stdout.split()
+    source, *counts = simulate(f"{load}; Simulated.main()").stdout.split()
     assert source == "valgrind"
     return [int(count) for count in counts]
 
@@ -91,17 +101,25 @@ def simulated_counts(load):
 @pytest.mark.stress
 def test_simulated_counts_repeat():
     """Julia is slow in the simulator, so only the long run compiles there, in two processes."""
-    folder = ROOT / "tests/julia"
     if LONG_STRESS:
-        load = f'include(raw"{folder}/Simulated.jl")'
+        load = f'include(raw"{ROOT}/tests/julia/Simulated.jl")'
         counts = simulated_counts(load) + simulated_counts(load)
     else:
-        load = f'push!(LOAD_PATH, raw"{folder}"); import Simulated'
-        run_julia(*SIMULATION_SETTINGS, "-e", load)
-        counts = simulated_counts(load)
+        counts = simulated_counts(precompile_simulated())
     print(counts)
     assert min(counts) > 1_000_000
     assert max(counts) <= 1.001 * min(counts)
+
+
+def test_simulated_hotspots_are_exact_and_add_up():
+    done = simulate(f"{precompile_simulated()}; Simulated.print_hotspots()", "-e", "TOT_INS")
+    total, *lines = done.stdout.splitlines()
+    functions = [line.rsplit(" ", 1) for line in lines]
+    assert sum(int(count) for _, count in functions) == int(total)
+    assert [name for name, _ in functions[:2]] == ["longer", "shorter"]
+    (longer, rest), (shorter, other_rest) = (divmod(int(n), 5000) for _, n in functions[:2])
+    assert (longer - shorter, rest, other_rest) == (200, 0, 0)
+    assert 100 < shorter < 120
 
 
 @pytest.mark.stress
