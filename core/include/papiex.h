@@ -1,35 +1,14 @@
-/* Calipers: numbered stretches of a program that `papiex` and `papikit stat` report separately.
- * Outside those commands the calls do nothing. Build with `papiex-config --cflags --libs`.
- *
- * C, C++ and preprocessed Fortran all include this header. Defining NO_PAPIEX empties its macros,
- * and a program that uses only those then needs no library. */
 #ifndef PAPIEX_H
 #define PAPIEX_H
 
 #define PAPIEX_MAX_CALIPERS 256
 
-#if defined(__GFORTRAN__) || defined(_LANGUAGE_FORTRAN)
-#define PAPIEX_IN_FORTRAN
-#elif !defined(__STDC__) && !defined(__cplusplus)
-#define PAPIEX_IN_FORTRAN
-#endif
-
-#ifdef PAPIEX_IN_FORTRAN
-
-/* With no spare blanks, since fixed form cuts the expanded line at column 72. */
-/* clang-format off */
-#ifdef NO_PAPIEX
-#define PAPIEX_START_ARG(point,label) continue
-#define PAPIEX_STOP_ARG(point) continue
-#define PAPIEX_ACCUM_ARG(point) continue
-#else
-#define PAPIEX_START_ARG(point,label) call papiex_start(point,label)
-#define PAPIEX_STOP_ARG(point) call papiex_stop(point)
-#define PAPIEX_ACCUM_ARG(point) call papiex_accum(point)
-#endif
-/* clang-format on */
-
-#else
+#if defined(__cplusplus) || (defined(__STDC__) && !defined(_LANGUAGE_FORTRAN))
+/* Calipers: numbered stretches of a program that `papiex` and `papikit stat` report separately.
+ * Outside those commands the calls do nothing. Build with `papiex-config --cflags --libs`.
+ *
+ * C, C++ and preprocessed Fortran all include this header. Defining NO_PAPIEX empties its macros,
+ * and a program that uses only those then needs no library. */
 
 #include "papikit.h"
 
@@ -73,13 +52,22 @@ PAPIKIT_API void papiex_accum__(const int *point);
 #define PAPIEX_ACCUM_ARG(point) papiex_accum(point)
 #endif
 
+/* What follows is Fortran's, and then the macros for point 1 with no label. Fortran must meet no
+ * comment, which flang rejects in fixed form, and no spare blank, since fixed form cuts the
+ * expanded line at column 72. */
+/* clang-format off */
+#elif defined(NO_PAPIEX)
+#define PAPIEX_START_ARG(point,label) continue
+#define PAPIEX_STOP_ARG(point) continue
+#define PAPIEX_ACCUM_ARG(point) continue
+#else
+#define PAPIEX_START_ARG(point,label) call papiex_start(point,label)
+#define PAPIEX_STOP_ARG(point) call papiex_stop(point)
+#define PAPIEX_ACCUM_ARG(point) call papiex_accum(point)
 #endif
 
-/* Point 1, with no label. */
-/* clang-format off */
 #define PAPIEX_START() PAPIEX_START_ARG(1,"")
 #define PAPIEX_STOP() PAPIEX_STOP_ARG(1)
 #define PAPIEX_ACCUM() PAPIEX_ACCUM_ARG(1)
-/* clang-format on */
 
 #endif

@@ -154,5 +154,11 @@ def test_linking_with_lpapiex(linking, stat):
     check_calipers(stat, 3)
 
 
+def test_fortran_meets_no_c_comment_in_the_header():
+    """flang rejects one in fixed form, and `cpp -C` leaves it for any compiler."""
+    seen = run("cpp", "-traditional", "-C", "-P", "-nostdinc", PREFIX / "include/papiex.h")
+    assert seen.stdout.strip() == ""
+
+
 def test_the_exec_prefix():
     assert config("--exec-prefix") == [str(PREFIX.resolve())]

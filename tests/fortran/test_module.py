@@ -36,7 +36,7 @@ def test_a_region_with_a_bad_name_is_in_the_notes(tmp_path):
     ("name", "message"),
     [
         ("misspelt", "did you mean PAGE_FAULTS?"),
-        ("errmsg-alone", "set"),
+        ("errmsg-alone", "handle is zero"),
         ("inside-print", "the result is empty"),
     ],
 )
