@@ -64,6 +64,8 @@ module papikit_records
     integer(c_int64_t) :: environment = 0
     integer(c_int64_t) :: complete = 0
     integer(c_int64_t) :: functions = 0
+    integer(c_int64_t) :: intervals = 0
+    integer(c_int64_t) :: end_ns = 0
   end type papikit_result_info
 
   type, public :: papikit_statistics
@@ -243,6 +245,8 @@ contains
     to%environment = from%environment
     to%complete = from%complete
     to%functions = from%functions
+    to%intervals = from%intervals
+    to%end_ns = from%end_ns
   end subroutine copy_result_info
 
   recursive subroutine copy_statistics(from, to)

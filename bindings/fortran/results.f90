@@ -20,7 +20,7 @@ module papikit_results
     procedure :: count => result_count
     procedure :: get_info, get_value, get_statistics, get_region
     procedure :: get_values, get_metrics, get_regions, get_threads, get_hotspots, get_functions
-    procedure :: get_notes, get_gaps, get_environment, get_rows
+    procedure :: get_intervals, get_notes, get_gaps, get_environment, get_rows
     procedure :: get_text, print, save, free
   end type papikit_result
 
@@ -237,6 +237,22 @@ contains
       threads(i)%handle = part
     end do
   end subroutine get_threads
+
+  recursive subroutine get_intervals(self, intervals, stat, errmsg)
+    class(papikit_result), intent(in) :: self
+    type(papikit_result), allocatable, intent(out) :: intervals(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_papikit_result_info) :: info
+    type(c_ptr) :: part
+    integer(c_int64_t) :: i
+    if (unreadable(self, info, stat, errmsg)) return
+    allocate (intervals(info%intervals))
+    do i = 1, info%intervals
+      if (failed(c_papikit_result_interval(self%handle, i - 1, part), stat, errmsg)) return
+      intervals(i)%handle = part
+    end do
+  end subroutine get_intervals
 
   recursive subroutine get_hotspots(self, hotspots, stat, errmsg)
     class(papikit_result), intent(in) :: self

@@ -33,7 +33,7 @@ module papikit_structs
   end type c_papikit_value
 
   type, bind(c), public :: c_papikit_result_info
-    integer(c_int32_t) :: size = 160
+    integer(c_int32_t) :: size = 176
     integer(c_int32_t) :: scope = 0
     type(c_ptr) :: name = c_null_ptr
     integer(c_int64_t) :: elapsed_ns = 0
@@ -54,6 +54,8 @@ module papikit_structs
     integer(c_int64_t) :: environment = 0
     integer(c_int64_t) :: complete = 0
     integer(c_int64_t) :: functions = 0
+    integer(c_int64_t) :: intervals = 0
+    integer(c_int64_t) :: end_ns = 0
   end type c_papikit_result_info
 
   type, bind(c), public :: c_papikit_statistics

@@ -273,6 +273,10 @@ module Report : sig
   val threads : t -> t list
   (** [threads r] is each thread's part of [r]. *)
 
+  val intervals : t -> (int64 * t) list
+  (** [intervals r] is the counts over time of [papikit stat --interval], each
+      with its end in nanoseconds since the run began. *)
+
   type hotspot = {
     symbol : string;  (** The native function, or ["?"]. *)
     file : string;  (** The executable or library that holds it. *)

@@ -61,6 +61,7 @@ external gap_at : t -> int -> C.Gap.t = "papikit_ml_report_gap"
 external setting_at : t -> int -> C.Setting.t = "papikit_ml_report_environment"
 external region_at : t -> int -> t = "papikit_ml_report_region"
 external thread_at : t -> int -> t = "papikit_ml_report_thread"
+external interval_at : t -> int -> t = "papikit_ml_report_interval"
 external note_at : t -> int -> string = "papikit_ml_report_note"
 external fill_samples : t -> int -> bytes -> unit = "papikit_ml_report_samples"
 external merge_array : int -> t array -> t = "papikit_ml_report_merge"
@@ -93,6 +94,11 @@ let info report =
 let regions report = List.init (describe report).regions (region_at report)
 let threads report = List.init (describe report).threads (thread_at report)
 let notes report = List.init (describe report).notes (note_at report)
+
+let intervals report =
+  List.init (describe report).intervals @@ fun index ->
+  let interval = interval_at report index in
+  ((describe interval).end_ns, interval)
 
 let values report =
   List.init (describe report).values @@ fun index ->

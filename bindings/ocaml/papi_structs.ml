@@ -243,6 +243,8 @@ module Result_info = struct
     environment : int;
     complete : int64;
     functions : int;
+    intervals : int;
+    end_ns : int64;
   }
 end
 

@@ -66,19 +66,18 @@ ITEM_STUB(function, function)
 ITEM_STUB(gap, gap)
 ITEM_STUB(environment, setting)
 
-CAMLprim value papikit_ml_report_region(value report, value index) {
-    const papikit_result *region;
-    check(papikit_result_region(result_of(report), (uint64_t)Long_val(index), &region),
-          "Papi.Report.regions");
-    return report_for(Field(report, 0), region);
-}
+/* Likewise for an item that is itself a report. */
+#define PART_STUB(item)                                                                            \
+    CAMLprim value papikit_ml_report_##item(value report, value index) {                           \
+        const papikit_result *part;                                                                \
+        check(papikit_result_##item(result_of(report), (uint64_t)Long_val(index), &part),          \
+              "Papi.Report." #item "s");                                                           \
+        return report_for(Field(report, 0), part);                                                 \
+    }
 
-CAMLprim value papikit_ml_report_thread(value report, value index) {
-    const papikit_result *thread;
-    check(papikit_result_thread(result_of(report), (uint64_t)Long_val(index), &thread),
-          "Papi.Report.threads");
-    return report_for(Field(report, 0), thread);
-}
+PART_STUB(region)
+PART_STUB(thread)
+PART_STUB(interval)
 
 CAMLprim value papikit_ml_report_note(value report, value index) {
     CAMLparam1(report);

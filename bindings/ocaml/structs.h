@@ -42,7 +42,7 @@ static inline value record_of_value(const papikit_value *from) {
 static inline value record_of_result_info(const papikit_result_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(20);
+    record = caml_alloc_tuple(22);
     Store_field(record, 0, Val_long(from->scope));
     Store_field(record, 1, caml_copy_string(from->name));
     Store_field(record, 2, caml_copy_int64(from->elapsed_ns));
@@ -63,6 +63,8 @@ static inline value record_of_result_info(const papikit_result_info *from) {
     Store_field(record, 17, Val_long(from->environment));
     Store_field(record, 18, caml_copy_int64(from->complete));
     Store_field(record, 19, Val_long(from->functions));
+    Store_field(record, 20, Val_long(from->intervals));
+    Store_field(record, 21, caml_copy_int64(from->end_ns));
     CAMLreturn(record);
 }
 

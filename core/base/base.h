@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* papikit.c makes these static, so that two copies of the core in a process never meet. */
 #ifndef PK_INTERNAL
@@ -105,8 +106,20 @@ PK_INTERNAL uint64_t pk_hash(const char *bytes, size_t length);
 /* One lasting copy of each distinct text, for the strings that the interface hands out. */
 PK_INTERNAL PK_PRINTF(1) const char *pk_lasting(const char *format, ...);
 
+/* What follows the last slash of a path. */
+static inline const char *pk_last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 /* Reads a small file, such as one in /proc, as a string. */
 PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capacity);
+
+/* ---- processes.c ---- */
+
+PK_INTERNAL bool pk_read_process_file(long process, const char *name, char *buffer,
+                                      size_t capacity);
+PK_INTERNAL long pk_parent_of(long process); /* 0 if it has none, or is hidden */
 
 /* ---- Locks ---- */
 

@@ -34,24 +34,6 @@ static inline long pk_environment_number(const char *name) {
     return end == text || number < 0 || number > 1 << 24 ? -1 : number;
 }
 
-/* This process's rank in an MPI or Slurm job, or -1. `ranks` gets the job's size, or -1. */
-static inline long pk_launcher_rank(long *ranks) {
-    static const char *const launchers[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                               {"PMI_RANK", "PMI_SIZE"},
-                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
-    /* A batch script has SLURM_PROCID too, but only a task of srun has a step's size. */
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        long rank = pk_environment_number(launchers[i][0]);
-        *ranks = pk_environment_number(launchers[i][1]);
-        if (i == 2 && *ranks < 0 && !getenv("SLURM_JOB_NODELIST"))
-            *ranks = pk_environment_number("SLURM_NTASKS");
-        if (rank >= 0 && rank < *ranks)
-            return rank;
-    }
-    *ranks = -1;
-    return -1;
-}
-
 /* The descriptor that a path such as /dev/stdout means, or -1. Opening the path again would lose
  * the stream's position, and fails for a socket or another user's pipe. */
 static inline int pk_stream_named(const char *path) {

@@ -27,14 +27,12 @@ static long command_among_ancestors(void) {
     enum { MAX_GENERATIONS = 64 };
     long process = getppid();
     for (int generation = 0; process > 0 && generation < MAX_GENERATIONS; generation++) {
-        char path[48], stat[128];
-        snprintf(path, sizeof path, "/proc/%ld/stat", process);
-        if (!pk_read_small_file(path, stat, sizeof stat))
+        char name[32];
+        if (!pk_read_process_file(process, "comm", name, sizeof name))
             return 0;
-        if (strstr(stat, " (papikit) ") || strstr(stat, " (papiex) "))
+        if (strcmp(name, "papikit\n") == 0 || strcmp(name, "papiex\n") == 0)
             return process;
-        const char *name_end = strrchr(stat, ')'); /* The state and the parent follow. */
-        process = name_end && strlen(name_end) > 4 ? strtol(name_end + 4, NULL, 10) : 0;
+        process = pk_parent_of(process);
     }
     return 0;
 }

@@ -21,10 +21,13 @@ enum long_flag {
     FLAG_SKIP,
     FLAG_NO_SUMMARY,
     FLAG_NO_DERIVED,
-    FLAG_NO_SCIENTIFIC
+    FLAG_NO_MPI_GATHER,
+    FLAG_CSV_OUTPUT,
+    FLAG_INTERVAL,
+    FLAG_WITHOUT_EFFECT
 };
 
-static const char short_flags[] = "+:e:am::UKISlL:if:p:o:nwqrxsM::Vhd";
+static const char short_flags[] = "+:e:am::UKISlL:if:p:o:nwqrxsM::VhdGQ::E:";
 static const struct option long_flags[] = {
     {"event", required_argument, NULL, 'e'},
     {"help", no_argument, NULL, 'h'},
@@ -35,14 +38,32 @@ static const struct option long_flags[] = {
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"simulate", no_argument, NULL, FLAG_SIMULATE},
     {"hotspots", optional_argument, NULL, FLAG_HOTSPOTS},
-    {"h", no_argument, NULL, 'h'}, /* which would otherwise be ambiguous */
+    {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"pid", required_argument, NULL, FLAG_PID},
     {"descendants", no_argument, NULL, FLAG_DESCENDANTS},
     {"test", no_argument, NULL, FLAG_TEST},
     {"skip-unavailable-events", no_argument, NULL, FLAG_SKIP},
     {"no-summary", no_argument, NULL, FLAG_NO_SUMMARY},
     {"no-derived", no_argument, NULL, FLAG_NO_DERIVED},
-    {"no-scientific", no_argument, NULL, FLAG_NO_SCIENTIFIC},
+    {"no-mpi-gather", no_argument, NULL, FLAG_NO_MPI_GATHER},
+    {"csv-output", no_argument, NULL, FLAG_CSV_OUTPUT},
+    /* Each of these turns off something that we lack, or asks for what we do anyway. */
+    {"no-scientific", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"no-mpi-prof", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"no-io-prof", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"no-threadsync-prof", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"no-ld-path", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"no-compat-check", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"use-papi-presets", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    {"classic", no_argument, NULL, FLAG_WITHOUT_EFFECT},
+    /* These are refused. */
+    {"gnu", no_argument, NULL, 'G'},
+    {"pathscale", optional_argument, NULL, 'Q'},
+    {"spec", required_argument, NULL, 'E'},
+    /* Abbreviations that release 1.0 took, and that later flags would make ambiguous. */
+    {"h", no_argument, NULL, 'h'},
+    {"c", required_argument, NULL, FLAG_CSV},
+    {"cs", required_argument, NULL, FLAG_CSV},
     {0},
 };
 
@@ -62,6 +83,25 @@ void explain_bad_flag(int refusal, char *const *words, char *problem, size_t cap
              refusal == ':' ? "%.200s needs a value; see --help"
                             : "unknown flag %.200s; see --help",
              is_long ? word : letter);
+}
+
+static bool take_interval(run_options *options, const char *text) {
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 36e11}};
+    char *end;
+    double number = strtod(text, &end), ns = 0;
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (pk_span_is(pk_trim(end, strlen(end)), units[i].name))
+            ns = number * units[i].ns;
+    if (!(ns >= 1e6 && ns <= 24 * 36e11))
+        return refuse(options,
+                      "--interval takes a time from 1ms to 24h with its unit (ms, s, min or h), as "
+                      "in 100ms, not \"%.100s\"",
+                      text);
+    options->interval_ns = llround(ns);
+    return true;
 }
 
 static bool take_choice_of_counting(run_options *options, int flag) {
@@ -88,6 +128,17 @@ static bool take_choice_of_counting(run_options *options, int flag) {
     case 'S':
         return refuse(options, "-%c: Linux's counters have no %s domain; use -U, -K or both", flag,
                       flag == 'I' ? "interrupt" : "supervisor");
+    case 'G':
+    case 'Q':
+        return refuse(options,
+                      "%s: functions that a compiler has instrumented are not counted; --hotspots "
+                      "shows any program's functions",
+                      flag == 'G' ? "-G, --gnu" : "-Q, --pathscale");
+    case 'E':
+        return refuse(options, "-E, --spec: a processor's file is not read; name its events with "
+                               "-e, and the derived metrics follow from them");
+    case FLAG_INTERVAL:
+        return take_interval(options, optarg);
     case FLAG_SKIP:
         options->counting.flags |= PAPIKIT_SKIP_UNAVAILABLE;
         return true;
@@ -135,7 +186,9 @@ static bool take_flag(run_options *options, int flag, bool *no_files) {
         {FLAG_HOTSPOTS, .turns_on = &options->hotspots, .value = &options->hotspots_event},
         {FLAG_NO_SUMMARY, .turns_on = &options->no_summary},
         {FLAG_NO_DERIVED, .turns_on = &options->no_derived},
-        {FLAG_NO_SCIENTIFIC, .action = RUN}, /* Numbers are always written out in full. */
+        {FLAG_NO_MPI_GATHER, .turns_on = &options->no_gather},
+        {FLAG_CSV_OUTPUT, .turns_on = &options->csv_output},
+        {FLAG_WITHOUT_EFFECT, .action = RUN},
     };
     for (size_t i = 0; i < COUNT(plain); i++) {
         if (plain[i].flag != flag)
@@ -157,6 +210,8 @@ static bool check_combination(run_options *options) {
     if (attaches && (options->simulate || options->repeat > 1))
         return refuse(options, "%s needs to start the program, so it cannot go with %s",
                       options->simulate ? "--simulate" : "--repeat", options->pid ? "--pid" : "-s");
+    if (options->interval_ns && options->repeat > 1)
+        return refuse(options, "--interval follows one run, so it cannot go with --repeat");
     if (options->pid && (options->action == PRINT_SHELL || options->mpip))
         return refuse(options, "--pid cannot go with -s or -M");
     if (options->counting.flags & PAPIKIT_DESCENDANTS && !options->pid)

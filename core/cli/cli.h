@@ -5,6 +5,7 @@
 #include "../preload/protocol.h"
 #include "../result/result.h"
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -41,6 +42,10 @@ bool parse_number(const char *text, long least, long most, long *number);
         must(status_ == PAPIKIT_EBUF ? PAPIKIT_OK : status_);                                      \
     }
 
+/* A set's events, less those with the `unwanted` traits. NULL if none is left. */
+char *events_of(papikit_set set, int64_t unwanted);
+bool counts_through_rusage(papikit_set set);
+
 void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style);
 
 /* ---- arguments.c ---- */
@@ -52,12 +57,13 @@ typedef struct run_options {
     char *events; /* comma-separated, or NULL */
     papikit_options counting;
     bool all_events, per_thread, files, simulate, rusage, memory, mpip, debug;
-    bool silent, terse, no_summary, no_derived;
+    bool silent, terse, no_summary, no_derived, no_gather, csv_output;
     const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options;
     bool hotspots;
     const char *hotspots_event; /* NULL for the default */
     long repeat, pid;
-    char **words; /* the flags as given, up to `command` */
+    int64_t interval_ns; /* or 0 */
+    char **words;        /* the flags as given, up to `command` */
     char **command;
     char problem[512];
 } run_options;
@@ -97,8 +103,19 @@ typedef struct setting {
 setting *make_setting(void);
 void set_counting(setting *self, const run_options *options, const char *socket_name,
                   bool driverless);
+void direct_mpip(setting *self, const char *options, const char *folder); /* either may be NULL */
 void remove_scratch(void);
 int print_shell_setting(const run_options *options);
+
+/* ---- coverage.c: whether the threads account for the totals ---- */
+
+/* What processes spent before the preloaded library could announce them. */
+typedef struct loading_cost {
+    int64_t cpu_ns, faults;
+} loading_cost;
+
+void add_cost_of_loading(loading_cost *sum, pid_t process);
+void note_poor_coverage(pk_node *whole, loading_cost loading);
 
 /* ---- follower.c: each thread's counters ---- */
 
@@ -122,6 +139,7 @@ void follower_report(follower *self, pk_node *whole, long rank);
 typedef struct outcome {
     int status;             /* as from wait */
     bool interrupted;       /* we were told to stop */
+    bool used_mpi;          /* looked for only if repeats_a_rank() */
     int held_process;       /* a connection to close once the report is out, or -1 */
     papikit_result *result; /* NULL if the program could not be run */
 } outcome;
@@ -132,21 +150,90 @@ typedef struct session {
     bool privileged; /* to judge by its file, the kernel will not count the program */
     setting *setting;
     follower *follower;
-    bool driverless;  /* the program started us: see -s */
-    char **subject;   /* the command line of what is measured */
-    long rank, ranks; /* -1 outside a job */
-    char *job;
+    bool driverless; /* the program started us: see -s */
+    char **subject;  /* the command line of what is measured */
+    pk_job job;
 } session;
 
 void prepare_to_supervise(void);
-outcome run_once(const session *self);
+outcome run_once(const session *self, long number); /* from 1 */
 outcome run_of_killed_command(const session *self); /* for its heir */
+
+/* ---- descriptors.c: those that we inherit ---- */
+
+void note_inherited_descriptors(void); /* before any is opened */
+void restore_descriptor_limit(void);   /* in the child */
+
+/* The first keeps those that the report goes to. */
+void release_inherited_descriptors(const run_options *options);
+void close_inherited_descriptors(void);
+
+/* ---- lookout.c: telling a signal to the process group from one to the command ---- */
+
+typedef struct received_signal {
+    int number, code;
+    pid_t sender;
+    bool is_shared; /* the lookout got it too */
+    union sigval value;
+} received_signal;
+
+typedef struct signal_batch {
+    size_t count;
+    received_signal items[256];
+} signal_batch;
+
+/* Adds those that wait on a signalfd. False if the batch is still empty. */
+bool read_signals(int signals, signal_batch *batch);
+
+/* As fork(), but with no signal at the child's end, so that waiting for children does not see it.
+ */
+pid_t fork_unseen(void);
+
+void post_lookout(int signals);
+void dismiss_lookout(void);
+bool is_lookout(pid_t process);
+signal_batch ask_lookout(void); /* what it has got since it was last asked */
+
+/* Stops by the signal `number` until we are continued, or `program` is. That may be 0. */
+void stop_with(pid_t program, int number);
+
+/* ---- signals.c ---- */
+
+void catch_signals(void);
+void restore_signals(void); /* in the child */
+int signal_descriptor(void);
+
+/* Both take the signals that have come, and return whether one tells us to end. The second is for
+ * when we have started no program. */
+bool pass_signals_on(pid_t program);
+bool obey_signals(void);
+void ignore_signals(void);
+
 _Noreturn void end_as(int status);
+
+/* ---- intervals.c and interval_lines.c: --interval ---- */
+
+typedef struct series series;
+
+/* Call it once the totals run. Without the flag it gives NULL, which the rest take too. */
+series *start_series(const session *run);
+int ms_until_interval_ends(const series *self); /* or -1 */
+void end_interval_if_due(series *self);
+void finish_series(series *self, pk_node *whole); /* frees it; `whole` may be NULL */
+void print_interval(const session *run, const pk_node *interval);
+
+/* ---- repeatable.c ---- */
+
+extern const char mpi_repeat_advice[];
+
+bool repeats_a_rank(const session *self);
+bool file_calls_mpi(const char *path);
+bool descendant_has_loaded_mpi(void);
 
 /* ---- lookup.c ---- */
 
 /* Exits if the program cannot be run. Returns whether it gains privilege when it is. */
-bool check_runnable(const run_options *options);
+bool check_runnable(const session *self);
 int explain_failed_exec(const char *program, int error); /* returns the exit status */
 
 /* ---- simulation.c ---- */
@@ -223,14 +310,13 @@ void forget_regions(const char *spool); /* between runs */
 bool appoint_heir(const session *self);
 void dismiss_heir(void);
 
-/* ---- job.c and files.c: papiex's result folders ---- */
+/* ---- files.c: papiex's result folders ---- */
 
 typedef struct output_folder {
     char *path;
     char *rendezvous; /* for a job: the link by which its ranks found the folder */
 } output_folder;
 
-char *job_identity(void);
 void check_writable(const char *path);
 output_folder claim_folder(const session *self);
 

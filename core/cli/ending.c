@@ -45,7 +45,7 @@ static void add_signal(pk_node *whole, const session *self, int number) {
                              (number == SIGTERM || number == SIGINT || number == SIGHUP);
     if (!was_asked_to_stop)
         pk_edit_facts(whole)->signal = number;
-    char *who = self->rank < 0 ? text_of("the program") : text_of("rank %ld", self->rank);
+    char *who = self->job.rank < 0 ? text_of("the program") : text_of("rank %ld", self->job.rank);
     pk_add_note(whole, "%s was killed by signal %d (%s)", who, number, strsignal(number));
     free(who);
 }

@@ -130,7 +130,7 @@ static void offer_folder(const char *link, const char *name) {
 
 static output_folder claim_job_folder(const session *self, const char *name) {
     char *parent = folder_of(name),
-         *job = text_of("%.120s%.40s%.40s", self->job,
+         *job = text_of("%.120s%.40s%.40s", self->job.name,
                         self->options->prefix ? self->options->prefix : "",
                         self->options->output ? base_name(name) : "");
     for (char *at = job; *at; at++)
@@ -138,11 +138,11 @@ static output_folder claim_job_folder(const session *self, const char *name) {
     output_folder folder = {0};
     for (int attempt = 0; !folder.path && attempt < 2 * RUNS_IN_FLIGHT; attempt++) {
         free(folder.rendezvous);
-        folder.rendezvous =
-            text_of("%s.papiex-job-%s-%ld.%d", parent, job, self->ranks, attempt % RUNS_IN_FLIGHT);
+        folder.rendezvous = text_of("%s.papiex-job-%s-%ld.%d", parent, job, self->job.size,
+                                    attempt % RUNS_IN_FLIGHT);
         if (attempt >= RUNS_IN_FLIGHT)
             offer_folder(folder.rendezvous, name);
-        folder.path = join_folder(folder.rendezvous, parent, self->rank);
+        folder.path = join_folder(folder.rendezvous, parent, self->job.rank);
     }
     if (!folder.path)
         die("too many unfinished runs of this job: remove %s.papiex-job-%s-*", parent, job);
@@ -155,9 +155,9 @@ output_folder claim_folder(const session *self) {
     output_folder folder = {0};
     char *name = wanted_name(self);
     struct stat about;
-    if (self->rank >= 0)
+    if (self->job.rank >= 0 && (*self->job.name || self->job.size == 1))
         folder = claim_job_folder(self, name);
-    else if (!self->options->output)
+    else if (self->job.rank >= 0 || !self->options->output)
         folder.path = make_new_folder(name);
     else if (stat(name, &about) == 0 && S_ISDIR(about.st_mode))
         die("%s exists, and a result folder is never overwritten", name);
@@ -167,39 +167,42 @@ output_folder claim_folder(const session *self) {
     return folder;
 }
 
-static void save_text(const papikit_result *result, const char *path, uint32_t style) {
+static void save_summary(const papikit_result *result, const char *path,
+                         const run_options *options) {
     int stream = pk_stream_named(path);
     FILE *file = stream < 0 ? fopen(path, "we") : fdopen(dup(stream), "w");
     if (file)
-        print_result(file, result, PAPIKIT_FORMAT_TEXT, style);
+        print_result(file, result, options->csv_output ? PAPIKIT_FORMAT_CSV : PAPIKIT_FORMAT_TEXT,
+                     options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0);
     if (!file || fclose(file) != 0)
         die("cannot write %s: %s", path, strerror(errno));
 }
 
 static void write_task(const char *folder, size_t task, const papikit_result *summary,
                        const papikit_result *whole, size_t first_thread, size_t threads,
-                       uint32_t style) {
-    char *path = text_of("%s/task_%zu.summary", folder, task);
-    save_text(summary, path, style);
+                       const run_options *options) {
+    const char *suffix = options->csv_output ? "csv" : "summary";
+    char *path = text_of("%s/task_%zu.%s", folder, task, suffix);
+    save_summary(summary, path, options);
     *strrchr(path, '.') = '\0';
     if (threads)
         make_folders(path);
     for (size_t i = 0; i < threads; i++) {
         const papikit_result *thread;
-        char *file = text_of("%s/thread_%zu.summary", path, i);
+        char *file = text_of("%s/thread_%zu.%s", path, i, suffix);
         must(papikit_result_thread(whole, first_thread + i, &thread));
-        save_text(thread, file, style);
+        save_summary(thread, file, options);
         free(file);
     }
     free(path);
 }
 
 /* Outside a job, each process is a task. */
-static void write_processes(const char *folder, const pk_node *whole, uint32_t style) {
+static void write_processes(const char *folder, const pk_node *whole, const run_options *options) {
     size_t task = 0, first_thread = 0;
     PK_EACH_NODE (process, pk_facts_of(whole)->processes) {
         size_t threads = (size_t)pk_facts_of(process)->thread_count;
-        write_task(folder, task++, process, whole, first_thread, threads, style);
+        write_task(folder, task++, process, whole, first_thread, threads, options);
         first_thread += threads;
     }
 }
@@ -215,10 +218,9 @@ static long count_finished_ranks(const char *path) {
 }
 
 papikit_result *write_files(const session *self, output_folder *folder, const pk_node *result) {
-    uint32_t style = self->options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0;
     size_t threads = pk_facts_of(result)->threads.count;
     if (!folder->path && (threads < 2 || access(self->options->output, F_OK) == 0)) {
-        save_text(result, self->options->output, style);
+        save_summary(result, self->options->output, self->options);
         return NULL;
     }
     if (!folder->path) {
@@ -226,18 +228,20 @@ papikit_result *write_files(const session *self, output_folder *folder, const pk
         folder->path = make_new_folder(name);
         free(name);
     }
-    if (self->rank < 0 && pk_facts_of(result)->processes.count > 1)
-        write_processes(folder->path, result, style);
+    if (self->job.rank < 0 && pk_facts_of(result)->processes.count > 1)
+        write_processes(folder->path, result, self->options);
     else
-        write_task(folder->path, self->rank < 0 ? 0 : (size_t)self->rank, result, result, 0,
-                   threads, style);
-    char *path = self->rank < 0 ? text_of("%s/result.json", folder->path)
-                                : text_of("%s/task_%ld.json", folder->path, self->rank);
+        write_task(folder->path, self->job.rank < 0 ? 0 : (size_t)self->job.rank, result, result, 0,
+                   threads, self->options);
+    char *path = self->job.rank < 0 ? text_of("%s/result.json", folder->path)
+                                    : text_of("%s/task_%ld.json", folder->path, self->job.rank);
     must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
     free(path);
     papikit_result *job = NULL;
-    if (self->rank >= 0 && count_finished_ranks(folder->path) >= self->ranks &&
-        unlink(folder->rendezvous) == 0)
+    bool is_last = folder->rendezvous && self->job.size > 0 &&
+                   count_finished_ranks(folder->path) >= self->job.size &&
+                   unlink(folder->rendezvous) == 0;
+    if (is_last && !self->options->no_gather)
         must(papikit_result_load(folder->path, &job));
     return job;
 }

@@ -1,24 +1,26 @@
 /* A set of counters for each thread that the preloaded library announces. */
-#include "../result/units.h"
 #include "../source/family.h"
 #include "cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef struct followed {
     pid_t pid, tid;
     size_t process; /* its number in the run, since pids are reused */
     papikit_set set;
+    int death_notice; /* of its process, which one of the process's live threads holds; or -1 */
     papikit_result *result;
     char name[32];
 } followed;
 
 struct follower {
-    int listener;
+    int listener, news; /* the second is an epoll of the first and of the death notices */
     char socket_name[48];
     const char *events;
     papikit_options counting;
@@ -27,7 +29,13 @@ struct follower {
     size_t count, capacity, processes, failures;
     size_t *live, live_count; /* indexes of the threads that are being counted */
     char *failure;
+    loading_cost loading;
 };
+
+static bool watch_for_news(const follower *self, int descriptor, pid_t process) {
+    struct epoll_event wanted = {EPOLLIN, {.u32 = (uint32_t)process}};
+    return epoll_ctl(self->news, EPOLL_CTL_ADD, descriptor, &wanted) == 0;
+}
 
 follower *follower_open(const char *events, const papikit_options *counting, bool debug) {
     follower *self = allocated(calloc(1, sizeof *self));
@@ -42,9 +50,10 @@ follower *follower_open(const char *events, const papikit_options *counting, boo
     snprintf(self->socket_name, sizeof self->socket_name, "papikit-%d-%016llx", getpid(), secret);
     socklen_t length = socket_address(self->socket_name, &address);
     self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    self->news = epoll_create1(EPOLL_CLOEXEC);
     if (!random || self->listener < 0 ||
         bind(self->listener, (struct sockaddr *)&address, length) != 0 ||
-        listen(self->listener, SOMAXCONN) != 0)
+        listen(self->listener, SOMAXCONN) != 0 || !watch_for_news(self, self->listener, 0))
         die("cannot listen for the program's threads: %s", strerror(errno));
     return self;
 }
@@ -54,7 +63,7 @@ const char *follower_socket_name(const follower *self) {
 }
 
 int follower_descriptor(const follower *self) {
-    return self ? self->listener : -1;
+    return self ? self->news : -1;
 }
 
 /* False if the thread is gone. */
@@ -69,21 +78,63 @@ static bool refresh_name(followed *thread) {
     return exists;
 }
 
-static void finish(follower *self, size_t live_index, bool still_there) {
+/* How we learnt that a thread's counting is over. */
+typedef enum farewell { IS_STILL_THERE, HAS_JUST_DIED, DIED_SOME_TIME_AGO } farewell;
+
+static void hand_over_death_notice(follower *self, const followed *ended) {
+    for (size_t i = 0; i < self->live_count; i++) {
+        followed *other = &self->threads[self->live[i]];
+        if (other->process == ended->process) {
+            other->death_notice = ended->death_notice;
+            return;
+        }
+    }
+    epoll_ctl(self->news, EPOLL_CTL_DEL, ended->death_notice, NULL);
+    close(ended->death_notice);
+}
+
+static void finish(follower *self, size_t live_index, farewell how) {
     followed *thread = &self->threads[self->live[live_index]];
     papikit_set_stop(thread->set, NULL, 0); /* A failure shows in the values. */
     must(papikit_set_result(thread->set, &thread->result));
     papikit_set_destroy(thread->set);
-    if (still_there)
+    if (how == IS_STILL_THERE)
         refresh_name(thread);
+    if (how == DIED_SOME_TIME_AGO)
+        thread->result->elapsed_ns = PK_ABSENT;
     self->live[live_index] = self->live[--self->live_count];
+    if (thread->death_notice >= 0)
+        hand_over_death_notice(self, thread);
 }
 
-/* A thread that was killed, or ran a static program, ends without a word. */
+static void finish_process(follower *self, pid_t process, pid_t survivor, farewell how) {
+    for (size_t i = self->live_count; i-- > 0;) {
+        const followed *thread = &self->threads[self->live[i]];
+        if (thread->pid == process && thread->tid != survivor)
+            finish(self, i, how);
+    }
+}
+
+/* A process that is killed, or runs a static program, ends without a word. Returns whether a
+ * message waits. */
+static bool take_news(follower *self) {
+    struct epoll_event news[64];
+    bool has_message = false;
+    for (int count = COUNT(news); count == COUNT(news);) {
+        count = epoll_wait(self->news, news, COUNT(news), 0);
+        for (int i = 0; i < count; i++) {
+            has_message |= !news[i].data.u32;
+            finish_process(self, (pid_t)news[i].data.u32, 0, HAS_JUST_DIED);
+        }
+    }
+    return has_message;
+}
+
+/* Those of whose end there was no news, as before Linux 5.3. */
 static void finish_the_dead(follower *self) {
     for (size_t i = self->live_count; i-- > 0;)
         if (!refresh_name(&self->threads[self->live[i]]))
-            finish(self, i, false);
+            finish(self, i, DIED_SOME_TIME_AGO);
 }
 
 static int32_t start_counting(follower *self, followed *thread) {
@@ -105,7 +156,10 @@ static int32_t start_counting(follower *self, followed *thread) {
 }
 
 static void begin(follower *self, const message *note) {
-    followed thread = {.pid = note->pid, .tid = note->tid, .process = self->processes};
+    followed thread = {
+        .pid = note->pid, .tid = note->tid, .process = self->processes, .death_notice = -1};
+    if (note->kind == PROGRAM_BEGINS) /* An exec ends the other threads. */
+        finish_process(self, note->pid, note->tid, HAS_JUST_DIED);
     for (size_t i = self->live_count; i-- > 0;) {
         followed *other = &self->threads[self->live[i]];
         if (other->tid == note->tid && note->kind == PROGRAM_BEGINS) {
@@ -113,11 +167,14 @@ static void begin(follower *self, const message *note) {
             return;
         }
         if (other->tid == note->tid || (other->pid == note->pid && note->kind == PROCESS_BEGINS))
-            finish(self, i, false);
+            finish(self, i, DIED_SOME_TIME_AGO);
         else if (other->pid == note->pid)
             thread.process = other->process;
     }
     refresh_name(&thread);
+    bool is_new_process = thread.process == self->processes;
+    if (is_new_process && note->kind != THREAD_BEGINS)
+        add_cost_of_loading(&self->loading, note->pid);
     int32_t status = start_counting(self, &thread);
     if (status == PAPIKIT_EMFILE) {
         finish_the_dead(self);
@@ -136,7 +193,11 @@ static void begin(follower *self, const message *note) {
         self->threads = allocated(realloc(self->threads, self->capacity * sizeof *self->threads));
         self->live = allocated(realloc(self->live, self->capacity * sizeof *self->live));
     }
-    self->processes += thread.process == self->processes;
+    if (is_new_process) {
+        self->processes++;
+        thread.death_notice = (int)syscall(SYS_pidfd_open, thread.pid, 0);
+        watch_for_news(self, thread.death_notice, thread.pid);
+    }
     self->live[self->live_count++] = self->count;
     self->threads[self->count++] = thread;
 }
@@ -145,7 +206,7 @@ static void end(follower *self, const message *note) {
     for (size_t i = self->live_count; i-- > 0;) {
         const followed *thread = &self->threads[self->live[i]];
         if (note->kind == THREAD_ENDS ? thread->tid == note->tid : thread->pid == note->pid)
-            finish(self, i, true);
+            finish(self, i, IS_STILL_THERE);
     }
 }
 
@@ -185,7 +246,7 @@ int follower_serve(follower *self, pid_t root, int *exit_status) {
     static const char *const happenings[] = {"begins", "is forked", "runs a program", "ends",
                                              "ends its process"};
     message note;
-    int line = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+    int line = take_news(self) ? accept4(self->listener, NULL, NULL, SOCK_CLOEXEC) : -1;
     if (line < 0)
         return -1;
     if (receive(line, &note)) {
@@ -223,7 +284,7 @@ static void report_process(const follower *self, const size_t *order, size_t cou
                            long rank) {
     const papikit_result **parts = allocated(calloc(count, sizeof(const papikit_result *)));
     pk_facts *facts = pk_edit_facts(whole);
-    int64_t longest = 0;
+    int64_t longest = PK_ABSENT;
     for (size_t i = 0; i < count; i++) {
         const followed *thread = &self->threads[order[i]];
         parts[i] = thread->result;
@@ -240,29 +301,13 @@ static void report_process(const follower *self, const size_t *order, size_t cou
     free(parts);
 }
 
-static void note_poor_coverage(pk_node *whole) {
-    /* Loading is most of any very short run, which is not worth saying. */
-    if (whole->elapsed_ns <= 100000000 || !pk_facts_of(whole)->threads.count)
-        return;
-    PK_EACH_VALUE (total, whole) {
-        double sum = 0;
-        PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
-            sum += fmax(pk_amount_in(thread, total.event), 0);
-        if (total.whole_machine <= 0 && sum < 0.9 * pk_amount_of(&total, total.count)) {
-            pk_add_note(whole,
-                        "the threads add up to less than 90%% of %s: only the totals have the "
-                        "loading of programs, and threads that preloading did not reach",
-                        total.event);
-            return;
-        }
-    }
-}
-
 void follower_report(follower *self, pk_node *whole, long rank) {
     if (!self || !self->events)
         return;
+    take_news(self);
+    finish_the_dead(self);
     while (self->live_count)
-        finish(self, 0, false);
+        finish(self, 0, IS_STILL_THERE);
     size_t *order = self->live;
     for (size_t i = 0; i < self->count; i++)
         order[i] = i;
@@ -280,10 +325,11 @@ void follower_report(follower *self, pk_node *whole, long rank) {
     else if (!self->count)
         pk_add_note(whole, "there are no per-thread figures, only totals: preloading did not reach "
                            "the program, which may be static or set-user-id");
-    note_poor_coverage(whole);
+    note_poor_coverage(whole, self->loading);
     for (size_t i = 0; i < self->count; i++)
         papikit_result_free(self->threads[i].result);
     free(self->failure);
     self->failure = NULL;
+    self->loading = (loading_cost){0};
     self->count = self->processes = self->failures = 0;
 }

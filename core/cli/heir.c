@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,13 +26,13 @@ static void wait_for_commands_death(int line) {
 
 bool appoint_heir(const session *self) {
     int ends[2];
-    if (self->ranks < 2 || self->options->pid || self->options->repeat > 1 ||
+    if (!pk_has_other_ranks(&self->job) || self->options->pid || self->options->repeat > 1 ||
         pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    /* As fork(), but with no signal at its end, so that waiting for children does not see it. */
-    pid_t child = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+    pid_t child = fork_unseen();
     if (child == 0) {
         close(ends[1]);
+        release_inherited_descriptors(self->options);
         wait_for_commands_death(ends[0]);
         return true;
     }

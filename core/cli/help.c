@@ -15,6 +15,7 @@
     "  --repeat N            run N times, and give statistics\n"                                   \
     "  --simulate            model instructions, caches, branches and FLOPs; needs no PMU\n"       \
     "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to\n"     \
+    "  --interval TIME       also print and save the counts of each TIME, such as 100ms\n"         \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \
     "  --descendants         with --pid, also the child processes that it already has\n"           \
     "  --skip-unavailable-events\n"                                                                \
@@ -24,7 +25,7 @@
     "  -f DIR, -p PREFIX     write DIR/PREFIX<cmd>.papiex.<host>.<pid>/\n"                         \
     "  -o PATH               write exactly there: a file for one thread, else a folder\n"          \
     "  -n, -w, -q            no such files; nothing on the console; terse lines\n"                 \
-    "  --no-summary, --no-derived, --no-scientific\n"                                              \
+    "  --no-summary, --no-derived, --no-scientific, --no-mpi-gather, --csv-output\n"               \
     "  -d                    show what is being done\n"                                            \
     "Instead of running CMD\n"                                                                     \
     "  -l, -L EVENT, -i      list events; describe one; show the host\n"                           \
@@ -72,8 +73,9 @@ static const struct {
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"
      "jobs of different sizes. A change that the samples cannot settle is reported\n"
      "as inconclusive, and exits 0.\n"},
-    {"papiex-config", "usage: papiex-config [--cflags] [--libs] [--prefix] [--version]\n\n"
-                      "Prints what it takes to build a program that uses papiex.h or papikit.h.\n"},
+    {"papiex-config",
+     "usage: papiex-config [--cflags] [--libs] [--prefix] [--exec-prefix] [--version]\n\n"
+     "Prints what it takes to build a program that uses papiex.h or papikit.h.\n"},
 };
 
 void print_help(FILE *stream, const char *command) {

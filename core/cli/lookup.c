@@ -41,10 +41,13 @@ int explain_failed_exec(const char *program, int error) {
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-bool check_runnable(const run_options *options) {
+bool check_runnable(const session *self) {
+    const run_options *options = self->options;
     char *path = find_program(options->command[0]);
     if (!path)
         exit(explain_failed_exec(options->command[0], errno));
+    if (repeats_a_rank(self) && file_calls_mpi(path))
+        die("%s", mpi_repeat_advice);
     struct stat about = {0};
     struct statvfs mount = {0};
     stat(path, &about);

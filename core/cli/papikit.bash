@@ -9,7 +9,7 @@ _papikit_run_flags() {
     local current=$1 previous=$2 start=$3 i
     for ((i = start; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        -[eLfpo] | --event | --json | --csv | --repeat | --pid) ((i++)) ;;
+        -[eLfpo] | --event | --json | --csv | --repeat | --pid | --interval) ((i++)) ;;
         -*) ;;
         *) return ;; # The rest is the measured program's.
         esac
@@ -23,12 +23,13 @@ _papikit_run_flags() {
         ((${#COMPREPLY[@]})) || _papikit_offer -P "$head" -W "$names" -- "$last"
         ;;
     -f) _papikit_offer -d -- "$current" ;;
-    -p | -o | --json | --csv | --repeat | --pid) ;;
+    -p | -o | --json | --csv | --repeat | --pid | --interval) ;;
     *)
         if [[ $current == -* ]]; then
             _papikit_offer -W '-e -a -m -U -K -l -L -i -f -p -o -n -w -q -r -x -s -M -V -d --help
                 --json --csv --per-thread --repeat --simulate --pid --test --no-summary --no-derived
-                --hotspots --descendants --skip-unavailable-events --no-scientific' -- "$current"
+                --hotspots --descendants --skip-unavailable-events --no-scientific --interval
+                --csv-output --no-mpi-gather' -- "$current"
         else
             _papikit_offer -c -- "$current"
         fi

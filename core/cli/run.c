@@ -1,4 +1,4 @@
-/* One run: starting the program or attaching to it, passing signals on, and waiting for its end. */
+/* One run: starting the program or attaching to it, and waiting for its end. */
 #include "../count/bystanders.h"
 #include "cli.h"
 
@@ -8,62 +8,23 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What we were started with, which the program gets back. */
-static struct {
-    sigset_t mask;
-    struct sigaction on_child;
-    struct rlimit descriptors;
-} inherited;
-
-static int signals = -1;
-
 void prepare_to_supervise(void) {
-    static const int watched[] = {SIGCHLD, SIGINT,  SIGQUIT, SIGTERM, SIGHUP,
-                                  SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT(watched); i++)
-        sigaddset(&set, watched[i]);
-    signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    if (signals < 0)
-        die("cannot watch for signals: %s", strerror(errno));
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, &inherited.mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
-    getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
-    setrlimit(RLIMIT_NOFILE,
-              &(struct rlimit){inherited.descriptors.rlim_max, inherited.descriptors.rlim_max});
+    note_inherited_descriptors();
+    catch_signals();
     /* Orphans come to us, so that rusage has them, and so that we can tell if any outlive the run.
      */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-void end_as(int status) {
-    if (WIFSIGNALED(status)) {
-        sigset_t fatal;
-        sigemptyset(&fatal);
-        sigaddset(&fatal, WTERMSIG(status));
-        remove_scratch();
-        prctl(PR_SET_DUMPABLE, 0); /* The core dump worth having is the program's. */
-        signal(WTERMSIG(status), SIG_DFL);
-        sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-        raise(WTERMSIG(status));
-    }
-    exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
-}
-
 static _Noreturn void become_program(const session *self, pid_t supervisor, int errors) {
     char **command = self->options->command;
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* Whoever kills us outright means the program. */
-    sigaction(SIGCHLD, &inherited.on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
-    setrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+    restore_signals();
+    restore_descriptor_limit();
     for (size_t i = 0; !self->options->pid && i < self->setting->count; i++)
         putenv(self->setting->variables[i]);
     if (self->options->simulate)
@@ -85,6 +46,7 @@ static pid_t launch(const session *self, int *failure) {
         become_program(self, supervisor, ends[1]);
     error = child < 0 ? errno : error;
     close(ends[1]);
+    post_lookout(signal_descriptor());
     if (child > 0 && read(ends[0], &error, sizeof error) > 0)
         waitpid(child, NULL, 0);
     close(ends[0]);
@@ -96,41 +58,34 @@ static pid_t launch(const session *self, int *failure) {
 
 typedef struct watch {
     pid_t child, attached;
-    bool ended;
+    bool ended, may_use_mpi;
     struct rusage usage;
     int attached_status; /* as from wait, or ENDING_UNKNOWN */
     memory_use memory;
     papikit_result *last_look;
     pk_bystanders *bystanders; /* the children that --pid leaves out */
+    series *intervals;
 } watch;
 
 static void take_signals(const session *self, watch *seen, outcome *result) {
-    struct signalfd_siginfo signal;
-    while (read(signals, &signal, sizeof signal) == sizeof signal) {
-        int number = (int)signal.ssi_signo;
-        if (number == SIGCHLD || self->driverless)
-            continue;
-        struct sigaction action;
-        bool ignored = sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
-        result->interrupted |=
-            !ignored && number != SIGUSR1 && number != SIGUSR2 && number != SIGALRM;
-        /* What the terminal sends has reached the program already, except a hang-up, which goes
-         * to the session's leader alone. */
-        bool shared = signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT ||
-                                                       (number == SIGHUP && getsid(0) != getpid()));
-        if (seen->child && !shared && (pid_t)signal.ssi_pid != seen->child)
-            kill(seen->child, number);
-        seen->ended |= !seen->child && result->interrupted;
-    }
+    if (self->driverless)
+        ignore_signals();
+    else
+        result->interrupted |= seen->child ? pass_signals_on(seen->child) : obey_signals();
+    seen->ended |= !seen->child && result->interrupted;
     int status;
     struct rusage usage;
-    for (pid_t reaped; (reaped = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        if (reaped == seen->child) {
-            result->status = status;
-            seen->usage = usage;
-            seen->ended = true;
-            seen->child = 0;
+    for (pid_t changed; (changed = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+        if (changed != seen->child)
+            continue;
+        if (WIFSTOPPED(status)) {
+            stop_with(changed, WSTOPSIG(status)); /* so that a shell takes the terminal back */
+            continue;
         }
+        result->status = status;
+        seen->usage = usage;
+        seen->ended = true;
+        seen->child = 0;
     }
 }
 
@@ -138,14 +93,6 @@ static papikit_result *counts_of(papikit_set set) {
     papikit_result *counts;
     must(papikit_set_result(set, &counts));
     return counts;
-}
-
-static bool counts_through_rusage(papikit_set set) {
-    papikit_value value = {.size = sizeof value};
-    for (uint64_t i = 0; papikit_set_value(set, i, &value) == PAPIKIT_OK; i++)
-        if (value.source == PAPIKIT_SOURCE_RUSAGE)
-            return true;
-    return false;
 }
 
 /* rusage can read another process only while it exists, so we keep the latest reading. */
@@ -175,11 +122,16 @@ static void hear_from_program(const session *self, pid_t root, watch *seen, outc
     seen->attached_status = W_EXITCODE(exit_status & 0xff, 0);
 }
 
+/* Of two timeouts for poll(), in which -1 is none. */
+static int sooner(int first_ms, int second_ms) {
+    return (unsigned)first_ms < (unsigned)second_ms ? first_ms : second_ms;
+}
+
 static void wait_for_end(const session *self, watch *seen, outcome *result) {
     enum { SIGNALS, THREADS, EXECS, ATTACHED };
     pid_t root = seen->attached ? seen->attached : seen->child;
     struct pollfd sources[] = {
-        [SIGNALS] = {signals, POLLIN, 0},
+        [SIGNALS] = {signal_descriptor(), POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
         [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
         [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
@@ -188,8 +140,13 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
     while (!seen->ended) {
         if (must_read)
             take_a_look(self->totals, seen);
-        bool is_watching = pk_has_live_bystanders(seen->bystanders);
-        poll(sources, COUNT(sources), must_look || must_read || is_watching ? 50 : -1);
+        bool is_watching = must_look || must_read || pk_has_live_bystanders(seen->bystanders);
+        int patience_ms = sooner(is_watching ? 50 : -1, ms_until_interval_ends(seen->intervals));
+        poll(sources, COUNT(sources), sooner(patience_ms, seen->may_use_mpi ? 10 : -1));
+        if (seen->may_use_mpi && descendant_has_loaded_mpi()) {
+            result->used_mpi = true;
+            seen->may_use_mpi = false;
+        }
         glance_at_children(seen->bystanders);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
@@ -202,6 +159,8 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         seen->ended = is_gone || result->held_process >= 0;
         if (sources[SIGNALS].revents)
             take_signals(self, seen, result);
+        if (!seen->ended)
+            end_interval_if_due(seen->intervals);
     }
     if (sources[ATTACHED].fd >= 0)
         close(sources[ATTACHED].fd);
@@ -218,7 +177,7 @@ static void wait_for_stragglers(const session *self, watch *seen, outcome *resul
     int64_t began = papikit_real_ns(), last_busy = began, now = began;
     while (has_children() && !result->interrupted && now - last_busy < patience_when_idle_ns &&
            now - began < patience_ns) {
-        poll(&(struct pollfd){signals, POLLIN, 0}, 1, 10);
+        poll(&(struct pollfd){signal_descriptor(), POLLIN, 0}, 1, 10);
         take_signals(self, seen, result);
         now = papikit_real_ns();
         last_busy = simulation_is_busy() ? now : last_busy;
@@ -240,11 +199,12 @@ static void add_identity(pk_node *whole, const session *self, int64_t pid) {
     whole->pid = pid;
     for (char **word = self->subject; *word; word++)
         PK_PUSH(pk_arena_of(whole), &facts->command, const char *, pk_name(whole, *word));
-    if (self->rank < 0)
+    if (self->job.rank < 0)
         return;
-    whole->rank = self->rank;
-    facts->job_size = self->ranks;
-    facts->job = pk_name(whole, self->job);
+    pk_set_job(whole, &self->job);
+    if (pk_has_other_ranks(&self->job) && !*self->job.name)
+        pk_add_note(whole, "the launcher did not name the job, so its ranks are not gathered: set "
+                           "a name of the job's own in " PK_ENV_JOB);
 }
 
 static void add_outcome(pk_node *whole, const session *self, watch *seen, int status) {
@@ -266,7 +226,7 @@ static void add_outcome(pk_node *whole, const session *self, watch *seen, int st
 static void release_program(const setting *variables) {
     for (size_t i = 0; i < variables->count; i++)
         fwrite(variables->variables[i], strlen(variables->variables[i]) + 1, 1, stdout);
-    if (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "r", stdin))
+    if (!freopen("/dev/null", "w", stdout))
         die("cannot open /dev/null: %s", strerror(errno));
 }
 
@@ -290,15 +250,18 @@ outcome run_of_killed_command(const session *self) {
     return result;
 }
 
-outcome run_once(const session *self) {
+outcome run_once(const session *self, long number) {
     outcome result = {.held_process = -1};
-    watch seen = {.attached = (pid_t)self->options->pid, .attached_status = ENDING_UNKNOWN};
+    watch seen = {.attached = (pid_t)self->options->pid,
+                  .attached_status = ENDING_UNKNOWN,
+                  .may_use_mpi = number == 1 && repeats_a_rank(self)};
     if (self->options->simulate)
         prepare_simulation();
     seen.bystanders = watch_children_left_out(self);
     /* The sampler gets its locked memory first, since the counters can do without theirs. */
     sampling stacks = start_hotspots(self->options);
     must(papikit_set_start(self->totals));
+    seen.intervals = start_series(self);
     if (self->driverless)
         release_program(self->setting);
     else if (seen.attached)
@@ -307,29 +270,35 @@ outcome run_once(const session *self) {
     if (self->options->command[0]) {
         seen.child = launch(self, &result.status);
         if (!seen.child) {
+            dismiss_lookout();
             pk_free_bystanders(seen.bystanders);
             finish_hotspots(&stacks, NULL);
+            finish_series(seen.intervals, NULL);
             return result;
         }
         pid = pid ? pid : seen.child;
     }
+    if (number == self->options->repeat)
+        release_inherited_descriptors(self->options);
     wait_for_end(self, &seen, &result);
     if (self->options->simulate)
         wait_for_stragglers(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
     stop_hotspots(&stacks);
+    dismiss_lookout();
 
     pk_node *whole = final_counts(self, &seen, lost);
     check_for_privilege(whole, self, &seen.usage);
     note_children_left_out(whole, seen.bystanders);
     add_identity(whole, self, pid);
     add_outcome(whole, self, &seen, result.status);
-    follower_report(self->follower, whole, self->rank < 0 ? 0 : self->rank);
+    follower_report(self->follower, whole, self->job.rank < 0 ? 0 : self->job.rank);
     if (self->options->simulate && self->options->per_thread)
         add_simulated_threads(whole);
     add_regions(whole, self->setting->scratch);
     if (self->options->simulate)
         finish_simulation(whole);
+    finish_series(seen.intervals, whole);
     finish_hotspots(&stacks, whole);
     must(pk_finish_result(whole, &result.result));
     return result;

@@ -81,8 +81,6 @@ static void add_preloads(setting *self, const run_options *options, bool follow)
     }
     if (options->mpip)
         add_library(&list, find_mpip(), self->scratch);
-    if (options->mpip_options)
-        self->variables[self->count++] = text_of("MPIP=%s", options->mpip_options);
     if (follow || options->mpip) {
         self->variables[self->count++] = text_of("LD_PRELOAD=%s", list);
         /* AddressSanitizer would otherwise refuse to start behind a preloaded library. */
@@ -90,6 +88,29 @@ static void add_preloads(setting *self, const run_options *options, bool follow)
             text_of("ASAN_OPTIONS=verify_asan_link_order=0%s%s", asan ? ":" : "", asan ? asan : "");
     }
     free(list);
+}
+
+/* mpiP splits its options at blanks and commas, and cuts a report's path at 255 bytes. */
+static char *path_for_mpip(const setting *self, const char *folder) {
+    char *path = realpath(folder, NULL);
+    if (!path || (!strpbrk(path, " \t,") && strlen(path) < 128))
+        return path;
+    char *link = self->scratch ? text_of("%s/results", self->scratch) : NULL;
+    if (!link || strpbrk(link, " \t,") || symlink(path, link) != 0)
+        die("mpiP cannot write in %s: its path is long, or has a blank or a comma", path);
+    free(path);
+    return link;
+}
+
+void direct_mpip(setting *self, const char *options, const char *folder) {
+    char *path = folder ? path_for_mpip(self, folder) : NULL;
+    const char *given = options ? options : getenv("MPIP");
+    /* The last -f wins, so the user's own still does. */
+    if (path)
+        self->variables[self->count++] = text_of("MPIP=-f %s %s", path, pk_or_empty(given));
+    else if (options)
+        self->variables[self->count++] = text_of("MPIP=%s", options);
+    free(path);
 }
 
 void set_counting(setting *self, const run_options *options, const char *socket_name,

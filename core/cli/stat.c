@@ -63,20 +63,6 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     return papikit_set_open(options->events, &counting, totals);
 }
 
-/* NULL if none is left once those with the `unwanted` traits are left out. */
-static char *events_of(papikit_set set, int64_t unwanted) {
-    char *names = NULL;
-    uint64_t count;
-    must(papikit_set_size(set, &count));
-    for (uint64_t i = 0; i < count; i++) {
-        papikit_value value = {.size = sizeof value};
-        must(papikit_set_value(set, i, &value));
-        if (!(value.traits & unwanted))
-            append(&names, "%s,", value.event);
-    }
-    return names;
-}
-
 static void show_progress(const run_options *options, long done) {
     enum { WIDTH = 30 };
     static const char full[WIDTH + 1] = "##############################";
@@ -107,11 +93,12 @@ static outcome run_repeatedly(const session *self) {
     long done = 0;
     int status = 0;
     off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR); /* Each run gets a file from the same place. */
-    while (done < options->repeat && !last.interrupted && !WIFSIGNALED(last.status)) {
+    while (done < options->repeat && !last.interrupted && !last.used_mpi &&
+           !WIFSIGNALED(last.status)) {
         show_progress(options, done);
         if (input >= 0)
             lseek(STDIN_FILENO, input, SEEK_SET);
-        last = run_once(self);
+        last = run_once(self, done + 1);
         forget_regions(self->setting->scratch);
         if (!status || WIFSIGNALED(last.status))
             status = last.status;
@@ -120,6 +107,10 @@ static outcome run_repeatedly(const session *self) {
         runs[done++] = last.result;
     }
     show_progress(options, options->repeat);
+    if (last.used_mpi) {
+        warn("%s", mpi_repeat_advice);
+        status = status ? status : W_EXITCODE(EXIT_BAD_INPUT, 0);
+    }
     last.status = status;
     last.result = done ? merged_runs(runs, done, options->repeat) : NULL;
     while (done)
@@ -132,16 +123,17 @@ static void show(const run_options *options, const papikit_result *result) {
     uint32_t style = papikit_style_for(STDERR_FILENO) |
                      (options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0) |
                      (options->no_summary ? PAPIKIT_STYLE_NO_THREADS : 0);
+    int32_t format = options->terse ? PAPIKIT_FORMAT_TERSE : PAPIKIT_FORMAT_TEXT;
     if (!options->silent)
-        print_result(stderr, result, options->terse ? PAPIKIT_FORMAT_TERSE : PAPIKIT_FORMAT_TEXT,
-                     style);
+        print_result(stderr, result, options->csv_output ? PAPIKIT_FORMAT_CSV : format, style);
 }
 
 static const char *claim_output(const session *self, const char *path) {
     if (path && strcmp(path, "-") == 0)
         return "/dev/stdout";
-    if (path && self->ranks > 1 && pk_stream_named(path) < 0 && strcmp(path, "/dev/null") != 0)
-        path = allocated(pk_tagged_path(path, "rank", self->rank));
+    if (path && pk_has_other_ranks(&self->job) && pk_stream_named(path) < 0 &&
+        strcmp(path, "/dev/null") != 0)
+        path = allocated(pk_tagged_path(path, "rank", self->job.rank));
     if (path)
         check_writable(path);
     return path;
@@ -169,8 +161,7 @@ static void make_room_for_threads(run_options *options, papikit_set totals) {
 
 static _Noreturn void measure(session *self) {
     const run_options *options = self->options;
-    self->rank = pk_launcher_rank(&self->ranks);
-    self->job = self->rank < 0 ? NULL : job_identity();
+    self->job = pk_current_job();
     self->subject = options->pid ? command_line_of(options->pid) : options->command;
     const char *json = claim_output(self, options->json), *csv = claim_output(self, options->csv);
     bool per_thread = options->per_thread && !options->simulate;
@@ -180,17 +171,19 @@ static _Noreturn void measure(session *self) {
                           &options->counting, options->debug);
     set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
     if (options->command[0])
-        self->privileged = check_runnable(options) && !options->pid;
+        self->privileged = check_runnable(self) && !options->pid;
     if (options->simulate)
         check_simulator(self->setting);
     check_hotspots(self);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
+    if (options->mpip)
+        direct_mpip(self->setting, options->mpip_options, folder.path);
 
     outcome run;
     if (appoint_heir(self))
         run = run_of_killed_command(self);
     else
-        run = options->repeat > 1 ? run_repeatedly(self) : run_once(self);
+        run = options->repeat > 1 ? run_repeatedly(self) : run_once(self, 1);
     papikit_result *result = run.result;
     if (!result) {
         dismiss_heir();
@@ -198,8 +191,8 @@ static _Noreturn void measure(session *self) {
             rmdir(folder.path);
         end_as(run.status);
     }
-    /* The ranks of a job that has a folder leave the console to the last of them. */
-    if (!options->files || self->rank < 0)
+    /* The ranks of a job that shares a folder leave the console to the last of them. */
+    if (!folder.rendezvous)
         show(options, result);
     bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
     saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
@@ -208,7 +201,8 @@ static _Noreturn void measure(session *self) {
     if (job && !options->no_summary)
         show(options, job);
     /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
-    if (folder.path && (self->rank <= 0 || run.status) && !options->silent && !options->terse)
+    if (folder.path && (self->job.rank <= 0 || run.status || !folder.rendezvous) &&
+        !options->silent && !options->terse)
         warn("the results are in %s, which `papikit report` shows", folder.path);
     remove_scratch(); /* Before a program that is waiting for us can end. */
     end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));

@@ -128,6 +128,27 @@ bool parse_number(const char *text, long least, long most, long *number) {
     return end != text && !end[strspn(end, " \t\r\n")] && *number >= least && *number <= most;
 }
 
+char *events_of(papikit_set set, int64_t unwanted) {
+    char *names = NULL;
+    uint64_t count;
+    must(papikit_set_size(set, &count));
+    for (uint64_t i = 0; i < count; i++) {
+        papikit_value value = {.size = sizeof value};
+        must(papikit_set_value(set, i, &value));
+        if (!(value.traits & unwanted))
+            append(&names, "%s,", value.event);
+    }
+    return names;
+}
+
+bool counts_through_rusage(papikit_set set) {
+    papikit_value value = {.size = sizeof value};
+    for (uint64_t i = 0; papikit_set_value(set, i, &value) == PAPIKIT_OK; i++)
+        if (value.source == PAPIKIT_SOURCE_RUSAGE)
+            return true;
+    return false;
+}
+
 void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style) {
     char *text = NULL;
     FETCH_TEXT(text, papikit_result_format, result, format, style)

@@ -13,12 +13,6 @@ static void add_name(pk_text *out, const char *name) {
     pk_add_html(out, pk_shown(name).text);
 }
 
-static void open_chart(pk_text *out, const char *name, bool unfolded) {
-    pk_text_printf(out, "<details%s><summary>", unfolded ? " open" : "");
-    add_name(out, name);
-    pk_text_add(out, "</summary>\n");
-}
-
 /* A count, or for no event the elapsed time. What was not counted draws nothing. */
 static double weight_of(const pk_node *node, const char *event) {
     return fmax(event ? pk_amount_in(node, event) : (double)node->elapsed_ns, 0);
@@ -73,12 +67,12 @@ static void draw_regions(pk_text *out, const pk_node *node) {
     const pk_node *first = PK_AT(pk_node *, node->regions, 0);
     pk_text_add(out, "<h2>Regions</h2>\n");
     if (inner_extent(node, NULL) > 0) {
-        open_chart(out, "elapsed time", true);
+        pk_open_chart(out, "elapsed time", true);
         draw_icicle(out, node, NULL, 1);
         pk_text_add(out, "</details>\n");
     }
     PK_EACH_VALUE (value, first) {
-        open_chart(out, value.event, value_index == 0);
+        pk_open_chart(out, value.event, value_index == 0);
         draw_icicle(out, node, value.event, 1);
         pk_text_add(out, "</details>\n");
     }
@@ -171,7 +165,7 @@ static void draw_members(pk_text *out, const pk_node *node, pk_list members, con
             (value.whole_machine > 0 &&
              pk_position_of(PK_AT(pk_node *, apart, 0), value.event) < 0))
             continue;
-        open_chart(out, value.event, drawn++ < 2);
+        pk_open_chart(out, value.event, drawn++ < 2);
         draw_members_of(out, apart, value.event);
         pk_text_add(out, "</details>\n");
     }
@@ -190,7 +184,7 @@ static void draw_samples(pk_text *out, const pk_node *node) {
             double place = range > 0 ? ((double)*sample - (double)runs.min) / range : 0.5;
             bins[(size_t)fmin(place * HISTOGRAM_BINS, HISTOGRAM_BINS - 1)]++;
         }
-        open_chart(out, value.event, true);
+        pk_open_chart(out, value.event, true);
         draw_columns(out, bins, HISTOGRAM_BINS);
         pk_text_printf(out,
                        "<div class=\"axis\"><span>%s</span><span>%s runs, with a median of "
@@ -216,6 +210,7 @@ static void draw_hotspots(pk_text *out, pk_list hotspots) {
 
 void pk_write_charts(pk_text *out, const pk_node *node) {
     const pk_facts *facts = pk_facts_of(node);
+    pk_draw_time_charts(out, node);
     draw_samples(out, node);
     draw_regions(out, node);
     draw_members(out, node, facts->ranks, "Ranks");

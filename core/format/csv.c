@@ -1,4 +1,4 @@
-/* A result as CSV: its rows, with their statistics, and then its functions. */
+/* A result as CSV: its rows, with their statistics, then its functions, and then its intervals. */
 #include "../result/rows.h"
 #include "../result/statistics.h"
 #include "json.h"
@@ -11,7 +11,7 @@
 static const char csv_head[] =
     "rank,pid,tid,thread,region,calls,elapsed_ns,event,value,self,gc,source,domain,quality,share,"
     "runs,min,max,mean,stddev,reason,function,module,samples,overhead,complete,"
-    "file,line,self_count,count,function_event,unit\n";
+    "file,line,self_count,count,function_event,unit,end_ns,metric,metric_value\n";
 
 static void csv_text(pk_text *out, const char *text) {
     const char *start = text + strspn(text, " \t\r\n");
@@ -83,9 +83,8 @@ static void csv_value(pk_text *out, const pk_value *value) {
     csv_text(out, pk_or_empty(value->reason));
 }
 
-static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *value,
+static void csv_details(pk_text *out, const pk_node *node, const pk_value *value,
                         const pk_function *function) {
-    pk_text *out = &output->text;
     csv_amount(out, value, value ? value->overhead : PK_ABSENT);
     pk_text_add(out, pk_is_complete(node) ? "true," : "false,");
     if (function) {
@@ -98,9 +97,47 @@ static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *
         pk_text_add(out, ",,,,,");
     }
     csv_text(out, value ? pk_or_empty(value->unit) : "");
-    if (!out->failed)
-        out->bytes[out->length - 1] = '\n';
+    csv_count(out, pk_facts_of(node)->end_ns);
+}
+
+static void csv_metric(pk_output *output, const papikit_metric *metric) {
+    bool has_one = metric && isfinite(metric->value);
+    csv_text(&output->text, has_one ? metric->name : "");
+    if (has_one) {
+        json_t *real = json_real(metric->value);
+        pk_add_json(&output->text, real);
+        json_decref(real);
+    }
+    pk_text_add(&output->text, "\n");
     pk_drain(output);
+}
+
+static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *value,
+                        const pk_function *function) {
+    csv_details(&output->text, node, value, function);
+    csv_metric(output, NULL);
+}
+
+/* An event's row has its first metric. Any other has a row with no event. */
+static void csv_interval_value(pk_output *output, const pk_row *row, const pk_node *top) {
+    papikit_metric metrics[PK_METRICS_AN_EVENT];
+    size_t count = pk_event_metrics(row->node, &row->value, metrics);
+    for (size_t i = 0; i == 0 || i < count; i++) {
+        csv_place(&output->text, top, row);
+        if (i == 0)
+            csv_value(&output->text, &row->value);
+        pk_text_add(&output->text, i == 0 ? ",,," : ",,,,,,,,,,,,,,,,,");
+        csv_details(&output->text, row->node, i == 0 ? &row->value : NULL, NULL);
+        csv_metric(output, count ? &metrics[i] : NULL);
+    }
+}
+
+static void csv_intervals(pk_output *output, const pk_node *node) {
+    PK_EACH_NODE (interval, pk_facts_of(node)->intervals)
+        PK_EACH_VALUE (value, interval)
+            csv_interval_value(output, &(pk_row){NULL, interval, "", value}, node);
+    PK_EACH_NODE (rank, pk_facts_of(node)->ranks)
+        csv_intervals(output, rank);
 }
 
 static void csv_hotspot(pk_text *out, const pk_hotspot *spot, int64_t calls) {
@@ -152,10 +189,10 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
     csv_functions(output, node);
     PK_EACH_NODE (other, pk_facts_of(node)->other_profiles)
         csv_functions(output, other);
-    if (pk_has_profile(node))
-        return;
-    PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
+    pk_list bare_hotspots = pk_has_profile(node) ? (pk_list){0} : pk_facts_of(node)->hotspots;
+    PK_EACH (const pk_hotspot, spot, bare_hotspots) {
         csv_hotspot(out, spot, PK_ABSENT);
         csv_end_row(output, node, NULL, NULL);
     }
+    csv_intervals(output, node);
 }

@@ -33,6 +33,10 @@ PK_INTERNAL int32_t pk_load_json(int file, papikit_result **result);
 typedef int32_t (*pk_loader)(const char *path, papikit_result **result);
 PK_INTERNAL int32_t pk_load_job(const char *folder, pk_loader load_file, papikit_result **job);
 
+/* Merges ranks that were only found together, and so must show that they are of one job. */
+PK_INTERNAL int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count,
+                                         papikit_result **job);
+
 /* The paths of a folder's entries that `wanted` accepts, in order. */
 struct dirent;
 PK_INTERNAL int32_t pk_list_folder(pk_arena *arena, const char *folder,
@@ -147,6 +151,8 @@ PK_INTERNAL void pk_add_page_script(pk_text *out);
 /* Writes and frees a table of functions, which the script can sort. */
 PK_INTERNAL void pk_write_sortable(pk_text *out, pk_table table);
 
+PK_INTERNAL void pk_open_chart(pk_text *out, const char *name, bool unfolded); /* a <details> */
+PK_INTERNAL void pk_draw_time_charts(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_draw_flame(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile);

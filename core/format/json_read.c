@@ -20,7 +20,7 @@ typedef struct result_reader {
 typedef struct node_place {
     const char *description;
     int regions_deep;
-    bool is_whole;
+    bool is_whole, is_interval;
 } node_place;
 
 static void note_flaw(result_reader *self, int32_t status) {
@@ -119,8 +119,11 @@ static void read_node(result_reader *self, pk_node *node, node_place place);
 static void read_nodes(result_reader *self, pk_node *parent, const pk_field *field,
                        node_place outer) {
     bool regions = strcmp(field->key, "regions") == 0;
-    node_place place = {regions ? "a region" : "a thread, process or rank",
-                        regions ? outer.regions_deep + 1 : 0, false};
+    node_place place = {.description = regions ? "a region" : "a thread, process or rank",
+                        .regions_deep = regions ? outer.regions_deep + 1 : 0,
+                        .is_interval = strcmp(field->key, "intervals") == 0};
+    if (place.is_interval)
+        place.description = "an interval";
     pk_list *list = pk_edit_field(parent, field);
     pk_list_reserve(self->arena, list, 0, sizeof(pk_node *));
     for (size_t i = 0; pk_json_next(&self->walk, i, ']'); i++) {
@@ -142,7 +145,8 @@ static void read_node_member(result_reader *self, pk_node *node, const char *key
                              node_place place) {
     const pk_field *field = pk_field_called(pk_node_type(), key);
     bool is_format = strcmp(key, "format") == 0;
-    bool misplaced = !place.is_whole && (is_format || (field && field->flags & PK_WHOLE_ONLY));
+    bool misplaced = (!place.is_whole && (is_format || (field && field->flags & PK_WHOLE_ONLY))) ||
+                     ((place.is_interval || place.regions_deep) && strcmp(key, "intervals") == 0);
     if (misplaced) {
         note_flaw(self, pk_fail(PAPIKIT_EFORMAT, "%s holds what only a whole result may",
                                 place.description));
@@ -160,7 +164,8 @@ static void read_node_member(result_reader *self, pk_node *node, const char *key
         *head = json;
         return;
     }
-    if (json && !self->flaw)
+    bool is_derived = place.is_interval && strcmp(key, "metrics") == 0;
+    if (json && !self->flaw && !is_derived)
         note_flaw(self,
                   pk_read_member(self->arena, pk_node_type(), node, key, json, place.description));
     json_decref(json);
@@ -173,6 +178,8 @@ static int32_t check_node(const pk_node *node, node_place place) {
         lacking = "calls";
     if (place.regions_deep && !node->name)
         lacking = "name";
+    if (place.is_interval && facts->end_ns == PK_ABSENT)
+        lacking = "end_ns";
     if (place.is_whole && facts->scope < 0)
         lacking = "scope";
     if (!node->values.items)
@@ -182,6 +189,19 @@ static int32_t check_node(const pk_node *node, node_place place) {
     if (facts->job_size > PK_MAX_JOB_SIZE || node->rank >= PK_MAX_JOB_SIZE)
         return pk_fail(PAPIKIT_ELIMIT, "its job has over %d ranks", PK_MAX_JOB_SIZE);
     return pk_check_profile(node);
+}
+
+/* Each interval begins where the one before it ends. */
+static int32_t settle_intervals(pk_list intervals) {
+    int64_t begin_ns = 0;
+    PK_EACH_NODE (interval, intervals) {
+        int64_t end_ns = pk_facts_of(interval)->end_ns;
+        if (end_ns < begin_ns)
+            return pk_fail(PAPIKIT_EFORMAT, "its intervals are not in order of time");
+        interval->elapsed_ns = end_ns - begin_ns;
+        begin_ns = end_ns;
+    }
+    return PAPIKIT_OK;
 }
 
 static void read_node(result_reader *self, pk_node *node, node_place place) {
@@ -201,6 +221,8 @@ static void read_node(result_reader *self, pk_node *node, node_place place) {
     json_decref(keys);
     if (!self->walk.status && !self->arena->failed)
         note_flaw(self, check_node(node, place));
+    if (!self->walk.status && !self->flaw)
+        note_flaw(self, settle_intervals(pk_facts_of(node)->intervals));
 }
 
 static int32_t check_head(const result_reader *self) {
@@ -221,7 +243,7 @@ static int32_t check_head(const result_reader *self) {
 
 static int32_t read_document(result_reader *self, pk_node *whole) {
     if (pk_json_enter(&self->walk, '{'))
-        read_node(self, whole, (node_place){"the result", 0, true});
+        read_node(self, whole, (node_place){.description = "the result", .is_whole = true});
     else
         json_decref(pk_json_value(&self->walk));
     pk_json_finish(&self->walk);

@@ -1,8 +1,10 @@
 /* From a result to JSON, a node at a time. A whole result has a line for each field and event, and
  * every other node has one line. */
+#include "../result/statistics.h"
 #include "json.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct result_writer {
@@ -59,6 +61,33 @@ static void write_integer(result_writer *self, int64_t number) {
 static void write_members(result_writer *self, const pk_record_type *type, const void *record,
                           json_items *items, int depth);
 
+/* For programs that plot a series. A reader derives them again. */
+static void write_metrics(result_writer *self, const pk_node *interval, json_items *fields) {
+    json_items items = {0};
+    write_key(self, fields, "metrics");
+    pk_text_add(self->out, "{");
+    PK_EACH_VALUE (value, interval) {
+        papikit_metric metrics[PK_METRICS_AN_EVENT];
+        size_t count = pk_event_metrics(interval, &value, metrics);
+        for (const papikit_metric *metric = metrics; metric < metrics + count; metric++) {
+            if (!isfinite(metric->value))
+                continue;
+            write_key(self, &items, pk_intern(&self->scratch, metric->name));
+            write_json_value(self->out, json_real(metric->value));
+        }
+    }
+    pk_text_add(self->out, "}");
+}
+
+static void write_interval(result_writer *self, const pk_node *interval, int depth) {
+    json_items fields = {0};
+    pk_text_add(self->out, "{");
+    write_members(self, pk_node_type(), interval, &fields, depth);
+    write_metrics(self, interval, &fields);
+    pk_text_add(self->out, "}");
+    pk_drain(self->output);
+}
+
 static void write_record(result_writer *self, const pk_record_type *type, const void *record,
                          int depth) {
     pk_text_add(self->out, "{");
@@ -87,6 +116,8 @@ static void write_item(result_writer *self, const pk_field *field, pk_list list,
     else if (field->type == PK_AS_RANGES)
         pk_text_printf(self->out, "[%" PRId64 ", %" PRId64 "]", PK_AT(pk_range, list, index).first,
                        PK_AT(pk_range, list, index).last);
+    else if (field->type == PK_AS_NODES && strcmp(field->key, "intervals") == 0)
+        write_interval(self, PK_AT(pk_node *, list, index), depth + 1);
     else if (field->type == PK_AS_NODES)
         write_record(self, pk_node_type(), PK_AT(pk_node *, list, index), depth + 1);
     else if (field->item)

@@ -90,9 +90,28 @@ static int32_t load_each_rank(pk_list paths, pk_loader load_file, papikit_result
     return PAPIKIT_OK;
 }
 
+static int32_t check_job_is_known(papikit_result *const *ranks, size_t count) {
+    const pk_facts *first = pk_facts_of(ranks[0]);
+    bool is_of_first_release = !first->environment.count;
+    if (count < 2 || !first->job || *first->job || is_of_first_release || getenv(PK_ENV_JOB))
+        return PAPIKIT_OK;
+    return pk_fail(PAPIKIT_EMISMATCH,
+                   "its ranks' launcher did not name their job, so they may be "
+                   "of several: if they are of one, set " PK_ENV_JOB " to a name");
+}
+
+int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count, papikit_result **job) {
+    int32_t status = check_job_is_known(ranks, count);
+    if (status)
+        return status;
+    return papikit_result_merge((const papikit_result *const *)ranks, count, PAPIKIT_MERGE_RANKS,
+                                job);
+}
+
 /* One file stands for its folder, unless it is a rank that the others should have joined. */
 static bool stands_alone(const pk_node *only) {
-    return pk_or(pk_facts_of(only)->job_size, 1) == 1 || pk_facts_of(only)->ranks.count;
+    return pk_or(pk_facts_of(only)->job_size, pk_or(only->rank, 0) + 1) == 1 ||
+           pk_facts_of(only)->ranks.count;
 }
 
 static int32_t load_ranks(const char *folder, pk_list paths, pk_loader load_file,
@@ -105,9 +124,7 @@ static int32_t load_ranks(const char *folder, pk_list paths, pk_loader load_file
         *job = ranks[0];
         ranks[0] = NULL;
     } else if (!status) {
-        status = pk_blame_file(papikit_result_merge((const papikit_result *const *)ranks,
-                                                    paths.count, PAPIKIT_MERGE_RANKS, job),
-                               folder);
+        status = pk_blame_file(pk_merge_found_ranks(ranks, paths.count, job), folder);
     }
     for (size_t i = 0; i < paths.count; i++)
         papikit_result_free(ranks[i]);

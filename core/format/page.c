@@ -28,3 +28,9 @@ void pk_write_sortable(pk_text *out, pk_table table) {
     pk_write_table(out, &table, PAPIKIT_FORMAT_HTML, 0, 0);
     pk_text_add(out, "</div>\n");
 }
+
+void pk_open_chart(pk_text *out, const char *name, bool unfolded) {
+    pk_text_printf(out, "<details%s><summary>", unfolded ? " open" : "");
+    pk_add_html(out, pk_shown(name).text);
+    pk_text_add(out, "</summary>\n");
+}

@@ -33,7 +33,7 @@ void pk_add_member_label(pk_text *out, const pk_node *member) {
         pk_text_add_printable(out, pk_or_empty(pk_facts_of(member)->host));
         return;
     }
-    if (rank)
+    if (rank || pk_facts_of(pk_whole_of(member))->job_size > 1)
         pk_text_printf(out, "rank %" PRId64 ": ", rank);
     pk_text_add_printable(out, pk_or_empty(member->name));
     int64_t threads = pk_facts_of(member)->thread_count;

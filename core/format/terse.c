@@ -24,6 +24,8 @@ static void add_terse_figures(pk_text *out, pk_list figures) {
 }
 
 void pk_write_terse(pk_text *out, const pk_node *node) {
+    if (pk_facts_of(node)->end_ns != PK_ABSENT)
+        add_terse_line(out, pk_facts_of(node)->end_ns, "end_ns");
     PK_EACH_VALUE (value, node)
         add_terse_value(out, &value);
     if (node->elapsed_ns != PK_ABSENT)

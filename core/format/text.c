@@ -161,6 +161,13 @@ static void write_details(const text_writer *self, const pk_node *node) {
         write_bare_hotspots(self, node);
     if (self->format != PAPIKIT_FORMAT_HTML)
         write_profiles(self, node);
+    if (facts->intervals.count && self->format != PAPIKIT_FORMAT_HTML) {
+        pk_text line = {0};
+        pk_text_printf(&line, "over time: %s interval%s, which JSON and CSV have and a page charts",
+                       pk_grouped(facts->intervals.count).text,
+                       facts->intervals.count > 1 ? "s" : "");
+        write_line(self, &line, false);
+    }
     write_table(self, pk_figures_table("rusage", facts->rusage));
     write_table(self, pk_figures_table("memory", facts->memory));
 }

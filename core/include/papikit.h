@@ -262,6 +262,8 @@ typedef struct papikit_result_info {
     uint64_t environment;
     int64_t complete;   /* 1 if nothing that should have been counted is missing; else 0 */
     uint64_t functions; /* the length of their list */
+    uint64_t intervals; /* likewise */
+    int64_t end_ns;     /* of an interval, since its run began */
 } papikit_result_info;
 
 PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
@@ -312,6 +314,11 @@ PAPIKIT_API int32_t papikit_result_region(const papikit_result *result, uint64_t
                                           const papikit_result **region);
 PAPIKIT_API int32_t papikit_result_thread(const papikit_result *result, uint64_t index,
                                           const papikit_result **thread);
+
+/* The counts over time of `papikit stat --interval`, in order. They add up to the totals.
+ * Since 1.1. */
+PAPIKIT_API int32_t papikit_result_interval(const papikit_result *result, uint64_t index,
+                                            const papikit_result **interval);
 
 typedef struct papikit_hotspot {
     uint64_t size;

@@ -2,11 +2,14 @@
  * end. It keeps no descriptor, installs no signal handler, and loads no libpapi. */
 #include "protocol.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -57,17 +60,47 @@ static void process_ends(int status, void *unused) {
     tell(PROCESS_ENDS, status);
 }
 
-/* The command is a grandchild, so that the program finds no child that it did not start. */
-static void become_command(const char *driver, pid_t program, int settings) {
-    if (fork() == 0) {
-        char pid[16];
-        snprintf(pid, sizeof pid, "%d", program);
-        setenv(ENV_ATTACH, pid, 1);
-        unsetenv("LD_PRELOAD");
-        dup2(settings, STDOUT_FILENO);
-        execl(driver, driver, (char *)NULL);
-    }
-    syscall(SYS_exit_group, 0);
+static _Noreturn void end_silently(void) {
+    for (;;)
+        syscall(SYS_exit_group, 0);
+}
+
+static _Noreturn void become_command(const char *driver, pid_t program, int settings) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", program);
+    setenv(ENV_ATTACH, pid, 1);
+    unsetenv("LD_PRELOAD");
+    dup2(settings, STDOUT_FILENO);
+    fcntl(STDOUT_FILENO, F_SETFD, 0); /* dup2() does nothing if the pipe is there already. */
+    execl(driver, driver, (char *)NULL);
+    end_silently();
+}
+
+static bool adopts_orphans(void) {
+    int is_subreaper = 0;
+    syscall(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper, 0, 0, 0);
+    return is_subreaper || getpid() == 1;
+}
+
+/* The program must find no child that it did not start. So the command's parent is a go-between
+ * that ends with no signal, which wait() does not see. That leaves the command an orphan, unless
+ * the program would adopt it. */
+static _Noreturn void go_between(const char *driver, pid_t program, int settings, bool stays) {
+    pid_t command = fork();
+    if (command == 0)
+        become_command(driver, program, settings);
+    if (!stays)
+        end_silently();
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    DIR *held = opendir("/proc/self/fd");
+    for (const struct dirent *entry; held && (entry = readdir(held));)
+        if (entry->d_type != DT_DIR && strtol(entry->d_name, NULL, 10) != dirfd(held))
+            close((int)strtol(entry->d_name, NULL, 10));
+    close(settings);
+    waitpid(command, NULL, 0);
+    end_silently();
 }
 
 static void start_command(const char *driver) {
@@ -75,17 +108,18 @@ static void start_command(const char *driver) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return;
-    pid_t program = getpid(), child = fork();
+    bool stays = adopts_orphans();
+    pid_t program = getpid(), child = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (child == 0)
-        become_command(driver, program, ends[1]);
+        go_between(driver, program, ends[1], stays);
     close(ends[1]);
     size_t length = 0;
     for (ssize_t more; (more = TEMP_FAILURE_RETRY(
                             read(ends[0], settings + length, sizeof settings - 1 - length))) > 0;)
         length += (size_t)more;
     close(ends[0]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
+    if (child > 0 && !stays)
+        waitpid(child, NULL, (int)__WCLONE);
     for (char *setting = settings; setting < settings + length; setting += strlen(setting) + 1)
         putenv(setting);
 }

@@ -78,6 +78,7 @@ static pk_node *begin_with_facts(const pk_node *recorded) {
     pk_facts *facts = pk_edit_facts(whole);
     whole->rank = recorded->rank;
     facts->job_size = pk_facts_of(recorded)->job_size;
+    facts->job = pk_name(whole, pk_facts_of(recorded)->job);
     facts->host = pk_name(whole, pk_facts_of(recorded)->host);
     PK_EACH (const pk_setting, setting, pk_facts_of(recorded)->environment)
         PK_PUSH(pk_arena_of(whole), &facts->environment, pk_setting,

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool has_journals_ending(const char *path) {
@@ -101,7 +102,7 @@ static bool are_one_job(papikit_result **parts, size_t count) {
 
 static void forget_ranks(papikit_result **parts, size_t count) {
     for (size_t i = 0; i < count; i++)
-        parts[i]->rank = pk_edit_facts(parts[i])->job_size = PK_ABSENT;
+        pk_set_job(parts[i], NULL);
 }
 
 /* Sums the processes of each rank, and merges the ranks. */
@@ -118,16 +119,36 @@ static int32_t merge_job(papikit_result **parts, size_t count, papikit_result **
         status = pk_sum_regions(parts + first, next - first, &ranks[rank_count++]);
     }
     if (!status)
-        status = papikit_result_merge((const papikit_result *const *)ranks, rank_count,
-                                      PAPIKIT_MERGE_RANKS, job);
+        status = pk_merge_found_ranks(ranks, rank_count, job);
     while (rank_count)
         papikit_result_free(ranks[--rank_count]);
     free(ranks);
     return status;
 }
 
+/* A process that has left its launcher's family may not know its job, and is taken for the rest's.
+ */
+static int32_t settle_on_one_job(papikit_result **parts, size_t count) {
+    const char *job = "";
+    for (size_t i = 0; i < count; i++) {
+        const char *own = pk_or_empty(pk_facts_of(parts[i])->job);
+        if (*own && *job && strcmp(own, job) != 0)
+            return pk_fail(PAPIKIT_EMISMATCH,
+                           "it has the journals of more than one job (%s and %s): move them apart, "
+                           "and give each job a folder of its own",
+                           pk_shown(job).text, pk_shown(own).text);
+        job = *own ? own : job;
+    }
+    for (size_t i = 0; *job && i < count; i++)
+        pk_edit_facts(parts[i])->job = pk_name(parts[i], job);
+    return PAPIKIT_OK;
+}
+
 static int32_t merge_processes(papikit_result **parts, size_t count, bool may_be_job,
                                papikit_result **merged) {
+    int32_t status = may_be_job ? settle_on_one_job(parts, count) : PAPIKIT_OK;
+    if (status)
+        return status;
     if (may_be_job && are_one_job(parts, count))
         return merge_job(parts, count, merged);
     forget_ranks(parts, count);

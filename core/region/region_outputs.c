@@ -43,13 +43,12 @@ PK_AT_LOAD void note_time_of_loading(void) {
 /* ---- Facts ---- */
 
 void pk_add_own_rank(pk_node *whole) {
-    long ranks, rank = pk_launcher_rank(&ranks);
-    if (ranks < 2)
+    pk_job job = pk_current_job();
+    if (!pk_has_other_ranks(&job))
         return;
-    whole->rank = rank;
-    pk_edit_facts(whole)->job_size = ranks;
+    pk_set_job(whole, &job);
     PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
-        thread->rank = rank;
+        thread->rank = job.rank;
 }
 
 static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
@@ -180,7 +179,7 @@ static int create_for_claim(const pk_claim *claim) {
     if (claim->is_own)
         pk_read_journal(claim->old_file, true, &outputs.earlier);
     if (outputs.earlier)
-        outputs.earlier->rank = pk_edit_facts(outputs.earlier)->job_size = PK_ABSENT;
+        pk_set_job(outputs.earlier, NULL);
     int error = create_for(FOR_USER);
     if (!error && claim->old_file >= 0 && fstat(claim->old_file, &about) == 0)
         chmod(outputs.files[FOR_USER].path, about.st_mode & 0777);

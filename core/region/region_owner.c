@@ -1,6 +1,7 @@
 /* Which process of a run gets PAPIKIT_OUTPUT=FILE under that name: the first to load the core. It
  * says so in the environment, so that the programs that it starts take names of their own. */
 #include "../base/environment.h"
+#include "../base/job.h"
 #include "region_outputs.h"
 
 #include <errno.h>
@@ -32,8 +33,8 @@ bool pk_is_forked_child(void) {
 }
 
 static long own_rank(void) {
-    long ranks, rank = pk_launcher_rank(&ranks);
-    return ranks < 2 ? -1 : rank;
+    pk_job job = pk_current_job();
+    return pk_has_other_ranks(&job) ? job.rank : -1;
 }
 
 static output_owner owner_of(const char *given) {

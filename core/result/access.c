@@ -48,7 +48,9 @@ int32_t papikit_result_describe(const papikit_result *result, papikit_result_inf
                                 .gaps = facts_of_whole(result)->gaps.count,
                                 .environment = facts_of_whole(result)->environment.count,
                                 .complete = pk_is_complete(result),
-                                .functions = facts->functions.count};
+                                .functions = facts->functions.count,
+                                .intervals = facts->intervals.count,
+                                .end_ns = pk_or(facts->end_ns, -1)};
     return pk_struct_out(info, &ours, sizeof ours);
 }
 
@@ -145,6 +147,13 @@ int32_t papikit_result_thread(const papikit_result *result, uint64_t index,
     if (!result || !thread)
         return pk_null_argument();
     return part_at(pk_facts_of(result)->threads, index, thread);
+}
+
+int32_t papikit_result_interval(const papikit_result *result, uint64_t index,
+                                const papikit_result **interval) {
+    if (!result || !interval)
+        return pk_null_argument();
+    return part_at(pk_facts_of(result)->intervals, index, interval);
 }
 
 int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,

@@ -139,6 +139,13 @@ void pk_lower_quality(pk_node *node, int32_t source, int32_t quality, const char
     }
 }
 
+void pk_set_job(pk_node *whole, const pk_job *job) {
+    pk_facts *facts = pk_edit_facts(whole);
+    whole->rank = job ? job->rank : PK_ABSENT;
+    facts->job_size = job && job->size > 0 ? job->size : PK_ABSENT;
+    facts->job = job ? pk_name(whole, job->name) : NULL;
+}
+
 void pk_add_note(pk_node *node, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

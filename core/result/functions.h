@@ -130,12 +130,6 @@ PK_INTERNAL pk_stack_view pk_stacks_of(const pk_node *node);
 /* Refuses a loaded node whose profile is past a limit, or has a position that leads nowhere. */
 PK_INTERNAL int32_t pk_check_profile(const pk_node *node);
 
-/* What follows the last slash of a module or a file. */
-static inline const char *pk_last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* Adds a node's functions and stacks to a profiler. */
 PK_INTERNAL void pk_add_profile(pk_profiler *self, const pk_node *node);
 

@@ -64,6 +64,7 @@ static int32_t merge_parts(pk_arena *scratch, pk_node *whole, pk_list all, int32
     pk_merge_gaps(whole, parts);
     pk_merge_notes(how, whole, all);
     pk_merge_profiles(how, whole, parts);
+    pk_merge_intervals(how, whole, parts);
     pk_merge_environments(whole, parts);
     if (how == PAPIKIT_MERGE_RANKS)
         pk_merge_ranks(whole, parts);

@@ -45,6 +45,9 @@ PK_INTERNAL void pk_merge_environments(pk_node *merged, pk_list parts);
 /* merge_profiles.c: functions, stacks and hotspots. */
 PK_INTERNAL void pk_merge_profiles(int32_t how, pk_node *merged, pk_list parts);
 
+/* merge_intervals.c */
+PK_INTERNAL void pk_merge_intervals(int32_t how, pk_node *merged, pk_list parts);
+
 /* merge_ranks.c. The first sorts the parts by rank. */
 PK_INTERNAL int32_t pk_check_one_job(pk_list parts);
 PK_INTERNAL void pk_merge_ranks(pk_node *job, pk_list parts);

@@ -178,6 +178,10 @@ static bool derive_rate(const pk_node *node, const pk_value *value, papikit_metr
     return derive(node, value, &rate, metric);
 }
 
+bool pk_is_plain_rate(const papikit_metric *metric) {
+    return strstr(metric->unit, "per second");
+}
+
 size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                         papikit_metric metrics[PK_METRICS_AN_EVENT]) {
     size_t count = 0;

@@ -8,6 +8,7 @@
 #define PK_RESULT_H
 
 #include "../base/arena.h"
+#include "../base/job.h"
 #include "../base/nature.h"
 
 #define PK_ABSENT PAPIKIT_NOT_COUNTED
@@ -107,6 +108,7 @@ typedef struct pk_facts {
     const char *host, *job;
     int64_t runs, run, passes, job_size, thread_count, period, lost_samples, exit_status, signal;
     pk_list threads, processes, ranks, failed_runs; /* of pk_node * */
+    pk_list intervals;                              /* likewise */
     pk_list command, notes;                         /* of const char * */
     pk_list rusage, memory;                         /* of pk_figure */
     pk_list environment, unknown;                   /* of pk_setting */
@@ -116,6 +118,7 @@ typedef struct pk_facts {
     pk_list other_profiles;              /* of pk_node *: those of another event or method */
     pk_list imbalance, thread_imbalance; /* at most one each */
     int64_t began_ns;          /* by its host's monotonic clock, if it counts the whole machine */
+    int64_t end_ns;            /* of an interval, since the start of its run */
     int64_t slowest_thread_ns; /* of a region that is a sum over threads */
 } pk_facts;
 
@@ -252,6 +255,9 @@ static inline void pk_doubt(pk_value *value, const char *reason) {
 /* Lowers the quality of the node's counted values from `source`, or with 0 from any source. */
 PK_INTERNAL void pk_lower_quality(pk_node *node, int32_t source, int32_t quality,
                                   const char *reason);
+
+/* Makes a result one rank's, or with NULL nobody's. */
+PK_INTERNAL void pk_set_job(pk_node *whole, const pk_job *job);
 
 PK_INTERNAL PK_PRINTF(2) void pk_add_note(pk_node *node, const char *format, ...);
 PK_INTERNAL void pk_add_figure(pk_node *node, pk_list *figures, const char *name, int64_t number);

@@ -51,4 +51,7 @@ enum { PK_METRICS_AN_EVENT = 8 };
 PK_INTERNAL size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                                     papikit_metric metrics[PK_METRICS_AN_EVENT]);
 
+/* Whether it is only its event's count for a second. */
+PK_INTERNAL bool pk_is_plain_rate(const papikit_metric *metric);
+
 #endif

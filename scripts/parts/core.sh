@@ -24,8 +24,9 @@ core_enter() {
     prepend CMAKE_PREFIX_PATH "$prefix"
 }
 
-# Without these, the tests against libpapi 7.2 and the newest valgrind report a skip.
+# Without conda-forge, the tests against libpapi 7.2 and the newest valgrind report a skip.
 core_prepare_tests() {
+    [[ ${PAPIKIT_STRESS:-} != long ]] || install_packages slurmctld slurmd slurm-client munge
     conda_environment papi papi=7.2 jansson || true
     conda_environment valgrind valgrind || true
 }

@@ -1,5 +1,6 @@
 """Threads and processes, result folders, calipers, and measuring without the driver."""
 
+import csv
 import os
 import re
 import shlex
@@ -137,3 +138,44 @@ def test_an_exact_path_is_used_even_for_a_stream_or_an_old_file(subject):
     run("sh", "-c", "{ papiex -w -o /dev/stdout seq 1000; echo last; } >log")
     lines = Path("log").read_text().splitlines()
     assert (lines[999], lines[1000][:9], lines[-1]) == ("1000", "seq 1000:", "last")
+
+
+@pytest.mark.parametrize("folder", ["out", "the run, again"])
+def test_mpip_reports_into_the_result_folder(subject, folder):
+    stand_in = c_program("tests/cli/programs/mpip_stand_in.c", "-shared", "-fPIC")
+    Path("lib").mkdir()
+    Path("lib/libmpiP.so").write_bytes(stand_in.read_bytes())
+    env = {"MPIP_DIR": ".", "MPIP": "-k 2"}
+    done = run("papiex", "-M", "-f", folder, subject, "touch", "1", env=env)
+    assert done.stdout.endswith(" -k 2\n")
+    assert len(list(Path(folder).glob("*.papiex.*/report.mpiP"))) == 1
+
+
+def test_flags_that_turn_off_what_we_lack_are_accepted(stat, subject):
+    flags = "mpi-prof", "io-prof", "threadsync-prof", "mpi-gather", "ld-path", "compat-check"
+    flags = [*(f"--no-{flag}" for flag in flags), "--use-papi-presets", "--classic"]
+    assert thousands([stat(*flags, *FAULTS, subject, "touch", 2000).result]) == [2]
+
+
+@pytest.mark.parametrize(
+    "flag", ["-G", "--gnu", "-Q", "-Qloop", "--pathscale=all", "-Ecore.spec", "--spec=core.spec"]
+)
+def test_flags_that_ask_for_what_we_lack_are_refused_by_name(flag):
+    done = run("papiex", flag, "touch", "ran", check=False)
+    assert (done.returncode, os.listdir()) == (2, [])
+    assert (flag.split("=")[0] if flag[1] == "-" else flag[:2]) in done.stderr.split(":")[1]
+
+
+def test_csv_instead_of_text(subject):
+    run("papiex", "-w", "--csv-output", "-o", "out", *FAULTS, subject, "threads")
+    threads = [f"task_0/thread_{number}.csv" for number in range(4)]
+    assert tree(Path("out")) == ["result.json", "task_0.csv", *threads]
+    (row,) = csv.DictReader(Path("out", threads[2]).read_text().splitlines())
+    assert int(row["value"]) // 1000 == 2
+    done = run("papiex", "-n", "--csv-output", *FAULTS, subject, "touch", 3000)
+    assert int(next(csv.DictReader(done.stderr.splitlines()))["value"]) // 1000 == 3
+
+
+@pytest.mark.parametrize("abbreviation", ["--c", "--cs"])
+def test_the_abbreviations_of_release_1_0_still_work(abbreviation):
+    assert run("papiex", "-n", abbreviation, "-", "true").stdout.startswith("rank,pid,")

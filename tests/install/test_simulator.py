@@ -38,6 +38,10 @@ def test_against_the_newest_valgrind(tmp_path):
     for job in ("instructions", "forward-branches", "scopes", "late-models", "resume"):
         done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", inside, job)
     version = json.loads(done.stdout)["environment"]["valgrind"]
+    words = "--simulate", "--hotspots", "-e", "TOT_INS", "--json", "-", inside, "instructions"
+    profiled = json.loads(run(papikit, "stat", *words).stdout)
+    own_counts = sum(function["self_count"] for function in profiled["functions"])
+    assert (profiled["complete"], own_counts) == (True, profiled["totals"]["TOT_INS"]["value"])
     privileged = Path(shutil.copy("/bin/echo", tmp_path))
     privileged.chmod(0o2755)
     done = run(papikit, "stat", "--simulate", "sh", "-c", f"{privileged} ran; :")

@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,15 @@ def run(*command, env=None, check=True, **options):
     if check:
         assert done.returncode == 0, f"{command} gave {done.returncode}\n{done.stdout}{done.stderr}"
     return done
+
+
+def wait_until(condition, what):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + 60
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return answer
 
 
 def skip_outside_ci(reason):

@@ -59,6 +59,7 @@ static inline papikit_hs_failure *checked(int32_t status) {
 #define checked_result_samples(...) checked(papikit_result_samples(__VA_ARGS__))
 #define checked_result_metric(...) checked(papikit_result_metric(__VA_ARGS__))
 #define checked_result_region(...) checked(papikit_result_region(__VA_ARGS__))
+#define checked_result_interval(...) checked(papikit_result_interval(__VA_ARGS__))
 #define checked_result_thread(...) checked(papikit_result_thread(__VA_ARGS__))
 #define checked_result_hotspot(...) checked(papikit_result_hotspot(__VA_ARGS__))
 #define checked_result_note(...) checked(papikit_result_note(__VA_ARGS__))

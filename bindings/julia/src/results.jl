@@ -11,6 +11,7 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `metrics`: the derived figures by name, such as `"ipc"`
 - `regions`: the results of the regions directly inside, by name
 - `threads`: a result for each thread
+- `intervals`: the counts over time of `papikit stat --interval`, each with its `end_ns`
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
 - `functions`: a profile's [`Papikit.ProfiledFunction`](@ref)s, hottest first
 - `notes`: lines on what is missing or went wrong
@@ -307,6 +308,12 @@ function thread_at(result::Result, index::Int)
     return Result(place[], result)
 end
 
+function interval_at(result::Result, index::Int)
+    place = result_place()
+    @checked papikit_result_interval(result::Ptr{Cvoid}, index::UInt64, place::Ref{Ptr{Cvoid}})
+    return Result(place[], result)
+end
+
 function note_at(result::Result, index::Int)
     note = Ref{Cstring}(C_NULL)
     @checked papikit_result_note(result::Ptr{Cvoid}, index::UInt64, note::Ref{Cstring})
@@ -317,11 +324,12 @@ name_of(result::Result) = GC.@preserve result unsafe_string(describe(result).nam
 
 list(item_at, result::Result, count::UInt64) = [item_at(result, i) for i in indices(count)]
 
-const NUMBER_PROPERTIES = (:elapsed_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
+const NUMBER_PROPERTIES =
+    (:elapsed_ns, :end_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
 
 function Base.propertynames(::Result, private::Bool = false)
     return (:metrics, :regions, :threads, :hotspots, :functions, :notes, :complete, :gaps,
-        :environment, :scope, :name, NUMBER_PROPERTIES...)
+        :intervals, :environment, :scope, :name, NUMBER_PROPERTIES...)
 end
 
 Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symbol)
@@ -329,6 +337,7 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :metrics && return Dict{String,Float64}(list(metric_at, result, info.metrics))
     name === :regions && return Dict{String,Result}(list(region_at, result, info.regions))
     name === :threads && return list(thread_at, result, info.threads)
+    name === :intervals && return list(interval_at, result, info.intervals)
     name === :hotspots && return list(hotspot_at, result, info.hotspots)
     name === :functions && return list(function_at, result, info.functions)
     name === :notes && return list(note_at, result, info.notes)

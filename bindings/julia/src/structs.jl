@@ -133,6 +133,8 @@ struct papikit_result_info
     environment::UInt64
     complete::Int64
     functions::UInt64
+    intervals::UInt64
+    end_ns::Int64
 end
 
 struct papikit_statistics

@@ -164,6 +164,11 @@ class Result(Counts):
         return self._fact("elapsed_ns")
 
     @property
+    def end_ns(self) -> Count:
+        """When an interval ended, in nanoseconds since its run began."""
+        return self._fact("end_ns")
+
+    @property
     def calls(self) -> Count:
         """How many calls of a region were counted."""
         return self._fact("calls")
@@ -212,6 +217,12 @@ class Result(Counts):
         """Each thread's own counts and regions."""
         snapshot = self._snapshot()
         return snapshot.parts(_native.result_thread, snapshot.info.threads)
+
+    @property
+    def intervals(self) -> list[Result]:
+        """The counts over time of `papikit stat --interval`, which add up to the totals."""
+        snapshot = self._snapshot()
+        return snapshot.parts(_native.result_interval, snapshot.info.intervals)
 
     @property
     def hotspots(self) -> list[Hotspot]:

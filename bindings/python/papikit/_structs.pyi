@@ -100,6 +100,8 @@ class result_info:
     environment: int
     complete: int
     functions: int
+    intervals: int
+    end_ns: int
 
 class statistics:
     runs: int

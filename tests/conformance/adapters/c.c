@@ -329,6 +329,19 @@ static int32_t statistics(const papikit_result *result, const char *event) {
     return PAPIKIT_OK;
 }
 
+static int32_t describe_interval(const papikit_result *result, uint64_t index, const char *event) {
+    const papikit_result *interval;
+    papikit_result_info info = {.size = sizeof info};
+    papikit_value value = {.size = sizeof value};
+    TRY(papikit_result_interval(result, index, &interval));
+    TRY(papikit_result_describe(interval, &info));
+    TRY(papikit_result_find(interval, event, &index));
+    TRY(papikit_result_value(interval, index, &value));
+    say_count(info.end_ns);
+    say_count(value.count);
+    return PAPIKIT_OK;
+}
+
 static int32_t list_command(char **words, const papikit_result *result,
                             const papikit_result_info *info) {
     if (IS("metric")) {
@@ -336,6 +349,9 @@ static int32_t list_command(char **words, const papikit_result *result,
         for (uint64_t i = 0; i < info->metrics && strcmp(metric.name, words[2]) != 0; i++)
             TRY(papikit_result_metric(result, i, &metric));
         say_real(strcmp(metric.name, words[2]) == 0 ? metric.value : NAN, 3);
+    } else if (IS("intervals")) {
+        for (uint64_t i = 0; i < info->intervals; i++)
+            TRY(describe_interval(result, i, words[2]));
     } else if (IS("hotspot")) {
         papikit_hotspot hotspot = {.size = sizeof hotspot};
         TRY(papikit_result_hotspot(result, (uint64_t)number(words[2]), &hotspot));

@@ -242,6 +242,10 @@ let answer = function
       length Report.regions; length Report.threads ]
   | [ "statistics"; r; event ] -> statistics (report r) event
   | [ "metric"; r; key ] -> [ decimals 3 (Report.metric (report r) key) ]
+  | [ "intervals"; r; event ] ->
+    Report.intervals (report r)
+    |> List.concat_map (fun (end_ns, part) ->
+         [ Int64.to_string end_ns; count (Report.value part event).count ])
   | [ "hotspot"; r; index ] ->
     (match List.nth_opt (Report.hotspots (report r)) (int_of_string index) with
      | Some spot -> [ spot.symbol; decimals 0 (Some (100. *. spot.share)) ]

@@ -331,6 +331,7 @@ contains
     character(word_length), intent(in) :: words(:)
     type(papikit_result), intent(in) :: result
     type(papikit_result_info) :: info
+    type(papikit_result), allocatable :: intervals(:)
     type(papikit_metric), allocatable :: metrics(:)
     type(papikit_hotspot), allocatable :: hotspots(:)
     type(papikit_function), allocatable :: functions(:)
@@ -349,6 +350,12 @@ contains
       at = findloc([(settings(i)%name == words(3), i=1, size(settings))], .true., 1)
       if (at == 0) call say("none")
       if (at > 0) call say(settings(at)%value)
+    case ("intervals")
+      call result%get_intervals(intervals)
+      do i = 1, size(intervals)
+        call intervals(i)%get_info(info)
+        call say_count([info%end_ns, intervals(i)%count(words(3))])
+      end do
     case ("hotspot")
       call result%get_hotspots(hotspots)
       at = int(number(words(3))) + 1

@@ -151,6 +151,8 @@ onResult = \case
         median = decimals 0 (statisticsMedian <$> found)
     pure ([show (length runs), bound statisticsMin, median, bound statisticsMax] ++ map show runs)
   ["metric", name] -> Just (\result -> pure [decimals 3 (lookupMetric name result)])
+  ["intervals", event] -> Just $ \result ->
+    pure (concat [[show end, number (lookupCount (namedEvent event) part)] | (end, part) <- resultIntervals result])
   ["hotspot", index] -> Just $ \result -> do
     hotspot <- at index (resultHotspots result)
     pure [hotspotFunction hotspot, decimals 0 (Just (100 * hotspotShare hotspot))]

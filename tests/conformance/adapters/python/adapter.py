@@ -254,6 +254,9 @@ class Adapter:
     def do_metric(self, r: str, name: str) -> Reply:
         return [decimals(self.results[r].metrics.get(name), 3)]
 
+    def do_intervals(self, r: str, event: str) -> Reply:
+        return tuple(n for part in self.results[r].intervals for n in (part.end_ns, part[event]))
+
     def do_hotspot(self, r: str, index: str) -> Reply:
         spot = self.results[r].hotspots[int(index)]
         return spot.function, 100 * spot.share

@@ -15,6 +15,7 @@ module System.PAPI.Extra
     resultGaps,
     Gap (gapWhat, gapWhere, gapRegion, gapCount, gapReason),
     resultEnvironment,
+    resultIntervals,
     resultFunctions,
     Function
       ( functionName,

@@ -7,6 +7,7 @@ module System.PAPI.Result
     resultMetrics,
     resultRegions,
     resultThreads,
+    resultIntervals,
     resultHotspots,
     resultFunctions,
     resultNotes,
@@ -119,6 +120,13 @@ resultRegions = partsOf C.resultInfoRegions C.resultRegion
 -- | Each OS thread's part.
 resultThreads :: Result -> [Result]
 resultThreads = partsOf C.resultInfoThreads C.resultThread
+
+-- | The counts over time of @papikit stat --interval@, each with its end in nanoseconds since the
+-- run began.
+resultIntervals :: Result -> [(Int64, Result)]
+resultIntervals = map withEnd . partsOf C.resultInfoIntervals C.resultInterval
+  where
+    withEnd interval = (C.resultInfoEndNs (summary interval), interval)
 
 -- | What 'System.PAPI.hotspots' found, hottest first.
 resultHotspots :: Result -> [Hotspot]

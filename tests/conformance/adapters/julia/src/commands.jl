@@ -175,6 +175,10 @@ end
 
 result_command((result, (name,)) -> [text(get(result.metrics, name, missing), 3)], "metric")
 
+result_command("intervals") do result, (event,)
+    String[text(n) for part in result.intervals for n in (part.end_ns, part[event])]
+end
+
 result_command("hotspot") do result, (index,)
     hotspot = result.hotspots[int(index) + 1]
     [hotspot.name, text(100 * hotspot.share)]

@@ -112,6 +112,8 @@ foreign import capi unsafe "checked.h checked_result_region"
   resultRegion :: Ptr CResult -> Word64 -> Ptr (Ptr CPart) -> Checked
 foreign import capi unsafe "checked.h checked_result_thread"
   resultThread :: Ptr CResult -> Word64 -> Ptr (Ptr CPart) -> Checked
+foreign import capi unsafe "checked.h checked_result_interval"
+  resultInterval :: Ptr CResult -> Word64 -> Ptr (Ptr CPart) -> Checked
 foreign import capi unsafe "checked.h checked_result_hotspot"
   resultHotspot :: Ptr CResult -> Word64 -> Ptr Hotspot -> Checked
 foreign import capi unsafe "checked.h checked_result_note"

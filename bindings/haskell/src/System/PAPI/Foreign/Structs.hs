@@ -201,11 +201,13 @@ data {-# CTYPE "papikit_result_info" #-} ResultInfo = ResultInfo
     resultInfoGaps :: !Word64,
     resultInfoEnvironment :: !Word64,
     resultInfoComplete :: !Int64,
-    resultInfoFunctions :: !Word64
+    resultInfoFunctions :: !Word64,
+    resultInfoIntervals :: !Word64,
+    resultInfoEndNs :: !Int64
   }
 
 receiveResultInfo :: (Ptr ResultInfo -> IO ()) -> IO ResultInfo
-receiveResultInfo fill = withStruct 160 $ \p -> do
+receiveResultInfo fill = withStruct 176 $ \p -> do
   fill p
   ResultInfo
     <$> peekByteOff p 4
@@ -228,6 +230,8 @@ receiveResultInfo fill = withStruct 160 $ \p -> do
     <*> peekByteOff p 136
     <*> peekByteOff p 144
     <*> peekByteOff p 152
+    <*> peekByteOff p 160
+    <*> peekByteOff p 168
 
 data {-# CTYPE "papikit_statistics" #-} Statistics = Statistics
   { statisticsRuns :: !Word64,

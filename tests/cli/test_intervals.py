@@ -1,0 +1,204 @@
+"""--interval: counts over time."""
+
+import csv
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import c_program, machines, run
+from support.browser import seen_in_browser
+from support.results import count
+
+FAULTS = ("-e", "PAGE_FAULTS")
+LINES_OF_FAULTS = """
+const chart = all("details").find(each => each.firstChild.textContent == "PAGE_FAULTS");
+chart.open = true;
+return {lines: [...chart.querySelectorAll(".lines path")].map(
+  line => [line.textContent, line.getBBox().width, line.getBBox().height])};
+"""
+
+
+@pytest.fixture
+def phases():
+    return [c_program("tests/cli/programs/undisturbed.c"), "phases", "2000"]
+
+
+def assert_adds_up(result):
+    intervals = result["intervals"]
+    ends = [interval["end_ns"] for interval in intervals]
+    assert ends == sorted(set(ends))
+    assert ends[-1] == sum(each["elapsed_ns"] for each in intervals) == result["elapsed_ns"]
+    for event in result["totals"]:
+        assert sum(count(each, event) for each in intervals) == count(result, event), event
+
+
+def wait_for_idle_interval(lines):
+    """Reads the live lines, up to one with no faults after the program's word."""
+    seen = []
+    while "touched" not in seen or not re.search(r"\.\d{3} +~?0\b", seen[-1]):
+        seen.append(next(lines).strip())
+    return seen
+
+
+def bursts(result):
+    """The thousands of faults between idle intervals."""
+    sums = [0]
+    for interval in result["intervals"]:
+        sums[-1] += count(interval)
+        if not count(interval):
+            sums.append(0)
+    return [round(faults / 1000) for faults in sums if faults > 500]
+
+
+@pytest.mark.parametrize("machine", [list, machines.seccomp])
+@pytest.mark.parametrize("attach", [False, True])
+def test_each_interval_is_printed_as_it_ends(phases, load, machine, attach):
+    command = [*machine(), "papikit", "stat", "--interval", "20ms", "--json", "r.json", *FAULTS]
+    command = [*command, "-e", "TASK_CLOCK"]
+    script = (
+        '"$@"'
+        if not attach
+        else '{ "$@" --pid $$ & }; read -r _; exec ' + " ".join(map(str, phases))
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    words = ["sh", "-c", script, "sh", *command, *([] if attach else phases)]
+    with subprocess.Popen(map(str, words), text=True, bufsize=1, **pipes) as running:
+        lines = iter(running.stdout)
+        shown = [next(lines).strip()] if attach else []
+        for phase in range(3):
+            if phase or attach:
+                print(file=running.stdin)
+            shown += wait_for_idle_interval(lines)
+        running.stdin.close()
+        assert "intervals, which JSON and CSV have" in running.stdout.read()
+    assert [line.split() for line in shown].count(["seconds", "PAGE_FAULTS", "TASK_CLOCK"]) == 1
+    result = load("r.json")
+    assert_adds_up(result)
+    assert bursts(result) == [2, 2, 2]
+    if not attach:
+        assert result["totals"]["PAGE_FAULTS"]["quality"] == "exact"
+    if machine is list:
+        assert {each["totals"]["PAGE_FAULTS"]["quality"] for each in result["intervals"]} == {
+            "exact"
+        }
+
+
+def test_json_and_csv_have_the_series_and_its_metrics(stat, subject):
+    script = f"{subject} touch 3000; sleep 0.05; {subject} touch 1000"
+    result = stat("--interval", " 10 MS", "--csv", "r.csv", "sh", "-c", script).result
+    assert_adds_up(result)
+    for interval in result["intervals"]:
+        busy = count(interval, "TASK_CLOCK") / interval["elapsed_ns"]
+        assert interval["metrics"]["cpus_utilized"] == pytest.approx(busy)
+    with open("r.csv", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["end_ns"]]
+    assert all(None not in row and None not in row.values() for row in rows)
+    assert [
+        (int(row["end_ns"]), int(row["value"]), row["metric"], float(row["metric_value"]))
+        for row in rows
+        if row["event"] == "PAGE_FAULTS"
+    ] == [
+        (each["end_ns"], count(each), name, each["metrics"][name])
+        for each in result["intervals"]
+        for name in ["PAGE_FAULTS_per_second"]
+    ]
+    assert json.loads(run("papikit", "report", "stat.json", "--json", "-").stdout) == result
+
+
+def test_an_event_with_two_metrics_gets_a_row_for_each():
+    value = {"source": "papi", "domain": "user", "quality": "exact"}
+    counts = {"TOT_INS": 600, "TOT_CYC": 300}
+    totals = {event: {"value": number, **value} for event, number in counts.items()}
+    head = {"format": "papikit", "version": 1, "scope": "command", "totals": totals}
+    Path("r.json").write_text(
+        json.dumps({**head, "intervals": [{"end_ns": 100, "totals": totals}]})
+    )
+    rows = csv.DictReader(run("papikit", "report", "r.json", "--csv", "-").stdout.splitlines())
+    assert [(r["event"], r["metric"], r["metric_value"]) for r in rows if r["end_ns"] == "100"] == [
+        ("TOT_INS", "ipc", "2.0"),
+        ("TOT_CYC", "ghz", "3.0"),
+        ("", "cpi", "0.5"),
+    ]
+
+
+def test_a_long_run_joins_neighbours(stat, subject):
+    """The ranks of a large job keep fewer each, so the limit comes sooner."""
+    rank = {"PMI_RANK": 0, "PMI_SIZE": 5000, "PMI_JOBID": 1}
+    script = f"{subject} touch 2000; sleep 0.6; {subject} touch 3000"
+    words = ["--interval", "1ms", "--json", "-", *FAULTS, "sh", "-c", script]
+    done = run("papikit", "stat", *words, env=rank)
+    result = json.loads(done.stdout)
+    assert done.stderr.count("rank 0:") > 100
+    assert 30 <= len(result["intervals"]) <= 64
+    assert_adds_up(result)
+    assert sum(bursts(result)) == 5
+
+
+@pytest.mark.long
+def test_a_run_of_many_intervals_keeps_a_thousand_at_most(stat):
+    result = stat("-w", "--interval", "1ms", "sleep", "10").result
+    assert 500 <= len(result["intervals"]) <= 1000
+    assert_adds_up(result)
+
+
+def test_simulated_intervals(stat, subject):
+    result = stat("--simulate", "--interval", "10ms", subject, "loop", 50_000_000).result
+    assert_adds_up(result)
+    assert sum(count(each, "TOT_INS") > 0 for each in result["intervals"]) > 2
+
+
+def test_a_run_that_is_shorter_than_its_interval(stat):
+    done = stat("-q", "--interval", "1h", *FAULTS, "true")
+    (interval,) = done.result["intervals"]
+    assert done.stderr.startswith(
+        f"{interval['end_ns']} end_ns\n{count(done.result)} PAGE_FAULTS\n"
+    )
+
+
+@pytest.mark.parametrize("given", ["100", "0ms", "-1s", "0.5ms", "25h", "nan s", "1 fortnight", ""])
+def test_a_bad_interval(given):
+    done = run("papikit", "stat", f"--interval={given}", "true", check=False)
+    assert (done.returncode, "as in 100ms" in done.stderr) == (2, True)
+
+
+def test_it_follows_one_run():
+    done = run("papikit", "stat", "--interval=1s", "--repeat=2", "true", check=False)
+    assert (done.returncode, "cannot go with --repeat" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("intervals", "words"),
+    [
+        ([{"totals": {}}], 'an interval has no "end_ns"'),
+        ([{"end_ns": 2, "totals": {}}, {"end_ns": 1, "totals": {}}], "not in order of time"),
+        ([{"end_ns": 1, "totals": {}, "intervals": []}], "only a whole result may"),
+    ],
+)
+def test_a_damaged_series_is_refused(intervals, words):
+    head = {"format": "papikit", "version": 1, "scope": "command", "totals": {}}
+    Path("r.json").write_text(json.dumps({**head, "intervals": intervals}))
+    done = run("papikit", "report", "r.json", check=False)
+    assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_a_job_has_each_ranks_series_and_their_sum(subject, load):
+    for rank in range(3):
+        script = f"sleep 0.0{3 * rank + 3}; {subject} touch {1000 * (rank + 1)}"
+        env = {"PMI_RANK": rank, "PMI_SIZE": 3, "PMI_JOBID": 1}
+        run("papiex", "-o", "out", "--interval", f"{10 + rank}ms", "sh", "-c", script, env=env)
+    run("papikit", "report", "out", "--json", "job.json", "--html", "job.html", "--csv", "job.csv")
+    job = load("job.json")
+    for part in [job, *job["ranks"]]:
+        assert_adds_up(part)
+    with open("job.csv", newline="") as file:
+        rows = [r for r in csv.DictReader(file) if r["end_ns"] and r["event"] == "PAGE_FAULTS"]
+    sums = [sum(int(r["value"]) for r in rows if r["rank"] == rank) for rank in ["", "0", "1", "2"]]
+    assert sums == [count(part) for part in [job, *job["ranks"]]]
+    seen = seen_in_browser("job.html", LINES_OF_FAULTS)
+    assert [title for title, _, _ in seen["lines"]] == ["rank 0", "rank 1", "rank 2"]
+    widths = [1000 * rank["elapsed_ns"] / job["elapsed_ns"] for rank in job["ranks"]]
+    assert [width for _, width, _ in seen["lines"]] == pytest.approx(widths, abs=1)
+    assert max(height for _, _, height in seen["lines"]) > 900
