@@ -175,6 +175,7 @@
 #include "profile/libdw.c"
 #include "profile/modules.c"
 #include "profile/process_table.c"
+#include "profile/profiled_call.c"
 #include "profile/ring_records.c"
 #include "profile/rings.c"
 #include "profile/routines.c"
@@ -192,6 +193,10 @@
 #include "profile/trace_threads.c"
 #include "profile/trace_tree.c"
 #include "profile/unwind.c"
+
+#include "baseline/check.c"
+#include "baseline/files.c"
+#include "baseline/summary.c"
 
 #include "doctor/doctor.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -32,9 +32,9 @@
 
 %ignore papikit_sampling;
 %typemap(in) const papikit_sampling * (papikit_sampling given) {
-    static char *names[] = {"runs", "budget_ns", "warmup", NULL};
+    static char *names[] = {"runs", "budget_ns", "warmup", "flags", NULL};
     given = (papikit_sampling){.size = sizeof given};
-    if (!fields_fill($input, "|LLL", names, &given.runs, &given.budget_ns, &given.warmup))
+    if (!fields_fill($input, "|LLLL", names, &given.runs, &given.budget_ns, &given.warmup, &given.flags))
         SWIG_fail;
     $1 = &given;
 }
@@ -63,6 +63,18 @@
 %plain_number(failed)
 %plain_number(inconclusive)
 %plain_number(runs_needed)
+
+%ignore papikit_baseline_options;
+%typemap(in) const papikit_baseline_options * (papikit_baseline_options given) {
+    static char *names[] = {"flags", "folder", "fail_over", "file", NULL};
+    given = (papikit_baseline_options){.size = sizeof given};
+    if (!fields_fill($input, "|Lzzz", names, &given.flags, &given.folder, &given.fail_over, &given.file))
+        SWIG_fail;
+    $1 = &given;
+}
+
+%returns_struct(papikit_verdict_info)
+%plain_number(outcome)
 
 %returns_struct(papikit_event_info)
 %plain_number(event)

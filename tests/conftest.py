@@ -5,7 +5,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 # A developer's own settings must not steer the tests.
-for name in ("EVENTS", "SOURCES", "REGIONS", "OUTPUT"):
+for name in ("EVENTS", "SOURCES", "REGIONS", "OUTPUT", "JOB", "ACCEPT", "BASELINES"):
     os.environ.pop(f"PAPIKIT_{name}", None)
 os.environ.pop("PAPIEX_DEFAULT_ARGS", None)
 

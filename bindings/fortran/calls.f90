@@ -218,6 +218,14 @@ module papikit_calls
       type(c_ptr), intent(out) :: thread
       integer(c_int32_t) :: c_papikit_result_thread
     end function
+    function c_papikit_result_interval(result, index, interval) &
+        bind(c, name="papikit_result_interval")
+      import
+      type(c_ptr), value :: result
+      integer(c_int64_t), value :: index
+      type(c_ptr), intent(out) :: interval
+      integer(c_int32_t) :: c_papikit_result_interval
+    end function
     function c_papikit_result_hotspot(result, index, hotspot) &
         bind(c, name="papikit_result_hotspot")
       import

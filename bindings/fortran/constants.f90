@@ -211,6 +211,8 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_MERGE_RANKS = 1
   integer(c_int32_t), parameter :: PAPIKIT_MERGE_RUNS = 2
 
+  integer(c_int32_t), parameter :: PAPIKIT_SETTLE = 1
+
   integer(c_int32_t), parameter :: PAPIKIT_STEP_DONE = 0
   integer(c_int32_t), parameter :: PAPIKIT_STEP_WORK = 1
   integer(c_int32_t), parameter :: PAPIKIT_STEP_NOTHING = 2
@@ -219,4 +221,15 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_TRACE_KINDS = 8
 
   integer(c_int32_t), parameter :: PAPIKIT_COMPARE_WITHOUT_GC = 1
+
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_ACCEPT = 1
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_READ_ONLY = 2
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_WITH_GC = 4
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_NO_ENVIRONMENT = 8
+
+  integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_PASSED = 0
+  integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_SAVED = 1
+  integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_NO_BASELINE = 2
+  integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_INCONCLUSIVE = 3
+  integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_FAILED = 4
 end module papikit_constants

@@ -20,6 +20,7 @@ module papikit_records
     module procedure copy_row
     module procedure copy_comparison_info
     module procedure copy_change
+    module procedure copy_verdict_info
     module procedure copy_event_info
     module procedure copy_component_info
     module procedure copy_machine_info
@@ -164,6 +165,12 @@ module papikit_records
     real(c_double) :: gc_before = 0
     real(c_double) :: gc_after = 0
   end type papikit_change
+
+  type, public :: papikit_verdict_info
+    integer(c_int32_t) :: outcome = 0
+    character(:), allocatable :: summary
+    character(:), allocatable :: message
+  end type papikit_verdict_info
 
   type, public :: papikit_event_info
     integer(c_int32_t) :: event = 0
@@ -363,6 +370,14 @@ contains
     to%gc_before = from%gc_before
     to%gc_after = from%gc_after
   end subroutine copy_change
+
+  recursive subroutine copy_verdict_info(from, to)
+    type(c_papikit_verdict_info), intent(in) :: from
+    type(papikit_verdict_info), intent(out) :: to
+    to%outcome = from%outcome
+    call copy_text(from%summary, to%summary)
+    call copy_text(from%message, to%message)
+  end subroutine copy_verdict_info
 
   recursive subroutine copy_event_info(from, to)
     type(c_papikit_event_info), intent(in) :: from

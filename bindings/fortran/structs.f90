@@ -137,10 +137,11 @@ module papikit_structs
   end type c_papikit_row
 
   type, bind(c), public :: papikit_sampling
-    integer(c_int64_t) :: size = 32
+    integer(c_int64_t) :: size = 40
     integer(c_int64_t) :: runs = 0
     integer(c_int64_t) :: budget_ns = 0
     integer(c_int64_t) :: warmup = 0
+    integer(c_int64_t) :: flags = 0
   end type papikit_sampling
 
   type, bind(c), public :: papikit_hotspots_options
@@ -187,6 +188,21 @@ module papikit_structs
     real(c_double) :: gc_before = 0
     real(c_double) :: gc_after = 0
   end type c_papikit_change
+
+  type, bind(c), public :: papikit_baseline_options
+    integer(c_int64_t) :: size = 40
+    integer(c_int64_t) :: flags = 0
+    type(c_ptr) :: folder = c_null_ptr
+    type(c_ptr) :: fail_over = c_null_ptr
+    type(c_ptr) :: file = c_null_ptr
+  end type papikit_baseline_options
+
+  type, bind(c), public :: c_papikit_verdict_info
+    integer(c_int32_t) :: size = 24
+    integer(c_int32_t) :: outcome = 0
+    type(c_ptr) :: summary = c_null_ptr
+    type(c_ptr) :: message = c_null_ptr
+  end type c_papikit_verdict_info
 
   type, bind(c), public :: c_papikit_event_info
     integer(c_int32_t) :: size = 64

@@ -151,6 +151,15 @@ module Merge = struct
     | number -> unknown "papikit_merge" number
 end
 
+module Sampling_flag = struct
+  let to_int = function
+    | `Settle -> 1
+
+  let of_int = function
+    | 1 -> `Settle
+    | number -> unknown "papikit_sampling_flag" number
+end
+
 module Step = struct
   let to_int = function
     | `Done -> 0
@@ -182,6 +191,38 @@ module Compare_flag = struct
   let of_int = function
     | 1 -> `Without_gc
     | number -> unknown "papikit_compare_flag" number
+end
+
+module Baseline_flag = struct
+  let to_int = function
+    | `Accept -> 1
+    | `Read_only -> 2
+    | `With_gc -> 4
+    | `No_environment -> 8
+
+  let of_int = function
+    | 1 -> `Accept
+    | 2 -> `Read_only
+    | 4 -> `With_gc
+    | 8 -> `No_environment
+    | number -> unknown "papikit_baseline_flag" number
+end
+
+module Outcome = struct
+  let to_int = function
+    | `Passed -> 0
+    | `Saved -> 1
+    | `No_baseline -> 2
+    | `Inconclusive -> 3
+    | `Failed -> 4
+
+  let of_int = function
+    | 0 -> `Passed
+    | 1 -> `Saved
+    | 2 -> `No_baseline
+    | 3 -> `Inconclusive
+    | 4 -> `Failed
+    | number -> unknown "papikit_outcome" number
 end
 
 module Options = struct
@@ -338,14 +379,16 @@ module Sampling = struct
     runs : int;
     budget_ns : int64;
     warmup : int;
+    flags : int;
   }
 
   let make
       ?(runs = 0)
       ?(budget_ns = 0L)
       ?(warmup = 0)
+      ?(flags = 0)
       () =
-    { runs; budget_ns; warmup }
+    { runs; budget_ns; warmup; flags }
 end
 
 module Hotspots_options = struct
@@ -405,6 +448,31 @@ module Change = struct
     p_value : float;
     gc_before : float;
     gc_after : float;
+  }
+end
+
+module Baseline_options = struct
+  type t = {
+    flags : int;
+    folder : string;
+    fail_over : string;
+    file : string;
+  }
+
+  let make
+      ?(flags = 0)
+      ?(folder = "")
+      ?(fail_over = "")
+      ?(file = "")
+      () =
+    { flags; folder; fail_over; file }
+end
+
+module Verdict_info = struct
+  type t = {
+    outcome : int;
+    summary : string;
+    message : string;
   }
 end
 

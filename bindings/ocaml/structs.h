@@ -172,6 +172,7 @@ static inline papikit_sampling sampling_of_record(value record, const char *call
     to.runs = (uint64_t)Long_val(Field(record, 0));
     to.budget_ns = Int64_val(Field(record, 1));
     to.warmup = (uint64_t)Long_val(Field(record, 2));
+    to.flags = (uint64_t)Long_val(Field(record, 3));
     return to;
 }
 
@@ -224,6 +225,26 @@ static inline value record_of_change(const papikit_change *from) {
     Store_field(record, 13, caml_copy_double(from->p_value));
     Store_field(record, 14, caml_copy_double(from->gc_before));
     Store_field(record, 15, caml_copy_double(from->gc_after));
+    CAMLreturn(record);
+}
+
+static inline papikit_baseline_options baseline_options_of_record(value record,
+                                                                  const char *caller UNUSED) {
+    papikit_baseline_options to = {.size = sizeof to};
+    to.flags = (uint64_t)Long_val(Field(record, 0));
+    to.folder = c_string_or_null(Field(record, 1), caller);
+    to.fail_over = c_string_or_null(Field(record, 2), caller);
+    to.file = c_string_or_null(Field(record, 3), caller);
+    return to;
+}
+
+static inline value record_of_verdict_info(const papikit_verdict_info *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(3);
+    Store_field(record, 0, Val_long(from->outcome));
+    Store_field(record, 1, caml_copy_string(from->summary));
+    Store_field(record, 2, caml_copy_string(from->message));
     CAMLreturn(record);
 }
 

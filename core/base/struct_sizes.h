@@ -20,6 +20,8 @@
     papikit_compare_options: (const uint32_t[]){24, 0}, \
     papikit_comparison_info: (const uint32_t[]){0}, \
     papikit_change: (const uint32_t[]){80, 0}, \
+    papikit_baseline_options: (const uint32_t[]){0}, \
+    papikit_verdict_info: (const uint32_t[]){0}, \
     papikit_event_info: (const uint32_t[]){48, 0}, \
     papikit_component_info: (const uint32_t[]){32, 0}, \
     papikit_machine_info: (const uint32_t[]){64, 0})

@@ -88,6 +88,10 @@ int describe_event(const char *name, const papikit_options *options);
 int describe_host(void);
 char *useful_events(const papikit_options *options);
 
+/* baseline_folders.c. NULL unless both paths are folders of baselines. */
+papikit_comparison *compare_baseline_folders(char *const *folders,
+                                             const papikit_compare_options *options);
+
 /* verify.c. Returns the exit status. */
 int verify_counts(bool json);
 

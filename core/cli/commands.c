@@ -1,4 +1,5 @@
 /* The commands that run no program: list, doctor, report and compare. */
+#include "../result/compare.h"
 #include "cli.h"
 
 #include <getopt.h>
@@ -112,6 +113,18 @@ static double confidence_of(const char *text) {
     return level;
 }
 
+static papikit_comparison *compare_results(char *const *paths,
+                                           const papikit_compare_options *options) {
+    papikit_result *before, *after;
+    papikit_comparison *comparison;
+    must(papikit_result_load(paths[PK_OLD], &before));
+    must(papikit_result_load(paths[PK_NEW], &after));
+    must(papikit_compare(before, after, options, &comparison));
+    papikit_result_free(before);
+    papikit_result_free(after);
+    return comparison;
+}
+
 int compare_command(int count, char **words) {
     static const struct option flags[] = {{"fail-over", required_argument, NULL, FAIL_OVER},
                                           {"confidence", required_argument, NULL, CONFIDENCE},
@@ -143,13 +156,10 @@ int compare_command(int count, char **words) {
             format = flag == JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
     }
     options.fail_over = limits;
-    papikit_result *before, *after;
-    papikit_comparison *comparison;
-    uint64_t changes, failures;
-    must(papikit_result_load(words[optind], &before));
-    must(papikit_result_load(words[optind + 1], &after));
-    must(papikit_compare(before, after, &options, &comparison));
-    must(papikit_comparison_size(comparison, &changes, &failures));
+    papikit_comparison *comparison = compare_baseline_folders(words + optind, &options);
+    if (!comparison)
+        comparison = compare_results(words + optind, &options);
+    int status = comparison->refused ? EXIT_BAD_INPUT : comparison->failures > 0;
     if (page)
         must(papikit_comparison_save(comparison, PAPIKIT_FORMAT_HTML, page));
     FETCH_TEXT(text, papikit_comparison_format, comparison, format,
@@ -158,7 +168,5 @@ int compare_command(int count, char **words) {
     free(text);
     free(limits);
     papikit_comparison_free(comparison);
-    papikit_result_free(before);
-    papikit_result_free(after);
-    return failures ? 1 : 0;
+    return status;
 }

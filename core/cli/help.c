@@ -68,6 +68,7 @@ static const struct {
      "  --confidence LEVEL      of the intervals; 0.95 by default\n"
      "  --format FORMAT         text, json or markdown; also --json and --markdown\n"
      "  --html OUT              also write a page\n\n"
+     "OLD and NEW are results, or folders of baselines, which give one summary.\n"
      "If both results have functions, it lists those that changed most.\n"
      "Exits 2 for bad input, and for values that are missing or differ in source,\n"
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"

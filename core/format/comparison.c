@@ -74,14 +74,19 @@ static void write_conclusion(pk_text *out, const papikit_comparison *self, int32
                  is_or_are(self->failures));
         write_paragraph(out, format, line, bad_style);
     }
-    if (self->limits.count && !self->failures && !self->inconclusive)
+    if (self->refused) {
+        snprintf(line, sizeof line, "%" PRIu64 " of the baselines could not be compared",
+                 self->refused);
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->limits.count && !self->failures && !self->inconclusive && !self->refused)
         write_paragraph(out, format, "no change is past its limit", "");
 }
 
 static void write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
                                 uint32_t style) {
     pk_table table = {.alignment = "llrrrrrrrrl"};
-    pk_cells(&table, "region|event");
+    pk_cells(&table, self->is_of_folders ? "baseline|event" : "region|event");
     pk_cells(&table, self->without_gc ? "old less gc|new less gc|change" : "old|new|change");
     pk_cell(&table, "%s%% interval", pk_rounded(100 * self->confidence).text);
     pk_cells(&table, "typical run|old gc|new gc|limit|verdict");
@@ -97,16 +102,64 @@ static void write_functions_heading(pk_text *out, const pk_profile_change *profi
     pk_arena_end(&scratch, &out->failed);
 }
 
+typedef struct worded_verdict {
+    const char *heading, *style;
+} worded_verdict;
+
+static worded_verdict verdict_of(const papikit_comparison *self) {
+    if (self->failures)
+        return (worded_verdict){"Fails", "fails"};
+    if (self->refused)
+        return (worded_verdict){"Refused", "fails"};
+    if (self->inconclusive)
+        return (worded_verdict){"Inconclusive", "unsettled"};
+    if (self->limits.count)
+        return (worded_verdict){"Passes", "passes"};
+    return (worded_verdict){"Compared with no limit", ""};
+}
+
+static void write_changed_functions(pk_text *out, const pk_profile_change *profile, int32_t format,
+                                    uint32_t style) {
+    size_t listed = pk_notable_changes(profile, FUNCTIONS_LISTED);
+    pk_table table = pk_function_changes_table(profile, listed);
+    write_functions_heading(out, profile, format, listed);
+    pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
+    pk_write_table(out, &table, format, style, 2);
+}
+
+/* With no limit, any change that a reader would notice counts. */
+static bool needs_explaining(const papikit_comparison *part) {
+    bool has_changed = false;
+    PK_EACH (const pk_change, change, part->changes)
+        has_changed |= !part->limits.count && fabs(change->figures.percent) >= 1;
+    return part->profile && (part->failures || part->inconclusive || has_changed);
+}
+
+static void write_parts(pk_text *out, const papikit_comparison *self, int32_t format,
+                        uint32_t style) {
+    PK_EACH (const pk_compared_part, part, self->parts) {
+        if (!needs_explaining(part->comparison))
+            continue;
+        pk_text name = {0};
+        pk_text_add_printable(&name, part->name);
+        out->failed |= name.failed;
+        pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN ? "\n#### " : "\n");
+        (format == PAPIKIT_FORMAT_MARKDOWN ? pk_add_markdown
+                                           : pk_text_add)(out, pk_or_empty(name.bytes));
+        pk_text_add(out, "\n");
+        free(name.bytes);
+        write_changed_functions(out, part->comparison->profile, format, style);
+    }
+}
+
 static void write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
                           uint32_t style) {
+    if (self->is_of_folders && format == PAPIKIT_FORMAT_MARKDOWN)
+        pk_text_printf(out, "### %s\n\n", verdict_of(self).heading);
     write_changes_table(out, self, format, style);
-    if (self->profile) {
-        size_t listed = pk_notable_changes(self->profile, FUNCTIONS_LISTED);
-        pk_table table = pk_function_changes_table(self->profile, listed);
-        write_functions_heading(out, self->profile, format, listed);
-        pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
-        pk_write_table(out, &table, format, style, 2);
-    }
+    if (self->profile)
+        write_changed_functions(out, self->profile, format, style);
+    write_parts(out, self, format, style);
     PK_EACH (const char *, note, self->notes)
         write_paragraph(out, format, *note, "note");
     write_conclusion(out, self, format, "bad");
@@ -142,25 +195,14 @@ static void write_culprits(pk_text *out, const papikit_comparison *self) {
     pk_arena_end(&scratch, &out->failed);
 }
 
-typedef struct page_verdict {
-    const char *heading, *style;
-} page_verdict;
-
-static page_verdict verdict_of(const papikit_comparison *self) {
-    if (self->failures)
-        return (page_verdict){"Fails", "fails"};
-    if (self->inconclusive)
-        return (page_verdict){"Inconclusive", "unsettled"};
-    if (self->limits.count)
-        return (page_verdict){"Passes", "passes"};
-    return (page_verdict){"Compared with no limit", ""};
-}
-
-static void write_functions_section(pk_text *out, const pk_profile_change *profile) {
+static void write_functions_section(pk_text *out, const char *heading,
+                                    const pk_profile_change *profile) {
     size_t listed = profile->changed.count < CHANGED_FUNCTIONS_ON_A_PAGE
                         ? profile->changed.count
                         : CHANGED_FUNCTIONS_ON_A_PAGE;
-    pk_text_add(out, "<h2>Functions</h2>\n");
+    pk_text_add(out, "<h2>");
+    pk_add_html(out, pk_shown(heading).text);
+    pk_text_add(out, "</h2>\n");
     write_functions_heading(out, profile, PAPIKIT_FORMAT_HTML, listed);
     pk_draw_function_changes(out, profile, pk_notable_changes(profile, FUNCTIONS_LISTED));
     pk_draw_changed_flame(out, profile);
@@ -168,8 +210,11 @@ static void write_functions_section(pk_text *out, const pk_profile_change *profi
 }
 
 static void write_comparison_page(pk_text *out, const papikit_comparison *self) {
-    page_verdict verdict = verdict_of(self);
-    pk_begin_page(out, verdict.heading, self->profile != NULL);
+    worded_verdict verdict = verdict_of(self);
+    bool has_functions = self->profile;
+    PK_EACH (const pk_compared_part, part, self->parts)
+        has_functions |= needs_explaining(part->comparison);
+    pk_begin_page(out, verdict.heading, has_functions);
     pk_text_printf(out, "<header class=\"verdict %s\"><h1>%s</h1>\n", verdict.style,
                    verdict.heading);
     write_conclusion(out, self, PAPIKIT_FORMAT_HTML, "");
@@ -179,14 +224,17 @@ static void write_comparison_page(pk_text *out, const papikit_comparison *self) 
     write_changes_table(out, self, PAPIKIT_FORMAT_HTML, 0);
     PK_EACH (const char *, note, self->notes)
         write_paragraph(out, PAPIKIT_FORMAT_HTML, *note, "note");
-    if (!self->profile)
-        return;
-    write_functions_section(out, self->profile);
-    pk_add_page_script(out);
+    if (self->profile)
+        write_functions_section(out, "Functions", self->profile);
+    PK_EACH (const pk_compared_part, part, self->parts)
+        if (needs_explaining(part->comparison))
+            write_functions_section(out, part->name, part->comparison->profile);
+    if (has_functions)
+        pk_add_page_script(out);
 }
 
-static int32_t render_comparison(pk_output *output, const void *comparison, int32_t format,
-                                 uint32_t style) {
+int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
+                             uint32_t style) {
     if (format == PAPIKIT_FORMAT_HTML)
         write_comparison_page(&output->text, comparison);
     else if (format == PAPIKIT_FORMAT_JSON)
@@ -204,7 +252,7 @@ int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t 
                                   uint64_t *length) {
     if (!comparison)
         return pk_null_argument();
-    return pk_render_to_buffer(render_comparison, comparison, format, style, buffer, capacity,
+    return pk_render_to_buffer(pk_render_comparison, comparison, format, style, buffer, capacity,
                                length);
 }
 
@@ -212,5 +260,5 @@ int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t fo
                                 const char *path) {
     if (!comparison)
         return pk_null_argument();
-    return pk_render_to_file(render_comparison, comparison, format, 0, path);
+    return pk_render_to_file(pk_render_comparison, comparison, format, 0, path);
 }

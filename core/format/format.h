@@ -166,6 +166,8 @@ PK_INTERNAL void pk_write_text(pk_text *out, const pk_node *node, int32_t format
 PK_INTERNAL void pk_write_terse(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_csv(pk_output *output, const pk_node *node);
 PK_INTERNAL int32_t pk_write_folded(pk_output *output, const pk_node *node);
+PK_INTERNAL int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
+                                         uint32_t style);
 PK_INTERNAL void pk_write_comparison_json(pk_text *out, const papikit_comparison *self);
 
 #endif

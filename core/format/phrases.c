@@ -41,7 +41,7 @@ void pk_add_member_label(pk_text *out, const pk_node *member) {
         pk_text_printf(out, " (%s)", pk_grouped(threads).text);
     else if (member->tid > 0)
         pk_text_printf(out, " %" PRId64 "/%" PRId64, pid, member->tid);
-    else if (member->tid == PK_ABSENT)
+    else if (member->tid == PK_ABSENT && member->pid != PK_ABSENT)
         pk_text_printf(out, " %" PRId64, pid);
 }
 

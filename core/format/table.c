@@ -90,7 +90,8 @@ static bool starts_with(const char *cell, const char *word) {
 }
 
 static const char *colour_of(const char *cell, bool head) {
-    if (strcmp(cell, "not counted") == 0 || starts_with(cell, "FAIL"))
+    if (strcmp(cell, "not counted") == 0 || starts_with(cell, "FAIL") ||
+        starts_with(cell, "REFUSED"))
         return "\033[31m";
     if (starts_with(cell, "estimated") || starts_with(cell, "inconclusive") ||
         strcmp(cell, "simulated") == 0)

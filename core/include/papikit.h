@@ -478,6 +478,10 @@ PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, u
 
 /* ---- Profile and sample ---------------------------------------------------------------------- */
 
+enum papikit_sampling_flag {
+    PAPIKIT_SETTLE = 1 /* after `warmup`, warm up until the counts stop falling: up to 30 calls */
+};
+
 /* Sampling ends at `runs` or at `budget_ns`, whichever is set and comes first; with neither, after
  * a second or 1,000 runs. There is at least one run, and at most 1,000,000. */
 typedef struct papikit_sampling {
@@ -485,6 +489,7 @@ typedef struct papikit_sampling {
     uint64_t runs;
     int64_t budget_ns;
     uint64_t warmup; /* calls made first, and not recorded */
+    uint64_t flags;  /* papikit_sampling_flag bits; since 1.1 */
 } papikit_sampling;
 
 typedef void (*papikit_work)(void *context);
@@ -760,6 +765,74 @@ PAPIKIT_API int32_t papikit_comparison_format(const papikit_comparison *comparis
                                               uint64_t *length);
 PAPIKIT_API int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t format,
                                             const char *path);
+
+/* ---- Baselines ------------------------------------------------------------------------------- */
+
+/* A baseline is a saved measurement with a name, against which a test checks a new one. The first
+ * check saves it, unless the variable CI is set: then that is a failure. PAPIKIT_ACCEPT=1 saves new
+ * ones, and PAPIKIT_BASELINES overrides the folder. All of this is since 1.1. */
+enum papikit_baseline_flag {
+    PAPIKIT_BASELINE_ACCEPT = 1,        /* save, and compare nothing */
+    PAPIKIT_BASELINE_READ_ONLY = 2,     /* do not save a baseline that is missing */
+    PAPIKIT_BASELINE_WITH_GC = 4,       /* leave the collector's share in */
+    PAPIKIT_BASELINE_NO_ENVIRONMENT = 8 /* ignore those three variables */
+};
+
+typedef struct papikit_baseline_options {
+    uint64_t size;
+    uint64_t flags;        /* papikit_baseline_flag bits */
+    const char *folder;    /* NULL is "baselines" */
+    const char *fail_over; /* as for papikit_compare(). NULL is 2% on each event, and "" no limit */
+    const char *file;      /* in the folder; NULL makes its name from the baseline's */
+} papikit_baseline_options;
+
+/* Measures `work`, and checks it against the baseline `name`. With no `events` it counts
+ * PAPIKIT_EVENTS, or else TOT_INS. PAPIKIT_EMISMATCH if it grew past its limit or cannot be
+ * compared. Unless it plainly passes, the reason goes to standard error, with the functions that
+ * changed most. */
+PAPIKIT_API int32_t papikit_check(const char *name, papikit_work work, void *context,
+                                  const char *events, const papikit_baseline_options *options);
+
+/* The same in two halves, for other languages. This sampler has papikit_check()'s default events,
+ * settles, and makes 10 runs, or 5 under the simulator. Its last step is one more call, whose
+ * hotspots go into the result if they can be had. `hotspots` may be NULL. */
+PAPIKIT_API int32_t papikit_sampler_open_for_baseline(const char *events,
+                                                      const papikit_options *options,
+                                                      const papikit_sampling *sampling,
+                                                      const papikit_hotspots_options *hotspots,
+                                                      papikit_sampler **sampler);
+
+typedef struct papikit_verdict papikit_verdict;
+
+/* Saves or compares `result`, with the functions of `profile` unless that is NULL. Only the events
+ * that both sides have are compared, each less the collector's share if both have that. A failed
+ * check is a verdict, and not an error. */
+PAPIKIT_API int32_t papikit_baseline_check(const char *name, const papikit_result *result,
+                                           const papikit_result *profile,
+                                           const papikit_baseline_options *options,
+                                           papikit_verdict **verdict);
+
+enum papikit_outcome {
+    PAPIKIT_OUTCOME_PASSED = 0,
+    PAPIKIT_OUTCOME_SAVED = 1,
+    PAPIKIT_OUTCOME_NO_BASELINE = 2,  /* only with PAPIKIT_BASELINE_READ_ONLY */
+    PAPIKIT_OUTCOME_INCONCLUSIVE = 3, /* past its limit, but within noise */
+    PAPIKIT_OUTCOME_FAILED = 4        /* past its limit, or it could not be checked */
+};
+
+/* The strings last as long as the verdict. */
+typedef struct papikit_verdict_info {
+    uint32_t size;
+    int32_t outcome;
+    const char *summary; /* one line of the counts and their changes */
+    const char *message; /* all that a test should say, beginning with the name */
+} papikit_verdict_info;
+
+PAPIKIT_API int32_t papikit_verdict_describe(const papikit_verdict *verdict,
+                                             papikit_verdict_info *info);
+
+/* Takes NULL too. */
+PAPIKIT_API void papikit_verdict_free(papikit_verdict *verdict);
 
 /* ---- Events, components and the machine ------------------------------------------------------ */
 

@@ -10,6 +10,12 @@
 #include <string.h>
 
 enum { MAX_RUNS = 1000000, DEFAULT_RUNS = 1000, EMPTY_RUNS = 15, SIMULATED_EMPTY_RUNS = 3 };
+enum {
+    BASELINE_RUNS = 10,
+    SIMULATED_BASELINE_RUNS = 5,
+    MOST_SETTLING_CALLS = 30,
+    STEADY_CALLS = 2
+};
 
 typedef struct series {
     int64_t *values;
@@ -22,7 +28,8 @@ typedef struct track {
     size_t pass, index;
     papikit_value origin; /* of its least exact run */
     int64_t overhead;
-    bool is_noisy; /* the empty runs differed */
+    int64_t lowest; /* while settling */
+    bool is_noisy;  /* the empty runs differed */
     series counts, gc;
     pk_parts parts; /* summed over the runs */
 } track;
@@ -34,8 +41,9 @@ struct papikit_sampler {
     int32_t status; /* of the first failure */
     char *failure;
     enum { NOT_BEGUN, BEGUN, ENDED } progress;
-    enum { BEFORE, PRIMING, CALIBRATING, WARMING, RECORDING, DONE } phase;
-    size_t steps, runs, empty_runs;
+    enum { BEFORE, PRIMING, CALIBRATING, WARMING, RECORDING, PROFILING, DONE } phase;
+    size_t steps, runs, empty_runs, steady_calls;
+    pk_profiled_call *profiled; /* or NULL */
     int64_t phase_began_ns;
     const char *note;
     pk_losses losses;          /* over the recorded runs */
@@ -68,6 +76,7 @@ void papikit_sampler_free(papikit_sampler *self) {
     }
     free(self->elapsed.counts.values);
     pk_free_bystanders(self->bystanders);
+    pk_free_profiled_call(self->profiled);
     free(self->failure);
     free(self);
 }
@@ -137,8 +146,12 @@ static int32_t read_limits(const papikit_sampling *given, papikit_sampling *limi
         return pk_fail(PAPIKIT_ELIMIT, "at most %d runs can be asked for", MAX_RUNS);
     if (limits->budget_ns < 0)
         return pk_fail(PAPIKIT_EINVAL, "the time budget is negative");
-    if (!limits->runs && !limits->budget_ns)
-        *limits = (papikit_sampling){sizeof *limits, DEFAULT_RUNS, 1000000000, limits->warmup};
+    if (limits->flags & ~(uint64_t)PAPIKIT_SETTLE)
+        return pk_fail(PAPIKIT_EINVAL, "the sampling has unknown flags");
+    if (!limits->runs && !limits->budget_ns) {
+        limits->runs = DEFAULT_RUNS;
+        limits->budget_ns = 1000000000;
+    }
     limits->runs = limits->runs ? limits->runs : MAX_RUNS;
     return PAPIKIT_OK;
 }
@@ -165,6 +178,30 @@ int32_t papikit_sampler_open(const char *events, const papikit_options *options,
     return PAPIKIT_OK;
 }
 
+int32_t papikit_sampler_open_for_baseline(const char *events, const papikit_options *options,
+                                          const papikit_sampling *sampling,
+                                          const papikit_hotspots_options *hotspots,
+                                          papikit_sampler **sampler) {
+    papikit_sampling limits;
+    int32_t status = pk_struct_in(&limits, sizeof limits, sampling);
+    if (status)
+        return status;
+    limits.size = sizeof limits;
+    limits.flags |= PAPIKIT_SETTLE;
+    if (!limits.runs && !limits.budget_ns)
+        limits.runs = pk_is_simulated(&(pk_target){0}) ? SIMULATED_BASELINE_RUNS : BASELINE_RUNS;
+    events = pk_chosen_events(events);
+    status = papikit_sampler_open(events ? events : "TOT_INS", options, &limits, sampler);
+    if (status)
+        return status;
+    status = pk_plan_profiled_call(hotspots, (*sampler)->options.scope, &(*sampler)->profiled);
+    if (status) {
+        papikit_sampler_free(*sampler);
+        *sampler = NULL;
+    }
+    return status;
+}
+
 static PK_COLD int32_t remember_failure(papikit_sampler *self, int32_t status) {
     if (!self->status) {
         self->status = status;
@@ -184,6 +221,8 @@ int32_t papikit_sampler_begin(papikit_sampler *self) {
         return remember_failure(self,
                                 pk_fail(PAPIKIT_EORDER, "a sampler's begin must follow next"));
     self->progress = BEGUN;
+    if (PK_UNLIKELY(self->phase == PROFILING))
+        return pk_begin_profiled_call(self->profiled);
     if (watches_bystanders(self))
         pk_resume_bystanders(self->bystanders);
     int32_t status = papikit_set_start(self->current);
@@ -193,7 +232,9 @@ int32_t papikit_sampler_begin(papikit_sampler *self) {
 int32_t papikit_sampler_end(papikit_sampler *self) {
     if (PK_UNLIKELY(!self))
         return pk_null_argument();
-    int32_t status = papikit_set_stop(self->current, NULL, 0);
+    int32_t status = PK_UNLIKELY(self->phase == PROFILING)
+                         ? pk_end_profiled_call(self->profiled)
+                         : papikit_set_stop(self->current, NULL, 0);
     self->progress = ENDED;
     if (watches_bystanders(self))
         pk_pause_bystanders(self->bystanders);
@@ -246,6 +287,35 @@ static int32_t record_step(papikit_sampler *self) {
     return ok ? PAPIKIT_OK : pk_out_of_memory();
 }
 
+/* A runtime that compiles or caches as it goes makes the first calls dearer. Time is too noisy to
+ * show that, and a collection would hide it. */
+static int32_t watch_settling(papikit_sampler *self) {
+    pk_set *set;
+    int32_t status = pk_set_claim(self->current, &set);
+    if (status)
+        return status;
+    self->steady_calls++;
+    for (track *event = self->tracks; event < self->tracks + self->track_count; event++) {
+        if (event->pass || pk_is_clock(event->event) || event->event->nature.is_level)
+            continue;
+        papikit_value value = pk_set_value(set, event->index);
+        int64_t own = pk_or(value.count, 0) - pk_or(value.gc, 0);
+        if (self->steps == 0 || own < event->lowest - event->lowest / 500) {
+            event->lowest = own;
+            self->steady_calls = 0;
+        }
+    }
+    pk_set_release(set);
+    return PAPIKIT_OK;
+}
+
+static bool is_warm(const papikit_sampler *self) {
+    bool has_settled = !(self->limits.flags & PAPIKIT_SETTLE) ||
+                       self->steady_calls >= STEADY_CALLS ||
+                       self->steps >= self->limits.warmup + MOST_SETTLING_CALLS;
+    return self->steps >= self->limits.warmup && has_settled;
+}
+
 static void settle_overhead(track *self) {
     self->overhead = pk_median_of(self->counts.values, self->counts.count);
     self->is_noisy = self->counts.values[0] != self->counts.values[self->counts.count - 1];
@@ -265,7 +335,9 @@ static bool phase_is_over(const papikit_sampler *self) {
     case CALIBRATING:
         return self->steps == self->empty_runs;
     case WARMING:
-        return self->pass > 0 || self->steps == self->limits.warmup;
+        return self->pass > 0 || is_warm(self);
+    case PROFILING:
+        return !self->profiled || self->steps == 1;
     case RECORDING:
         if (self->pass > 0)
             return self->steps == self->runs;
@@ -289,10 +361,12 @@ static void leave_phase(papikit_sampler *self) {
     }
     if (self->phase == RECORDING) {
         self->runs = self->steps;
-        self->phase = ++self->pass < self->pass_count ? PRIMING : DONE;
+        self->phase = ++self->pass < self->pass_count ? PRIMING : PROFILING;
     } else {
         self->phase++;
     }
+    if (self->phase == PROFILING && self->profiled)
+        pk_aim_profiled_call(self->profiled, self->tracks[0].origin);
     if (watches_bystanders(self)) {
         pk_target target = pk_target_of(&self->options);
         self->bystanders = pk_watch_bystanders(&target);
@@ -309,8 +383,9 @@ int32_t papikit_sampler_next(papikit_sampler *self, int32_t *step) {
     if (!self->status && self->current && self->progress != ENDED)
         remember_failure(self,
                          pk_fail(PAPIKIT_EORDER, "a sampler's step needs a begin and an end"));
-    if (!self->status && (self->phase == CALIBRATING || self->phase == RECORDING)) {
-        int32_t status = record_step(self);
+    bool is_settling = self->phase == WARMING && self->limits.flags & PAPIKIT_SETTLE;
+    if (!self->status && (self->phase == CALIBRATING || self->phase == RECORDING || is_settling)) {
+        int32_t status = is_settling ? watch_settling(self) : record_step(self);
         if (status)
             remember_failure(self, status);
     }
@@ -320,7 +395,7 @@ int32_t papikit_sampler_next(papikit_sampler *self, int32_t *step) {
     while (phase_is_over(self))
         leave_phase(self);
     self->progress = NOT_BEGUN;
-    self->current = self->phase == DONE ? 0 : self->passes[self->pass];
+    self->current = self->phase == DONE ? 0 : self->passes[self->pass % self->pass_count];
     if (self->phase != DONE)
         *step = self->phase >= WARMING ? PAPIKIT_STEP_WORK : PAPIKIT_STEP_NOTHING;
     return PAPIKIT_OK;
@@ -394,6 +469,8 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
         pk_add_note(whole, "%s", self->note);
     note_work_left_out(whole, self);
     pk_add_losses(whole, self->losses);
+    if (self->profiled)
+        pk_add_profiled_call(whole, self->profiled);
 }
 
 int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {
@@ -414,16 +491,10 @@ static void do_nothing(void *context) {
     (void)context;
 }
 
-int32_t papikit_sample(papikit_work work, void *context, const char *events,
-                       const papikit_options *options, const papikit_sampling *sampling,
+int32_t pk_run_sampler(papikit_sampler *sampler, papikit_work work, void *context,
                        papikit_result **result) {
-    if (!work || !result)
-        return pk_null_argument();
-    *result = NULL;
-    papikit_sampler *sampler;
-    int32_t step, status = papikit_sampler_open(events, options, sampling, &sampler);
-    while (!status && !(status = papikit_sampler_next(sampler, &step)) &&
-           step != PAPIKIT_STEP_DONE) {
+    int32_t step, status;
+    while (!(status = papikit_sampler_next(sampler, &step)) && step != PAPIKIT_STEP_DONE) {
         /* Volatile, so that both are called by the same instructions. */
         volatile papikit_work call = step == PAPIKIT_STEP_WORK ? work : do_nothing;
         if (papikit_sampler_begin(sampler) == PAPIKIT_OK)
@@ -434,6 +505,17 @@ int32_t papikit_sample(papikit_work work, void *context, const char *events,
         status = papikit_sampler_result(sampler, result);
     papikit_sampler_free(sampler);
     return status;
+}
+
+int32_t papikit_sample(papikit_work work, void *context, const char *events,
+                       const papikit_options *options, const papikit_sampling *sampling,
+                       papikit_result **result) {
+    if (!work || !result)
+        return pk_null_argument();
+    *result = NULL;
+    papikit_sampler *sampler;
+    int32_t status = papikit_sampler_open(events, options, sampling, &sampler);
+    return status ? status : pk_run_sampler(sampler, work, context, result);
 }
 
 int32_t papikit_profile(papikit_work work, void *context, const char *events,

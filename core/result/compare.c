@@ -11,7 +11,7 @@ typedef struct node_pair {
     const pk_node *before, *after;
 } node_pair;
 
-static pk_change blank_change(papikit_comparison *self, const char *path, const char *event) {
+pk_change pk_blank_change(papikit_comparison *self, const char *path, const char *event) {
     return (pk_change){.figures = {.region = pk_intern(&self->arena, path),
                                    .event = pk_intern(&self->arena, event),
                                    .percent = NAN,
@@ -66,15 +66,17 @@ static int32_t check_gc_shares(const node_pair *pair, const pk_value *old, const
 
 static int32_t compare_event(papikit_comparison *self, const node_pair *pair, const pk_value *old) {
     int position = pk_find_event(pair->after, old->event);
+    if (position < 0 && self->is_with_baseline && isnan(pk_limit_on(self, old->event)))
+        return PAPIKIT_OK;
     if (position < 0)
         return pk_fail(PAPIKIT_EMISMATCH, "it is missing from the new result");
     pk_value new = pk_value_at(pair->after, (size_t)position);
-    pk_change change = blank_change(self, pair->path, old->event);
+    pk_change change = pk_blank_change(self, pair->path, old->event);
     change.figures.limit = pk_limit_on(self, old->event);
     change.figures.statement = "counted in neither result";
     bool has_limit = !isnan(change.figures.limit);
     int32_t status = check_values(old, &new, has_limit);
-    if (!status && self->without_gc && old->quality)
+    if (!status && self->without_gc && old->quality && !self->is_with_baseline)
         status = check_gc_shares(pair, old, &new, has_limit);
     if (status)
         return status;
@@ -93,7 +95,7 @@ static int32_t compare_event(papikit_comparison *self, const node_pair *pair, co
 static void list_one_side(papikit_comparison *self, const char *path, const pk_node *region,
                           bool is_old) {
     PK_EACH_VALUE (value, region) {
-        pk_change change = blank_change(self, path, value.event);
+        pk_change change = pk_blank_change(self, path, value.event);
         change.figures.statement = is_old ? "the region is gone" : "the region is new";
         pk_judge(self, &change, is_old ? &value : NULL, is_old ? NULL : &value);
         add_change(self, &change);
@@ -133,7 +135,7 @@ static int32_t compare_totals(papikit_comparison *self, const node_pair *pair) {
             return cannot_compare(pair->path, old.event, status);
     }
     PK_EACH_VALUE (new, pair->after)
-        if (pk_find_event(pair->before, new.event) < 0)
+        if (!self->is_with_baseline && pk_find_event(pair->before, new.event) < 0)
             return cannot_compare(pair->path, new.event,
                                   pk_fail(PAPIKIT_EMISMATCH, "it is missing from the old result"));
     return PAPIKIT_OK;
@@ -192,15 +194,17 @@ static int32_t read_compare_options(const papikit_compare_options *given,
 }
 
 void papikit_comparison_free(papikit_comparison *comparison) {
-    if (comparison)
-        pk_arena_free(&comparison->arena);
+    if (!comparison)
+        return;
+    PK_EACH (pk_compared_part, part, comparison->parts)
+        papikit_comparison_free(part->comparison);
+    pk_arena_free(&comparison->arena);
     free(comparison);
 }
 
-int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
-                        const papikit_compare_options *given, papikit_comparison **comparison) {
-    if (!before || !after || !comparison)
-        return pk_null_argument();
+static int32_t make_comparison(const pk_node *before, const pk_node *after,
+                               const papikit_compare_options *given, bool is_with_baseline,
+                               papikit_comparison **comparison) {
     *comparison = NULL;
     papikit_compare_options options;
     int32_t status = read_compare_options(given, &options);
@@ -211,11 +215,14 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
         return pk_out_of_memory();
     self->confidence = options.confidence ? options.confidence : 0.95;
     self->without_gc = options.flags & PAPIKIT_COMPARE_WITHOUT_GC;
+    self->is_with_baseline = is_with_baseline;
     status = pk_read_limits(self, options.fail_over, before);
     if (!status)
         status = pk_check_comparable(self, before, after);
     if (!status)
         status = compare_nodes(self, &(node_pair){"", before, after});
+    if (!status && is_with_baseline && !self->changes.count)
+        status = pk_fail(PAPIKIT_EMISMATCH, "the two have no event in common");
     if (!status)
         pk_compare_functions(self, before, after);
     if (self->arena.failed)
@@ -225,6 +232,29 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
     else
         *comparison = self;
     return status;
+}
+
+int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
+                        const papikit_compare_options *options, papikit_comparison **comparison) {
+    if (!before || !after || !comparison)
+        return pk_null_argument();
+    return make_comparison(before, after, options, false, comparison);
+}
+
+static bool has_split_collector(const pk_node *node) {
+    PK_EACH_VALUE (value, node)
+        if (value.gc != PK_ABSENT)
+            return true;
+    return false;
+}
+
+int32_t pk_compare_with_baseline(const pk_node *baseline, const pk_node *measured,
+                                 const papikit_compare_options *given,
+                                 papikit_comparison **comparison) {
+    papikit_compare_options options = *given;
+    if (!has_split_collector(baseline) && !has_split_collector(measured))
+        options.flags &= ~(uint64_t)PAPIKIT_COMPARE_WITHOUT_GC;
+    return make_comparison(baseline, measured, &options, true, comparison);
 }
 
 int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,

@@ -53,15 +53,31 @@ typedef struct pk_profile_change {
     pk_stack_view stacks[PK_SIDES]; /* one tree, with each side's counts */
 } pk_profile_change;
 
+/* Among folders of baselines, one that both have. */
+typedef struct pk_compared_part {
+    const char *name;
+    papikit_comparison *comparison;
+} pk_compared_part;
+
 struct papikit_comparison {
     pk_arena arena;
     double confidence;
-    bool without_gc;
+    bool without_gc, is_with_baseline, is_of_folders;
     uint64_t failures, inconclusive;
+    uint64_t refused; /* of folders: the baselines that could not be compared */
+    pk_list parts;    /* of folders: owned, and pointed into by the changes */
     pk_list limits, changes, differences;
     pk_list notes;                    /* of const char * */
     const pk_profile_change *profile; /* or NULL, unless both sides have functions */
 };
+
+/* compare.c. The first is papikit_compare(), but for what only one side measured: such an event is
+ * passed over unless it has a limit, and such a collector's share is left in. */
+PK_INTERNAL int32_t pk_compare_with_baseline(const pk_node *baseline, const pk_node *measured,
+                                             const papikit_compare_options *options,
+                                             papikit_comparison **comparison);
+PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
+                                      const char *event);
 
 /* limits.c */
 PK_INTERNAL int32_t pk_read_limits(papikit_comparison *self, const char *list,

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, run
 from support.simulator import tool_flags
 
-LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "doctor"}
+LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "baseline", "doctor"}
 # The other folders that each may include and call. The library and the commands also see the
 # public headers, and the simulator's protocol.
 MAY_USE = {
@@ -20,6 +20,7 @@ MAY_USE = {
     "count": {"base", "source", "result"},
     "region": {"base", "source", "count", "result", "format"},
     "profile": {"base", "source", "count", "result"},
+    "baseline": LIBRARY - {"doctor"},
     "doctor": LIBRARY,
     "cli": LIBRARY | {"preload"},
     "preload": set(),

@@ -14,7 +14,7 @@ def test_catching_a_regression(tmp_path):
     (tmp_path / "work.c").write_text(blocks("docs/ci.md", "c")[0])
     baseline, unchanged, changed = (
         run(*machines.seccomp(), "sh", "-ec", step, cwd=tmp_path, check=False)
-        for step in blocks("docs/ci.md", "sh")
+        for step in blocks("docs/ci.md", "sh")[:3]
     )
     assert [baseline.returncode, unchanged.returncode, changed.returncode] == [0, 0, 1]
     assert re.search(r"TOT_INS .* 0\.00%", unchanged.stdout)
@@ -25,6 +25,19 @@ def test_the_c_guide(tmp_path):
     (tmp_path / "app.c").write_text(blocks("docs/c.md", "c")[0])
     output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
     assert re.search(r"\d+ ns, \d+ page faults", output)
+
+
+def test_the_c_guides_baseline(tmp_path):
+    (tmp_path / "test.c").write_text(blocks("docs/c.md", "c")[2])
+    script = (
+        "cc -O2 -DSTEPS=$1 test.c -lpapikit -o test; papikit stat -w --simulate -e TOT_INS ./test"
+    )
+    saved, unchanged, grown = (
+        run("sh", "-ec", script, "sh", steps, cwd=tmp_path, env={"CI": None}, check=False)
+        for steps in (10000, 10000, 10300)
+    )
+    assert [saved.returncode, unchanged.returncode, grown.returncode] == [0, 0, 1]
+    assert re.search(r"changed most.*\n.*\n +count_up ", grown.stderr)
 
 
 def test_the_readme():

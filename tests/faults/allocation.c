@@ -139,15 +139,30 @@ static void use_profiles(void) {
     papikit_result_free(sides[1]);
 }
 
+static void check_a_baseline(void) {
+    static const uint64_t turns[] = {PAPIKIT_BASELINE_ACCEPT, PAPIKIT_BASELINE_READ_ONLY};
+    for (size_t i = 0; i < 2; i++) {
+        papikit_baseline_options options = {
+            .size = sizeof options, .flags = turns[i], .fail_over = ""};
+        papikit_verdict *verdict = NULL;
+        papikit_verdict_info info = {.size = sizeof info};
+        if (WORKS(papikit_baseline_check("job", sample, sample, &options, &verdict))) {
+            OK(papikit_verdict_describe(verdict, &info));
+            CHECK(info.outcome != PAPIKIT_OUTCOME_FAILED);
+        }
+        papikit_verdict_free(verdict);
+    }
+}
+
 static void *run_job(void *job) {
     (*(void (**)(void))job)();
     return NULL;
 }
 
 int main(int argc, char **argv) {
-    void (*jobs[])(void) = {use_sets,     use_regions_and_samplers,
-                            present,      load_merge_and_compare,
-                            use_profiles, trace_calls};
+    void (*jobs[])(void) = {
+        use_sets,    use_regions_and_samplers, present, load_merge_and_compare, use_profiles,
+        trace_calls, check_a_baseline};
     json_set_alloc_funcs(__wrap_malloc, free);
     sample_path = argv[argc - 1];
     OK(papikit_result_load(sample_path, &sample));

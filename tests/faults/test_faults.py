@@ -26,7 +26,7 @@ def test_regions_with_no_memory_keep_each_call_or_report_it_missing(tmp_path):
 
 def test_each_allocation_fails_in_turn(tmp_path):
     done = run_with_failing_allocations("allocation.c", SAMPLE, cwd=tmp_path)
-    assert [int(count) > 30 for count in done.stdout.split()] == [True] * 6
+    assert [int(count) > 30 for count in done.stdout.split()] == [True] * 7
 
 
 def test_a_journal_with_no_memory_keeps_each_call_or_is_incomplete(tmp_path):

@@ -69,6 +69,10 @@ const papikit_merge = (
     runs = 2,
 )
 
+const papikit_sampling_flag = (
+    settle = 1,
+)
+
 const papikit_step = (
     done = 0,
     work = 1,
@@ -82,6 +86,21 @@ const papikit_trace_kind = (
 
 const papikit_compare_flag = (
     without_gc = 1,
+)
+
+const papikit_baseline_flag = (
+    accept = 1,
+    read_only = 2,
+    with_gc = 4,
+    no_environment = 8,
+)
+
+const papikit_outcome = (
+    passed = 0,
+    saved = 1,
+    no_baseline = 2,
+    inconclusive = 3,
+    failed = 4,
 )
 
 Base.@kwdef struct papikit_options
@@ -220,6 +239,7 @@ Base.@kwdef struct papikit_sampling
     runs::UInt64 = 0
     budget_ns::Int64 = 0
     warmup::UInt64 = 0
+    flags::UInt64 = 0
 end
 
 Base.@kwdef struct papikit_hotspots_options
@@ -265,6 +285,21 @@ struct papikit_change
     p_value::Float64
     gc_before::Float64
     gc_after::Float64
+end
+
+Base.@kwdef struct papikit_baseline_options
+    size::UInt64 = sizeof(papikit_baseline_options)
+    flags::UInt64 = 0
+    folder::Cstring = C_NULL
+    fail_over::Cstring = C_NULL
+    file::Cstring = C_NULL
+end
+
+struct papikit_verdict_info
+    size::UInt32
+    outcome::Int32
+    summary::Cstring
+    message::Cstring
 end
 
 struct papikit_event_info

@@ -53,6 +53,8 @@ MERGE_SUM: int
 MERGE_RANKS: int
 MERGE_RUNS: int
 
+SETTLE: int
+
 STEP_DONE: int
 STEP_WORK: int
 STEP_NOTHING: int
@@ -61,6 +63,17 @@ TRACE_PASS: int
 TRACE_KINDS: int
 
 COMPARE_WITHOUT_GC: int
+
+BASELINE_ACCEPT: int
+BASELINE_READ_ONLY: int
+BASELINE_WITH_GC: int
+BASELINE_NO_ENVIRONMENT: int
+
+OUTCOME_PASSED: int
+OUTCOME_SAVED: int
+OUTCOME_NO_BASELINE: int
+OUTCOME_INCONCLUSIVE: int
+OUTCOME_FAILED: int
 
 class value:
     source: int
@@ -171,6 +184,7 @@ class sampling(TypedDict, total=False):
     runs: int
     budget_ns: int
     warmup: int
+    flags: int
 
 class hotspots_options(TypedDict, total=False):
     period: int
@@ -205,6 +219,17 @@ class change:
     p_value: float
     gc_before: float
     gc_after: float
+
+class baseline_options(TypedDict, total=False):
+    flags: int
+    folder: str | None
+    fail_over: str | None
+    file: str | None
+
+class verdict_info:
+    outcome: int
+    summary: str
+    message: str
 
 class event_info:
     event: int

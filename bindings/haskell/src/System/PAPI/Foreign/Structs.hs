@@ -110,6 +110,9 @@ pattern MergeRanks = 1
 pattern MergeRuns :: Int32
 pattern MergeRuns = 2
 
+pattern SamplingFlagSettle :: Int32
+pattern SamplingFlagSettle = 1
+
 pattern StepDone :: Int32
 pattern StepDone = 0
 pattern StepWork :: Int32
@@ -124,6 +127,26 @@ pattern TraceKindKinds = 8
 
 pattern CompareFlagWithoutGc :: Int32
 pattern CompareFlagWithoutGc = 1
+
+pattern BaselineFlagAccept :: Int32
+pattern BaselineFlagAccept = 1
+pattern BaselineFlagReadOnly :: Int32
+pattern BaselineFlagReadOnly = 2
+pattern BaselineFlagWithGc :: Int32
+pattern BaselineFlagWithGc = 4
+pattern BaselineFlagNoEnvironment :: Int32
+pattern BaselineFlagNoEnvironment = 8
+
+pattern OutcomePassed :: Int32
+pattern OutcomePassed = 0
+pattern OutcomeSaved :: Int32
+pattern OutcomeSaved = 1
+pattern OutcomeNoBaseline :: Int32
+pattern OutcomeNoBaseline = 2
+pattern OutcomeInconclusive :: Int32
+pattern OutcomeInconclusive = 3
+pattern OutcomeFailed :: Int32
+pattern OutcomeFailed = 4
 
 data {-# CTYPE "papikit_options" #-} Options = Options
   { optionsFlags :: !Word32,
@@ -392,17 +415,19 @@ receiveRow fill = withStruct 152 $ \p -> do
 data {-# CTYPE "papikit_sampling" #-} Sampling = Sampling
   { samplingRuns :: !Word64,
     samplingBudgetNs :: !Int64,
-    samplingWarmup :: !Word64
+    samplingWarmup :: !Word64,
+    samplingFlags :: !Word64
   }
 
 zeroSampling :: Sampling
-zeroSampling = Sampling 0 0 0
+zeroSampling = Sampling 0 0 0 0
 
 withSampling :: Sampling -> (Ptr Sampling -> IO a) -> IO a
-withSampling record = lendStruct 32 $ \p -> do
+withSampling record = lendStruct 40 $ \p -> do
   pokeByteOff p 8 (samplingRuns record)
   pokeByteOff p 16 (samplingBudgetNs record)
   pokeByteOff p 24 (samplingWarmup record)
+  pokeByteOff p 32 (samplingFlags record)
 {-# INLINE withSampling #-}
 
 data {-# CTYPE "papikit_hotspots_options" #-} HotspotsOptions = HotspotsOptions
@@ -498,6 +523,38 @@ receiveChange fill = withStruct 120 $ \p -> do
     <*> peekByteOff p 96
     <*> peekByteOff p 104
     <*> peekByteOff p 112
+
+data {-# CTYPE "papikit_baseline_options" #-} BaselineOptions = BaselineOptions
+  { baselineOptionsFlags :: !Word64,
+    baselineOptionsFolder :: !CString,
+    baselineOptionsFailOver :: !CString,
+    baselineOptionsFile :: !CString
+  }
+
+zeroBaselineOptions :: BaselineOptions
+zeroBaselineOptions = BaselineOptions 0 nullPtr nullPtr nullPtr
+
+withBaselineOptions :: BaselineOptions -> (Ptr BaselineOptions -> IO a) -> IO a
+withBaselineOptions record = lendStruct 40 $ \p -> do
+  pokeByteOff p 8 (baselineOptionsFlags record)
+  pokeByteOff p 16 (baselineOptionsFolder record)
+  pokeByteOff p 24 (baselineOptionsFailOver record)
+  pokeByteOff p 32 (baselineOptionsFile record)
+{-# INLINE withBaselineOptions #-}
+
+data {-# CTYPE "papikit_verdict_info" #-} VerdictInfo = VerdictInfo
+  { verdictInfoOutcome :: !Int32,
+    verdictInfoSummary :: !ByteString,
+    verdictInfoMessage :: !ByteString
+  }
+
+receiveVerdictInfo :: (Ptr VerdictInfo -> IO ()) -> IO VerdictInfo
+receiveVerdictInfo fill = withStruct 24 $ \p -> do
+  fill p
+  VerdictInfo
+    <$> peekByteOff p 4
+    <*> copyText p 8
+    <*> copyText p 16
 
 data {-# CTYPE "papikit_event_info" #-} EventInfo = EventInfo
   { eventInfoEvent :: !Int32,

@@ -1,0 +1,28 @@
+/* Baselines: saved measurements with a name, against which a test checks a new one. */
+#ifndef PK_BASELINE_H
+#define PK_BASELINE_H
+
+#include "../result/compare.h"
+
+#define PK_ENV_BASELINES "PAPIKIT_BASELINES"
+#define PK_ENV_ACCEPT "PAPIKIT_ACCEPT"
+
+/* A baseline's file is a readable part of its name, a dash, and this many digits of a digest. */
+enum { PK_DIGEST_DIGITS = 12 };
+
+/* ---- files.c ---- */
+
+/* NULL if the arena has failed. */
+PK_INTERNAL const char *pk_baseline_path(pk_arena *arena, const char *name,
+                                         const papikit_baseline_options *options);
+
+/* Makes the folders that are missing. */
+PK_INTERNAL int32_t pk_save_baseline(pk_arena *arena, const pk_node *measured, const char *path);
+
+/* ---- summary.c ---- */
+
+/* Each count, and its change if `comparison` is not NULL. */
+PK_INTERNAL const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
+                                       const papikit_comparison *comparison);
+
+#endif

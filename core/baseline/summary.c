@@ -1,0 +1,29 @@
+/* A measurement in one line, for a test runner's list of them. */
+#include "../format/format.h"
+#include "baseline.h"
+
+static void add_growth(pk_text *line, const papikit_comparison *comparison, const char *event) {
+    PK_EACH (const pk_change, row, comparison->changes) {
+        const papikit_change *change = &row->figures;
+        if (*change->region || strcmp(change->event, event) != 0 || isnan(change->percent))
+            continue;
+        bool was_collected = change->gc_before > 0 || change->gc_after > 0;
+        pk_text_printf(line, " (%s%s%s)", pk_signed_percent(change->percent).text,
+                       was_collected ? " without the collector" : "",
+                       change->inconclusive ? ", inconclusive" : "");
+    }
+}
+
+const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
+                           const papikit_comparison *comparison) {
+    pk_text line = {0};
+    pk_text_add(&line, "");
+    PK_EACH_VALUE (value, measured) {
+        pk_text_printf(&line, "%s%s %s%s", value_index ? ", " : "", value.event,
+                       value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
+                       pk_steps_text(&value, value.count).text);
+        if (comparison)
+            add_growth(&line, comparison, value.event);
+    }
+    return pk_intern_text(arena, &line);
+}

@@ -1,0 +1,166 @@
+"""The rules of baselines, through C's one call, and comparing two folders of them."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import c_program, machines, run
+from support.browser import seen_in_browser
+from support.results import count
+
+SIMULATE = ("papikit", "stat", "-w", "--simulate", "-e", "TOT_INS")
+
+
+def check(*sizes, prefix=(), **env):
+    program = c_program("tests/cli/programs/checked.c", "-lpapikit")
+    events = None if prefix else "PAGE_FAULTS"
+    env = {"CI": None, "PAPIKIT_EVENTS": events, **env}
+    return run(*prefix, program, *sizes, env=env, check=False)
+
+
+def only_baseline(folder="baselines"):
+    (path,) = Path(folder).iterdir()
+    return path
+
+
+def test_the_first_run_saves_and_later_ones_check(load):
+    first = check("sort/big list=200", prefix=SIMULATE)
+    assert (first.returncode, f"is saved as {only_baseline().resolve()}" in first.stderr) == (
+        0,
+        True,
+    )
+    assert re.fullmatch(r"sort-big-list-[0-9a-f]{12}\.json", only_baseline().name)
+    saved = load(only_baseline())
+    assert (saved["name"], saved["runs"], list(saved["totals"])) == (
+        "sort/big list",
+        5,
+        ["TOT_INS"],
+    )
+
+    unchanged = check("sort/big list=200", prefix=SIMULATE, LIMITS="TOT_INS=0")
+    assert (unchanged.returncode, unchanged.stderr) == (0, "")
+    assert check("sort/big list=203", prefix=SIMULATE).returncode == 0
+
+    grown = check("sort/big list=207", prefix=SIMULATE)
+    assert (grown.returncode, grown.stdout) == (1, "EMISMATCH\n")
+    assert grown.stderr.startswith("sort/big list grew past its limit:\n")
+    assert re.search(r"changed most.*\n.*\n +varied ", grown.stderr)
+    assert "run again with PAPIKIT_ACCEPT=1" in grown.stderr
+    assert load(only_baseline()) == saved
+
+
+@pytest.mark.parametrize(("word", "status"), [("1", 0), (" Yes\r\n", 0), ("0", 1), ("", 1)])
+def test_accepting(load, word, status):
+    check("job=1000")
+    assert check("job=1100", PAPIKIT_ACCEPT=word).returncode == status
+    assert count(load(only_baseline())) == (1000 if status else 1100)
+
+
+def test_an_unclear_word_accepts_nothing():
+    done = check("job=10", PAPIKIT_ACCEPT="maybe")
+    assert (done.stdout, os.listdir()) == ("EINVAL\n", [])
+    assert "set it to 1 or 0" in done.stderr
+
+
+def test_in_ci_a_missing_baseline_fails():
+    done = check("job=10", CI="true")
+    assert (done.returncode, os.listdir()) == (1, [])
+    assert "has no baseline" in done.stderr
+    assert check("job=10", CI="true", PAPIKIT_ACCEPT=1, PAPIKIT_BASELINES="a/b").returncode == 0
+    assert check("job=10", CI="true", PAPIKIT_BASELINES="a/b").returncode == 0
+
+
+def test_names_that_look_alike_have_files_of_their_own():
+    names = ["a b", "a/b", "../../a b", "é", "ü", "x" * 300 + "y", "z" + "x" * 300 + "y"]
+    assert check(*(f"{name}=10" for name in names)).returncode == 0
+    assert (os.listdir(), len(os.listdir("baselines"))) == (["baselines"], len(names))
+
+
+@pytest.mark.parametrize("cold_calls", [0, 1, 12])
+def test_runs_are_recorded_once_the_counts_have_settled(load, cold_calls):
+    check("job=1000", COLD_CALLS=cold_calls)
+    assert load(only_baseline())["totals"]["PAGE_FAULTS"]["samples"] == [1000] * 10
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text[:100], "cannot be compared with"),
+        (lambda text: text.replace("PAGE_FAULTS", "MINOR_FAULTS"), "is not in the old result"),
+    ],
+)
+def test_a_baseline_that_cannot_be_used_fails_and_is_kept(damage, words):
+    check("job=10")
+    damaged = damage(only_baseline().read_text())
+    only_baseline().write_text(damaged)
+    done = check("job=10")
+    assert (done.returncode, words in done.stderr) == (1, True)
+    assert only_baseline().read_text() == damaged
+
+
+def test_a_bad_limit_is_told_of_before_anything_is_saved():
+    done = check("job=10", LIMITS="PAGE_FAULTS=two")
+    assert (done.returncode, os.listdir(), "is not a limit" in done.stderr) == (1, [], True)
+
+
+def test_with_no_counters_it_says_how_to_get_some():
+    done = check("job=10", prefix=machines.seccomp())
+    assert (done.returncode, "--simulate" in done.stderr) == (1, True)
+
+
+def test_with_no_permission_to_sample_it_checks_all_the_same(load):
+    contained = {"prefix": machines.seccomp(), "PAPIKIT_EVENTS": "PAGE_FAULTS"}
+    check("job=1000", **contained)
+    assert "there are no functions" in load(only_baseline())["notes"][-1]
+    assert "grew past its limit" in check("job=1100", **contained).stderr
+
+
+HOSTILE = "<b>*x*</b>|y"
+
+
+@pytest.fixture
+def folders():
+    for folder, sizes in {
+        "old": ["same=100", f"{HOSTILE}=100", "gone=100", "less=100"],
+        "new": ["same=100", f"{HOSTILE}=110", "fresh=100", "less=50"],
+    }.items():
+        assert check(*sizes, prefix=SIMULATE, PAPIKIT_BASELINES=folder).returncode == 0
+
+
+def compare(*flags):
+    return run("papikit", "compare", "old", "new", *flags, check=False)
+
+
+def test_two_folders_give_one_summary(folders):
+    gated = compare("--fail-over", "TOT_INS=2", "--json", "--html", "page.html")
+    document = json.loads(gated.stdout)
+    assert (gated.returncode, document["failures"]) == (1, 1)
+    rows = {row["region"]: row for row in document["changes"]}
+    assert list(rows) == [HOSTILE, "fresh", "gone", "less", "same"]
+    assert (rows["same"]["percent"], rows["gone"]["statement"]) == (0, "it is gone")
+    assert 9 < rows[HOSTILE]["percent"] < 10
+
+    markdown = compare("--fail-over", "TOT_INS=2", "--markdown").stdout
+    assert markdown.startswith("### Fails\n\n| baseline | event |")
+    assert re.findall("^#### (.*)", markdown, re.MULTILINE) == [r"\<b\>\*x\*\</b\>\|y"]
+    assert "| varied |" in markdown
+    seen = seen_in_browser("page.html", "return {headings: all('h1, h2').map(h => h.innerText)}")
+    assert seen["headings"] == ["Fails", "Changes", HOSTILE]
+
+    assert compare("--fail-over", "TOT_INS=20").returncode == 0
+    assert compare().stdout.count("changed most") == 2
+
+    path = next(Path("new").glob("same*"))
+    path.write_text(path.read_text().replace('"user"', '"all"'))
+    refused = compare("--fail-over", "TOT_INS=20")
+    assert (refused.returncode, "REFUSED" in refused.stdout) == (2, True)
+
+
+def test_folders_with_nothing_in_common_do_not_pass():
+    check("a=10", "b=10", PAPIKIT_BASELINES="old")
+    check("c=10", PAPIKIT_BASELINES="new")
+    done = compare("--fail-over", "PAGE_FAULTS=2")
+    assert (done.returncode, "no baseline is in both" in done.stderr) == (2, True)
