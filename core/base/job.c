@@ -42,7 +42,7 @@ static bool was_typed_in_step(void) {
         if (has_job_control(process))
             return true;
     }
-    return false;
+    return task != getpid() && has_job_control(task); /* We may have been detached from it. */
 }
 
 /* An outer launcher's variables reach the ranks of an inner one, so those that can run inside
@@ -99,7 +99,7 @@ static void name_job(const struct launcher *launcher, pk_job *job) {
         name_after_hydra(job);
     name_after_variable(job, launcher->names[0]);
     name_after_variable(job, launcher->names[1]);
-    name_after_variable(job, PK_ENV_JOB);
+    name_after_variable(job, PK_JOB_VARIABLE);
 }
 
 pk_job pk_current_job(void) {

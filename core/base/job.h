@@ -5,7 +5,7 @@
 #include "base.h"
 
 /* Names a job whose launcher does not. */
-#define PK_ENV_JOB "PAPIKIT_JOB"
+#define PK_JOB_VARIABLE "PAPIKIT_JOB"
 
 typedef struct pk_job {
     long rank;      /* -1 outside a job */

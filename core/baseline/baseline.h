@@ -4,8 +4,8 @@
 
 #include "../result/compare.h"
 
-#define PK_ENV_BASELINES "PAPIKIT_BASELINES"
-#define PK_ENV_ACCEPT "PAPIKIT_ACCEPT"
+#define PK_BASELINES_VARIABLE "PAPIKIT_BASELINES"
+#define PK_ACCEPT_VARIABLE "PAPIKIT_ACCEPT"
 
 /* A baseline's file is a readable part of its name, a dash, and this many digits of a digest. */
 enum { PK_DIGEST_DIGITS = 12 };

@@ -48,10 +48,10 @@ static int32_t read_baseline_options(baseline_check *self, const papikit_baselin
         return pk_fail(PAPIKIT_EINVAL, "the options have unknown flags");
     if (has_flag(self, PAPIKIT_BASELINE_NO_ENVIRONMENT))
         return PAPIKIT_OK;
-    if (truth_of(PK_ENV_ACCEPT) < 0)
-        return pk_fail(PAPIKIT_EINVAL, PK_ENV_ACCEPT " is \"%s\": set it to 1 or 0",
-                       pk_shown(getenv(PK_ENV_ACCEPT)).text);
-    if (truth_of(PK_ENV_ACCEPT))
+    if (truth_of(PK_ACCEPT_VARIABLE) < 0)
+        return pk_fail(PAPIKIT_EINVAL, PK_ACCEPT_VARIABLE " is \"%s\": set it to 1 or 0",
+                       pk_shown(getenv(PK_ACCEPT_VARIABLE)).text);
+    if (truth_of(PK_ACCEPT_VARIABLE))
         self->options.flags |= PAPIKIT_BASELINE_ACCEPT;
     return PAPIKIT_OK;
 }
@@ -83,7 +83,7 @@ static PK_PRINTF(3) void conclude(baseline_check *self, int32_t outcome, const c
 static const char *how_to_accept(const baseline_check *self) {
     if (has_flag(self, PAPIKIT_BASELINE_NO_ENVIRONMENT))
         return "";
-    return "\nto take this as the baseline, run again with " PK_ENV_ACCEPT "=1";
+    return "\nto take this as the baseline, run again with " PK_ACCEPT_VARIABLE "=1";
 }
 
 static const char *limits_of(baseline_check *self) {

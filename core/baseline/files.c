@@ -35,7 +35,7 @@ static char *path_in_arena(pk_arena *arena, const char *path) {
 
 const char *pk_baseline_path(pk_arena *arena, const char *name,
                              const papikit_baseline_options *options) {
-    const char *folder = getenv(PK_ENV_BASELINES);
+    const char *folder = getenv(PK_BASELINES_VARIABLE);
     if (!folder || !*folder || options->flags & PAPIKIT_BASELINE_NO_ENVIRONMENT)
         folder = *pk_or_empty(options->folder) ? options->folder : "baselines";
     pk_text path = {0};

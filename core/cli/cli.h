@@ -31,6 +31,7 @@ char *installed_path(const char *relative_to_bin);
 char *library_folder(void);
 char *include_folder(void);
 char *file_contents(const char *path, size_t *length); /* NULL if it cannot be read */
+int ms_until(int64_t real_ns);                         /* rounded up, and at least 0 */
 bool parse_number(const char *text, long least, long most, long *number);
 
 /* Calls one of the core's functions that write text, with a buffer that is large enough. */
@@ -179,6 +180,7 @@ typedef struct received_signal {
     pid_t sender;
     bool is_shared; /* the lookout got it too */
     union sigval value;
+    int64_t came_ns;
 } received_signal;
 
 typedef struct signal_batch {
@@ -193,7 +195,7 @@ bool read_signals(int signals, signal_batch *batch);
  */
 pid_t fork_unseen(void);
 
-void post_lookout(int signals);
+void post_lookout(int signals, char *const *program);
 void dismiss_lookout(void);
 bool is_lookout(pid_t process);
 signal_batch ask_lookout(void); /* what it has got since it was last asked */
@@ -213,6 +215,12 @@ bool pass_signals_on(pid_t program);
 bool obey_signals(void);
 void ignore_signals(void);
 
+/* When pass_signals_on() has more to do, or -1. */
+int ms_until_signal_is_due(void);
+
+/* For a program that has stopped by the signal `number`. */
+void follow_into_stop(pid_t program, int number);
+
 _Noreturn void end_as(int status);
 
 /* ---- intervals.c and interval_lines.c: --interval ---- */
@@ -224,7 +232,8 @@ series *start_series(const session *run);
 int ms_until_interval_ends(const series *self); /* or -1 */
 void end_interval_if_due(series *self);
 void finish_series(series *self, pk_node *whole); /* frees it; `whole` may be NULL */
-void print_interval(const session *run, const pk_node *interval);
+void print_interval(const session *run, const pk_node *interval); /* never waits */
+void finish_printing_intervals(pk_node *whole);
 
 /* ---- repeatable.c ---- */
 

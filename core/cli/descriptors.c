@@ -1,5 +1,6 @@
 /* The descriptors that we were started with are the program's. Whoever reads or writes their other
  * ends must see them close when the program closes them, so we let go once it has its copies. */
+#include "../base/environment.h"
 #include "cli.h"
 
 #include <dirent.h>
@@ -47,8 +48,11 @@ void restore_descriptor_limit(void) {
 }
 
 static bool leads_to(const char *path, const struct stat *file) {
+    if (!path)
+        return false;
     struct stat about;
-    return path && stat(strcmp(path, "-") == 0 ? "/dev/stdout" : path, &about) == 0 &&
+    int stream = strcmp(path, "-") == 0 ? STDOUT_FILENO : pk_stream_named(path);
+    return (stream < 0 ? stat(path, &about) : fstat(stream, &about)) == 0 &&
            about.st_dev == file->st_dev && about.st_ino == file->st_ino;
 }
 

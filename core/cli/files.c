@@ -100,10 +100,12 @@ static char *wanted_name(const session *self) {
                    options->pid ? (int)options->pid : getpid());
 }
 
-/* Takes this rank's place in the folder that `link` leads to. NULL if it is taken, or gone. */
-static char *join_folder(const char *link, const char *parent, long rank) {
+/* Takes this rank's place in the folder that `link` leads to, if its name has that `beginning`.
+ * NULL if the place is taken, or gone. */
+static char *join_folder(const char *link, const char *parent, const char *beginning, long rank) {
     char target[512] = "";
-    if (readlink(link, target, sizeof target - 1) <= 0)
+    if (readlink(link, target, sizeof target - 1) <= 0 ||
+        strncmp(target, beginning, strlen(beginning)) != 0)
         return NULL;
     char *path = text_of("%s%s", parent, target), *place = text_of("%s/task_%ld", path, rank);
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
@@ -135,17 +137,26 @@ static output_folder claim_job_folder(const session *self, const char *name) {
                         self->options->output ? base_name(name) : "");
     for (char *at = job; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '-';
+    /* Ranks may run different programs. But under -s every command of a script is measured, and
+     * one that only some ranks run must not be taken for another. */
+    enum { JOIN_SAME_PROGRAM, JOIN_ANY, OFFER, STAGES };
+    const char *own = base_name(name), *after_program = strstr(own, ".papiex.");
+    char *program = text_of("%.*s", after_program ? (int)(after_program - own) + 2 : 0, own);
     output_folder folder = {0};
-    for (int attempt = 0; !folder.path && attempt < 2 * RUNS_IN_FLIGHT; attempt++) {
+    for (int attempt = 0; !folder.path && attempt < STAGES * RUNS_IN_FLIGHT; attempt++) {
+        int stage = attempt / RUNS_IN_FLIGHT;
         free(folder.rendezvous);
         folder.rendezvous = text_of("%s.papiex-job-%s-%ld.%d", parent, job, self->job.size,
                                     attempt % RUNS_IN_FLIGHT);
-        if (attempt >= RUNS_IN_FLIGHT)
+        if (stage == OFFER)
             offer_folder(folder.rendezvous, name);
-        folder.path = join_folder(folder.rendezvous, parent, self->job.rank);
+        folder.path = join_folder(folder.rendezvous, parent,
+                                  stage == JOIN_SAME_PROGRAM || self->driverless ? program : "",
+                                  self->job.rank);
     }
     if (!folder.path)
         die("too many unfinished runs of this job: remove %s.papiex-job-%s-*", parent, job);
+    free(program);
     free(parent);
     free(job);
     return folder;

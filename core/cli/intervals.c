@@ -64,16 +64,11 @@ series *start_series(const session *run) {
     return self;
 }
 
-static int64_t ns_until_due(const series *self) {
-    int64_t period = self->run->options->interval_ns;
-    return (self->latest.at_ns / period + 1) * period - (papikit_real_ns() - self->began_ns);
-}
-
 int ms_until_interval_ends(const series *self) {
     if (!self)
         return -1;
-    int64_t left_ns = ns_until_due(self);
-    return left_ns > 0 ? (int)((left_ns + 999999) / 1000000) : 0;
+    int64_t period = self->run->options->interval_ns;
+    return ms_until(self->began_ns + (self->latest.at_ns / period + 1) * period);
 }
 
 static moment latest_reading(const series *self, const pk_set *set, int64_t at_ns) {
@@ -129,7 +124,7 @@ static void join_neighbours(series *self) {
 }
 
 void end_interval_if_due(series *self) {
-    if (!self || ns_until_due(self) > 0)
+    if (ms_until_interval_ends(self) != 0)
         return;
     pk_set *set = pk_set_if_running_here(self->watched);
     pk_meter_read(pk_this_thread(), set); /* A failure shows in the values. */
@@ -232,6 +227,7 @@ void finish_series(series *self, pk_node *whole) {
             show_up_to(self, set, self->kept[self->count - 1]);
         add_intervals(self, set, whole);
         pk_set_release(set);
+        finish_printing_intervals(whole);
     }
     while (self->count)
         free(self->kept[--self->count].readings);

@@ -36,22 +36,27 @@ bool read_signals(int signals, signal_batch *batch) {
     struct signalfd_siginfo info;
     while (batch->count < COUNT(batch->items) && read(signals, &info, sizeof info) == sizeof info) {
         received_signal *signal = &batch->items[batch->count++];
-        *signal = (received_signal){
-            .number = (int)info.ssi_signo, .code = info.ssi_code, .sender = (pid_t)info.ssi_pid};
+        *signal = (received_signal){.came_ns = papikit_real_ns(),
+                                    .number = (int)info.ssi_signo,
+                                    .code = info.ssi_code,
+                                    .sender = (pid_t)info.ssi_pid};
         memcpy(&signal->value, &info.ssi_ptr, sizeof signal->value);
     }
     return batch->count;
 }
 
-/* `killall papikit` must not reach it, or that would pass for a signal to the whole group. */
-static void take_another_name(void) {
+/* `killall papikit` must not reach it, or that would pass for a signal to the whole group. It keeps
+ * the program's words, so that `pkill -f` reaches it whenever that reaches the program. */
+static void take_another_name(const char *first_word_of_program) {
     static const char name[] = "signal-lookout";
     prctl(PR_SET_NAME, name);
     prctl(PR_SET_DUMPABLE, 0);
     char words[4096];
     ssize_t length = read(open("/proc/self/cmdline", O_RDONLY), words, sizeof words);
+    uintptr_t own_length = (uintptr_t)first_word_of_program - (uintptr_t)program_invocation_name;
     if (length > 0)
-        strncpy(program_invocation_name, name, (size_t)length - 1);
+        strncpy(program_invocation_name, name,
+                (own_length < (size_t)length ? own_length : (size_t)length) - 1);
 }
 
 /* Another thread may have held the allocator's lock at the fork, so this allocates nothing. */
@@ -75,14 +80,14 @@ static _Noreturn void keep_lookout(int line, int signals, pid_t command) {
     }
 }
 
-void post_lookout(int signals) {
+void post_lookout(int signals, char *const *program) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     pid_t command = getpid();
     lookout = fork_unseen();
     if (lookout == 0) {
-        take_another_name();
+        take_another_name(program[0]);
         close(ends[0]);
         close_inherited_descriptors();
         keep_lookout(ends[1], signals, command);

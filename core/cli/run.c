@@ -46,7 +46,7 @@ static pid_t launch(const session *self, int *failure) {
         become_program(self, supervisor, ends[1]);
     error = child < 0 ? errno : error;
     close(ends[1]);
-    post_lookout(signal_descriptor());
+    post_lookout(signal_descriptor(), self->options->command);
     if (child > 0 && read(ends[0], &error, sizeof error) > 0)
         waitpid(child, NULL, 0);
     close(ends[0]);
@@ -79,7 +79,8 @@ static void take_signals(const session *self, watch *seen, outcome *result) {
         if (changed != seen->child)
             continue;
         if (WIFSTOPPED(status)) {
-            stop_with(changed, WSTOPSIG(status)); /* so that a shell takes the terminal back */
+            follow_into_stop(changed,
+                             WSTOPSIG(status)); /* so that a shell takes the terminal back */
             continue;
         }
         result->status = status;
@@ -142,6 +143,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
             take_a_look(self->totals, seen);
         bool is_watching = must_look || must_read || pk_has_live_bystanders(seen->bystanders);
         int patience_ms = sooner(is_watching ? 50 : -1, ms_until_interval_ends(seen->intervals));
+        patience_ms = sooner(patience_ms, ms_until_signal_is_due());
         poll(sources, COUNT(sources), sooner(patience_ms, seen->may_use_mpi ? 10 : -1));
         if (seen->may_use_mpi && descendant_has_loaded_mpi()) {
             result->used_mpi = true;
@@ -157,7 +159,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         if (is_gone)
             seen->attached_status = ending_of_stranger(root, sources[ATTACHED].fd);
         seen->ended = is_gone || result->held_process >= 0;
-        if (sources[SIGNALS].revents)
+        if (sources[SIGNALS].revents || ms_until_signal_is_due() == 0)
             take_signals(self, seen, result);
         if (!seen->ended)
             end_interval_if_due(seen->intervals);
@@ -204,7 +206,7 @@ static void add_identity(pk_node *whole, const session *self, int64_t pid) {
     pk_set_job(whole, &self->job);
     if (pk_has_other_ranks(&self->job) && !*self->job.name)
         pk_add_note(whole, "the launcher did not name the job, so its ranks are not gathered: set "
-                           "a name of the job's own in " PK_ENV_JOB);
+                           "a name of the job's own in " PK_JOB_VARIABLE);
 }
 
 static void add_outcome(pk_node *whole, const session *self, watch *seen, int status) {

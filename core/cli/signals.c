@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* A scheduler signals a job's processes one by one, so the lookout's turn may come after ours. */
-enum { ONE_BY_ONE_US = 10000 };
+enum { ONE_BY_ONE_NS = 10000000 };
 
 /* What we were started with, which the program gets back. */
 static struct {
@@ -19,6 +19,9 @@ static struct {
 } inherited;
 
 static int signals = -1;
+
+/* Those that wait for that, oldest first. */
+static signal_batch waiting;
 
 void catch_signals(void) {
     sigset_t all;
@@ -104,31 +107,41 @@ static void pass_on(const received_signal *signal, pid_t program) {
 }
 
 bool pass_signals_on(pid_t program) {
+    int64_t compared_ns = papikit_real_ns();
+    read_signals(signals, &waiting);
+    if (any_needs_passing_on(&waiting, -1))
+        compare_with_lookout(&waiting);
     bool told_to_end = false;
-    signal_batch batch = {0};
-    for (; read_signals(signals, &batch); batch.count = 0) {
-        if (any_needs_passing_on(&batch, -1))
-            compare_with_lookout(&batch);
-        /* The second look may bring new signals, which need one as well. */
-        for (size_t settled = 0; settled < batch.count && any_needs_passing_on(&batch, program);) {
-            settled = batch.count;
-            usleep(ONE_BY_ONE_US);
-            compare_with_lookout(&batch);
-        }
-        for (const received_signal *signal = batch.items; signal < batch.items + batch.count;
-             signal++) {
+    size_t kept = 0;
+    for (size_t i = 0; i < waiting.count; i++) {
+        const received_signal *signal = &waiting.items[i];
+        told_to_end |= IS_ONE_OF(signal->number, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGXCPU) &&
+                       !is_ignored(signal->number);
+        if (needs_passing_on(signal, program) && compared_ns < signal->came_ns + ONE_BY_ONE_NS)
+            waiting.items[kept++] = *signal;
+        else
             pass_on(signal, program);
-            told_to_end |= IS_ONE_OF(signal->number, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGXCPU) &&
-                           !is_ignored(signal->number);
-        }
     }
+    waiting.count = kept;
     return told_to_end;
+}
+
+int ms_until_signal_is_due(void) {
+    return waiting.count ? ms_until(waiting.items[0].came_ns + ONE_BY_ONE_NS) : -1;
+}
+
+void follow_into_stop(pid_t program, int number) {
+    read_signals(signals, &waiting);
+    for (size_t i = 0; i < waiting.count; i++)
+        if (waiting.items[i].number == SIGCONT && !is_about_us(&waiting.items[i]))
+            return;
+    stop_with(program, number);
 }
 
 bool obey_signals(void) {
     bool told_to_end = false;
-    signal_batch batch = {0};
-    for (; read_signals(signals, &batch); batch.count = 0) {
+    waiting.count = 0;
+    for (signal_batch batch = {0}; read_signals(signals, &batch); batch.count = 0) {
         for (const received_signal *signal = batch.items; signal < batch.items + batch.count;
              signal++) {
             int number = signal->number;

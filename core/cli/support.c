@@ -149,6 +149,11 @@ bool counts_through_rusage(papikit_set set) {
     return false;
 }
 
+int ms_until(int64_t real_ns) {
+    int64_t left_ns = real_ns - papikit_real_ns();
+    return left_ns > 0 ? (int)((left_ns + 999999) / 1000000) : 0;
+}
+
 void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style) {
     char *text = NULL;
     FETCH_TEXT(text, papikit_result_format, result, format, style)

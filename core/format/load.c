@@ -93,11 +93,11 @@ static int32_t load_each_rank(pk_list paths, pk_loader load_file, papikit_result
 static int32_t check_job_is_known(papikit_result *const *ranks, size_t count) {
     const pk_facts *first = pk_facts_of(ranks[0]);
     bool is_of_first_release = !first->environment.count;
-    if (count < 2 || !first->job || *first->job || is_of_first_release || getenv(PK_ENV_JOB))
+    if (count < 2 || !first->job || *first->job || is_of_first_release || getenv(PK_JOB_VARIABLE))
         return PAPIKIT_OK;
     return pk_fail(PAPIKIT_EMISMATCH,
                    "its ranks' launcher did not name their job, so they may be "
-                   "of several: if they are of one, set " PK_ENV_JOB " to a name");
+                   "of several: if they are of one, set " PK_JOB_VARIABLE " to a name");
 }
 
 int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count, papikit_result **job) {
@@ -110,8 +110,9 @@ int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count, papikit_resul
 
 /* One file stands for its folder, unless it is a rank that the others should have joined. */
 static bool stands_alone(const pk_node *only) {
-    return pk_or(pk_facts_of(only)->job_size, pk_or(only->rank, 0) + 1) == 1 ||
-           pk_facts_of(only)->ranks.count;
+    const pk_facts *facts = pk_facts_of(only);
+    bool is_rank_of_unknown_many = *pk_or_empty(facts->job) && facts->job_size == PK_ABSENT;
+    return (pk_or(facts->job_size, 1) == 1 && !is_rank_of_unknown_many) || facts->ranks.count;
 }
 
 static int32_t load_ranks(const char *folder, pk_list paths, pk_loader load_file,

@@ -59,7 +59,7 @@ void pk_merge_intervals(int32_t how, pk_node *merged, pk_list parts) {
     PK_EACH (const pk_input, part, parts)
         if (slots)
             sort_into_slots(&scratch, part, grid, slots);
-    for (size_t i = 0; !scratch.failed && i < grid.count; i++)
+    for (size_t i = 0; slots && !scratch.failed && i < grid.count; i++)
         add_sum(&merger, merged, PK_AT(pk_node *, grid, i), slots[i]);
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }

@@ -2,6 +2,7 @@
  * disabled until a task calls exec, so a process that only starts threads writes no records. */
 #include "exec_watch.h"
 
+#include "../base/job.h"
 #include "exec_log.h"
 
 #include <errno.h>
@@ -121,6 +122,18 @@ static cpu_set_t allowed_cpus(const pk_tasks *tasks) {
     return all;
 }
 
+/* An MPI rank that is bound to one CPU visits all the others as it starts. */
+static cpu_set_t cpus_to_watch(const pk_exec_watch *self, const pk_tasks *tasks) {
+    cpu_set_t cpus = allowed_cpus(tasks);
+    if (self->target.scope != PAPIKIT_SCOPE_COMMAND || pk_current_job().rank < 0)
+        return cpus;
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    if (online <= PK_MAX_WATCHED_CPUS && online == sysconf(_SC_NPROCESSORS_CONF))
+        for (int cpu = 0; cpu < online; cpu++)
+            CPU_SET(cpu, &cpus);
+    return cpus;
+}
+
 /* A launch takes about 500 bytes. Other programs launch more than the caller's own code does, and
  * their setup is a smaller share of the run, so they get more room while the CPUs are few. */
 static size_t ring_bytes_for(const pk_target *target, size_t cpus) {
@@ -148,7 +161,7 @@ static bool start_recording(pk_exec_watch *self, const pk_tasks *tasks, const cp
 static int watch_tasks(void *watch, const pk_tasks *tasks) {
     pk_exec_watch *self = watch;
     close_watch_events(self, 0);
-    cpu_set_t cpus = allowed_cpus(tasks);
+    cpu_set_t cpus = cpus_to_watch(self, tasks);
     size_t cpu_count = (size_t)CPU_COUNT(&cpus), recorders = cpu_count * tasks->count;
     bool affordable = cpu_count && cpu_count <= PK_MAX_WATCHED_CPUS && recorders <= MAX_RECORDERS;
     size_t room = affordable ? 2 * tasks->count + recorders : tasks->count;

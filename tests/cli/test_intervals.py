@@ -1,14 +1,17 @@
 """--interval: counts over time."""
 
 import csv
+import fcntl
 import json
+import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from support import c_program, machines, run
+from support import c_program, machines, run, wait_until
 from support.browser import seen_in_browser
 from support.results import count
 
@@ -202,3 +205,18 @@ def test_a_job_has_each_ranks_series_and_their_sum(subject, load):
     widths = [1000 * rank["elapsed_ns"] / job["elapsed_ns"] for rank in job["ranks"]]
     assert [width for _, width, _ in seen["lines"]] == pytest.approx(widths, abs=1)
     assert max(height for _, _, height in seen["lines"]) > 900
+
+
+def test_a_console_that_takes_no_text_holds_nothing_up(subject, load):
+    script = f"sleep 0.3; {subject} threads; touch ended"
+    command = ["papiex", "-n", "--interval", "1ms", "--json", "r.json", "sh", "-c", script]
+    ours, theirs = os.pipe()
+    os.write(theirs, bytes(fcntl.fcntl(theirs, fcntl.F_GETPIPE_SZ)))
+    began = time.monotonic_ns()
+    with subprocess.Popen(command, stderr=theirs), open(ours, "rb") as console:
+        os.close(theirs)
+        wait_until(Path("ended").exists, "the program")
+        time.sleep(1)
+        at_most = time.monotonic_ns() - began - 500_000_000
+        assert console.read().count(b"CPUs utilized") > 20
+    assert load("r.json")["elapsed_ns"] < at_most

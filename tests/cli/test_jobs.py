@@ -8,6 +8,7 @@ import pytest
 from support import c_program, run
 from support.journals import calls_in, journaled, report
 from support.mpi import LAUNCHERS
+from support.results import count
 
 # What each launcher's documents say that it sets, for a rank of a job of two.
 OUTER_STEP = "SLURM_JOB_ID=9 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"
@@ -115,3 +116,36 @@ def test_repeating_an_mpi_program_is_refused(launcher):
     assert "only 1 of the 2 runs" in wrapped.stderr
     repeat("true")
     assert report("r.rank1.json")["runs"] == 2
+
+
+@pytest.mark.parametrize("driverless", [False, True])
+def test_a_command_that_only_one_rank_runs_is_not_taken_for_the_program(subject, driverless):
+    prefix = (
+        ["sh", "-c", run("papiex", "-s").stdout + 'exec "$@"', "sh"] if driverless else ["papiex"]
+    )
+    program = subject, "touch", 5000
+    turns = [(0, ["mkdir", "made"]), (0, program), (1, program)]
+    for rank, command in [turns[0], turns[2], turns[1]] if driverless else turns:
+        as_rank(VARIABLES["Flux"], 1, rank, *prefix, *command)
+    (folder,) = Path().glob(f"{subject.name}.*")
+    assert [count(rank) // 1000 for rank in report(folder)["ranks"]] == [5, 5]
+
+
+def test_a_bound_rank_that_visits_other_cpus_gets_no_note(subject):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2 or os.cpu_count() > 32:
+        pytest.skip("this needs 2 to 32 CPUs")
+    words = (
+        "taskset",
+        "-c",
+        cpus[0],
+        "papikit",
+        "stat",
+        "taskset",
+        "-c",
+        cpus[1],
+        subject,
+        "touch",
+        9000,
+    )
+    assert "privilege" not in as_rank(VARIABLES["Flux"], 1, 0, *words).stderr

@@ -189,11 +189,12 @@ def test_a_rank_that_is_killed_together_with_its_command(route):
     ranks = [{**rank, "SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0"} for rank in ranks]
     command = [*ROUTES[route][0], journaled(), "calls", "work", "3"]
     run(*command, env=ranks[0])
-    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True}
+    options = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    options["start_new_session"] = True
     with subprocess.Popen([*command, "wait"], env={**os.environ, **ranks[1]}, **options) as rank:
         assert rank.stdout.readline() == b"waiting\n"
         os.killpg(rank.pid, signal.SIGKILL)
-        rank.stdout.read()
+        rank.stderr.read()
     result = report("out" if route == "papiex" else ".")
     assert (calls_in(result), gaps_in(result)) == ({"work": 6}, [("reading", "", 1)])
     assert faults_of(regions_in(result)["work"])["quality"] == "exact"

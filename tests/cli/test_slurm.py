@@ -54,11 +54,12 @@ def in_terminal(submit, line, typed=""):
 def test_what_is_typed_in_a_shell_is_not_a_rank(submit, plugin):
     typed = f"""papikit stat --json serial.json true
 PAPIKIT_OUTPUT=regions.json {journaled()} calls work 1
+(sh -c 'sleep 0.1; papikit stat --json detached.json true' &) 2>&1 | cat
 srun --overlap -n2 papikit stat --json step.json true </dev/null
 exit
 """
     in_terminal(submit, f"srun --mpi={plugin} -n4 --pty bash --norc", typed)
-    names = ["regions.json", "serial.json", "step.rank0.json", "step.rank1.json"]
+    names = ["detached.json", "regions.json", "serial.json", "step.rank0.json", "step.rank1.json"]
     assert sorted(os.listdir()) == names
     assert "rank" not in report("serial.json")
 

@@ -75,9 +75,19 @@ def test_every_signal_arrives_once(program, command, send):
     assert job.returncode == 0
 
 
-def test_a_signal_to_each_process_of_a_job_arrives_once(program):
+def test_a_signal_to_each_process_arrives_once(program):
+    """As from a scheduler, or from pkill -f."""
+
+    def matches():
+        found = [
+            pid for pid in members_of(job) if words in Path(f"/proc/{pid}/cmdline").read_text()
+        ]
+        names = {Path(f"/proc/{pid}/comm").read_text() for pid in found}
+        return len(names) == 3 and found
+
+    words = f"{program}\0signals"
     with as_job("papikit", "stat", program, "signals") as job:
-        for process in reversed(members_of(job)):
+        for process in reversed(wait_until(matches, "the lookout's name")):
             os.kill(process, signal.SIGRTMIN)
         assert signals_until_marker(job) == [signal.SIGRTMIN]
 

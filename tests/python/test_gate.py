@@ -163,7 +163,7 @@ def test_unrelated_live_data_grows_only_the_collectors_share(tmp_path):
             gc.collect()
 
         def measure(path):
-            papikit.sample(unchanged, "TOT_INS", runs=3, warmup=1, split_gc=True).save(path)
+            papikit.sample(unchanged, "TOT_INS", runs=3, warmup=8, split_gc=True).save(path)
 
         measure("before.json")
         live = [[] for _ in range(20_000)]

@@ -21,6 +21,7 @@ static void report_signal(int number, siginfo_t *info, void *context) {
 /* Writes two bytes for each signal, until its input ends. */
 static int report_signals(void) {
     struct sigaction action = {.sa_sigaction = report_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigfillset(&action.sa_mask); /* or a later signal's handler would run first */
     for (int number = 1; number <= SIGRTMAX; number++)
         sigaction(number, &action, NULL);
     printf("%d\n", getpid());

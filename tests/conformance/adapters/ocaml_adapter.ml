@@ -245,7 +245,7 @@ let answer = function
   | [ "intervals"; r; event ] ->
     Report.intervals (report r)
     |> List.concat_map (fun (end_ns, part) ->
-         [ Int64.to_string end_ns; count (Report.value part event).count ])
+        [ Int64.to_string end_ns; count (Report.value part event).count ])
   | [ "hotspot"; r; index ] ->
     (match List.nth_opt (Report.hotspots (report r)) (int_of_string index) with
      | Some spot -> [ spot.symbol; decimals 0 (Some (100. *. spot.share)) ]
