@@ -16,7 +16,6 @@ static int line_to_heir = -1;
 
 static void wait_for_commands_death(int line) {
     char dismissal;
-    setsid();
     if (TEMP_FAILURE_RETRY(read(line, &dismissal, 1)) != 0) {
         remove_scratch(); /* The command may yet be killed before it does. */
         _exit(0);
@@ -36,6 +35,8 @@ bool appoint_heir(const session *self) {
         wait_for_commands_death(ends[0]);
         return true;
     }
+    if (child > 0)
+        setpgid(child, child);
     close(ends[0]);
     line_to_heir = ends[1];
     heir = child;

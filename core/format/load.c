@@ -110,9 +110,7 @@ int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count, papikit_resul
 
 /* One file stands for its folder, unless it is a rank that the others should have joined. */
 static bool stands_alone(const pk_node *only) {
-    const pk_facts *facts = pk_facts_of(only);
-    bool is_rank_of_unknown_many = *pk_or_empty(facts->job) && facts->job_size == PK_ABSENT;
-    return (pk_or(facts->job_size, 1) == 1 && !is_rank_of_unknown_many) || facts->ranks.count;
+    return pk_or(pk_facts_of(only)->job_size, 1) == 1 || pk_facts_of(only)->ranks.count;
 }
 
 static int32_t load_ranks(const char *folder, pk_list paths, pk_loader load_file,

@@ -144,6 +144,9 @@ void pk_set_job(pk_node *whole, const pk_job *job) {
     whole->rank = job ? job->rank : PK_ABSENT;
     facts->job_size = job && job->size > 0 ? job->size : PK_ABSENT;
     facts->job = job ? pk_name(whole, job->name) : NULL;
+    if (job && job->size < 0)
+        pk_add_note(whole, "the launcher did not give the job's size, so its last ranks could be "
+                           "missing unnoticed");
 }
 
 void pk_add_note(pk_node *node, const char *format, ...) {

@@ -48,7 +48,7 @@ void pk_merge_ranks(pk_node *job, pk_list parts) {
     pk_arena *arena = pk_arena_of(job);
     pk_facts *facts = pk_edit_facts(job);
     pk_list incomplete = {0};
-    bool one_command = true, knows_size = false;
+    bool one_command = true;
     job->rank = job->pid = PK_ABSENT;
     job->elapsed_ns = 0;
     facts->job_size = PK_AT(pk_input, parts, parts.count - 1).number + 1;
@@ -57,7 +57,6 @@ void pk_merge_ranks(pk_node *job, pk_list parts) {
     PK_EACH (const pk_input, part, parts) {
         const pk_facts *own = pk_facts_of(part->node);
         pk_add_copy(job, &facts->ranks, part->node);
-        knows_size |= own->job_size != PK_ABSENT;
         if (own->job_size > facts->job_size)
             facts->job_size = own->job_size;
         if (part->node->elapsed_ns > job->elapsed_ns)
@@ -70,8 +69,5 @@ void pk_merge_ranks(pk_node *job, pk_list parts) {
         pk_add_note(job, "the ranks ran different commands; the title is the first rank's");
     if (incomplete.count)
         pk_add_note(job, "ranks with gaps: %s", pk_ranges_text(arena, incomplete));
-    if (*pk_or_empty(facts->job) && !knows_size)
-        pk_add_note(job, "the launcher did not give the job's size, so ranks after the last one "
-                         "here may be missing unnoticed");
     add_missing_ranks(job, parts);
 }

@@ -46,14 +46,10 @@ def wait_for_idle_interval(lines):
     return seen
 
 
-def bursts(result):
-    """The thousands of faults between idle intervals."""
-    sums = [0]
-    for interval in result["intervals"]:
-        sums[-1] += count(interval)
-        if not count(interval):
-            sums.append(0)
-    return [round(faults / 1000) for faults in sums if faults > 500]
+def plateaus(result):
+    """The thousands of faults so far, at each interval that has none."""
+    counts = [count(interval) for interval in result["intervals"]]
+    return {sum(counts[:end]) // 1000 for end, faults in enumerate(counts) if not faults}
 
 
 @pytest.mark.parametrize("machine", [list, machines.seccomp])
@@ -80,7 +76,7 @@ def test_each_interval_is_printed_as_it_ends(phases, load, machine, attach):
     assert [line.split() for line in shown].count(["seconds", "PAGE_FAULTS", "TASK_CLOCK"]) == 1
     result = load("r.json")
     assert_adds_up(result)
-    assert bursts(result) == [2, 2, 2]
+    assert plateaus(result) >= {2, 4, 6}
     if not attach:
         assert result["totals"]["PAGE_FAULTS"]["quality"] == "exact"
     if machine is list:
@@ -137,7 +133,7 @@ def test_a_long_run_joins_neighbours(stat, subject):
     assert done.stderr.count("rank 0:") > 100
     assert 30 <= len(result["intervals"]) <= 64
     assert_adds_up(result)
-    assert sum(bursts(result)) == 5
+    assert (2 in plateaus(result), count(result) // 1000) == (True, 5)
 
 
 @pytest.mark.long

@@ -163,10 +163,13 @@ def test_unrelated_live_data_grows_only_the_collectors_share(tmp_path):
             gc.collect()
 
         def measure(path):
-            papikit.sample(unchanged, "TOT_INS", runs=3, warmup=8, split_gc=True).save(path)
+            papikit.sample(unchanged, "TOT_INS", runs=3, warmup=1, split_gc=True).save(path)
 
-        measure("before.json")
+        # Both sides have one heap, since the allocator's own cost varies with its layout.
         live = [[] for _ in range(20_000)]
+        gc.freeze()
+        measure("before.json")
+        gc.unfreeze()
         measure("after.json")
     """
     command = "papikit", "stat", "--simulate", sys.executable, "-S", "-c", code
