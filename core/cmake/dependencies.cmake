@@ -26,5 +26,10 @@ endfunction()
 
 papikit_require(papi "libpapi-dev (Debian), papi-devel (Fedora) or papi (conda-forge)")
 papikit_require(jansson "libjansson-dev (Debian), jansson-devel (Fedora) or jansson (conda-forge)")
-list(APPEND papikit_needed_libraries m dl pthread)
+list(APPEND papikit_needed_libraries m dl rt pthread)
 target_link_libraries(papikit_dependencies INTERFACE ${papikit_needed_libraries})
+
+set(PAPIKIT_LIBDW "" CACHE STRING "The name by which to load libdw, if it is not the system's")
+if(PAPIKIT_LIBDW)
+  target_compile_definitions(papikit_dependencies INTERFACE PAPIKIT_LIBDW="${PAPIKIT_LIBDW}")
+endif()

@@ -2,6 +2,7 @@
 #include "../count/count.h"
 #include "../format/json.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -77,6 +78,16 @@ static void list_variables(bool *failed, json_t *report) {
     pk_arena_end(&scratch, failed);
 }
 
+/* The file that the loader bound our calls to; null if libpapi was linked statically. */
+static json_t *libpapi_path(void) {
+    Dl_info found;
+    void *function = dlsym(RTLD_DEFAULT, "PAPI_library_init");
+    char *path = function && dladdr(function, &found) ? realpath(found.dli_fname, NULL) : NULL;
+    json_t *text = path ? pk_json_text(path) : json_null();
+    free(path);
+    return text;
+}
+
 static int32_t examine(bool *failed, json_t *report) {
     papikit_machine_info machine = {.size = sizeof machine};
     int32_t status = papikit_machine_describe(&machine);
@@ -86,6 +97,7 @@ static int32_t examine(bool *failed, json_t *report) {
     uname(&system);
     pk_put(failed, report, "papikit", json_string(PAPIKIT_VERSION));
     pk_put(failed, report, "libpapi", json_string(machine.libpapi_version));
+    pk_put(failed, report, "libpapi_path", libpapi_path());
     pk_put(failed, report, "kernel", pk_json_text(system.release));
     pk_put(failed, report, "cpu", json_string(*machine.model ? machine.model : system.machine));
     pk_put(failed, report, "cpus", json_integer(machine.cpus));
@@ -129,6 +141,8 @@ static void write_findings(pk_text *out, const json_t *report) {
         pk_text_in(report, "libpapi"), pk_text_in(report, "kernel"), pk_text_in(report, "cpu"),
         number_at(report, "cpus"),
         json_is_true(json_object_get(report, "virtualized")) ? ", in a virtual machine" : "");
+    if (json_is_string(json_object_get(report, "libpapi_path")))
+        pk_text_printf(out, "libpapi is loaded from %s\n", pk_text_in(report, "libpapi_path"));
     if (json_is_integer(json_object_get(report, "paranoid")))
         pk_text_printf(out, "kernel.perf_event_paranoid is %d\n", number_at(report, "paranoid"));
     pk_text_printf(out, "%d hardware counters; %d of %d presets count\n\n",

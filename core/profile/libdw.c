@@ -6,6 +6,11 @@
 #include <pthread.h>
 #include <stdio.h>
 
+/* A wheel carries its own, under a name that no other library in the process asks for. */
+#ifndef PAPIKIT_LIBDW
+#define PAPIKIT_LIBDW "libdw.so.1"
+#endif
+
 static pk_libdw_functions libdw_functions;
 static char libdw_trouble[400];
 
@@ -23,7 +28,7 @@ static void load_libdw(void) {
         char name[32];
         size_t offset;
     } wanted[] = {PK_LIBDW_FUNCTIONS(PK_NAME_AND_PLACE)};
-    void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(PAPIKIT_LIBDW, RTLD_LAZY | RTLD_LOCAL);
     for (size_t i = 0; i < PK_COUNT(wanted); i++) {
         void *function = library ? dlsym(library, wanted[i].name) : NULL;
         if (!function) {
