@@ -94,6 +94,10 @@ bool event_list_fill(event_list *list, PyObject *events) {
         return list->text != NULL;
     }
     PyObject *items = PySequence_Fast(events, "events must be a str, an Event or a list of them");
+#ifdef Py_GIL_DISABLED
+    if (items && PyList_Check(items)) /* Another thread may change it. */
+        Py_SETREF(items, PyList_AsTuple(items));
+#endif
     if (!items)
         return false;
     bool filled = true;

@@ -21,6 +21,21 @@
 %constructor(Set)
 %constructor(Region)
 
+/* For the methods that use a set's cached size, which must change together with its events. */
+%define %one_thread_at_a_time(METHOD)
+%exception Set::METHOD {
+    Py_BEGIN_CRITICAL_SECTION(self);
+    $action
+    Py_END_CRITICAL_SECTION();
+}
+%enddef
+
+%one_thread_at_a_time(add)
+%one_thread_at_a_time(remove)
+%one_thread_at_a_time(clear)
+%one_thread_at_a_time(read)
+%one_thread_at_a_time(stop)
+
 %feature("kwargs") Block::Block;
 %feature("compactdefaultargs") Block::Block;
 %rename(_handle) handle;

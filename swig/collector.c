@@ -13,17 +13,26 @@ static PyObject *on_collection(PyObject *self, PyObject *const *arguments, Py_ss
 }
 
 /* The callback is never taken out: that could happen between the two phases of a collection. */
-bool watch_collector(void) {
+static bool join_callbacks(PyObject *callbacks) {
     static PyMethodDef definition = {"papikit_split_gc", (PyCFunction)(void (*)(void))on_collection,
                                      METH_FASTCALL, NULL};
-    static PyObject *callback;
+    static PyObject *_Atomic callback;
     if (!callback)
         callback = PyCFunction_New(&definition, NULL);
-    PyObject *gc = callback ? PyImport_ImportModule("gc") : NULL;
+    int present = callback ? PySequence_Contains(callbacks, callback) : -1;
+    return present > 0 || (present == 0 && PyList_Append(callbacks, callback) == 0);
+}
+
+bool watch_collector(void) {
+    PyObject *gc = PyImport_ImportModule("gc");
     PyObject *callbacks = gc ? PyObject_GetAttrString(gc, "callbacks") : NULL;
-    int present = callbacks ? PySequence_Contains(callbacks, callback) : -1;
-    bool watching = present > 0 || (present == 0 && PyList_Append(callbacks, callback) == 0);
-    Py_XDECREF(callbacks);
     Py_XDECREF(gc);
+    if (!callbacks)
+        return false;
+    bool watching;
+    Py_BEGIN_CRITICAL_SECTION(callbacks);
+    watching = join_callbacks(callbacks);
+    Py_END_CRITICAL_SECTION();
+    Py_DECREF(callbacks);
     return watching;
 }

@@ -7,6 +7,32 @@
 
 #include "papikit.h"
 
+/* ---- With and without the GIL ---- */
+
+#ifdef Py_GIL_DISABLED
+#define PER_RUNNING_THREAD _Thread_local
+#else
+#define PER_RUNNING_THREAD /* Only one runs at a time, so they can share. */
+#endif
+
+#if PY_VERSION_HEX < 0x030D0000
+#define Py_BEGIN_CRITICAL_SECTION(object) {
+#define Py_END_CRITICAL_SECTION() }
+#endif
+
+/* A new reference, since another thread may take the item out; or NULL, with no exception. */
+static inline PyObject *dict_item(PyObject *dict, const char *key) {
+    PyObject *item;
+#if PY_VERSION_HEX >= 0x030D0000
+    if (PyDict_GetItemStringRef(dict, key, &item) < 0)
+        PyErr_Clear();
+#else
+    item = PyDict_GetItemString(dict, key);
+    Py_XINCREF(item);
+#endif
+    return item;
+}
+
 /* ---- arguments.c ---- */
 
 /* Raise PapiError, with the core's latest message or with one's own. Both return NULL. */

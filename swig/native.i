@@ -2,11 +2,19 @@
  * bindings/python/papikit/_native.pyi declares the same things for type checkers. */
 %module(package="papikit") native
 
+/* The module needs no GIL. From 4.4 SWIG has its own way to say so, and before that it has none. */
+%begin %{
+#define SWIGPYTHON_NOGIL
+%}
+
 %{
 #include "glue.h"
 %}
 
 %init %{
+#ifdef Py_GIL_DISABLED
+    PyUnstable_Module_SetGIL(m, Py_MOD_GIL_NOT_USED);
+#endif
     watch_forks();
     record_runtime();
     share_output_owner();

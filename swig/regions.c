@@ -25,7 +25,7 @@ void region_free(Region *region) {
 
 /* 0 for a thread's main greenlet, and where nobody has imported the module. */
 static uint64_t current_greenlet(void) {
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "greenlet");
+    PyObject *module = dict_item(PyImport_GetModuleDict(), "greenlet");
     if (!module)
         return 0;
     PyObject *current = PyObject_CallMethod(module, "getcurrent", NULL);
@@ -35,16 +35,55 @@ static uint64_t current_greenlet(void) {
         PyErr_Clear();
     Py_XDECREF(parent);
     Py_XDECREF(current);
+    Py_DECREF(module);
     return number;
 }
+
+#if PY_VERSION_HEX >= 0x030E0000
+
+/* NULL unless `threading` started this thread. It runs no Python code, and is only compared. */
+static const PyObject *find_starting_context(void) {
+    PyObject *module = dict_item(PyImport_GetModuleDict(), "threading"), *thread = NULL;
+    PyObject *threads = module ? PyObject_GetAttrString(module, "_active") : NULL;
+    PyObject *number = threads ? PyLong_FromUnsignedLong(PyThread_get_thread_ident()) : NULL;
+    if (number)
+        PyDict_GetItemRef(threads, number, &thread);
+    PyObject *context = thread ? PyObject_GetAttrString(thread, "_context") : NULL;
+    PyErr_Clear();
+    Py_XDECREF(context); /* The Thread keeps it. */
+    Py_XDECREF(thread);
+    Py_XDECREF(number);
+    Py_XDECREF(threads);
+    Py_XDECREF(module);
+    return context;
+}
+
+/* A Thread runs in a context that it holds, as a task does. */
+static bool is_in_starting_context(const PyThreadState *thread) {
+    static _Thread_local struct {
+        uint64_t thread;
+        const PyObject *context;
+    } starting;
+    if (starting.thread != thread->id) {
+        starting.thread = thread->id;
+        starting.context = find_starting_context();
+    }
+    return thread->context == starting.context;
+}
+
+#else
+
+static bool is_in_starting_context(const PyThreadState *Py_UNUSED(thread)) {
+    return false;
+}
+
+#endif
 
 /* Every asyncio task has a contextvars.Context of its own. A thread's or a greenlet's own context
  * is made on demand, and nothing else refers to it. `context_ver` counts both kinds of switch. */
 static uint64_t current_task(const PyThreadState *thread) {
-    static struct {
-        uint64_t thread, turn, greenlet;
-    } latest; /* guarded by the interpreter's lock */
-    if (thread->context && Py_REFCNT(thread->context) > 1)
+    static PER_RUNNING_THREAD struct { uint64_t thread, turn, greenlet; } latest;
+    if (thread->context && Py_REFCNT(thread->context) > 1 && !is_in_starting_context(thread))
         return (uintptr_t)thread->context;
     if (latest.thread == thread->id && latest.turn == thread->context_ver)
         return latest.greenlet;

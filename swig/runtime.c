@@ -6,10 +6,17 @@
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 PyAPI_FUNC(const PyConfig *) _Py_GetConfig(void) __attribute__((weak));
 
+/* The same code counts differently in the two builds. */
+#ifdef Py_GIL_DISABLED
+#define BUILD " free-threaded"
+#else
+#define BUILD ""
+#endif
+
 void record_runtime(void) {
     char text[64];
     const char *version = Py_GetVersion();
-    PyOS_snprintf(text, sizeof text, "CPython %.*s", (int)strcspn(version, " "), version);
+    PyOS_snprintf(text, sizeof text, "CPython %.*s" BUILD, (int)strcspn(version, " "), version);
     papikit_environment_record("runtime", text);
 
     if (!_Py_GetConfig)

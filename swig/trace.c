@@ -1,8 +1,10 @@
 /* A trace from start to stop. It is all in C, so no signal's exception can leave the hook set. */
 #include "trace.h"
 
+/* The core allows one trace at a time. So from its start to its stop, one thread has these and the
+ * hook's state to itself, though the hook reads that on every thread. */
 static uint64_t traces_begun;
-static uint64_t running_trace; /* its number, or 0 */
+static _Atomic uint64_t running_trace; /* its number, or 0 */
 static papikit_result *kept_result;
 
 static void rehearse(void *function) {
@@ -31,8 +33,8 @@ static int32_t stop_trace(papikit_result **result) {
     PyObject *kind, *error, *traceback;
     papikit_trace_pause();
     PyErr_Fetch(&kind, &error, &traceback);
-    running_trace = 0;
     remove_hook();
+    running_trace = 0; /* Not before: a child that is forked meanwhile must remove the hook too. */
     end_stacks();
     PyErr_Restore(kind, error, traceback);
     return papikit_trace_stop(result);
@@ -55,7 +57,7 @@ static bool start_trace(PyObject *event, PyObject *rehearsals) {
         return false;
     }
     running_trace = ++traces_begun;
-    if (begin_naming() && begin_stacks() && calibrate(rehearsals, false) && set_hook() &&
+    if (forget_numbers() && begin_stacks() && calibrate(rehearsals, false) && set_hook() &&
         calibrate(rehearsals, true))
         return true;
     stop_trace(NULL);

@@ -18,10 +18,19 @@ enum {
     KINDS
 };
 
-/* ---- trace_names.c: the core's number for each function. These set no exception ---- */
+/* ---- trace_numbers.c: the numbers that functions have had in this trace ---- */
 
-/* Forgets the numbers of the previous trace. This one can fail. */
-bool begin_naming(void);
+/* For a new trace. Only this one can fail. */
+bool forget_numbers(void);
+
+/* These give 0 for a function that is new, or was forgotten. */
+uint32_t recall_code(PyCodeObject *code);
+uint32_t recall_builtin(const PyMethodDef *definition);
+
+void remember_code(PyCodeObject *code, uint32_t number);
+void remember_builtin(const PyMethodDef *definition, uint32_t number);
+
+/* ---- trace_names.c: the core's number for each function. These set no exception ---- */
 
 /* A NULL `frame` is the current one. */
 uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame);

@@ -1,39 +1,6 @@
 /* Naming the functions that a trace meets. It keeps none of them alive, and runs no Python code. */
 #include "trace.h"
 
-#if PY_VERSION_HEX < 0x030C0000
-#define PyUnstable_Eval_RequestCodeExtraIndex _PyEval_RequestCodeExtraIndex
-#define PyUnstable_Code_GetExtra _PyCode_GetExtra
-#define PyUnstable_Code_SetExtra _PyCode_SetExtra
-#endif
-
-/* A code object carries its own number, after the trace's, so one that is freed leaves nothing for
- * the next at its address to find. */
-static Py_ssize_t code_slot = -1;
-static uint32_t naming_round;
-
-/* A cache, by the address of the definition. Extensions free some of those too, so the name and the
- * code must also match. */
-static struct known_builtin {
-    const PyMethodDef *definition;
-    const char *name;
-    PyCFunction code;
-    uint32_t number;
-} known_builtins[4096];
-
-bool begin_naming(void) {
-    if (code_slot < 0)
-        code_slot = PyUnstable_Eval_RequestCodeExtraIndex(NULL);
-    if (code_slot < 0) {
-        raise_message(PAPIKIT_ENOMEM, "other tools have taken all the spare slots of code objects");
-        return false;
-    }
-    naming_round++;
-    /* This also takes the table's page faults. */
-    memset(known_builtins, 0, sizeof known_builtins);
-    return true;
-}
-
 /* ---- Python functions ---- */
 
 #if PY_VERSION_HEX >= 0x030B0000
@@ -107,24 +74,21 @@ static __attribute__((noinline)) uint32_t name_code(PyCodeObject *code, PyFrameO
     PyObject *globals = globals_of(frame), *escaped[3] = {0};
     const char *name = optional_text(qualified_name(code, globals), &escaped[0]);
     const char *file = optional_text(code->co_filename, &escaped[1]);
-    const char *module = optional_text(PyDict_GetItemString(globals, "__name__"), &escaped[2]);
+    PyObject *module_name = dict_item(globals, "__name__");
+    const char *module = optional_text(module_name, &escaped[2]);
     /* A module must not depend on where the program is kept. */
     uint32_t number = papikit_trace_function(name, last_part(module ? module : file, '/'), file,
                                              code->co_firstlineno);
     for (size_t i = 0; i < Py_ARRAY_LENGTH(escaped); i++)
         Py_XDECREF(escaped[i]);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    void *mark = (void *)((uintptr_t)naming_round << 32 | number);
-    if (PyUnstable_Code_SetExtra((PyObject *)code, code_slot, mark) < 0)
-        PyErr_Clear();
+    Py_XDECREF(module_name);
+    remember_code(code, number);
     return number;
 }
 
 uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame) {
-    void *mark = NULL;
-    PyUnstable_Code_GetExtra((PyObject *)code, code_slot, &mark);
-    return (uintptr_t)mark >> 32 == naming_round ? (uint32_t)(uintptr_t)mark
-                                                 : name_code(code, frame);
+    uint32_t number = recall_code(code);
+    return number ? number : name_code(code, frame);
 }
 
 /* ---- Built-ins ---- */
@@ -175,15 +139,13 @@ uint32_t number_of_builtin(PyObject *callable) {
         definition = ((PyCFunctionObject *)callable)->m_ml;
     else
         return 0;
-    size_t at = (uintptr_t)definition / sizeof *definition % Py_ARRAY_LENGTH(known_builtins);
-    struct known_builtin *known = &known_builtins[at];
-    if (known->definition != definition || known->name != definition->ml_name ||
-        known->code != definition->ml_meth) {
+    uint32_t number = recall_builtin(definition);
+    if (!number) {
         papikit_trace_pause();
-        *known = (struct known_builtin){definition, definition->ml_name, definition->ml_meth,
-                                        name_builtin(callable, definition)};
+        number = name_builtin(callable, definition);
+        remember_builtin(definition, number);
     }
-    return known->number;
+    return number;
 }
 
 uint32_t number_of_callable(PyObject *callable) {

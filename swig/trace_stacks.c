@@ -5,8 +5,8 @@
 /* A stack is known by its outermost frame, which is only compared. */
 typedef void *stack_key;
 
-static uint64_t stacks_round;
-static stack_key callers_stack;
+static _Atomic uint64_t stacks_round;
+static _Atomic stack_key callers_stack;
 static PyObject *parked_stacks; /* a dict from key to the core's stack, of waiting greenlets */
 
 /* A switch of greenlet changes the thread's `context_ver`, as a switch of asyncio task does. */
@@ -27,6 +27,8 @@ bool begin_stacks(void) {
     callers_stack = key_of_current_stack();
     if (!parked_stacks)
         parked_stacks = PyDict_New();
+    else /* A thread that was in the hook as the last trace ended may have parked one since. */
+        PyDict_Clear(parked_stacks);
     return parked_stacks != NULL;
 }
 
@@ -45,10 +47,9 @@ static void park_stack(stack_key key, uint32_t stack) {
 
 static uint32_t unpark_stack(stack_key key) {
     PyObject *name = PyLong_FromVoidPtr(key);
-    PyObject *number = name ? PyDict_GetItem(parked_stacks, name) : NULL;
+    PyObject *number = name ? PyObject_CallMethod(parked_stacks, "pop", "Oi", name, 0) : NULL;
     uint32_t stack = number ? (uint32_t)PyLong_AsUnsignedLong(number) : 0;
-    if (number)
-        PyDict_DelItem(parked_stacks, name);
+    Py_XDECREF(number);
     Py_XDECREF(name);
     return stack;
 }

@@ -31,14 +31,28 @@ python_enter() {
     prepend PYTHONPATH "$build/python"
 }
 
-# The oldest Python that the package supports, with the manual's route for users without root; the
-# newest; and for the long tests, those between.
+python_place() {
+    if [[ $1 == 3.9 ]]; then echo "$build/conda/python"; else echo "$build/conda/python$1"; fi
+}
+
+# A Python from conda-forge. The oldest also has the manual's route for users without root.
+python_environment() {
+    local packages
+    case $1 in
+    3.9) packages=(python=3.9 pip swig pkg-config papi jansson) ;;
+    *t) packages=("python-freethreading=${1%t}" greenlet) ;;
+    *) packages=("python=$1" greenlet) ;;
+    esac
+    conda_environment "$(basename "$(python_place "$1")")" "${packages[@]}"
+}
+
+# The oldest Python that the package supports; the newest, with and without the GIL; and for the
+# long tests, those between, and a root to install a wheel in.
 python_prepare_tests() {
-    conda_environment python python=3.9 pip swig pkg-config papi jansson || true
-    conda_environment python3.14 python=3.14 greenlet || true
-    [[ ${PAPIKIT_STRESS:-} == long ]] || return 0
-    local version
-    for version in 3.10 3.11 3.12 3.13; do
-        conda_environment "python$version" "python=$version" greenlet || true
-    done
+    local version versions=(3.9 3.14 3.14t)
+    if [[ ${PAPIKIT_STRESS:-} == long ]]; then
+        versions+=(3.10 3.11 3.12 3.13)
+        install_packages debootstrap
+    fi
+    for version in "${versions[@]}"; do python_environment "$version" || true; done
 }

@@ -7,6 +7,7 @@ import sys
 from support import BUILD, PREFIX, ROOT, built, run, skip_outside_ci
 
 OLDEST, NEWEST = "3.9", "3.14"
+FREE_THREADED = "3.14t"
 BETWEEN = ["3.10", "3.11", "3.12", "3.13"]
 OWN = "own"  # the one that runs the tests
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing  # noqa: F401  Or `dataclass` may use it while another thread is still loading it.
 from dataclasses import dataclass
 
 from . import _native

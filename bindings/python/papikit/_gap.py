@@ -1,5 +1,6 @@
 """What a result lacks."""
 
+import typing  # noqa: F401  Or `dataclass` may use it while another thread is still loading it.
 from dataclasses import dataclass
 
 
