@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from install.calipers import check_calipers
 from support import BUILD, fresh_clone, run, skip_outside_ci, without_built_tree, workload_library
 
 CONDA = BUILD / "conda/python"
@@ -70,7 +71,7 @@ def test_from_a_wheel_with_the_commands(clone, tmp_path):
     assert "simulated" in outside(*simulate, PATH="/nowhere").stderr
     assert "GNU General Public License" in (place / "lib/papikit/simulator/NOTICE").read_text()
     assert "papiex" in outside(place / "bin/papiex", "--help").stdout
-    assert (place / "include/papiex.h").exists()
+    check_calipers(place, tmp_path)
 
 
 @pytest.mark.long
@@ -87,3 +88,7 @@ def test_from_an_sdist_on_python_3_9_with_conda_forges_libraries(clone, tmp_path
     libpapi, *python = install(tmp_path / "venv", sdist, CONDA / "bin/python", **activated)
     assert python == ["3", "9"]
     assert list(CONDA.glob(f"conda-meta/papi-{libpapi[:3]}*")), "it linked the system's libpapi"
+    doctor = tmp_path / "venv/bin/papikit", "doctor"
+    loaded = (CONDA / "lib/libpapi.so").resolve()
+    assert json.loads(outside(*doctor, "--json").stdout)["libpapi_path"] == str(loaded)
+    assert f"libpapi is loaded from {loaded}\n" in outside(*doctor).stdout
