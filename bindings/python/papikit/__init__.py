@@ -47,6 +47,7 @@ else:
         "_event": "Event",
         "_function": "Function",
         "_gap": "Gap",
+        "_ipython": "load_ipython_extension",
         "_machine": "Component EventInfo Machine components describe doctor events machine "
         "native_events",
         "_records": "Hotspot Statistics",
