@@ -3,7 +3,8 @@
  * The runtime's timing hooks bracket minor collections and major slices. They miss most of
  * Gc.major, Gc.full_major and Gc.compact in OCaml 4, and compaction in OCaml 5, so those three
  * primitives are wrapped as well: by the linker's --wrap in an executable, and through the table
- * of primitives in ocamlrun. Until a program asks for split_gc, the wrappers only pass calls on.
+ * of primitives in ocamlrun. OCaml 5 also ends a slice's hooks before it starts the next cycle, so
+ * an executable wraps whole slices. Until a program asks for split_gc, wrappers only pass calls on.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* NOLINT: for dladdr */
@@ -22,6 +23,7 @@ value caml_gc_major(value), caml_gc_full_major(value), caml_gc_compaction(value)
 /* These are null where --wrap was not given, and the table is null in native code. */
 __attribute__((weak)) value __real_caml_gc_major(value), __real_caml_gc_full_major(value),
     __real_caml_gc_compaction(value);
+__attribute__((weak)) void __real_caml_major_collection_slice(intnat work);
 __attribute__((weak)) extern struct ext_table caml_prim_table;
 
 enum { MAJOR, FULL_MAJOR, COMPACTION, FORCED_KINDS };
@@ -61,6 +63,15 @@ value __wrap_caml_gc_full_major(value unit UNUSED) {
 
 value __wrap_caml_gc_compaction(value unit UNUSED) {
     return collect(COMPACTION);
+}
+
+void __wrap_caml_major_collection_slice(intnat work) {
+    bool is_watched = watching;
+    if (is_watched)
+        papikit_gc_begin();
+    __real_caml_major_collection_slice(work);
+    if (is_watched)
+        papikit_gc_end();
 }
 
 /* False if the runtime's callers cannot be reached, as from a plug-in. */

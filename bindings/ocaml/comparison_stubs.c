@@ -1,4 +1,4 @@
-/* Comparisons of two results. */
+/* Comparisons of two results, and of one with its baseline. */
 #include "structs.h"
 
 static papikit_comparison **comparison_of(value comparison) {
@@ -71,4 +71,20 @@ CAMLprim value papikit_ml_comparison_save(value format, value comparison, value 
     char *file = begin_file_access(path, caller);
     end_file_access(file, papikit_comparison_save(saved, Int_val(format), file), caller);
     CAMLreturn(Val_unit);
+}
+
+CAMLprim value papikit_ml_baseline_check(value caller, value name, value how, value report) {
+    CAMLparam1(report);
+    CAMLlocal1(described);
+    const char *blamed = String_val(caller);
+    papikit_baseline_options options = baseline_options_of_record(how, blamed);
+    papikit_verdict *verdict;
+    check(
+        papikit_baseline_check(c_string(name, blamed), result_of(report), NULL, &options, &verdict),
+        blamed);
+    papikit_verdict_info info = {.size = sizeof info};
+    papikit_verdict_describe(verdict, &info);
+    described = record_of_verdict_info(&info);
+    papikit_verdict_free(verdict);
+    CAMLreturn(described);
 }

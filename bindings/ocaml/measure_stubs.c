@@ -17,6 +17,12 @@ static struct custom_operations sampler_operations = {
     .finalize = free_sampler,
 };
 
+static value own_sampler(papikit_sampler *opened) {
+    value sampler = caml_alloc_custom(&sampler_operations, sizeof(papikit_sampler *), 0, 1);
+    *sampler_of(sampler) = opened;
+    return sampler;
+}
+
 CAMLprim value papikit_ml_sampler_open(value caller, value options, value events, value plan) {
     const char *name = String_val(caller);
     papikit_ml_ensure_init(name);
@@ -24,9 +30,17 @@ CAMLprim value papikit_ml_sampler_open(value caller, value options, value events
     papikit_sampling sampling = sampling_of_record(plan, name);
     papikit_sampler *opened;
     check(papikit_sampler_open(c_string(events, name), &chosen, &sampling, &opened), name);
-    value sampler = caml_alloc_custom(&sampler_operations, sizeof(papikit_sampler *), 0, 1);
-    *sampler_of(sampler) = opened;
-    return sampler;
+    return own_sampler(opened);
+}
+
+CAMLprim value papikit_ml_sampler_open_for_baseline(value caller, value options, value events) {
+    const char *name = String_val(caller);
+    papikit_ml_ensure_init(name);
+    papikit_options chosen = papikit_ml_options(options, name);
+    papikit_sampler *opened;
+    check(papikit_sampler_open_for_baseline(c_string(events, name), &chosen, NULL, NULL, &opened),
+          name);
+    return own_sampler(opened);
 }
 
 CAMLprim value papikit_ml_sampler_next(value caller, value sampler) {

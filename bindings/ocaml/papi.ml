@@ -2,6 +2,7 @@ module Options = Papi_options
 module Value = Papi_value
 module Report = Papi_report
 module Comparison = Papi_comparison
+module Baseline = Papi_baseline
 module Region_call = Papi_tasks.Region_call
 
 include Papi_tables

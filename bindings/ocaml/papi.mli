@@ -490,6 +490,31 @@ val hotspots_in :
     thread and domain, and the processes that start meanwhile. It needs no
     [capacity], and sends no signals. *)
 
+(** {1 Baselines} *)
+
+(** A test that fails when a function has grown dearer. *)
+module Baseline : sig
+  val check :
+    ?options:Options.t -> ?events:string list -> ?fail_over:(string * float) list ->
+    ?folder:string -> ?accept:bool -> ?with_gc:bool -> string -> (unit -> 'a) -> unit
+  (** [check name f] measures [f], and checks it against the baseline [name], or
+      saves it if there is none yet. [f] is called many times. A baseline that was
+      saved, or a change that noise may explain, is reported on standard error when
+      the program exits.
+      - [events] is [PAPIKIT_EVENTS], or else ["TOT_INS"].
+      - [fail_over] limits growth in percent. It is 2 for each event.
+      - [folder] is ["baselines"]. [PAPIKIT_BASELINES] overrides it.
+      - [accept] saves this measurement as the baseline, as [PAPIKIT_ACCEPT=1] does.
+      - [with_gc] leaves the collector's share in.
+
+      @raise Failed if a count is past its limit or cannot be compared, or if there
+      is no baseline and the variable [CI] is set. *)
+
+  exception Failed of string
+  (** The counts, the functions that changed most, and how to accept the change.
+      [Printexc.to_string] gives this message as it is. *)
+end
+
 (** {1 Regions}
 
     Named stretches of a thread, nested, and summed over calls and threads. They

@@ -39,13 +39,16 @@ external note_at : t -> int -> string = "papikit_ml_comparison_note"
 external render : int -> bool -> t -> string = "papikit_ml_comparison_format"
 external write : int -> t -> string -> unit = "papikit_ml_comparison_save"
 
+let limit_list limits =
+  let limit (event, percent) = Printf.sprintf "%s=%.17g" event percent in
+  String.concat "," (List.map limit limits)
+
 let compare_as caller flags ?confidence ?(fail_over = []) before after =
   (match confidence with
    | Some level when not (level > 0. && level < 1.) ->
      invalid_arg (caller ^ ": confidence must be between 0 and 1")
    | _ -> ());
-  let limit (event, percent) = Printf.sprintf "%s=%.17g" event percent in
-  let fail_over = String.concat "," (List.map limit fail_over) in
+  let fail_over = limit_list fail_over in
   let how = C.Compare_options.make ?confidence ~fail_over ~flags () in
   compare_reports caller how before after
 

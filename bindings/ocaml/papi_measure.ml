@@ -94,10 +94,8 @@ let[@inline never] counted_call sampler f =
   ignore (Sys.opaque_identity ((Sys.opaque_identity f) ()));
   sampler_end sampler
 
-let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
-  if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
-  Papi_runtime.record_hash_seed ();
-  let sampler = sampler_open caller options (join_names names) plan in
+(* Takes the sampler to its end, and frees it. *)
+let take_steps caller sampler ~collect f =
   let rec loop () =
     match C.Step.of_int (sampler_next caller sampler) with
     | `Done -> sampler_report caller sampler
@@ -110,6 +108,11 @@ let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
       loop ()
   in
   Fun.protect ~finally:(fun () -> sampler_free sampler) (fun () -> following loop)
+
+let run_sampler caller options ~collect (plan : C.Sampling.t) names f =
+  if plan.warmup < 0 then invalid_arg (caller ^ ": warmup must not be negative");
+  Papi_runtime.record_hash_seed ();
+  take_steps caller (sampler_open caller options (join_names names) plan) ~collect f
 
 let profile ?options ?(warmup = 0) ?(collect = false) names f =
   let plan = C.Sampling.make ~runs:1 ~warmup () in

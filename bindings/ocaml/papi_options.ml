@@ -36,6 +36,9 @@ let make ?scope ?domain ?pid ?(multiplex = false) ?(skip_unavailable = false)
 let descendants (options : t) =
   { options with flags = options.flags lor C.Flag.to_int `Descendants }
 
+let split_gc (options : t) =
+  { options with flags = options.flags lor C.Flag.to_int `Split_gc }
+
 external collect : int -> unit = "papikit_ml_collect"
 
 let () = Callback.register "papikit.collect" collect

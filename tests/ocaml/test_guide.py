@@ -31,7 +31,8 @@ EXAMPLE_OUTPUT = {
 
 
 def test_nothing_goes_untested():
-    assert GUIDE.count("```ocaml") == len(GUIDE_OUTPUT)
+    assert set(SECTIONS) == {*GUIDE_OUTPUT, "Baselines"}  # which test_baselines.py runs
+    assert GUIDE.count("```ocaml") == len(SECTIONS)
     assert {path.stem for path in (ROOT / "examples/ocaml").glob("*.ml")} == set(EXAMPLE_OUTPUT)
 
 

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, gate, machines, run, workload_library
 from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
-SUITES = ["errors", "sets", "measuring", "collector", "reports"]
+SUITES = ["errors", "sets", "measuring", "collector", "reports", "baselines"]
 EXPECT = TESTS / "unit/expect.ml"
 UNIT = [EXPECT, *(TESTS / f"unit/test_{suite}.ml" for suite in SUITES), TESTS / "unit/main.ml"]
 ALCOTEST_STAND_IN = TESTS / "ocaml5/alcotest.ml"

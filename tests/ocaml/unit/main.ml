@@ -6,4 +6,5 @@ let () =
     ("measuring", Test_measuring.cases);
     ("collector", Test_collector.cases);
     ("reports", Test_reports.cases);
+    ("baselines", Test_baselines.cases);
   ]
