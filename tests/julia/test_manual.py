@@ -6,10 +6,12 @@ import pytest
 
 from julia.runtime import run_julia
 from support import ROOT, machines
+from support.baselines import recipe
 
 
 def test_the_manuals_code_runs(tmp_path):
     blocks = re.findall(r"```julia\n(.*?)```", (ROOT / "docs/julia.md").read_text(), re.DOTALL)
+    blocks.remove(*recipe("julia")["julia"])  # which test_baselines.py runs
     if not machines.perf_counts("task-clock:u"):
         blocks = [block for block in blocks if "hotspots(" not in block]
     checks = """

@@ -21,7 +21,7 @@ export counters, @counted, profile, @profile, sample, @sample, hotspots
 export EventSet, start_counters, read_counters, read_counters!, accum_counters!, reset_counters!,
     stop_counters, stop_counters!
 export region, @region, region_begin, region_end, regions, configure_regions
-export save, load, compare
+export save, load, compare, check_baseline
 export available_events, available_presets, native_events, list_components, event_info,
     machine_info, doctor
 
@@ -42,6 +42,8 @@ include("measuring.jl")
 include("macros.jl")
 include("regions.jl")
 include("hotspots.jl")
+include("allocator.jl")
+include("baselines.jl")
 include("machine.jl")
 include("precompile.jl")
 
@@ -52,7 +54,7 @@ if VERSION >= v"1.11"
         :Status, keys(STATUSES)...,
         :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :rows,
         :Comparison, :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
-        :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
+        :BaselineFailure, :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end
 
 end

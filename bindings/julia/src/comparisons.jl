@@ -123,8 +123,7 @@ function compare(before::Result, after::Result; fail_over = "", confidence::Real
     flags = without_gc * papikit_compare_flag.without_gc
     place = result_place()
     GC.@preserve limits begin
-        text = isempty(limits) ? Cstring(C_NULL) : Base.unsafe_convert(Cstring, limits)
-        options = papikit_compare_options(; confidence, fail_over = text, flags)
+        options = papikit_compare_options(; confidence, fail_over = text_or_null(limits), flags)
         @checked papikit_compare(before::Ptr{Cvoid}, after::Ptr{Cvoid},
             options::Ref{papikit_compare_options}, place::Ref{Ptr{Cvoid}})
     end

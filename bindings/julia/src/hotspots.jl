@@ -16,12 +16,14 @@ function symbolize(answer::Symbolizer, address::UInt64, name::Ptr{Ptr{UInt8}},
     return Int32(1)
 end
 
+function symbolizer_address()
+    return @cfunction(symbolize, Int32, (Ref{Symbolizer}, UInt64, Ptr{Ptr{UInt8}}, Ptr{Ptr{UInt8}}))
+end
+
 function start_hotspots(event::String, period::Int64, capacity::UInt64, scope::Symbol,
         answer::Symbolizer)
-    symbolizer = @cfunction(
-        symbolize, Int32, (Ref{Symbolizer}, UInt64, Ptr{Ptr{UInt8}}, Ptr{Ptr{UInt8}}))
     options = papikit_hotspots_options(; period, capacity, context = pointer_from_objref(answer),
-        symbolizer, scope = choose(papikit_scope, "scope", scope))
+        symbolizer = symbolizer_address(), scope = choose(papikit_scope, "scope", scope))
     @checked papikit_hotspots_start(event::Cstring, options::Ref{papikit_hotspots_options})
 end
 

@@ -67,6 +67,9 @@ macro checked(call::Expr)
     return esc(:($check(@papikit $call::Int32)))
 end
 
+"For a struct's field. The caller must preserve `text`."
+text_or_null(text::String) = isempty(text) ? Cstring(C_NULL) : Base.unsafe_convert(Cstring, text)
+
 "The text that `write(buffer, capacity, length)` gives, in a buffer that grows until it fits."
 function fetch_text(write)
     buffer = Vector{UInt8}(undef, 4096)

@@ -91,11 +91,16 @@ function run_sampler(f::F, events::String, options::papikit_options, sampling::p
     place = result_place()
     @checked papikit_sampler_open(events::Cstring, options::Ref{papikit_options},
         sampling::Ref{papikit_sampling}, place::Ref{Ptr{Cvoid}})
-    sampler = place[]
+    return finish_sampler(place[], f, sampling.warmup, gcfirst)
+end
+
+"Take a sampler's steps, free it, and return its result."
+function finish_sampler(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) where {F}
+    place = result_place()
     pin = hold!(current_pin())
     Base.cumulative_compile_timing(true)
     try
-        compiled = take_steps(sampler, f, sampling.warmup, gcfirst)
+        compiled = take_steps(sampler, f, warmup, gcfirst)
         @checked papikit_sampler_result(sampler::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
         result = Result(place[])
         compiled && warn_of_compiler()

@@ -20,5 +20,6 @@ include("workload.jl")
     include("regions.jl")
     include("runtime.jl")
     include("gate.jl")
+    include("baselines.jl")
     include("tasks.jl")
 end
