@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support import ROOT, run
+from support.baselines import recipe
 from support.machines import mapped_presets
 
 EXAMPLES = ROOT / "examples/haskell"
@@ -48,4 +49,5 @@ def test_an_hpapi_program_runs(tmp_path):
 
 def test_the_guide_shows_only_code_that_is_run():
     blocks = re.findall(r"```haskell\n(.*?)```", (ROOT / "docs/haskell.md").read_text(), re.DOTALL)
+    blocks.remove(*recipe("haskell")["haskell"])  # which test_baselines.py runs
     assert sorted(blocks) == sorted(path.read_text() for path in EXAMPLES.glob("*.hs"))

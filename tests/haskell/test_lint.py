@@ -17,9 +17,14 @@ def test_the_library_has_no_warnings():
     run("ghc", "-fno-code", "-Wall", "-Wcompat", "-Werror", "-i", *MODULES)
 
 
+def test_the_setup_script_has_no_warnings():
+    run("ghc", "-fno-code", "-Wall", "-Wcompat", "-Werror", ROOT / "Setup.hs")
+
+
 def test_the_c_stubs_have_no_warnings():
     runtime = Path(run("ghc", "--print-libdir").stdout.strip()) / "include"
     flags = [*C_FLAGS, "-std=gnu11", "-isystem", runtime, f"-I{ROOT}/core/include"]
+    flags.append('-DPAPIKIT_HS_CORE="core.so"')
     run("cc", "-fsyntax-only", *flags, *CBITS.glob("*.c"))
     run("clang-tidy", "--quiet", "--warnings-as-errors=*", *CBITS.glob("*.c"), "--", *flags)
 

@@ -75,6 +75,36 @@ def test_reading_into_a_buffer_allocates_nothing():
     assert int(run(scenes(), "allocation").stdout) < 1000  # bytes, over 10,000 reads
 
 
+def test_a_switch_of_threads_does_no_bookkeeping_until_something_is_measured(tmp_path):
+    saved = tmp_path / "switches.json"
+    flags = "--simulate", "-e", "TOT_INS", "--hotspots", "--json", saved
+    run("papikit", "stat", *flags, scenes(), "switches")
+    counts = {each["name"]: each["count"] for each in json.loads(saved.read_text())["functions"]}
+    assert counts["papikit_region_depth"] > 100_000  # All those switches were seen.
+    assert counts["papikit_task_resume"] < 1000
+
+
+def test_regions_that_c_begins_are_kept_apart_too(tmp_path):
+    saved = tmp_path / "regions.json"
+    run(linked(ghc.HERE / "programs/RegionsOfC.hs", "plain"), env={"PAPIKIT_OUTPUT": saved})
+    regions = json.loads(saved.read_text())["regions"]
+    faults = {each["name"]: each["totals"]["PAGE_FAULTS"]["value"] for each in regions}
+    assert faults == pytest.approx({"few": 1020, "many": 3020}, abs=20)
+
+
+@pytest.mark.parametrize("flags", [["-dynamic"], ["-fexternal-interpreter"]])
+def test_template_haskell_can_count(flags, tmp_path):
+    source = ghc.HERE / "programs/Spliced.hs"
+    run("ghc", *ghc.WARNINGS, *flags, "-outputdir", tmp_path, source, "-o", tmp_path / "spliced")
+    assert 100 <= int(run(tmp_path / "spliced").stdout) <= 110
+
+
+def test_an_interpreter_loads_one_copy_of_the_core():
+    session = 'System.PAPI.withCounters [] (pure ())\nreadFile "/proc/self/maps" >>= putStr'
+    maps = run("ghci", "-v0", "-ignore-dot-ghci", input=session).stdout
+    assert ("libHSpapikit" in maps, "libpapikit-core" in maps) == (True, False)
+
+
 def test_hotspots_name_haskell_functions():
     assert re.match(r"Work_\w*scramble_info", run(scenes(), "hotspots").stdout)
 

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "papikit.h"
+#include "runtime.h"
 
 typedef struct papikit_hs_failure {
     int32_t status;
@@ -36,8 +37,14 @@ static inline papikit_hs_failure *checked(int32_t status) {
     return status == PAPIKIT_OK ? NULL : papikit_hs_failure_new(status);
 }
 
-#define checked_set_create(...) checked(papikit_set_create(__VA_ARGS__))
-#define checked_set_open(...) checked(papikit_set_open(__VA_ARGS__))
+/* For a call that makes sets. */
+static inline papikit_hs_failure *opened(int32_t status) {
+    papikit_hs_expect_sets();
+    return checked(status);
+}
+
+#define checked_set_create(...) opened(papikit_set_create(__VA_ARGS__))
+#define checked_set_open(...) opened(papikit_set_open(__VA_ARGS__))
 #define checked_set_add_named(...) checked(papikit_set_add_named(__VA_ARGS__))
 #define checked_set_remove_named(...) checked(papikit_set_remove_named(__VA_ARGS__))
 #define checked_set_clear(...) checked(papikit_set_clear(__VA_ARGS__))
@@ -70,12 +77,12 @@ static inline papikit_hs_failure *checked(int32_t status) {
 #define checked_result_save(...) checked(papikit_result_save(__VA_ARGS__))
 #define checked_result_load(...) checked(papikit_result_load(__VA_ARGS__))
 #define checked_result_parse(...) checked(papikit_result_parse(__VA_ARGS__))
-#define checked_sampler_open(...) checked(papikit_sampler_open(__VA_ARGS__))
+#define checked_sampler_open(...) opened(papikit_sampler_open(__VA_ARGS__))
 #define checked_sampler_next(...) checked(papikit_sampler_next(__VA_ARGS__))
 #define checked_sampler_result(...) checked(papikit_sampler_result(__VA_ARGS__))
 #define checked_regions_configure(...) checked(papikit_regions_configure(__VA_ARGS__))
 #define checked_regions_result(...) checked(papikit_regions_result(__VA_ARGS__))
-#define checked_hotspots_start(...) checked(papikit_hotspots_start(__VA_ARGS__))
+#define checked_hotspots_start(...) opened(papikit_hotspots_start(__VA_ARGS__))
 #define checked_hotspots_stop(...) checked(papikit_hotspots_stop(__VA_ARGS__))
 #define checked_compare(...) checked(papikit_compare(__VA_ARGS__))
 #define checked_comparison_describe(...) checked(papikit_comparison_describe(__VA_ARGS__))
@@ -83,6 +90,10 @@ static inline papikit_hs_failure *checked(int32_t status) {
 #define checked_comparison_note(...) checked(papikit_comparison_note(__VA_ARGS__))
 #define checked_comparison_format(...) checked(papikit_comparison_format(__VA_ARGS__))
 #define checked_comparison_save(...) checked(papikit_comparison_save(__VA_ARGS__))
+#define checked_sampler_open_for_baseline(...)                                                     \
+    opened(papikit_sampler_open_for_baseline(__VA_ARGS__))
+#define checked_baseline_check(...) checked(papikit_baseline_check(__VA_ARGS__))
+#define checked_verdict_describe(...) checked(papikit_verdict_describe(__VA_ARGS__))
 #define checked_event_describe(...) checked(papikit_event_describe(__VA_ARGS__))
 #define checked_component_describe(...) checked(papikit_component_describe(__VA_ARGS__))
 #define checked_component_events(...) checked(papikit_component_events(__VA_ARGS__))

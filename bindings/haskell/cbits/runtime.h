@@ -14,6 +14,9 @@ uint64_t papikit_hs_collections(void);
 bool papikit_hs_follows_switches(void);
 bool papikit_hs_has_other_threads(void);
 
+/* Says that a thread may have a set running from now on. Until then, switches take a short cut. */
+void papikit_hs_expect_sets(void);
+
 /* With -threaded: a Haskell thread borrows one of the runtime's OS threads, and gives it back. */
 void papikit_hs_borrow_thread(void);
 void papikit_hs_return_thread(void);

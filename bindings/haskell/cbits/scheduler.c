@@ -33,14 +33,28 @@ void papikit_hs_return_thread(void) {
 /* Only threads that wait with a region or a set open keep a record. The rest share one. */
 typedef struct task_record {
     struct task_record *next;
-    uint64_t number;
+    uint64_t number; /* while it waits */
     papikit_task *task;
+    bool is_busy;
 } task_record;
 
 enum { WAITING_LISTS = 4096 };
 
 static task_record *waiting[WAITING_LISTS], *running, *spare;
 static uint64_t current_task;
+static bool expects_sets;
+static uint64_t busy_records; /* those that wait, and `running` if it has waited */
+
+void papikit_hs_expect_sets(void) {
+    if (!rtsSupportsBoundThreads())
+        expects_sets = true;
+}
+
+/* Then there is nothing to pause or to resume, and the running task can stand for any thread. The
+ * core is asked about regions, since C code may begin them too. */
+static inline bool nothing_is_measured(void) {
+    return !expects_sets && busy_records == 0 && running != NULL && papikit_region_depth() == 0;
+}
 
 static task_record *take_record(uint64_t number) {
     for (task_record **link = &waiting[number % WAITING_LISTS]; *link; link = &(*link)->next) {
@@ -57,8 +71,8 @@ static task_record *take_record(uint64_t number) {
         /* As the runtime itself does when malloc fails. */
         if (record == NULL || papikit_task_create(true, &record->task) != PAPIKIT_OK)
             barf("papikit: out of memory at a switch of threads");
+        record->is_busy = false;
     }
-    record->number = number;
     return record;
 }
 
@@ -68,7 +82,11 @@ static void end_turn(bool thread_finished) {
         return;
     running = NULL;
     bool measuring = papikit_task_suspend(record->task);
-    if (measuring && !thread_finished) {
+    busy_records -= record->is_busy;
+    record->is_busy = measuring && !thread_finished;
+    busy_records += record->is_busy;
+    if (record->is_busy) {
+        record->number = current_task;
         record->next = waiting[record->number % WAITING_LISTS];
         waiting[record->number % WAITING_LISTS] = record;
     } else if (!measuring && spare == NULL) {
@@ -79,13 +97,18 @@ static void end_turn(bool thread_finished) {
     }
 }
 
-static void switch_to(uint64_t task) {
-    if (task == current_task && running != NULL)
-        return;
+__attribute__((noinline)) static void change_turn(uint64_t task) {
     end_turn(false);
-    current_task = task;
     running = take_record(task);
     papikit_task_resume(running->task);
+}
+
+static inline void switch_to(uint64_t task) {
+    if (task == current_task && running != NULL)
+        return;
+    if (!nothing_is_measured())
+        change_turn(task);
+    current_task = task;
 }
 
 /* C calls Haskell on a new Haskell thread, which carries on the task that called C. So does main,
@@ -97,10 +120,6 @@ typedef struct callback {
 } callback;
 
 static const callback *callbacks;
-
-static uint64_t thread_number(StgTSO *thread) {
-    return (uint64_t)rts_getThreadId((StgPtr)thread);
-}
 
 static const callback *callback_on(uint64_t thread) {
     const callback *call = callbacks;
@@ -133,11 +152,11 @@ __attribute__((weak)) void __real_scheduleWaitThread(StgTSO *thread, HaskellObj 
 StgRegTable *__wrap_StgRun(StgFunPtr code, StgRegTable *registers) {
     if (!papikit_hs_follows_switches())
         return __real_StgRun(code, registers);
-    uint64_t thread = thread_number(registers->rCurrentTSO);
+    uint64_t thread = registers->rCurrentTSO->id;
     const callback *call = callback_on(thread);
     switch_to(call != NULL ? call->task : thread);
     registers = __real_StgRun(code, registers);
-    if (call == NULL && registers->rRet == ThreadFinished)
+    if (call == NULL && registers->rRet == ThreadFinished && !nothing_is_measured())
         end_turn(true);
     return registers;
 }
@@ -148,7 +167,7 @@ void __wrap_scheduleWaitThread(StgTSO *thread, HaskellObj *value, Capability **c
         __real_scheduleWaitThread(thread, value, capability);
         return;
     }
-    const callback call = {callbacks, thread_number(thread), current_task};
+    const callback call = {callbacks, thread->id, current_task};
     callbacks = &call;
     __real_scheduleWaitThread(thread, value, capability);
     callbacks = call.outer;

@@ -40,6 +40,7 @@ main = do
     ["changing", extra] -> do
       _ <- evaluate (sumTo 100000)
       void (evaluate (scramble 1 (1000 + read extra)))
+    ["switches"] -> forkIO (forever yield) >> replicateM_ 50000 yield
     ["allocation"] -> alloca $ \buffer -> do
       set <- openEventSet defaultOptions [papi_page_faults]
       startEventSet set

@@ -1,9 +1,23 @@
--- | Further options, what a result lacks, where it was measured, and the evidence behind a comparison.
+-- | Baselines for tests, further options, what a result lacks, where it was measured, and the
+-- evidence behind a comparison.
 --
 -- "System.PAPI" gains no names, since they could clash with a program's own. This module does, so
 -- import it qualified or with a list.
 module System.PAPI.Extra
-  ( -- * Options
+  ( -- * Baselines
+    checkBaseline,
+    BaselineOptions
+      ( baselineEvents,
+        baselineFailOver,
+        baselineFolder,
+        baselineAccept,
+        baselineWithGC,
+        baselineCounting
+      ),
+    defaultBaselineOptions,
+    BaselineFailure (baselineMessage),
+
+    -- * Options
     optDescendants,
 
     -- * Profiling
@@ -46,6 +60,7 @@ module System.PAPI.Extra
   )
 where
 
+import System.PAPI.Baseline
 import System.PAPI.Compare
 import System.PAPI.Measure
 import System.PAPI.Result

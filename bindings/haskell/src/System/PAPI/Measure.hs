@@ -14,6 +14,7 @@ module System.PAPI.Measure
     sample,
     hotspots,
     hotspotsIn,
+    takeSteps,
   )
 where
 
@@ -120,17 +121,7 @@ profile options sampling = sample options sampling {samplingRuns = Just 1}
 --
 -- > sample defaultOptions defaultSampling {samplingRuns = Just 100} [] (applyNF sort numbers)
 sample :: Options -> Sampling -> [Event] -> IO a -> IO Result
-sample options sampling events action =
-  onBoundThread . bracket open C.samplerFree $ \sampler -> do
-    let loop = do
-          step <- receive (C.samplerNext sampler)
-          case step of
-            C.StepWork -> do
-              when (samplingCollectFirst sampling) performMajorGC
-              measureStep sampler action >> loop
-            C.StepNothing -> measureStep sampler (pure ()) >> loop
-            _ -> receiveResult (C.samplerResult sampler)
-    loop
+sample options sampling events = takeSteps open (samplingCollectFirst sampling)
   where
     open = do
       mapM_ (requireAtLeast 1 "samplingRuns" . fromIntegral) (samplingRuns sampling)
@@ -139,6 +130,20 @@ sample options sampling events action =
       requireOwnThread options
       withSupportedOptions options $ \how -> withSampling sampling $ \limits ->
         withEvents events $ \names -> receive (C.samplerOpen names how limits)
+
+-- | Opens a sampler and takes it to its end, with or without a collection before each call.
+takeSteps :: IO (Ptr C.CSampler) -> Bool -> IO a -> IO Result
+takeSteps open collectFirst action =
+  onBoundThread . bracket open C.samplerFree $ \sampler -> do
+    let loop = do
+          step <- receive (C.samplerNext sampler)
+          case step of
+            C.StepWork -> do
+              when collectFirst performMajorGC
+              measureStep sampler action >> loop
+            C.StepNothing -> measureStep sampler (pure ()) >> loop
+            _ -> receiveResult (C.samplerResult sampler)
+    loop
 
 -- Not inlined, so that the idle step, whose cost is subtracted, runs the same code as the work.
 measureStep :: Ptr C.CSampler -> IO a -> IO ()

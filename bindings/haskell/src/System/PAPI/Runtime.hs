@@ -5,6 +5,7 @@ module System.PAPI.Runtime
     isMobile,
     whyThreadIsShared,
     requireOwnThread,
+    requireCollectorHooks,
     withSupportedOptions,
   )
 where
@@ -130,11 +131,16 @@ requireSupported options = do
   forM_ (optPid options) $ \pid ->
     when (pid <= 0) (failWith EINVAL ("optPid must be above zero, not " ++ show pid))
   when (optSplitGC options) $ do
-    unless seesCollections . failWith ENOSUPP $
-      "optSplitGC cannot see this runtime's collections: it needs a compiled program with GHC's "
-        ++ "static runtime, so neither GHCi nor -dynamic"
+    requireCollectorHooks "optSplitGC"
     when (rtsSupportsBoundThreads && not (countsCaller options)) . failWith ECOMBO $
       "with -threaded any OS thread may collect, so optSplitGC works in ThreadScope only"
+
+-- | Throws, in the name of what needs them, unless collections can be seen.
+requireCollectorHooks :: String -> IO ()
+requireCollectorHooks what =
+  unless seesCollections . failWith ENOSUPP $
+    what ++ " cannot see this runtime's collections: it needs a compiled program with GHC's "
+      ++ "static runtime, so neither GHCi nor -dynamic"
 
 -- | Found by trying, because the hooks rest on names inside the runtime.
 seesCollections :: Bool

@@ -23,6 +23,7 @@ data {-# CTYPE "papikit_comparison" #-} CComparison
 data {-# CTYPE "papikit_hs_failure" #-} CFailure
 data {-# CTYPE "papikit_result" #-} CResult
 data {-# CTYPE "papikit_sampler" #-} CSampler
+data {-# CTYPE "papikit_verdict" #-} CVerdict
 data {-# CTYPE "const papikit_result" #-} CPart
 data {-# CTYPE "const char" #-} CText
 
@@ -176,6 +177,19 @@ foreign import capi safe "checked.h checked_comparison_format"
   comparisonFormat :: Ptr CComparison -> Int32 -> Word32 -> TextWriter
 foreign import capi safe "checked.h checked_comparison_save"
   comparisonSave :: Ptr CComparison -> Int32 -> CString -> Checked
+
+-- * Baselines
+
+foreign import capi safe "checked.h checked_sampler_open_for_baseline"
+  samplerOpenForBaseline ::
+    CString -> Ptr Options -> Ptr Sampling -> Ptr HotspotsOptions -> Ptr (Ptr CSampler) -> Checked
+foreign import capi safe "checked.h checked_baseline_check"
+  baselineCheck ::
+    CString -> Ptr CResult -> Ptr CResult -> Ptr BaselineOptions -> Ptr (Ptr CVerdict) -> Checked
+foreign import capi unsafe "checked.h checked_verdict_describe"
+  verdictDescribe :: Ptr CVerdict -> Ptr VerdictInfo -> Checked
+foreign import capi unsafe "papikit.h papikit_verdict_free"
+  verdictFree :: Ptr CVerdict -> IO ()
 
 -- * Events, the machine and timers
 

@@ -6,6 +6,7 @@ import Data.ByteString (ByteString)
 import Data.Int (Int32, Int64)
 import Data.List (intercalate)
 import Data.Maybe (fromMaybe)
+import Foreign.C.String (CString)
 import Foreign.Ptr (Ptr, castPtr, nullPtr)
 import Foreign.Storable (Storable (..))
 import GHC.ForeignPtr (mallocPlainForeignPtr, unsafeWithForeignPtr)
@@ -75,16 +76,20 @@ withSampling sampling =
       }
 
 withCompareOptions :: CompareOptions -> (Ptr C.CompareOptions -> IO a) -> IO a
-withCompareOptions options use = withText (intercalate "," limits) $ \list ->
+withCompareOptions options use = withLimits (compareFailOver options) $ \limits ->
   C.withCompareOptions
     C.zeroCompareOptions
       { C.compareOptionsConfidence = compareConfidence options,
-        C.compareOptionsFailOver = if null limits then nullPtr else list,
+        C.compareOptionsFailOver = limits,
         C.compareOptionsFlags = flagIf (compareWithoutGC options) C.CompareFlagWithoutGc
       }
     use
+
+-- | Null if there are none.
+withLimits :: [(Event, Double)] -> (CString -> IO a) -> IO a
+withLimits [] use = use nullPtr
+withLimits limits use = withText (intercalate "," (map limit limits)) use
   where
-    limits = map limit (compareFailOver options)
     limit (event, percent) = eventName event ++ '=' : showFFloat Nothing percent ""
 
 -- * From C
