@@ -17,7 +17,7 @@ prepare_wheel_tools() {
 build_plain_wheel() {
     local version=$1 folder=$2 compiler=$wheel_tools/bin/$HOSTTYPE-conda-linux-gnu
     # The kernel headers of that glibc's time lack this call. Its number is the same everywhere.
-    CC=$compiler-gcc CFLAGS="-DSYS_pidfd_open=434 -ffile-prefix-map=$root=." LDFLAGS='' \
+    CC=$compiler-gcc CFLAGS=-DSYS_pidfd_open=434 LDFLAGS='' \
         PAPI_DIR=$wheel_tools PYTHONPATH='' CPATH='' LIBRARY_PATH='' \
         "$(python_place "$version")/bin/python" -m pip wheel --no-deps --wheel-dir "$folder" "$root" \
         -C build-dir="$build/cmake-wheel$version" -C cmake.define.PAPIKIT_LIBDW=libpapikit-dw.so.1
