@@ -32,9 +32,9 @@ foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${
   set(CMAKE_${flags} "")
 endforeach()
 
-add_executable(papikit-simulator caches.c calls.c dead_writes.c decode_${tool_arch}.c emit.c
-  execs.c instrument.c load_marks.c main.c mappings.c options.c places.c predictor.c profiling.c
-  recordings.c requests.c rewritten_code.c sites.c splices.c tally.c threads.c)
+add_executable(papikit-simulator alignment.c caches.c calls.c dead_writes.c decode_${tool_arch}.c
+  emit.c execs.c instrument.c load_marks.c main.c mappings.c options.c places.c predictor.c
+  profiling.c recordings.c requests.c rewritten_code.c sites.c splices.c tally.c threads.c)
 set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
   INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   INSTALL_RPATH_USE_LINK_PATH OFF)
@@ -50,7 +50,7 @@ target_link_options(papikit-simulator PRIVATE -static -no-pie -nodefaultlibs -no
 string(TOUPPER ${tool_arch} ARCH)
 set(wrapped_on_amd64 LibVEX_Translate emit_AMD64Instr)
 foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
-    do_iropt_BB ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
+    vgPlain_am_get_advisory do_iropt_BB ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
   target_link_options(papikit-simulator PRIVATE LINKER:--wrap=${name})
 endforeach()
 file(GLOB gcc_support ${tool_libdir}/valgrind/libgcc-sup-${platform}.a)
