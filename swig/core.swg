@@ -22,6 +22,8 @@
 %ignore papikit_comparison_size;
 %ignore papikit_sample;
 %ignore papikit_profile;
+%ignore papikit_check;
+%ignore papikit_baseline_check;
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
 %rename("$ignore", regextarget=1) "^(papikit_trace_|PAPIKIT_TRACE_)";
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
@@ -40,6 +42,9 @@
 %feature("docstring") enter_region "Open the named region, where `with` does not fit.";
 %feature("docstring") leave_region "Close the named region, which should be the innermost.";
 
+%returns(papikit_verdict **, papikit_verdict *,
+         SWIG_NewPointerObj(*$1, $*1_descriptor, SWIG_POINTER_OWN))
+
 %include "papikit.h"
 
 /* Opaque in C. Declaring them lets Python own one and free it. */
@@ -51,6 +56,11 @@ struct papikit_result {};
 struct papikit_comparison {};
 %extend papikit_comparison {
     ~papikit_comparison() { papikit_comparison_free($self); }
+}
+
+struct papikit_verdict {};
+%extend papikit_verdict {
+    ~papikit_verdict() { papikit_verdict_free($self); }
 }
 
 struct papikit_rows {};
@@ -71,6 +81,10 @@ void leave_region(const char *name);
 PyObject *live_count(papikit_set set, uint64_t index);
 PyObject *own_method(PyObject *subclass, const char *name);
 PyObject *call_work(PyObject *work);
+PyObject *call_unhooked(PyObject *function);
+PyObject *call_ageing(PyObject *function);
+PyObject *blocks_needed(PyObject *rehearsal);
+PyObject *even_out_heap(PyObject *needs);
 
 %exception sample_calls {
     $action
@@ -78,9 +92,13 @@ PyObject *call_work(PyObject *work);
         SWIG_fail;
 }
 %newobject sample_calls;
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
                              const char *events, const papikit_options *options,
                              const papikit_sampling *sampling);
+
+int32_t check_baseline(const char *name, const papikit_result *result,
+                       const papikit_result *profile, const char *path,
+                       const papikit_baseline_options *options, papikit_verdict **verdict);
 
 %exception trace_call {
     $action

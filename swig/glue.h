@@ -85,6 +85,24 @@ PyObject *live_count(papikit_set set, uint64_t index);
  * directly only on an instance of exactly its owner. */
 PyObject *own_method(PyObject *subclass, const char *name);
 
+/* ---- heap.c ---- */
+
+/* Calls `rehearsal`, and gives how many small blocks of each size it needed, as opaque bytes. */
+PyObject *blocks_needed(PyObject *rehearsal);
+
+/* Makes that many ready. The object that it gives holds the blocks that keep the heap so. */
+PyObject *even_out_heap(PyObject *needs);
+
+/* ---- hooks.c ---- */
+
+/* Calls `function` with this thread's trace and profile functions paused, and the global events of
+ * sys.monitoring's tools. */
+PyObject *call_unhooked(PyObject *function);
+
+/* Calls `function`, and puts each Python function that it reaches in the state of a well-used one.
+ */
+PyObject *call_ageing(PyObject *function);
+
 /* ---- measure.c ---- */
 
 owned_set *owned_set_adopt(papikit_set handle);
@@ -99,13 +117,19 @@ void rehearse_exit(void);
 PyObject *block_enter(const owned_set *set, PyObject *instance);
 PyObject *block_exit(const owned_set *set, bool unwinding);
 
-/* Calls `work`, and gives None. Like the next, it refuses one that only makes a coroutine. */
+/* Calls `work`, and gives None. It refuses one that only makes a coroutine. */
 PyObject *call_work(PyObject *work);
 
-/* Runs a sampler over `work`. `prepare`, unless it is None, is called before each call of that. */
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+/* Runs a sampler over `work`. Outside the count, `prepare` is called before each call of that, and
+ * `finish` after it with its value. */
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
                              const char *events, const papikit_options *options,
                              const papikit_sampling *sampling);
+
+/* papikit_baseline_check() in the folder `path`, which need not be UTF-8. It gives a status. */
+int32_t check_baseline(const char *name, const papikit_result *result,
+                       const papikit_result *profile, const char *path,
+                       const papikit_baseline_options *options, papikit_verdict **verdict);
 
 /* ---- regions.c ---- */
 

@@ -97,22 +97,33 @@ PyObject *call_work(PyObject *work) {
 }
 
 /* The value is dropped after the count ends: freeing it is not part of the call. */
-static bool measure_call(papikit_sampler *sampler, PyObject *function) {
+static PyObject *measure_call(papikit_sampler *sampler, PyObject *function) {
     papikit_sampler_begin(sampler);
     PyObject *returned = PyObject_CallNoArgs(function);
     papikit_sampler_end(sampler);
-    return discard_work(returned);
+    return returned;
+}
+
+static bool measure_work(papikit_sampler *sampler, PyObject *work, PyObject *prepare,
+                         PyObject *finish) {
+    if (!discard(PyObject_CallNoArgs(prepare)))
+        return false;
+    PyObject *returned = measure_call(sampler, work);
+    bool finished = returned && discard(PyObject_CallOneArg(finish, returned));
+    Py_XDECREF(returned);
+    return finished;
 }
 
 static papikit_result *run_sampler(papikit_sampler *sampler, PyObject *work, PyObject *nothing,
-                                   PyObject *prepare) {
+                                   PyObject *prepare, PyObject *finish) {
     int32_t status, step;
     while ((status = papikit_sampler_next(sampler, &step)) == PAPIKIT_OK &&
            step != PAPIKIT_STEP_DONE) {
-        bool working = step == PAPIKIT_STEP_WORK;
-        if (PyErr_CheckSignals() < 0 ||
-            (working && prepare != Py_None && !discard(PyObject_CallNoArgs(prepare))) ||
-            !measure_call(sampler, working ? work : nothing))
+        if (PyErr_CheckSignals() < 0)
+            return NULL;
+        bool called = step == PAPIKIT_STEP_WORK ? measure_work(sampler, work, prepare, finish)
+                                                : discard(measure_call(sampler, nothing));
+        if (!called)
             return NULL;
     }
     papikit_result *result = NULL;
@@ -123,7 +134,7 @@ static papikit_result *run_sampler(papikit_sampler *sampler, PyObject *work, PyO
     return result;
 }
 
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare,
+papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
                              const char *events, const papikit_options *options,
                              const papikit_sampling *sampling) {
     papikit_sampler *sampler;
@@ -132,7 +143,15 @@ papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepar
         raise_status(status);
         return NULL;
     }
-    papikit_result *result = run_sampler(sampler, work, nothing, prepare);
+    papikit_result *result = run_sampler(sampler, work, nothing, prepare, finish);
     papikit_sampler_free(sampler);
     return result;
+}
+
+int32_t check_baseline(const char *name, const papikit_result *result,
+                       const papikit_result *profile, const char *path,
+                       const papikit_baseline_options *options, papikit_verdict **verdict) {
+    papikit_baseline_options in_folder = *options;
+    in_folder.folder = path;
+    return papikit_baseline_check(name, result, profile, &in_folder, verdict);
 }

@@ -150,6 +150,10 @@ static int32_t accept_as_baseline(baseline_check *self) {
 
 /* A first run saves. In CI that would be every run, and the check could never fail. */
 static int32_t decide(baseline_check *self) {
+    if (self->options.file && !*self->options.file) {
+        conclude(self, PAPIKIT_OUTCOME_NO_BASELINE, "has no baseline: %s", self->verdict->summary);
+        return PAPIKIT_OK;
+    }
     if (has_flag(self, PAPIKIT_BASELINE_ACCEPT))
         return accept_as_baseline(self);
     if (access(self->path, F_OK) == 0 || errno != ENOENT)

@@ -2,15 +2,19 @@
 #include "../format/format.h"
 #include "baseline.h"
 
+static const char *basis_of(const papikit_comparison *comparison, const papikit_change *change) {
+    if (comparison->without_gc && isnan(change->gc_before))
+        return " with the collector";
+    return change->gc_before > 0 || change->gc_after > 0 ? " without the collector" : "";
+}
+
 static void add_growth(pk_text *line, const papikit_comparison *comparison, const char *event) {
     PK_EACH (const pk_change, row, comparison->changes) {
         const papikit_change *change = &row->figures;
         if (*change->region || strcmp(change->event, event) != 0 || isnan(change->percent))
             continue;
-        bool was_collected = change->gc_before > 0 || change->gc_after > 0;
         pk_text_printf(line, " (%s%s%s)", pk_signed_percent(change->percent).text,
-                       was_collected ? " without the collector" : "",
-                       change->inconclusive ? ", inconclusive" : "");
+                       basis_of(comparison, change), change->inconclusive ? ", inconclusive" : "");
     }
 }
 

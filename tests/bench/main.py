@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import hotspots, memory, simulator, tracing
+from bench import hotspots, memory, pytest_plugin, simulator, tracing
 from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -161,6 +161,9 @@ def main():
         show(*row)
     print("Tracing Python, in processor time, beside cProfile")
     for row in tracing.rows():
+        show(*row)
+    print("A simulated test, in processor time, beside its native run")
+    for row in pytest_plugin.rows():
         show(*row)
     print("The simulator, in processor time, beside cachegrind")
     for row in simulator.rows():

@@ -1,12 +1,13 @@
 """The pytest plugin, in pytest runs of its own."""
 
 import re
+import shutil
 import sys
 
 import pytest
 
 import papikit
-from support import run, workload_library
+from support import ROOT, machines, run, workload_library
 
 TESTS = """
 import ctypes, itertools, os, sys
@@ -40,6 +41,7 @@ def job():
 
 def test_it(measure):
     choice = {{"without_gc": os.environ["CHOICE"] == "yes"}} if "CHOICE" in os.environ else {{}}
+    choice.update({{"split_gc": False}} if "SPLIT" in os.environ else {{}})
     measure(job, "PAGE_FAULTS", runs=5, **choice)
 """
 GATE = "--papikit-compare=baseline", "--papikit-fail-over=PAGE_FAULTS=2"
@@ -125,7 +127,7 @@ def test_an_inconclusive_change_is_a_warning(session):
     warned = session(*GATE, "-n1", pages=[850, 1250])
     assert warned.returncode == 0
     assert "InconclusiveWarning: test_it.py::test_touch may have grown" in warned.stdout
-    assert re.search(r"PAGE_FAULTS: .*\d runs", warned.stdout)
+    assert re.search(r"PAGE_FAULTS .*inconclusive.*\d runs", warned.stdout)
     strict = session(*GATE, "-Werror::pytest_papikit.InconclusiveWarning", pages=[850, 1250])
     assert "1 failed, 1 passed" in strict.stdout
 
@@ -143,3 +145,59 @@ def test_without_gc_limits_only_the_tests_own_work(session):
         collecting(*GATE, flag, GARBAGE=100, pages=1100),
     ):
         assert "grew past its limit" in failed.stdout
+    # It is also the default, unless a test of release 1.0 turned the split off.
+    assert collecting(*GATE, GARBAGE=900).returncode == 0
+    assert collecting(*GATE, GARBAGE=900, SPLIT="no").returncode == 1
+
+
+def test_a_suite_and_baselines_of_release_1_0(session, tmp_path):
+    if obstacle := machines.libpapi_obstacle():
+        pytest.skip(f"the baselines were counted by libpapi: {obstacle}")
+    shutil.copytree(ROOT / "tests/samples/pytest-1.0", tmp_path, dirs_exist_ok=True)
+    gate = "suite.py", "-k", "pages", "--papikit-compare=native", GATE[1]
+    same = session(*gate, "--papikit-save=new")
+    assert same.returncode == 0
+    assert "test_pages: PAGE_FAULTS 400 (0.00% with the collector)" in same.stdout
+    assert "the traced call raised IndexError" in same.stdout
+    summary = run("papikit", "compare", "--markdown", "native", "new", cwd=tmp_path).stdout
+    assert summary.count("| the same") == 2
+    assert "1 failed, 1 passed" in session(*gate, env={"PAGES": 412}).stdout
+    insisting = session(*gate, "--papikit-without-gc")
+    assert "2 failed" in insisting.stdout
+    assert "lacks its share" in insisting.stdout
+
+
+def test_saving_nothing_is_an_error(session):
+    done = session("-k", "unmeasured", "--papikit-save=baseline")
+    assert done.returncode == 1
+    assert "nothing was saved" in done.stdout
+    assert session("--collect-only", "--papikit-save=baseline").returncode == 0
+    assert session("--papikit-save=test_it.py").returncode == pytest.ExitCode.USAGE_ERROR
+
+
+CALLS = """
+import asyncio, ctypes, pytest
+work = ctypes.CDLL({library!r}).workload_run
+
+@pytest.mark.parametrize("name", ["\u00e9" * 5000])
+def test_coroutine(measure, name):
+    async def touch():
+        await asyncio.sleep(0)
+        work(b"touch", 100)
+    assert measure(touch, "PAGE_FAULTS", setup=lambda: work(b"touch", 300))["PAGE_FAULTS"] == 100
+
+@pytest.mark.parametrize("trace", [False, True])
+def test_explicit(measure, trace):
+    calls = []
+    measure(lambda: calls.append(1), "PAGE_FAULTS", warmup=2, runs=3, trace=trace)
+    assert len(calls) == 5 + trace
+"""
+
+
+def test_what_is_called_and_saved(session, tmp_path):
+    not_utf8 = "saved-\udcff"
+    done = session(f"--papikit-save={not_utf8}", tests=CALLS)
+    assert done.returncode == 0, done.stdout
+    saved = sorted(map(papikit.load, (tmp_path / not_utf8).iterdir()), key=lambda each: each.name)
+    assert [bool(each.functions) for each in saved] == [True, False, True]
+    assert saved[0].functions[0].name.endswith("touch")

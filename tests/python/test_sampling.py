@@ -1,5 +1,6 @@
 """profile, sample, hotspots and compare."""
 
+import asyncio
 import gc
 import json
 import os
@@ -149,3 +150,64 @@ def test_hotspots_have_stacks(work, scope, tmp_path):
     assert under(saved, "ffi_call;.*;three_quarters") == pytest.approx(150e6, rel=0.2)
     with pytest.raises(ValueError, match="scope"):
         hotspots(int, scope="pool")
+
+
+@pytest.mark.parametrize("measure", [profile, partial(sample, runs=1)])
+def test_setup_runs_uncounted_before_each_call(measure, touch):
+    log = []
+
+    def setup():
+        log.append("setup")
+        touch(500)
+
+    result = measure(lambda: log.append(touch(100) and 0), "PAGE_FAULTS", setup=setup, warmup=2)
+    assert log[::2] == ["setup"] * 3
+    assert len(log) == 6
+    assert result["PAGE_FAULTS"] == pytest.approx(100, abs=3)
+    with pytest.raises(TypeError, match="setup"):
+        measure(int, setup=3)
+
+
+@pytest.mark.parametrize("inside_a_loop", [False, True])
+@pytest.mark.parametrize("wrap", [partial, lambda function, n: lambda: function(n)])
+def test_sample_runs_a_coroutine_to_its_end(wrap, inside_a_loop, touch):
+    loops = set()
+
+    async def in_halves(pages):
+        touch(pages // 2)
+        loops.add(asyncio.get_running_loop())
+        await asyncio.create_task(asyncio.sleep(0))
+        touch(pages // 2)
+
+    def measure():
+        events = iter(["PAGE_FAULTS"])
+        return sample(wrap(in_halves, 200), events, runs=3, setup=partial(in_halves, 600))
+
+    async def measure_and_go_on():
+        task = asyncio.current_task()
+        result = measure()
+        await asyncio.sleep(0)
+        assert asyncio.current_task() is task
+        return result
+
+    result = asyncio.run(measure_and_go_on()) if inside_a_loop else measure()
+    assert dict(result) == {"PAGE_FAULTS": pytest.approx(200, abs=3)}
+    assert [loop.is_closed() for loop in loops] == [True]
+
+
+def test_a_coroutines_exception_passes_and_its_tasks_end():
+    tasks = []
+
+    async def fail():
+        tasks.append(asyncio.create_task(asyncio.sleep(500)))
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        sample(fail, "PAGE_FAULTS")
+    assert [task.cancelled() for task in tasks] == [True]
+
+
+def test_settling_goes_on_while_counts_fall(touch):
+    dear = iter(range(200, 10, -10))
+    result = sample(lambda: touch(next(dear, 10)), "PAGE_FAULTS", runs=3, settle=True)
+    assert result["PAGE_FAULTS"].max == pytest.approx(10, abs=2)

@@ -2,34 +2,19 @@
 
 from __future__ import annotations
 
-import gc
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._calls import Calls, require_plain
 from ._enums import Scope
+from ._hooks import without_hooks
 from ._result import Result, Samples, Snapshot, Stored
+from ._settling import settled
 
 if TYPE_CHECKING:
     from ._types import DomainChoice, Events, Options, ScopeChoice
-
-# inspect's CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR, without its slow import.
-SUSPENDS = 0x20 | 0x80 | 0x200
-
-
-def nothing() -> None:
-    """What it costs to call this is subtracted from every run."""
-
-
-def require_plain(function: object) -> None:
-    if not callable(function):
-        raise TypeError(f"expected a function to call, such as `lambda: f(x)`, not {function!r}")
-    if getattr(getattr(function, "__code__", None), "co_flags", 0) & SUSPENDS:
-        raise TypeError(
-            f"calling {function!r} does none of its work: "
-            "measure a function that runs it to the end, or decorate it with @region"
-        )
 
 
 def require_positive(**numbers: float | None) -> None:
@@ -39,22 +24,37 @@ def require_positive(**numbers: float | None) -> None:
 
 
 def sampled(
-    function: Callable[[], object],
+    calls: Calls,
     events: Events,
     options: Options,
     runs: int | None,
     seconds: float | None,
     warmup: int,
-    collect: bool,
+    settle: bool,
 ) -> Snapshot:
-    require_plain(function)
     require_positive(runs=runs, seconds=seconds)
     if warmup < 0:
         raise ValueError(f"warmup must not be negative, not {warmup!r}")
-    budget_ns = math.ceil((seconds or 0) * 1e9)
-    sampling: _native.sampling = {"runs": runs or 0, "budget_ns": budget_ns, "warmup": warmup}
-    prepare = gc.collect if collect else None
-    return Snapshot(_native.sample_calls(function, nothing, prepare, events, options, sampling))
+    sampling: _native.sampling = {
+        "runs": runs or 0,
+        "budget_ns": math.ceil((seconds or 0) * 1e9),
+        "warmup": warmup,
+        "flags": _native.SETTLE if settle else 0,
+    }
+    # Sampling may start again, and an iterator would be spent.
+    names = events if events is None or isinstance(events, (str, bytes)) else list(events)
+
+    def record(prepare: Callable[[], None] = calls.prepare) -> Snapshot:
+        steps = calls.work, calls.nothing, prepare, calls.finish
+        return Snapshot(_native.sample_calls(*steps, names, options, sampling))
+
+    def measure() -> Snapshot:
+        if settle:
+            calls.once()  # With the hooks on, so that coverage and debuggers see the function.
+        recording = (lambda: settled(calls, record)) if settle else record
+        return without_hooks(recording, other_threads=options[0] not in (None, "thread"))
+
+    return calls.awaiting_if_needed(measure)
 
 
 def profile(
@@ -62,6 +62,7 @@ def profile(
     events: Events = None,
     *,
     warmup: int = 0,
+    setup: Callable[[], object] | None = None,
     collect: bool = False,
     scope: ScopeChoice = None,
     domain: DomainChoice = None,
@@ -73,12 +74,14 @@ def profile(
 ) -> Result:
     """Count one call of `function`, less the cost of measuring.
 
-    `warmup` calls are made first and not counted. With `collect`, garbage is collected before each
-    call. Events that do not fit on the counters together take one call for each pass. The other
-    options are those of `counters`.
+    `warmup` calls are made first and not counted. Before each call, `setup` is called uncounted,
+    and with `collect` garbage is collected. Events that do not fit on the counters together take
+    one call for each pass. Tracers and profilers are paused meanwhile, or a note says which were
+    on. The other options are those of `counters`.
     """
     options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
-    return Stored(sampled(function, events, options, 1, None, warmup, collect))
+    with Calls(function, setup, collect=collect, may_await=False) as calls:
+        return Stored(sampled(calls, events, options, 1, None, warmup, settle=False))
 
 
 def sample(
@@ -88,6 +91,8 @@ def sample(
     runs: int | None = None,
     seconds: float | None = None,
     warmup: int = 0,
+    settle: bool = False,
+    setup: Callable[[], object] | None = None,
     collect: bool = False,
     scope: ScopeChoice = None,
     domain: DomainChoice = None,
@@ -101,9 +106,34 @@ def sample(
 
     It ends after `runs` or `seconds`, whichever comes first; with neither, after a second or 1,000
     runs. `result[event]` has `median`, `min`, `max`, `mean`, `stddev` and `values`.
+
+    With `settle`, it also warms up until the interpreter has adapted to the function, which for a
+    short one takes thousands of calls. A coroutine function runs on an asyncio loop of its own.
     """
     options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
-    return Samples(sampled(function, events, options, runs, seconds, warmup, collect))
+    with Calls(function, setup, collect=collect) as calls:
+        return Samples(sampled(calls, events, options, runs, seconds, warmup, settle))
+
+
+def sample_of(
+    calls: Calls,
+    events: Events = None,
+    *,
+    runs: int | None = None,
+    seconds: float | None = None,
+    warmup: int = 0,
+    settle: bool = False,
+    scope: ScopeChoice = None,
+    domain: DomainChoice = None,
+    pid: int | None = None,
+    multiplex: bool = False,
+    skip_unavailable: bool = False,
+    split_gc: bool = False,
+    descendants: bool = False,
+) -> Samples:
+    """`sample`, for the pytest plugin, which goes on to trace the same calls."""
+    options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
+    return Samples(sampled(calls, events, options, runs, seconds, warmup, settle))
 
 
 def hotspots(

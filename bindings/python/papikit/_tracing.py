@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from . import _native
+from ._calls import require_plain
 from ._result import Result, Snapshot, Stored
-from ._sampling import require_plain
 from ._tracer import REHEARSALS
 
 

@@ -5,21 +5,18 @@ It is a package of its own so that pytest loads neither papikit nor libpapi unti
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
+from ._session import Ledger, check_options
+
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Generator, Iterable
 
     from papikit import Samples
 
 __all__ = ["InconclusiveWarning", "Measure"]
-
-# Measurements travel in each test's user_properties, which also come back from xdist's workers.
-SUMMARY = "papikit"
-COMPARED = "papikit_compared"
 
 
 class InconclusiveWarning(UserWarning):
@@ -36,24 +33,36 @@ class Measure(Protocol):
         *,
         name: str = "",
         without_gc: bool | None = None,
+        trace: bool = True,
         **options: Any,
     ) -> Samples: ...
 
 
 @pytest.fixture
 def measure(request: pytest.FixtureRequest) -> Measure:
-    """Call as papikit.sample, which here defaults to 10 runs after one warm-up.
+    """Call as papikit.sample, which here makes 10 runs, and settles unless it is given `warmup`.
 
-    The result is saved and compared as the --papikit options ask. A test that measures more than
-    once gives each measurement a `name`. `without_gc` overrides --papikit-without-gc.
+    The result is saved and compared as the --papikit options ask, with the functions of one more
+    call unless `trace` is false. A test that measures more than once gives each measurement a
+    `name`. The collector's share is left out of comparisons, unless `without_gc` is false.
     """
     from ._fixture import Measurer
 
-    return Measurer(request)
+    return Measurer(request.node)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("papikit", "counting with papikit's `measure` fixture")
+    group = parser.getgroup("papikit", "counting with papikit")
+    group.addoption(
+        "--papikit-simulate",
+        action="store_true",
+        help="run under the simulator with a fixed hash seed, and count instructions by default",
+    )
+    group.addoption(
+        "--papikit-benchmarks",
+        action="store_true",
+        help="measure the `benchmark` fixture and marker of pytest-benchmark and pytest-codspeed",
+    )
     group.addoption("--papikit-save", metavar="DIR", help="save each measurement in DIR")
     group.addoption("--papikit-compare", metavar="DIR", help="compare with the baseline in DIR")
     group.addoption(
@@ -65,63 +74,44 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--papikit-without-gc",
         action="store_true",
-        help="record the garbage collector's share, and compare each count less that share",
+        help="insist on leaving out the collector's share: refuse a baseline that lacks it",
     )
 
 
-def folder(config: pytest.Config, option: str) -> Path | None:
-    """From where pytest was started, since a test may change directory."""
-    given = config.getoption(option)
-    return None if given is None else config.invocation_params.dir / str(given)
+def needs_simulator(options: Any) -> bool:
+    runs_no_test = any(getattr(options, name, False) for name in ("help", "version", "collectonly"))
+    return bool(options.papikit_simulate) and not runs_no_test
 
 
-class Gate:
-    """Keeps a run with limits from passing when it compared nothing."""
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
+    """The earliest hook, before output is captured and any conftest.py is run."""
+    if needs_simulator(early_config.known_args_namespace):
+        from ._simulation import replace_process
 
-    compared = False
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.compared |= any(key == COMPARED for key, _ in report.user_properties)
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.exitstatus == pytest.ExitCode.OK and not self.compared:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not self.compared:
-            terminalreporter.write_line("papikit: no measurement had a baseline to check", red=True)
+        replace_process(early_config)
+    yield
 
 
-def check_limits(options: list[str]) -> None:
-    """Refuse a blank, as from an unset shell variable, which the library takes for no limit.
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if not needs_simulator(config.option):
+        return None
+    from ._simulation import run_in_child
 
-    It refuses every other bad limit itself, and two for one event in any spellings.
-    """
-    if not all(option.replace(",", "").strip() for option in options):
-        raise pytest.UsageError("--papikit-fail-over has an empty limit: write EVENT=PERCENT")
+    return run_in_child(config)
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
-    baseline = folder(config, "papikit_compare")
-    if baseline and not baseline.is_dir():
-        raise pytest.UsageError(f"no baseline at {baseline}: make one with --papikit-save")
-    if limits := config.getoption("papikit_fail_over"):
-        check_limits(limits)
-        if not baseline:
-            raise pytest.UsageError("--papikit-fail-over needs --papikit-compare")
-        if not hasattr(config, "workerinput") and not config.getoption("collectonly"):
-            config.pluginmanager.register(Gate())
+    check_options(config)
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Ledger(config))
+    if config.getoption("papikit_simulate"):
+        from ._simulation import LongerTimeouts, count_instructions_by_default
 
-
-def pytest_terminal_summary(terminalreporter: Any) -> None:
-    lines = [
-        line
-        for outcome in ("passed", "failed")
-        for report in terminalreporter.stats.get(outcome, ())
-        for key, line in getattr(report, "user_properties", ())
-        if key == SUMMARY
-    ]
-    if lines:
-        terminalreporter.section("papikit")
-        for line in sorted(lines):
-            terminalreporter.write_line(line)
+        count_instructions_by_default(config)
+        config.pluginmanager.register(LongerTimeouts())
+    if config.getoption("papikit_benchmarks"):
+        # Of two plugins' fixtures with one name, the later registered wins.
+        config.pluginmanager.import_plugin(f"{__name__}._benchmarks")

@@ -12,47 +12,46 @@ from typing import Any
 import pytest
 
 import papikit
+from papikit import _native
+from papikit._amending import amended
+from papikit._baselines import Measurement, Verdict, traced_call
+from papikit._calls import Calls
+from papikit._result import stored
+from papikit._sampling import sample_of
 
-from . import COMPARED, SUMMARY, InconclusiveWarning, folder
+from . import InconclusiveWarning
+from ._session import COMPARED, NOTE, SAVED, SUMMARY, folder
+
+LONGEST_NAME = 600  # characters; the core takes 4,096 bytes
 
 
 def file_name(label: str) -> str:
-    """Readable, and distinct for distinct labels."""
+    """Readable, and distinct for distinct labels. Release 1.0's baselines have these names."""
     digest = hashlib.sha256(label.encode(errors="backslashreplace")).hexdigest()[:12]
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', label)[-100:].strip('-')}-{digest}.json"
 
 
-def growth(change: papikit.Change) -> str:
-    basis = "" if change.gc_after is None else " without the collector"
-    verdict = ", inconclusive" if change.inconclusive else ""
-    return f" ({change.percent:+.1f}%{basis}{verdict})"
+def shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_NAME else f"{label[:LONGEST_NAME]}..."
 
 
-def unsettled(label: str, comparison: papikit.Comparison) -> InconclusiveWarning:
-    lines = [f"{change.event}: {change.statement}" for change in comparison.inconclusive]
-    heading = f"{label} may have grown past its limit"
-    return InconclusiveWarning("\n".join([heading, *lines, *comparison.notes]))
+def event_to_trace(result: papikit.Result) -> str:
+    counted = [event for event in result if result[event] is not None]
+    return "TOT_INS" if "TOT_INS" in counted or not counted else counted[0]
 
 
-def amount(event: str, count: int | None) -> str:
-    if count is None:
-        return "not counted"
-    return f"{count:,} ns" if event.startswith(("TASK_CLOCK", "CPU_CLOCK")) else f"{count:,}"
-
-
-def summary(result: papikit.Result, changes: Iterable[papikit.Change] = ()) -> str:
-    percents = {change.event: growth(change) for change in changes if change.percent is not None}
-    return ", ".join(
-        f"{event} {amount(event, count)}{percents.get(event, '')}"
-        for event, count in result.items()
-    )
+def has_collectors_share(result: papikit.Result) -> bool:
+    return any(share is not None for share in result.gc.values())
 
 
 class Measurer:
-    def __init__(self, request: pytest.FixtureRequest) -> None:
-        self._config = request.config
-        self._test = request.node
+    def __init__(self, test: pytest.Item) -> None:
+        self._test = test
         self._names: set[str] = set()
+        self._baseline = folder(test.config, "papikit_compare")
+        self._destination = folder(test.config, "papikit_save")
+        self._limits = ",".join(test.config.getoption("papikit_fail_over") or ())
+        self._insists_without_gc: bool = test.config.getoption("papikit_without_gc")
 
     def __call__(
         self,
@@ -61,52 +60,89 @@ class Measurer:
         *,
         name: str = "",
         without_gc: bool | None = None,
+        trace: bool = True,
         **options: Any,
     ) -> papikit.Samples:
         __tracebackhide__ = True
         if name in self._names:
             raise ValueError("a test that measures more than once needs a distinct name= each time")
         self._names.add(name)
-        label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
+        setup, collect = options.pop("setup", None), options.pop("collect", False)
+        with Calls(function, setup, collect=collect) as calls:
+            measured = self.take(calls, events, name, without_gc, trace, **options)
+        self.judge(measured, without_gc)
+        assert isinstance(measured.result, papikit.Samples)
+        return measured.result
+
+    def _insists(self, without_gc: bool | None) -> bool:
+        return self._insists_without_gc if without_gc is None else without_gc
+
+    def take(
+        self,
+        calls: Calls,
+        events: str | Iterable[str] | None = None,
+        name: str = "",
+        without_gc: bool | None = None,
+        trace: bool = True,
+        **options: Any,
+    ) -> Measurement:
+        __tracebackhide__ = True
         if "seconds" not in options:
             options.setdefault("runs", 10)
-        options.setdefault("warmup", 1)
-        if without_gc is None:
-            without_gc = self._config.getoption("papikit_without_gc")
-        if without_gc:
+        options.setdefault("settle", "warmup" not in options)
+        if self._insists(without_gc):
             options["split_gc"] = True
-        result = papikit.sample(function, events, **options)
+        # Another process's collector cannot be told apart.
+        options.setdefault("split_gc", without_gc is None and not options.get("pid"))
+        leaves_out_gc = bool(options["split_gc"]) and without_gc is not False
+        result: papikit.Result = sample_of(calls, events, **options)
 
-        baseline = folder(self._config, "papikit_compare")
-        if baseline is None:
-            self._report(label, summary(result))
-        elif (saved := baseline / file_name(label)).exists():
-            self._check(label, saved, result, without_gc)
-        else:
-            self._report(label, f"{summary(result)}; no baseline")
+        functions = None
+        if trace and (self._baseline or self._destination):
+            try:
+                functions = traced_call(calls, event_to_trace(result), leaves_out_gc)
+            except Exception as error:  # The counts stand, though one more call was too many.
+                note = f"there are no functions, since the traced call raised {error!r}"
+                result = stored(amended(result._snapshot(), [note]))
+        label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
+        return Measurement(shortened(label), file_name(label), result, functions, leaves_out_gc)
 
-        # After the check, so that a regression never becomes the baseline.
-        if destination := folder(self._config, "papikit_save"):
-            destination.mkdir(parents=True, exist_ok=True)
-            result.save(destination / file_name(label))
-        return result
-
-    def _report(self, label: str, text: str) -> None:
-        self._test.user_properties.append((SUMMARY, f"{label}: {text}"))
-
-    def _check(self, label: str, baseline: Path, result: papikit.Result, without_gc: bool) -> None:
+    def judge(self, measured: Measurement, without_gc: bool | None = None, group: str = "") -> None:
+        """Lists the measurement, and compares and saves it as the options ask."""
         __tracebackhide__ = True
-        self._test.user_properties.append((COMPARED, baseline.name))
-        limits = ",".join(self._config.getoption("papikit_fail_over") or ())
-        try:
-            comparison = papikit.compare(baseline, result, fail_over=limits, without_gc=without_gc)
-        except papikit.PapiError as error:
-            problem = f"cannot be compared with {baseline}: {error}"
-        else:
-            self._report(label, summary(result, comparison.changes))
-            if not comparison.failures:
-                if comparison.inconclusive:
-                    warnings.warn(unsettled(label, comparison), stacklevel=3)
-                return
-            problem = f"grew past its limit:\n{comparison}"
-        pytest.fail(f"{label} {problem}", pytrace=False)
+        verdict = measured.compare(self._baseline, self._limits) if self._baseline else None
+        summary = verdict.summary if verdict else measured.summary()
+        is_new = verdict is not None and verdict.outcome == _native.OUTCOME_NO_BASELINE
+        heading = f"[{group}] {measured.name}" if group else measured.name
+        self._record(SUMMARY, f"{heading}: {summary}{'; no baseline' if is_new else ''}")
+        for note in measured.result.notes:
+            self._record(NOTE, note)
+
+        if self._baseline and verdict and not is_new:
+            self._record(COMPARED, measured.file)
+            if self._limits and self._insists(without_gc):
+                self._require_collectors_share(measured, self._baseline / measured.file, verdict)
+            self._obey(verdict)
+        # After the check, so that a regression never becomes the baseline.
+        if self._destination:
+            self._obey(measured.save(self._destination, self._limits))
+            self._record(SAVED, measured.file)
+
+    def _record(self, key: str, text: str) -> None:
+        self._test.user_properties.append((key, text))
+
+    def _require_collectors_share(
+        self, measured: Measurement, saved: Path, verdict: Verdict
+    ) -> None:
+        __tracebackhide__ = True
+        is_readable = verdict.outcome != _native.OUTCOME_FAILED
+        if is_readable and not has_collectors_share(papikit.load(saved)):
+            problem = f"cannot be compared without the collector: {saved} lacks its share"
+            pytest.fail(f"{measured.name} {problem}, so save it again", pytrace=False)
+
+    def _obey(self, verdict: Verdict) -> None:
+        __tracebackhide__ = True
+        if verdict.outcome == _native.OUTCOME_FAILED:
+            pytest.fail(verdict.message, pytrace=False)
+        if verdict.outcome == _native.OUTCOME_INCONCLUSIVE:
+            warnings.warn(InconclusiveWarning(verdict.message), stacklevel=4)

@@ -52,8 +52,14 @@ def instructions(function):
 def slowdown_under_any_hook(function):
     """What Python itself adds to a function that makes no calls, and so never calls the hook."""
 
+    def in_a_block(work):  # `profile` would pause the hook.
+        for _ in range(10):
+            with papikit.counters("TOT_INS") as block:
+                work()
+        return block["TOT_INS"]
+
     def beyond_an_empty_function():
-        return instructions(function) - instructions(lambda: None)
+        return in_a_block(function) - in_a_block(lambda: None)
 
     plain = beyond_an_empty_function()
     sys.setprofile(lambda *_: None)

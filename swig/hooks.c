@@ -1,0 +1,119 @@
+/* Calls with the interpreter's hooks changed. Each change is undone within the same C call, so a
+ * profiler sees a return for every call that it saw. */
+#include "glue.h"
+
+#include <frameobject.h>
+
+/* sys.setprofile(sys.getprofile()) would break a hook that is written in C, as cProfile's is. */
+typedef struct paused_hook {
+    void (*set)(Py_tracefunc, PyObject *);
+    const Py_tracefunc *current;
+    Py_tracefunc function;
+    PyObject *object;
+} paused_hook;
+
+static paused_hook pause_hook(void (*set)(Py_tracefunc, PyObject *), const Py_tracefunc *current,
+                              PyObject *object) {
+    paused_hook paused = {set, current, *current, object};
+    Py_XINCREF(object);
+    if (paused.function)
+        set(NULL, NULL);
+    return paused;
+}
+
+/* One that was set meanwhile stays, as after breakpoint(). */
+static void resume_hook(paused_hook paused) {
+    if (paused.function && !*paused.current)
+        paused.set(paused.function, paused.object);
+    Py_XDECREF(paused.object);
+}
+
+enum { MONITORING_TOOLS = 6 };
+
+/* Returns the tool's global events: 0 if it has none, or this Python has no sys.monitoring. */
+static long pause_tool(int tool) {
+    PyObject *monitoring = PySys_GetObject("monitoring");
+    PyObject *number = monitoring ? PyObject_CallMethod(monitoring, "get_events", "i", tool) : NULL;
+    long events = number ? PyLong_AsLong(number) : 0;
+    Py_XDECREF(number);
+    if (events > 0)
+        Py_XDECREF(PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0));
+    PyErr_Clear(); /* The caller looks for hooks that are still on, and says so. */
+    return events;
+}
+
+static void resume_tool(int tool, long events) {
+    if (events <= 0)
+        return;
+    Py_XDECREF(
+        PyObject_CallMethod(PySys_GetObject("monitoring"), "set_events", "il", tool, events));
+    PyErr_Clear(); /* The tool has given up its id meanwhile. */
+}
+
+PyObject *call_unhooked(PyObject *function) {
+    PyThreadState *thread = PyThreadState_Get();
+    paused_hook tracer = pause_hook(PyEval_SetTrace, &thread->c_tracefunc, thread->c_traceobj);
+    paused_hook profiler =
+        pause_hook(PyEval_SetProfile, &thread->c_profilefunc, thread->c_profileobj);
+    long events[MONITORING_TOOLS];
+    for (int tool = 0; tool < MONITORING_TOOLS; tool++)
+        events[tool] = pause_tool(tool);
+
+    PyObject *returned = PyObject_CallNoArgs(function);
+
+    PyObject *kind, *error, *traceback;
+    PyErr_Fetch(&kind, &error, &traceback);
+    for (int tool = 0; tool < MONITORING_TOOLS; tool++)
+        resume_tool(tool, events[tool]);
+    resume_hook(profiler);
+    resume_hook(tracer);
+    PyErr_Restore(kind, error, traceback);
+    return returned;
+}
+
+#if PY_VERSION_HEX < 0x030C0000
+/* Python 3.11 quickens a function at its 8th call, and 3.9 and 3.10 give it an opcode cache at its
+ * 1,024th. This sets the interpreter's count of calls to one short of that. */
+static int age_function(PyObject *Py_UNUSED(object), PyFrameObject *frame, int what,
+                        PyObject *Py_UNUSED(argument)) {
+    if (what != PyTrace_CALL)
+        return 0;
+    PyCodeObject *code = PyFrame_GetCode(frame);
+#if PY_VERSION_HEX >= 0x030B0000
+    if (code->co_warmup < -1)
+        code->co_warmup = -1;
+#else
+    enum { CALLS_BEFORE_CACHING = 1023 };
+    if (code->co_opcache_flag < CALLS_BEFORE_CACHING)
+        code->co_opcache_flag = CALLS_BEFORE_CACHING;
+#endif
+    Py_DECREF(code);
+    return 0;
+}
+#elif PY_VERSION_HEX < 0x030D0000
+/* Python 3.12 takes a function's superinstructions apart for good when any hook first sees it,
+ * which costs it about 2%. An earlier test's hook may have done so, so this one does it always. */
+static int age_function(PyObject *Py_UNUSED(object), PyFrameObject *Py_UNUSED(frame),
+                        int Py_UNUSED(what), PyObject *Py_UNUSED(argument)) {
+    return 0;
+}
+#endif
+
+#if PY_VERSION_HEX < 0x030D0000
+PyObject *call_ageing(PyObject *function) {
+    const PyThreadState *thread = PyThreadState_Get();
+    if (!thread->c_profilefunc)
+        PyEval_SetProfile(age_function, NULL);
+    PyObject *returned = PyObject_CallNoArgs(function);
+    PyObject *kind, *error, *traceback;
+    PyErr_Fetch(&kind, &error, &traceback);
+    if (thread->c_profilefunc == age_function)
+        PyEval_SetProfile(NULL, NULL);
+    PyErr_Restore(kind, error, traceback);
+    return returned;
+}
+#else
+PyObject *call_ageing(PyObject *function) {
+    return PyObject_CallNoArgs(function);
+}
+#endif
