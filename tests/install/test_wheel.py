@@ -166,11 +166,19 @@ def test_it_names_hotspots(root):
 
 
 @pytest.mark.long
-def test_it_gates_simulated_counts(root):
+@pytest.mark.parametrize(
+    "simulate",
+    [
+        "PYTHONHASHSEED=0 papikit stat --simulate -e TOT_INS python -m pytest",
+        "PATH=/usr/bin /venv/bin/pytest --papikit-simulate",
+    ],
+    ids=["under the command", "by the flag, with the environment not activated"],
+)
+def test_it_gates_simulated_counts(root, simulate):
     (root / "home/test_sum.py").write_text(GATED)
+    shutil.rmtree(root / "home/baseline", ignore_errors=True)
 
     def gate(size, flags):
-        simulate = "PYTHONHASHSEED=0 papikit stat --simulate -e TOT_INS python -m pytest"
         return inside(root, f"SIZE={size} {simulate} {flags}", check=False)
 
     limit = "--papikit-compare=baseline --papikit-fail-over=TOT_INS=2"
