@@ -123,6 +123,9 @@ static void note_differences(pk_node *whole, pk_simulation run) {
     if (troubles & SIM_ROUNDING_IGNORED)
         pk_add_note(whole, "the program chose a rounding mode, which the simulator's arithmetic "
                            "ignores, so it may have taken other paths than it does natively");
+    if (troubles & SIM_FAULT_HANDLED)
+        pk_add_note(whole, "the program handled faults, and the simulator does not count the "
+                           "instructions between each of them and the branch before it");
     if (troubles & SIM_NAME_IGNORED)
         pk_add_note(
             whole,

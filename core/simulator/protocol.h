@@ -113,7 +113,8 @@ enum sim_trouble {
     SIM_OLD_CORE = 4,     /* release 1.0 of the core asked for a callgrind dump */
     SIM_RAN_NATIVELY = 8, /* it executed a program that gains privilege, or cannot be read */
     SIM_ROUNDING_IGNORED = 16,
-    SIM_NAME_IGNORED = 32 /* it gave a program an argv[0] that is not its file's name */
+    SIM_NAME_IGNORED = 32, /* it gave a program an argv[0] that is not its file's name */
+    SIM_FAULT_HANDLED = 64
 };
 
 /* One thread's time in one program. An exec begins a new record, whose parent is the old one. */

@@ -192,7 +192,14 @@ static void end_slice(ThreadId thread, ULong blocks) {
     set_state(record, SIM_WAITING);
 }
 
+static void notice_signal(ThreadId thread, Int number, Bool on_own_stack) {
+    (void)on_own_stack;
+    if (number == VKI_SIGSEGV || number == VKI_SIGBUS || number == VKI_SIGFPE)
+        record_of(thread)->troubles |= SIM_FAULT_HANDLED;
+}
+
 void follow_threads(void) {
+    VG_(track_pre_deliver_signal)(notice_signal);
     VG_(track_pre_thread_ll_create)(announce_thread);
     VG_(track_pre_thread_first_insn)(begin_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);

@@ -119,6 +119,7 @@ def test_a_block_that_faults_is_in_neither_the_total_nor_the_profile(profile, pr
     result = profile(program, "faults").result
     assert (own(result)["leaf"], own(result)["jump_through"]) == (100 * 2001, 0)
     assert result["complete"]
+    assert any("handled faults" in note for note in result["notes"])
 
 
 def test_deep_recursion_is_cut_with_a_note(profile, program):

@@ -57,3 +57,15 @@ def test_stacks_on_arm_and_under_the_throttle():
     assert in_library["profile"]["throttled_samples"] >= 3
     assert "throttled" in in_library["totals"]["TOT_CYC"]["reason"]
     assert under(in_library, "^_start;.*;main;three_quarters") > 0.8 * under(in_library, ".*")
+
+
+def test_multiplexed_intervals_add_up():
+    result = json.loads(run(ROOT / "dev", "guest", HERE / "intervals.c").stdout)
+    assert len(result["intervals"]) > 30
+    for event, total in result["totals"].items():
+        parts = [interval["totals"][event] for interval in result["intervals"]]
+        assert total["value"] == pytest.approx(200_000_000, rel=0.05)
+        assert sum(part["value"] for part in parts) == total["value"]
+        assert {part["quality"] for part in [total, *parts]} == {"estimated"}
+        assert min(part["value"] for part in parts) >= 0
+        assert max(part["value"] for part in parts) < 3 * total["value"] / len(parts)
