@@ -6,23 +6,23 @@
 /* The sizes that a public struct has had in releases, ending with zero. */
 #define PK_RELEASED_SIZES(object) _Generic((object), \
     papikit_options: (const uint32_t[]){24, 0}, \
-    papikit_value: (const uint32_t[]){72, 0}, \
-    papikit_result_info: (const uint32_t[]){128, 0}, \
+    papikit_value: (const uint32_t[]){72, 112, 0}, \
+    papikit_result_info: (const uint32_t[]){128, 176, 0}, \
     papikit_statistics: (const uint32_t[]){56, 0}, \
     papikit_metric: (const uint32_t[]){320, 0}, \
     papikit_hotspot: (const uint32_t[]){40, 0}, \
-    papikit_function: (const uint32_t[]){0}, \
-    papikit_gap: (const uint32_t[]){0}, \
-    papikit_setting: (const uint32_t[]){0}, \
-    papikit_row: (const uint32_t[]){0}, \
-    papikit_sampling: (const uint32_t[]){32, 0}, \
-    papikit_hotspots_options: (const uint32_t[]){48, 0}, \
-    papikit_compare_options: (const uint32_t[]){24, 0}, \
-    papikit_comparison_info: (const uint32_t[]){0}, \
-    papikit_change: (const uint32_t[]){80, 0}, \
-    papikit_baseline_options: (const uint32_t[]){0}, \
-    papikit_verdict_info: (const uint32_t[]){0}, \
-    papikit_event_info: (const uint32_t[]){48, 0}, \
+    papikit_function: (const uint32_t[]){72, 0}, \
+    papikit_gap: (const uint32_t[]){48, 0}, \
+    papikit_setting: (const uint32_t[]){24, 0}, \
+    papikit_row: (const uint32_t[]){152, 0}, \
+    papikit_sampling: (const uint32_t[]){32, 40, 0}, \
+    papikit_hotspots_options: (const uint32_t[]){48, 56, 0}, \
+    papikit_compare_options: (const uint32_t[]){24, 32, 0}, \
+    papikit_comparison_info: (const uint32_t[]){40, 0}, \
+    papikit_change: (const uint32_t[]){80, 120, 0}, \
+    papikit_baseline_options: (const uint32_t[]){40, 0}, \
+    papikit_verdict_info: (const uint32_t[]){24, 0}, \
+    papikit_event_info: (const uint32_t[]){48, 64, 0}, \
     papikit_component_info: (const uint32_t[]){32, 0}, \
     papikit_machine_info: (const uint32_t[]){64, 0})
 

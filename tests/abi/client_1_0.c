@@ -1,53 +1,10 @@
 /* A program of release 1.0 that uses every struct, and prints each one's name and size.
  * Its argument is how many guard bytes follow each struct. After those comes an unreadable page. */
-#include "workload.h"
+#include "guarded_structs.h"
 
 #include <math.h>
-#include <papikit.h>
-#include <stdio.h>
-#include <string.h>
 
-#define CHECK(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
-#define OK(call) CHECK((call) == PAPIKIT_OK)
-#define SAME(text, expected) CHECK(strcmp(text, expected) == 0)
-
-enum { GUARD = 0xa5, PAGES = 1000, RUNS = 3 };
-
-static void fail(int line, const char *condition) {
-    fprintf(stderr, "line %d: %s\nlast error: %s\n", line, condition, papikit_error_message());
-    exit(1);
-}
-
-static size_t guard_bytes;
-static struct {
-    const unsigned char *start;
-    uint32_t size;
-} placed[32];
-static size_t placed_count;
-
-static void *place(const char *name, uint32_t size) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    unsigned char *memory =
-        mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(memory != MAP_FAILED && mprotect(memory + page, page, PROT_NONE) == 0);
-    unsigned char *start = memory + page - guard_bytes - size;
-    memset(start + size, GUARD, guard_bytes);
-    memcpy(start, &size, sizeof size);
-    placed[placed_count].start = start;
-    placed[placed_count++].size = size;
-    printf("%s %u\n", name, size);
-    return start;
-}
-
-#define NEW(type) ((type *)place(#type, sizeof(type)))
-
-static void check_guards(void) {
-    for (size_t i = 0; i < placed_count; i++) {
-        CHECK(memcmp(placed[i].start, &placed[i].size, sizeof placed[i].size) == 0);
-        for (size_t at = 0; at < guard_bytes; at++)
-            CHECK(placed[i].start[placed[i].size + at] == GUARD);
-    }
-}
+enum { PAGES = 1000, RUNS = 3 };
 
 /* The call must refuse the struct while it claims to be shorter than it ever was, then take it. */
 #define PASS(object, call)                                                                         \

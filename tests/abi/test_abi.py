@@ -136,6 +136,11 @@ def test_the_checks_can_fail(tmp_path):
     assert "papikit_sampling::renamed" in report
 
 
+def sizes_in(release):
+    rows = map(str.split, (ROOT / "core/spec/releases.tsv").read_text().splitlines())
+    return {row[1]: row[2] for row in rows if row[0] == release}
+
+
 def run_client_of_1_0(library, guard_bytes):
     if not machines.perf_counts("task-clock:u"):
         pytest.skip("the client records hotspots, and perf_event_open is denied here")
@@ -153,8 +158,20 @@ def test_a_program_of_1_0_uses_every_struct(grown, guard_bytes, request):
     assert done.returncode == 0, done.stderr
     used = dict(map(str.split, done.stdout.splitlines()))
     assert set(used) == set(STRUCT_NAME.findall((HEADERS_OF_1_0 / "papikit.h").read_text()))
-    releases = (ROOT / "core/spec/releases.tsv").read_text()
-    assert used == dict(re.findall(r"^1\.0\.0\t(\w+)\t(\d+)$", releases, re.MULTILINE))
+    assert used == sizes_in("1.0.0")
+
+
+@pytest.mark.parametrize("guard_bytes", [0, 64])
+@pytest.mark.parametrize("grown", [False, True], ids=["today's", "grown"])
+def test_a_program_of_1_1_uses_every_struct_that_changed(grown, guard_bytes, request, tmp_path):
+    library = request.getfixturevalue("grown_library") if grown else LIBRARY
+    headers = ROOT / "tests/abi/released/1.1.0"
+    client = c_program("tests/abi/client_1_1.c", f"-I{headers}", "-lpapikit", "-Wl,-z,now")
+    sample = ROOT / "tests/samples/version-1-of-1.1.json"
+    done = run(client, guard_bytes, sample, env=first_on_library_path(library.parent), cwd=tmp_path)
+    used = {tuple(line.split()) for line in done.stdout.splitlines()}
+    assert used == sizes_in("1.1.0").items() - sizes_in("1.0.0").items()
+    assert set(sizes_in("1.1.0")) == set(STRUCT_NAME.findall((headers / "papikit.h").read_text()))
 
 
 def test_the_guards_catch_a_core_that_writes_too_much(tmp_path):

@@ -201,3 +201,11 @@ def test_completion(line, offered):
 def test_metrics_follow_a_domain_in_the_name():
     totals = {"TOT_INS:k": value(300), "TOT_CYC:k": value(100), "TOT_CYC": value(7)}
     assert "3.00 insn per cycle" in report(document(totals)).stdout
+
+
+def test_a_file_of_release_1_1_opens_whole(load):
+    sample = ROOT / "tests/samples/version-1-of-1.1.json"
+    saved = load(sample)
+    new_keys = "complete", "gaps", "environment", "profile", "functions", "stacks", "intervals"
+    assert all(key in saved for key in new_keys)
+    assert json.loads(run("papikit", "report", sample, "--json", "-").stdout) == saved
