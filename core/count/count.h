@@ -207,6 +207,7 @@ typedef struct pk_thread {
     pk_set *running;
     bool warm; /* the meter's code and data have been touched since it was built, or a fork */
     unsigned forks_seen, gc_depth;
+    void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
     size_t next_plan;
     pk_plan plans[8];

@@ -1,7 +1,11 @@
 /* What a language's runtime tells the running sets: collections, and switches of green thread. */
+#include "../source/simulation.h"
 #include "count.h"
 
 static void mark_collection(pk_thread *thread, bool begins) {
+    if (thread->recording_without_gc)
+        pk_valgrind_request(begins ? SIM_REQUEST_PAUSE : SIM_REQUEST_RESUME,
+                            thread->recording_without_gc);
     for (pk_set *set = thread->running; set; set = set->next) {
         if (!(set->flags & PAPIKIT_SPLIT_GC) || set->in_gc == begins || pk_meter_read(thread, set))
             continue;

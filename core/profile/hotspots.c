@@ -323,6 +323,12 @@ int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options
     return status;
 }
 
+void pk_hotspots_leave_out_collector(void) {
+    struct session *session = session_of(thread_id());
+    if (session && session->recording.is_simulated)
+        pk_this_thread()->recording_without_gc = &session->recording.simulated.recording;
+}
+
 static int32_t stop_thread(struct session *session) {
     pk_reading total = {0};
     if (session->descriptor < 0) {

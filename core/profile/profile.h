@@ -45,8 +45,8 @@ PK_INTERNAL void pk_free_recording(pk_recording *recording);
 
 typedef struct pk_profiled_call pk_profiled_call;
 
-PK_INTERNAL int32_t pk_plan_profiled_call(const papikit_hotspots_options *options, int32_t scope,
-                                          pk_profiled_call **call);
+PK_INTERNAL int32_t pk_plan_profiled_call(const papikit_hotspots_options *options,
+                                          const papikit_options *counting, pk_profiled_call **call);
 PK_INTERNAL void pk_aim_profiled_call(pk_profiled_call *self, papikit_value typical);
 
 /* If there can be no hotspots, these succeed, and the result gets a note. */
@@ -60,5 +60,8 @@ PK_INTERNAL void pk_free_profiled_call(pk_profiled_call *self); /* at any step; 
 /* Takes all the steps, and frees the sampler. */
 PK_INTERNAL int32_t pk_run_sampler(papikit_sampler *sampler, papikit_work work, void *context,
                                    papikit_result **result);
+
+/* hotspots.c. Under the simulator, the thread's running hotspots pause for collections. */
+PK_INTERNAL void pk_hotspots_leave_out_collector(void);
 
 #endif

@@ -10,19 +10,20 @@ enum { SAMPLES_WANTED = 1000, SHORTEST_PERIOD = 10007 };
 struct pk_profiled_call {
     papikit_hotspots_options options;
     const char *event;
-    bool is_running;
+    bool is_running, splits_gc;
     papikit_result *profile;
     char failure[400];
 };
 
-int32_t pk_plan_profiled_call(const papikit_hotspots_options *options, int32_t scope,
-                              pk_profiled_call **call) {
+int32_t pk_plan_profiled_call(const papikit_hotspots_options *options,
+                              const papikit_options *counting, pk_profiled_call **call) {
     pk_profiled_call *self = *call = calloc(1, sizeof *self);
     if (!self)
         return pk_out_of_memory();
     int32_t status = pk_struct_in(&self->options, sizeof self->options, options);
+    self->splits_gc = counting->flags & PAPIKIT_SPLIT_GC;
     self->options.size = sizeof self->options;
-    if (!self->options.scope && scope > PAPIKIT_SCOPE_THREAD)
+    if (!self->options.scope && counting->scope > PAPIKIT_SCOPE_THREAD)
         self->options.scope = PAPIKIT_SCOPE_PROCESS;
     return status;
 }
@@ -44,6 +45,8 @@ static int32_t go_on_without(pk_profiled_call *self, int32_t status) {
 int32_t pk_begin_profiled_call(pk_profiled_call *self) {
     int32_t status = papikit_hotspots_start(self->event, &self->options);
     self->is_running = !status;
+    if (self->is_running && self->splits_gc)
+        pk_hotspots_leave_out_collector();
     return go_on_without(self, status);
 }
 

@@ -194,7 +194,7 @@ int32_t papikit_sampler_open_for_baseline(const char *events, const papikit_opti
     status = papikit_sampler_open(events ? events : "TOT_INS", options, &limits, sampler);
     if (status)
         return status;
-    status = pk_plan_profiled_call(hotspots, (*sampler)->options.scope, &(*sampler)->profiled);
+    status = pk_plan_profiled_call(hotspots, &(*sampler)->options, &(*sampler)->profiled);
     if (status) {
         papikit_sampler_free(*sampler);
         *sampler = NULL;

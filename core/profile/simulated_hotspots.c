@@ -53,6 +53,7 @@ int32_t pk_start_simulated_hotspots(pk_simulated_hotspots *self, const char *eve
 }
 
 int32_t pk_stop_simulated_hotspots(pk_simulated_hotspots *self) {
+    pk_this_thread()->recording_without_gc = NULL;
     bool has_stopped = pk_valgrind_request(SIM_REQUEST_STOP, &self->recording) == SIM_OK;
     return has_stopped ? PAPIKIT_OK : pk_fail_lost();
 }

@@ -39,6 +39,7 @@ typedef struct recording {
     sim_profile *profile;
     uint64_t period, progress; /* in events */
     uint32_t children;
+    bool is_paused;
 } recording;
 
 enum { NO_PLACE = 0 };

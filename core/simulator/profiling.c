@@ -102,6 +102,14 @@ static enum sim_answer stop_own(sim_recording *given) {
     return SIM_OK;
 }
 
+static enum sim_answer pause_own(const sim_recording *given, bool pauses) {
+    flush();
+    for (recording *each = recordings; each; each = each->next)
+        if (each->id == given->id && each->profile != commanded)
+            each->is_paused = pauses;
+    return SIM_OK;
+}
+
 static bool copy_out(void *to, const void *from, SizeT size) {
     if (to && is_writable((Addr)to, size))
         return VG_(memcpy)(to, from, size);
@@ -126,6 +134,8 @@ enum sim_answer serve_recording(ThreadId thread, UWord request, sim_recording *g
         return SIM_BAD_REQUEST;
     if (request == SIM_REQUEST_RECORD)
         return start_own(thread, given);
+    if (request == SIM_REQUEST_PAUSE || request == SIM_REQUEST_RESUME)
+        return pause_own(given, request == SIM_REQUEST_PAUSE);
     return request == SIM_REQUEST_STOP ? stop_own(given) : collect_own(given);
 }
 

@@ -152,7 +152,9 @@ enum sim_request {
     SIM_REQUEST_READ,
     SIM_REQUEST_RECORD, /* these take a sim_recording, in this order */
     SIM_REQUEST_STOP,
-    SIM_REQUEST_COLLECT
+    SIM_REQUEST_COLLECT,
+    SIM_REQUEST_PAUSE, /* these two may come between RECORD and STOP */
+    SIM_REQUEST_RESUME
 };
 
 enum sim_answer {

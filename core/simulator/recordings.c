@@ -12,7 +12,8 @@ recording *recordings;
 ThreadId profiled_thread;
 
 static bool covers_the_thread(const recording *self) {
-    return self->thread == VG_INVALID_THREADID || self->thread == profiled_thread;
+    return !self->is_paused &&
+           (self->thread == VG_INVALID_THREADID || self->thread == profiled_thread);
 }
 
 static int64_t sum_of(const step *self, uint32_t costs) {

@@ -159,6 +159,8 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_RECORD:
     case SIM_REQUEST_STOP:
     case SIM_REQUEST_COLLECT:
+    case SIM_REQUEST_PAUSE:
+    case SIM_REQUEST_RESUME:
         *answer = serve_recording(thread, words[0], (sim_recording *)words[1]);
         return True;
     case VG_USERREQ__DUMP_STATS_AT:

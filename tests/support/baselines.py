@@ -44,6 +44,7 @@ def assert_is_three_percent_more(message, function):
     assert number(row[1]) >= 5 * THREE_PERCENT, message
     assert 5.9 <= float(row[2]) <= 6.1, message
     assert "steady" not in message, message
+    assert not re.search("mark_slice|oldify|evacuate", message), message
 
 
 def assert_only_more_work_fails(function, folder, *program):
