@@ -39,12 +39,14 @@
 %feature("kwargs") Block::Block;
 %feature("compactdefaultargs") Block::Block;
 %rename(_handle) handle;
+%rename(_began_hooked) began_hooked;
 
 /* The public name, which shows in messages about wrong arguments. */
 %rename(counters) Block;
 
 typedef struct {
     papikit_set handle;
+    bool began_hooked;
 } Block;
 
 %extend Block {
@@ -80,6 +82,7 @@ typedef struct {
 
 typedef struct {
     papikit_set handle;
+    bool began_hooked;
 } Set;
 
 %extend Set {
@@ -99,7 +102,10 @@ typedef struct {
         return papikit_set_clear($self->handle);
     }
 
-    int32_t start() { return papikit_set_start($self->handle); }
+    int32_t start() {
+        $self->began_hooked = is_hooked(PyThreadState_Get());
+        return papikit_set_start($self->handle);
+    }
     int32_t reset() { return papikit_set_reset($self->handle); }
     PyObject *read() { return counts_tuple($self, papikit_set_read); }
     PyObject *stop() { return counts_tuple($self, papikit_set_stop); }

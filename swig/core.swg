@@ -77,6 +77,7 @@ struct papikit_task {};
 %rename(region_end) leave_region;
 void enter_region(const char *name);
 void leave_region(const char *name);
+bool regions_began_hooked(bool reset);
 
 PyObject *live_count(papikit_set set, uint64_t index);
 PyObject *own_method(PyObject *subclass, const char *name);

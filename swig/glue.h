@@ -67,12 +67,18 @@ bool fields_fill(PyObject *dict, const char *format, char **names, ...);
 /* Tells the core of every garbage collection from now on. */
 bool watch_collector(void);
 
+/* Whether a tracer or a profiler is on, other than through sys.monitoring. */
+static inline bool is_hooked(const PyThreadState *thread) {
+    return thread->c_tracefunc || thread->c_profilefunc;
+}
+
 /* ---- counts.c ---- */
 
 typedef struct owned_set {
     papikit_set handle;
     uint64_t size;      /* 0 until a read has asked the core, and again after each change */
     bool has_fractions; /* known while `size` is */
+    bool began_hooked;
 } owned_set, Block, Set;
 
 typedef int32_t (*set_reader)(papikit_set set, int64_t *counts, uint64_t length);
@@ -114,7 +120,7 @@ void owned_set_free(owned_set *set);
 void watch_forks(void);
 void rehearse_exit(void);
 
-PyObject *block_enter(const owned_set *set, PyObject *instance);
+PyObject *block_enter(owned_set *set, PyObject *instance);
 PyObject *block_exit(const owned_set *set, bool unwinding);
 
 /* Calls `work`, and gives None. It refuses one that only makes a coroutine. */
@@ -144,6 +150,9 @@ void region_free(Region *region);
 /* A failure goes into the notes of the regions' result, never into the program. */
 void enter_region(const char *name);
 void leave_region(const char *name);
+
+/* Whether any began with a hook on, since the last `reset`. */
+bool regions_began_hooked(bool reset);
 
 /* ---- runtime.c ---- */
 

@@ -56,7 +56,8 @@ void rehearse_exit(void) {
         PyErr_Clear();
 }
 
-PyObject *block_enter(const owned_set *set, PyObject *instance) {
+PyObject *block_enter(owned_set *set, PyObject *instance) {
+    set->began_hooked = is_hooked(PyThreadState_Get());
     rehearse_exit();
     int32_t status = papikit_set_start(set->handle);
     if (status != PAPIKIT_OK)

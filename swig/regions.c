@@ -1,6 +1,8 @@
 /* Regions, and which task begins and ends each. */
 #include "glue.h"
 
+#include <stdatomic.h>
+
 Region *region_new(PyObject *name) {
     PyObject *escaped;
     const char *text = text_of(name, &escaped);
@@ -93,9 +95,17 @@ static uint64_t current_task(const PyThreadState *thread) {
     return latest.greenlet = greenlet;
 }
 
+static _Atomic bool any_began_hooked;
+
+bool regions_began_hooked(bool reset) {
+    return reset ? atomic_exchange(&any_began_hooked, false) : any_began_hooked;
+}
+
 void enter_region(const char *name) {
     rehearse_exit();
     const PyThreadState *thread = PyThreadState_Get();
+    if (is_hooked(thread))
+        any_began_hooked = true;
     papikit_task_region_begin(name, current_task(thread), thread->context_ver);
 }
 

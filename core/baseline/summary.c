@@ -28,6 +28,8 @@ const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
                        pk_steps_text(&value, value.count).text);
         if (comparison)
             add_growth(&line, comparison, value.event);
+        else if (value.gc > 0)
+            pk_text_printf(&line, " (%s in the collector)", pk_steps_text(&value, value.gc).text);
     }
     return pk_intern_text(arena, &line);
 }

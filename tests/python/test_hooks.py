@@ -134,3 +134,18 @@ def test_what_cannot_be_paused_is_noted():
         tracemalloc.stop()
         threading.setprofile(None)
         sys.setprofile(None)
+
+
+@pytest.mark.parametrize("set_hook", [sys.settrace, sys.setprofile])
+def test_blocks_sets_and_regions_say_that_a_hook_was_on(set_hook):
+    def hooks_noted(hook):
+        set_hook(hook)
+        with papikit.counters("PAGE_FAULTS") as block, papikit.EventSet("PAGE_FAULTS") as events:
+            events.start()
+            with papikit.region("work"):
+                set_hook(None)
+            results = block, events.result(), papikit.regions(reset=True)
+        return [any("tracer or profiler" in note for note in result.notes) for result in results]
+
+    assert hooks_noted(lambda *_: None) == [True] * 3
+    assert hooks_noted(None) == [False] * 3

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from . import _native
 from ._result import Result, Snapshot, Stored, position
 
@@ -41,6 +43,20 @@ def names(handle: int) -> list[str]:
     return [_native.set_value(handle, index).event for index in range(_native.set_size(handle))]
 
 
+def monitoring_tools() -> list[int]:
+    monitoring = getattr(sys, "monitoring", None)
+    return [tool for tool in range(6) if monitoring.get_tool(tool)] if monitoring else []
+
+
+def noting_hooks(core: _native.result, began_hooked: bool) -> Snapshot:
+    """Blocks, sets and regions run the program's own code, whose hooks they must not pause."""
+    if not began_hooked and not monitoring_tools():
+        return Snapshot(core)
+    from ._amending import amended
+
+    return amended(Snapshot(core), ["a tracer or profiler was on, and its work is in the counts"])
+
+
 class counters(Result, Opaque, _native.counters):
     """Count a `with` block. The object is its result, which reads live inside the block.
 
@@ -65,7 +81,7 @@ class counters(Result, Opaque, _native.counters):
     __slots__ = ()
 
     def _snapshot(self) -> Snapshot:
-        return Snapshot(_native.set_result(self._handle))
+        return noting_hooks(_native.set_result(self._handle), self._began_hooked)
 
     def __getitem__(self, event: str) -> Count:
         return _native.live_count(self._handle, position(_native.set_find, self._handle, event))
@@ -106,7 +122,7 @@ class EventSet(Opaque, _native.Set):
 
     def result(self) -> Result:
         """The counts so far, with their origins and metrics."""
-        return Stored(Snapshot(_native.set_result(self._handle)))
+        return Stored(noting_hooks(_native.set_result(self._handle), self._began_hooked))
 
     def close(self) -> None:
         """Free the set, running or not, from any thread. Closing it again does nothing."""

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _native
 from ._amending import amended
+from ._counting import monitoring_tools
 from ._result import Snapshot
 
 __tracebackhide__ = True  # pytest then shows the measured function's frames, and not these.
@@ -30,10 +31,6 @@ CODE_ATTRIBUTES = {
     CoroutineType: "cr_code",
     AsyncGeneratorType: "ag_code",
 }
-
-
-def monitoring_tools() -> list[int]:
-    return [tool for tool in range(6) if monitoring.get_tool(tool)] if monitoring else []
 
 
 def live_code() -> list[CodeType]:

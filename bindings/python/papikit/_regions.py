@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from . import _native
-from ._counting import Opaque
-from ._result import Result, Snapshot, Stored
+from ._counting import Opaque, noting_hooks
+from ._result import Result, Stored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,7 +77,8 @@ def regions(reset: bool = False) -> Result:
 
     With `reset` they are also cleared. It is safe while other threads run.
     """
-    return Stored(Snapshot(_native.regions_result(1 if reset else 0)))
+    sums = _native.regions_result(1 if reset else 0)
+    return Stored(noting_hooks(sums, _native.regions_began_hooked(bool(reset))))
 
 
 def configure_regions(
@@ -95,3 +96,4 @@ def configure_regions(
     """
     options = scope, domain, None, multiplex, skip_unavailable, False, descendants
     _native.regions_configure(events, options)
+    _native.regions_began_hooked(True)
