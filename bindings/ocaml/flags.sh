@@ -25,6 +25,6 @@ if [ "$1" = compile ]; then
 else
     { [ -z "${PAPI_DIR:-}" ] || echo "$PAPI_DIR/lib"; folders --libs-only-L; } |
         sed 'h; s/^/-L/p; g; s/^/-Wl,-rpath,/' | quoted
-    echo -lpapi -ljansson -lm -ldl -lpthread
+    echo -lpapi -ljansson -lrt -lm -ldl -lpthread
 fi
 echo ")"

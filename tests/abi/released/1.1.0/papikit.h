@@ -783,7 +783,7 @@ typedef struct papikit_baseline_options {
     uint64_t flags;        /* papikit_baseline_flag bits */
     const char *folder;    /* NULL is "baselines" */
     const char *fail_over; /* as for papikit_compare(). NULL is 2% on each event, and "" no limit */
-    const char *file;      /* in the folder; NULL makes its name from the baseline's */
+    const char *file;      /* in the folder. NULL makes one up from the name; "" only summarises */
 } papikit_baseline_options;
 
 /* Measures `work`, and checks it against the baseline `name`. With no `events` it counts
@@ -815,7 +815,7 @@ PAPIKIT_API int32_t papikit_baseline_check(const char *name, const papikit_resul
 enum papikit_outcome {
     PAPIKIT_OUTCOME_PASSED = 0,
     PAPIKIT_OUTCOME_SAVED = 1,
-    PAPIKIT_OUTCOME_NO_BASELINE = 2,  /* only with PAPIKIT_BASELINE_READ_ONLY */
+    PAPIKIT_OUTCOME_NO_BASELINE = 2,  /* only with PAPIKIT_BASELINE_READ_ONLY, or an empty `file` */
     PAPIKIT_OUTCOME_INCONCLUSIVE = 3, /* past its limit, but within noise */
     PAPIKIT_OUTCOME_FAILED = 4        /* past its limit, or it could not be checked */
 };
