@@ -17,7 +17,8 @@ haskell_build() {
     unset GHC_PACKAGE_PATH # which Cabal refuses
     mkdir -p "$place/setup"
     ghc -O0 -dynamic -outputdir "$place/setup" -o "$place/setup/Setup" Setup.hs
-    [[ -d $haskell_database ]] || ghc-pkg init "$haskell_database"
+    rm -rf "$haskell_database" # An earlier version would stay registered, with the same files.
+    ghc-pkg init "$haskell_database"
     # Cabal and GHC do not see what C files and foreign imports include.
     find "$place" \( -path '*/core/papikit.*o' -o -path '*/cbits/*o' \) -delete
     for header in core/include/*.h bindings/haskell/cbits/*.h; do
