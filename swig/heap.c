@@ -128,11 +128,14 @@ static bool share_a_pool(const block *one, const block *other) {
     return (uintptr_t)one / POOL_BYTES == (uintptr_t)other / POOL_BYTES;
 }
 
-/* The allocator fills one pool at a time, so a long run of blocks in one pool is a new pool. */
+/* The allocator fills one pool at a time, so a long run of blocks in one pool is a new pool.
+ *
+ * A full pool goes to the front when a block of it is freed, and a loop may then fill it at every
+ * turn. The call frees what the one before left, so an old pool keeps one hole, behind the new. */
 static void provide_blocks(size_t bytes, size_t needed, block **kept) {
     size_t long_run = POOL_BYTES / (bytes + DEBUG_PADDING) * 3 / 4;
     size_t wanted = Py_MIN(needed + needed / 4, MOST_BYTES_OF_A_SIZE / bytes) + 2 * long_run;
-    block *spare = NULL, *next = PyObject_Malloc(bytes);
+    block *spare = NULL, *holes = NULL, *next = PyObject_Malloc(bytes);
     size_t provided = 0, filled = 0;
     while (next && provided < wanted && filled < MOST_BYTES_OF_A_SIZE / bytes) {
         block *first = next, *last = next;
@@ -142,14 +145,17 @@ static void provide_blocks(size_t bytes, size_t needed, block **kept) {
         if (length >= long_run) {
             push(&spare, first->next, last);
             provided += length - 1;
-            last = first;
-        } else {
-            filled += length; /* Bounded, since another allocator may never give a long run. */
+            push(kept, first, first);
+            continue;
         }
-        push(kept, first, last);
+        filled += length; /* Bounded, since another allocator may never give a long run. */
+        if (length > 1)
+            push(kept, first->next, last);
+        push(&holes, first, first);
     }
     if (next)
         push(kept, next, next);
+    free_all(holes);
     free_all(spare);
 }
 

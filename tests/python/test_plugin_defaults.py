@@ -71,6 +71,16 @@ def test_bytecode(measure, past):
 def test_short(measure, past):
     doc = document(20)
     measure(lambda: json.loads(doc))
+
+def test_freeing(measure):
+    # The call frees an old block, of the size that its loop then takes at every turn.
+    old = []
+    def work():
+        old.pop()
+        add_up(2000)
+    freeing = measure(work, setup=lambda: old.extend(range(2**20, 2**20 + 1000)))
+    plain = measure(lambda: add_up(2000), name="plain")
+    assert freeing["TOT_INS"].median == pytest.approx(plain["TOT_INS"].median, rel=0.005)
 """
 
 
@@ -99,8 +109,8 @@ def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):
     assert "Inconclusive" not in output
     # A limit sees only growth, and a baseline can come from either past.
     baseline = own_counts(tmp_path / "baseline")
-    assert len(baseline) == 7
+    assert len(baseline) == 9
     assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.01)
-    assert "2 failed, 5 deselected" in output
+    assert "2 failed, 6 deselected" in output
     most_changed = re.findall(r"changed most.*\n.*\n +(\S+) ", output)
     assert [name.split(".")[-1] for name in most_changed[:2]] == ["raw_decode", "add_up"]
