@@ -16,10 +16,14 @@ static int is_baseline_file(const struct dirent *entry) {
            strcmp(ending + PK_DIGEST_DIGITS, ".json") == 0;
 }
 
+static bool is_folder(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
 static pk_list baselines_in(pk_arena *arena, const char *folder) {
     pk_list paths = {0};
-    struct stat about;
-    if (stat(folder, &about) == 0 && S_ISDIR(about.st_mode))
+    if (is_folder(folder))
         must(pk_list_folder(arena, folder, is_baseline_file, &paths));
     return paths;
 }
@@ -55,7 +59,10 @@ static void add_change(papikit_comparison *suite, const char *name, pk_change ch
 static void add_uncompared(papikit_comparison *suite, const char *name,
                            papikit_result *const sides[PK_SIDES], const char *statement) {
     bool is_old = !sides[PK_NEW];
-    PK_EACH_VALUE (value, sides[is_old ? PK_OLD : PK_NEW]) {
+    const papikit_result *shown = sides[is_old ? PK_OLD : PK_NEW];
+    if (!shown)
+        return;
+    PK_EACH_VALUE (value, shown) {
         pk_change change = pk_blank_change(suite, "", value.event);
         change.figures.statement = pk_intern(&suite->arena, statement);
         pk_judge(suite, &change, is_old ? &value : NULL, is_old ? NULL : &value);
@@ -137,11 +144,20 @@ static void compare_files(papikit_comparison *suite, const pk_list paths[PK_SIDE
     }
 }
 
+/* A single baseline can be compared with any result, but several only with their like. */
+static void require_both_sides(char *const *folders, const pk_list paths[PK_SIDES]) {
+    for (int side = 0; side < PK_SIDES; side++)
+        if (!paths[side].count && paths[!side].count > 1)
+            die("%s is a folder of baselines, but %s %s", folders[!side], folders[side],
+                is_folder(folders[side]) ? "has none" : "is not a folder");
+}
+
 papikit_comparison *compare_baseline_folders(char *const *folders,
                                              const papikit_compare_options *options) {
     papikit_comparison *suite = allocated(calloc(1, sizeof *suite));
     const pk_list paths[PK_SIDES] = {baselines_in(&suite->arena, folders[PK_OLD]),
                                      baselines_in(&suite->arena, folders[PK_NEW])};
+    require_both_sides(folders, paths);
     if (!paths[PK_OLD].count || !paths[PK_NEW].count ||
         (is_one_nameless_file(paths[PK_OLD]) && is_one_nameless_file(paths[PK_NEW]))) {
         papikit_comparison_free(suite);

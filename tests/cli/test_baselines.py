@@ -164,3 +164,11 @@ def test_folders_with_nothing_in_common_do_not_pass():
     check("c=10", PAPIKIT_BASELINES="new")
     done = compare("--fail-over", "PAGE_FAULTS=2")
     assert (done.returncode, "no baseline is in both" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("make", "words"), [(Path.mkdir, "has none"), (str, "is not a folder")])
+def test_a_side_with_no_baselines_is_named(make, words):
+    check("a=10", "b=10", PAPIKIT_BASELINES="old")
+    make(Path("new"))
+    done = compare()
+    assert (done.returncode, f"but new {words}" in done.stderr) == (2, True)
