@@ -1,4 +1,5 @@
 /* The rules of baselines: when one is saved, and what a test is told. */
+#include "../count/bystanders.h"
 #include "../format/format.h"
 #include "../profile/profile.h"
 #include "baseline.h"
@@ -96,6 +97,23 @@ static const char *limits_of(baseline_check *self) {
     return pk_intern_text(self->arena, &limits);
 }
 
+static bool leaves_out_work(const baseline_check *self) {
+    PK_EACH (const char *, note, self->facts.notes)
+        if (pk_tells_of_bystanders(*note))
+            return true;
+    return false;
+}
+
+static const char *notes_of(baseline_check *self) {
+    pk_text lines = {0};
+    pk_text_add(&lines, "");
+    PK_EACH (const char *, note, self->facts.notes) {
+        pk_text_add(&lines, "\nnote: ");
+        pk_text_add_printable(&lines, *note);
+    }
+    return pk_intern_text(self->arena, &lines);
+}
+
 static void tell_of_comparison(baseline_check *self, const papikit_comparison *comparison) {
     pk_output table = {.file = -1};
     pk_render_comparison(&table, comparison, PAPIKIT_FORMAT_TEXT, 0);
@@ -108,6 +126,9 @@ static void tell_of_comparison(baseline_check *self, const papikit_comparison *c
                  how_to_accept(self));
     else if (comparison->inconclusive)
         conclude(self, PAPIKIT_OUTCOME_INCONCLUSIVE, "may have grown past its limit:\n%s", changes);
+    else if (comparison->limits.count && leaves_out_work(self))
+        conclude(self, PAPIKIT_OUTCOME_INCONCLUSIVE, "is checked only in part: %s%s",
+                 self->verdict->summary, notes_of(self));
     else
         conclude(self, PAPIKIT_OUTCOME_PASSED, "passes: %s", self->verdict->summary);
 }
@@ -144,7 +165,8 @@ static int32_t accept_as_baseline(baseline_check *self) {
         conclude(self, PAPIKIT_OUTCOME_FAILED, "cannot be a baseline: %s", papikit_error_message());
         return PAPIKIT_OK;
     }
-    conclude(self, PAPIKIT_OUTCOME_SAVED, "is saved as %s: %s", self->path, self->verdict->summary);
+    conclude(self, PAPIKIT_OUTCOME_SAVED, "is saved as %s: %s%s", self->path,
+             self->verdict->summary, notes_of(self));
     return pk_save_baseline(self->arena, &self->measured, self->path);
 }
 

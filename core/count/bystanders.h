@@ -18,7 +18,7 @@ PK_INTERNAL void pk_free_bystanders(pk_bystanders *self);
 PK_INTERNAL void pk_pause_bystanders(pk_bystanders *self);
 PK_INTERNAL void pk_resume_bystanders(pk_bystanders *self);
 
-/* Brings their times up to date. Whoever can should call it now and then while a descendant lives,
+/* Brings their work up to date. Whoever can should call it now and then while a descendant lives,
  * since a process takes its time with it when it ends. */
 PK_INTERNAL void pk_look_at_bystanders(pk_bystanders *self);
 PK_INTERNAL __attribute__((unused)) bool pk_has_live_bystanders(const pk_bystanders *self);
@@ -40,6 +40,8 @@ typedef struct pk_bystander_words {
  * `measured_ns` is the wall time for which the measurement was running. */
 PK_INTERNAL void pk_note_bystanders(pk_node *whole, const pk_bystanders *self, int64_t measured_ns,
                                     const pk_bystander_words *words);
+
+PK_INTERNAL bool pk_tells_of_bystanders(const char *note);
 
 /* ---- region_bystanders.c: the one watch that all threads' regions share ---- */
 

@@ -16,6 +16,11 @@ PK_INTERNAL pk_modelled pk_modelled_preset(int32_t event);
 /* Makes a sim_request, and gives its sim_answer. */
 PK_INTERNAL uintptr_t pk_valgrind_request(uintptr_t request, const void *argument);
 
+/* The instructions that a sim_scope has run so far, or -1 if that cannot be known. Threads and
+ * processes count as new from the record `*first_new` on, which is set to the next one if it is 0.
+ */
+PK_INTERNAL int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_t *first_new);
+
 /* A run's table, as the command sees it. The program can write to it, so trust none of it. */
 typedef struct pk_simulation {
     sim_table *table;

@@ -46,13 +46,43 @@ def test_known_counts_inside(stat, inside, job):
 @pytest.mark.skipif(not IS_X86, reason="only x86 programs have these habits")
 @pytest.mark.parametrize(
     ("job", "note"),
-    [("rewrite", ""), ("divide", ""), ("round", "rounding mode"), ("x87", "long double")],
+    [
+        ("rewrite", ""),
+        ("divide", "handled faults"),
+        ("round", "rounding mode"),
+        ("x87", "long double"),
+    ],
 )
 def test_a_program_runs_as_it_does_natively_or_a_note_says_so(stat, job, note):
     program = c_program("tests/cli/programs/x86_habits.c", "-lm", "-lpapikit")
     run(program, job)
     notes = stat("--simulate", "-e", "TOT_INS", program, job).result.get("notes", [])
     assert [note in each for each in notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize(
+    ("who", "scopes_without_it", "words"),
+    [
+        ("self", [], ""),
+        ("new-thread", ["thread"], "other threads .* the scope process"),
+        ("old-thread", ["thread", "children"], "other threads .* the scope process"),
+        ("new-process", ["thread"], "child processes .* the scope process"),
+        ("old-process", ["thread", "children", "process"], "child processes .* with descendants"),
+    ],
+)
+def test_work_that_a_scope_leaves_out_is_noted(stat, who, scopes_without_it, words):
+    program = c_program("tests/cli/programs/left_out.c", "-lpapikit")
+    ways = "thread", "children", "process", "descendants", "region", "check"
+    done = stat("--simulate", "-e", "TOT_INS", program, who, *ways, env={"CI": None})
+    notes = dict(re.findall(r"\[(\w+)\]\n([^[]*)", done.stdout))
+    loops = {way: 3 for way in scopes_without_it} | ({"region": 1} if words else {})
+    found = {way: re.search(r"did ([\d,]+) instr", note) for way, note in notes.items() if note}
+    millions = {way: int(each[1].replace(",", "")) / 1e6 for way, each in found.items()}
+    assert millions == pytest.approx(loops, rel=0.05)
+    assert all(re.fullmatch(words, notes[way].strip()) for way in scopes_without_it)
+    # The first check saves, and the second cannot plainly pass.
+    told = re.findall(r"is (saved|checked only in part).*\nnote: .* not counted: use", done.stderr)
+    assert told == (["saved", "checked only in part"] if words else [])
 
 
 def test_sets_and_regions_count_descendants(stat, inside):
