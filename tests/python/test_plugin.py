@@ -201,3 +201,49 @@ def test_what_is_called_and_saved(session, tmp_path):
     saved = sorted(map(papikit.load, (tmp_path / not_utf8).iterdir()), key=lambda each: each.name)
     assert [bool(each.functions) for each in saved] == [True, False, True]
     assert saved[0].functions[0].name.endswith("touch")
+
+
+UNFIT = """
+import ctypes
+work = ctypes.CDLL({library!r}).workload_run
+
+def test_wrong_answer(measure):
+    measure(lambda: work(b"touch", 10), "PAGE_FAULTS")
+    assert False
+
+def test_used_up(measure):
+    measure(list(range(20)).pop, "PAGE_FAULTS")
+
+def test_lazy(measure):
+    measure(lambda: (work(b"touch", 10) for _ in "x"), "PAGE_FAULTS")
+"""
+
+
+def test_what_is_unfit_for_a_baseline_is_told_of(session, tmp_path):
+    done = session("--papikit-save=baseline", tests=UNFIT)
+    (saved,) = map(papikit.load, (tmp_path / "baseline").iterdir())
+    assert saved.name == "test_it.py::test_lazy"
+    assert re.search(r"note: .*a generator, whose work is not counted .*test_lazy", done.stdout)
+    assert re.search(r"note: .*only after many calls.*warmup= .*test_used_up", done.stdout)
+
+
+POOL = """
+import ctypes, concurrent.futures
+work = ctypes.CDLL({library!r}).workload_run
+pool = concurrent.futures.ThreadPoolExecutor(1)
+
+def test_pool(benchmark):
+    benchmark(lambda: pool.submit(work, b"touch", {pages}[0]).result())
+"""
+
+
+def test_a_pool_is_told_of_until_the_scope_has_it(session):
+    flag, wide = "--papikit-benchmarks", "--papikit-scope=Process"
+    pool = {"tests": POOL, "env": {"PAPIKIT_EVENTS": "PAGE_FAULTS"}}
+    session(flag, "--papikit-save=baseline", pages=[5000], **pool)
+    blind = session(flag, *GATE, pages=[5500], **pool)
+    assert "InconclusiveWarning: test_it.py::test_pool is checked only in part" in blind.stdout
+    assert "note: --papikit-scope" in blind.stdout
+    session(flag, wide, "--papikit-save=baseline", pages=[5000], **pool)
+    assert "1 passed in" in session(flag, wide, *GATE, pages=[5000], **pool).stdout
+    assert "grew past its limit" in session(flag, wide, *GATE, pages=[5500], **pool).stdout

@@ -76,6 +76,11 @@ class TestCase(unittest.TestCase):
 def test_random(benchmark):
     assert benchmark.pedantic(random.random) == random.Random(0).random()
 
+def test_random_at_every_call(benchmark):
+    drawn = set()
+    benchmark(lambda: drawn.add(random.random()))
+    assert len(drawn) == 1
+
 def test_misuse(benchmark):
     with pytest.raises(ValueError, match="rounds"):
         benchmark.pedantic(int, rounds=0)
@@ -121,10 +126,10 @@ def session(tmp_path):
 @pytest.mark.parametrize("plugins", PLUGINS, ids=lambda names: "+".join(names) or "neither")
 def test_the_fixtures_and_markers_are_served(session, tmp_path, plugins):
     done = session(FLAG, "--papikit-save=saved", "-m", "benchmark", plugins=plugins)
-    assert "11 passed, 1 deselected, 1 xfailed in" in done.stdout, done.stdout
+    assert "12 passed, 1 deselected, 1 xfailed in" in done.stdout, done.stdout
     documents = [json.loads(path.read_text()) for path in (tmp_path / "saved").iterdir()]
     saved = {each["name"].split("::")[-1]: each for each in documents}
-    assert saved.keys() == {*PAGES, "test_once", "test_random"}
+    assert saved.keys() == {*PAGES, "test_once", "test_random", "test_random_at_every_call"}
     assert {name: saved[name]["totals"]["PAGE_FAULTS"]["value"] for name in PAGES} == PAGES
     assert saved["test_iterations"]["runs"] == 4
     extra_info = {"size": 3, "odd": {"1": "{2}", "nan": "nan"}}

@@ -79,6 +79,7 @@ class Calls:
         self._loop: PrivateLoop | None = None
         self.work, self.nothing = function, nothing
         self.returned: object = None
+        self.finished = 0
         if awaits:
             self._await_calls()
 
@@ -124,6 +125,7 @@ class Calls:
         if self._teardown is not None:
             self.complete(self._teardown())
         self.returned = returned
+        self.finished += 1
         if isinstance(returned, CoroutineType):
             returned.close()
             if self._may_await and self.work is self._function:

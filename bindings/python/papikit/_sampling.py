@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from types import AsyncGeneratorType, GeneratorType
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._amending import amended
 from ._calls import Calls, require_plain
 from ._enums import Scope
 from ._hooks import without_hooks
@@ -54,7 +56,10 @@ def sampled(
         recording = (lambda: settled(calls, record)) if settle else record
         return without_hooks(recording, other_threads=options[0] not in (None, "thread"))
 
-    return calls.awaiting_if_needed(measure)
+    measured = calls.awaiting_if_needed(measure)
+    if isinstance(calls.returned, (GeneratorType, AsyncGeneratorType)):
+        return amended(measured, ["the function returned a generator, whose work is not counted"])
+    return measured
 
 
 def profile(

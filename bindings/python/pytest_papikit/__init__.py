@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
-from ._session import Ledger, check_options
+from ._session import Ledger, check_options, waiting_to_pass
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable
@@ -48,7 +48,16 @@ def measure(request: pytest.FixtureRequest) -> Measure:
     """
     from ._fixture import Measurer
 
+    waiting_to_pass[request.node] = []
+    request.addfinalizer(lambda: waiting_to_pass.pop(request.node, None))
     return Measurer(request.node)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """Runs after pytest's own, so only if the test has passed."""
+    for action in waiting_to_pass.pop(item, ()):
+        action()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,6 +71,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--papikit-benchmarks",
         action="store_true",
         help="measure the `benchmark` fixture and marker of pytest-benchmark and pytest-codspeed",
+    )
+    group.addoption(
+        "--papikit-scope",
+        type=lambda word: word.strip().lower(),
+        choices=("thread", "children", "process", "descendants"),
+        help="whose work to count, unless a test says; by default the calling thread's",
     )
     group.addoption("--papikit-save", metavar="DIR", help="save each measurement in DIR")
     group.addoption("--papikit-compare", metavar="DIR", help="compare with the baseline in DIR")

@@ -62,11 +62,15 @@ def as_text(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
-@contextmanager
-def same_random_numbers() -> Iterator[None]:
-    """Suites that were written for pytest-codspeed rely on its seeding."""
-    state = random.getstate()
+def seed_random() -> None:
+    """Suites that were written for pytest-codspeed rely on its seeding. Here it is before each
+    call, since the number of warm-up calls varies."""
     random.seed(0)
+
+
+@contextmanager
+def random_restored() -> Iterator[None]:
+    state = random.getstate()
     try:
         yield
     finally:
@@ -81,6 +85,7 @@ class Round:
         self._setup = setup
 
     def set_up(self, complete: Callable[[object], Any]) -> None:
+        seed_random()
         args, kwargs = self._given
         if self._setup is None:
             return
@@ -132,8 +137,8 @@ class Benchmark:
     def __call__(self, target: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         __tracebackhide__ = True
         if makes_a_generator(target):
-            return self.pedantic(target, args, kwargs, rounds=default_runs())  # It adds a note.
-        calls = Calls(functools.partial(target, *args, **kwargs))
+            return self.pedantic(target, args, kwargs, rounds=default_runs())  # It gets a note.
+        calls = Calls(functools.partial(target, *args, **kwargs), seed_random)
         returned: T = self._take(calls, runs=default_runs())
         return returned
 
@@ -174,13 +179,11 @@ class Benchmark:
         returned: T = self._take(calls, **options)
         if not repeats:
             self._amend(["pedantic asked for one call, so the count includes a cold start"])
-        if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-            self._amend(["the target only makes a generator, whose work is not counted"])
         return returned
 
     def _take(self, calls: Calls, **options: Any) -> Any:
         __tracebackhide__ = True
-        with calls, same_random_numbers():
+        with calls, random_restored():
             if self._is_used:
                 raise RuntimeError("the benchmark fixture can be used only once in a test")
             self._is_used = True
@@ -200,6 +203,7 @@ class Benchmark:
         if group or self.extra_info:
             self._amend([], benchmark={"group": group, "extra_info": as_json(self.extra_info)})
         self._measurer.judge(self._measured, group=group)
+        self._measurer.save(self._measured)
 
 
 def new_benchmark(test: pytest.Item) -> Benchmark:

@@ -20,9 +20,10 @@ from papikit._result import stored
 from papikit._sampling import sample_of
 
 from . import InconclusiveWarning
-from ._session import COMPARED, NOTE, SAVED, SUMMARY, folder
+from ._session import COMPARED, NOTE, SAVED, SUMMARY, after_passing, folder
 
 LONGEST_NAME = 600  # characters; the core takes 4,096 bytes
+CALLS_UNSETTLED = 11  # one to warm up, and the runs
 
 
 def file_name(label: str) -> str:
@@ -52,6 +53,7 @@ class Measurer:
         self._destination = folder(test.config, "papikit_save")
         self._limits = ",".join(test.config.getoption("papikit_fail_over") or ())
         self._insists_without_gc: bool = test.config.getoption("papikit_without_gc")
+        self._scope: str | None = test.config.getoption("papikit_scope")
 
     def __call__(
         self,
@@ -71,11 +73,24 @@ class Measurer:
         with Calls(function, setup, collect=collect) as calls:
             measured = self.take(calls, events, name, without_gc, trace, **options)
         self.judge(measured, without_gc)
+        after_passing(self._test, lambda: self.save(measured))
         assert isinstance(measured.result, papikit.Samples)
         return measured.result
 
     def _insists(self, without_gc: bool | None) -> bool:
         return self._insists_without_gc if without_gc is None else without_gc
+
+    def _sample(
+        self, calls: Calls, events: str | Iterable[str] | None, options: dict[str, Any]
+    ) -> papikit.Result:
+        __tracebackhide__ = True
+        try:
+            return sample_of(calls, events, **options)
+        except Exception:
+            if options["settle"] and calls.finished >= CALLS_UNSETTLED:
+                note = "a function failed only after many calls: restore its state with setup=, "
+                self._record(NOTE, note + "or limit the calls with warmup=")
+            raise
 
     def take(
         self,
@@ -90,12 +105,15 @@ class Measurer:
         if "seconds" not in options:
             options.setdefault("runs", 10)
         options.setdefault("settle", "warmup" not in options)
+        if self._scope and not options.keys() & {"scope", "pid", "descendants"}:
+            options["descendants"] = self._scope == "descendants"
+            options["scope"] = "process" if options["descendants"] else self._scope
         if self._insists(without_gc):
             options["split_gc"] = True
         # Another process's collector cannot be told apart.
         options.setdefault("split_gc", without_gc is None and not options.get("pid"))
         leaves_out_gc = bool(options["split_gc"]) and without_gc is not False
-        result: papikit.Result = sample_of(calls, events, **options)
+        result = self._sample(calls, events, options)
 
         functions = None
         if trace and (self._baseline or self._destination):
@@ -108,7 +126,7 @@ class Measurer:
         return Measurement(shortened(label), file_name(label), result, functions, leaves_out_gc)
 
     def judge(self, measured: Measurement, without_gc: bool | None = None, group: str = "") -> None:
-        """Lists the measurement, and compares and saves it as the options ask."""
+        """Lists the measurement, and compares it as the options ask."""
         __tracebackhide__ = True
         verdict = measured.compare(self._baseline, self._limits) if self._baseline else None
         summary = verdict.summary if verdict else measured.summary()
@@ -123,7 +141,10 @@ class Measurer:
             if self._limits and self._insists(without_gc):
                 self._require_collectors_share(measured, self._baseline / measured.file, verdict)
             self._obey(verdict)
-        # After the check, so that a regression never becomes the baseline.
+
+    def save(self, measured: Measurement) -> None:
+        """For a test that has passed, so that no regression or wrong answer becomes a baseline."""
+        __tracebackhide__ = True
         if self._destination:
             self._obey(measured.save(self._destination, self._limits))
             self._record(SAVED, measured.file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,16 @@ SUMMARY = "papikit"
 NOTE = "papikit_note"
 COMPARED = "papikit_compared"
 SAVED = "papikit_saved"
+
+# For each test that has `measure` and has not passed yet. Before pytest 7 there is no stash.
+waiting_to_pass: dict[pytest.Item, list[Callable[[], None]]] = {}
+
+
+def after_passing(test: pytest.Item, action: Callable[[], None]) -> None:
+    if test in waiting_to_pass:
+        waiting_to_pass[test].append(action)
+    else:  # A fixture measures as it is torn down.
+        action()
 
 
 def folder(config: pytest.Config, option: str) -> Path | None:
@@ -83,5 +94,7 @@ class Ledger:
         for note, tests in sorted(self._tests_by_note.items()):
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
             terminalreporter.write_line(f"note: {note} ({min(tests)}{others})")
+        if any("use the scope process" in note for note in self._tests_by_note):
+            terminalreporter.write_line("note: --papikit-scope chooses the scope for every test")
         if complaint := self._complaint():
             terminalreporter.write_line(f"papikit: {complaint}", red=True)
