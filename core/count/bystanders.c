@@ -2,7 +2,6 @@
  * time in nanoseconds, or instructions under the simulator, where the time is mostly its own. */
 #include "bystanders.h"
 
-#include "../format/format.h"
 #include "../source/ledger.h"
 #include "../source/simulation.h"
 
@@ -271,8 +270,8 @@ static bool is_real_work(const pk_bystanders *self, int64_t work, int64_t measur
 static void add_bystander_note(pk_node *whole, const pk_bystanders *self, const char *who,
                                int64_t work, const char *when, const char *option) {
     if (self->is_simulated)
-        pk_add_note(whole, "%s did %s instructions of work %s" NOT_COUNTED "%s", who,
-                    pk_grouped(work).text, when, option);
+        pk_add_note(whole, "%s ran %s million instructions %s" NOT_COUNTED "%s", who,
+                    pk_fixed((double)work / 1e6, 2).text, when, option);
     else
         pk_add_note(whole, "%s used %s ms of processor time %s" NOT_COUNTED "%s", who,
                     pk_fixed((double)work / 1e6, 0).text, when, option);

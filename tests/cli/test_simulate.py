@@ -76,8 +76,8 @@ def test_work_that_a_scope_leaves_out_is_noted(stat, who, scopes_without_it, wor
     done = stat("--simulate", "-e", "TOT_INS", program, who, *ways, env={"CI": None})
     notes = dict(re.findall(r"\[(\w+)\]\n([^[]*)", done.stdout))
     loops = {way: 3 for way in scopes_without_it} | ({"region": 1} if words else {})
-    found = {way: re.search(r"did ([\d,]+) instr", note) for way, note in notes.items() if note}
-    millions = {way: int(each[1].replace(",", "")) / 1e6 for way, each in found.items()}
+    found = {way: re.search(r"ran (\S+) million", note) for way, note in notes.items() if note}
+    millions = {way: float(each[1]) for way, each in found.items()}
     assert millions == pytest.approx(loops, rel=0.05)
     assert all(re.fullmatch(words, notes[way].strip()) for way in scopes_without_it)
     # The first check saves, and the second cannot plainly pass.
