@@ -53,6 +53,17 @@ static void grow_set_table(void) {
         PAPI_destroy_eventset(&sets[--count]);
 }
 
+/* A shutdown frees the uncore component's table of events but keeps pointing at it. The next init
+ * writes there as it loads the presets, before it makes a new table, unless the component is off. */
+static void disable_freed_uncore(void) {
+    int index = PAPI_get_component_index("perf_event_uncore");
+    PAPI_component_info_t *uncore = (PAPI_component_info_t *)PAPI_get_component_info(index);
+    if (uncore && !uncore->disabled && uncore->num_native_events &&
+        PAPI_disable_component(index) == PAPI_OK)
+        snprintf(uncore->disabled_reason, sizeof uncore->disabled_reason,
+                 "it cannot start again after PAPI_shutdown; write its events as PMU/NAME/");
+}
+
 /* Initialises libpapi if need be, and records which initialisation this is, so that we notice a
  * later shutdown. The number, our "mark", goes in a spare field of libpapi's hardware description,
  * where every copy of the core sees it. libpapi's thread storage would not do: a shutdown leaves
@@ -65,6 +76,8 @@ static int32_t join_library(void) {
     const PAPI_hw_info_t *hardware = PAPI_is_initialized() ? PAPI_get_hardware_info() : NULL;
     /* A forked child must initialise again. It can tell from the pid beside the mark. */
     bool fresh = !hardware || (hardware->reserved[1] && hardware->reserved[1] != getpid());
+    if (!hardware)
+        disable_freed_uncore();
     int version = PAPI_library_init(PAPI_VER_CURRENT);
     hardware = version == PAPI_VER_CURRENT ? PAPI_get_hardware_info() : NULL;
     if (hardware) {

@@ -4,9 +4,15 @@
 #include <dlfcn.h>
 #include <papi.h>
 
+/* With its uncore component on, libpapi by itself crashes in an init that follows a shutdown. */
+static void init_raw_libpapi(void) {
+    PAPI_disable_component_by_name("perf_event_uncore");
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+}
+
 static int start_raw_set(void) {
     int set = PAPI_NULL;
-    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    init_raw_libpapi();
     EQUAL(PAPI_create_eventset(&set), PAPI_OK);
     EQUAL(PAPI_add_named_event(set, "perf::PAGE-FAULTS"), PAPI_OK);
     EQUAL(PAPI_start(set), PAPI_OK);
@@ -50,10 +56,24 @@ TEST(a_foreign_shutdown_loses_only_what_was_running) {
     }
 }
 
+TEST(a_foreign_shutdown_before_the_first_count) {
+    need_libpapi();
+    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    const PAPI_component_info_t *uncore =
+        PAPI_get_component_info(PAPI_get_component_index("perf_event_uncore"));
+    bool had_uncore = uncore && !uncore->disabled;
+    PAPI_shutdown();
+    papikit_set set = open_set("PAGE_FAULTS");
+    FAULTS(count_touching(set, 100), 100);
+    EQUAL(value_in(set, 0).source, PAPIKIT_SOURCE_PAPI);
+    if (had_uncore)
+        CHECK(uncore->disabled && strstr(uncore->disabled_reason, "after PAPI_shutdown"));
+}
+
 static void *restart_libpapi(void *unused) {
     EQUAL(PAPI_register_thread(), PAPI_OK);
     PAPI_shutdown();
-    EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    init_raw_libpapi();
     return unused;
 }
 
