@@ -85,6 +85,8 @@ def test_beside_raw_libpapi_and_its_shutdown(program):
     papi = ctypes.CDLL(papikit._native.__file__)  # finds the libpapi that it links
     for _ in range({200 if LONG_STRESS else 3}):
         count()
+        # With this on, libpapi by itself crashes in an init that follows a shutdown.
+        papi.PAPI_disable_component_by_name(b"perf_event_uncore")
         assert papi.PAPI_library_init(version) == version
         theirs, faults = ctypes.c_int(-1), (ctypes.c_int64 * 1)()
         assert papi.PAPI_create_eventset(ctypes.byref(theirs)) == 0
