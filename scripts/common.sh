@@ -60,9 +60,13 @@ install_packages() {
         as_root=(sudo)
     fi
     echo "dev: installing ${missing[*]}" >&2
-    quietly "${as_root[@]}" apt-get update
-    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}"
+    mkdir -p "$build"
+    (
+        flock 9 # apt-get update fails instead of waiting for another.
+        quietly "${as_root[@]}" apt-get update
+        quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${missing[@]}"
+    ) 9>"$build/apt.lock"
 }
 
 # Makes the conda-forge environment $build/conda/NAME. Fails where it cannot be had.

@@ -27,11 +27,10 @@ prepare_tests() {
         local -n for_build=${part}_packages for_tests=${part}_test_packages
         wanted+=("${for_build[@]}" "${for_tests[@]}")
     done
+    # Each side keeps one processor busy at most.
+    prepare_test_tools "${chosen[@]}" &
     install_packages "${wanted[@]}"
-    ensure_parts core
-    # Each of these keeps one processor busy at most.
-    ensure_parts "${chosen[@]}" &
-    prepare_test_tools "${chosen[@]}"
+    ensure_parts core "${chosen[@]}"
     wait $!
     enter_built_tree
     prepend PATH "$build/venv/bin"

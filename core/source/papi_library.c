@@ -53,8 +53,8 @@ static void grow_set_table(void) {
         PAPI_destroy_eventset(&sets[--count]);
 }
 
-/* A shutdown frees the uncore component's table of events but keeps pointing at it. The next init
- * writes there as it loads the presets, before it makes a new table, unless the component is off. */
+/* A shutdown frees the uncore component's table of events but keeps pointing at it. Unless the
+ * component is off, the next init writes there as it loads the presets. */
 static void disable_freed_uncore(void) {
     int index = PAPI_get_component_index("perf_event_uncore");
     PAPI_component_info_t *uncore = (PAPI_component_info_t *)PAPI_get_component_info(index);

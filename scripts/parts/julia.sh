@@ -44,7 +44,7 @@ julia_build() {
 julia_prepare_tests() {
     [[ $(julia_identity) == conda-forge && ! -x $build/julia/bin/julia ]] || return 0
     rm -f "$build/stamps/julia"
-    ensure_parts julia
+    ensure_parts core julia
 }
 
 # An empty entry in Julia's paths stands for its defaults. New caches go to the first depot.

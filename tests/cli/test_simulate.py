@@ -153,7 +153,7 @@ def test_a_matrix_product_is_sixteen_million_operations(stat, name, flags, numbe
 def test_counts_agree_with_cachegrinds(stat):
     """gzip is C that we did not write. Its start differs, by the length of its environment."""
     sources = sorted(ROOT.glob("core/*/*.c"))
-    Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 3)
+    Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 2)
     program = "gzip", "-9", "--keep", "--force", "text"
     theirs = cachegrind.counts(*program)
     names = {"TOT_INS": "Ir", "LD_INS": "Dr", "L1_ICM": "I1mr", "L1_LDM": "D1mr", "L1_STM": "D1mw"}

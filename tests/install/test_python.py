@@ -79,6 +79,7 @@ def test_from_git(clone, tmp_path):
     install(tmp_path / "venv", f"git+file://{clone}")
 
 
+@pytest.mark.long
 def test_from_an_sdist_on_python_3_9_with_conda_forges_libraries(clone, tmp_path):
     if not (CONDA / ".complete").exists():
         skip_outside_ci("Python 3.9 comes from conda-forge, which needs micromamba")

@@ -18,18 +18,9 @@ OWN_C = [
     "tests/fortran/programs",
     "examples/c",
 ]
-CORE_C = [
-    "core/base",
-    "core/source",
-    "core/count",
-    "core/region",
-    "core/profile",
-    "core/result",
-    "core/format",
-    "core/doctor",
-    "core/cli",
-    "core/preload",
-]
+CORE_C = sorted(
+    {f"core/{path.parent.name}" for path in ROOT.glob("core/*/*.c")} - {"core/simulator"}
+)
 
 
 def c_files(folder):

@@ -94,8 +94,8 @@ def own_counts(folder):
 @pytest.mark.parametrize(
     "version",
     [
-        *(pythons.OLDEST, pythons.OWN, pythons.NEWEST),
-        *(pytest.param(version, marks=pytest.mark.long) for version in pythons.BETWEEN),
+        *(pythons.OWN, pythons.NEWEST),
+        *(pytest.param(old, marks=pytest.mark.long) for old in (pythons.OLDEST, *pythons.BETWEEN)),
     ],
 )
 def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):

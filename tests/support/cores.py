@@ -50,7 +50,7 @@ def core_on_newer_libpapi():
     def make(folder):
         folder.mkdir(exist_ok=True)
         run(
-            *("cc", *C_FLAGS, "-shared", "-fPIC", ROOT / "core/papikit.c"),
+            *("cc", *C_FLAGS, "-O0", "-shared", "-fPIC", ROOT / "core/papikit.c"),
             *(
                 f"-I{prefix}/include",
                 f"-L{prefix}/lib",
