@@ -99,6 +99,12 @@ PyObject *blocks_needed(PyObject *rehearsal);
 /* Makes that many ready. The object that it gives holds the blocks that keep the heap so. */
 PyObject *even_out_heap(PyObject *needs);
 
+/* ---- large_blocks.c ---- */
+
+/* Leaves malloc with one hole, of a fixed size, until what it gives is freed. */
+void *fill_large_holes(void);
+void free_fillers(void *fillers);
+
 /* ---- hooks.c ---- */
 
 /* Calls `function` with this thread's trace and profile functions paused, and the global events of

@@ -159,35 +159,16 @@ static void provide_blocks(size_t bytes, size_t needed, block **kept) {
     free_all(spare);
 }
 
-static void free_first(block **list, size_t count) {
-    while (count--) {
-        block *first = *list;
-        *list = first->next;
-        PyObject_Free(first);
-    }
-}
-
-/* Larger blocks come from malloc, whose cost depends on the size of the smallest hole that fits.
- * It fills those first, so after a long run of neighbours the small ones are full. Two thirds of
- * the run go back, and most of the rest becomes the smallest hole, always of the same size. */
-static void provide_large_hole(block **kept) {
-    enum { BYTES = 1040 /* more than glibc caches */, MOST_PADDING = 64, THIRD = 16 };
-    block *last = NULL;
-    for (size_t filled = 0, length = 0; length < 3 * (size_t)THIRD; filled++) {
-        block *next = filled < MOST_BYTES_OF_A_SIZE / BYTES ? PyObject_Malloc(BYTES) : NULL;
-        if (!next)
-            return;
-        bool is_neighbour = (uintptr_t)next - (uintptr_t)last <= BYTES + MOST_PADDING;
-        length = is_neighbour ? length + 1 : 1;
-        push(kept, next, next);
-        last = next;
-    }
-    free_first(kept, 2 * (size_t)THIRD);
-    free_first(&(*kept)->next, THIRD - 2); /* Both ends stay, so that the hole joins nothing. */
-}
+typedef struct kept_blocks {
+    block *small;
+    void *large;
+} kept_blocks;
 
 static void free_kept(PyObject *holder) {
-    free_all(PyCapsule_GetContext(holder));
+    kept_blocks *kept = PyCapsule_GetPointer(holder, NULL);
+    free_all(kept->small);
+    free_fillers(kept->large);
+    PyMem_RawFree(kept);
 }
 
 PyObject *even_out_heap(PyObject *needs) {
@@ -195,15 +176,16 @@ PyObject *even_out_heap(PyObject *needs) {
     if (!PyBytes_Check(needs) || PyBytes_GET_SIZE(needs) != sizeof needed)
         return PyErr_Format(PyExc_TypeError, "expected what blocks_needed() gave");
     memcpy(needed, PyBytes_AS_STRING(needs), sizeof needed);
-    PyObject *holder = PyCapsule_New(needs, NULL, free_kept); /* The pointer is never read. */
-    if (!holder)
+    kept_blocks *kept = PyMem_RawCalloc(1, sizeof *kept);
+    PyObject *holder = kept ? PyCapsule_New(kept, NULL, free_kept) : PyErr_NoMemory();
+    if (!holder) {
+        PyMem_RawFree(kept);
         return NULL;
-    block *kept = NULL;
+    }
     for (size_t i = 0; i < SIZES; i++)
         if (needed[i])
-            provide_blocks((i + 1) * SIZE_STEP, needed[i], &kept);
-    provide_large_hole(&kept);
-    PyCapsule_SetContext(holder, kept);
+            provide_blocks((i + 1) * SIZE_STEP, needed[i], &kept->small);
+    kept->large = fill_large_holes();
     return holder;
 }
 #endif

@@ -24,7 +24,7 @@ add_custom_command(
 
 Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${core}/papikit.c
   ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/heap.c ${swig}/hooks.c
-  ${swig}/measure.c ${swig}/regions.c ${swig}/runtime.c ${swig}/trace.c
+  ${swig}/large_blocks.c ${swig}/measure.c ${swig}/regions.c ${swig}/runtime.c ${swig}/trace.c
   ${swig}/trace_monitoring.c ${swig}/trace_names.c ${swig}/trace_numbers.c
   ${swig}/trace_setprofile.c ${swig}/trace_stacks.c)
 set_target_properties(papikit_python PROPERTIES OUTPUT_NAME _native C_VISIBILITY_PRESET hidden)

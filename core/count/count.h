@@ -186,6 +186,8 @@ typedef struct pk_set {
     int32_t domain;
     pk_target target;
     int64_t began_ns, elapsed_ns;
+    /* Other threads' collections, as pk_collections_elsewhere() gave them at its start and stop */
+    uint64_t collections_began, collections_ended;
     const char *note;               /* why default events are missing, or NULL */
     pk_losses losses;               /* as of its stop: see pk_set_losses */
     struct pk_set *previous, *next; /* among its thread's running sets, or the free ones */
@@ -207,6 +209,7 @@ typedef struct pk_thread {
     pk_set *running;
     bool warm; /* the meter's code and data have been touched since it was built, or a fork */
     unsigned forks_seen, gc_depth;
+    uint64_t collections;
     void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
     size_t next_plan;
@@ -317,6 +320,11 @@ PK_INTERNAL void pk_reap_orphans(pk_thread *thread);
 /* runtime_hooks.c. A switch adds microseconds to a task's counts, which matters once it has had
  * this many turns that were this short. */
 enum { PK_SHORT_TURN_NS = 100000, PK_MANY_SHORT_TURNS = 10 };
+
+/* How many collections the other threads have run. Those are in no share of this thread's sets. */
+PK_INTERNAL uint64_t pk_collections_elsewhere(const pk_thread *thread);
+PK_INTERNAL uint64_t pk_unsplit_collections(const pk_set *claimed);
+PK_INTERNAL void pk_note_unsplit_collections(papikit_result *whole, uint64_t collections);
 
 /* The running sets that were started during a task's turns. Resuming returns the
  * task that was current, and the other two make that `outer` task current again. Suspending returns

@@ -81,6 +81,7 @@ int32_t pk_set_allocate(bool is_private, pk_set **allocated) {
     set->note = NULL;
     set->lost = false;
     set->losses = (pk_losses){0};
+    set->collections_began = set->collections_ended = 0;
     pk_set_zero(set);
     set->last_handle += (papikit_set)1 << INDEX_BITS;
     atomic_store_explicit(&set->handle, set->last_handle, memory_order_release);

@@ -1,6 +1,9 @@
 /* What a language's runtime tells the running sets: collections, and switches of green thread. */
+#include "../result/result.h"
 #include "../source/simulation.h"
 #include "count.h"
+
+static _Atomic uint64_t all_collections;
 
 static void mark_collection(pk_thread *thread, bool begins) {
     if (thread->recording_without_gc)
@@ -20,14 +23,35 @@ static void mark_collection(pk_thread *thread, bool begins) {
 
 void papikit_gc_begin(void) {
     pk_thread *thread = pk_this_thread();
-    if (thread->gc_depth++ == 0)
-        mark_collection(thread, true);
+    if (thread->gc_depth++)
+        return;
+    mark_collection(thread, true);
+    thread->collections++;
+    atomic_fetch_add_explicit(&all_collections, 1, memory_order_relaxed);
 }
 
 void papikit_gc_end(void) {
     pk_thread *thread = pk_this_thread();
     if (thread->gc_depth && --thread->gc_depth == 0)
         mark_collection(thread, false);
+}
+
+uint64_t pk_collections_elsewhere(const pk_thread *thread) {
+    return atomic_load_explicit(&all_collections, memory_order_relaxed) - thread->collections;
+}
+
+uint64_t pk_unsplit_collections(const pk_set *set) {
+    if (!(set->flags & PAPIKIT_SPLIT_GC) || set->target.scope == PAPIKIT_SCOPE_THREAD)
+        return 0;
+    uint64_t ended =
+        pk_set_is_running(set) ? pk_collections_elsewhere(set->thread) : set->collections_ended;
+    return ended - set->collections_began;
+}
+
+void pk_note_unsplit_collections(papikit_result *whole, uint64_t collections) {
+    if (collections)
+        pk_add_note(whole,
+                    "the collector also ran on other threads, and its share lacks that work");
 }
 
 static bool follows_tasks(const pk_set *set) {

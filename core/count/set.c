@@ -133,6 +133,8 @@ PK_HOT int32_t papikit_set_start(papikit_set handle) {
     set->lost = set->in_gc = set->away = false;
     set->task = thread->task;
     set->short_turns = 0;
+    if (PK_UNLIKELY(set->flags & PAPIKIT_SPLIT_GC))
+        set->collections_began = set->collections_ended = pk_collections_elsewhere(thread);
     set->thread = thread;
     atomic_store_explicit(&set->owner, pk_self(), memory_order_release);
     status = pk_meter_start(thread, set);
@@ -158,6 +160,8 @@ PK_HOT int32_t papikit_set_stop(papikit_set handle, int64_t *counts, uint64_t le
         return fail_buffer(set, counts, length);
     pk_thread *thread = set->thread;
     int32_t status = pk_meter_stop(thread, set);
+    if (PK_UNLIKELY(set->flags & PAPIKIT_SPLIT_GC))
+        set->collections_ended = pk_collections_elsewhere(thread);
     if (counts)
         copy_out(set, counts, READ_INT);
     pk_set_hand_back(set);

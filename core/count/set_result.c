@@ -25,6 +25,7 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     if (set->lost)
         pk_record_gap(whole,
                       (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason_lost, .count = 1});
+    pk_note_unsplit_collections(whole, pk_unsplit_collections(set));
     pk_add_losses(whole, pk_set_losses(set));
 }
 

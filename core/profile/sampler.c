@@ -46,7 +46,8 @@ struct papikit_sampler {
     pk_profiled_call *profiled; /* or NULL */
     int64_t phase_began_ns;
     const char *note;
-    pk_losses losses;          /* over the recorded runs */
+    pk_losses losses; /* over the recorded runs */
+    uint64_t unsplit_collections;
     pk_bystanders *bystanders; /* during the first pass's recorded runs */
     size_t pass, pass_count, track_count;
     papikit_set passes[PK_MAX_EVENTS];
@@ -281,8 +282,10 @@ static int32_t record_step(papikit_sampler *self) {
               record(&self->elapsed.counts, less_overhead(set->elapsed_ns, self->elapsed.overhead));
     for (track *event = self->tracks; ok && event < self->tracks + self->track_count; event++)
         ok = event->pass != self->pass || record_event(event, set, self->phase == CALIBRATING);
-    if (self->phase == RECORDING)
+    if (self->phase == RECORDING) {
         sum_losses(&self->losses, pk_set_losses(set));
+        self->unsplit_collections += pk_unsplit_collections(set);
+    }
     pk_set_release(set);
     return ok ? PAPIKIT_OK : pk_out_of_memory();
 }
@@ -468,6 +471,7 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     if (self->note)
         pk_add_note(whole, "%s", self->note);
     note_work_left_out(whole, self);
+    pk_note_unsplit_collections(whole, self->unsplit_collections);
     pk_add_losses(whole, self->losses);
     if (self->profiled)
         pk_add_profiled_call(whole, self->profiled);

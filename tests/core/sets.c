@@ -136,6 +136,40 @@ TEST(the_collectors_share_is_kept_apart) {
     EQUAL(value_in(open_set("PAGE_FAULTS"), 0).gc, PAPIKIT_NOT_COUNTED);
 }
 
+static void *collect(void *unused) {
+    papikit_gc_begin();
+    papikit_gc_end();
+    return unused;
+}
+
+static bool notes_other_collectors(papikit_set set) {
+    papikit_result *result;
+    OK(papikit_set_result(set, &result));
+    bool noted = strstr(text_of(result), "also ran on other threads");
+    papikit_result_free(result);
+    return noted;
+}
+
+TEST(a_share_that_lacks_another_threads_collection_says_so) {
+    papikit_options options = {.flags = PAPIKIT_SPLIT_GC};
+    papikit_set narrow = open_with("PAGE_FAULTS", options);
+    options.scope = PAPIKIT_SCOPE_PROCESS;
+    papikit_set wide = open_with("PAGE_FAULTS", options);
+    OK(papikit_set_start(wide));
+    collect(NULL);
+    stop(wide);
+    join(spawn(collect, NULL));
+    CHECK(!notes_other_collectors(wide));
+
+    OK(papikit_set_start(narrow));
+    OK(papikit_set_start(wide));
+    join(spawn(collect, NULL));
+    CHECK(notes_other_collectors(wide));
+    stop(wide);
+    stop(narrow);
+    CHECK(notes_other_collectors(wide) && !notes_other_collectors(narrow));
+}
+
 TEST(a_set_counts_only_its_own_task) {
     papikit_set first = open_set("PAGE_FAULTS"), second = open_set("PAGE_FAULTS");
     papikit_task_switch(0);

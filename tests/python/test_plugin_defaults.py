@@ -19,11 +19,12 @@ def session(*options, **variables):
 gate = "--papikit-compare=baseline", "--papikit-fail-over"
 session("--papikit-save=baseline", PAST="", EXTRA="0")
 session(*gate, "TOT_INS=1", "--papikit-save=unchanged", PAST="yes")
-session(*gate, "TOT_INS=2", "-k", "holes", EXTRA="3")
+session(*gate, "TOT_INS=2", "-k", "holes and not large", EXTRA="3")
 """
 
 TESTS = """
-import gc, json, os, random
+import gc, io, json, os, random
+from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 SCALE = 3
@@ -72,6 +73,25 @@ def test_short(measure, past):
     doc = document(20)
     measure(lambda: json.loads(doc))
 
+def large_holes():
+    bytes(20_000_000)  # Freeing this raises malloc's threshold for mmap.
+    alive.extend([bytes(40_000 * i) for i in range(1, 30)][::2])
+
+@pytest.mark.parametrize("past", [large_holes], indirect=True)
+def test_growing_buffer(measure, past):
+    def write():
+        buffer = io.BytesIO()
+        for _ in range(1000):
+            buffer.write(b"x" * 1000)
+    measure(write)
+
+@pytest.mark.parametrize("past", [large_heap], indirect=True)
+def test_pool(measure, past):
+    with ThreadPoolExecutor(1) as pool:
+        work = lambda: pool.submit(lambda: len([[i] for i in range(10_000)])).result()
+        assert measure(work, scope="process").notes == []
+    assert gc.isenabled()
+
 def test_freeing(measure):
     # The call frees an old block, of the size that its loop then takes at every turn.
     old = []
@@ -109,8 +129,8 @@ def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):
     assert "Inconclusive" not in output
     # A limit sees only growth, and a baseline can come from either past.
     baseline = own_counts(tmp_path / "baseline")
-    assert len(baseline) == 9
+    assert len(baseline) == 11
     assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.01)
-    assert "2 failed, 6 deselected" in output
+    assert "2 failed, 8 deselected" in output
     most_changed = re.findall(r"changed most.*\n.*\n +(\S+) ", output)
     assert [name.split(".")[-1] for name in most_changed[:2]] == ["raw_decode", "add_up"]

@@ -53,7 +53,7 @@ def test_the_hook_is_left_out_of_simulated_counts(version):
     untraced, slowdown, traced, _ = counts["arithmetic"]
     slows_bytecode = slowdown > 0.1 * untraced
     assert ("all bytecode more slowly" in reason) == slows_bytecode, counts
-    assert traced == pytest.approx(untraced + slowdown, rel=0.05), counts
+    assert traced == pytest.approx(untraced + slowdown * slows_bytecode, rel=0.05), counts
     for shape, (untraced, slowdown, traced, overhead) in counts.items():
         if shape in ("native", "sorting"):
             assert traced == pytest.approx(untraced, rel=0.02), shape

@@ -80,6 +80,7 @@ class Calls:
         self.work, self.nothing = function, nothing
         self.returned: object = None
         self.finished = 0
+        self._postpones_collections = False
         if awaits:
             self._await_calls()
 
@@ -87,8 +88,16 @@ class Calls:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._postpones_collections:
+            gc.enable()
         if self._loop:
             self._loop.close()
+
+    def postpone_collections(self) -> None:
+        """The collector then runs only between calls, for its work on other threads cannot be
+        told apart."""
+        self._postpones_collections = gc.isenabled()
+        gc.disable()
 
     def _private_loop(self) -> PrivateLoop:
         from ._event_loop import PrivateLoop
@@ -120,6 +129,8 @@ class Calls:
             self.complete(self._setup())
         if self._collect:
             gc.collect()
+        elif self._postpones_collections:
+            gc.collect(0)  # All that the calls have made is still young.
 
     def finish(self, returned: object) -> None:
         if self._teardown is not None:

@@ -113,6 +113,8 @@ class Measurer:
         # Another process's collector cannot be told apart.
         options.setdefault("split_gc", without_gc is None and not options.get("pid"))
         leaves_out_gc = bool(options["split_gc"]) and without_gc is not False
+        if leaves_out_gc and options["settle"] and options.get("scope") not in (None, "thread"):
+            calls.postpone_collections()
         result = self._sample(calls, events, options)
 
         functions = None
