@@ -8,8 +8,8 @@
 #include <malloc.h>
 
 enum {
-    SMALLEST_FILLER = 1040, /* more than glibc caches */
-    LARGEST_FILLER = SMALLEST_FILLER << 16,
+    SMALLEST_FILLER = 528, /* Python pools the smaller blocks */
+    LARGEST_FILLER = SMALLEST_FILLER << 17,
     ROOM = 1 << 20,
     USUAL_THRESHOLD = 128 << 10,
     USUAL_MOST_MAPPINGS = 1 << 16,
