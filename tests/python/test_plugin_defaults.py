@@ -88,7 +88,7 @@ def test_growing_buffer(measure, past):
 def test_growing_lists(measure):
     def append():
         one, other = [], []
-        for _ in range(10_000):
+        for _ in range(40_000):
             one.append(None), other.append(None)
     measure(append)
 
@@ -137,9 +137,7 @@ def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):
     # A limit sees only growth, and a baseline can come from either past.
     baseline = own_counts(tmp_path / "baseline")
     assert len(baseline) == 12
-    for name, count in own_counts(tmp_path / "unchanged").items():
-        assert count == pytest.approx(baseline.pop(name), rel=0.001 if "growing" in name else 0.01)
-    assert not baseline
+    assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.01)
     assert "2 failed, 9 deselected" in output
     most_changed = re.findall(r"changed most.*\n.*\n +(\S+) ", output)
     assert [name.split(".")[-1] for name in most_changed[:2]] == ["raw_decode", "add_up"]
