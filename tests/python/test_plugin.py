@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +57,11 @@ def session(tmp_path):
         return run(sys.executable, "-m", "pytest", *options, cwd=tmp_path, env=env, check=False)
 
     return session
+
+
+def stale_files(done):
+    listed = done.stdout.partition("from an earlier run")[2]
+    return set(map(Path, re.findall(r"^  (/.*\.json)$", listed, re.MULTILINE)))
 
 
 def test_it_does_nothing_unless_used(session):
@@ -162,7 +168,8 @@ def test_a_suite_and_baselines_of_release_1_0(session, tmp_path):
     summary = run("papikit", "compare", "--markdown", "native", "new", cwd=tmp_path).stdout
     assert summary.count("| the same") == 2
     assert "1 failed, 1 passed" in session(*gate, env={"PAGES": 412}).stdout
-    insisting = session(*gate, "--papikit-without-gc")
+    insisting = session(*gate, "--papikit-without-gc", "--papikit-save=native")
+    assert stale_files(insisting) == set((tmp_path / "native").iterdir())
     assert "2 failed" in insisting.stdout
     assert "lacks its share" in insisting.stdout
 
@@ -225,6 +232,143 @@ def test_what_is_unfit_for_a_baseline_is_told_of(session, tmp_path):
     assert saved.name == "test_it.py::test_lazy"
     assert re.search(r"note: .*a generator, whose work is not counted .*test_lazy", done.stdout)
     assert re.search(r"note: .*only after many calls.*warmup= .*test_used_up", done.stdout)
+
+
+OUTCOMES = """
+import os, unittest, pytest
+BAD = "BAD" in os.environ
+
+@pytest.fixture
+def both(measure, benchmark):
+    def both():
+        measure(int, name="named", warmup=0, runs=1, trace=False)
+        benchmark.pedantic(int)
+    return both
+
+@pytest.fixture
+def bad_setup():
+    assert not BAD
+
+@pytest.fixture
+def bad_teardown():
+    yield
+    assert not BAD
+
+@pytest.fixture
+def measures_last(measure):
+    yield
+    measure(int, warmup=0, runs=1, trace=False)
+
+def test_setup(bad_setup, both):
+    both()
+
+def test_teardown(bad_teardown, both):
+    both()
+
+def test_measured_in_teardown(measures_last):
+    assert not BAD
+
+def test_subtest(both, subtests):
+    with subtests.test():
+        assert not BAD
+    both()
+
+@pytest.mark.xfail(BAD, reason="", strict=True)
+def test_unexpected_pass(both):
+    both()
+
+class TestCase(unittest.TestCase):
+    @pytest.fixture(autouse=True)
+    def fixtures(self, both):
+        self.both = both
+
+    def test_assertion(self):
+        self.both()
+        self.assertFalse(BAD)
+
+    def test_subtest(self):
+        self.both()
+        with self.subTest():
+            self.assertFalse(BAD)
+
+    def test_skipped(self):
+        self.both()
+        if BAD:
+            self.skipTest("")
+
+def test_passing(both, subtests):
+    both()
+    with subtests.test():
+        pytest.skip()
+"""
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_only_a_test_that_passes_replaces_its_files(session, tmp_path, workers):
+    def written():
+        return {path: path.stat().st_mtime_ns for path in (tmp_path / "saved").iterdir()}
+
+    options, env = ("--papikit-benchmarks", "--papikit-save=saved"), {"PAPIKIT_EVENTS": "faults"}
+    good = session(*options, tests=OUTCOMES, env=env)
+    before = written()
+    assert (good.returncode, len(before), stale_files(good)) == (0, 17, set())
+
+    bad = session(*options, workers, "--tb=no", tests=OUTCOMES, env={**env, "BAD": 1})
+    kept = {path for path, time in written().items() if time == before[path]}
+    assert kept == {path for path in before if "test_passing" not in path.name}
+    assert stale_files(bad) == kept
+
+
+REFUSED = """
+import pathlib
+
+def test_not_limited(measure):
+    measure(int, "TASK_CLOCK", warmup=0)
+
+def test_no_folder(measure):
+    measure(int, "PAGE_FAULTS", warmup=0)
+    pathlib.Path("saved").touch()
+"""
+
+
+def test_a_refused_save_is_an_error_of_its_test(session, tmp_path):
+    (tmp_path / "baseline").mkdir()
+    done = session(*GATE, "--papikit-save=saved", "-n1", tests=REFUSED)
+    assert (done.returncode, "2 errors" in done.stdout) == (1, True), done.stdout
+    assert "test_it.py::test_not_limited cannot be a baseline: " in done.stdout
+    assert "test_it.py::test_no_folder cannot be saved: " in done.stdout
+
+
+RANDOM = """
+import random, pytest
+
+def draws(measure, **options):
+    drawn = set()
+    measure(lambda: drawn.add(random.random()), "PAGE_FAULTS", **options)
+    return drawn
+
+def test_settling(measure):
+    state = random.getstate()
+    assert draws(measure) == {{random.Random(0).random()}}
+    assert random.getstate() == state
+
+def test_setup(measure):
+    async def own_seed():
+        random.seed(7)
+    assert len(draws(measure, setup=random.random)) == 1
+    assert draws(measure, setup=own_seed, name="own") == {{random.Random(7).random()}}
+    with pytest.raises(TypeError, match="setup must be a function"):
+        draws(measure, setup=3, name="wrong")
+
+def test_not_settling(measure):
+    assert len(draws(measure, warmup=1)) == 11
+    assert len(draws(measure, warmup=1, name="again") & draws(measure, warmup=1, name="more")) == 0
+"""
+
+
+def test_random_is_seeded_when_settling(session):
+    done = session(tests=RANDOM)
+    assert done.returncode == 0, done.stdout
 
 
 POOL = """

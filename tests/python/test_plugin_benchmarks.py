@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import pythons, workload_library
+from support import ROOT, pythons, run, workload_library
 from support.pytests import pytest_in, python_with
 
 FLAG = "--papikit-benchmarks"
@@ -158,6 +158,104 @@ def test_theirs(benchmark):
     assert owner in done.stdout
     assert done.returncode == 1
     assert "add --papikit-benchmarks" in done.stdout
+
+
+def test_measure_and_benchmark_do_not_share_a_file(session):
+    tests = """
+def test_measure_first(measure, benchmark):
+    measure(int, warmup=0)
+    with pytest.raises(ValueError, match="distinct name="):
+        benchmark(int)
+
+def test_benchmark_first(measure, benchmark):
+    benchmark.pedantic(int)
+    with pytest.raises(ValueError, match="distinct name="):
+        measure(int)
+    measure(int, name="other", warmup=0)
+"""
+    done = session(FLAG, tests=tests)
+    assert done.returncode == 0, done.stdout
+
+
+LAZY = """
+import io, itertools
+
+def generator():
+    yield touch(10)
+
+async def async_generator():
+    yield touch(10)
+
+def finished():
+    pages = generator()
+    list(pages)
+    return pages
+
+TARGETS = {
+    "lazy_generator": generator,
+    "lazy_async": async_generator,
+    "lazy_map": lambda: map(touch, [10]),
+    "lazy_chain": lambda: itertools.chain(generator()),
+    "finished": finished,
+    "file": io.StringIO,
+}
+
+# Each also touches pages at once, so that a stray fault is within the limit.
+@pytest.mark.parametrize("name", TARGETS)
+def test_it(benchmark, name):
+    benchmark.pedantic(lambda: touch(500) and TARGETS[name](), setup=int, rounds=3)
+
+def test_measure(measure):
+    measure(lambda: touch(500) and zip(generator()), name="lazy_zip", warmup=3)
+"""
+
+
+def test_a_lazy_result_is_inconclusive_under_a_limit(session):
+    saved = session(FLAG, "--papikit-save=saved", tests=LAZY)
+    assert "7 passed in" in saved.stdout, saved.stdout
+    gate = "--papikit-compare=saved", "--papikit-fail-over=PAGE_FAULTS=2"
+    done = session(FLAG, *gate, tests=LAZY)
+    warned = re.findall(r"InconclusiveWarning: \S*?(\w+)]? is checked only in part", done.stdout)
+    assert set(warned) == set(re.findall(r"lazy_\w+", LAZY)), done.stdout
+    assert "note: the function returned a lazy iterator (map)" in done.stdout
+    assert done.returncode == 0
+
+
+def test_the_recipe_for_a_pull_request(tmp_path):
+    """With page faults, since the simulator takes seconds to start."""
+    section = (ROOT / "docs/pytest.md").read_text().partition("## A pull request")[2]
+    recipe = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
+    recipe = recipe.replace(" --papikit-simulate", "").replace("TOT_INS", "PAGE_FAULTS")
+    tests = """
+def test_answer(benchmark):
+    assert benchmark(touch, 100) == {}
+
+def test_other(benchmark):
+    benchmark(touch, 100)
+"""
+    git = "git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"
+
+    def commit(branch, answer):
+        (tmp_path / "test_it.py").write_text(PRELUDE + tests.format(answer) + f"# {branch}\n")
+        run(*git, "checkout", "-qb", branch)
+        run(*git, "add", "test_it.py")
+        run(*git, "commit", "-qm", branch)
+
+    def job():
+        env = {"WORKLOAD": workload_library(), "PAPIKIT_EVENTS": "PAGE_FAULTS", "TMPDIR": tmp_path}
+        env.update(GITHUB_STEP_SUMMARY="summary.md", PYTHONDONTWRITEBYTECODE=1)
+        return pytest_in(tmp_path, recipe, command=("sh", "-c"), env=env)
+
+    run(*git, "init", "-q")
+    commit("main", 100)
+    commit("right", 100)
+    right = job()
+    assert right.returncode == 0, right.stdout + right.stderr
+    assert (tmp_path / "summary.md").read_text().count("| the same") == 2
+    commit("wrong", 101)
+    wrong = job()
+    assert (wrong.returncode, "1 failed, 1 passed" in wrong.stdout) == (1, True)
+    assert "from an earlier run" not in wrong.stdout
 
 
 def test_two_measurers_are_refused(session):

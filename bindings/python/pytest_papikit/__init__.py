@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import pytest
 
-from ._session import Ledger, check_options, waiting_to_pass
+from ._saving import PLUGIN_NAME, Saver
+from ._session import Ledger, check_options
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable
@@ -39,7 +40,13 @@ class Measure(Protocol):
 
 
 @pytest.fixture
-def measure(request: pytest.FixtureRequest) -> Measure:
+def _papikit_names() -> set[str]:
+    """The names that this test has measured under, with any fixture. Each name is one file."""
+    return set()
+
+
+@pytest.fixture
+def measure(request: pytest.FixtureRequest, _papikit_names: set[str]) -> Measure:
     """Call as papikit.sample, which here makes 10 runs, and settles unless it is given `warmup`.
 
     The result is saved and compared as the --papikit options ask, with the functions of one more
@@ -48,16 +55,7 @@ def measure(request: pytest.FixtureRequest) -> Measure:
     """
     from ._fixture import Measurer
 
-    waiting_to_pass[request.node] = []
-    request.addfinalizer(lambda: waiting_to_pass.pop(request.node, None))
-    return Measurer(request.node)
-
-
-@pytest.hookimpl(trylast=True)
-def pytest_runtest_call(item: pytest.Item) -> None:
-    """Runs after pytest's own, so only if the test has passed."""
-    for action in waiting_to_pass.pop(item, ()):
-        action()
+    return Measurer(request.node, _papikit_names)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -122,6 +120,8 @@ def pytest_configure(config: pytest.Config) -> None:
     check_options(config)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Ledger(config))
+    if config.getoption("papikit_save") is not None:
+        config.pluginmanager.register(Saver(), PLUGIN_NAME)
     if config.getoption("papikit_simulate"):
         from ._simulation import LongerTimeouts, count_instructions_by_default
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import inspect
 import os
-import random
 import sys
 import unittest
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -24,6 +23,7 @@ from papikit._result import stored
 from papikit._settling import is_simulated
 
 from ._fixture import Measurer
+from ._seeding import random_restored, seed_random
 
 T = TypeVar("T")
 
@@ -60,21 +60,6 @@ def as_json(value: object) -> object:
 
 def as_text(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode().replace("\0", "\\0")
-
-
-def seed_random() -> None:
-    """Suites that were written for pytest-codspeed rely on its seeding. Here it is before each
-    call, since the number of warm-up calls varies."""
-    random.seed(0)
-
-
-@contextmanager
-def random_restored() -> Iterator[None]:
-    state = random.getstate()
-    try:
-        yield
-    finally:
-        random.setstate(state)
 
 
 class Round:
@@ -117,14 +102,14 @@ class Benchmark:
     enabled, disabled = True, False
     stats = None  # There are no times.
 
-    def __init__(self, test: pytest.Item) -> None:
+    def __init__(self, test: pytest.Item, names: set[str]) -> None:
         marker, callspec = marker_of(test), getattr(test, "callspec", None)
         self.name, self.fullname = test.name, test.nodeid
         self.param: str | None = callspec.id if callspec else None
         self.params: dict[str, object] | None = callspec.params if callspec else None
         self.group: object = marker.kwargs.get("group") if marker else None
         self.extra_info: dict[str, Any] = {}
-        self._measurer = Measurer(test)
+        self._measurer = Measurer(test, names)
         self._measured: Measurement | None = None
         self._is_used = False
 
@@ -203,18 +188,18 @@ class Benchmark:
         if group or self.extra_info:
             self._amend([], benchmark={"group": group, "extra_info": as_json(self.extra_info)})
         self._measurer.judge(self._measured, group=group)
-        self._measurer.save(self._measured)
+        self._measurer.save_once_passed(self._measured)
 
 
-def new_benchmark(test: pytest.Item) -> Benchmark:
-    test.stash[BENCHMARK] = Benchmark(test)
+def new_benchmark(test: pytest.Item, names: set[str]) -> Benchmark:
+    test.stash[BENCHMARK] = Benchmark(test, names)
     return test.stash[BENCHMARK]
 
 
 @pytest.fixture
-def codspeed_benchmark(request: pytest.FixtureRequest) -> Benchmark:
+def codspeed_benchmark(request: pytest.FixtureRequest, _papikit_names: set[str]) -> Benchmark:
     """Measures a function with papikit, and returns its value."""
-    return new_benchmark(request.node)
+    return new_benchmark(request.node, _papikit_names)
 
 
 @pytest.fixture
@@ -247,7 +232,7 @@ def measuring_whole(test: Any) -> Iterator[None]:
 
     def measured(*args: Any, **kwargs: Any) -> object:
         __tracebackhide__ = True
-        return new_benchmark(test)(function, *args, **kwargs)
+        return new_benchmark(test, set())(function, *args, **kwargs)
 
     test.obj = functools.wraps(function)(measured)
     try:
@@ -272,7 +257,7 @@ def pytest_runtest_call_of_unittest(item: pytest.Item) -> Generator[None, object
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """Runs after pytest's own, so only if the test has passed."""
+    """Runs after pytest's own, so only if the test raised nothing."""
     if BENCHMARK in item.stash:
         used = item.stash[BENCHMARK]
         del item.stash[BENCHMARK]

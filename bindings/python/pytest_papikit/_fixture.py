@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,20 +19,17 @@ from papikit._result import stored
 from papikit._sampling import sample_of
 
 from . import InconclusiveWarning
-from ._session import COMPARED, NOTE, SAVED, SUMMARY, after_passing, folder
+from ._laziness import is_lazy, notes_on
+from ._names import file_name, shortened
+from ._saving import PLUGIN_NAME
+from ._seeding import random_restored, with_seeding
+from ._session import COMPARED, NOTE, SUMMARY, folder
 
-LONGEST_NAME = 600  # characters; the core takes 4,096 bytes
 CALLS_UNSETTLED = 11  # one to warm up, and the runs
 
 
-def file_name(label: str) -> str:
-    """Readable, and distinct for distinct labels. Release 1.0's baselines have these names."""
-    digest = hashlib.sha256(label.encode(errors="backslashreplace")).hexdigest()[:12]
-    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', label)[-100:].strip('-')}-{digest}.json"
-
-
-def shortened(label: str) -> str:
-    return label if len(label) <= LONGEST_NAME else f"{label[:LONGEST_NAME]}..."
+def settles(options: dict[str, Any]) -> bool:
+    return bool(options.get("settle", "warmup" not in options))
 
 
 def event_to_trace(result: papikit.Result) -> str:
@@ -45,10 +41,20 @@ def has_collectors_share(result: papikit.Result) -> bool:
     return any(share is not None for share in result.gc.values())
 
 
+def checked_in_part(measured: Measurement, verdict: Verdict) -> Verdict:
+    """Makes a pass inconclusive, in the core's words for work that left its scope."""
+    if verdict.outcome != _native.OUTCOME_PASSED:
+        return verdict
+    notes = "".join(f"\nnote: {note}" for note in measured.result.notes)
+    message = f"{measured.name} is checked only in part: {verdict.summary}{notes}"
+    return verdict._replace(outcome=_native.OUTCOME_INCONCLUSIVE, message=message)
+
+
 class Measurer:
-    def __init__(self, test: pytest.Item) -> None:
+    def __init__(self, test: pytest.Item, names: set[str]) -> None:
         self._test = test
-        self._names: set[str] = set()
+        self._names = names
+        self._lazy_files: set[str] = set()
         self._baseline = folder(test.config, "papikit_compare")
         self._destination = folder(test.config, "papikit_save")
         self._limits = ",".join(test.config.getoption("papikit_fail_over") or ())
@@ -66,14 +72,13 @@ class Measurer:
         **options: Any,
     ) -> papikit.Samples:
         __tracebackhide__ = True
-        if name in self._names:
-            raise ValueError("a test that measures more than once needs a distinct name= each time")
-        self._names.add(name)
         setup, collect = options.pop("setup", None), options.pop("collect", False)
-        with Calls(function, setup, collect=collect) as calls:
+        seeds = settles(options)
+        calls = Calls(function, with_seeding(setup) if seeds else setup, collect=collect)
+        with calls, random_restored() if seeds else nullcontext():
             measured = self.take(calls, events, name, without_gc, trace, **options)
         self.judge(measured, without_gc)
-        after_passing(self._test, lambda: self.save(measured))
+        self.save_once_passed(measured)
         assert isinstance(measured.result, papikit.Samples)
         return measured.result
 
@@ -102,9 +107,13 @@ class Measurer:
         **options: Any,
     ) -> Measurement:
         __tracebackhide__ = True
+        if name in self._names:
+            raise ValueError("a test that measures more than once needs a distinct name= each time")
+        self._names.add(name)
+        label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
         if "seconds" not in options:
             options.setdefault("runs", 10)
-        options.setdefault("settle", "warmup" not in options)
+        options["settle"] = settles(options)
         if self._scope and not options.keys() & {"scope", "pid", "descendants"}:
             options["descendants"] = self._scope == "descendants"
             options["scope"] = "process" if options["descendants"] else self._scope
@@ -116,6 +125,9 @@ class Measurer:
         if leaves_out_gc and options["settle"] and options.get("scope") not in (None, "thread"):
             calls.postpone_collections()
         result = self._sample(calls, events, options)
+        if is_lazy(calls.returned):
+            self._lazy_files.add(file_name(label))
+            result = stored(amended(result._snapshot(), notes_on(calls.returned)))
 
         functions = None
         if trace and (self._baseline or self._destination):
@@ -124,7 +136,6 @@ class Measurer:
             except Exception as error:  # The counts stand, though one more call was too many.
                 note = f"there are no functions, since the traced call raised {error!r}"
                 result = stored(amended(result._snapshot(), [note]))
-        label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
         return Measurement(shortened(label), file_name(label), result, functions, leaves_out_gc)
 
     def judge(self, measured: Measurement, without_gc: bool | None = None, group: str = "") -> None:
@@ -142,14 +153,22 @@ class Measurer:
             self._record(COMPARED, measured.file)
             if self._limits and self._insists(without_gc):
                 self._require_collectors_share(measured, self._baseline / measured.file, verdict)
+            if self._limits and measured.file in self._lazy_files:
+                verdict = checked_in_part(measured, verdict)
             self._obey(verdict)
 
-    def save(self, measured: Measurement) -> None:
-        """For a test that has passed, so that no regression or wrong answer becomes a baseline."""
-        __tracebackhide__ = True
-        if self._destination:
-            self._obey(measured.save(self._destination, self._limits))
-            self._record(SAVED, measured.file)
+    def save_once_passed(self, measured: Measurement) -> None:
+        """So that no regression or wrong answer becomes a baseline."""
+        if destination := self._destination:
+            saver = self._test.config.pluginmanager.getplugin(PLUGIN_NAME)
+            saver.after_passing(self._test, lambda: self._save(measured, destination))
+
+    def _save(self, measured: Measurement, destination: Path) -> str:
+        try:
+            self._obey(measured.save(destination, self._limits))
+        except Exception as error:  # It would otherwise end the session, as an error of pytest's.
+            pytest.fail(f"{measured.name} cannot be saved: {error}", pytrace=False)
+        return measured.file
 
     def _record(self, key: str, text: str) -> None:
         self._test.user_properties.append((key, text))

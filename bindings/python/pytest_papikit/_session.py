@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,6 @@ SUMMARY = "papikit"
 NOTE = "papikit_note"
 COMPARED = "papikit_compared"
 SAVED = "papikit_saved"
-
-# For each test that has `measure` and has not passed yet. Before pytest 7 there is no stash.
-waiting_to_pass: dict[pytest.Item, list[Callable[[], None]]] = {}
-
-
-def after_passing(test: pytest.Item, action: Callable[[], None]) -> None:
-    if test in waiting_to_pass:
-        waiting_to_pass[test].append(action)
-    else:  # A fixture measures as it is torn down.
-        action()
 
 
 def folder(config: pytest.Config, option: str) -> Path | None:
@@ -54,24 +43,35 @@ class Ledger:
         self._option = config.option
         self._lines: set[str] = set()
         self._tests_by_note: dict[str, set[str]] = {}
-        self._keys: set[str] = set()
+        self._has_compared = False
+        self._destination = folder(config, "papikit_save")
+        self._saved: set[str] = set()
+        self._unpassed: set[str] = set()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._unpassed.add(report.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not report.passed:
+            self._unpassed.add(report.nodeid)
         for key, value in report.user_properties:
             if key == SUMMARY:
                 self._lines.add(str(value))
             elif key == NOTE:
                 self._tests_by_note.setdefault(str(value), set()).add(report.nodeid)
-            elif key in (COMPARED, SAVED):
-                self._keys.add(key)
+            elif key == COMPARED:
+                self._has_compared = True
+            elif key == SAVED:
+                self._saved.add(str(value))
 
     def _complaint(self) -> str | None:
         option = self._option
         if option.collectonly or getattr(option, "setuponly", False):
             return None
-        if option.papikit_fail_over and COMPARED not in self._keys:
+        if option.papikit_fail_over and not self._has_compared:
             return "no measurement had a baseline to check"
-        if option.papikit_save is None or SAVED in self._keys:
+        if option.papikit_save is None or self._saved:
             return None
         if self._lines:
             return "nothing was saved"
@@ -86,6 +86,18 @@ class Ledger:
         if session.exitstatus == pytest.ExitCode.OK and self._complaint():
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
+    def _tell_of_stale_files(self, terminalreporter: Any) -> None:
+        if self._destination is None:
+            return
+        from ._stale import stale_files
+
+        stale = stale_files(self._destination, self._saved, self._unpassed)
+        if stale:
+            heading = "these files are from an earlier run, as their tests failed or were skipped"
+            terminalreporter.write_line(f"papikit: {heading}:", yellow=True)
+        for file in stale:
+            terminalreporter.write_line(f"  {file}")
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:
             terminalreporter.section("papikit")
@@ -96,5 +108,6 @@ class Ledger:
             terminalreporter.write_line(f"note: {note} ({min(tests)}{others})")
         if any("use the scope process" in note for note in self._tests_by_note):
             terminalreporter.write_line("note: --papikit-scope chooses the scope for every test")
+        self._tell_of_stale_files(terminalreporter)
         if complaint := self._complaint():
             terminalreporter.write_line(f"papikit: {complaint}", red=True)
