@@ -195,6 +195,7 @@
 #include "profile/unwind.c"
 
 #include "baseline/check.c"
+#include "baseline/comparison.c"
 #include "baseline/files.c"
 #include "baseline/summary.c"
 

@@ -10,6 +10,14 @@
 /* A baseline's file is a readable part of its name, a dash, and this many digits of a digest. */
 enum { PK_DIGEST_DIGITS = 12 };
 
+/* ---- comparison.c ---- */
+
+/* papikit_compare(), but it allows for what only one side measured. If `measured` left work out of
+ * its scope, a change within its limit is inconclusive. */
+PK_INTERNAL int32_t pk_compare_with_baseline(const pk_node *baseline, const pk_node *measured,
+                                             const papikit_compare_options *given,
+                                             papikit_comparison **comparison);
+
 /* ---- files.c ---- */
 
 /* NULL if the arena has failed. */

@@ -1,5 +1,4 @@
 /* The rules of baselines: when one is saved, and what a test is told. */
-#include "../count/bystanders.h"
 #include "../format/format.h"
 #include "../profile/profile.h"
 #include "baseline.h"
@@ -97,13 +96,6 @@ static const char *limits_of(baseline_check *self) {
     return pk_intern_text(self->arena, &limits);
 }
 
-static bool leaves_out_work(const baseline_check *self) {
-    PK_EACH (const char *, note, self->facts.notes)
-        if (pk_tells_of_bystanders(*note))
-            return true;
-    return false;
-}
-
 static const char *notes_of(baseline_check *self) {
     pk_text lines = {0};
     pk_text_add(&lines, "");
@@ -124,9 +116,9 @@ static void tell_of_comparison(baseline_check *self, const papikit_comparison *c
     if (comparison->failures)
         conclude(self, PAPIKIT_OUTCOME_FAILED, "grew past its limit:\n%s%s", changes,
                  how_to_accept(self));
-    else if (comparison->inconclusive)
+    else if (comparison->inconclusive > comparison->checked_in_part)
         conclude(self, PAPIKIT_OUTCOME_INCONCLUSIVE, "may have grown past its limit:\n%s", changes);
-    else if (comparison->limits.count && leaves_out_work(self))
+    else if (comparison->checked_in_part)
         conclude(self, PAPIKIT_OUTCOME_INCONCLUSIVE, "is checked only in part: %s%s",
                  self->verdict->summary, notes_of(self));
     else

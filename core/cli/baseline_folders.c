@@ -87,6 +87,7 @@ static void add_pair(papikit_comparison *suite, const char *name,
         add_change(suite, name, *change);
     suite->failures += part->failures;
     suite->inconclusive += part->inconclusive;
+    suite->checked_in_part += part->checked_in_part;
     suite->without_gc |= part->without_gc;
     suite->limits = part->limits;
 }

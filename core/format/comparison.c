@@ -59,14 +59,23 @@ static void write_conclusion(pk_text *out, const papikit_comparison *self, int32
                              const char *bad_style) {
     char line[200];
     int32_t runs_needed = 0;
-    PK_EACH (const pk_change, change, self->changes)
+    uint64_t within_noise = 0;
+    PK_EACH (const pk_change, change, self->changes) {
+        within_noise += change->figures.runs_needed > 0;
         if (change->figures.runs_needed > runs_needed)
             runs_needed = change->figures.runs_needed;
-    if (self->inconclusive) {
+    }
+    if (within_noise) {
         snprintf(line, sizeof line,
                  "%" PRIu64 " %s inconclusive: measure both sides again with about %d runs, or "
                  "with less noise",
-                 self->inconclusive, is_or_are(self->inconclusive), runs_needed);
+                 within_noise, is_or_are(within_noise), runs_needed);
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->checked_in_part) {
+        snprintf(line, sizeof line,
+                 "%" PRIu64 " %s inconclusive: work outside the scope was not counted",
+                 self->checked_in_part, is_or_are(self->checked_in_part));
         write_paragraph(out, format, line, bad_style);
     }
     if (self->failures) {
@@ -132,7 +141,8 @@ static bool needs_explaining(const papikit_comparison *part) {
     bool has_changed = false;
     PK_EACH (const pk_change, change, part->changes)
         has_changed |= !part->limits.count && fabs(change->figures.percent) >= 1;
-    return part->profile && (part->failures || part->inconclusive || has_changed);
+    bool may_have_grown = part->inconclusive > part->checked_in_part;
+    return part->profile && (part->failures || may_have_grown || has_changed);
 }
 
 static void write_parts(pk_text *out, const papikit_comparison *self, int32_t format,

@@ -37,7 +37,7 @@ static json_t *change_json(bool *failed, const pk_change *row) {
         put_number(failed, object, figures[i].key, PK_ABSENT, figures[i].number);
     pk_put(failed, object, "failed", json_boolean(change->failed));
     pk_put(failed, object, "inconclusive", json_boolean(change->inconclusive));
-    if (change->inconclusive)
+    if (change->runs_needed)
         pk_put(failed, object, "runs_needed", json_integer(change->runs_needed));
     pk_put(failed, object, "statement", json_string(change->statement));
     return object;

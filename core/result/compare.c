@@ -202,9 +202,9 @@ void papikit_comparison_free(papikit_comparison *comparison) {
     free(comparison);
 }
 
-static int32_t make_comparison(const pk_node *before, const pk_node *after,
-                               const papikit_compare_options *given, bool is_with_baseline,
-                               papikit_comparison **comparison) {
+int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
+                           const papikit_compare_options *given, bool is_with_baseline,
+                           papikit_comparison **comparison) {
     *comparison = NULL;
     papikit_compare_options options;
     int32_t status = read_compare_options(given, &options);
@@ -238,23 +238,7 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
                         const papikit_compare_options *options, papikit_comparison **comparison) {
     if (!before || !after || !comparison)
         return pk_null_argument();
-    return make_comparison(before, after, options, false, comparison);
-}
-
-static bool has_split_collector(const pk_node *node) {
-    PK_EACH_VALUE (value, node)
-        if (value.gc != PK_ABSENT)
-            return true;
-    return false;
-}
-
-int32_t pk_compare_with_baseline(const pk_node *baseline, const pk_node *measured,
-                                 const papikit_compare_options *given,
-                                 papikit_comparison **comparison) {
-    papikit_compare_options options = *given;
-    if (!has_split_collector(baseline) && !has_split_collector(measured))
-        options.flags &= ~(uint64_t)PAPIKIT_COMPARE_WITHOUT_GC;
-    return make_comparison(baseline, measured, &options, true, comparison);
+    return pk_make_comparison(before, after, options, false, comparison);
 }
 
 int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,

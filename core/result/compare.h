@@ -64,18 +64,19 @@ struct papikit_comparison {
     double confidence;
     bool without_gc, is_with_baseline, is_of_folders;
     uint64_t failures, inconclusive;
-    uint64_t refused; /* of folders: the baselines that could not be compared */
-    pk_list parts;    /* of folders: owned, and pointed into by the changes */
+    uint64_t checked_in_part; /* the inconclusive changes that are within their limit */
+    uint64_t refused;         /* of folders: the baselines that could not be compared */
+    pk_list parts;            /* of folders: owned, and pointed into by the changes */
     pk_list limits, changes, differences;
     pk_list notes;                    /* of const char * */
     const pk_profile_change *profile; /* or NULL, unless both sides have functions */
 };
 
-/* compare.c. The first is papikit_compare(), but for what only one side measured: such an event is
- * passed over unless it has a limit, and such a collector's share is left in. */
-PK_INTERNAL int32_t pk_compare_with_baseline(const pk_node *baseline, const pk_node *measured,
-                                             const papikit_compare_options *options,
-                                             papikit_comparison **comparison);
+/* compare.c. The first is papikit_compare(). With a baseline, an event that only one side measured
+ * is passed over unless it has a limit, and a collector's share that only one has is left in. */
+PK_INTERNAL int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
+                                       const papikit_compare_options *given, bool is_with_baseline,
+                                       papikit_comparison **comparison);
 PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
                                       const char *event);
 

@@ -9,7 +9,7 @@ import pytest
 
 from support import c_program, machines, run
 from support.browser import seen_in_browser
-from support.results import count
+from support.results import count, sampled, single
 
 SIMULATE = ("papikit", "stat", "-w", "--simulate", "-e", "TOT_INS")
 
@@ -172,3 +172,60 @@ def test_a_side_with_no_baselines_is_named(make, words):
     make(Path("new"))
     done = compare()
     assert (done.returncode, f"but new {words}" in done.stderr) == (2, True)
+
+
+GATE = "--fail-over", "TOT_INS=2"
+LEFT_OUT = (
+    "other threads ran 9.00 million instructions, which is not counted: use the scope process"
+)
+
+
+def make_up(folder, name, result, *notes):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    saved = {**result, "name": name, "notes": notes}
+    Path(folder, f"{name}-0123456789ab.json").write_text(json.dumps(saved))
+
+
+def gated_in_every_format():
+    """The JSON, and then the text, the Markdown and the page, of a gate that is inconclusive."""
+    runs = [compare(*GATE, *flags) for flags in (["--json"], ["--html=page.html"], ["--markdown"])]
+    assert [done.returncode for done in runs] == [0, 0, 0]
+    document, text, markdown = (done.stdout for done in runs)
+    page = Path("page.html").read_text()
+    assert markdown.startswith("### Inconclusive\n")
+    assert "<h1>Inconclusive</h1>" in page
+    assert not re.search("past (its|the) limit|measure both sides again", text + markdown + page)
+    return json.loads(document), text, markdown, page
+
+
+def test_a_baseline_whose_work_left_its_scope_is_inconclusive():
+    for folder in "old", "new":
+        make_up(folder, "pool", single(1000), LEFT_OUT)
+        make_up(folder, "plain", single(1000))
+    document, *for_people = gated_in_every_format()
+    pool, plain = document["changes"]
+    assert (document["inconclusive"], pool["inconclusive"], plain["inconclusive"]) == (1, 1, 0)
+    assert (LEFT_OUT in pool["statement"], "runs_needed" in pool) == (True, False)
+    for output in for_people:
+        assert re.search(f"pool.*inconclusive: checked only in part, since {LEFT_OUT}", output)
+        assert "1 change is inconclusive: work outside the scope was not counted" in output
+    assert json.loads(compare("--json").stdout)["inconclusive"] == 0
+
+
+def test_work_left_out_changes_no_other_verdict():
+    for name in "grown", "mended", "noisy", "pool":
+        make_up(
+            "old", name, sampled([900, 1000, 1100] if name == "noisy" else [1000] * 3), LEFT_OUT
+        )
+    make_up("new", "grown", sampled([2000] * 3), LEFT_OUT)
+    make_up("new", "mended", sampled([1000] * 3))
+    make_up("new", "noisy", sampled([950, 1050, 1150]), LEFT_OUT)
+    make_up("new", "pool", sampled([1000] * 3), LEFT_OUT)
+    done = compare(*GATE)
+    assert done.returncode == 1
+    assert re.search(r"^mended .* the same$", done.stdout, re.MULTILINE)
+    assert re.findall(r"^1 change is (\w+:? \w+)", done.stdout, re.MULTILINE) == [
+        "inconclusive: measure",
+        "inconclusive: work",
+        "past the",
+    ]
