@@ -5,9 +5,10 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
-enum { ENDING_LENGTH = PK_DIGEST_DIGITS + sizeof ".json" - 1 };
+enum { ENDING_LENGTH = PK_DIGEST_DIGITS + sizeof ".json" - 1, SKIPPED_NAMED = 5 };
 
 static int is_baseline_file(const struct dirent *entry) {
     size_t length = strlen(entry->d_name);
@@ -145,6 +146,43 @@ static void compare_files(papikit_comparison *suite, const pk_list paths[PK_SIDE
     }
 }
 
+static int is_other_entry(const struct dirent *entry) {
+    return *entry->d_name != '.' && !is_baseline_file(entry);
+}
+
+/* Adds the names of what may hold a result, and is not compared. */
+static void find_skipped(pk_arena *arena, const char *folder, pk_index *names) {
+    pk_list paths = {0};
+    must(pk_list_folder(arena, folder, is_other_entry, &paths));
+    PK_EACH (const char *, path, paths) {
+        const char *name = base_name(*path), *dot = strrchr(name, '.');
+        if (is_folder(*path))
+            pk_index_add(arena, names, pk_intern_printf(arena, "%s/", name));
+        else if (dot && strcasecmp(dot, ".json") == 0)
+            pk_index_add(arena, names, name);
+    }
+}
+
+static void note_skipped(papikit_comparison *suite, char *const *folders) {
+    pk_index names = {0};
+    for (int side = 0; side < PK_SIDES; side++)
+        find_skipped(&suite->arena, folders[side], &names);
+    suite->skipped = names.entries.count;
+    if (!suite->skipped)
+        return;
+    pk_text list = {0};
+    for (size_t i = 0; i < suite->skipped && i < SKIPPED_NAMED; i++)
+        pk_text_printf(&list, "%s%s", i ? ", " : "",
+                       pk_shown(PK_AT(pk_entry, names.entries, i).key).text);
+    if (suite->skipped > SKIPPED_NAMED)
+        pk_text_printf(&list, " and %u more", names.entries.count - SKIPPED_NAMED);
+    pk_add_comparison_note(suite, "warning: only baselines are compared, so these were skipped: %s",
+                           pk_intern_text(&suite->arena, &list));
+    /* Any of them may have grown past a limit. */
+    if (suite->limits.count)
+        suite->inconclusive += suite->skipped;
+}
+
 /* A single baseline can be compared with any result, but several only with their like. */
 static void require_both_sides(char *const *folders, const pk_list paths[PK_SIDES]) {
     for (int side = 0; side < PK_SIDES; side++)
@@ -169,6 +207,7 @@ papikit_comparison *compare_baseline_folders(char *const *folders,
     compare_files(suite, paths, options);
     if (options->fail_over && !suite->parts.count && !suite->refused)
         die("the limits cannot be checked: no baseline is in both folders");
+    note_skipped(suite, folders);
     gather_notes(suite);
     must(suite->arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
     if (suite->changes.count)

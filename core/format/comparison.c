@@ -55,8 +55,9 @@ static const char *is_or_are(uint64_t changes) {
     return changes == 1 ? "change is" : "changes are";
 }
 
-static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
-                             const char *bad_style) {
+/* A line for each reason to be inconclusive. */
+static void write_doubts(pk_text *out, const papikit_comparison *self, int32_t format,
+                         const char *bad_style) {
     char line[200];
     int32_t runs_needed = 0;
     uint64_t within_noise = 0;
@@ -78,6 +79,19 @@ static void write_conclusion(pk_text *out, const papikit_comparison *self, int32
                  self->checked_in_part, is_or_are(self->checked_in_part));
         write_paragraph(out, format, line, bad_style);
     }
+    if (self->skipped && self->limits.count) {
+        snprintf(line, sizeof line,
+                 "%" PRIu64 " %s not checked: compare each by itself, or move it out",
+                 self->skipped,
+                 self->skipped == 1 ? "skipped file or folder is" : "skipped files or folders are");
+        write_paragraph(out, format, line, bad_style);
+    }
+}
+
+static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
+                             const char *bad_style) {
+    char line[200];
+    write_doubts(out, self, format, bad_style);
     if (self->failures) {
         snprintf(line, sizeof line, "%" PRIu64 " %s past the limit", self->failures,
                  is_or_are(self->failures));

@@ -88,8 +88,10 @@ void pk_write_comparison_json(pk_text *out, const papikit_comparison *self) {
         pk_push(failed, document, "notes", json_string(*note));
     if (self->profile)
         put_function_changes(failed, document, self->profile);
-    if (self->is_of_folders)
+    if (self->is_of_folders) {
         pk_put(failed, document, "refused", json_integer((json_int_t)self->refused));
+        pk_put(failed, document, "skipped", json_integer((json_int_t)self->skipped));
+    }
     PK_EACH (const pk_compared_part, part, self->parts) {
         json_t *baseline =
             pk_push(failed, document, "baselines", json_pack("{ss}", "name", part->name));

@@ -66,7 +66,8 @@ struct papikit_comparison {
     uint64_t failures, inconclusive;
     uint64_t checked_in_part; /* the inconclusive changes that are within their limit */
     uint64_t refused;         /* of folders: the baselines that could not be compared */
-    pk_list parts;            /* of folders: owned, and pointed into by the changes */
+    uint64_t skipped; /* of folders: other results and subfolders; inconclusive under a limit */
+    pk_list parts;    /* of folders: owned, and pointed into by the changes */
     pk_list limits, changes, differences;
     pk_list notes;                    /* of const char * */
     const pk_profile_change *profile; /* or NULL, unless both sides have functions */

@@ -229,3 +229,42 @@ def test_work_left_out_changes_no_other_verdict():
         "inconclusive: work",
         "past the",
     ]
+
+
+def test_other_results_and_subfolders_are_named_and_do_not_pass():
+    for folder, size in ("old", 1000), ("new", 41000):
+        make_up(folder, "plain", single(1000))
+        make_up(f"{folder}/deeper", "grown", single(size))
+        Path(folder, "<b>*run*.json").write_text(json.dumps(single(size)))
+    document, text, markdown, page = gated_in_every_format()
+    assert (document["skipped"], document["inconclusive"]) == (2, 2)
+    assert document["notes"][0].endswith("skipped: <b>*run*.json, deeper/")
+    assert document["notes"][0] in text
+    assert r"skipped: \<b\>\*run\*.json, deeper/" in markdown
+    assert "skipped: &#60;b&#62;*run*.json, deeper/" in page
+    assert all(
+        "2 skipped files or folders are not checked" in each for each in (text, markdown, page)
+    )
+    unlimited = json.loads(compare("--json").stdout)
+    assert (unlimited["notes"], unlimited["inconclusive"]) == (document["notes"], 0)
+
+
+def test_the_note_on_what_was_skipped_is_short():
+    for folder in "old", "new":
+        make_up(folder, "plain", single(1000))
+    Path("old/.git").mkdir()
+    Path("old/README.md").touch()
+    assert compare(*GATE, "--markdown").stdout.startswith("### Passes\n")
+    Path(os.fsdecode(b"old/\xff.JSON")).touch()
+    for number in range(100):
+        Path(f"new/{number}.json").touch()
+    (note,) = json.loads(compare("--json").stdout)["notes"]
+    assert note.endswith(".JSON, 0.json, 1.json, 2.json, 3.json and 96 more")
+
+
+@pytest.mark.parametrize("file", ["run.json", "job-0123456789ab.json"])
+def test_a_folder_with_one_nameless_result_stands_for_it(file):
+    for folder in "old", "new":
+        Path(folder, "logs").mkdir(parents=True)
+        Path(folder, file).write_text(json.dumps(single(1000)))
+    assert compare(*GATE).stdout.endswith("no interval\nno change is past its limit\n")
