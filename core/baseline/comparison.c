@@ -9,9 +9,12 @@ static bool has_split_collector(const pk_node *node) {
     return false;
 }
 
+/* A binding ends a note so when the function returned its work undone, as a generator does. */
+static const char undone_work[] = ", whose work is not counted";
+
 static const char *note_of_work_left_out(const pk_node *measured) {
     PK_EACH (const char *, note, pk_facts_of(measured)->notes)
-        if (pk_tells_of_bystanders(*note))
+        if (pk_tells_of_bystanders(*note) || strstr(*note, undone_work))
             return *note;
     return NULL;
 }

@@ -73,7 +73,7 @@ static const struct {
      "Exits 2 for bad input, and for values that are missing or differ in source,\n"
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"
      "jobs of different sizes. A change that the samples cannot settle is reported\n"
-     "as inconclusive, and exits 0.\n"},
+     "as inconclusive, and exits 0, as are baselines that were checked only in part.\n"},
     {"papiex-config",
      "usage: papiex-config [--cflags] [--libs] [--prefix] [--exec-prefix] [--version]\n\n"
      "Prints what it takes to build a program that uses papiex.h or papikit.h.\n"},

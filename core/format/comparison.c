@@ -74,8 +74,7 @@ static void write_doubts(pk_text *out, const papikit_comparison *self, int32_t f
         write_paragraph(out, format, line, bad_style);
     }
     if (self->checked_in_part) {
-        snprintf(line, sizeof line,
-                 "%" PRIu64 " %s inconclusive: work outside the scope was not counted",
+        snprintf(line, sizeof line, "%" PRIu64 " %s inconclusive: some of the work was not counted",
                  self->checked_in_part, is_or_are(self->checked_in_part));
         write_paragraph(out, format, line, bad_style);
     }

@@ -208,7 +208,7 @@ def test_a_baseline_whose_work_left_its_scope_is_inconclusive():
     assert (LEFT_OUT in pool["statement"], "runs_needed" in pool) == (True, False)
     for output in for_people:
         assert re.search(f"pool.*inconclusive: checked only in part, since {LEFT_OUT}", output)
-        assert "1 change is inconclusive: work outside the scope was not counted" in output
+        assert "1 change is inconclusive: some of the work was not counted" in output
     assert json.loads(compare("--json").stdout)["inconclusive"] == 0
 
 

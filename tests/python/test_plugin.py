@@ -340,33 +340,17 @@ def test_a_refused_save_is_an_error_of_its_test(session, tmp_path):
 
 
 RANDOM = """
-import random, pytest
+import random
 
-def draws(measure, **options):
-    drawn = set()
-    measure(lambda: drawn.add(random.random()), "PAGE_FAULTS", **options)
-    return drawn
-
-def test_settling(measure):
-    state = random.getstate()
-    assert draws(measure) == {{random.Random(0).random()}}
-    assert random.getstate() == state
-
-def test_setup(measure):
-    async def own_seed():
-        random.seed(7)
-    assert len(draws(measure, setup=random.random)) == 1
-    assert draws(measure, setup=own_seed, name="own") == {{random.Random(7).random()}}
-    with pytest.raises(TypeError, match="setup must be a function"):
-        draws(measure, setup=3, name="wrong")
-
-def test_not_settling(measure):
-    assert len(draws(measure, warmup=1)) == 11
-    assert len(draws(measure, warmup=1, name="again") & draws(measure, warmup=1, name="more")) == 0
+def test_draws(measure):
+    drawn = []
+    measure(lambda: drawn.append(random.random()), "PAGE_FAULTS")
+    assert len(set(drawn)) == len(drawn) > 10
 """
 
 
-def test_random_is_seeded_when_settling(session):
+def test_measure_leaves_random_alone(session):
+    """A test written for release 1.0 may rely on a new key at each call."""
     done = session(tests=RANDOM)
     assert done.returncode == 0, done.stdout
 

@@ -210,7 +210,7 @@ def test_measure(measure):
 """
 
 
-def test_a_lazy_result_is_inconclusive_under_a_limit(session):
+def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
     saved = session(FLAG, "--papikit-save=saved", tests=LAZY)
     assert "7 passed in" in saved.stdout, saved.stdout
     gate = "--papikit-compare=saved", "--papikit-fail-over=PAGE_FAULTS=2"
@@ -219,6 +219,8 @@ def test_a_lazy_result_is_inconclusive_under_a_limit(session):
     assert set(warned) == set(re.findall(r"lazy_\w+", LAZY)), done.stdout
     assert "note: the function returned a lazy iterator (map)" in done.stdout
     assert done.returncode == 0
+    folders = run("papikit", "compare", "saved", "saved", "--fail-over=PAGE_FAULTS=2", cwd=tmp_path)
+    assert "5 changes are inconclusive: some of the work was not counted" in folders.stdout
 
 
 def test_the_recipe_for_a_pull_request(tmp_path):

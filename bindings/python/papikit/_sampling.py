@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from types import AsyncGeneratorType, GeneratorType
 from typing import TYPE_CHECKING
 
 from . import _native
@@ -12,6 +11,7 @@ from ._amending import amended
 from ._calls import Calls, require_plain
 from ._enums import Scope
 from ._hooks import without_hooks
+from ._laziness import is_lazy, laziness_note
 from ._result import Result, Samples, Snapshot, Stored
 from ._settling import settled
 
@@ -57,8 +57,8 @@ def sampled(
         return without_hooks(recording, other_threads=options[0] not in (None, "thread"))
 
     measured = calls.awaiting_if_needed(measure)
-    if isinstance(calls.returned, (GeneratorType, AsyncGeneratorType)):
-        return amended(measured, ["the function returned a generator, whose work is not counted"])
+    if is_lazy(calls.returned):
+        return amended(measured, [laziness_note(calls.returned)])
     return measured
 
 

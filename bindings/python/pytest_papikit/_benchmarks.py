@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import random
 import sys
 import unittest
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -23,7 +24,6 @@ from papikit._result import stored
 from papikit._settling import is_simulated
 
 from ._fixture import Measurer
-from ._seeding import random_restored, seed_random
 
 T = TypeVar("T")
 
@@ -60,6 +60,21 @@ def as_json(value: object) -> object:
 
 def as_text(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def seed_random() -> None:
+    """Suites that were written for pytest-codspeed rely on its seeding. Here it is before each
+    call, since the number of warm-up calls varies."""
+    random.seed(0)
+
+
+@contextmanager
+def random_restored() -> Iterator[None]:
+    state = random.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 class Round:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +18,11 @@ from papikit._result import stored
 from papikit._sampling import sample_of
 
 from . import InconclusiveWarning
-from ._laziness import is_lazy, notes_on
 from ._names import file_name, shortened
 from ._saving import PLUGIN_NAME
-from ._seeding import random_restored, with_seeding
 from ._session import COMPARED, NOTE, SUMMARY, folder
 
 CALLS_UNSETTLED = 11  # one to warm up, and the runs
-
-
-def settles(options: dict[str, Any]) -> bool:
-    return bool(options.get("settle", "warmup" not in options))
 
 
 def event_to_trace(result: papikit.Result) -> str:
@@ -41,20 +34,10 @@ def has_collectors_share(result: papikit.Result) -> bool:
     return any(share is not None for share in result.gc.values())
 
 
-def checked_in_part(measured: Measurement, verdict: Verdict) -> Verdict:
-    """Makes a pass inconclusive, in the core's words for work that left its scope."""
-    if verdict.outcome != _native.OUTCOME_PASSED:
-        return verdict
-    notes = "".join(f"\nnote: {note}" for note in measured.result.notes)
-    message = f"{measured.name} is checked only in part: {verdict.summary}{notes}"
-    return verdict._replace(outcome=_native.OUTCOME_INCONCLUSIVE, message=message)
-
-
 class Measurer:
     def __init__(self, test: pytest.Item, names: set[str]) -> None:
         self._test = test
         self._names = names
-        self._lazy_files: set[str] = set()
         self._baseline = folder(test.config, "papikit_compare")
         self._destination = folder(test.config, "papikit_save")
         self._limits = ",".join(test.config.getoption("papikit_fail_over") or ())
@@ -73,9 +56,7 @@ class Measurer:
     ) -> papikit.Samples:
         __tracebackhide__ = True
         setup, collect = options.pop("setup", None), options.pop("collect", False)
-        seeds = settles(options)
-        calls = Calls(function, with_seeding(setup) if seeds else setup, collect=collect)
-        with calls, random_restored() if seeds else nullcontext():
+        with Calls(function, setup, collect=collect) as calls:
             measured = self.take(calls, events, name, without_gc, trace, **options)
         self.judge(measured, without_gc)
         self.save_once_passed(measured)
@@ -113,7 +94,7 @@ class Measurer:
         label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
         if "seconds" not in options:
             options.setdefault("runs", 10)
-        options["settle"] = settles(options)
+        options.setdefault("settle", "warmup" not in options)
         if self._scope and not options.keys() & {"scope", "pid", "descendants"}:
             options["descendants"] = self._scope == "descendants"
             options["scope"] = "process" if options["descendants"] else self._scope
@@ -125,9 +106,6 @@ class Measurer:
         if leaves_out_gc and options["settle"] and options.get("scope") not in (None, "thread"):
             calls.postpone_collections()
         result = self._sample(calls, events, options)
-        if is_lazy(calls.returned):
-            self._lazy_files.add(file_name(label))
-            result = stored(amended(result._snapshot(), notes_on(calls.returned)))
 
         functions = None
         if trace and (self._baseline or self._destination):
@@ -153,8 +131,6 @@ class Measurer:
             self._record(COMPARED, measured.file)
             if self._limits and self._insists(without_gc):
                 self._require_collectors_share(measured, self._baseline / measured.file, verdict)
-            if self._limits and measured.file in self._lazy_files:
-                verdict = checked_in_part(measured, verdict)
             self._obey(verdict)
 
     def save_once_passed(self, measured: Measurement) -> None:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from types import AsyncGeneratorType, GeneratorType
 
-GENERATORS = GeneratorType, AsyncGeneratorType
-
 
 def is_lazy(value: object) -> bool:
     """Goes by type, since files and cursors are iterators too, and opening one is real work."""
@@ -17,8 +15,8 @@ def is_lazy(value: object) -> bool:
     return kind in (map, filter, zip, enumerate) or kind.__module__ == "itertools"
 
 
-def notes_on(lazy: object) -> list[str]:
-    if isinstance(lazy, GENERATORS):
-        return []  # Sampling has made the note.
-    kind = type(lazy).__name__
-    return [f"the function returned a lazy iterator ({kind}), whose work is not counted"]
+def laziness_note(lazy: object) -> str:
+    """By its ending, the core knows that a limit checks such a result only in part."""
+    is_generator = isinstance(lazy, (GeneratorType, AsyncGeneratorType))
+    kind = "a generator" if is_generator else f"a lazy iterator ({type(lazy).__name__})"
+    return f"the function returned {kind}, whose work is not counted"
