@@ -9,7 +9,8 @@
 
 enum {
     SMALLEST_FILLER = 528, /* Python pools the smaller blocks */
-    LARGEST_FILLER = SMALLEST_FILLER << 17,
+    LARGEST_CACHED = 1024,
+    LARGEST_FILLER = 64 << 20,
     ROOM = 1 << 20,
     USUAL_THRESHOLD = 128 << 10,
     USUAL_MOST_MAPPINGS = 1 << 16,
@@ -32,20 +33,27 @@ static bool is_in_heap(void *block) {
     return block && malloc_usable_size(block) % 16 == sizeof(size_t);
 }
 
+static void fill_with(size_t bytes, filler **fillers) {
+    filler *next;
+    while (is_in_heap(next = malloc(bytes))) {
+        next->next = *fillers;
+        *fillers = next;
+    }
+    free(next);
+}
+
 void *fill_large_holes(void) {
     map_from(2 * ROOM);
     /* The spare end gets a filler, so that the room never joins the top of the heap. */
     void *padded = malloc(ROOM + 4 * SMALLEST_FILLER);
     void *room = padded ? realloc(padded, ROOM) : NULL;
     map_from(SMALLEST_FILLER);
-    filler *fillers = NULL, *next = NULL;
-    for (size_t bytes = LARGEST_FILLER; bytes >= SMALLEST_FILLER; bytes /= 2) {
-        while (is_in_heap(next = malloc(bytes))) {
-            next->next = fillers;
-            fillers = next;
-        }
-        free(next);
-    }
+    filler *fillers = NULL;
+    for (size_t bytes = LARGEST_FILLER; bytes > LARGEST_CACHED; bytes /= 2)
+        fill_with(bytes, &fillers);
+    /* glibc keeps a few freed blocks of each of these sizes apart, for that size alone. */
+    for (size_t bytes = LARGEST_CACHED; bytes >= SMALLEST_FILLER; bytes -= 16)
+        fill_with(bytes, &fillers);
     map_from(USUAL_THRESHOLD);
     free(room ? room : padded);
     return fillers;
