@@ -226,7 +226,7 @@ def test_work_left_out_changes_no_other_verdict():
     assert re.search(r"^mended .* the same$", done.stdout, re.MULTILINE)
     assert re.findall(r"^1 change is (\w+:? \w+)", done.stdout, re.MULTILINE) == [
         "inconclusive: measure",
-        "inconclusive: work",
+        "inconclusive: some",
         "past the",
     ]
 
