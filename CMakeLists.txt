@@ -5,6 +5,7 @@ project(papikit VERSION ${version} LANGUAGES C)
 
 option(PAPIKIT_PYTHON "Build the Python extension too" OFF)
 option(PAPIKIT_SIMULATOR "Build the simulator, if valgrind's development files are here" ON)
+option(PAPIKIT_INCREMENTAL "Compile the core file by file, for quick rebuilds in a checkout" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
 endif()
@@ -16,13 +17,27 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 include(core/cmake/dependencies.cmake)
 
-add_library(papikit_objects OBJECT core/papikit.c)
-target_link_libraries(papikit_objects PRIVATE papikit_dependencies)
-target_compile_options(papikit_objects PRIVATE -fno-semantic-interposition -fno-plt)
+function(add_core_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE papikit_dependencies)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fno-plt)
+endfunction()
+
+# The libraries hold `core_for_libraries`. The commands fill results themselves, so
+# `core_for_commands` lets them call the internal functions.
+if(PAPIKIT_INCREMENTAL)
+  include(core/cmake/incremental.cmake)
+else()
+  add_core_objects(papikit_objects core/papikit.c)
+  add_core_objects(papikit_internal_objects core/papikit.c)
+  target_compile_definitions(papikit_internal_objects PRIVATE PK_INTERNAL=)
+  set(core_for_libraries $<TARGET_OBJECTS:papikit_objects>)
+  set(core_for_commands $<TARGET_OBJECTS:papikit_internal_objects>)
+endif()
 
 # Never unloaded, since threads and libpapi keep pointers into it. Bound at load, so that the
 # loader's work falls in no measurement.
-add_library(papikit SHARED $<TARGET_OBJECTS:papikit_objects>)
+add_library(papikit SHARED ${core_for_libraries})
 target_link_libraries(papikit PRIVATE papikit_dependencies)
 target_link_options(papikit PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/core/abi/papikit.map"
@@ -30,11 +45,15 @@ target_link_options(papikit PRIVATE
 set_target_properties(papikit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/core/abi/papikit.map)
 
-add_library(papikit_static STATIC $<TARGET_OBJECTS:papikit_objects>)
+add_library(papikit_static STATIC ${core_for_libraries})
 target_link_libraries(papikit_static INTERFACE ${papikit_needed_libraries})
 set_target_properties(papikit_static PROPERTIES OUTPUT_NAME papikit)
 
 foreach(library papikit papikit_static)
+  if(PAPIKIT_INCREMENTAL)
+    set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
+    add_dependencies(${library} papikit_joined)
+  endif()
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -127,13 +127,17 @@ buildShared build name arguments =
     runtime = concatMap Installed.includeDirs (allPackages (installedPkgs build))
 
 -- | The package's own objects hide their symbols, so they are compiled again. Optimising that copy
--- would lengthen every installation.
+-- would lengthen every installation. In a checkout, ./dev has compiled the core already.
 buildCore :: LocalBuildInfo -> BuildInfo -> IO ()
-buildCore build info =
+buildCore build info = do
+  prebuilt <- lookupEnv "PAPIKIT_PREBUILT_CORE"
+  let input source = case (source, prebuilt) of
+        ("core/papikit.c", Just folder@(_ : _)) -> folder </> "core.o"
+        _ -> source
   buildShared build (coreName build) . concat $
     [ filter (/= "-DPAPIKIT_EMBEDDED") (ccOptions info),
       map (("-I" ++) . getSymbolicPath) (includeDirs info),
-      map getSymbolicPath (cSources info),
+      map (input . getSymbolicPath) (cSources info),
       map (("-L" ++) . getSymbolicPath) (extraLibDirs info),
       map ("-l" ++) (extraLibs info),
       "-Wl,-Bsymbolic" : ldOptions info

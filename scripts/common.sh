@@ -13,6 +13,10 @@
 
 # shellcheck disable=SC2034
 prefix=$build/prefix
+# The core is compiled once, file by file, into this folder, and every language links it from there.
+# With PAPIKIT_SINGLE_UNIT set there is none: each compiles core/papikit.c, as its package does.
+prebuilt_core=$build/cmake
+[[ -z ${PAPIKIT_SINGLE_UNIT:-} ]] || prebuilt_core=
 parts=()
 for part in core python ocaml haskell julia; do
     [[ -f $root/scripts/parts/$part.sh ]] || continue
@@ -81,7 +85,7 @@ conda_environment() {
 }
 
 part_identity() {
-    echo "$root"
+    echo "$root" "$prebuilt_core"
     if declare -F "$1_identity" >/dev/null; then "$1_identity"; fi
 }
 

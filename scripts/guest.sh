@@ -75,7 +75,8 @@ build_guest_core() {
         -Wl,-Bsymbolic-functions,-soname,libpapikit.so.1 "$root/core/papikit.c" \
         -o "$base/lib/libpapikit.so.1"
     ln -sf libpapikit.so.1 "$base/lib/libpapikit.so"
-    guest_cc -O0 -DPK_INTERNAL= "$root"/core/cli/*.c "$root/core/papikit.c" -o "$base/bin/papikit"
+    guest_cc -O0 -DPK_INTERNAL= "$root"/core/cli/{,*/}*.c "$root/core/papikit.c" \
+        -o "$base/bin/papikit"
     ln -f "$base/bin/papikit" "$base/bin/papiex"
     guest_cc -shared -fPIC "$root"/core/preload/*.c -Wl,--as-needed \
         -o "$base/lib/papikit/libpapikit-preload.so"

@@ -55,6 +55,10 @@ run_tests() {
 }
 
 run_bench() {
+    # Users get the single translation unit, which is the faster.
+    export PAPIKIT_SINGLE_UNIT=1
+    # shellcheck disable=SC2034
+    prebuilt_core=
     prepare_tests
     prepend PYTHONPATH "$root/tests"
     exec python3 -m bench.main "$@"

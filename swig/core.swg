@@ -20,6 +20,7 @@
 %ignore papikit_result_merge;
 %ignore papikit_environment_record;
 %ignore papikit_comparison_size;
+%ignore papikit_result_note_figure;
 %ignore papikit_sample;
 %ignore papikit_profile;
 %ignore papikit_check;

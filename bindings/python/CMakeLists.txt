@@ -22,16 +22,20 @@ add_custom_command(
           ${swig}/classes.swg ${core}/include/papikit.h
   VERBATIM)
 
-Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${core}/papikit.c
-  ${swig}/arguments.c ${swig}/collector.c ${swig}/counts.c ${swig}/heap.c ${swig}/hooks.c
-  ${swig}/large_blocks.c ${swig}/measure.c ${swig}/regions.c ${swig}/runtime.c ${swig}/trace.c
-  ${swig}/trace_monitoring.c ${swig}/trace_names.c ${swig}/trace_numbers.c
-  ${swig}/trace_setprofile.c ${swig}/trace_stacks.c)
+set(PAPIKIT_PREBUILT_CORE "" CACHE PATH "A build folder made with PAPIKIT_INCREMENTAL")
+if(PAPIKIT_PREBUILT_CORE)
+  set(embedded_core ${PAPIKIT_PREBUILT_CORE}/embedded.o)
+else()
+  set(embedded_core ${core}/papikit.c)
+endif()
+
+file(GLOB glue CONFIGURE_DEPENDS native/*.c)
+Python_add_library(papikit_python MODULE WITH_SOABI ${wrapper} ${glue} ${embedded_core})
 set_target_properties(papikit_python PROPERTIES OUTPUT_NAME _native C_VISIBILITY_PRESET hidden)
 target_compile_options(papikit_python PRIVATE -fno-plt)
 set_source_files_properties(${wrapper} PROPERTIES
   COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-field-initializers")
-target_include_directories(papikit_python PRIVATE ${core}/include ${swig})
+target_include_directories(papikit_python PRIVATE ${core}/include native)
 # A type table of its own keeps other SWIG modules in the process out of ours.
 target_compile_definitions(papikit_python PRIVATE PAPIKIT_EMBEDDED SWIG_TYPE_TABLE=papikit)
 target_link_libraries(papikit_python PRIVATE papikit_dependencies)

@@ -10,9 +10,10 @@
 #include <stddef.h>
 #include <string.h>
 
-/* papikit.c makes these static, so that two copies of the core in a process never meet. */
+/* Internal functions are never exported, so two copies of the core in a process never meet.
+ * papikit.c makes them static. */
 #ifndef PK_INTERNAL
-#define PK_INTERNAL
+#define PK_INTERNAL __attribute__((visibility("hidden")))
 #endif
 
 #define PK_COUNT(array) (sizeof(array) / sizeof *(array))
@@ -129,7 +130,7 @@ typedef enum pk_lock_name {
     PK_LOCK_REGIONS,
     PK_LOCK_JOURNAL,
     PK_LOCK_PROCESS_METER,
-    PK_LOCK_BYSTANDERS,
+    PK_LOCK_OUT_OF_SCOPE,
     PK_LOCK_SIGNAL,
     PK_LOCK_LIBPAPI,
     PK_LOCK_SETS,

@@ -1,16 +1,15 @@
 # The commands, which carry the core inside them, and the library that they preload.
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH bin_to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-# Their copy of the core has its internal functions visible, since they fill results themselves.
-add_library(command_objects OBJECT ${sources} ../papikit.c)
+add_library(command_objects OBJECT ${sources})
 target_link_libraries(command_objects PRIVATE papikit_dependencies)
-target_compile_definitions(command_objects PRIVATE _GNU_SOURCE PK_INTERNAL=
+target_compile_definitions(command_objects PRIVATE _GNU_SOURCE
   BIN_TO_LIB="${bin_to_lib}" BIN_TO_INCLUDE="${bin_to_include}")
 
 foreach(name papikit papiex papiex-config)
-  add_executable(${name}_command $<TARGET_OBJECTS:command_objects>)
+  add_executable(${name}_command $<TARGET_OBJECTS:command_objects> ${core_for_commands})
   target_link_libraries(${name}_command PRIVATE papikit_dependencies)
   set_target_properties(${name}_command PROPERTIES OUTPUT_NAME ${name})
   install(TARGETS ${name}_command)

@@ -305,9 +305,9 @@ void check_for_privilege(pk_node *whole, const session *self, const struct rusag
 
 /* ---- left_out.c: the children that --pid does not count ---- */
 
-struct pk_bystanders *watch_children_left_out(const session *self); /* NULL if there are none */
-void glance_at_children(struct pk_bystanders *children);
-void note_children_left_out(pk_node *whole, struct pk_bystanders *children); /* frees them */
+struct pk_out_of_scope *watch_children_left_out(const session *self); /* NULL if there are none */
+void glance_at_children(struct pk_out_of_scope *children);
+void note_children_left_out(pk_node *whole, struct pk_out_of_scope *children); /* frees them */
 
 /* ---- spool.c: the program's own regions and calipers ---- */
 

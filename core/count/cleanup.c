@@ -1,6 +1,6 @@
 /* Ending sets and closing counters: on request, at a thread's exit, and in a forked child. */
-#include "bystanders.h"
 #include "count.h"
+#include "out_of_scope.h"
 
 static void stop_and_hand_back(pk_thread *thread, pk_set *set) {
     pk_meter_stop(thread, set);
@@ -55,7 +55,7 @@ static void sets_thread_exits(void) {
 static void sets_forked(void) {
     pk_meter_forked(pk_this_thread());
     pk_process_meter_forked();
-    pk_forget_region_bystanders();
+    pk_out_of_scope_forget_regions();
     pk_descriptors_forked();
     pk_handles_forked();
     pk_papi_forked();

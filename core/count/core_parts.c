@@ -1,21 +1,21 @@
 /* What each kind of core added to a set's counts, on a hybrid processor. */
 #include "../result/result.h"
-#include "../source/pmu.h"
+#include "../source/perf/pmu.h"
 #include "count.h"
 
-static pk_parts parts_in_bank(const pk_bank *bank, const pk_member *member) {
-    const pk_group *group = pk_perf_group_in(bank);
+static pk_parts parts_in_list(const pk_counter_list *list, const pk_member *member) {
+    const pk_group *group = pk_perf_group_in(list);
     return group ? pk_perf_parts(group, (size_t)member->slot) : (pk_parts){0};
 }
 
 void pk_mark_parts(pk_set *set) {
     for (pk_member *member = set->members; member < set->members + set->count; member++)
         if (member->slot >= 0 && member->counter.by_kind)
-            member->parts_seen = parts_in_bank(set->bank, member);
+            member->parts_seen = parts_in_list(set->list, member);
 }
 
 void pk_take_parts(const pk_set *set, pk_member *member) {
-    pk_parts now = parts_in_bank(set->bank, member);
+    pk_parts now = parts_in_list(set->list, member);
     for (size_t kind = 0; !set->away && kind < PK_MAX_CORE_KINDS; kind++)
         member->parts.counts[kind] += now.counts[kind] - member->parts_seen.counts[kind];
     member->parts_seen = now;

@@ -1,4 +1,4 @@
-/* Counting: names, banks of open counters, sets, and each thread's meter. */
+/* Counting: names, counter lists of open counters, sets, and each thread's meter. */
 #ifndef PK_COUNT_H
 #define PK_COUNT_H
 
@@ -36,7 +36,7 @@ static inline bool pk_is_skippable(int32_t status) {
     return pk_is_unavailable(status) || (status == PAPIKIT_EMFILE && pk_keeps_descriptor_reserve());
 }
 
-/* ---- Banks: a list of counters, opened across the sources ---- */
+/* ---- Counter lists: a list of counters, opened across the sources ---- */
 
 enum { PK_SOURCES = 5 };
 
@@ -50,7 +50,7 @@ typedef struct pk_route {
 PK_INTERNAL int32_t pk_read_route(pk_route *route);
 PK_INTERNAL bool pk_route_has(const pk_route *route, int32_t source);
 
-typedef struct pk_bank {
+typedef struct pk_counter_list {
     size_t group_count;
     pk_group *groups[PK_SOURCES]; /* the most precise source first, so that it is started last and
                                      read first */
@@ -61,51 +61,52 @@ typedef struct pk_bank {
     bool by_kind;    /* some counter is */
     bool is_starved; /* for want of descriptors, a counter is refused or comes from rusage */
     pk_counter counters[];
-} pk_bank;
+} pk_counter_list;
 
-/* A bank with no groups, and room for `count` counters. NULL if out of memory. */
-PK_INTERNAL pk_bank *pk_bank_allocate(size_t count);
+/* A counter list with no groups, and room for `count` counters. NULL if out of memory. */
+PK_INTERNAL pk_counter_list *pk_counter_list_allocate(size_t count);
 
-/* Opens what it can. Each of the bank's counters is either granted or diagnosed. */
-PK_INTERNAL int32_t pk_bank_open(const pk_target *target, const pk_counter *requests, size_t count,
-                                 pk_bank **opened);
-PK_INTERNAL PK_COLD void pk_bank_close(pk_bank *bank, bool inherited);
+/* Opens what it can. Each of the counter list's counters is either granted or diagnosed. */
+PK_INTERNAL int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests,
+                                         size_t count, pk_counter_list **opened);
+PK_INTERNAL PK_COLD void pk_counter_list_close(pk_counter_list *list, bool inherited);
 
-/* NULL if the bank, which may be NULL, has no group of that source. */
-static inline pk_group *pk_group_in(const pk_bank *bank, int32_t source) {
-    for (size_t i = 0; bank && i < bank->group_count; i++)
-        if (bank->groups[i]->source->id == source)
-            return bank->groups[i];
+/* NULL if the counter list, which may be NULL, has no group of that source. */
+static inline pk_group *pk_group_in(const pk_counter_list *list, int32_t source) {
+    for (size_t i = 0; list && i < list->group_count; i++)
+        if (list->groups[i]->source->id == source)
+            return list->groups[i];
     return NULL;
 }
 
-static inline pk_group *pk_perf_group_in(const pk_bank *bank) {
-    return pk_group_in(bank, PAPIKIT_SOURCE_PERF);
+static inline pk_group *pk_perf_group_in(const pk_counter_list *list) {
+    return pk_group_in(list, PAPIKIT_SOURCE_PERF);
 }
 
-/* Whether to close the bank once it is idle: to free descriptors, or to try for some again. */
-PK_INLINE bool pk_bank_is_unfit_to_keep(const pk_bank *bank) {
-    return bank->is_starved || pk_descriptors_are_scarce();
+/* Whether to close the counter list once it is idle: to free descriptors, or to try for some again.
+ */
+PK_INLINE bool pk_counter_list_is_unfit_to_keep(const pk_counter_list *list) {
+    return list->is_starved || pk_descriptors_are_scarce();
 }
 
-/* After a failure of one of these three, the bank is good only for closing. */
-PK_INLINE int32_t pk_bank_start(pk_bank *bank) {
-    for (size_t i = bank->group_count; i-- > 0;)
-        if (PK_UNLIKELY(PK_CALL(start, bank->groups[i], bank->origin)))
+/* After a failure of one of these three, the counter list is good only for closing. */
+PK_INLINE int32_t pk_counter_list_start(pk_counter_list *list) {
+    for (size_t i = list->group_count; i-- > 0;)
+        if (PK_UNLIKELY(PK_CALL(start, list->groups[i], list->origin)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }
 
-PK_INLINE int32_t pk_bank_read(pk_bank *bank) {
-    for (size_t i = 0; i < bank->group_count; i++)
-        if (PK_UNLIKELY(PK_CALL(read, bank->groups[i], bank->readings)))
+PK_INLINE int32_t pk_counter_list_read(pk_counter_list *list) {
+    for (size_t i = 0; i < list->group_count; i++)
+        if (PK_UNLIKELY(PK_CALL(read, list->groups[i], list->readings)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }
 
-PK_INLINE int32_t pk_bank_stop(pk_bank *bank) {
-    for (size_t i = 0; i < bank->group_count; i++)
-        if (PK_UNLIKELY(PK_CALL(stop, bank->groups[i], bank->readings)))
+PK_INLINE int32_t pk_counter_list_stop(pk_counter_list *list) {
+    for (size_t i = 0; i < list->group_count; i++)
+        if (PK_UNLIKELY(PK_CALL(stop, list->groups[i], list->readings)))
             return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }
@@ -143,14 +144,15 @@ PK_INTERNAL papikit_value pk_value_of(const pk_counter *counter, const pk_readin
 
 /* ---- Sets ---- */
 
-/* An event in a set. While the set runs, its count is its bank's reading less `base`. */
+/* An event in a set. While the set runs, its count is its counter list's reading less `base`. */
 typedef struct pk_member {
     pk_counter counter; /* refused, if the event is being skipped */
-    int32_t slot;       /* in the bank; -1 if it is being skipped */
+    int32_t slot;       /* in the counter list; -1 if it is being skipped */
     pk_reading base, counted;
     int64_t gc, gc_began;
-    bool switched;              /* `counter` is labelled for a switch of tasks, unlike the bank's */
-    pk_parts parts, parts_seen; /* of a `by_kind` counter: its own, and the bank's at its reading */
+    bool switched; /* `counter` is labelled for a switch of tasks, unlike the counter list's */
+    pk_parts parts,
+        parts_seen; /* of a `by_kind` counter: its own, and the counter list's at its reading */
 } pk_member;
 
 /* Flags for the core's own sets, beside papikit_flag. */
@@ -176,8 +178,10 @@ typedef struct pk_set {
     struct pk_thread *thread; /* while it runs */
     size_t count, capacity;
     pk_member *members;
-    pk_bank *bank;  /* while it runs: the meter, or its own. NULL once its counters are lost */
-    bool at_origin; /* its members' bases are the bank's origin, and have yet to be copied */
+    pk_counter_list
+        *list; /* while it runs: the meter, or its own. NULL once its counters are lost */
+    bool
+        at_origin; /* its members' bases are the counter list's origin, and have yet to be copied */
     bool lost, in_gc;
     bool was_starved; /* an event was refused for want of descriptors when it was added */
     bool away;        /* its thread is running another green thread, so its counts are frozen */
@@ -204,7 +208,7 @@ typedef struct pk_plan {
 } pk_plan;
 
 typedef struct pk_thread {
-    pk_bank *meter;
+    pk_counter_list *meter;
     size_t meter_users; /* the meter runs while this is above zero */
     pk_set *running;
     bool warm; /* the meter's code and data have been touched since it was built, or a fork */
@@ -243,7 +247,7 @@ PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
 PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
 PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
 
-/* core_parts.c. Marking makes the set's parts count from its bank's latest readings. */
+/* core_parts.c. Marking makes the set's parts count from its counter list's latest readings. */
 PK_INTERNAL PK_COLD void pk_mark_parts(pk_set *set);
 PK_INTERNAL PK_COLD void pk_take_parts(const pk_set *set, pk_member *member);
 
@@ -284,7 +288,7 @@ static inline bool pk_set_is_running(const pk_set *claimed) {
 
 /* losses.c. A set's losses are those since its start, even if it was reset. */
 PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);
-PK_INTERNAL pk_losses pk_bank_losses(const pk_bank *bank); /* takes NULL too */
+PK_INTERNAL pk_losses pk_counter_list_losses(const pk_counter_list *list); /* takes NULL too */
 
 /* Records them in a whole result that has its values. */
 PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
@@ -294,9 +298,10 @@ PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
 PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
 PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
 
-/* process_meter.c. Like pk_bank_open(), but the bank is a view of counters that stay open. */
+/* process_meter.c. Like pk_counter_list_open(), but the counter list is a view of counters that
+ * stay open. */
 PK_INTERNAL int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests,
-                                          size_t count, pk_bank **opened);
+                                          size_t count, pk_counter_list **opened);
 
 /* Answers the requests, if they are just what the meter has open. */
 PK_INTERNAL bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t count);

@@ -185,7 +185,7 @@ void pk_handles_forked(void) {
                 set->members = NULL;
                 set->capacity = 0;
             }
-            set->bank = NULL;
+            set->list = NULL;
             set->owner = set_of(set->handle) == set ? PK_FORKED : PK_STOPPED;
         }
     }

@@ -1,6 +1,6 @@
-/* The meter: the one bank of real counters that all of a thread's sets read. It is rebuilt when a
- * set needs an event that it lacks, stops with its last set, and stays open for the next.
- * A set that multiplexes or reaches beyond its thread gets a bank of its own instead. */
+/* The meter: the one counter list of real counters that all of a thread's sets read. It is rebuilt
+ * when a set needs an event that it lacks, stops with its last set, and stays open for the next. A
+ * set that multiplexes or reaches beyond its thread gets a counter list of its own instead. */
 #include "count.h"
 
 #include <stdlib.h>
@@ -13,28 +13,28 @@ int32_t pk_fail_lost(void) {
 }
 
 static PK_COLD void follow_counter(const pk_set *set, pk_member *member) {
-    const pk_bank *bank = set->bank;
+    const pk_counter_list *list = set->list;
     if (member->counter.by_kind)
         pk_take_parts(set, member);
-    if (member->switched && bank->counters[member->slot].quality == PAPIKIT_QUALITY_EXACT)
+    if (member->switched && list->counters[member->slot].quality == PAPIKIT_QUALITY_EXACT)
         return;
-    member->counter = bank->counters[member->slot];
+    member->counter = list->counters[member->slot];
     if (member->counter.level)
-        member->counted = bank->readings[member->slot];
+        member->counted = list->readings[member->slot];
 }
 
-/* Brings the set's counts up to its bank's latest readings. */
+/* Brings the set's counts up to its counter list's latest readings. */
 PK_INLINE void take_readings(pk_set *set) {
-    const pk_bank *bank = set->bank;
+    const pk_counter_list *list = set->list;
     for (pk_member *member = set->members; member < set->members + set->count; member++) {
         if (member->slot < 0)
             continue;
         if (set->at_origin)
-            member->base = bank->origin[member->slot];
+            member->base = list->origin[member->slot];
         if (PK_UNLIKELY(set->away))
-            member->base = pk_minus(bank->readings[member->slot], member->counted);
-        member->counted = pk_minus(bank->readings[member->slot], member->base);
-        const pk_counter *counter = &bank->counters[member->slot];
+            member->base = pk_minus(list->readings[member->slot], member->counted);
+        member->counted = pk_minus(list->readings[member->slot], member->base);
+        const pk_counter *counter = &list->counters[member->slot];
         if (PK_UNLIKELY(counter->level || counter->by_kind ||
                         counter->quality != member->counter.quality))
             follow_counter(set, member);
@@ -42,12 +42,13 @@ PK_INLINE void take_readings(pk_set *set) {
     set->at_origin = false;
 }
 
-/* Closes a bank that failed. Its sets count nothing more, but run until they are stopped. */
-static PK_COLD int32_t lose_bank(pk_thread *thread, pk_bank *bank) {
+/* Closes a counter list that failed. Its sets count nothing more, but run until they are stopped.
+ */
+static PK_COLD int32_t lose_list(pk_thread *thread, pk_counter_list *list) {
     for (pk_set *set = thread->running; set; set = set->next) {
-        if (set->bank != bank)
+        if (set->list != list)
             continue;
-        set->bank = NULL;
+        set->list = NULL;
         set->lost = true;
         for (pk_member *member = set->members; member < set->members + set->count; member++) {
             if (member->slot >= 0) {
@@ -56,17 +57,17 @@ static PK_COLD int32_t lose_bank(pk_thread *thread, pk_bank *bank) {
             }
         }
     }
-    if (bank == thread->meter) {
+    if (list == thread->meter) {
         thread->meter = NULL;
         thread->meter_users = 0;
     }
-    pk_bank_close(bank, false);
+    pk_counter_list_close(list, false);
     return PAPIKIT_ECLOST;
 }
 
-static int32_t slot_of(const pk_bank *bank, const pk_counter *wanted) {
-    for (size_t i = 0; bank && i < bank->count; i++) {
-        const pk_counter *counter = &bank->counters[i];
+static int32_t slot_of(const pk_counter_list *list, const pk_counter *wanted) {
+    for (size_t i = 0; list && i < list->count; i++) {
+        const pk_counter *counter = &list->counters[i];
         if (counter->event == wanted->event && counter->asked == wanted->asked && counter->source)
             return (int32_t)i;
     }
@@ -76,38 +77,38 @@ static int32_t slot_of(const pk_bank *bank, const pk_counter *wanted) {
 /* Stops the meter while other events are tried, since the trial may need its hardware counters, or
  * libpapi's one running set. The running sets miss only papikit's own work. */
 static void pause_meter(pk_thread *thread) {
-    if (thread->meter_users && pk_bank_stop(thread->meter))
-        lose_bank(thread, thread->meter);
+    if (thread->meter_users && pk_counter_list_stop(thread->meter))
+        lose_list(thread, thread->meter);
     for (pk_set *set = thread->running; thread->meter && set; set = set->next)
-        if (set->bank == thread->meter)
+        if (set->list == thread->meter)
             take_readings(set);
 }
 
-/* Carries the running sets over to `bank`, which has all their events, and starts it. */
-static void resume_meter(pk_thread *thread, pk_bank *bank) {
-    pk_bank *old = thread->meter;
+/* Carries the running sets over to `list`, which has all their events, and starts it. */
+static void resume_meter(pk_thread *thread, pk_counter_list *list) {
+    pk_counter_list *old = thread->meter;
     for (pk_set *set = thread->running; old && set; set = set->next)
-        if (set->bank == old)
-            set->bank = bank;
-    thread->meter = bank;
-    if (old != bank) {
-        pk_bank_close(old, false);
+        if (set->list == old)
+            set->list = list;
+    thread->meter = list;
+    if (old != list) {
+        pk_counter_list_close(old, false);
         thread->warm = false;
     }
-    if (!bank || !thread->meter_users)
+    if (!list || !thread->meter_users)
         return;
-    if (pk_bank_start(bank)) {
-        lose_bank(thread, bank);
+    if (pk_counter_list_start(list)) {
+        lose_list(thread, list);
         return;
     }
     for (pk_set *set = thread->running; set; set = set->next) {
-        for (size_t i = 0; set->bank == bank && i < set->count; i++) {
+        for (size_t i = 0; set->list == list && i < set->count; i++) {
             pk_member *member = &set->members[i];
-            member->slot = member->slot < 0 ? -1 : slot_of(bank, &member->counter);
+            member->slot = member->slot < 0 ? -1 : slot_of(list, &member->counter);
             if (member->slot >= 0)
-                member->base = pk_minus(bank->origin[member->slot], member->counted);
+                member->base = pk_minus(list->origin[member->slot], member->counted);
         }
-        if (set->bank == bank && bank->by_kind)
+        if (set->list == list && list->by_kind)
             pk_mark_parts(set);
     }
 }
@@ -115,7 +116,7 @@ static void resume_meter(pk_thread *thread, pk_bank *bank) {
 void pk_meter_close_if_idle(pk_thread *thread) {
     if (thread->meter_users)
         return;
-    pk_bank_close(thread->meter, false);
+    pk_counter_list_close(thread->meter, false);
     thread->meter = NULL;
 }
 
@@ -153,40 +154,41 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
         pause_meter(thread);
         pk_meter_close_if_idle(thread);
     }
-    pk_bank *trial = NULL;
+    pk_counter_list *trial = NULL;
     pk_target tried = *target;
     tried.trial = !on_meter;
-    status = pk_bank_open(&tried, counters, count, &trial);
+    status = pk_counter_list_open(&tried, counters, count, &trial);
     for (size_t i = 0; !status && i < count; i++)
         counters[i] = trial->counters[i];
     /* If no set is running, the trial becomes the meter: a start of these events usually follows.
      */
-    bool keep = !status && on_meter && !thread->meter_users && !pk_bank_is_unfit_to_keep(trial);
+    bool keep =
+        !status && on_meter && !thread->meter_users && !pk_counter_list_is_unfit_to_keep(trial);
     if (!keep)
-        pk_bank_close(trial, false);
+        pk_counter_list_close(trial, false);
     if (pauses)
         resume_meter(thread, keep ? trial : thread->meter);
     return status;
 }
 
-/* Points the set's members at their counters in the bank. False if it lacks any. */
-PK_INLINE bool bind_members(pk_set *set, const pk_bank *bank, bool exclusive) {
+/* Points the set's members at their counters in the counter list. False if it lacks any. */
+PK_INLINE bool bind_members(pk_set *set, const pk_counter_list *list, bool exclusive) {
     size_t bound = 0;
     bool hardware = false;
     for (pk_member *member = set->members; member < set->members + set->count; member++) {
-        member->slot = member->counter.status ? -1 : slot_of(bank, &member->counter);
+        member->slot = member->counter.status ? -1 : slot_of(list, &member->counter);
         if (member->slot < 0 && !member->counter.status)
             return false;
         if (member->slot >= 0) {
-            member->counter = bank->counters[member->slot];
+            member->counter = list->counters[member->slot];
             member->switched = false;
             hardware |= member->counter.hardware;
             bound++;
         }
     }
-    /* A set that runs alone refuses a bank with extra events if it counts hardware: reading them
-     * would add to its counts, and could switch off libpapi's fast read. */
-    return bank && !(exclusive && hardware && bound < bank->granted);
+    /* A set that runs alone refuses a counter list with extra events if it counts hardware: reading
+     * them would add to its counts, and could switch off libpapi's fast read. */
+    return list && !(exclusive && hardware && bound < list->granted);
 }
 
 static void add_requests(pk_counter *requests, size_t *count, const pk_set *set, bool running) {
@@ -217,11 +219,11 @@ static int32_t fail_clash(const pk_counter *counter, const pk_counter *running, 
     return status;
 }
 
-/* Whether the bank serves the first `kept` requests as before, and the set's as well. */
-static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_t kept,
+/* Whether the counter list serves the first `kept` requests as before, and the set's as well. */
+static int32_t check_list(const pk_counter_list *list, const pk_counter *requests, size_t kept,
                           pk_set *set) {
-    for (size_t i = 0; i < bank->count; i++) {
-        const pk_counter *counter = &bank->counters[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const pk_counter *counter = &list->counters[i];
         bool skipped =
             i >= kept && set->flags & PAPIKIT_SKIP_UNAVAILABLE && pk_is_skippable(counter->status);
         if (kept && counter->status == PAPIKIT_ECNFLCT)
@@ -229,7 +231,7 @@ static int32_t check_bank(const pk_bank *bank, const pk_counter *requests, size_
         if (counter->status && !skipped)
             return pk_fail_counter(counter);
         if (i < kept && counter->source != requests[i].source)
-            return fail_clash(&requests[bank->count - 1], requests, kept);
+            return fail_clash(&requests[list->count - 1], requests, kept);
         for (size_t j = 0; skipped && j < set->count; j++)
             if (set->members[j].counter.event == counter->event)
                 set->members[j].counter = *counter;
@@ -246,31 +248,31 @@ static void reconsider_skipped_members(pk_set *set) {
             member->counter.status = PAPIKIT_OK;
 }
 
-/* Opens a bank for the set and for those running on `shared`, and binds the set to it. */
-static int32_t open_bank_for(const pk_thread *thread, pk_set *set, const pk_bank *shared,
-                             pk_bank **bank) {
+/* Opens a counter list for the set and for those running on `shared`, and binds the set to it. */
+static int32_t open_list_for(const pk_thread *thread, pk_set *set, const pk_counter_list *shared,
+                             pk_counter_list **list) {
     pk_counter *requests = calloc(set->count + (shared ? shared->count : 0), sizeof *requests);
     if (!requests)
         return pk_out_of_memory();
     size_t count = 0;
     for (const pk_set *other = thread->running; shared && other; other = other->next)
-        if (other->bank == shared)
+        if (other->list == shared)
             add_requests(requests, &count, other, true);
     size_t kept = count;
     reconsider_skipped_members(set);
     add_requests(requests, &count, set, false);
-    *bank = NULL;
+    *list = NULL;
     int32_t status = pk_uses_process_meter(set->flags, set->target.scope)
-                         ? pk_view_process_meter(&set->target, requests, count, bank)
-                         : pk_bank_open(&set->target, requests, count, bank);
+                         ? pk_view_process_meter(&set->target, requests, count, list)
+                         : pk_counter_list_open(&set->target, requests, count, list);
     if (!status)
-        status = check_bank(*bank, requests, kept, set);
+        status = check_list(*list, requests, kept, set);
     free(requests);
     if (status) {
-        pk_bank_close(*bank, false);
+        pk_counter_list_close(*list, false);
         return status;
     }
-    bind_members(set, *bank, false);
+    bind_members(set, *list, false);
     return PAPIKIT_OK;
 }
 
@@ -281,33 +283,34 @@ static PK_COLD int32_t rebuild_meter(pk_thread *thread, pk_set *set) {
         return status;
     pause_meter(thread);
     pk_meter_close_if_idle(thread);
-    pk_bank *bank;
-    status = open_bank_for(thread, set, thread->meter, &bank);
+    pk_counter_list *list;
+    status = open_list_for(thread, set, thread->meter, &list);
     if (status) {
         resume_meter(thread, thread->meter);
         return status;
     }
-    resume_meter(thread, bank);
+    resume_meter(thread, list);
     return thread->meter ? PAPIKIT_OK : pk_fail_lost();
 }
 
 /* Runs the meter's code once, so that its first page faults fall outside the measurement. */
 static PK_COLD int32_t warm_meter(pk_thread *thread) {
     PK_DEFER_CANCEL;
-    pk_bank *meter = thread->meter;
+    pk_counter_list *meter = thread->meter;
     pk_touch_own_pages();
     thread->warm = true;
     thread->forks_seen = pk_forks();
     if (meter->simulated)
         return PAPIKIT_OK;
     if (thread->meter_users)
-        return pk_bank_read(meter);
-    bool lost = pk_bank_start(meter) || pk_bank_read(meter) || pk_bank_stop(meter);
+        return pk_counter_list_read(meter);
+    bool lost =
+        pk_counter_list_start(meter) || pk_counter_list_read(meter) || pk_counter_list_stop(meter);
     return lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
 }
 
-PK_INLINE void link_set(pk_thread *thread, pk_set *set, pk_bank *bank, bool at_origin) {
-    set->bank = bank;
+PK_INLINE void link_set(pk_thread *thread, pk_set *set, pk_counter_list *list, bool at_origin) {
+    set->list = list;
     set->at_origin = at_origin;
     set->previous = NULL;
     set->next = thread->running;
@@ -321,28 +324,28 @@ PK_INLINE void unlink_set(pk_thread *thread, pk_set *set) {
     *(set->previous ? &set->previous->next : &thread->running) = set->next;
     if (set->next)
         set->next->previous = set->previous;
-    set->bank = NULL;
+    set->list = NULL;
 }
 
 static PK_COLD int32_t abandon_start(pk_thread *thread, pk_set *set) {
-    pk_bank *bank = set->bank;
+    pk_counter_list *list = set->list;
     unlink_set(thread, set);
-    return lose_bank(thread, bank);
+    return lose_list(thread, list);
 }
 
-static PK_COLD int32_t start_own_bank(pk_thread *thread, pk_set *set) {
+static PK_COLD int32_t start_own_list(pk_thread *thread, pk_set *set) {
     int32_t status = pk_watch_thread();
     if (status)
         return status;
-    pk_bank *bank;
-    status = open_bank_for(thread, set, NULL, &bank);
+    pk_counter_list *list;
+    status = open_list_for(thread, set, NULL, &list);
     if (status)
         return status;
     set->losses = (pk_losses){0};
     pk_touch_own_pages();
-    link_set(thread, set, bank, true);
+    link_set(thread, set, list, true);
     pk_mark_parts(set);
-    return pk_bank_start(bank) ? abandon_start(thread, set) : PAPIKIT_OK;
+    return pk_counter_list_start(list) ? abandon_start(thread, set) : PAPIKIT_OK;
 }
 
 PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
@@ -351,17 +354,17 @@ PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
         if (status)
             return status;
     }
-    pk_bank *meter = thread->meter;
+    pk_counter_list *meter = thread->meter;
     if (PK_UNLIKELY(!thread->warm || thread->forks_seen != pk_forks()) && warm_meter(thread))
-        return lose_bank(thread, meter);
+        return lose_list(thread, meter);
     bool first = thread->meter_users++ == 0;
     link_set(thread, set, meter, first);
-    if (!first && PK_UNLIKELY(pk_bank_read(meter)))
+    if (!first && PK_UNLIKELY(pk_counter_list_read(meter)))
         return abandon_start(thread, set);
     if (PK_UNLIKELY(meter->by_kind))
         pk_mark_parts(set);
     if (first)
-        return PK_UNLIKELY(pk_bank_start(meter)) ? abandon_start(thread, set) : PAPIKIT_OK;
+        return PK_UNLIKELY(pk_counter_list_start(meter)) ? abandon_start(thread, set) : PAPIKIT_OK;
     for (pk_member *member = set->members; member < set->members + set->count; member++)
         if (member->slot >= 0)
             member->base = meter->readings[member->slot];
@@ -377,40 +380,41 @@ static PK_COLD int32_t start_again(pk_thread *thread, pk_set *set) {
 
 int32_t pk_meter_start(pk_thread *thread, pk_set *set) {
     int32_t status =
-        pk_is_own_thread(&set->target) ? start_on_meter(thread, set) : start_own_bank(thread, set);
+        pk_is_own_thread(&set->target) ? start_on_meter(thread, set) : start_own_list(thread, set);
     return PK_UNLIKELY(status == PAPIKIT_ECLOST) ? start_again(thread, set) : status;
 }
 
 int32_t pk_meter_read(pk_thread *thread, pk_set *set) {
-    if (PK_UNLIKELY(!set->bank))
+    if (PK_UNLIKELY(!set->list))
         return PAPIKIT_ECLOST;
-    if (PK_UNLIKELY(pk_bank_read(set->bank)))
-        return lose_bank(thread, set->bank);
+    if (PK_UNLIKELY(pk_counter_list_read(set->list)))
+        return lose_list(thread, set->list);
     take_readings(set);
     return PAPIKIT_OK;
 }
 
-static PK_COLD void finish_own_bank(pk_set *set) {
-    if (!set->bank)
+static PK_COLD void finish_own_list(pk_set *set) {
+    if (!set->list)
         return;
     set->losses = pk_set_losses(set);
     take_readings(set);
-    pk_bank_close(set->bank, false);
+    pk_counter_list_close(set->list, false);
 }
 
 int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
-    pk_bank *bank = set->bank;
-    bool shared = thread->meter_users > 1 && bank == thread->meter;
-    bool failed = !PK_UNLIKELY(!bank) && (shared ? pk_bank_read(bank) : pk_bank_stop(bank));
+    pk_counter_list *list = set->list;
+    bool shared = thread->meter_users > 1 && list == thread->meter;
+    bool failed =
+        !PK_UNLIKELY(!list) && (shared ? pk_counter_list_read(list) : pk_counter_list_stop(list));
     /* Before any closing, which takes tens of milliseconds for a tracepoint. */
     set->elapsed_ns = papikit_real_ns() - set->began_ns;
     if (PK_UNLIKELY(failed)) {
-        lose_bank(thread, bank);
-    } else if (PK_UNLIKELY(!bank || bank != thread->meter)) {
-        finish_own_bank(set);
+        lose_list(thread, list);
+    } else if (PK_UNLIKELY(!list || list != thread->meter)) {
+        finish_own_list(set);
     } else {
         take_readings(set);
-        if (--thread->meter_users == 0 && PK_UNLIKELY(pk_bank_is_unfit_to_keep(bank)))
+        if (--thread->meter_users == 0 && PK_UNLIKELY(pk_counter_list_is_unfit_to_keep(list)))
             pk_meter_close_if_idle(thread);
     }
     unlink_set(thread, set);
@@ -419,9 +423,9 @@ int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
 
 void pk_meter_forked(pk_thread *thread) {
     for (pk_set *set = thread->running; set; set = set->next)
-        if (set->bank != thread->meter)
-            pk_bank_close(set->bank, true);
-    pk_bank_close(thread->meter, true);
+        if (set->list != thread->meter)
+            pk_counter_list_close(set->list, true);
+    pk_counter_list_close(thread->meter, true);
     thread->meter = NULL;
     thread->meter_users = 0;
     thread->running = NULL;

@@ -1,5 +1,5 @@
 /* Resolves a name to its event: one of the table's, the kernel's, or libpapi's. */
-#include "../source/pmu.h"
+#include "../source/perf/pmu.h"
 #include "count.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* The process meter: one bank on every thread of the process, which stays open and running for the
- * regions of all threads. A running set has a view of it: a bank whose one group copies from it. */
+/* The process meter: one counter list on every thread of the process, which stays open and running
+ * for the regions of all threads. A running set has a view of it: a counter list whose one group
+ * copies from it. */
 #include "count.h"
 
 #include <stdlib.h>
@@ -12,7 +13,7 @@ typedef struct meter_activity {
 } meter_activity;
 
 typedef struct process_meter {
-    pk_bank *bank;
+    pk_counter_list *list;
     pk_target target;
     meter_activity *activity;
     size_t holders;
@@ -22,7 +23,7 @@ typedef struct process_meter {
 typedef struct meter_view {
     pk_group group;
     process_meter *meter;
-    pk_bank *bank;
+    pk_counter_list *list;
     unsigned begun_by_ancestors; /* as of its start */
 } meter_view;
 
@@ -39,7 +40,7 @@ static size_t ancestor_count;
 static void let_go_of_meter(process_meter *meter) {
     if (!meter || --meter->holders)
         return;
-    pk_bank_close(meter->bank, false);
+    pk_counter_list_close(meter->list, false);
     munmap(meter->activity, sizeof *meter->activity);
     free(meter);
 }
@@ -56,22 +57,22 @@ void pk_close_process_meter(void) {
     pk_unlock(PK_LOCK_PROCESS_METER);
 }
 
-/* Takes over the bank, and starts it. */
-static int32_t install_meter(pk_bank *bank, const pk_target *target) {
-    process_meter *meter = malloc(sizeof *meter + bank->count * sizeof(pk_counter));
+/* Takes over the counter list, and starts it. */
+static int32_t install_meter(pk_counter_list *list, const pk_target *target) {
+    process_meter *meter = malloc(sizeof *meter + list->count * sizeof(pk_counter));
     meter_activity *activity = mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE,
                                     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (!meter || activity == MAP_FAILED) {
         if (activity != MAP_FAILED)
             munmap(activity, sizeof *activity);
         free(meter);
-        pk_bank_close(bank, false);
+        pk_counter_list_close(list, false);
         return pk_out_of_memory();
     }
-    *meter = (process_meter){bank, *target, activity, 1};
-    memcpy(meter->as_opened, bank->counters, bank->count * sizeof(pk_counter));
+    *meter = (process_meter){list, *target, activity, 1};
+    memcpy(meter->as_opened, list->counters, list->count * sizeof(pk_counter));
     current_meter = meter;
-    if (!pk_bank_start(bank) && !pk_bank_read(bank))
+    if (!pk_counter_list_start(list) && !pk_counter_list_read(list))
         return PAPIKIT_OK;
     retire_current_meter();
     return PAPIKIT_ECLOST;
@@ -79,7 +80,7 @@ static int32_t install_meter(pk_bank *bank, const pk_target *target) {
 
 static bool meter_serves(const process_meter *meter, const pk_target *target,
                          const pk_counter *requests, size_t count) {
-    if (!meter || meter->bank->count != count || meter->target.multiplex != target->multiplex ||
+    if (!meter || meter->list->count != count || meter->target.multiplex != target->multiplex ||
         meter->target.descendants != target->descendants)
         return false;
     for (size_t i = 0; i < count; i++)
@@ -91,8 +92,8 @@ static bool meter_serves(const process_meter *meter, const pk_target *target,
 
 /* Sums made of a view's counts and the other's would have the same work twice. */
 static void mark_as_overlapping(const meter_view *view) {
-    for (size_t i = 0; i < view->bank->count; i++) {
-        pk_counter *counter = &view->bank->counters[i];
+    for (size_t i = 0; i < view->list->count; i++) {
+        pk_counter *counter = &view->list->counters[i];
         if (counter->quality != PAPIKIT_QUALITY_EXACT)
             continue;
         counter->quality = PAPIKIT_QUALITY_ESTIMATED;
@@ -116,11 +117,11 @@ static bool an_ancestor_is_counting(void) {
 }
 
 static void copy_from_meter(const meter_view *view, pk_reading *readings) {
-    pk_bank *real = view->meter->bank;
+    pk_counter_list *real = view->meter->list;
     for (size_t i = 0; i < real->count; i++) {
         readings[i] = real->readings[i];
         if (real->counters[i].quality != PAPIKIT_QUALITY_EXACT)
-            view->bank->counters[i] = real->counters[i];
+            view->list->counters[i] = real->counters[i];
         /* What blurs a reading of rusage concerns only the call that took it. */
         if (real->counters[i].source == PAPIKIT_SOURCE_RUSAGE)
             real->counters[i] = view->meter->as_opened[i];
@@ -130,7 +131,7 @@ static void copy_from_meter(const meter_view *view, pk_reading *readings) {
 static int32_t view_read(pk_group *group, pk_reading *readings) {
     const meter_view *view = (const meter_view *)group;
     pk_lock(PK_LOCK_PROCESS_METER);
-    int32_t status = pk_bank_read(view->meter->bank);
+    int32_t status = pk_counter_list_read(view->meter->list);
     if (!status)
         copy_from_meter(view, readings);
     else if (view->meter == current_meter)
@@ -154,21 +155,21 @@ static void view_close(pk_group *group, bool inherited) {
     free(view);
 }
 
-static int32_t view_current_meter(pk_bank **opened) {
+static int32_t view_current_meter(pk_counter_list **opened) {
     static const pk_source copying = {
         .start = view_read, .read = view_read, .stop = view_read, .close = view_close};
     process_meter *meter = current_meter;
-    pk_bank *bank = pk_bank_allocate(meter->bank->count);
+    pk_counter_list *list = pk_counter_list_allocate(meter->list->count);
     meter_view *view = malloc(sizeof *view);
-    if (!bank || !view) {
-        free(bank);
+    if (!list || !view) {
+        free(list);
         free(view);
         return pk_out_of_memory();
     }
-    *view = (meter_view){{.source = &copying}, meter, bank, views_begun_by_ancestors()};
-    memcpy(bank->counters, meter->as_opened, bank->count * sizeof(pk_counter));
-    bank->groups[bank->group_count++] = &view->group;
-    bank->granted = meter->bank->granted;
+    *view = (meter_view){{.source = &copying}, meter, list, views_begun_by_ancestors()};
+    memcpy(list->counters, meter->as_opened, list->count * sizeof(pk_counter));
+    list->groups[list->group_count++] = &view->group;
+    list->granted = meter->list->granted;
     /* The call that began first is the process's exact count, and stays so. */
     if (views_in_process > views_on_thread || an_ancestor_is_counting())
         mark_as_overlapping(view);
@@ -177,37 +178,37 @@ static int32_t view_current_meter(pk_bank **opened) {
     meter->activity->views_begun++;
     views_in_process++;
     views_on_thread++;
-    *opened = bank;
+    *opened = list;
     return PAPIKIT_OK;
 }
 
 /* The start will fail on any other refusal, and the next one should try again. */
-static bool is_worth_keeping(const pk_bank *bank) {
-    for (size_t i = 0; i < bank->count; i++)
-        if (bank->counters[i].status && !pk_is_skippable(bank->counters[i].status))
+static bool is_worth_keeping(const pk_counter_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->counters[i].status && !pk_is_skippable(list->counters[i].status))
             return false;
     return true;
 }
 
 static int32_t open_view(const pk_target *target, const pk_counter *requests, size_t count,
-                         pk_bank **opened) {
+                         pk_counter_list **opened) {
     if (meter_serves(current_meter, target, requests, count))
         return view_current_meter(opened);
     retire_current_meter();
-    pk_bank *bank;
-    int32_t status = pk_bank_open(target, requests, count, &bank);
+    pk_counter_list *list;
+    int32_t status = pk_counter_list_open(target, requests, count, &list);
     if (status)
         return status;
-    if (!is_worth_keeping(bank)) {
-        *opened = bank;
+    if (!is_worth_keeping(list)) {
+        *opened = list;
         return PAPIKIT_OK;
     }
-    status = install_meter(bank, target);
+    status = install_meter(list, target);
     return status ? status : view_current_meter(opened);
 }
 
 int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests, size_t count,
-                              pk_bank **opened) {
+                              pk_counter_list **opened) {
     pk_lock(PK_LOCK_PROCESS_METER);
     int32_t status = open_view(target, requests, count, opened);
     pk_unlock(PK_LOCK_PROCESS_METER);
@@ -226,7 +227,7 @@ bool pk_ask_process_meter(const pk_target *target, pk_counter *counters, size_t 
 
 pk_losses pk_process_meter_losses(void) {
     pk_lock(PK_LOCK_PROCESS_METER);
-    pk_losses losses = pk_bank_losses(current_meter ? current_meter->bank : NULL);
+    pk_losses losses = pk_counter_list_losses(current_meter ? current_meter->list : NULL);
     pk_unlock(PK_LOCK_PROCESS_METER);
     return losses;
 }
@@ -240,6 +241,6 @@ void pk_process_meter_forked(void) {
     if (ancestor_count == MAX_ANCESTORS)
         memmove(ancestor_meters, ancestor_meters + 1, --ancestor_count * sizeof(void *));
     ancestor_meters[ancestor_count++] = meter->activity;
-    pk_bank_close(meter->bank, true);
+    pk_counter_list_close(meter->list, true);
     free(meter);
 }

@@ -1,6 +1,7 @@
 /* What a language's runtime tells the running sets: collections, and switches of green thread. */
+#include "../result/notes.h"
 #include "../result/result.h"
-#include "../source/simulation.h"
+#include "../source/simulator/simulation.h"
 #include "count.h"
 
 static _Atomic uint64_t all_collections;
@@ -49,9 +50,11 @@ uint64_t pk_unsplit_collections(const pk_set *set) {
 }
 
 void pk_note_unsplit_collections(papikit_result *whole, uint64_t collections) {
-    if (collections)
-        pk_add_note(whole,
+    if (collections) {
+        pk_add_note(whole, PK_NOTE_COLLECTOR_ELSEWHERE,
                     "the collector also ran on other threads, and its share lacks that work");
+        pk_set_note_figure(whole, "collections", (int64_t)collections);
+    }
 }
 
 static bool follows_tasks(const pk_set *set) {
@@ -102,7 +105,7 @@ void pk_label_region_sets(bool switches_show) {
 }
 
 void pk_unlabel_region_sets(void) {
-    /* The next reading then takes the bank's quality again. */
+    /* The next reading then takes the counter list's quality again. */
     for (pk_set *set = pk_this_thread()->running; set; set = set->next)
         for (size_t i = 0; set->flags & PK_SET_PRIVATE && i < set->count; i++)
             set->members[i].switched = false;

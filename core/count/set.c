@@ -58,12 +58,12 @@ PK_INLINE void copy_out(const pk_set *set, void *buffer, transfer how) {
  * have no times and no levels, and keep their quality, so they can do with half as many. Returns
  * false if the set needs the full read. */
 PK_INLINE bool read_simulated(pk_set *set, int64_t *counts) {
-    pk_bank *bank = set->bank;
-    if (!PK_UNLIKELY(bank && bank->simulated) || bank != set->thread->meter || set->at_origin ||
-        set->away || bank->group_count != 1)
+    pk_counter_list *list = set->list;
+    if (!PK_UNLIKELY(list && list->simulated) || list != set->thread->meter || set->at_origin ||
+        set->away || list->group_count != 1)
         return false;
-    pk_group *group = bank->groups[0];
-    pk_reading *readings = bank->readings;
+    pk_group *group = list->groups[0];
+    pk_reading *readings = list->readings;
     if (group->source->id != PAPIKIT_SOURCE_VALGRIND || group->source->read(group, readings))
         return false;
     for (pk_member *member = set->members, *end = member + set->count; member < end; member++) {

@@ -1,4 +1,5 @@
 /* A set's counts as a result. */
+#include "../result/notes.h"
 #include "../result/units.h"
 #include "count.h"
 
@@ -21,7 +22,7 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     if (set->target.descendants)
         pk_edit_facts(whole)->descendants = true;
     if (set->note)
-        pk_add_note(whole, "%s", set->note);
+        pk_add_note(whole, PK_NOTE_EVENTS_DROPPED, "%s", set->note);
     if (set->lost)
         pk_record_gap(whole,
                       (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason_lost, .count = 1});

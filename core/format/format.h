@@ -2,7 +2,7 @@
 #ifndef PK_FORMAT_H
 #define PK_FORMAT_H
 
-#include "../result/compare.h"
+#include "../gate/compare.h"
 
 /* ---- output.c: where text goes ---- */
 

@@ -256,10 +256,7 @@ static int32_t read_document(result_reader *self, pk_node *whole) {
         return status;
     if (self->flaw)
         return pk_fail(self->flaw, "%s", self->flaw_message);
-    pk_recover_gaps(whole);
-    bool is_of_first_release = pk_facts_of(whole)->complete < 0;
-    if (is_of_first_release)
-        pk_weigh_by_thread_rows(whole);
+    pk_upgrade_result(whole);
     return self->arena->failed ? pk_out_of_memory() : PAPIKIT_OK;
 }
 

@@ -1,4 +1,5 @@
 /* The titles, labels and explanations that the text and the HTML of a result share. */
+#include "../result/notes.h"
 #include "format.h"
 
 #include <inttypes.h>
@@ -188,8 +189,8 @@ pk_list pk_explanations(pk_arena *arena, const pk_node *node) {
         if (profile->reason && !pk_index_find(&told, profile->reason))
             PK_PUSH(arena, &lines, const char *,
                     pk_intern_printf(arena, "note: functions: %s", profile->reason));
-    PK_EACH (const char *, note, pk_facts_of(node)->notes)
-        if (!gaps.count || !pk_is_gap_line(*note))
-            PK_PUSH(arena, &lines, const char *, pk_intern_printf(arena, "note: %s", *note));
+    PK_EACH_NOTE (note, node)
+        if (!gaps.count || !pk_note_is(&note, PK_NOTE_GAP))
+            PK_PUSH(arena, &lines, const char *, pk_intern_printf(arena, "note: %s", note.text));
     return lines;
 }

@@ -17,20 +17,22 @@ typedef struct text_writer {
     uint32_t style;
 } text_writer;
 
+typedef enum line_role { LINE_NOTE, LINE_HEADING, LINE_GAP } line_role;
+
 /* Writes and frees a line that is already printable. */
-static void write_line(const text_writer *self, pk_text *line, bool heading) {
+static void write_line(const text_writer *self, pk_text *line, line_role role) {
     pk_text *out = self->out;
     const char *text = line->failed ? "" : pk_or_empty(line->bytes);
-    bool bold = heading && self->style & PAPIKIT_STYLE_COLOR;
+    bool bold = role == LINE_HEADING && self->style & PAPIKIT_STYLE_COLOR;
     out->failed |= line->failed;
     if (self->format == PAPIKIT_FORMAT_TEXT) {
         pk_text_printf(out, "%s%s%s\n", bold ? "\033[1m" : "", text, bold ? "\033[0m" : "");
-    } else if (heading) {
+    } else if (role == LINE_HEADING) {
         pk_text_add(out, "<p><b>");
         pk_add_html(out, text);
         pk_text_add(out, "</b></p>\n");
     } else {
-        pk_text_printf(out, "<p class=\"%s\">", pk_is_gap_line(text) ? "bad" : "note");
+        pk_text_printf(out, "<p class=\"%s\">", role == LINE_GAP ? "bad" : "note");
         pk_add_html(out, text);
         pk_text_add(out, "</p>\n");
     }
@@ -49,7 +51,7 @@ static void write_title(const text_writer *self, const pk_node *node) {
     pk_text title = {0};
     pk_add_title(&title, node);
     if (self->format != PAPIKIT_FORMAT_HTML) {
-        write_line(self, &title, true);
+        write_line(self, &title, LINE_HEADING);
         return;
     }
     self->out->failed |= title.failed;
@@ -71,7 +73,7 @@ static void write_regions(const text_writer *self, const pk_node *node) {
         return;
     pk_text line = {0};
     pk_text_printf(&line, "%zu more regions are in the saved result", omitted);
-    write_line(self, &line, false);
+    write_line(self, &line, LINE_NOTE);
 }
 
 static void write_spread(const text_writer *self, pk_list members, const char *kind) {
@@ -84,7 +86,7 @@ static void write_spread(const text_writer *self, pk_list members, const char *k
         pk_text_add(&line, "; the sum also has ");
         pk_add_shared_threads(&line, heads);
     }
-    write_line(self, &line, true);
+    write_line(self, &line, LINE_HEADING);
     write_table(self, pk_spread_table(members));
     if (members.count <= MEMBERS_LISTED && self->format != PAPIKIT_FORMAT_HTML)
         write_table(self, pk_members_table(members));
@@ -104,7 +106,7 @@ static void write_bare_hotspots(const text_writer *self, const pk_node *node) {
     if (facts->hotspots.count > HOTSPOTS_LISTED)
         pk_text_printf(&line, "; the hottest %d of %u functions", HOTSPOTS_LISTED,
                        facts->hotspots.count);
-    write_line(self, &line, true);
+    write_line(self, &line, LINE_HEADING);
     write_table(self, pk_hotspots_table(node, HOTSPOTS_LISTED));
 }
 
@@ -121,7 +123,7 @@ static void write_functions(const text_writer *self, const pk_node *node) {
         pk_text_printf(&line, "; %s %s of %s functions", page ? "the table has" : "the hottest",
                        pk_grouped((int64_t)listed).text, pk_grouped((int64_t)all).text);
     pk_text_add(self->out, page ? "<h2>Hotspots</h2>\n" : "");
-    write_line(self, &line, !page);
+    write_line(self, &line, page ? LINE_NOTE : LINE_HEADING);
     if (!page) {
         write_table(self, table);
         return;
@@ -140,10 +142,12 @@ static void write_profiles(const text_writer *self, const pk_node *node) {
 static void write_explanations(const text_writer *self, const pk_node *node) {
     pk_arena scratch = {0};
     pk_list lines = pk_explanations(&scratch, node);
+    uint32_t gaps = pk_facts_of(pk_whole_of(node))->gaps.count; /* Their lines come first. */
     PK_EACH (const char *, explanation, lines) {
         pk_text line = {0};
         pk_text_add_printable(&line, *explanation);
-        write_line(self, &line, false);
+        bool is_gap = explanation - (const char **)lines.items < gaps;
+        write_line(self, &line, is_gap ? LINE_GAP : LINE_NOTE);
     }
     pk_arena_end(&scratch, &self->out->failed);
 }
@@ -166,7 +170,7 @@ static void write_details(const text_writer *self, const pk_node *node) {
         pk_text_printf(&line, "over time: %s interval%s, which JSON and CSV have and a page charts",
                        pk_grouped(facts->intervals.count).text,
                        facts->intervals.count > 1 ? "s" : "");
-        write_line(self, &line, false);
+        write_line(self, &line, LINE_NOTE);
     }
     write_table(self, pk_figures_table("rusage", facts->rusage));
     write_table(self, pk_figures_table("memory", facts->memory));

@@ -354,6 +354,21 @@ PAPIKIT_API int32_t papikit_result_function(const papikit_result *result, uint64
 PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,
                                         const char **note);
 
+/* A note's sentence is for people, and may change in any release. Programs go by its kind, such as
+ * "other-threads", and its figures, such as "cpu_ns": docs/results.md lists them. A figure that the
+ * note lacks is PAPIKIT_NOT_COUNTED. Since 1.2. */
+PAPIKIT_API int32_t papikit_result_note_kind(const papikit_result *result, uint64_t index,
+                                             const char **kind);
+PAPIKIT_API int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index,
+                                               const char *name, int64_t *figure);
+
+/* Adds what only a binding knows, such as the kind "lazy-result", and then that note's figures.
+ * Only for a result that is yours to free, before any other thread has it. Since 1.2. */
+PAPIKIT_API int32_t papikit_result_add_note(papikit_result *result, const char *kind,
+                                            const char *text);
+PAPIKIT_API int32_t papikit_result_add_figure(papikit_result *result, const char *name,
+                                              int64_t figure);
+
 /* Something that should have been counted, and was not. The values that it touches are not exact,
  * and the result is not complete. Gaps add up when results merge. */
 typedef struct papikit_gap {

@@ -2,9 +2,9 @@
 #ifndef PK_PROFILE_H
 #define PK_PROFILE_H
 
-#include "simulated.h"
-#include "stack_copies.h"
-#include "stack_sampler.h"
+#include "sampled/stack_copies.h"
+#include "sampled/stack_sampler.h"
+#include "simulated/simulated.h"
 
 /* ---- throttle_watch.c ---- */
 

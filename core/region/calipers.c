@@ -1,8 +1,8 @@
 /* papiex's calipers. Each is a set, since they may overlap, and is reported as a region. */
 #include "../base/run.h"
 #include "../include/papiex.h"
-#include "journal.h"
-#include "region_aside.h"
+#include "aside.h"
+#include "journal/journal.h"
 #include "regions.h"
 
 #include <stdio.h>
@@ -198,7 +198,7 @@ static int32_t record_pass(int point, bool stops) {
     if (!set)
         return pk_fail(PAPIKIT_ENOTRUN, "caliper %d was not running", point);
     pk_meter_read(set->thread, set);
-    pk_aside aside = {pk_correctable_bank(set), papikit_real_ns()};
+    pk_aside aside = {pk_correctable_counters(set), papikit_real_ns()};
     pk_recorder *recorder = pk_recorder_here();
     pthread_mutex_lock(&recorder->lock);
     status = add_pass(recorder, self, set, stops);

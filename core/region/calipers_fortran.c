@@ -1,6 +1,6 @@
 /* The calipers as Fortran calls them with no interface: by reference, with a hidden length. */
 #include "../include/papiex.h"
-#include "region_tree.h"
+#include "tree.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Loading from a path: a journal, a folder of them, or what format/load.c reads. */
 #include "../format/format.h"
-#include "journal_reader.h"
+#include "journal/reader.h"
 
 #include <dirent.h>
 #include <errno.h>

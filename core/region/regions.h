@@ -2,8 +2,8 @@
 #ifndef PK_REGIONS_H
 #define PK_REGIONS_H
 
-#include "region_leader.h"
-#include "region_tree.h"
+#include "leader.h"
+#include "tree.h"
 
 #include <pthread.h>
 

@@ -192,16 +192,6 @@ int32_t papikit_result_function(const papikit_result *result, uint64_t index,
     return pk_struct_out(function, &ours, sizeof ours);
 }
 
-int32_t papikit_result_note(const papikit_result *result, uint64_t index, const char **note) {
-    if (!result || !note)
-        return pk_null_argument();
-    pk_list notes = pk_facts_of(result)->notes;
-    if (index >= notes.count)
-        return pk_past_end(index, notes.count);
-    *note = PK_AT(const char *, notes, index);
-    return PAPIKIT_OK;
-}
-
 int32_t papikit_result_gap(const papikit_result *result, uint64_t index, papikit_gap *gap) {
     if (!result)
         return pk_null_argument();

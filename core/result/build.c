@@ -1,6 +1,7 @@
 /* The builder: adding nodes, values, notes and hotspots to a result. */
 #include "../base/events.h"
 #include "fields.h"
+#include "notes.h"
 #include "units.h"
 
 #include <stdlib.h>
@@ -145,16 +146,9 @@ void pk_set_job(pk_node *whole, const pk_job *job) {
     facts->job_size = job && job->size > 0 ? job->size : PK_ABSENT;
     facts->job = job ? pk_name(whole, job->name) : NULL;
     if (job && job->size < 0)
-        pk_add_note(whole, "the launcher did not give the job's size, so its last ranks could be "
-                           "missing unnoticed");
-}
-
-void pk_add_note(pk_node *node, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *note = pk_intern_list(pk_arena_of(node), format, arguments);
-    va_end(arguments);
-    PK_PUSH(pk_arena_of(node), &pk_edit_facts(node)->notes, const char *, note);
+        pk_add_note(whole, PK_NOTE_JOB_SIZE_UNKNOWN,
+                    "the launcher did not give the job's size, so its last ranks could be "
+                    "missing unnoticed");
 }
 
 void pk_add_figure(pk_node *node, pk_list *figures, const char *name, int64_t number) {

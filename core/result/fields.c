@@ -89,6 +89,13 @@ static const pk_field gap_fields[] = {
 };
 RECORD_TYPE(gap, "a gap");
 
+static const pk_field note_kind_fields[] = {
+    {FIELD(pk_note_kind, kind, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_note_kind, figures, FIGURES, APART, 0)},
+    {FIELD(pk_note_kind, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(note_kind, "a note's kind");
+
 static const pk_field imbalance_fields[] = {
     {FIELD(pk_imbalance, ratio, RATIO, APART, PK_REQUIRED)},
     {FIELD(pk_imbalance, slowest_rank, NATURAL, APART, PK_REQUIRED)},
@@ -138,6 +145,7 @@ static const pk_field node_fields[] = {
     {"totals", PK_AS_VALUES, PK_MERGE_APART, offsetof(pk_node, values), .flags = PK_REQUIRED},
     {FACT(gaps, RECORDS, APART, 0), .item = &gap_record},
     {FACT(notes, TEXTS, APART, 0)},
+    {FACT(note_kinds, RECORDS, APART, 0), .item = &note_kind_record},
     {FACT(missing_ranks, RANGES, FIRST, PK_NOT_COPIED)},
     {FACT(environment, SETTINGS, APART, PK_NOT_COPIED | PK_LENIENT)},
     {FACT(rusage, FIGURES, AMOUNT, 0)},

@@ -75,6 +75,7 @@ typedef union pk_any_record {
     pk_function function;
     pk_stacks stacks;
     pk_gap gap;
+    pk_note_kind note_kind;
     pk_imbalance imbalance;
     pk_thread_imbalance thread_imbalance;
 } pk_any_record;

@@ -1,6 +1,7 @@
 /* Finishing a profile: each function's counts from the stacks, and both in their saved order. */
 #include "fields.h"
 #include "functions.h"
+#include "notes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -209,15 +210,16 @@ static void store_stacks(pk_profiler *self, pk_node *node, placed_stack **order,
 
 static void note_profile_limits(const pk_profiler *self, pk_node *node) {
     if (self->too_many_functions)
-        pk_add_note(node, "the profile has over %d functions, so the rest share one row",
+        pk_add_note(node, PK_NOTE_TOO_MANY_FUNCTIONS,
+                    "the profile has over %d functions, so the rest share one row",
                     PK_MAX_FUNCTIONS - 1);
     if (self->too_many_stacks)
-        pk_add_note(node,
+        pk_add_note(node, PK_NOTE_TOO_MANY_STACKS,
                     "the profile has over %d stacks, so the rest lost their callers, whose counts "
                     "with callees are too low",
                     PK_MAX_STACKS - PK_MAX_FUNCTIONS);
     if (self->too_deep)
-        pk_add_note(node,
+        pk_add_note(node, PK_NOTE_STACKS_TOO_DEEP,
                     "some stacks are over %d deep, and keep only the innermost of their further "
                     "frames: a function among the others has too low a count with callees",
                     PK_MAX_STACK_DEPTH);

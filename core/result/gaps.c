@@ -1,5 +1,6 @@
 /* Gaps: what should have been counted and was not, and what that does to a result. */
 #include "fields.h"
+#include "notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,10 +46,6 @@ const char *pk_gap_line(pk_arena *arena, const pk_gap *gap) {
     return pk_intern_text(arena, &line);
 }
 
-bool pk_is_gap_line(const char *note) {
-    return strncmp(note, gap_prefix, strlen(gap_prefix)) == 0;
-}
-
 static void join_like_gaps(pk_list *gaps, bool *failed) {
     pk_arena scratch = {0};
     pk_index kinds = {0};
@@ -77,13 +74,9 @@ void pk_settle_gaps(pk_node *whole) {
     if (!facts->gaps.count)
         return;
     join_like_gaps(&facts->gaps, &arena->failed);
-    pk_list notes = {0};
-    PK_EACH (const char *, note, facts->notes)
-        if (!pk_is_gap_line(*note))
-            PK_PUSH(arena, &notes, const char *, *note);
+    pk_remove_notes(whole, PK_NOTE_GAP);
     PK_EACH (const pk_gap, gap, facts->gaps)
-        PK_PUSH(arena, &notes, const char *, pk_gap_line(arena, gap));
-    facts->notes = notes;
+        pk_add_note(whole, PK_NOTE_GAP, "%s", pk_gap_line(arena, gap));
 }
 
 void pk_extend_ranges(pk_arena *arena, pk_list *ranges, int64_t number) {
@@ -126,27 +119,4 @@ void pk_add_missing_ranks_gap(pk_node *whole) {
         pk_or(facts->job_size, missing), pk_ranges_text(pk_arena_of(whole), facts->missing_ranks));
     pk_add_gap(whole, (pk_gap){"rank", PK_TOUCHES_EVERYTHING, .reason = reason, .count = missing},
                0);
-}
-
-/* The N of 1.0's note "the regions and calipers of N of the processes are missing", or 0. */
-static int64_t processes_lost_in(const char *note) {
-    static const char before[] = "the regions and calipers of ",
-                      after[] = " of the processes are missing";
-    if (strncmp(note, before, strlen(before)) != 0)
-        return 0;
-    char *rest;
-    int64_t count = strtoll(note + strlen(before), &rest, 10);
-    return count > 0 && strncmp(rest, after, strlen(after)) == 0 ? count : 0;
-}
-
-void pk_recover_gaps(pk_node *whole) {
-    const pk_facts *facts = pk_facts_of(whole);
-    if (facts->complete >= 0 || facts->gaps.items)
-        return;
-    int64_t lost = 0;
-    PK_EACH (const char *, note, facts->notes)
-        lost = pk_capped_sum(lost, processes_lost_in(*note));
-    if (lost)
-        pk_add_lost_regions_gap(whole, lost);
-    pk_add_missing_ranks_gap(whole);
 }

@@ -1,5 +1,6 @@
 /* Merging the gaps, notes and environments of whole results. */
 #include "merge.h"
+#include "notes.h"
 
 #include <string.h>
 
@@ -33,38 +34,46 @@ void pk_merge_gaps(pk_node *merged, pk_list parts) {
         pk_lower_regions(merged, 0, hiding->reason);
 }
 
+typedef struct note_of_part {
+    pk_note note;
+    int64_t part;
+} note_of_part;
+
 /* A note may count something, so one that several parts have says how many, or which. */
-static void add_merged_note(int32_t how, pk_node *merged, const char *note, pk_list numbers,
-                            size_t parts) {
+static void add_merged_note(int32_t how, pk_node *merged, pk_list copies, size_t parts) {
     pk_arena *arena = pk_arena_of(merged);
     pk_list ranges = {0};
-    PK_EACH (const int64_t, number, numbers)
-        pk_extend_ranges(arena, &ranges, *number);
-    const char *plural = numbers.count > 1 ? "s" : "";
-    if (how == PAPIKIT_MERGE_RANKS && numbers.count > 1)
-        pk_add_note(merged, "%s (on each of %u ranks: %s)", note, numbers.count,
-                    pk_ranges_text(arena, ranges));
+    PK_EACH (const note_of_part, copy, copies)
+        pk_extend_ranges(arena, &ranges, copy->part);
+    pk_note note = PK_AT(note_of_part, copies, 0).note;
+    if (how == PAPIKIT_MERGE_RANKS && copies.count > 1)
+        note.text = pk_intern_printf(arena, "%s (on each of %u ranks: %s)", note.text, copies.count,
+                                     pk_ranges_text(arena, ranges));
     else if (how == PAPIKIT_MERGE_RANKS && parts > 1)
-        pk_add_note(merged, "%s (on rank %s)", note, pk_ranges_text(arena, ranges));
-    else if (how == PAPIKIT_MERGE_RUNS && numbers.count < parts)
-        pk_add_note(merged, "%s (in run%s %s)", note, plural, pk_ranges_text(arena, ranges));
-    else if (how == PAPIKIT_MERGE_SUM && numbers.count > 1)
-        pk_add_note(merged, "%s (in each of %u parts)", note, numbers.count);
-    else
-        pk_add_note(merged, "%s", note);
+        note.text =
+            pk_intern_printf(arena, "%s (on rank %s)", note.text, pk_ranges_text(arena, ranges));
+    else if (how == PAPIKIT_MERGE_RUNS && copies.count < parts)
+        note.text = pk_intern_printf(arena, "%s (in run%s %s)", note.text,
+                                     copies.count > 1 ? "s" : "", pk_ranges_text(arena, ranges));
+    else if (how == PAPIKIT_MERGE_SUM && copies.count > 1)
+        note.text = pk_intern_printf(arena, "%s (in each of %u parts)", note.text, copies.count);
+    pk_copy_note(merged, &note);
+    pk_set_note_figure(merged, "parts", copies.count);
 }
 
 void pk_merge_notes(int32_t how, pk_node *merged, pk_list parts) {
     pk_arena scratch = {0};
     pk_index notes = {0};
     PK_EACH (const pk_input, part, parts) {
-        const pk_facts *facts = pk_facts_of(part->node);
-        PK_EACH (const char *, note, facts->notes)
-            if (!facts->gaps.count || !pk_is_gap_line(*note))
-                pk_index_push(&scratch, &notes, *note, &part->number, sizeof part->number);
+        PK_EACH_NOTE (note, part->node) {
+            note_of_part copy = {note, part->number};
+            if (!pk_facts_of(part->node)->gaps.count || !pk_note_is(&note, PK_NOTE_GAP))
+                pk_index_push(&scratch, &notes, note.text, &copy, sizeof copy);
+        }
     }
     PK_EACH (const pk_entry, note, notes.entries)
-        add_merged_note(how, merged, note->key, note->items, parts.count);
+        if (note->items.count)
+            add_merged_note(how, merged, note->items, parts.count);
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }
 

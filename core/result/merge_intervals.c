@@ -1,6 +1,7 @@
 /* Merging counts over time. The longest part has the widest intervals, so its are the result's, and
  * each interval of another part goes into the one that holds its middle. */
 #include "merge.h"
+#include "notes.h"
 
 static int64_t end_of(pk_list intervals, size_t index) {
     return pk_facts_of(PK_AT(pk_node *, intervals, index))->end_ns;
@@ -50,7 +51,8 @@ void pk_merge_intervals(int32_t how, pk_node *merged, pk_list parts) {
     if (!grid.count)
         return;
     if (how == PAPIKIT_MERGE_RUNS && parts.count > 1) {
-        pk_add_note(merged, "the runs' intervals are left out: each run has its own");
+        pk_add_note(merged, PK_NOTE_INTERVALS_LEFT_OUT,
+                    "the runs' intervals are left out: each run has its own");
         return;
     }
     pk_arena scratch = {0};

@@ -2,6 +2,7 @@
  * kind is the result's own, and each other kind goes into `other_profiles`. */
 #include "functions.h"
 #include "merge.h"
+#include "notes.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,8 +28,9 @@ static void merge_hotspots(pk_node *merged, pk_node *whole, pk_list profiled) {
     }
     pk_set_hotspots(merged, all);
     if (any_period && !one_period)
-        pk_add_note(whole, "the parts were not all sampled at one period, so each hotspot's share "
-                           "weighs its samples by their period");
+        pk_add_note(whole, PK_NOTE_MIXED_PERIODS,
+                    "the parts were not all sampled at one period, so each hotspot's share "
+                    "weighs its samples by their period");
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }
 
@@ -148,7 +150,8 @@ static pk_node *add_other_profile(pk_node *merged, const pk_entry *kind) {
     pk_reserve_values(other, 0);
     pk_profiler empty = {0};
     pk_store_profile(&empty, other, merged_description(kind->items, false));
-    pk_add_note(merged, "a profile of another kind (%s) is kept apart", kind->key);
+    pk_add_note(merged, PK_NOTE_PROFILE_APART, "a profile of another kind (%s) is kept apart",
+                kind->key);
     return other;
 }
 
@@ -165,9 +168,12 @@ void pk_merge_profiles(int32_t how, pk_node *merged, pk_list parts) {
         pk_node *home = i ? add_other_profile(merged, kind) : merged;
         merge_hotspots(home, merged, kind->items);
         merge_functions(home, kind->items, how == PAPIKIT_MERGE_RUNS && kind->items.count > 1);
-        if (how == PAPIKIT_MERGE_RANKS && kind->items.count < parts.count)
-            pk_add_note(merged, "the profile (%s) covers only %u of the %u ranks", kind->key,
+        if (how == PAPIKIT_MERGE_RANKS && kind->items.count < parts.count) {
+            pk_add_note(merged, PK_NOTE_PROFILE_PARTIAL,
+                        "the profile (%s) covers only %u of the %u ranks", kind->key,
                         kind->items.count, parts.count);
+            pk_set_note_figure(merged, "ranks", kind->items.count);
+        }
     }
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
 }

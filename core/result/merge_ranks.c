@@ -1,5 +1,6 @@
 /* What merging the ranks of a job adds: each rank's own figures, and which ranks are missing. */
 #include "merge.h"
+#include "notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,8 +67,10 @@ void pk_merge_ranks(pk_node *job, pk_list parts) {
         one_command &= !own->command.items || same_words(own->command, facts->command);
     }
     if (!one_command)
-        pk_add_note(job, "the ranks ran different commands; the title is the first rank's");
+        pk_add_note(job, PK_NOTE_MIXED_COMMANDS,
+                    "the ranks ran different commands; the title is the first rank's");
     if (incomplete.count)
-        pk_add_note(job, "ranks with gaps: %s", pk_ranges_text(arena, incomplete));
+        pk_add_note(job, PK_NOTE_RANKS_WITH_GAPS, "ranks with gaps: %s",
+                    pk_ranges_text(arena, incomplete));
     add_missing_ranks(job, parts);
 }

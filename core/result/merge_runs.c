@@ -1,5 +1,6 @@
 /* What merging repeats adds: a run that failed did other work, so it is set aside and named. */
 #include "merge.h"
+#include "notes.h"
 
 #include <inttypes.h>
 
@@ -53,10 +54,15 @@ static void set_run_aside(pk_node *merged, const pk_input *run, bool named) {
     if (facts->exit_status <= 0 && own->exit_status > 0)
         facts->exit_status = own->exit_status;
     bool killed = ending_of(run->node) == RUN_WAS_KILLED;
-    if (named)
-        pk_add_note(merged, "run %" PRId64 " %s %" PRId64 ", and is left out of the statistics",
+    if (named) {
+        pk_add_note(merged, PK_NOTE_RUN_FAILED,
+                    "run %" PRId64 " %s %" PRId64 ", and is left out of the statistics",
                     run->number, killed ? "was killed by signal" : "exited with status",
                     killed ? own->signal : own->exit_status);
+        pk_set_note_figure(merged, "run", run->number);
+        pk_set_note_figure(merged, killed ? "signal" : "exit_status",
+                           killed ? own->signal : own->exit_status);
+    }
 }
 
 void pk_account_for_runs(pk_node *merged, pk_list runs, pk_list sound) {
@@ -74,17 +80,19 @@ void pk_account_for_runs(pk_node *merged, pk_list runs, pk_list sound) {
             pk_extend_ranges(pk_arena_of(merged), &unnamed, run->number);
     }
     if (unnamed.count)
-        pk_add_note(merged, "more runs failed, and are left out too: %s",
+        pk_add_note(merged, PK_NOTE_RUN_FAILED, "more runs failed, and are left out too: %s",
                     pk_ranges_text(pk_arena_of(merged), unnamed));
     if (sound.count && ending_of(PK_AT(pk_input, sound, 0).node) != RUN_SUCCEEDED)
-        pk_add_note(merged, "no run succeeded, so the statistics are of runs that failed");
+        pk_add_note(merged, PK_NOTE_ALL_RUNS_FAILED,
+                    "no run succeeded, so the statistics are of runs that failed");
     bool of_repeats = false;
     PK_EACH (const pk_input, run, sound)
         of_repeats |= pk_facts_of(run->node)->runs > 1;
     if (of_repeats)
-        pk_add_note(merged,
+        pk_add_note(merged, PK_NOTE_RUNS_NESTED,
                     "a part that had several runs is one sample here, which is their median");
     if (pk_facts_of(merged)->threads.count && sound.count > 1)
-        pk_add_note(merged, "the per-thread figures are those of the last run%s",
+        pk_add_note(merged, PK_NOTE_LAST_RUN_THREADS,
+                    "the per-thread figures are those of the last run%s",
                     failed ? " that is in the statistics" : "");
 }

@@ -8,8 +8,8 @@
 #define PK_RESULT_H
 
 #include "../base/arena.h"
-#include "../base/job.h"
 #include "../base/nature.h"
+#include "../os/job.h"
 
 #define PK_ABSENT PAPIKIT_NOT_COUNTED
 
@@ -89,6 +89,13 @@ typedef struct pk_gap {
     pk_list unknown;
 } pk_gap;
 
+/* What a note has besides its sentence: see notes.h. */
+typedef struct pk_note_kind {
+    const char *kind;
+    pk_list figures; /* of pk_figure */
+    pk_list unknown;
+} pk_note_kind;
+
 typedef struct pk_imbalance {
     double ratio;
     int64_t slowest_rank;
@@ -110,6 +117,7 @@ typedef struct pk_facts {
     pk_list threads, processes, ranks, failed_runs; /* of pk_node * */
     pk_list intervals;                              /* likewise */
     pk_list command, notes;                         /* of const char * */
+    pk_list note_kinds;                             /* of pk_note_kind, one for each note */
     pk_list rusage, memory;                         /* of pk_figure */
     pk_list environment, unknown;                   /* of pk_setting */
     pk_list missing_ranks;                          /* of pk_range */
@@ -259,7 +267,6 @@ PK_INTERNAL void pk_lower_quality(pk_node *node, int32_t source, int32_t quality
 /* Makes a result one rank's, or with NULL nobody's. */
 PK_INTERNAL void pk_set_job(pk_node *whole, const pk_job *job);
 
-PK_INTERNAL PK_PRINTF(2) void pk_add_note(pk_node *node, const char *format, ...);
 PK_INTERNAL void pk_add_figure(pk_node *node, pk_list *figures, const char *name, int64_t number);
 
 /* Adds up the hotspots of each function, and gives them to the node, hottest first. On entry their
@@ -289,18 +296,17 @@ PK_INTERNAL void pk_record_gap(pk_node *whole, pk_gap gap);
 PK_INTERNAL void pk_settle_gaps(pk_node *whole);
 
 PK_INTERNAL const char *pk_gap_line(pk_arena *arena, const pk_gap *gap);
-PK_INTERNAL bool pk_is_gap_line(const char *note);
 
-/* A file of release 1.0 has its gaps only as notes and missing ranks. This makes gaps of them. */
-PK_INTERNAL void pk_recover_gaps(pk_node *whole);
-
-/* The two gaps that such a file can have. */
 PK_INTERNAL void pk_add_lost_regions_gap(pk_node *whole, int64_t processes);
 PK_INTERNAL void pk_add_missing_ranks_gap(pk_node *whole);
 
 /* Adds to a list of ranges. Numbers must come in order. */
 PK_INTERNAL void pk_extend_ranges(pk_arena *arena, pk_list *ranges, int64_t number);
 PK_INTERNAL const char *pk_ranges_text(pk_arena *arena, pk_list ranges); /* "3, 100-102" */
+
+/* ---- Older files ---- */
+
+PK_INTERNAL void pk_upgrade_result(pk_node *whole);
 
 /* ---- The environment ---- */
 

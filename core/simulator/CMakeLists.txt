@@ -32,9 +32,9 @@ foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${
   set(CMAKE_${flags} "")
 endforeach()
 
-add_executable(papikit-simulator alignment.c caches.c calls.c dead_writes.c decode_${tool_arch}.c
-  emit.c execs.c instrument.c load_marks.c main.c mappings.c options.c places.c predictor.c
-  profiling.c recordings.c requests.c rewritten_code.c sites.c splices.c tally.c threads.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(launcher|decode_[a-z0-9]+)\\.c$")
+add_executable(papikit-simulator ${sources} decode_${tool_arch}.c)
 set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
   INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   INSTALL_RPATH_USE_LINK_PATH OFF)

@@ -3,7 +3,7 @@
  * Costs that are known now are summed over each stretch of the block, and added where control can
  * leave it. For a profile, the stretch's runs are counted at the same point, so the two agree even
  * if an instruction faults. */
-#include "profile.h"
+#include "profile/profile.h"
 
 #include <pub_tool_guest.h>
 #include <pub_tool_threadstate.h>

@@ -1,6 +1,6 @@
 /* Answering the program's requests for counts. This work is not simulated, so a read adds the same
  * few instructions however many threads it covers. */
-#include "profile.h"
+#include "profile/profile.h"
 
 #include <pub_tool_vki.h>
 

@@ -3,7 +3,7 @@
  * Costs reach the record at the end of each time slice, and a system call ends one. So nothing
  * depends on running code at exit. A parent claims its child's record before the child exists, so
  * that one that never starts is noticed. */
-#include "profile.h"
+#include "profile/profile.h"
 #include "valgrind_core.h"
 
 #include <pub_tool_vki.h>

@@ -1,7 +1,7 @@
 /* Definitions of presets that are known to count something other than what the preset names.
  * The kernel's are from its tables in arch/x86/events and drivers/perf/arm_pmuv3.c, and libpapi's
  * from its papi_events.csv, of releases 7.0 to 7.2. */
-#include "pmu.h"
+#include "perf/pmu.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef PK_LEDGER_H
 #define PK_LEDGER_H
 
-#include "family.h"
+#include "../os/family.h"
 
 typedef struct pk_cost {
     pk_spending spending;

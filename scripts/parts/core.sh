@@ -10,7 +10,8 @@ core_sources=(CMakeLists.txt core bindings/fortran docs/man)
 
 core_build() {
     cmake -S "$root" -B "$build/cmake" -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib \
+        -DPAPIKIT_INCREMENTAL="${prebuilt_core:+ON}"
     cmake --build "$build/cmake" --parallel "$(nproc)"
     cmake --install "$build/cmake"
 }

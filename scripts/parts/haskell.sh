@@ -13,22 +13,33 @@ haskell_identity() {
 }
 
 haskell_build() {
-    local header place=$build/haskell
+    local place=$build/haskell
+    local setup=$place/setup/Setup dist=$place/dist
     unset GHC_PACKAGE_PATH # which Cabal refuses
+    export PAPIKIT_PREBUILT_CORE=$prebuilt_core
     mkdir -p "$place/setup"
-    ghc -O0 -dynamic -outputdir "$place/setup" -o "$place/setup/Setup" Setup.hs
-    rm -rf "$haskell_database" # An earlier version would stay registered, with the same files.
-    ghc-pkg init "$haskell_database"
+    [[ $setup -nt Setup.hs && $(<"$place/identity") == "$(part_identity haskell)" ]] || {
+        ghc -O0 -dynamic -outputdir "$place/setup" -o "$setup" Setup.hs
+        touch "$setup"
+        part_identity haskell >"$place/identity"
+    }
     # Cabal and GHC do not see what C files and foreign imports include.
-    find "$place" \( -path '*/core/papikit.*o' -o -path '*/cbits/*o' \) -delete
-    for header in core/include/*.h bindings/haskell/cbits/*.h; do
-        if [[ $header -nt $place/dist/setup-config ]]; then rm -rf "$place/dist"; fi
-    done
-    "$place/setup/Setup" configure --builddir="$place/dist" --prefix="$prefix" \
-        --libdir="$prefix/lib/haskell" --dynlibdir="$prefix/lib/haskell" \
-        --package-db="$haskell_database" --ipid=papikit
-    "$place/setup/Setup" build --builddir="$place/dist"
-    "$place/setup/Setup" install --builddir="$place/dist"
+    if [[ ! -f $dist/setup-config || -n $(find "$setup" papikit.cabal core/include \
+        bindings/haskell/cbits/*.h -type f -newer "$dist/setup-config") ]]; then
+        rm -rf "$dist" "$haskell_database" # An earlier version would stay registered.
+        ghc-pkg init "$haskell_database"
+        "$setup" configure --builddir="$dist" --prefix="$prefix" \
+            --libdir="$prefix/lib/haskell" --dynlibdir="$prefix/lib/haskell" \
+            --package-db="$haskell_database" --ipid=papikit
+    fi
+    rm -f "$dist"/build/core/papikit.*o
+    if [[ $prebuilt_core ]]; then
+        # Cabal keeps an object that is newer than its source.
+        install -D "$prebuilt_core/embedded.o" "$dist/build/core/papikit.o"
+        install -D "$prebuilt_core/embedded.o" "$dist/build/core/papikit.dyn_o"
+    fi
+    "$setup" build --builddir="$dist"
+    "$setup" install --builddir="$dist"
 }
 
 haskell_enter() {

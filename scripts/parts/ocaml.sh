@@ -8,7 +8,9 @@ ocaml_test_packages=(libalcotest-ocaml-dev liblwt-ocaml-dev ocp-indent)
 ocaml_sources=(dune dune-project papikit.opam bindings/ocaml core)
 
 ocaml_build() {
-    dune build --root . --build-dir "$build/ocaml" --profile release \
+    # Dune cannot see that the bytecode stubs hold a copy of the prebuilt core.
+    rm -f "$build"/ocaml/default/bindings/ocaml/dll*.so
+    PAPIKIT_PREBUILT_CORE=$prebuilt_core dune build --root . --build-dir "$build/ocaml" --profile release \
         --promote-install-files=false @install
 }
 

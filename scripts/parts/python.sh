@@ -15,7 +15,7 @@ python_build() {
     work=$build/cmake-python$(python_identity)
     cmake -S "$root" -B "${work%.so}" -DCMAKE_BUILD_TYPE=Release -DPAPIKIT_PYTHON=ON \
         -DPython_EXECUTABLE="$(python3 -c 'import sys; print(sys.executable)')" \
-        -DPAPIKIT_PYTHON_DESTINATION="$site"
+        -DPAPIKIT_PYTHON_DESTINATION="$site" -DPAPIKIT_PREBUILT_CORE="$prebuilt_core"
     cmake --build "${work%.so}" --target papikit_python --parallel "$(nproc)"
     cmake --install "${work%.so}" --component python
     python3 -m compileall -q "$site"

@@ -1,4 +1,4 @@
-/* Compiles only if core/profile/libdw.h agrees with elfutils' own headers. */
+/* Compiles only if core/symbols/libdw.h agrees with elfutils' own headers. */
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <zlib.h>

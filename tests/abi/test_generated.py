@@ -144,12 +144,17 @@ def grown(tmp_path_factory):
 def test_python_reads_and_gives_appended_fields(grown, tmp_path):
     package = shutil.copytree(grown / "bindings/python/papikit", tmp_path / "papikit")
     wrapper = tmp_path / "wrapper.c"
-    includes = f"-I{grown}/core/include", f"-I{grown}/swig"
+    includes = f"-I{grown}/core/include", f"-I{grown}/bindings/python/native"
     swig = "swig", "-python", "-builtin", "-O", "-Wall", "-Werror", *includes
     run(*swig, "-o", wrapper, grown / "swig/native.i")
     run(
         *("cc", "-shared", "-fPIC", *includes, f"-I{sysconfig.get_path('include')}"),
-        *(wrapper, *(grown / "swig").glob("*.c"), grown / "core.o", *cores.LIBRARIES),
+        *(
+            wrapper,
+            *(grown / "bindings/python/native").glob("*.c"),
+            grown / "core.o",
+            *cores.LIBRARIES,
+        ),
         *("-Wl,-Bsymbolic", "-o", package / "_native.so"),
     )
     (tmp_path / "use.py").write_text(PYTHON_USE.format(saved=SAVED))

@@ -9,18 +9,22 @@ import pytest
 from support import ROOT, run
 from support.simulator import tool_flags
 
-LIBRARY = {"base", "source", "result", "format", "count", "region", "profile", "baseline", "doctor"}
+COUNTING = {"base", "os", "source", "result", "count"}
+LIBRARY = COUNTING | {"format", "symbols", "profile", "measure", "region", "gate", "doctor"}
 # The other folders that each may include and call. The library and the commands also see the
 # public headers, and the simulator's protocol.
 MAY_USE = {
     "base": set(),
-    "source": {"base"},
-    "result": {"base"},
-    "format": {"base", "result"},
-    "count": {"base", "source", "result"},
-    "region": {"base", "source", "count", "result", "format"},
-    "profile": {"base", "source", "count", "result"},
-    "baseline": LIBRARY - {"doctor"},
+    "os": {"base"},
+    "source": {"base", "os"},
+    "result": {"base", "os"},
+    "format": {"base", "os", "result"},
+    "count": {"base", "os", "source", "result"},
+    "symbols": {"base", "os"},
+    "profile": COUNTING | {"symbols"},
+    "measure": COUNTING | {"profile"},
+    "region": COUNTING | {"format"},
+    "gate": LIBRARY - {"doctor"},
     "doctor": LIBRARY,
     "cli": LIBRARY | {"preload"},
     "preload": set(),
@@ -31,7 +35,7 @@ LINKED_ALONE = {"preload", "simulator"}
 
 def sources(core, pattern="*.[ch]"):
     """The files in the core's folders, by names such as "count/set.c"."""
-    found = {str(path.relative_to(core)): path for path in sorted(core.glob(f"*/{pattern}"))}
+    found = {str(path.relative_to(core)): path for path in sorted(core.glob(f"*/**/{pattern}"))}
     return {name: path for name, path in found.items() if folder_of(name) != "include"}
 
 
@@ -45,14 +49,17 @@ def may_use(user, used):
     return used == user or used in MAY_USE[user]
 
 
+def included_by(path, core):
+    names = re.findall(r'#include "(\.\./[^"]+)"', path.read_text())
+    return [str((path.parent / name).resolve().relative_to(core.resolve())) for name in names]
+
+
 def forbidden_includes(core):
     return [
-        f"{name} includes {folder}/"
+        f"{name} includes {folder_of(header)}/"
         for name, path in sources(core).items()
-        for folder in re.findall(
-            r'#include "\.\./(?!simulator/protocol\.h)(\w+)/', path.read_text()
-        )
-        if not may_use(folder_of(name), folder)
+        for header in included_by(path, core)
+        if header != "simulator/protocol.h" and not may_use(folder_of(name), folder_of(header))
     ]
 
 
@@ -61,7 +68,7 @@ def includers_of_libpapi(core):
         name
         for name, path in sources(core).items()
         if re.search(r'#include [<"]papi\.h', path.read_text())
-        and not name.startswith("source/papi")
+        and not name.startswith("source/papi/")
     ]
 
 
@@ -78,7 +85,7 @@ def readers_of_run_variables(core):
 def symbols_of(source, scratch):
     """What the file defines and what it needs, when it is compiled alone."""
     compiled = scratch / "alone.o"
-    flags = tool_flags() if source.parent.name == "simulator" else []
+    flags = tool_flags() if CORE / "simulator" in source.parents else []
     run("cc", "-D_GNU_SOURCE", "-Werror", *flags, "-c", source, "-o", compiled)
     table = [line.split()[:2] for line in run("nm", "-gP", compiled).stdout.splitlines()]
     needed = {symbol for symbol, kind in table if kind == "U"}
@@ -171,7 +178,7 @@ def test_the_checks_find_each_kind_of_breach(symbols, tmp_path):
     )
     uses = uses_between({**symbols, "count/thread.c": symbols_of(breaching, tmp_path)})
     assert forbidden_includes(core) == ["count/thread.c includes region/"]
-    assert forbidden_uses(uses) == ["count/thread.c uses region/region_stack.c"]
+    assert forbidden_uses(uses) == ["count/thread.c uses region/stack.c"]
     assert {"count/thread.c", "count/set.c"} <= set(cycle_in("count", uses))
     assert readers_of_run_variables(core) == ["base/run.c", "count/thread.c"]
     assert includers_of_libpapi(core) == ["count/thread.c"]

@@ -1,6 +1,6 @@
 /* libFuzzer's entry to the parsers. FUZZ_TARGET chooses one. */
 #include "../../core/cli/cli.h"
-#include "../../core/cli/simulation.h"
+#include "../../core/cli/simulate/simulate.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -47,8 +47,11 @@ def test_fuzz(target, tmp_path):
     fuzzer = c_program(
         "tests/fuzz/parsers.c",
         *("-O0", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"),
-        *(ROOT / "core" / name for name in ["papikit.c", "cli/arguments.c", "cli/support.c"]),
-        *("-DPK_INTERNAL=", *sorted(ROOT.glob("core/cli/simulation_*.c"))),
+        *(
+            ROOT / "core" / name
+            for name in ["papikit.c", "cli/commands/arguments.c", "cli/support.c"]
+        ),
+        *("-DPK_INTERNAL=", *sorted(ROOT.glob("core/cli/simulate/[!s]*.c"))),
         "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION",
         *cores.LIBRARIES,
         compiler="clang",

@@ -18,8 +18,12 @@ OWN_C = [
     "tests/fortran/programs",
     "examples/c",
 ]
+SIMULATOR_C = tracked_files("core/simulator/*.c")
 CORE_C = sorted(
-    {f"core/{path.parent.name}" for path in ROOT.glob("core/*/*.c")} - {"core/simulator"}
+    {
+        str(path.parent.relative_to(ROOT))
+        for path in set(tracked_files("core/*/*.c")) - {*SIMULATOR_C}
+    }
 )
 
 
@@ -63,7 +67,7 @@ def test_clang_tidy_on_the_cpp_header():
     run("clang-tidy", "--quiet", ROOT / "core/include/papikit.hpp", "--", *flags)
 
 
-@pytest.mark.parametrize("path", c_files("core/simulator"), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", SIMULATOR_C, ids=lambda path: path.name)
 def test_the_simulator(path):
     """Valgrind's interface passes addresses as integers, and arguments that few tools need."""
     flags = [*c_flags(), *tool_flags(), "-Wno-unused-parameter"]
@@ -75,7 +79,7 @@ def test_the_simulator(path):
 def test_gcc_warnings():
     """The core itself is built with warnings as errors by the tests that use sanitizers."""
     for folder in ["core/cli", "core/preload", "tests/guest", "tests/bench"]:
-        for path in c_files(folder):
+        for path in tracked_files(f"{folder}/*.c"):
             run("gcc", *c_flags(), "-O1", "-S", path, "-o", "/dev/null")
 
 

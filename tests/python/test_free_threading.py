@@ -73,5 +73,5 @@ def test_no_static_variable_of_the_glue_has_a_race(tmp_path):
 
 def test_the_code_for_no_gil_is_linted():
     flags = "-Wall", "-Wextra", "-Werror", *pythons.includes(pythons.FREE_THREADED)
-    differing = [ROOT / f"swig/{name}.c" for name in ("regions", "trace_numbers")]
+    differing = [ROOT / f"bindings/python/native/{name}.c" for name in ("regions", "trace_numbers")]
     run("clang-tidy", "--quiet", "--warnings-as-errors=*", *differing, "--", *flags, cwd=ROOT)

@@ -7,8 +7,13 @@ import sysconfig
 from papikit import _native
 from support import BUILD, ROOT, run
 
-GLUE = sorted((ROOT / "swig").glob("*.c"))
-INCLUDES = [f"-I{ROOT}/core/include", f"-I{ROOT}/swig", "-isystem", sysconfig.get_path("include")]
+GLUE = sorted((ROOT / "bindings/python/native").glob("*.c"))
+INCLUDES = [
+    f"-I{ROOT}/core/include",
+    f"-I{ROOT}/bindings/python/native",
+    "-isystem",
+    sysconfig.get_path("include"),
+]
 
 USE = """
 from typing_extensions import assert_type

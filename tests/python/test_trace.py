@@ -66,4 +66,11 @@ def test_the_hook_is_left_out_of_simulated_counts(version):
 
 def test_the_newest_pythons_hook_is_linted():
     flags = "-Wall", "-Wextra", "-Werror", *pythons.includes(pythons.NEWEST)
-    run("clang-tidy", "--quiet", ROOT / "swig/trace_monitoring.c", "--", *flags, cwd=ROOT)
+    run(
+        "clang-tidy",
+        "--quiet",
+        ROOT / "bindings/python/native/trace_monitoring.c",
+        "--",
+        *flags,
+        cwd=ROOT,
+    )

@@ -11,7 +11,7 @@ FREE_THREADED = "3.14t"
 BETWEEN = ["3.10", "3.11", "3.12", "3.13"]
 OWN = "own"  # the one that runs the tests
 
-GLUE = sorted((ROOT / "swig").glob("*.c"))
+GLUE = sorted((ROOT / "bindings/python/native").glob("*.c"))
 
 
 def interpreter(version):
@@ -23,7 +23,7 @@ def interpreter(version):
 
 def includes(version):
     headers = interpreter(version).parents[1] / f"include/python{version}"
-    return [f"-I{ROOT}/core/include", f"-I{ROOT}/swig", "-isystem", headers]
+    return [f"-I{ROOT}/core/include", f"-I{ROOT}/bindings/python/native", "-isystem", headers]
 
 
 def wrapper():

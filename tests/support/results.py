@@ -12,6 +12,16 @@ def count(node, event="PAGE_FAULTS"):
     return node["totals"][event]["value"]
 
 
+def note_kinds(node):
+    return [note["kind"] for note in node.get("note_kinds", [])]
+
+
+def note_figures(node, kind):
+    """The figures of the node's one note of that kind."""
+    (note,) = [note for note in node.get("note_kinds", []) if note["kind"] == kind]
+    return note.get("figures", {})
+
+
 def thousands(nodes):
     """Each node's page faults in whole thousands, which the workloads touch."""
     return [count(node) // 1000 for node in nodes]

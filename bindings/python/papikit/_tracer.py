@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-# The hook's cost is measured on these, one for each kind of call in swig/trace.h. Python 3.10 and
+# The hook's cost is measured on these, one for each kind of call in bindings/python/native/trace.h. Python 3.10 and
 # 3.11 slow every bytecode under a hook, and whatever a rehearsal loses is taken off each call. So
 # the calls are nested, which leaves almost no bytecodes but those that every call must run.
 TURNS = range(10)

@@ -1,0 +1,259 @@
+/* `papikit stat` and `papiex`: checking everything first, running, and reporting. */
+#include "../../base/environment.h"
+#include "../../result/notes.h"
+#include "../../source/source.h"
+#include "../cli.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+/* Puts the flags in a variable before the others. With no driver, they are all there is. */
+static char **with_flags_from(const char *variable, char **words) {
+    static wordexp_t expanded;
+    char *text = text_of("%s", getenv(variable) ? getenv(variable) : "");
+    for (char *at = text; strcmp(variable, ENV_OPTIONS) != 0 && (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    if (wordexp(text, &expanded, WRDE_NOCMD) != 0)
+        die("%s cannot be split into words: check its quotes", variable);
+    free(text);
+    size_t count = 0;
+    while (words[count])
+        count++;
+    char **all = allocated(calloc(expanded.we_wordc + count + 1, sizeof *all));
+    all[0] = words[0];
+    memcpy(mempcpy(all + 1, expanded.we_wordv, expanded.we_wordc * sizeof *all), words + 1,
+           (count - 1) * sizeof *all);
+    return all;
+}
+
+static char **command_line_of(long pid) {
+    size_t length = 0, count = 0;
+    char *path = text_of("/proc/%ld/cmdline", pid), *text = file_contents(path, &length);
+    char **words = allocated(calloc(length + 1, sizeof *words));
+    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+        words[count++] = text_of("%s", text + at);
+    free(path);
+    free(text);
+    return words;
+}
+
+static int32_t open_totals(run_options *options, papikit_set *totals) {
+    papikit_options counting = options->counting;
+    counting.scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_COMMAND;
+    counting.pid = options->pid;
+    char *useful = options->all_events ? useful_events(&counting) : NULL;
+    char *named = options->events;
+    /* An event may be named twice: by -a and -e, or in PAPIEX_DEFAULT_ARGS as well. */
+    append(&named, "%s", useful ? useful : "");
+    pk_arena arena = {0};
+    pk_index seen = {0};
+    options->events = NULL;
+    const char *rest = named;
+    for (pk_span item; pk_next_item(&rest, &item);) {
+        const char *name = pk_intern_printf(&arena, "%.*s", (int)item.length, item.start);
+        int32_t known = papikit_event_find(name);
+        const char *key = known ? papikit_event_name(known) : name;
+        if (!pk_index_find(&seen, key))
+            append(&options->events, "%s,", name);
+        allocated(pk_index_add(&arena, &seen, key));
+    }
+    pk_arena_free(&arena);
+    free(named);
+    free(useful);
+    return papikit_set_open(options->events, &counting, totals);
+}
+
+static void show_progress(const run_options *options, long done) {
+    enum { WIDTH = 30 };
+    static const char full[WIDTH + 1] = "##############################";
+    if (options->repeat < 2 || options->silent || !isatty(STDERR_FILENO))
+        return;
+    if (done < options->repeat)
+        fprintf(stderr, "\r[%-*.*s] %ld/%ld\r", WIDTH, (int)(WIDTH * done / options->repeat), full,
+                done, options->repeat);
+    else
+        fputs("\r\033[K", stderr);
+}
+
+static papikit_result *merged_runs(papikit_result **runs, long done, long wanted) {
+    papikit_result *merged;
+    must(papikit_result_merge((const papikit_result *const *)runs, (uint64_t)done,
+                              PAPIKIT_MERGE_RUNS, &merged));
+    if (done < wanted) {
+        pk_add_note(merged, PK_NOTE_RUNS_STOPPED, "only %ld of the %ld runs were made", done,
+                    wanted);
+        pk_set_note_figure(merged, "done", done);
+        pk_set_note_figure(merged, "wanted", wanted);
+    }
+    must(pk_finish_result(merged, &merged));
+    return merged;
+}
+
+/* The status is that of the first run that failed. A signal ends the series. */
+static outcome run_repeatedly(const session *self) {
+    const run_options *options = self->options;
+    papikit_result **runs = allocated(calloc((size_t)options->repeat, sizeof(papikit_result *)));
+    outcome last = {0};
+    long done = 0;
+    int status = 0;
+    off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR); /* Each run gets a file from the same place. */
+    while (done < options->repeat && !last.interrupted && !last.used_mpi &&
+           !WIFSIGNALED(last.status)) {
+        show_progress(options, done);
+        if (input >= 0)
+            lseek(STDIN_FILENO, input, SEEK_SET);
+        last = run_once(self, done + 1);
+        forget_regions(self->setting->scratch);
+        if (!status || WIFSIGNALED(last.status))
+            status = last.status;
+        if (!last.result)
+            break;
+        runs[done++] = last.result;
+    }
+    show_progress(options, options->repeat);
+    if (last.used_mpi) {
+        warn("%s", mpi_repeat_advice);
+        status = status ? status : W_EXITCODE(EXIT_BAD_INPUT, 0);
+    }
+    last.status = status;
+    last.result = done ? merged_runs(runs, done, options->repeat) : NULL;
+    while (done)
+        papikit_result_free(runs[--done]);
+    free(runs);
+    return last;
+}
+
+static void show(const run_options *options, const papikit_result *result) {
+    uint32_t style = papikit_style_for(STDERR_FILENO) |
+                     (options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0) |
+                     (options->no_summary ? PAPIKIT_STYLE_NO_THREADS : 0);
+    int32_t format = options->terse ? PAPIKIT_FORMAT_TERSE : PAPIKIT_FORMAT_TEXT;
+    if (!options->silent)
+        print_result(stderr, result, options->csv_output ? PAPIKIT_FORMAT_CSV : format, style);
+}
+
+static const char *claim_output(const session *self, const char *path) {
+    if (path && strcmp(path, "-") == 0)
+        return "/dev/stdout";
+    if (path && pk_has_other_ranks(&self->job) && pk_stream_named(path) < 0 &&
+        strcmp(path, "/dev/null") != 0)
+        path = allocated(pk_tagged_path(path, "rank", self->job.rank));
+    if (path)
+        check_writable(path);
+    return path;
+}
+
+static bool save(const papikit_result *result, int32_t format, const char *path) {
+    bool saved = !path || papikit_result_save(result, format, path) == PAPIKIT_OK;
+    if (!saved)
+        warn("%s", papikit_error_message());
+    return saved;
+}
+
+/* Each thread's counters come on top of the totals', and both must fit to be exact. */
+static void make_room_for_threads(run_options *options, papikit_set totals) {
+    papikit_machine_info machine = {.size = sizeof machine};
+    uint64_t position;
+    if (options->events || getenv("PAPIKIT_EVENTS") ||
+        papikit_set_find(totals, "BR_MSP", &position) != PAPIKIT_OK ||
+        (papikit_machine_describe(&machine) == PAPIKIT_OK && machine.hardware_counters > 8))
+        return;
+    papikit_set_remove(totals, PAPIKIT_BR_INS);
+    papikit_set_remove(totals, PAPIKIT_BR_MSP);
+    options->events = events_of(totals, 0);
+}
+
+static _Noreturn void measure(session *self) {
+    const run_options *options = self->options;
+    self->job = pk_current_job();
+    self->subject = options->pid ? command_line_of(options->pid) : options->command;
+    const char *json = claim_output(self, options->json), *csv = claim_output(self, options->csv);
+    bool per_thread = options->per_thread && !options->simulate;
+    if (per_thread || self->driverless || (options->memory && !options->simulate))
+        self->follower =
+            follower_open(per_thread ? events_of(self->totals, PAPIKIT_TRAIT_WHOLE_MACHINE) : NULL,
+                          &options->counting, options->debug);
+    set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
+    if (options->command[0])
+        self->privileged = check_runnable(self) && !options->pid;
+    if (options->simulate)
+        check_simulator(self->setting);
+    check_hotspots(self);
+    output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
+    if (options->mpip)
+        direct_mpip(self->setting, options->mpip_options, folder.path);
+
+    outcome run;
+    if (appoint_heir(self))
+        run = run_of_killed_command(self);
+    else
+        run = options->repeat > 1 ? run_repeatedly(self) : run_once(self, 1);
+    papikit_result *result = run.result;
+    if (!result) {
+        dismiss_heir();
+        if (folder.path)
+            rmdir(folder.path);
+        end_as(run.status);
+    }
+    /* The ranks of a job that shares a folder leave the console to the last of them. */
+    if (!folder.rendezvous)
+        show(options, result);
+    bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
+    saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
+    papikit_result *job = options->files ? write_files(self, &folder, result) : NULL;
+    dismiss_heir();
+    if (job && !options->no_summary)
+        show(options, job);
+    /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
+    if (folder.path && (self->job.rank <= 0 || run.status || !folder.rendezvous) &&
+        !options->silent && !options->terse)
+        warn("the results are in %s, which `papikit report` shows", folder.path);
+    remove_scratch(); /* Before a program that is waiting for us can end. */
+    end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
+}
+
+int stat_command(char **words, bool as_papiex) {
+    static run_options options;
+    static session self = {.options = &options};
+    long attach = pk_environment_number(ENV_ATTACH);
+    self.driverless = attach > 0;
+    const char *variable = self.driverless ? ENV_OPTIONS : "PAPIEX_DEFAULT_ARGS";
+    if (!parse_run_options(getenv(variable) ? with_flags_from(variable, words) : words, as_papiex,
+                           &options))
+        die("%s", options.problem);
+    if (self.driverless) {
+        options.action = RUN;
+        options.pid = attach;
+    }
+    if (options.action == HELP || (options.action == RUN && !options.command[0] && !options.pid)) {
+        print_help(options.action == HELP ? stdout : stderr, as_papiex ? "papiex" : "stat");
+        return options.action == HELP ? 0 : EXIT_BAD_INPUT;
+    }
+    if (options.action == VERSION || options.action == HOST)
+        return options.action == VERSION ? print_version() : describe_host();
+    if (options.counting.flags & PAPIKIT_DESCENDANTS)
+        options.counting.scope = PAPIKIT_SCOPE_PROCESS;
+    if (options.action == LIST || options.action == DESCRIBE)
+        return options.action == LIST ? list_events(NULL, false, false)
+                                      : describe_event(options.described, &options.counting);
+    if (options.action == RUN)
+        prepare_to_supervise();
+    pk_waive_descriptor_reserve();
+    self.setting = make_setting();
+    if (options.simulate)
+        prepare_simulation();
+    int32_t status = open_totals(&options, &self.totals);
+    if (options.action == TEST) {
+        warn("%s", status ? papikit_error_message() : "the events can be counted together");
+        return status ? 1 : 0;
+    }
+    must(status);
+    if (options.action == PRINT_SHELL)
+        return print_shell_setting(&options);
+    if (options.simulate && options.hotspots)
+        profile_simulation(&options, self.totals);
+    if (options.per_thread && !options.simulate)
+        make_room_for_threads(&options, self.totals);
+    measure(&self);
+}

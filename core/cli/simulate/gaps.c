@@ -1,0 +1,168 @@
+/* The processes that the simulator did not follow to their end, and why. */
+#include "../../result/notes.h"
+#include "simulate.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#if defined(__x86_64__)
+#define WIDE_VECTORS "AVX-512"
+#define NARROWER_FLAGS "-mno-avx512f, or with -march=x86-64-v3 in place of -march=native"
+#define BASELINE_FLAG "-march=x86-64-v3"
+#define OTHER_PRECISION_IS_X87 true
+#else
+#define WIDE_VECTORS "SVE"
+#define NARROWER_FLAGS "-march=armv8-a in place of -march=native or -mcpu=native"
+#define BASELINE_FLAG "-march=armv8-a"
+#define OTHER_PRECISION_IS_X87 false
+#endif
+
+#define NEVER_STARTED                                                                              \
+    "the simulator could not start a program, and valgrind's reason is on standard error; it "     \
+    "needs a readable 64-bit program for this processor that gains no privilege, and room for "    \
+    "a file in TMPDIR"
+
+/* What a process's threads came to. */
+typedef struct process_fate {
+    pid_t pid;
+    uint32_t troubles, states; /* a bit for each sim_state */
+    char name[sizeof(((sim_thread *)0)->name)];
+} process_fate;
+
+static bool had_state(const process_fate *fate, enum sim_state state) {
+    return fate->states >> state & 1;
+}
+
+static bool is_unfinished(const process_fate *fate) {
+    return fate->states & ~(1U << SIM_UNUSED | 1U << SIM_ENDED);
+}
+
+/* Why the totals lack some of the process's work, or NULL. `complaint` is valgrind's, or NULL. */
+static const char *shortfall_of(pk_arena *arena, const process_fate *fate, const char *complaint) {
+    if (fate->troubles & SIM_WIDE_VECTORS)
+        return "the simulator cannot run " WIDE_VECTORS " instructions, and raised SIGILL at one: "
+               "compile with " NARROWER_FLAGS;
+    if (fate->troubles & SIM_UNKNOWN_INSTRUCTION)
+        return "the simulator raised SIGILL at an instruction that valgrind does not know: compile "
+               "with " BASELINE_FLAG ", or build papikit against a newer valgrind";
+    if (fate->troubles & SIM_RAN_NATIVELY)
+        return "it ran outside the simulator, since valgrind cannot run a program that gains "
+               "privilege or cannot be read: to count it, run a plain copy";
+    if (!is_unfinished(fate))
+        return NULL;
+    if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))
+        return pk_intern_printf(
+            arena, "%s outlived the program, and is counted only up to then: wait for it",
+            fate->name);
+    if (complaint)
+        return complaint;
+    if (had_state(fate, SIM_REPLACING))
+        return NEVER_STARTED;
+    if (had_state(fate, SIM_RUNNING))
+        return "it was killed outright while it ran, so the simulator lacks up to its last 100,000 "
+               "branches";
+    return NULL; /* It was killed in a system call, and all that it did is counted. */
+}
+
+static void add_process_gap(pk_node *whole, const char *reason, int64_t count) {
+    pk_add_gap(whole, (pk_gap){"process", PK_TOUCHES_TOTALS, .reason = reason, .count = count},
+               PAPIKIT_SOURCE_VALGRIND);
+}
+
+static void lower_members(pk_list members, pid_t pid, const char *reason) {
+    PK_EACH_NODE (member, members)
+        if (member->pid == pid)
+            pk_lower_quality(member, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_ESTIMATED, reason);
+}
+
+/* Returns whether any gap quotes the complaint. */
+static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *log,
+                             const char *complaint) {
+    size_t count = pk_simulated_threads(run);
+    process_fate *fates = allocated(calloc(count + 1, sizeof *fates));
+    for (size_t i = 0; i < count; i++) {
+        sim_thread record = simulated_thread(run, i);
+        process_fate *fate = &fates[record.process];
+        fate->pid = record.pid ? record.pid : fate->pid;
+        fate->troubles |= record.troubles;
+        if (record.origin != SIM_BY_CLONE)
+            memcpy(fate->name, record.name, sizeof fate->name);
+        fate->states |= 1U << (record.state <= SIM_ENDED ? record.state : SIM_RUNNING);
+    }
+    bool is_quoted = false;
+    for (const process_fate *fate = fates; fate < fates + count; fate++) {
+        if (fate->troubles & SIM_OLD_CORE)
+            pk_record_gap(whole,
+                          (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1,
+                                   .reason = "it carries papikit 1.0, whose sets and regions "
+                                             "cannot read this simulator: upgrade it"});
+        const char *reason =
+            shortfall_of(pk_arena_of(whole), fate, may_be_about(log, fate->pid) ? complaint : NULL);
+        if (!reason)
+            continue;
+        add_process_gap(whole, reason, 1);
+        lower_members(pk_facts_of(whole)->threads, fate->pid, reason);
+        lower_members(pk_facts_of(whole)->processes, fate->pid, reason);
+        is_quoted |= reason == complaint;
+    }
+    free(fates);
+    return is_quoted;
+}
+
+/* Where valgrind runs a program otherwise than a processor would, the counts are of another run. */
+static void note_differences(pk_node *whole, pk_simulation run) {
+    uint32_t troubles = 0;
+    bool uses_x87 = false;
+    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
+        troubles |= run.table->threads[i].troubles;
+        uses_x87 |= OTHER_PRECISION_IS_X87 && run.table->threads[i].costs[SIM_OTHER_OPERATIONS];
+    }
+    if (uses_x87)
+        pk_add_note(whole, PK_NOTE_LONG_DOUBLE,
+                    "the simulator computes `long double` with the precision of `double`, "
+                    "so the program may have taken other paths than it does natively");
+    if (troubles & SIM_ROUNDING_IGNORED)
+        pk_add_note(whole, PK_NOTE_ROUNDING_MODE,
+                    "the program chose a rounding mode, which the simulator's arithmetic "
+                    "ignores, so it may have taken other paths than it does natively");
+    if (troubles & SIM_FAULT_HANDLED)
+        pk_add_note(whole, PK_NOTE_HANDLED_FAULTS,
+                    "the program handled faults, and the simulator does not count the "
+                    "instructions between each of them and the branch before it");
+    if (troubles & SIM_NAME_IGNORED)
+        pk_add_note(
+            whole, PK_NOTE_PROGRAM_NAME,
+            "a program was started under another name than its file's, but the simulator gives it "
+            "its path as argv[0], so it may have done other work than it does natively");
+}
+
+static const char *complaint_in(pk_arena *arena, const char *log) {
+    const char *said = valgrind_said(arena, log), *cure = cure_for(log);
+    if (!*said)
+        return NULL;
+    return pk_intern_printf(arena, "the simulator's valgrind said \"%s\"%s%s", said,
+                            cure ? "; " : "", pk_or_empty(cure));
+}
+
+void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) {
+    const char *complaint = complaint_in(pk_arena_of(whole), log);
+    uint64_t claimed = run.table->claimed;
+    if (!claimed) {
+        const char *reason = complaint ? complaint : NEVER_STARTED;
+        pk_lower_quality(whole, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_QUALITY_NOT_COUNTED, reason);
+        add_process_gap(whole, reason, 1);
+        return;
+    }
+    bool is_quoted = add_process_gaps(whole, run, log, complaint);
+    note_differences(whole, run);
+    if (complaint && !is_quoted)
+        pk_add_note(whole, PK_NOTE_SIMULATOR_MESSAGE, "%s", complaint);
+    if (claimed > run.capacity)
+        pk_add_gap(whole,
+                   (pk_gap){"thread", PK_TOUCHES_TOTALS,
+                            .count = (int64_t)((claimed - run.capacity) & INT64_MAX),
+                            .reason = "the simulator's table is full: it holds a million threads, "
+                                      "or fewer under `ulimit -f`"},
+                   PAPIKIT_SOURCE_VALGRIND);
+}

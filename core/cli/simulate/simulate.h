@@ -1,0 +1,46 @@
+/* Turning what a simulated run left behind into parts of a result. None of it is trusted. */
+#ifndef CLI_SIMULATION_H
+#define CLI_SIMULATION_H
+
+#include "../../source/simulator/simulation.h"
+#include "../cli.h"
+
+#define ENV_VALGRIND_OPTIONS "PAPIKIT_VALGRIND_OPTIONS"
+
+/* ---- simulation_log.c ---- */
+
+/* Valgrind's messages on one line, without its decoration and stack traces. "" if there are none.
+ */
+const char *valgrind_said(pk_arena *arena, const char *log);
+
+/* Whether any of them came from that process, or does not say where it came from. */
+bool may_be_about(const char *log, pid_t pid);
+
+/* The usual cure for what it said, or NULL. */
+const char *cure_for(const char *log);
+
+/* ---- simulation_threads.c and simulation_gaps.c. The result has its totals already. ---- */
+
+sim_formula formula_of(const char *event); /* as a result names it */
+void report_simulated_threads(pk_node *whole, pk_simulation run);
+void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log);
+
+/* ---- simulation_profile.c: --hotspots ---- */
+
+/* Adds the event (NULL: TOT_INS) to the totals, or dies. */
+void choose_simulated_event(const char *spelling, papikit_set totals);
+void prepare_simulated_profile(pk_simulation run);
+void report_simulated_profile(pk_node *whole, pk_simulation run); /* after the gaps */
+
+/* A copy, since the thread may still be running, with its links and its name made safe. */
+static inline sim_thread simulated_thread(pk_simulation run, size_t number) {
+    sim_thread record = run.table->threads[number];
+    record.name[sizeof record.name - 1] = '\0';
+    record.parent = record.parent < number ? record.parent : (uint32_t)number;
+    record.process = record.process < number ? record.process : (uint32_t)number;
+    record.pid = record.pid < 0 ? 0 : record.pid;
+    record.tid = record.tid < 0 ? 0 : record.tid;
+    return record;
+}
+
+#endif

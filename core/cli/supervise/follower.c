@@ -1,0 +1,339 @@
+/* A set of counters for each thread that the preloaded library announces. */
+#include "../../os/family.h"
+#include "../../result/notes.h"
+#include "../cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef struct followed {
+    pid_t pid, tid;
+    size_t process; /* its number in the run, since pids are reused */
+    papikit_set set;
+    int death_notice; /* of its process, which one of the process's live threads holds; or -1 */
+    papikit_result *result;
+    char name[32];
+} followed;
+
+struct follower {
+    int listener, news; /* the second is an epoll of the first and of the death notices */
+    char socket_name[48];
+    const char *events;
+    papikit_options counting;
+    bool descendants, debug;
+    followed *threads;
+    size_t count, capacity, processes, failures;
+    size_t *live, live_count; /* indexes of the threads that are being counted */
+    char *failure;
+    loading_cost loading;
+};
+
+static bool watch_for_news(const follower *self, int descriptor, pid_t process) {
+    struct epoll_event wanted = {EPOLLIN, {.u32 = (uint32_t)process}};
+    return epoll_ctl(self->news, EPOLL_CTL_ADD, descriptor, &wanted) == 0;
+}
+
+follower *follower_open(const char *events, const papikit_options *counting, bool debug) {
+    follower *self = allocated(calloc(1, sizeof *self));
+    *self = (follower){.events = events, .counting = *counting, .debug = debug};
+    self->descendants = counting->flags & PAPIKIT_DESCENDANTS;
+    self->counting.flags &= ~(uint32_t)PAPIKIT_DESCENDANTS;
+    self->counting.flags |= PAPIKIT_SKIP_UNAVAILABLE;
+    self->counting.scope = PAPIKIT_SCOPE_THREAD;
+    unsigned long long secret = 0;
+    struct sockaddr_un address;
+    bool random = getrandom(&secret, sizeof secret, 0) == sizeof secret;
+    snprintf(self->socket_name, sizeof self->socket_name, "papikit-%d-%016llx", getpid(), secret);
+    socklen_t length = socket_address(self->socket_name, &address);
+    self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    self->news = epoll_create1(EPOLL_CLOEXEC);
+    if (!random || self->listener < 0 ||
+        bind(self->listener, (struct sockaddr *)&address, length) != 0 ||
+        listen(self->listener, SOMAXCONN) != 0 || !watch_for_news(self, self->listener, 0))
+        die("cannot listen for the program's threads: %s", strerror(errno));
+    return self;
+}
+
+const char *follower_socket_name(const follower *self) {
+    return self ? self->socket_name : NULL;
+}
+
+int follower_descriptor(const follower *self) {
+    return self ? self->news : -1;
+}
+
+/* False if the thread is gone. */
+static bool refresh_name(followed *thread) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", thread->pid, thread->tid);
+    char *name = file_contents(path, NULL);
+    bool exists = name || errno != ENOENT;
+    if (name && *name)
+        snprintf(thread->name, sizeof thread->name, "%.*s", (int)strlen(name) - 1, name);
+    free(name);
+    return exists;
+}
+
+/* How we learnt that a thread's counting is over. */
+typedef enum farewell { IS_STILL_THERE, HAS_JUST_DIED, DIED_SOME_TIME_AGO } farewell;
+
+static void hand_over_death_notice(follower *self, const followed *ended) {
+    for (size_t i = 0; i < self->live_count; i++) {
+        followed *other = &self->threads[self->live[i]];
+        if (other->process == ended->process) {
+            other->death_notice = ended->death_notice;
+            return;
+        }
+    }
+    epoll_ctl(self->news, EPOLL_CTL_DEL, ended->death_notice, NULL);
+    close(ended->death_notice);
+}
+
+static void finish(follower *self, size_t live_index, farewell how) {
+    followed *thread = &self->threads[self->live[live_index]];
+    papikit_set_stop(thread->set, NULL, 0); /* A failure shows in the values. */
+    must(papikit_set_result(thread->set, &thread->result));
+    papikit_set_destroy(thread->set);
+    if (how == IS_STILL_THERE)
+        refresh_name(thread);
+    if (how == DIED_SOME_TIME_AGO)
+        thread->result->elapsed_ns = PK_ABSENT;
+    self->live[live_index] = self->live[--self->live_count];
+    if (thread->death_notice >= 0)
+        hand_over_death_notice(self, thread);
+}
+
+static void finish_process(follower *self, pid_t process, pid_t survivor, farewell how) {
+    for (size_t i = self->live_count; i-- > 0;) {
+        const followed *thread = &self->threads[self->live[i]];
+        if (thread->pid == process && thread->tid != survivor)
+            finish(self, i, how);
+    }
+}
+
+/* A process that is killed, or runs a static program, ends without a word. Returns whether a
+ * message waits. */
+static bool take_news(follower *self) {
+    struct epoll_event news[64];
+    bool has_message = false;
+    for (int count = COUNT(news); count == COUNT(news);) {
+        count = epoll_wait(self->news, news, COUNT(news), 0);
+        for (int i = 0; i < count; i++) {
+            has_message |= !news[i].data.u32;
+            finish_process(self, (pid_t)news[i].data.u32, 0, HAS_JUST_DIED);
+        }
+    }
+    return has_message;
+}
+
+/* Those of whose end there was no news, as before Linux 5.3. */
+static void finish_the_dead(follower *self) {
+    for (size_t i = self->live_count; i-- > 0;)
+        if (!refresh_name(&self->threads[self->live[i]]))
+            finish(self, i, DIED_SOME_TIME_AGO);
+}
+
+static int32_t start_counting(follower *self, followed *thread) {
+    self->counting.pid = thread->tid;
+    int32_t status = papikit_set_open(self->events, &self->counting, &thread->set);
+    if (!status)
+        status = papikit_set_start(thread->set);
+    /* Some descriptors must be left for answering the program. */
+    int spare = status ? -1 : fcntl(self->listener, F_DUPFD_CLOEXEC, 0);
+    struct rlimit limit;
+    if (!status && (spare < 0 ||
+                    (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)spare + 8 > limit.rlim_cur)))
+        status = PAPIKIT_EMFILE;
+    if (spare >= 0)
+        close(spare);
+    if (status && thread->set)
+        papikit_set_destroy(thread->set);
+    return status;
+}
+
+static void begin(follower *self, const message *note) {
+    followed thread = {
+        .pid = note->pid, .tid = note->tid, .process = self->processes, .death_notice = -1};
+    if (note->kind == PROGRAM_BEGINS) /* An exec ends the other threads. */
+        finish_process(self, note->pid, note->tid, HAS_JUST_DIED);
+    for (size_t i = self->live_count; i-- > 0;) {
+        followed *other = &self->threads[self->live[i]];
+        if (other->tid == note->tid && note->kind == PROGRAM_BEGINS) {
+            refresh_name(other);
+            return;
+        }
+        if (other->tid == note->tid || (other->pid == note->pid && note->kind == PROCESS_BEGINS))
+            finish(self, i, DIED_SOME_TIME_AGO);
+        else if (other->pid == note->pid)
+            thread.process = other->process;
+    }
+    refresh_name(&thread);
+    bool is_new_process = thread.process == self->processes;
+    if (is_new_process && note->kind != THREAD_BEGINS)
+        add_cost_of_loading(&self->loading, note->pid);
+    int32_t status = start_counting(self, &thread);
+    if (status == PAPIKIT_EMFILE) {
+        finish_the_dead(self);
+        status = start_counting(self, &thread);
+    }
+    if (status) {
+        if (!self->failures++)
+            self->failure =
+                text_of("%s", status == PAPIKIT_EMFILE ? "out of file descriptors; "
+                                                         "raise the hard limit, `ulimit -Hn`"
+                                                       : papikit_error_message());
+        return;
+    }
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 16;
+        self->threads = allocated(realloc(self->threads, self->capacity * sizeof *self->threads));
+        self->live = allocated(realloc(self->live, self->capacity * sizeof *self->live));
+    }
+    if (is_new_process) {
+        self->processes++;
+        thread.death_notice = (int)syscall(SYS_pidfd_open, thread.pid, 0);
+        watch_for_news(self, thread.death_notice, thread.pid);
+    }
+    self->live[self->live_count++] = self->count;
+    self->threads[self->count++] = thread;
+}
+
+static void end(follower *self, const message *note) {
+    for (size_t i = self->live_count; i-- > 0;) {
+        const followed *thread = &self->threads[self->live[i]];
+        if (note->kind == THREAD_ENDS ? thread->tid == note->tid : thread->pid == note->pid)
+            finish(self, i, IS_STILL_THERE);
+    }
+}
+
+static void adopt_process(follower *self, pid_t process) {
+    pk_ids threads = {0};
+    pk_append_threads(&threads, process); /* If it has ended, it has none. */
+    for (size_t i = 0; i < threads.count; i++)
+        begin(self, &(message){THREAD_BEGINS, process, threads.ids[i], 0});
+    free(threads.ids);
+}
+
+void follower_adopt_threads(follower *self, pid_t process) {
+    if (!self || !self->events)
+        return;
+    adopt_process(self, process);
+    pk_ids descendants = {0};
+    int error = self->descendants ? pk_list_descendants(&descendants, process) : 0;
+    if (error)
+        die("cannot list the descendants of process %d: %s", process, strerror(error));
+    for (size_t i = 0; i < descendants.count; i++)
+        adopt_process(self, descendants.ids[i]);
+    free(descendants.ids);
+}
+
+/* Anyone can connect to an abstract socket, and a process in another namespace has other ids. */
+static bool receive(int line, message *note) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    const struct timeval patience = {.tv_sec = 1};
+    return getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
+           setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+           recv(line, note, sizeof *note, 0) == sizeof *note && note->pid == peer.pid &&
+           note->kind >= THREAD_BEGINS && note->kind <= PROCESS_ENDS;
+}
+
+int follower_serve(follower *self, pid_t root, int *exit_status) {
+    static const char *const happenings[] = {"begins", "is forked", "runs a program", "ends",
+                                             "ends its process"};
+    message note;
+    int line = take_news(self) ? accept4(self->listener, NULL, NULL, SOCK_CLOEXEC) : -1;
+    if (line < 0)
+        return -1;
+    if (receive(line, &note)) {
+        if (self->debug)
+            warn("debug: thread %d of process %d %s", note.tid, note.pid, happenings[note.kind]);
+        if (self->events)
+            (note.kind >= THREAD_ENDS ? end : begin)(self, &note);
+        *exit_status = note.exit_status;
+        if (note.kind == PROCESS_ENDS && note.pid == root)
+            return line;
+    }
+    close(line);
+    return -1;
+}
+
+static pk_node *add_member(pk_node *whole, pk_list *members, const pk_node *counts,
+                           const followed *thread, long rank) {
+    pk_node *member = pk_add_node(whole, members);
+    member->rank = rank;
+    member->pid = thread->pid;
+    member->name = pk_name(whole, thread->name);
+    member->elapsed_ns = counts->elapsed_ns;
+    pk_copy_values(member, counts);
+    return member;
+}
+
+static int by_process(const void *left, const void *right, void *threads) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    size_t first = ((followed *)threads)[a].process, second = ((followed *)threads)[b].process;
+    return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+/* The threads of one process, whose first is its main one. */
+static void report_process(const follower *self, const size_t *order, size_t count, pk_node *whole,
+                           long rank) {
+    const papikit_result **parts = allocated(calloc(count, sizeof(const papikit_result *)));
+    pk_facts *facts = pk_edit_facts(whole);
+    int64_t longest = PK_ABSENT;
+    for (size_t i = 0; i < count; i++) {
+        const followed *thread = &self->threads[order[i]];
+        parts[i] = thread->result;
+        add_member(whole, &facts->threads, thread->result, thread, rank)->tid = thread->tid;
+        if (thread->result->elapsed_ns > longest)
+            longest = thread->result->elapsed_ns;
+    }
+    papikit_result *sum;
+    must(papikit_result_merge(parts, count, PAPIKIT_MERGE_SUM, &sum));
+    pk_node *process = add_member(whole, &facts->processes, sum, &self->threads[order[0]], rank);
+    process->elapsed_ns = longest;
+    pk_edit_facts(process)->thread_count = (int64_t)count;
+    papikit_result_free(sum);
+    free(parts);
+}
+
+void follower_report(follower *self, pk_node *whole, long rank) {
+    if (!self || !self->events)
+        return;
+    take_news(self);
+    finish_the_dead(self);
+    while (self->live_count)
+        finish(self, 0, IS_STILL_THERE);
+    size_t *order = self->live;
+    for (size_t i = 0; i < self->count; i++)
+        order[i] = i;
+    if (self->count)
+        qsort_r(order, self->count, sizeof *order, by_process, self->threads);
+    for (size_t first = 0, next = 0; first < self->count; first = next) {
+        while (next < self->count &&
+               self->threads[order[next]].process == self->threads[order[first]].process)
+            next++;
+        report_process(self, order + first, next - first, whole, rank);
+    }
+    if (self->failures) {
+        pk_add_note(whole, PK_NOTE_THREADS_MISSING,
+                    "%zu threads have no figures of their own, but are in the totals: %s",
+                    self->failures, self->failure);
+        pk_set_note_figure(whole, "threads", (int64_t)self->failures);
+    } else if (!self->count)
+        pk_add_note(whole, PK_NOTE_THREADS_MISSING,
+                    "there are no per-thread figures, only totals: preloading did not reach "
+                    "the program, which may be static or set-user-id");
+    note_poor_coverage(whole, self->loading);
+    for (size_t i = 0; i < self->count; i++)
+        papikit_result_free(self->threads[i].result);
+    free(self->failure);
+    self->failure = NULL;
+    self->loading = (loading_cost){0};
+    self->count = self->processes = self->failures = 0;
+}

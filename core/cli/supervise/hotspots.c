@@ -1,0 +1,80 @@
+/* --hotspots on the real processor: sampling the program's stacks. */
+#include "../../profile/sampled/stack_sampler.h"
+#include "../cli.h"
+
+#include <stdlib.h>
+
+static pk_sampling_plan plan;
+static pk_symbols *symbols; /* for all runs, so that each file is read once */
+
+static bool samples_stacks(const run_options *options) {
+    return options->hotspots && !options->simulate;
+}
+
+static _Noreturn void refuse_hotspots(const run_options *options, int32_t status) {
+    const char *message = papikit_error_message();
+    bool may_simulate = pk_is_unavailable(status) && !options->pid;
+    die("--hotspots: %s%s", message,
+        may_simulate ? "; `--simulate --hotspots` needs no permission and no PMU, and counts each "
+                       "function's instructions"
+                     : "");
+}
+
+void check_hotspots(const session *self) {
+    const run_options *options = self->options;
+    if (!samples_stacks(options))
+        return;
+    papikit_options counting = options->counting;
+    counting.scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_COMMAND;
+    counting.pid = options->pid;
+    plan = (pk_sampling_plan){.target = pk_target_of(&counting),
+                              .sharers = self->job.size > 1 ? (size_t)self->job.size : 1};
+    int32_t status = pk_choose_sampled_event(&plan, options->hotspots_event, counting.domain);
+    if (status)
+        refuse_hotspots(options, status);
+    if (pk_why_no_symbols())
+        die("--hotspots: %s", pk_why_no_symbols());
+    plan.period = pk_usual_period(&plan);
+    symbols = allocated(pk_symbols_open());
+    pk_sampling_plan trial = plan;
+    trial.target.trial = true;
+    pk_stack_sampler *sampler;
+    status = pk_stack_sampler_start(&trial, symbols, NULL, NULL, &sampler);
+    if (status)
+        refuse_hotspots(options, status);
+    pk_stack_sampler_free(sampler);
+}
+
+/* It worked a moment ago, so a failure is a shortage, which is no reason to lose the counts. */
+static void give_up(sampling *self) {
+    self->failure = text_of("%s", papikit_error_message());
+    warn("--hotspots: %s", self->failure);
+    pk_stack_sampler_free(self->sampler);
+    self->sampler = NULL;
+}
+
+sampling start_hotspots(const run_options *options) {
+    sampling self = {0};
+    if (samples_stacks(options) &&
+        pk_stack_sampler_start(&plan, symbols, NULL, NULL, &self.sampler))
+        give_up(&self);
+    return self;
+}
+
+void stop_hotspots(sampling *self) {
+    papikit_value total;
+    if (self->sampler && pk_stack_sampler_stop(self->sampler, &total))
+        give_up(self);
+}
+
+void finish_hotspots(sampling *self, pk_node *whole) {
+    if (whole && self->sampler)
+        pk_stack_sampler_report(self->sampler, whole);
+    if (whole && self->failure)
+        pk_record_gap(whole, (pk_gap){.what = "profile",
+                                      .where = PK_TOUCHES_NOTHING,
+                                      .reason = self->failure,
+                                      .count = 1});
+    pk_stack_sampler_free(self->sampler);
+    free(self->failure);
+}

@@ -1,0 +1,136 @@
+/* A signal does not say whether it was sent to the command alone or to its whole process group, in
+ * which case the program has it too. So a spare process stays in the group: what it also got needs
+ * no passing on. It also wakes a command that stopped with the program, if only that is continued.
+ */
+#include "../../os/family.h"
+#include "../cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STOPPED_PROGRAM_CHECK_MS = 50, PATIENCE_MS = 5000 };
+
+/* The command sends one of these, or the pid of the program that it is about to stop with. */
+enum { WHAT_CAME = 0, AWAKE = -1 };
+
+static pid_t lookout;
+static int line_to_lookout = -1;
+
+pid_t fork_unseen(void) {
+    return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+}
+
+static bool is_stopped(pid_t process) {
+    pk_account account;
+    return pk_read_account(process, 0, &account) && account.state == 'T';
+}
+
+bool read_signals(int signals, signal_batch *batch) {
+    struct signalfd_siginfo info;
+    while (batch->count < COUNT(batch->items) && read(signals, &info, sizeof info) == sizeof info) {
+        received_signal *signal = &batch->items[batch->count++];
+        *signal = (received_signal){.came_ns = papikit_real_ns(),
+                                    .number = (int)info.ssi_signo,
+                                    .code = info.ssi_code,
+                                    .sender = (pid_t)info.ssi_pid};
+        memcpy(&signal->value, &info.ssi_ptr, sizeof signal->value);
+    }
+    return batch->count;
+}
+
+/* `killall papikit` must not reach it, or that would pass for a signal to the whole group. It keeps
+ * the program's words, so that `pkill -f` reaches it whenever that reaches the program. */
+static void take_another_name(const char *first_word_of_program) {
+    static const char name[] = "signal-lookout";
+    prctl(PR_SET_NAME, name);
+    prctl(PR_SET_DUMPABLE, 0);
+    char words[4096];
+    ssize_t length = read(open("/proc/self/cmdline", O_RDONLY), words, sizeof words);
+    uintptr_t own_length = (uintptr_t)first_word_of_program - (uintptr_t)program_invocation_name;
+    if (length > 0)
+        strncpy(program_invocation_name, name,
+                (own_length < (size_t)length ? own_length : (size_t)length) - 1);
+}
+
+/* Another thread may have held the allocator's lock at the fork, so this allocates nothing. */
+static _Noreturn void keep_lookout(int line, int signals, pid_t command) {
+    pid_t stopped_program = 0, request;
+    for (;;) {
+        int patience = stopped_program > 0 ? STOPPED_PROGRAM_CHECK_MS : -1;
+        if (poll(&(struct pollfd){line, POLLIN, 0}, 1, patience) <= 0) {
+            if (stopped_program > 0 && !is_stopped(stopped_program))
+                kill(command, SIGCONT);
+            continue;
+        }
+        if (read(line, &request, sizeof request) != sizeof request)
+            _exit(0);
+        stopped_program = request;
+        if (request != WHAT_CAME)
+            continue;
+        signal_batch came = {0};
+        read_signals(signals, &came);
+        send(line, &came, sizeof came, MSG_NOSIGNAL);
+    }
+}
+
+void post_lookout(int signals, char *const *program) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    pid_t command = getpid();
+    lookout = fork_unseen();
+    if (lookout == 0) {
+        take_another_name(program[0]);
+        close(ends[0]);
+        close_inherited_descriptors();
+        keep_lookout(ends[1], signals, command);
+    }
+    close(ends[1]);
+    line_to_lookout = ends[0];
+}
+
+void dismiss_lookout(void) {
+    if (lookout > 0 && kill(lookout, SIGKILL) == 0)
+        waitpid(lookout, NULL, (int)__WCLONE);
+    if (line_to_lookout >= 0)
+        close(line_to_lookout);
+    lookout = 0;
+    line_to_lookout = -1;
+}
+
+bool is_lookout(pid_t process) {
+    return lookout > 0 && process == lookout;
+}
+
+static bool tell_lookout(pid_t request) {
+    return send(line_to_lookout, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
+}
+
+signal_batch ask_lookout(void) {
+    signal_batch came = {0};
+    if (lookout > 0 && is_stopped(lookout))
+        kill(lookout, SIGCONT); /* The group was stopped, and the command alone continued. */
+    if (!tell_lookout(WHAT_CAME) ||
+        poll(&(struct pollfd){line_to_lookout, POLLIN, 0}, 1, PATIENCE_MS) != 1 ||
+        read(line_to_lookout, &came, sizeof came) != sizeof came)
+        dismiss_lookout();
+    return came;
+}
+
+void stop_with(pid_t program, int number) {
+    sigset_t stopping;
+    sigemptyset(&stopping);
+    sigaddset(&stopping, number);
+    tell_lookout(program ? program : AWAKE);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &stopping, NULL);
+    sigprocmask(SIG_BLOCK, &stopping, NULL);
+    tell_lookout(AWAKE);
+}

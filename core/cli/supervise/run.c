@@ -1,0 +1,312 @@
+/* One run: starting the program or attaching to it, and waiting for its end. */
+#include "../../count/out_of_scope.h"
+#include "../../result/notes.h"
+#include "../cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void prepare_to_supervise(void) {
+    note_inherited_descriptors();
+    catch_signals();
+    /* Orphans come to us, so that rusage has them, and so that we can tell if any outlive the run.
+     */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static _Noreturn void become_program(const session *self, pid_t supervisor, int errors) {
+    char **command = self->options->command;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* Whoever kills us outright means the program. */
+    restore_signals();
+    restore_descriptor_limit();
+    for (size_t i = 0; !self->options->pid && i < self->setting->count; i++)
+        putenv(self->setting->variables[i]);
+    if (self->options->simulate)
+        command = under_simulator(command);
+    if (getppid() == supervisor)
+        execvp(command[0], command);
+    int error = errno;
+    _exit(write(errors, &error, sizeof error) < 0);
+}
+
+/* Returns the program's pid, or 0 with the exit status in `failure`. */
+static pid_t launch(const session *self, int *failure) {
+    const char *program = self->options->command[0];
+    int ends[2], error = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        die("cannot start %s: %s", program, strerror(errno));
+    pid_t supervisor = getpid(), child = fork();
+    if (child == 0)
+        become_program(self, supervisor, ends[1]);
+    error = child < 0 ? errno : error;
+    close(ends[1]);
+    post_lookout(signal_descriptor(), self->options->command);
+    if (child > 0 && read(ends[0], &error, sizeof error) > 0)
+        waitpid(child, NULL, 0);
+    close(ends[0]);
+    if (!error)
+        return child;
+    *failure = W_EXITCODE(explain_failed_exec(program, error), 0);
+    return 0;
+}
+
+typedef struct watch {
+    pid_t child, attached;
+    bool ended, may_use_mpi;
+    struct rusage usage;
+    int attached_status; /* as from wait, or ENDING_UNKNOWN */
+    memory_use memory;
+    papikit_result *last_look;
+    pk_out_of_scope *out_of_scope; /* the children that --pid leaves out */
+    series *intervals;
+} watch;
+
+static void take_signals(const session *self, watch *seen, outcome *result) {
+    if (self->driverless)
+        ignore_signals();
+    else
+        result->interrupted |= seen->child ? pass_signals_on(seen->child) : obey_signals();
+    seen->ended |= !seen->child && result->interrupted;
+    int status;
+    struct rusage usage;
+    for (pid_t changed; (changed = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+        if (changed != seen->child)
+            continue;
+        if (WIFSTOPPED(status)) {
+            follow_into_stop(changed,
+                             WSTOPSIG(status)); /* so that a shell takes the terminal back */
+            continue;
+        }
+        result->status = status;
+        seen->usage = usage;
+        seen->ended = true;
+        seen->child = 0;
+    }
+}
+
+static papikit_result *counts_of(papikit_set set) {
+    papikit_result *counts;
+    must(papikit_set_result(set, &counts));
+    return counts;
+}
+
+/* rusage can read another process only while it exists, so we keep the latest reading. */
+static void take_a_look(papikit_set totals, watch *seen) {
+    int64_t counts[384];
+    papikit_result *look = counts_of(totals);
+    if (papikit_set_read(totals, counts, COUNT(counts)) != PAPIKIT_OK) {
+        papikit_result_free(look);
+        return;
+    }
+    papikit_result_free(seen->last_look);
+    seen->last_look = look;
+}
+
+static void hear_from_program(const session *self, pid_t root, watch *seen, outcome *result) {
+    int exit_status;
+    int held = follower_serve(self->follower, root, &exit_status);
+    if (held < 0)
+        return;
+    if (self->options->memory && !seen->memory.is_known)
+        seen->memory = memory_of(root);
+    if (!self->driverless) {
+        close(held);
+        return;
+    }
+    result->held_process = held;
+    seen->attached_status = W_EXITCODE(exit_status & 0xff, 0);
+}
+
+/* Of two timeouts for poll(), in which -1 is none. */
+static int sooner(int first_ms, int second_ms) {
+    return (unsigned)first_ms < (unsigned)second_ms ? first_ms : second_ms;
+}
+
+static void wait_for_end(const session *self, watch *seen, outcome *result) {
+    enum { SIGNALS, THREADS, EXECS, ATTACHED };
+    pid_t root = seen->attached ? seen->attached : seen->child;
+    struct pollfd sources[] = {
+        [SIGNALS] = {signal_descriptor(), POLLIN, 0},
+        [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
+        [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
+        [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
+    bool must_look = seen->attached && sources[ATTACHED].fd < 0;
+    bool must_read = seen->attached && counts_through_rusage(self->totals);
+    while (!seen->ended) {
+        if (must_read)
+            take_a_look(self->totals, seen);
+        bool is_watching =
+            must_look || must_read || pk_out_of_scope_has_children(seen->out_of_scope);
+        int patience_ms = sooner(is_watching ? 50 : -1, ms_until_interval_ends(seen->intervals));
+        patience_ms = sooner(patience_ms, ms_until_signal_is_due());
+        poll(sources, COUNT(sources), sooner(patience_ms, seen->may_use_mpi ? 10 : -1));
+        if (seen->may_use_mpi && descendant_has_loaded_mpi()) {
+            result->used_mpi = true;
+            seen->may_use_mpi = false;
+        }
+        glance_at_children(seen->out_of_scope);
+        if (sources[EXECS].revents)
+            drain_exec_log(self->totals);
+        if (sources[THREADS].revents)
+            hear_from_program(self, root, seen, result);
+        bool is_gone =
+            sources[ATTACHED].revents || (must_look && kill(root, 0) != 0 && errno == ESRCH);
+        if (is_gone)
+            seen->attached_status = ending_of_stranger(root, sources[ATTACHED].fd);
+        seen->ended = is_gone || result->held_process >= 0;
+        if (sources[SIGNALS].revents || ms_until_signal_is_due() == 0)
+            take_signals(self, seen, result);
+        if (!seen->ended)
+            end_interval_if_due(seen->intervals);
+    }
+    if (sources[ATTACHED].fd >= 0)
+        close(sources[ATTACHED].fd);
+}
+
+static bool has_children(void) {
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Helpers that end with the program, such as multiprocessing's resource tracker, take long enough
+ * over it under the simulator to be missed. */
+static void wait_for_stragglers(const session *self, watch *seen, outcome *result) {
+    const int64_t patience_when_idle_ns = 250000000, patience_ns = 10000000000;
+    int64_t began = papikit_real_ns(), last_busy = began, now = began;
+    while (has_children() && !result->interrupted && now - last_busy < patience_when_idle_ns &&
+           now - began < patience_ns) {
+        poll(&(struct pollfd){signal_descriptor(), POLLIN, 0}, 1, 10);
+        take_signals(self, seen, result);
+        now = papikit_real_ns();
+        last_busy = simulation_is_busy() ? now : last_busy;
+    }
+}
+
+static pk_node *final_counts(const session *self, watch *seen, bool lost) {
+    if (!lost || !seen->last_look) {
+        papikit_result_free(seen->last_look);
+        return counts_of(self->totals);
+    }
+    pk_lower_quality(seen->last_look, PAPIKIT_SOURCE_RUSAGE, PAPIKIT_QUALITY_ESTIMATED,
+                     "it was last read up to 50 ms before the process ended");
+    return seen->last_look;
+}
+
+static void add_identity(pk_node *whole, const session *self, int64_t pid) {
+    pk_facts *facts = pk_edit_facts(whole);
+    whole->pid = pid;
+    for (char **word = self->subject; *word; word++)
+        PK_PUSH(pk_arena_of(whole), &facts->command, const char *, pk_name(whole, *word));
+    if (self->job.rank < 0)
+        return;
+    pk_set_job(whole, &self->job);
+    if (pk_has_other_ranks(&self->job) && !*self->job.name)
+        pk_add_note(whole, PK_NOTE_JOB_UNNAMED,
+                    "the launcher did not name the job, so its ranks are not gathered: set "
+                    "a name of the job's own in " PK_JOB_VARIABLE);
+}
+
+static void add_outcome(pk_node *whole, const session *self, watch *seen, int status) {
+    const struct rusage *usage = seen->attached ? NULL : &seen->usage;
+    if (self->options->memory && seen->attached && !seen->memory.is_known)
+        seen->memory = memory_of(seen->attached);
+    if (self->options->memory)
+        add_memory(whole, seen->memory, usage);
+    if (self->options->rusage)
+        add_rusage(whole, usage);
+    if (self->options->simulate && (self->options->memory || self->options->rusage))
+        pk_add_note(whole, PK_NOTE_USAGE_SIMULATED,
+                    "the figures for memory and resources include the simulator's own");
+    add_ending(whole, self, seen->attached ? seen->attached_status : status);
+    if (!seen->attached && waitpid(-1, NULL, WNOHANG) == 0)
+        pk_add_note(whole, PK_NOTE_OUTLIVED,
+                    "processes outlived the program, and are counted only up to its end");
+}
+
+/* The program that started us is waiting for its settings. */
+static void release_program(const setting *variables) {
+    for (size_t i = 0; i < variables->count; i++)
+        fwrite(variables->variables[i], strlen(variables->variables[i]) + 1, 1, stdout);
+    if (!freopen("/dev/null", "w", stdout))
+        die("cannot open /dev/null: %s", strerror(errno));
+}
+
+outcome run_of_killed_command(const session *self) {
+    outcome result = {.status = W_EXITCODE(0, SIGKILL), .held_process = -1};
+    pk_node *whole = allocated(pk_begin_result(PAPIKIT_SCOPE_COMMAND));
+    add_identity(whole, self, PK_ABSENT);
+    add_ending(whole, self, result.status);
+    const char *reason = "the command was killed with the program, and its counters were lost";
+    papikit_value value = {.size = sizeof value};
+    for (uint64_t i = 0; papikit_set_value(self->totals, i, &value) == PAPIKIT_OK; i++) {
+        value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+        value.reason = reason;
+        value.count = PAPIKIT_NOT_COUNTED;
+        pk_value lost = pk_value_from(&value, NULL);
+        pk_add_value(whole, &lost);
+    }
+    pk_record_gap(whole, (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});
+    add_regions(whole, self->setting->scratch);
+    must(pk_finish_result(whole, &result.result));
+    return result;
+}
+
+outcome run_once(const session *self, long number) {
+    outcome result = {.held_process = -1};
+    watch seen = {.attached = (pid_t)self->options->pid,
+                  .attached_status = ENDING_UNKNOWN,
+                  .may_use_mpi = number == 1 && repeats_a_rank(self)};
+    if (self->options->simulate)
+        prepare_simulation();
+    seen.out_of_scope = watch_children_left_out(self);
+    /* The sampler gets its locked memory first, since the counters can do without theirs. */
+    sampling stacks = start_hotspots(self->options);
+    must(papikit_set_start(self->totals));
+    seen.intervals = start_series(self);
+    if (self->driverless)
+        release_program(self->setting);
+    else if (seen.attached)
+        follower_adopt_threads(self->follower, seen.attached);
+    pid_t pid = seen.attached;
+    if (self->options->command[0]) {
+        seen.child = launch(self, &result.status);
+        if (!seen.child) {
+            dismiss_lookout();
+            pk_out_of_scope_free(seen.out_of_scope);
+            finish_hotspots(&stacks, NULL);
+            finish_series(seen.intervals, NULL);
+            return result;
+        }
+        pid = pid ? pid : seen.child;
+    }
+    if (number == self->options->repeat)
+        release_inherited_descriptors(self->options);
+    wait_for_end(self, &seen, &result);
+    if (self->options->simulate)
+        wait_for_stragglers(self, &seen, &result);
+    bool lost = papikit_set_stop(self->totals, NULL, 0);
+    stop_hotspots(&stacks);
+    dismiss_lookout();
+
+    pk_node *whole = final_counts(self, &seen, lost);
+    check_for_privilege(whole, self, &seen.usage);
+    note_children_left_out(whole, seen.out_of_scope);
+    add_identity(whole, self, pid);
+    add_outcome(whole, self, &seen, result.status);
+    follower_report(self->follower, whole, self->job.rank < 0 ? 0 : self->job.rank);
+    if (self->options->simulate && self->options->per_thread)
+        add_simulated_threads(whole);
+    add_regions(whole, self->setting->scratch);
+    if (self->options->simulate)
+        finish_simulation(whole);
+    finish_series(seen.intervals, whole);
+    finish_hotspots(&stacks, whole);
+    must(pk_finish_result(whole, &result.result));
+    return result;
+}

@@ -1,0 +1,51 @@
+/* A launcher that cancels a job may send SIGKILL to each rank's whole process group, command and
+ * all. So a rank's command has an heir outside that group, which then reports the spool. */
+#include "../cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The program is killed with the command, but may run on another processor for a moment more. */
+enum { LAST_BREATH_US = 50000 };
+
+static pid_t heir;
+static int line_to_heir = -1;
+
+static void wait_for_commands_death(int line) {
+    char dismissal;
+    if (TEMP_FAILURE_RETRY(read(line, &dismissal, 1)) != 0) {
+        remove_scratch(); /* The command may yet be killed before it does. */
+        _exit(0);
+    }
+    usleep(LAST_BREATH_US);
+}
+
+bool appoint_heir(const session *self) {
+    int ends[2];
+    if (!pk_has_other_ranks(&self->job) || self->options->pid || self->options->repeat > 1 ||
+        pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    pid_t child = fork_unseen();
+    if (child == 0) {
+        close(ends[1]);
+        release_inherited_descriptors(self->options);
+        wait_for_commands_death(ends[0]);
+        return true;
+    }
+    if (child > 0)
+        setpgid(child, child);
+    close(ends[0]);
+    line_to_heir = ends[1];
+    heir = child;
+    atexit(dismiss_heir);
+    return false;
+}
+
+void dismiss_heir(void) {
+    if (heir > 0 && write(line_to_heir, "", 1) == 1)
+        waitpid(heir, NULL, (int)__WCLONE);
+    heir = 0;
+}

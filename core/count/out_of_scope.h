@@ -1,0 +1,57 @@
+/* Bystanders: the threads and child processes that a target leaves out. If they work during a
+ * measurement, a note says so. Watching them takes system calls, so none of this belongs inside a
+ * measured window. It never fails: what cannot be seen gets no note. */
+#ifndef PK_OUT_OF_SCOPE_H
+#define PK_OUT_OF_SCOPE_H
+
+#include "../result/result.h"
+
+struct pk_target;
+typedef struct pk_out_of_scope pk_out_of_scope;
+
+/* Begins watching, for a measurement on the calling thread. NULL, which the other functions accept,
+ * if the target leaves nothing out. */
+PK_INTERNAL pk_out_of_scope *pk_out_of_scope_watch(const struct pk_target *target);
+PK_INTERNAL void pk_out_of_scope_free(pk_out_of_scope *self);
+
+/* What threads and waited-for children do between these two calls is not held against them. */
+PK_INTERNAL void pk_out_of_scope_pause(pk_out_of_scope *self);
+PK_INTERNAL void pk_out_of_scope_resume(pk_out_of_scope *self);
+
+/* Brings their work up to date. Whoever can should call it now and then while a descendant lives,
+ * since a process takes its time with it when it ends. */
+PK_INTERNAL void pk_out_of_scope_poll(pk_out_of_scope *self);
+PK_INTERNAL __attribute__((unused)) bool pk_out_of_scope_has_children(const pk_out_of_scope *self);
+
+/* For a measurement that many threads share. The calling thread is no bystander from its first call
+ * on, and makes the second as it exits. */
+PK_INTERNAL void pk_join_measurement(pk_out_of_scope *self);
+PK_INTERNAL void pk_leave_measurement(pk_out_of_scope *self);
+
+/* Forgets the work so far, and keeps the threads that have joined. */
+PK_INTERNAL void pk_out_of_scope_restart(pk_out_of_scope *self);
+
+/* How a note says when the work was done, and which options count it. */
+typedef struct pk_out_of_scope_words {
+    const char *threads, *when, *scope_option, *descendants_option;
+} pk_out_of_scope_words;
+
+/* Adds a note for threads and one for processes, if they did real work up to the latest look.
+ * `measured_ns` is the wall time for which the measurement was running. */
+PK_INTERNAL void pk_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self,
+                                      int64_t measured_ns, const pk_out_of_scope_words *words);
+
+/* ---- out_of_scope_regions.c: the one watch that all threads' regions share ---- */
+
+/* Call it once on each thread, and again after the options change, before its first region. */
+PK_INTERNAL PK_COLD void pk_regions_gain_thread(const papikit_options *options);
+
+/* For a result of regions that has its elapsed time. With `reset`, the watch begins again.
+ * Processes that the scope has, but the counters could not follow, become a gap. */
+PK_INTERNAL void pk_out_of_scope_note_regions(pk_node *whole, bool reset);
+
+PK_INTERNAL void
+pk_out_of_scope_forget_regions(void);          /* when the options change, or after a fork */
+PK_INTERNAL void pk_regions_lose_thread(void); /* as any thread exits */
+
+#endif

@@ -1,0 +1,35 @@
+/* A measurement in one line, for a test runner's list of them. */
+#include "../../format/format.h"
+#include "baseline.h"
+
+static const char *basis_of(const papikit_comparison *comparison, const papikit_change *change) {
+    if (comparison->without_gc && isnan(change->gc_before))
+        return " with the collector";
+    return change->gc_before > 0 || change->gc_after > 0 ? " without the collector" : "";
+}
+
+static void add_growth(pk_text *line, const papikit_comparison *comparison, const char *event) {
+    PK_EACH (const pk_change, row, comparison->changes) {
+        const papikit_change *change = &row->figures;
+        if (*change->region || strcmp(change->event, event) != 0 || isnan(change->percent))
+            continue;
+        pk_text_printf(line, " (%s%s%s)", pk_signed_percent(change->percent).text,
+                       basis_of(comparison, change), change->inconclusive ? ", inconclusive" : "");
+    }
+}
+
+const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
+                           const papikit_comparison *comparison) {
+    pk_text line = {0};
+    pk_text_add(&line, "");
+    PK_EACH_VALUE (value, measured) {
+        pk_text_printf(&line, "%s%s %s%s", value_index ? ", " : "", value.event,
+                       value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
+                       pk_steps_text(&value, value.count).text);
+        if (comparison)
+            add_growth(&line, comparison, value.event);
+        else if (value.gc > 0)
+            pk_text_printf(&line, " (%s in the collector)", pk_steps_text(&value, value.gc).text);
+    }
+    return pk_intern_text(arena, &line);
+}

@@ -1,0 +1,282 @@
+/* Comparing two results, event by event and region by region. */
+#include "compare.h"
+#include "../result/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The two nodes at one place. Either may be NULL. */
+typedef struct node_pair {
+    const char *path;
+    const pk_node *before, *after;
+} node_pair;
+
+pk_change pk_blank_change(papikit_comparison *self, const char *path, const char *event) {
+    return (pk_change){.figures = {.region = pk_intern(&self->arena, path),
+                                   .event = pk_intern(&self->arena, event),
+                                   .percent = NAN,
+                                   .low = NAN,
+                                   .high = NAN,
+                                   .limit = NAN,
+                                   .shift = NAN,
+                                   .p_value = NAN}};
+}
+
+static void add_change(papikit_comparison *self, const pk_change *change) {
+    self->failures += (uint64_t)change->figures.failed;
+    self->inconclusive += (uint64_t)change->figures.inconclusive;
+    pk_list_push(&self->arena, &self->changes, change, sizeof *change);
+}
+
+/* Puts the place before the message that pk_fail() has just set. */
+static int32_t cannot_compare(const char *path, const char *event, int32_t status) {
+    return pk_fail(status, "%s%s%s cannot be compared: %s", pk_shown(event).text,
+                   *path ? " in region " : "", pk_shown(path).text, papikit_error_message());
+}
+
+static int32_t check_values(const pk_value *old, const pk_value *new, bool has_limit) {
+    if (!old->quality != !new->quality || (!old->quality && has_limit))
+        return pk_fail(PAPIKIT_EMISMATCH, "the %s result did not count it: %s",
+                       old->quality ? "new" : "old",
+                       pk_shown(pk_or_empty(old->quality ? new->reason : old->reason)).text);
+    if (old->quality && old->source != new->source)
+        return pk_fail(PAPIKIT_EMISMATCH, "the sources differ: %s and %s",
+                       papikit_source_name(old->source), papikit_source_name(new->source));
+    if (old->quality && old->domain != new->domain)
+        return pk_fail(PAPIKIT_EMISMATCH, "the domains differ: %s and %s",
+                       papikit_domain_name(old->domain), papikit_domain_name(new->domain));
+    if (old->quality && !pk_same_unit(old, new))
+        return pk_fail(PAPIKIT_EMISMATCH, "the units differ: \"%s\" and \"%s\"",
+                       pk_shown(pk_or_empty(old->unit)).text,
+                       pk_shown(pk_or_empty(new->unit)).text);
+    return PAPIKIT_OK;
+}
+
+/* Regions never split off the collector, and are compared whole. */
+static int32_t check_gc_shares(const node_pair *pair, const pk_value *old, const pk_value *new,
+                               bool has_limit) {
+    bool old_lacks = old->gc == PK_ABSENT, new_lacks = new->gc == PK_ABSENT;
+    if (old_lacks != new_lacks || (old_lacks && has_limit && !*pair->path))
+        return pk_fail(PAPIKIT_EMISMATCH,
+                       "the %s result does not have the collector's share: measure with the option "
+                       "that splits it off, or compare whole counts",
+                       old_lacks ? "old" : "new");
+    return PAPIKIT_OK;
+}
+
+static int32_t compare_event(papikit_comparison *self, const node_pair *pair, const pk_value *old) {
+    int position = pk_find_event(pair->after, old->event);
+    if (position < 0 && self->is_with_baseline && isnan(pk_limit_on(self, old->event)))
+        return PAPIKIT_OK;
+    if (position < 0)
+        return pk_fail(PAPIKIT_EMISMATCH, "it is missing from the new result");
+    pk_value new = pk_value_at(pair->after, (size_t)position);
+    pk_change change = pk_blank_change(self, pair->path, old->event);
+    change.figures.limit = pk_limit_on(self, old->event);
+    change.figures.statement = "counted in neither result";
+    bool has_limit = !isnan(change.figures.limit);
+    int32_t status = check_values(old, &new, has_limit);
+    if (!status && self->without_gc && old->quality && !self->is_with_baseline)
+        status = check_gc_shares(pair, old, &new, has_limit);
+    if (status)
+        return status;
+    /* A file of release 1.0 has no gap for these. */
+    bool lacks_calls = pair->before->discarded > 0 || pair->after->discarded > 0;
+    if (lacks_calls && has_limit)
+        return pk_fail(PAPIKIT_EMISMATCH, "some of its calls were discarded");
+    pk_judge(self, &change, old, &new);
+    if (lacks_calls)
+        change.figures.statement = pk_intern_printf(&self->arena, "%s; some calls were discarded",
+                                                    change.figures.statement);
+    add_change(self, &change);
+    return PAPIKIT_OK;
+}
+
+static void list_one_side(papikit_comparison *self, const char *path, const pk_node *region,
+                          bool is_old) {
+    PK_EACH_VALUE (value, region) {
+        pk_change change = pk_blank_change(self, path, value.event);
+        change.figures.statement = is_old ? "the region is gone" : "the region is new";
+        pk_judge(self, &change, is_old ? &value : NULL, is_old ? NULL : &value);
+        add_change(self, &change);
+    }
+}
+
+static bool has_limited_event(const papikit_comparison *self, const pk_node *node) {
+    PK_EACH (const pk_limit, limit, self->limits)
+        if (pk_position_of(node, limit->event) >= 0)
+            return true;
+    return false;
+}
+
+/* A region that was entered and has no count is neither new nor gone: its cost is unknown. */
+static int32_t compare_lone_region(papikit_comparison *self, const node_pair *pair, bool is_old) {
+    const pk_node *counted = is_old ? pair->before : pair->after;
+    const pk_node *other = is_old ? pair->after : pair->before;
+    if (other && has_limited_event(self, counted))
+        return pk_fail(PAPIKIT_EMISMATCH,
+                       "region %s cannot be compared: in the %s result, none of its calls was "
+                       "counted to its end",
+                       pk_shown(pair->path).text, is_old ? "new" : "old");
+    list_one_side(self, pair->path, counted, is_old);
+    return PAPIKIT_OK;
+}
+
+static int32_t compare_totals(papikit_comparison *self, const node_pair *pair) {
+    bool has_old = pair->before && !pk_is_blank(pair->before);
+    bool has_new = pair->after && !pk_is_blank(pair->after);
+    if (!has_old && !has_new)
+        return PAPIKIT_OK;
+    if (!has_old || !has_new)
+        return compare_lone_region(self, pair, has_old);
+    PK_EACH_VALUE (old, pair->before) {
+        int32_t status = compare_event(self, pair, &old);
+        if (status)
+            return cannot_compare(pair->path, old.event, status);
+    }
+    PK_EACH_VALUE (new, pair->after)
+        if (!self->is_with_baseline && pk_find_event(pair->before, new.event) < 0)
+            return cannot_compare(pair->path, new.event,
+                                  pk_fail(PAPIKIT_EMISMATCH, "it is missing from the old result"));
+    return PAPIKIT_OK;
+}
+
+static int32_t pair_regions(pk_arena *scratch, pk_index *pairs, const pk_node *node, bool is_old) {
+    if (!node)
+        return PAPIKIT_OK;
+    PK_EACH_NODE (region, node->regions) {
+        pk_entry *entry = pk_index_add(scratch, pairs, region->name);
+        if (entry && !entry->items.count)
+            PK_PUSH(scratch, &entry->items, node_pair, {0});
+        if (!entry || !entry->items.count)
+            return pk_out_of_memory();
+        node_pair *pair = entry->items.items;
+        const pk_node **side = is_old ? &pair->before : &pair->after;
+        if (*side)
+            return pk_fail(PAPIKIT_EMISMATCH, "the %s result has region %s twice in one place",
+                           is_old ? "old" : "new", pk_shown(region->name).text);
+        *side = region;
+    }
+    return PAPIKIT_OK;
+}
+
+static int32_t compare_nodes(papikit_comparison *self, const node_pair *pair) {
+    int32_t status = compare_totals(self, pair);
+    pk_arena scratch = {0};
+    pk_index pairs = {0};
+    if (!status)
+        status = pair_regions(&scratch, &pairs, pair->before, true);
+    if (!status)
+        status = pair_regions(&scratch, &pairs, pair->after, false);
+    PK_EACH (const pk_entry, entry, pairs.entries) {
+        if (status || scratch.failed)
+            break;
+        node_pair *inner = entry->items.items;
+        inner->path = pk_intern_printf(&self->arena, "%s%s%s", pair->path, *pair->path ? "/" : "",
+                                       entry->key);
+        status = compare_nodes(self, inner);
+    }
+    pk_arena_end(&scratch, &self->arena.failed);
+    return status;
+}
+
+static int32_t read_compare_options(const papikit_compare_options *given,
+                                    papikit_compare_options *options) {
+    int32_t status = pk_struct_in(options, sizeof *options, given);
+    if (status)
+        return status;
+    if (!(options->confidence >= 0 && options->confidence < 1))
+        return pk_fail(PAPIKIT_EINVAL, "the confidence must be between 0 and 1, such as 0.95");
+    if (options->flags & ~(uint64_t)PAPIKIT_COMPARE_WITHOUT_GC)
+        return pk_fail(PAPIKIT_EINVAL, "the options have unknown flags: %#llx",
+                       (unsigned long long)options->flags);
+    return PAPIKIT_OK;
+}
+
+void papikit_comparison_free(papikit_comparison *comparison) {
+    if (!comparison)
+        return;
+    PK_EACH (pk_compared_part, part, comparison->parts)
+        papikit_comparison_free(part->comparison);
+    pk_arena_free(&comparison->arena);
+    free(comparison);
+}
+
+int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
+                           const papikit_compare_options *given, bool is_with_baseline,
+                           papikit_comparison **comparison) {
+    *comparison = NULL;
+    papikit_compare_options options;
+    int32_t status = read_compare_options(given, &options);
+    if (status)
+        return status;
+    papikit_comparison *self = calloc(1, sizeof *self);
+    if (!self)
+        return pk_out_of_memory();
+    self->confidence = options.confidence ? options.confidence : 0.95;
+    self->without_gc = options.flags & PAPIKIT_COMPARE_WITHOUT_GC;
+    self->is_with_baseline = is_with_baseline;
+    status = pk_read_limits(self, options.fail_over, before);
+    if (!status)
+        status = pk_check_comparable(self, before, after);
+    if (!status)
+        status = compare_nodes(self, &(node_pair){"", before, after});
+    if (!status && is_with_baseline && !self->changes.count)
+        status = pk_fail(PAPIKIT_EMISMATCH, "the two have no event in common");
+    if (!status)
+        pk_compare_functions(self, before, after);
+    if (self->arena.failed)
+        status = pk_out_of_memory();
+    if (status)
+        papikit_comparison_free(self);
+    else
+        *comparison = self;
+    return status;
+}
+
+int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
+                        const papikit_compare_options *options, papikit_comparison **comparison) {
+    if (!before || !after || !comparison)
+        return pk_null_argument();
+    return pk_make_comparison(before, after, options, false, comparison);
+}
+
+int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,
+                                uint64_t *failures) {
+    if (!comparison || !changes || !failures)
+        return pk_null_argument();
+    *changes = comparison->changes.count;
+    *failures = comparison->failures;
+    return PAPIKIT_OK;
+}
+
+int32_t papikit_comparison_describe(const papikit_comparison *comparison,
+                                    papikit_comparison_info *info) {
+    if (!comparison)
+        return pk_null_argument();
+    papikit_comparison_info ours = {.changes = comparison->changes.count,
+                                    .failures = comparison->failures,
+                                    .inconclusive = comparison->inconclusive,
+                                    .notes = comparison->notes.count};
+    return pk_struct_out(info, &ours, sizeof ours);
+}
+
+int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,
+                                  papikit_change *change) {
+    if (!comparison)
+        return pk_null_argument();
+    if (index >= comparison->changes.count)
+        return pk_past_end(index, comparison->changes.count);
+    papikit_change ours = PK_AT(const pk_change, comparison->changes, index).figures;
+    return pk_struct_out(change, &ours, sizeof ours);
+}
+
+int32_t papikit_comparison_note(const papikit_comparison *comparison, uint64_t index,
+                                const char **note) {
+    if (!comparison || !note)
+        return pk_null_argument();
+    if (index >= comparison->notes.count)
+        return pk_past_end(index, comparison->notes.count);
+    *note = PK_AT(const char *, comparison->notes, index);
+    return PAPIKIT_OK;
+}

@@ -1,0 +1,122 @@
+/* The typed model of a comparison, and what the files that make one share. */
+#ifndef PK_COMPARE_H
+#define PK_COMPARE_H
+
+#include "../result/functions.h"
+
+#include <math.h>
+
+typedef struct pk_change {
+    papikit_change figures;
+    int64_t exact_before, exact_after; /* where all the runs agree; else PK_ABSENT */
+    const char *unit;                  /* or NULL */
+} pk_change;
+
+/* A setting on which the two environments differ. A side that lacks it has NULL. */
+typedef struct pk_difference {
+    const char *name, *before, *after;
+} pk_difference;
+
+typedef struct pk_limit {
+    const char *event; /* as the old result names it */
+    double percent;
+} pk_limit;
+
+enum { PK_OLD, PK_NEW, PK_SIDES };
+
+typedef struct pk_function_side {
+    bool is_present;
+    int64_t self_count, calls;
+    double spread;
+} pk_function_side;
+
+/* The functions of one name and module, on both sides. */
+typedef struct pk_function_change {
+    const char *name, *module, *file;
+    int64_t line;
+    pk_function_side sides[PK_SIDES];
+    int64_t difference; /* of the own counts */
+    double margin;      /* what noise alone could make of it, or NaN if that is unknown */
+    bool is_real;       /* not zero, and not within the margin */
+    const char *statement;
+} pk_function_change;
+
+static inline double pk_function_percent(const pk_function_change *change) {
+    int64_t before = change->sides[PK_OLD].self_count;
+    return before ? 100 * (double)change->difference / (double)before : NAN;
+}
+
+typedef struct pk_profile_change {
+    pk_profile profiles[PK_SIDES];
+    pk_list functions; /* of pk_function_change */
+    pk_list changed; /* pointers to those that differ: the real changes first, the largest first */
+    pk_stack_view stacks[PK_SIDES]; /* one tree, with each side's counts */
+} pk_profile_change;
+
+/* Among folders of baselines, one that both have. */
+typedef struct pk_compared_part {
+    const char *name;
+    papikit_comparison *comparison;
+} pk_compared_part;
+
+struct papikit_comparison {
+    pk_arena arena;
+    double confidence;
+    bool without_gc, is_with_baseline, is_of_folders;
+    uint64_t failures, inconclusive;
+    uint64_t checked_in_part; /* the inconclusive changes that are within their limit */
+    uint64_t refused;         /* of folders: the baselines that could not be compared */
+    uint64_t skipped; /* of folders: other results and subfolders; inconclusive under a limit */
+    pk_list parts;    /* of folders: owned, and pointed into by the changes */
+    pk_list limits, changes, differences;
+    pk_list notes;                    /* of const char * */
+    const pk_profile_change *profile; /* or NULL, unless both sides have functions */
+};
+
+/* compare.c. The first is papikit_compare(). With a baseline, an event that only one side measured
+ * is passed over unless it has a limit, and a collector's share that only one has is left in. */
+PK_INTERNAL int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
+                                       const papikit_compare_options *given, bool is_with_baseline,
+                                       papikit_comparison **comparison);
+PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
+                                      const char *event);
+
+/* limits.c */
+PK_INTERNAL int32_t pk_read_limits(papikit_comparison *self, const char *list,
+                                   const pk_node *before);
+PK_INTERNAL double pk_limit_on(const papikit_comparison *self, const char *event); /* or NaN */
+
+/* comparable.c: refuses results that cannot be compared, and notes what a reader should know. */
+PK_INTERNAL int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before,
+                                        const pk_node *after);
+PK_INTERNAL PK_PRINTF(2) void pk_add_comparison_note(papikit_comparison *self, const char *format,
+                                                     ...);
+
+/* verdict.c. Given a change's place and limit, fills in its figures and its statement. Either value
+ * may be NULL, and then only the other's figure is filled in. */
+PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,
+                          const pk_value *after);
+
+/* compare_functions.c */
+PK_INTERNAL void pk_compare_functions(papikit_comparison *self, const pk_node *before,
+                                      const pk_node *after);
+
+/* What a function is matched by. `file` and `order` are set only where several share a name. */
+typedef struct pk_function_key {
+    const char *name, *module, *file;
+    int64_t order;
+    bool lacks_file, lacks_line; /* it stands for several that could not be told apart */
+} pk_function_key;
+
+/* namesakes.c: a key for each function of each side. `renamed` is from pk_renamed_modules(). */
+PK_INTERNAL void pk_key_functions(pk_arena *arena, const pk_node *const nodes[PK_SIDES],
+                                  const pk_index *renamed, pk_function_key *keys[PK_SIDES]);
+
+/* function_names.c. The first leaves off what a compiler adds to its copies of a function. The
+ * second finds the programs and libraries that were built under another name, by their functions:
+ * it gives the new file name of each old one. */
+PK_INTERNAL const char *pk_plain_function_name(pk_arena *arena, const char *name);
+PK_INTERNAL pk_index pk_renamed_modules(pk_arena *arena, const pk_node *before,
+                                        const pk_node *after);
+
+#endif

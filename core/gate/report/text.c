@@ -1,0 +1,287 @@
+/* A comparison for people: as text, Markdown or a page. */
+#include "../../format/format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FUNCTIONS_LISTED = 10, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
+
+static void side_cell(pk_table *table, const pk_change *row, int64_t exact, double mean) {
+    const pk_value whole = {.event = row->figures.event, .unit = row->unit};
+    if (exact != PK_ABSENT)
+        pk_cell(table, "%s", pk_steps_text(&whole, exact).text);
+    else
+        pk_cell(table, "%s", isnan(mean) ? "" : pk_quantity(whole.event, row->unit, mean).text);
+}
+
+static void add_change_row(pk_table *table, const pk_change *row) {
+    const papikit_change *change = &row->figures;
+    pk_cell(table, "%s", change->region);
+    pk_cell(table, "%s", change->event);
+    side_cell(table, row, row->exact_before, change->before);
+    side_cell(table, row, row->exact_after, change->after);
+    pk_cell(table, "%s", pk_signed_percent(change->percent).text);
+    pk_cell(table, "%s%s%s", pk_signed_percent(change->low).text, isnan(change->low) ? "" : " to ",
+            pk_signed_percent(change->high).text);
+    pk_cell(table, "%s", pk_signed_percent(change->shift).text);
+    side_cell(table, row, PK_ABSENT, change->gc_before);
+    side_cell(table, row, PK_ABSENT, change->gc_after);
+    pk_cell(table, "%s", pk_signed_percent(change->limit).text);
+    pk_cell(table, "%s%s", change->failed ? "FAIL: " : "", change->statement);
+}
+
+static void write_paragraph(pk_text *out, int32_t format, const char *text, const char *style) {
+    pk_text printable = {0};
+    pk_text_add_printable(&printable, text);
+    out->failed |= printable.failed;
+    text = printable.failed ? "" : printable.bytes;
+    if (format == PAPIKIT_FORMAT_TEXT) {
+        pk_text_add(out, text);
+    } else if (format == PAPIKIT_FORMAT_MARKDOWN) {
+        pk_text_add(out, "\n");
+        pk_add_markdown(out, text);
+    } else {
+        pk_text_printf(out, "<p class=\"%s\">", style);
+        pk_add_html(out, text);
+        pk_text_add(out, "</p>");
+    }
+    pk_text_add(out, "\n");
+    free(printable.bytes);
+}
+
+static const char *is_or_are(uint64_t changes) {
+    return changes == 1 ? "change is" : "changes are";
+}
+
+/* A line for each reason to be inconclusive. */
+static void write_doubts(pk_text *out, const papikit_comparison *self, int32_t format,
+                         const char *bad_style) {
+    char line[200];
+    int32_t runs_needed = 0;
+    uint64_t within_noise = 0;
+    PK_EACH (const pk_change, change, self->changes) {
+        within_noise += change->figures.runs_needed > 0;
+        if (change->figures.runs_needed > runs_needed)
+            runs_needed = change->figures.runs_needed;
+    }
+    if (within_noise) {
+        snprintf(line, sizeof line,
+                 "%" PRIu64 " %s inconclusive: measure both sides again with about %d runs, or "
+                 "with less noise",
+                 within_noise, is_or_are(within_noise), runs_needed);
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->checked_in_part) {
+        snprintf(line, sizeof line, "%" PRIu64 " %s inconclusive: some of the work was not counted",
+                 self->checked_in_part, is_or_are(self->checked_in_part));
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->skipped && self->limits.count) {
+        snprintf(line, sizeof line,
+                 "%" PRIu64 " %s not checked: compare each by itself, or move it out",
+                 self->skipped,
+                 self->skipped == 1 ? "skipped file or folder is" : "skipped files or folders are");
+        write_paragraph(out, format, line, bad_style);
+    }
+}
+
+static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
+                             const char *bad_style) {
+    char line[200];
+    write_doubts(out, self, format, bad_style);
+    if (self->failures) {
+        snprintf(line, sizeof line, "%" PRIu64 " %s past the limit", self->failures,
+                 is_or_are(self->failures));
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->refused) {
+        snprintf(line, sizeof line, "%" PRIu64 " of the baselines could not be compared",
+                 self->refused);
+        write_paragraph(out, format, line, bad_style);
+    }
+    if (self->limits.count && !self->failures && !self->inconclusive && !self->refused)
+        write_paragraph(out, format, "no change is past its limit", "");
+}
+
+static void write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
+                                uint32_t style) {
+    pk_table table = {.alignment = "llrrrrrrrrl"};
+    pk_cells(&table, self->is_of_folders ? "baseline|event" : "region|event");
+    pk_cells(&table, self->without_gc ? "old less gc|new less gc|change" : "old|new|change");
+    pk_cell(&table, "%s%% interval", pk_rounded(100 * self->confidence).text);
+    pk_cells(&table, "typical run|old gc|new gc|limit|verdict");
+    PK_EACH (const pk_change, change, self->changes)
+        add_change_row(&table, change);
+    pk_write_table(out, &table, format, style, 0);
+}
+
+static void write_functions_heading(pk_text *out, const pk_profile_change *profile, int32_t format,
+                                    size_t listed) {
+    pk_arena scratch = {0};
+    write_paragraph(out, format, pk_function_changes_heading(&scratch, profile, listed), "note");
+    pk_arena_end(&scratch, &out->failed);
+}
+
+typedef struct worded_verdict {
+    const char *heading, *style;
+} worded_verdict;
+
+static worded_verdict verdict_of(const papikit_comparison *self) {
+    if (self->failures)
+        return (worded_verdict){"Fails", "fails"};
+    if (self->refused)
+        return (worded_verdict){"Refused", "fails"};
+    if (self->inconclusive)
+        return (worded_verdict){"Inconclusive", "unsettled"};
+    if (self->limits.count)
+        return (worded_verdict){"Passes", "passes"};
+    return (worded_verdict){"Compared with no limit", ""};
+}
+
+static void write_changed_functions(pk_text *out, const pk_profile_change *profile, int32_t format,
+                                    uint32_t style) {
+    size_t listed = pk_notable_changes(profile, FUNCTIONS_LISTED);
+    pk_table table = pk_function_changes_table(profile, listed);
+    write_functions_heading(out, profile, format, listed);
+    pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
+    pk_write_table(out, &table, format, style, 2);
+}
+
+/* With no limit, any change that a reader would notice counts. */
+static bool needs_explaining(const papikit_comparison *part) {
+    bool has_changed = false;
+    PK_EACH (const pk_change, change, part->changes)
+        has_changed |= !part->limits.count && fabs(change->figures.percent) >= 1;
+    bool may_have_grown = part->inconclusive > part->checked_in_part;
+    return part->profile && (part->failures || may_have_grown || has_changed);
+}
+
+static void write_parts(pk_text *out, const papikit_comparison *self, int32_t format,
+                        uint32_t style) {
+    PK_EACH (const pk_compared_part, part, self->parts) {
+        if (!needs_explaining(part->comparison))
+            continue;
+        pk_text name = {0};
+        pk_text_add_printable(&name, part->name);
+        out->failed |= name.failed;
+        pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN ? "\n#### " : "\n");
+        (format == PAPIKIT_FORMAT_MARKDOWN ? pk_add_markdown
+                                           : pk_text_add)(out, pk_or_empty(name.bytes));
+        pk_text_add(out, "\n");
+        free(name.bytes);
+        write_changed_functions(out, part->comparison->profile, format, style);
+    }
+}
+
+static void write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
+                          uint32_t style) {
+    if (self->is_of_folders && format == PAPIKIT_FORMAT_MARKDOWN)
+        pk_text_printf(out, "### %s\n\n", verdict_of(self).heading);
+    write_changes_table(out, self, format, style);
+    if (self->profile)
+        write_changed_functions(out, self->profile, format, style);
+    write_parts(out, self, format, style);
+    PK_EACH (const char *, note, self->notes)
+        write_paragraph(out, format, *note, "note");
+    write_conclusion(out, self, format, "bad");
+}
+
+/* ---- The page ---- */
+
+/* Under a failure's heading: the first changes that failed, and the function that grew most. */
+static void write_culprits(pk_text *out, const papikit_comparison *self) {
+    pk_arena scratch = {0};
+    size_t named = 0;
+    PK_EACH (const pk_change, row, self->changes) {
+        const papikit_change *change = &row->figures;
+        if (!change->failed || named++ >= 3)
+            continue;
+        const char *line = pk_intern_printf(
+            &scratch, "%s%s%s: %s, against a limit of %s", change->event,
+            *change->region ? " in " : "", change->region,
+            isnan(change->percent) ? "up from zero" : pk_signed_percent(change->percent).text,
+            pk_signed_percent(change->limit).text);
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
+    }
+    const pk_profile_change *profile = self->profile;
+    const pk_function_change *first =
+        profile && profile->changed.count ? PK_AT(pk_function_change *, profile->changed, 0) : NULL;
+    if (first && first->is_real) {
+        const char *event = profile->profiles[PK_NEW].event;
+        const char *line = pk_intern_printf(&scratch, "%s changed most, by %s of %s",
+                                            pk_frame_name(&scratch, first->name, first->module),
+                                            pk_signed_amount(event, first->difference).text, event);
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
+    }
+    pk_arena_end(&scratch, &out->failed);
+}
+
+static void write_functions_section(pk_text *out, const char *heading,
+                                    const pk_profile_change *profile) {
+    size_t listed = profile->changed.count < CHANGED_FUNCTIONS_ON_A_PAGE
+                        ? profile->changed.count
+                        : CHANGED_FUNCTIONS_ON_A_PAGE;
+    pk_text_add(out, "<h2>");
+    pk_add_html(out, pk_shown(heading).text);
+    pk_text_add(out, "</h2>\n");
+    write_functions_heading(out, profile, PAPIKIT_FORMAT_HTML, listed);
+    pk_draw_function_changes(out, profile, pk_notable_changes(profile, FUNCTIONS_LISTED));
+    pk_draw_changed_flame(out, profile);
+    pk_write_sortable(out, pk_function_changes_table(profile, listed));
+}
+
+static void write_comparison_page(pk_text *out, const papikit_comparison *self) {
+    worded_verdict verdict = verdict_of(self);
+    bool has_functions = self->profile;
+    PK_EACH (const pk_compared_part, part, self->parts)
+        has_functions |= needs_explaining(part->comparison);
+    pk_begin_page(out, verdict.heading, has_functions);
+    pk_text_printf(out, "<header class=\"verdict %s\"><h1>%s</h1>\n", verdict.style,
+                   verdict.heading);
+    write_conclusion(out, self, PAPIKIT_FORMAT_HTML, "");
+    write_culprits(out, self);
+    pk_text_add(out, "</header>\n<h2>Changes</h2>\n");
+    pk_draw_changes(out, self);
+    write_changes_table(out, self, PAPIKIT_FORMAT_HTML, 0);
+    PK_EACH (const char *, note, self->notes)
+        write_paragraph(out, PAPIKIT_FORMAT_HTML, *note, "note");
+    if (self->profile)
+        write_functions_section(out, "Functions", self->profile);
+    PK_EACH (const pk_compared_part, part, self->parts)
+        if (needs_explaining(part->comparison))
+            write_functions_section(out, part->name, part->comparison->profile);
+    if (has_functions)
+        pk_add_page_script(out);
+}
+
+int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
+                             uint32_t style) {
+    if (format == PAPIKIT_FORMAT_HTML)
+        write_comparison_page(&output->text, comparison);
+    else if (format == PAPIKIT_FORMAT_JSON)
+        pk_write_comparison_json(&output->text, comparison);
+    else if (format == PAPIKIT_FORMAT_TEXT || format == PAPIKIT_FORMAT_MARKDOWN ||
+             format == PAPIKIT_FORMAT_HTML_TABLE)
+        write_changes(&output->text, comparison, format, style);
+    else
+        return pk_fail(PAPIKIT_EINVAL, "a comparison can be text, JSON, Markdown or HTML");
+    return PAPIKIT_OK;
+}
+
+int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t format,
+                                  uint32_t style, char *buffer, uint64_t capacity,
+                                  uint64_t *length) {
+    if (!comparison)
+        return pk_null_argument();
+    return pk_render_to_buffer(pk_render_comparison, comparison, format, style, buffer, capacity,
+                               length);
+}
+
+int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t format,
+                                const char *path) {
+    if (!comparison)
+        return pk_null_argument();
+    return pk_render_to_file(pk_render_comparison, comparison, format, 0, path);
+}

@@ -1,0 +1,128 @@
+/* The simulator's places as functions and stacks, named as sampled ones are. */
+#include "../../result/notes.h"
+#include "simulated.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct simulated_mapping {
+    bool is_known;
+    pid_t process;
+    uint64_t bias;
+    pk_module *module; /* NULL for generated code */
+} simulated_mapping;
+
+typedef struct place_reader {
+    const sim_recording *recording;
+    pk_call_tree *tree;
+    simulated_mapping *mappings;
+    uint32_t *calls; /* for each place that is a frame, its position in the tree */
+} place_reader;
+
+static bool is_unchanged(const sim_mapping *facts) {
+    struct stat now;
+    return stat(facts->path, &now) == 0 && now.st_ino == facts->inode &&
+           now.st_mtim.tv_sec == facts->modified_ns / 1000000000 &&
+           now.st_mtim.tv_nsec == facts->modified_ns % 1000000000;
+}
+
+static simulated_mapping read_simulated_mapping(pk_symbols *symbols, sim_mapping facts) {
+    simulated_mapping read = {true, facts.pid, facts.bias, NULL};
+    facts.path[sizeof facts.path - 1] = '\0';
+    if (!*facts.path)
+        return read;
+    bool is_there = is_unchanged(&facts);
+    pk_file_identity file = {facts.path, !is_there, .inode = is_there ? facts.inode : 0};
+    read.module = pk_module_of(symbols, &file);
+    return read;
+}
+
+static uint32_t callee_of_place(place_reader *self, const sim_place *place) {
+    if (place->mapping >= self->recording->mapping_count)
+        return PK_CALLEE_UNKNOWN;
+    pk_call_tree *tree = self->tree;
+    simulated_mapping *mapping = &self->mappings[place->mapping];
+    if (!mapping->is_known)
+        *mapping = read_simulated_mapping(tree->symbols, self->recording->mappings[place->mapping]);
+    pk_callee callee = {.process = tree->symbolized ? tree->symbolized : mapping->process,
+                        .address = place->address};
+    if (!mapping->module)
+        return pk_find_callee(tree, callee);
+    uint64_t offset = place->address - mapping->bias, in_module;
+    callee.routine = pk_routine_at(mapping->module, offset);
+    /* A symbolizer is slow under the simulator, so it is asked once for a function with a symbol.
+     */
+    if (!tree->symbolized)
+        callee = (pk_callee){.routine = callee.routine};
+    else if (callee.routine->size && pk_module_address(mapping->module, offset, &in_module))
+        callee.address -= in_module - callee.routine->address;
+    return pk_find_callee(tree, callee);
+}
+
+/* Leaves each callee's exact count as its samples. */
+static void read_places(place_reader *self) {
+    pk_call_tree *tree = self->tree;
+    for (uint32_t i = 1; i < self->recording->place_count && !tree->arena.failed; i++) {
+        sim_place place = self->recording->places[i];
+        uint32_t callee = callee_of_place(self, &place);
+        bool is_frame = place.caller < i;
+        uint32_t parent = is_frame && place.caller ? self->calls[place.caller] : PK_NO_STACK;
+        self->calls[i] = is_frame ? pk_find_call(tree, parent, callee, false) : PK_NO_STACK;
+        if (tree->arena.failed)
+            return;
+        int64_t *count = is_frame ? &PK_AT(pk_call, tree->calls, self->calls[i]).count
+                                  : &PK_AT(pk_callee, tree->callees, callee).samples;
+        *count = (int64_t)((uint64_t)*count + (uint64_t)place.count);
+    }
+}
+
+/* Returns the sum of the exact counts. */
+static int64_t grow_simulated_tree(pk_call_tree *tree, const sim_recording *recording) {
+    place_reader reader = {
+        recording, tree,
+        pk_arena_zeroed(&tree->arena, recording->mapping_count, sizeof *reader.mappings),
+        pk_arena_zeroed(&tree->arena, recording->place_count, sizeof *reader.calls)};
+    read_places(&reader);
+    int64_t sum = 0;
+    PK_EACH (pk_callee, callee, tree->callees) {
+        callee->samples = callee->samples > 0 ? callee->samples : 0;
+        sum = pk_capped_sum(sum, callee->samples);
+    }
+    return sum;
+}
+
+static const char *add_simulated_gap(pk_node *whole, const pk_simulated_profile *profile) {
+    pk_gap gap = {"profile", PK_TOUCHES_NOTHING, .count = profile->killed ? profile->killed : 1};
+    if (profile->recording.unplaced)
+        gap.reason = "the simulator's profile is full, so the counts of further instructions are "
+                     "under [not recorded]";
+    else
+        gap.reason = "a process was killed outright, or had not ended, so its last counts may be "
+                     "under [not recorded]: end it with another signal, and wait for it";
+    pk_record_gap(whole, gap);
+    return gap.reason;
+}
+
+void pk_add_simulated_profile(pk_node *whole, pk_value total, const pk_simulated_profile *profile,
+                              pk_call_tree *tree) {
+    pk_profiler profiler = {0};
+    pk_profile about = {total.event, PK_SIMULATED, total.reason, total.quality,
+                        .period = (int64_t)profile->recording.period};
+    int64_t placed = grow_simulated_tree(tree, &profile->recording);
+    pk_name_generated_code(tree, profile->began_ns);
+    pk_pour_call_tree(tree, 1, &profiler, whole);
+    PK_EACH (pk_function_draft, draft, profiler.functions)
+        draft->samples = 0; /* They were exact counts. */
+    if (placed < total.count)
+        pk_add_own_count(&profiler, pk_function_of(&profiler, "[not recorded]", NULL, NULL, 0),
+                         total.count - placed);
+    if (placed != total.count && !tree->arena.failed) {
+        about.quality = PAPIKIT_QUALITY_ESTIMATED;
+        about.reason = add_simulated_gap(whole, profile);
+    }
+    if (profile->recording.lacks_stacks)
+        pk_add_note(whole, PK_NOTE_TOO_MANY_STACKS,
+                    "the simulator had no room for more stacks, so counts with callees "
+                    "follow the earlier part of the run");
+    pk_finish_profile(&profiler, whole, about);
+}

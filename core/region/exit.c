@@ -1,0 +1,86 @@
+/* At a clean exit, saves as JSON what should not stay a journal. No call depends on this. */
+#include "../base/environment.h"
+#include "outputs.h"
+#include "regions.h"
+
+#include <unistd.h>
+
+/* Release 1.0 has saved its own regions over the journal, and they are kept as a descendant's. */
+static void move_older_cores_file(const char *path) {
+    char *aside = pk_tagged_path(path, "pid", getpid());
+    if (aside)
+        rename(path, aside);
+    free(aside);
+}
+
+static int32_t add_earlier_regions(const pk_exit_plan *plan, papikit_result **result) {
+    papikit_result *parts[] = {plan->earlier, *result};
+    if (!plan->earlier)
+        return PAPIKIT_OK;
+    *result = NULL;
+    int32_t status = pk_sum_regions(parts, 2, result);
+    papikit_result_free(parts[1]);
+    return status;
+}
+
+static int32_t save_for_user(papikit_result **result, const pk_exit_plan *plan) {
+    int32_t status = add_earlier_regions(plan, result);
+    if (status)
+        return status;
+    if (plan->file && plan->was_replaced && plan->header.has_older_core)
+        move_older_cores_file(plan->file);
+    pk_add_own_rank(*result);
+    pk_add_gaps_of_header(*result, &plan->header);
+    if (plan->owned_name)
+        pk_add_gap_of_descendants(*result, plan->owned_name, plan->header.loaded_ns);
+    status = pk_finish_result(*result, result);
+    if (status)
+        return status;
+    return papikit_result_save(*result, PAPIKIT_FORMAT_JSON,
+                               plan->file ? plan->file : plan->in_folder);
+}
+
+static void save_as_planned(const pk_exit_plan *plan) {
+    bool for_user = plan->file || plan->in_folder;
+    if (!for_user && !plan->in_spool)
+        return;
+    papikit_result *result = NULL;
+    int32_t status = pk_regions_at_exit(&result);
+    if (!status && plan->in_spool)
+        papikit_result_save(result, PAPIKIT_FORMAT_JSON, plan->in_spool);
+    if (!status && for_user)
+        status = save_for_user(&result, plan);
+    /* There is no caller to tell, and the user did ask for the file. */
+    if (status && for_user)
+        fprintf(stderr, "papikit: PAPIKIT_OUTPUT: %s\n", papikit_error_message());
+    papikit_result_free(result);
+}
+
+static void save_after_all_destructors(int exit_status, void *context) {
+    (void)exit_status, (void)context;
+    pk_lock(PK_LOCK_REGIONS);
+    pk_exit_plan plan = pk_plan_exit();
+    pk_unlock(PK_LOCK_REGIONS);
+    save_as_planned(&plan);
+}
+
+static bool add_elapsed_time(const pk_tree *tree, void *sum_ns) {
+    for (size_t i = 0; i < tree->count; i++)
+        if (!tree->regions[i]->parent)
+            *(int64_t *)sum_ns += tree->regions[i]->elapsed_ns;
+    return true;
+}
+
+__attribute__((destructor)) static void save_regions_at_exit(void) {
+    pk_calipers_thread_exits();
+    pk_lock(PK_LOCK_REGIONS);
+    int64_t measured_ns = 0;
+    if (pk_journal_is_open())
+        pk_visit_trees(false, add_elapsed_time, &measured_ns);
+    pk_journal_facts(measured_ns);
+    pk_exit_plan plan = pk_plan_exit();
+    pk_unlock(PK_LOCK_REGIONS);
+    /* The destructor of release 1.0 may be still to come, and would replace the file. */
+    if (!plan.header.has_older_core || on_exit(save_after_all_destructors, NULL) != 0)
+        save_as_planned(&plan);
+}

@@ -1,0 +1,64 @@
+/* Gaps for regions that are not in a process's own trees, whether its result comes from its journal
+ * or from its memory at exit. */
+#include "../../base/environment.h"
+#include "reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+
+void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason) {
+    if (count)
+        pk_add_gap(whole,
+                   (pk_gap){"process", PK_TOUCHES_EVERYTHING, .reason = reason, .count = count}, 0);
+}
+
+void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *header) {
+    pk_add_lost_processes(whole, header->lost_children,
+                          "a forked child could not make a journal: it may have dropped privilege "
+                          "or cleared its environment");
+    pk_add_lost_processes(whole, header->has_older_core != 0,
+                          "it also has release 1.0 of papikit loaded, whose regions do not nest "
+                          "with these and may be missing");
+}
+
+/* Whether `name` is "out.pid12.json" for the owner's "out.json". */
+static bool is_descendants_name(const char *name, const char *owners) {
+    const char *tag = NULL;
+    for (const char *at = name; (at = strstr(at, ".pid")); at++)
+        tag = at;
+    char *expected =
+        tag ? pk_tagged_path(owners, "pid", strtol(tag + strlen(".pid"), NULL, 10)) : NULL;
+    bool matches = expected && strcmp(expected, name) == 0;
+    free(expected);
+    return matches;
+}
+
+int64_t pk_count_descendants_files(const char *path, int64_t since_ns) {
+    const char *slash = strrchr(path, '/');
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    DIR *folder = opendir(parent);
+    if (!folder)
+        return errno == ENOMEM ? -1 : 0;
+    int64_t count = 0;
+    struct stat about;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        count += is_descendants_name(entry->d_name, slash ? slash + 1 : path) &&
+                 fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 &&
+                 pk_file_time_ns(about.st_mtim) >= since_ns;
+    closedir(folder);
+    return count;
+}
+
+void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns) {
+    static const char reason[] = "its regions are in a file beside this one, with .pid in its "
+                                 "name: PAPIKIT_OUTPUT=DIR/ gathers all processes";
+    PK_EACH (const pk_gap, gap, pk_facts_of(whole)->gaps)
+        if (strcmp(pk_or_empty(gap->reason), reason) == 0)
+            return;
+    int64_t count = pk_count_descendants_files(path, since_ns);
+    pk_arena_of(whole)->failed |= count < 0;
+    pk_add_lost_processes(whole, count < 0 ? 0 : count, reason);
+}

@@ -1,0 +1,86 @@
+/* Calls that got no region, and which sums may lack them. */
+#include "tree.h"
+
+enum { FILTER_PROBES = 3, FILTER_BITS = 8 * sizeof((pk_refusals){0}).filter };
+
+static size_t filter_bit(uint64_t hash, int probe) {
+    /* FNV's bits are poorly mixed for names that differ only at their end. */
+    uint64_t mixed = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+    return (mixed >> (48 - 16 * probe)) % FILTER_BITS;
+}
+
+static bool filter_has(const pk_refusals *refusals, uint64_t hash) {
+    for (int probe = 0; probe < FILTER_PROBES; probe++) {
+        size_t bit = filter_bit(hash, probe);
+        if (!(refusals->filter[bit / 64] >> bit % 64 & 1))
+            return false;
+    }
+    return true;
+}
+
+/* The regions that a tree has before its first refusal lack nothing, whatever the filter says. */
+static void begin_refusing(pk_tree *tree) {
+    tree->refusals.own = true;
+    tree->refusals.trees++;
+    for (size_t i = 0; i < tree->count; i++)
+        tree->regions[i]->kept_by++;
+}
+
+void pk_tree_refuse(pk_tree *tree, pk_region *parent, uint64_t hash, pk_loss loss) {
+    pk_loss_add(parent ? &parent->refused : &tree->refused, loss);
+    if (!tree->refusals.own)
+        begin_refusing(tree);
+    tree->refusals.causes |= loss.causes;
+    for (int probe = 0; probe < FILTER_PROBES; probe++) {
+        size_t bit = filter_bit(hash, probe);
+        tree->refusals.filter[bit / 64] |= (uint64_t)1 << bit % 64;
+    }
+    /* A call can be refused though its region exists, as when a caliper is started twice. */
+    pk_region *region = pk_tree_bucket(tree, hash);
+    for (; region; region = region->same_bucket)
+        if (region->hash == hash)
+            region->kept_by = 0;
+}
+
+void pk_refusals_add(pk_refusals *sum, const pk_refusals *part) {
+    if (!part->causes)
+        return;
+    sum->causes |= part->causes;
+    sum->trees += part->trees;
+    for (size_t i = 0; i < PK_COUNT(sum->filter); i++)
+        sum->filter[i] |= part->filter[i];
+}
+
+bool pk_may_lack_refused_calls(const pk_tree *tree, const pk_region *region) {
+    /* Whatever ran inside a refused call was refused too. */
+    for (; tree->refusals.trees && region; region = region->parent)
+        if (region->kept_by < tree->refusals.trees && filter_has(&tree->refusals, region->hash))
+            return true;
+    return false;
+}
+
+void pk_describe_causes(pk_text *text, unsigned causes) {
+    static const struct {
+        pk_cause cause;
+        const char *words;
+    } descriptions[] = {
+        {PK_LOST_DISCARDED, "calls were discarded"},
+        {PK_LOST_OUT_OF_ORDER, "regions ended out of order"},
+        {PK_LOST_COUNTERS, "the counters failed during calls"},
+        {PK_LOST_THREAD_EXITED, "a thread exited during a call"},
+        {PK_LOST_TOO_DEEP, "calls were nested too deep to be counted"},
+        {PK_LOST_TOO_MANY, "a thread had too many distinct regions"},
+        {PK_LOST_BAD_NAME, "a region's name was empty or too long"},
+        {PK_LOST_TOO_MANY_EXITED, "exited threads had too many distinct regions"},
+        {PK_LOST_NO_MEMORY, "there was no memory to record calls"},
+        {PK_LOST_CALIPER_MISUSED, "a caliper was started twice, or had a bad number"},
+        {PK_LOST_STILL_OPEN, "a call was still open when its program ended"},
+    };
+    const char *separator = "";
+    for (size_t i = 0; i < PK_COUNT(descriptions); i++) {
+        if (causes & descriptions[i].cause) {
+            pk_text_printf(text, "%s%s", separator, descriptions[i].words);
+            separator = "; ";
+        }
+    }
+}

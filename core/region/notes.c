@@ -1,0 +1,73 @@
+/* The messages of what went wrong with regions, kept for the notes of the next result. */
+#include "aside.h"
+#include "journal/journal.h"
+#include "regions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Guarded by PK_LOCK_REGIONS. */
+static char *region_notes[PK_MAX_REGION_NOTES];
+static bool notes_were_dropped;
+
+static bool keep_note(const char *note) {
+    for (size_t i = 0; i < PK_MAX_REGION_NOTES; i++) {
+        if (!region_notes[i])
+            region_notes[i] = strdup(note);
+        if (!region_notes[i])
+            return false;
+        if (strcmp(region_notes[i], note) == 0)
+            return true;
+    }
+    return false;
+}
+
+static size_t count_notes(void) {
+    size_t count = 0;
+    while (pk_region_note(count))
+        count++;
+    return count;
+}
+
+void pk_journal_notes(void) {
+    if (!pk_journal_is_open())
+        return;
+    pk_text notes = {0};
+    for (size_t i = 0; pk_region_note(i); i++)
+        pk_text_append(&notes, pk_region_note(i), strlen(pk_region_note(i)) + 1);
+    pk_journal_put_text(PK_CHUNK_NOTES, &notes);
+}
+
+int32_t pk_regions_complain(int32_t status) {
+    pk_lock(PK_LOCK_REGIONS);
+    size_t earlier = count_notes();
+    if (!keep_note(papikit_error_message()))
+        notes_were_dropped = true;
+    if (count_notes() > earlier) {
+        pk_aside aside = pk_begin_aside(NULL);
+        pk_journal_notes();
+        pk_end_aside(aside);
+    }
+    pk_unlock(PK_LOCK_REGIONS);
+    return status;
+}
+
+const char *pk_region_note(size_t index) {
+    size_t count = 0;
+    while (count < PK_MAX_REGION_NOTES && region_notes[count])
+        count++;
+    if (index < count)
+        return region_notes[index];
+    if (index == count && notes_were_dropped)
+        return "there were more problems than these notes have room for";
+    return NULL;
+}
+
+void pk_forget_region_notes(void) {
+    for (size_t i = 0; i < PK_MAX_REGION_NOTES; i++) {
+        free(region_notes[i]);
+        region_notes[i] = NULL;
+    }
+    notes_were_dropped = false;
+    pk_journal_notes();
+}

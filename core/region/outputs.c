@@ -1,0 +1,312 @@
+/* Where this process's journal goes: a command's spool, and PAPIKIT_OUTPUT's file or folder. */
+#include "outputs.h"
+#include "../base/environment.h"
+#include "../base/run.h"
+#include "../count/out_of_scope.h"
+#include "../format/format.h"
+#include "leader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { FOR_COMMAND, FOR_USER };
+
+/* Guarded by PK_LOCK_REGIONS. */
+static struct region_outputs {
+    bool chosen;
+    char *paths[PK_JOURNAL_FILES];
+    char *owned_name; /* PAPIKIT_OUTPUT=FILE made absolute, if this process has it with no tag */
+    bool user_gave_folder, command_needs_json;
+    pk_journal_file files[PK_JOURNAL_FILES];
+    papikit_result *earlier;
+    pk_losses losses; /* as last journaled */
+} outputs;
+
+/* The first extent of the nearest ancestor's journal for PAPIKIT_OUTPUT. A forked child can still
+ * write there when it can open nothing. */
+static struct pk_extent ancestors_journal;
+
+/* A forked child keeps these. */
+static int64_t core_loaded_ns;
+static bool has_older_core;
+
+PK_AT_LOAD void note_time_of_loading(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    core_loaded_ns = pk_file_time_ns(now);
+}
+
+/* ---- Facts ---- */
+
+void pk_add_own_rank(pk_node *whole) {
+    pk_job job = pk_current_job();
+    if (!pk_has_other_ranks(&job))
+        return;
+    pk_set_job(whole, &job);
+    PK_EACH_NODE (thread, pk_facts_of(whole)->threads)
+        thread->rank = job.rank;
+}
+
+static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
+    pk_output output = {.file = -1};
+    if (!result || pk_render_result(&output, result, PAPIKIT_FORMAT_JSON, 0))
+        output.text.failed = true;
+    pk_journal_put_text(kind, &output.text);
+}
+
+void pk_journal_facts(int64_t measured_ns) {
+    if (!pk_journal_is_open())
+        return;
+    has_older_core = has_older_core || (!pk_is_forked_child() && pk_older_core_is_loaded());
+    pk_journal_store(offsetof(pk_journal_header, has_older_core), has_older_core);
+    papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
+    if (facts) {
+        pk_add_own_rank(facts);
+        facts->elapsed_ns = measured_ns;
+        if (measured_ns == PK_ABSENT)
+            pk_add_losses(facts, pk_process_meter_losses());
+        else
+            pk_out_of_scope_note_regions(facts, false); /* That adds the losses. */
+    }
+    pk_finish_result(facts, &facts);
+    journal_as_json(PK_CHUNK_FACTS, facts);
+    papikit_result_free(facts);
+}
+
+void pk_journal_losses(void) {
+    pk_losses losses = pk_process_meter_losses();
+    if (losses.processes == outputs.losses.processes &&
+        losses.unchecked == outputs.losses.unchecked)
+        return;
+    outputs.losses = losses;
+    pk_journal_facts(PK_ABSENT);
+}
+
+/* ---- Making the files. Each is hidden until it can be read. These return 0 or an errno. ---- */
+
+static int create_for(int whom) {
+    if (!outputs.paths[whom])
+        return ENOMEM;
+    pk_journal_file *file = &outputs.files[whom];
+    int error = pk_journal_file_create(file, outputs.paths[whom], pk_first_extent_size());
+    return file->path ? 0 : error;
+}
+
+/* Pids repeat, in time and across hosts, so the name has the time too. */
+static int create_in_folder(int whom, const char *folder) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRId64 ".journal", folder, (int)getpid(),
+                 pk_file_time_ns(now)) < 0)
+        outputs.paths[whom] = NULL;
+    return create_for(whom);
+}
+
+static int move_into_place(int whom, bool may_replace) {
+    pk_journal_file *file = &outputs.files[whom];
+    char *path = strdup(outputs.paths[whom]);
+    if (!path)
+        return ENOMEM;
+    int error = 0;
+    if (!may_replace && link(file->path, path) == 0)
+        unlink(file->path);
+    else if ((!may_replace && errno == EEXIST) || rename(file->path, path) != 0)
+        error = errno;
+    if (error) {
+        free(path);
+        return error;
+    }
+    free(file->path);
+    file->path = path;
+    return 0;
+}
+
+static int publish_file(int whom, bool may_replace) {
+    if (!outputs.files[whom].path)
+        return 0;
+    int error = move_into_place(whom, may_replace);
+    if (error && error != EEXIST)
+        unlink(outputs.files[whom].path);
+    return error;
+}
+
+/* ---- PAPIKIT_OUTPUT=DIR/ ---- */
+
+/* Returns 0, or the errno of the first that failed. */
+static int make_output_folders(char *path) {
+    int error = 0;
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST && !error)
+            error = errno;
+        *slash = '/';
+    }
+    return error;
+}
+
+static uint32_t *lost_children_in(struct pk_extent first) {
+    return &((pk_journal_header *)first.start)->lost_children;
+}
+
+static void tell_ancestors_journal(void) {
+    if (ancestors_journal.start)
+        __atomic_fetch_add(lost_children_in(ancestors_journal), 1, __ATOMIC_RELAXED);
+}
+
+static void complain_of_output(const char *path, int error) {
+    fprintf(stderr, "papikit: PAPIKIT_OUTPUT: cannot write %s %s: %s\n",
+            outputs.user_gave_folder ? "in" : "beside", pk_shown(path).text, strerror(error));
+}
+
+/* ---- PAPIKIT_OUTPUT=FILE ---- */
+
+/* Streams and devices get no journal, nor does a file that may not be replaced. They are still
+ * tried at exit, which reports any failure. */
+static int create_for_claim(const pk_claim *claim) {
+    struct stat about;
+    outputs.paths[FOR_USER] = claim->path;
+    if (!claim->path || (claim->old_file < 0 && !claim->is_free))
+        return 0;
+    char *target = claim->is_free ? NULL : realpath(claim->path, NULL);
+    if (target) {
+        free(claim->path);
+        outputs.paths[FOR_USER] = target;
+    }
+    if (claim->is_own)
+        pk_read_journal(claim->old_file, true, &outputs.earlier);
+    if (outputs.earlier)
+        pk_set_job(outputs.earlier, NULL);
+    int error = create_for(FOR_USER);
+    if (!error && claim->old_file >= 0 && fstat(claim->old_file, &about) == 0)
+        chmod(outputs.files[FOR_USER].path, about.st_mode & 0777);
+    return error;
+}
+
+static void publish_claimed(const char *given, const char *path, const pk_claim *claim) {
+    struct stat about;
+    bool is_dangling_link =
+        claim->is_free && lstat(outputs.paths[FOR_USER], &about) == 0 && S_ISLNK(about.st_mode);
+    if (publish_file(FOR_USER, !claim->is_free || is_dangling_link) != EEXIST)
+        return;
+    free(outputs.owned_name);
+    outputs.owned_name = NULL;
+    pk_claim second = pk_claim_output(given, path, true);
+    if (second.path) {
+        free(outputs.paths[FOR_USER]);
+        outputs.paths[FOR_USER] = second.path;
+        publish_file(FOR_USER, true);
+    }
+    if (second.old_file >= 0)
+        close(second.old_file);
+}
+
+/* ---- Choosing ---- */
+
+static int create_for_user(const char *given, char *path, pk_claim *claim) {
+    outputs.user_gave_folder = pk_names_folder(path);
+    if (outputs.user_gave_folder) {
+        int folder_error = make_output_folders(path), error = create_in_folder(FOR_USER, path);
+        return error == ENOENT && folder_error ? folder_error : error;
+    }
+    if (pk_stream_named(path) >= 0) {
+        outputs.paths[FOR_USER] = strdup(path);
+        return 0;
+    }
+    *claim = pk_claim_output(given, path, false);
+    if (claim->path && strcmp(claim->path, path) == 0)
+        outputs.owned_name = strdup(path);
+    int error = create_for_claim(claim);
+    /* A worker seldom calls exit(), where the owner's failure is reported. */
+    if (!error || !claim->is_descendant)
+        return 0;
+    free(outputs.paths[FOR_USER]);
+    outputs.paths[FOR_USER] = NULL;
+    return error;
+}
+
+static void open_outputs(const char *given, char *path) {
+    pk_run run = pk_current_run();
+    pk_claim claim = {.old_file = -1};
+    outputs.command_needs_json = !run.command;
+    int commands_error = run.spool ? create_in_folder(FOR_COMMAND, run.spool) : ENOENT;
+    int users_error = path ? create_for_user(given, path, &claim) : 0;
+
+    pk_journal_open(outputs.files, core_loaded_ns);
+    pk_journal_facts(PK_ABSENT);
+    if (outputs.earlier)
+        journal_as_json(PK_CHUNK_EARLIER, outputs.earlier);
+
+    if (commands_error || publish_file(FOR_COMMAND, true)) {
+        free(outputs.paths[FOR_COMMAND]);
+        outputs.paths[FOR_COMMAND] = NULL;
+        pk_tell_command_of_lost_regions();
+    }
+    if (outputs.user_gave_folder && !users_error)
+        users_error = publish_file(FOR_USER, true);
+    else if (!outputs.user_gave_folder && outputs.files[FOR_USER].path)
+        publish_claimed(given, path, &claim);
+    if (claim.old_file >= 0)
+        close(claim.old_file);
+    if (users_error)
+        complain_of_output(path, users_error);
+    if (users_error || !path)
+        tell_ancestors_journal();
+}
+
+bool pk_choose_outputs(void) {
+    if (outputs.chosen)
+        return false;
+    outputs.chosen = true;
+    const char *given = getenv("PAPIKIT_OUTPUT");
+    char *path = given && *given ? pk_output_path(given) : NULL;
+    open_outputs(given, path);
+    free(path);
+    return true;
+}
+
+static bool journal_serves(int whom) {
+    const pk_journal_file *file = &outputs.files[whom];
+    return file->extent_count && !pk_journal_has_failed() && pk_journal_file_is_in_place(file);
+}
+
+pk_exit_plan pk_plan_exit(void) {
+    pk_exit_plan plan = {.earlier = outputs.earlier,
+                         .owned_name = outputs.owned_name,
+                         .header = {.has_older_core = has_older_core, .loaded_ns = core_loaded_ns}};
+    const pk_journal_file *users = &outputs.files[FOR_USER];
+    plan.was_replaced = users->path && !pk_journal_file_is_in_place(users);
+    if (users->extent_count)
+        plan.header.lost_children =
+            __atomic_load_n(lost_children_in(users->extents[0]), __ATOMIC_RELAXED);
+    if (!outputs.user_gave_folder)
+        plan.file = outputs.paths[FOR_USER];
+    else if (users->path && !journal_serves(FOR_USER))
+        plan.in_folder = outputs.paths[FOR_USER];
+    if (outputs.command_needs_json || !journal_serves(FOR_COMMAND))
+        plan.in_spool = outputs.paths[FOR_COMMAND];
+    return plan;
+}
+
+void pk_outputs_forked(void) {
+    pk_journal_forked();
+    pk_owner_forked();
+    pk_journal_file *users = &outputs.files[FOR_USER];
+    if (users->extent_count) {
+        if (ancestors_journal.start)
+            munmap(ancestors_journal.start, ancestors_journal.size);
+        ancestors_journal = users->extents[0];
+        users->extents[0] = users->extents[--users->extent_count];
+    }
+    for (size_t i = 0; i < PK_JOURNAL_FILES; i++) {
+        pk_journal_file_forget(&outputs.files[i]);
+        free(outputs.paths[i]);
+    }
+    free(outputs.owned_name);
+    papikit_result_free(outputs.earlier);
+    if (outputs.chosen)
+        memset(&outputs, 0, sizeof outputs);
+}

@@ -1,0 +1,108 @@
+/* The result of this process's own regions. */
+#include "../count/out_of_scope.h"
+#include "../format/format.h"
+#include "../result/notes.h"
+#include "journal/journal.h"
+#include "nodes.h"
+#include "regions.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef enum occasion { TO_LOOK, TO_RESET, AT_EXIT } occasion;
+
+static bool visit_thread(const pk_tree *tree, void *builder) {
+    return pk_add_thread_of(tree, builder);
+}
+
+static bool fill_whole(pk_node *whole, occasion why) {
+    const pk_region_setup *setup = pk_regions_setup();
+    pk_regions_builder builder = pk_begin_regions(whole, setup->events);
+    pk_read_nature_lines(&builder, setup->natures);
+    builder.pid = getpid();
+    builder.open_calls_are_lost = why == AT_EXIT;
+    if (setup->options.scope)
+        pk_edit_facts(whole)->scope = setup->options.scope;
+    if (setup->options.flags & PAPIKIT_DESCENDANTS)
+        pk_edit_facts(whole)->descendants = true;
+    bool filled =
+        !pk_arena_of(whole)->failed && pk_visit_trees(why == TO_RESET, visit_thread, &builder) &&
+        pk_tree_add(&builder.sum, pk_stray_losses(), SIZE_MAX) && pk_add_sum_of_threads(&builder);
+    pk_tree_free(&builder.sum);
+    if (filled && why == AT_EXIT)
+        pk_lose_parked_calls(whole, pk_parked_calls());
+    if (setup->note)
+        pk_add_note(whole, PK_NOTE_EVENTS_DROPPED, "%s", setup->note);
+    for (size_t i = 0; pk_region_note(i); i++)
+        pk_add_note(whole, PK_NOTE_REGION_ERROR, "%s", pk_region_note(i));
+    if (filled)
+        pk_out_of_scope_note_regions(whole, why == TO_RESET);
+    return filled;
+}
+
+/* The caller holds PK_LOCK_REGIONS. */
+static int32_t make_own_result(occasion why, papikit_result **result) {
+    pk_journal_release_pages(); /* The result is about to take as much memory again. */
+    pk_node *whole = pk_begin_result(PAPIKIT_SCOPE_THREAD);
+    if (whole && !fill_whole(whole, why))
+        pk_arena_of(whole)->failed = true;
+    return pk_finish_result(whole, result);
+}
+
+/* After a failure the counts stay, and go into the next result. */
+static int32_t own_result(occasion why, papikit_result **result) {
+    pk_lock(PK_LOCK_REGIONS);
+    int32_t status = make_own_result(why, result);
+    if (why == TO_RESET && !status)
+        pk_forget_taken();
+    pk_unlock(PK_LOCK_REGIONS);
+    return status;
+}
+
+int32_t pk_regions_at_exit(papikit_result **result) {
+    return own_result(AT_EXIT, result);
+}
+
+/* ---- Between copies of the core ---- */
+
+static int32_t hand_over(const papikit_result *result, pk_json_receiver receive, void *context) {
+    pk_output output = {.file = -1};
+    int32_t status = pk_render_result(&output, result, PAPIKIT_FORMAT_JSON, 0);
+    if (!status && output.text.failed)
+        status = pk_out_of_memory();
+    if (!status && receive(output.text.bytes, output.text.length, context))
+        status = pk_out_of_memory();
+    free(output.text.bytes);
+    return status;
+}
+
+int32_t pk_regions_as_json(int32_t reset, pk_json_receiver receive, void *context) {
+    papikit_result *result;
+    pk_lock(PK_LOCK_REGIONS);
+    int32_t status = make_own_result(reset ? TO_RESET : TO_LOOK, &result);
+    if (!status)
+        status = hand_over(result, receive, context);
+    if (reset && !status)
+        pk_forget_taken();
+    pk_unlock(PK_LOCK_REGIONS);
+    papikit_result_free(result);
+    return status;
+}
+
+static int32_t receive_result(const char *json, uint64_t length, void *context) {
+    papikit_result **result = context;
+    int32_t status = papikit_result_parse(json, length, result);
+    if (status)
+        return status;
+    pk_add_environment(*result); /* The leader does not know what a binding recorded here. */
+    return pk_finish_result(*result, result);
+}
+
+int32_t papikit_regions_result(int32_t reset, papikit_result **result) {
+    if (!result)
+        return pk_null_argument();
+    *result = NULL;
+    if (pk_leader())
+        return pk_relayed(pk_leader()->result(reset, receive_result, result));
+    return own_result(reset ? TO_RESET : TO_LOOK, result);
+}

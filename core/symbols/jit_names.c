@@ -1,0 +1,94 @@
+/* Names for code that is generated at run time: from the caller's symbolizer, or from the file
+ * /tmp/perf-PID.map that JIT compilers write for perf, with lines of START SIZE NAME. */
+#include "../profile/sampled/call_tree.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void ask_symbolizer(pk_call_tree *self, pk_callee *callee) {
+    const char *name = NULL, *module = NULL;
+    if (!self->symbolizer(self->context, callee->address, &name, &module))
+        return;
+    callee->name = pk_intern(&self->arena, name ? name : "?");
+    callee->module = pk_intern(&self->arena, pk_or_empty(module));
+}
+
+/* Anyone can write to /tmp, so the file must be ours or root's, unless we are root. */
+static FILE *open_map_file(pid_t process, int64_t since_ns) {
+    char path[40];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", process);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (descriptor < 0)
+        return NULL;
+    /* File times lag behind the clock, so this allows them a second. */
+    struct stat about;
+    bool is_fit = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode) &&
+                  (!about.st_uid || !geteuid() || about.st_uid == geteuid()) &&
+                  about.st_mtime + 1 >= since_ns / 1000000000;
+    FILE *file = is_fit ? fdopen(descriptor, "r") : NULL;
+    if (!file)
+        close(descriptor);
+    return file;
+}
+
+static size_t first_callee_from(pk_callee *const *callees, size_t count, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (callees[middle]->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The callees are one process's, by address. Where code was replaced, the last line holds. */
+static void read_map_file(pk_arena *arena, pk_callee **callees, size_t count, int64_t since_ns) {
+    FILE *file = open_map_file(callees[0]->process, since_ns);
+    if (!file)
+        return;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+        unsigned long long start, size;
+        int name_at = 0;
+        line[strcspn(line, "\r\n")] = '\0';
+        if (sscanf(line, "%llx %llx %n", &start, &size, &name_at) != 2 || !line[name_at])
+            continue;
+        for (size_t i = first_callee_from(callees, count, start);
+             i < count && callees[i]->address - start < size; i++)
+            callees[i]->name = pk_intern(arena, line + name_at);
+    }
+    free(line);
+    fclose(file);
+}
+
+static int compare_generated_callees(const void *left, const void *right) {
+    const pk_callee *a = *(pk_callee *const *)left, *b = *(pk_callee *const *)right;
+    if (a->process != b->process)
+        return a->process - b->process;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+void pk_name_generated_code(pk_call_tree *self, int64_t since_ns) {
+    pk_list unnamed = {0};
+    PK_EACH (pk_callee, callee, self->callees) {
+        if (callee->process && callee->process == self->symbolized)
+            ask_symbolizer(self, callee);
+        if (callee->process && !callee->routine && !callee->name) {
+            callee->module = "[jit]";
+            PK_PUSH(&self->arena, &unnamed, pk_callee *, callee);
+        }
+    }
+    if (!unnamed.count)
+        return;
+    pk_callee **all = unnamed.items;
+    qsort(all, unnamed.count, sizeof(pk_callee *), compare_generated_callees);
+    for (size_t first = 0, past = 0; first < unnamed.count; first = past) {
+        while (past < unnamed.count && all[past]->process == all[first]->process)
+            past++;
+        read_map_file(&self->arena, all + first, past - first, since_ns);
+    }
+}
