@@ -1,7 +1,7 @@
 /* A baseline's functions come from a call of their own, so that profiling changes no gated count.
  */
-#include "../profile/profile.h"
 #include "../result/notes.h"
+#include "measure.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
 #include "../count/out_of_scope.h"
-#include "../profile/profile.h"
 #include "../result/notes.h"
 #include "../result/statistics.h"
 #include "../result/units.h"
+#include "measure.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -41,27 +41,7 @@ typedef struct pk_recording {
 PK_INTERNAL int32_t pk_hotspots_finish(pk_recording *recording);
 PK_INTERNAL void pk_free_recording(pk_recording *recording);
 
-/* ---- profiled_call.c: the last call of a baseline's sampler ---- */
-
-typedef struct pk_profiled_call pk_profiled_call;
-
-PK_INTERNAL int32_t pk_plan_profiled_call(const papikit_hotspots_options *options,
-                                          const papikit_options *counting, pk_profiled_call **call);
-PK_INTERNAL void pk_aim_profiled_call(pk_profiled_call *self, papikit_value typical);
-
-/* If there can be no hotspots, these succeed, and the result gets a note. */
-PK_INTERNAL int32_t pk_begin_profiled_call(pk_profiled_call *self);
-PK_INTERNAL int32_t pk_end_profiled_call(pk_profiled_call *self);
-PK_INTERNAL void pk_add_profiled_call(pk_node *whole, const pk_profiled_call *self);
-PK_INTERNAL void pk_free_profiled_call(pk_profiled_call *self); /* at any step; takes NULL too */
-
-/* ---- sampler.c ---- */
-
-/* Takes all the steps, and frees the sampler. */
-PK_INTERNAL int32_t pk_run_sampler(papikit_sampler *sampler, papikit_work work, void *context,
-                                   papikit_result **result);
-
-/* hotspots.c. Under the simulator, the thread's running hotspots pause for collections. */
+/* Under the simulator, the thread's running hotspots pause for collections. */
 PK_INTERNAL void pk_hotspots_leave_out_collector(void);
 
 #endif
