@@ -80,6 +80,19 @@ void explain_bad_flag(int refusal, char *const *words, char *problem, size_t cap
 void print_help(FILE *stream, const char *command);
 int print_version(void);
 int stat_command(char **words, bool as_papiex);
+struct option;
+
+#define END_OF_FLAGS                                                                               \
+    {"help", no_argument, NULL, 'h'}, {                                                            \
+        0                                                                                          \
+    }
+
+/* The next flag, or 0 once they are done and `least` to `most` other words are left. */
+int next_flag(int count, char **words, const struct option *flags, int least, int most);
+
+/* "-" stands for standard output. */
+const char *output_path(const char *given);
+
 int list_command(int count, char **words);
 int doctor_command(int count, char **words);
 int report_command(int count, char **words);
