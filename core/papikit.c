@@ -200,6 +200,7 @@
 #include "gate/limits.c"
 #include "gate/namesakes.c"
 #include "gate/report/charts.c"
+#include "gate/report/functions.c"
 #include "gate/report/json.c"
 #include "gate/report/text.c"
 #include "gate/significance.c"

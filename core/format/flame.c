@@ -9,27 +9,13 @@
 
 enum { MOST_PLAIN_FRAMES = 2000 };
 
-/* How a function's frames look. */
-typedef struct frame_look {
-    const char *name, *detail;
-    int hue, strength; /* in degrees, and in percent */
-} frame_look;
-
-typedef struct flame_graph {
-    pk_arena arena;
-    const char *event;
-    pk_list looks; /* for each function */
-    pk_stack_view stacks;
-    const int64_t *old_counts; /* of the same stacks, in a comparison; else NULL */
-} flame_graph;
-
 typedef struct frame_box {
     double left, width, filled; /* in events */
     int depth;
 } frame_box;
 
 /* The last box is the whole. */
-static frame_box *lay_out_frames(flame_graph *self) {
+static frame_box *lay_out_frames(pk_flame *self) {
     size_t length = self->stacks.length;
     frame_box *boxes = pk_arena_zeroed(&self->arena, length + 1, sizeof *boxes);
     const int64_t *parents = self->stacks.parents;
@@ -58,8 +44,8 @@ static double narrowest_drawn(const frame_box *boxes, size_t length) {
     }
 }
 
-static void draw_frame(pk_text *out, const flame_graph *self, const frame_box *box, double whole,
-                       const frame_look *look) {
+static void draw_frame(pk_text *out, const pk_flame *self, const frame_box *box, double whole,
+                       const pk_frame_look *look) {
     pk_excerpt name = pk_shown(look->name);
     pk_text_printf(
         out, "<b style=\"left:%s%%;width:%s%%;--depth:%d;--hue:%d;--strength:%d\" title=\"",
@@ -73,7 +59,7 @@ static void draw_frame(pk_text *out, const flame_graph *self, const frame_box *b
     pk_text_add(out, "</b>\n");
 }
 
-static void draw_frames(pk_text *out, const flame_graph *self, const frame_box *boxes) {
+static void draw_frames(pk_text *out, const pk_flame *self, const frame_box *boxes) {
     size_t length = self->stacks.length;
     double whole = boxes[length].width, narrowest = narrowest_drawn(boxes, length);
     int deepest = 0;
@@ -81,11 +67,11 @@ static void draw_frames(pk_text *out, const flame_graph *self, const frame_box *
         if (boxes[i].width >= narrowest && boxes[i].depth > deepest)
             deepest = boxes[i].depth;
     pk_text_printf(out, "<div class=\"frames\" style=\"--depth:%d\">", deepest);
-    draw_frame(out, self, &boxes[length], whole, &(frame_look){.name = "all"});
+    draw_frame(out, self, &boxes[length], whole, &(pk_frame_look){.name = "all"});
     for (size_t i = 0; i < length; i++)
         if (boxes[i].width >= narrowest)
             draw_frame(out, self, &boxes[i], whole,
-                       &PK_AT(frame_look, self->looks, self->stacks.functions[i]));
+                       &PK_AT(pk_frame_look, self->looks, self->stacks.functions[i]));
     pk_text_add(out, "</div>");
 }
 
@@ -98,7 +84,7 @@ static void add_column_data(pk_text *out, const char *name, const int64_t *numbe
 
 static void add_looks_data(pk_text *out, pk_list looks) {
     pk_text_add(out, " data-looks=\"[");
-    PK_EACH (const frame_look, look, looks) {
+    PK_EACH (const pk_frame_look, look, looks) {
         pk_text text = {0};
         json_t *json = json_pack("[ssii]", look->name, look->detail, look->hue, look->strength);
         pk_text_add(&text, look == looks.items ? "" : ",");
@@ -111,8 +97,7 @@ static void add_looks_data(pk_text *out, pk_list looks) {
     pk_text_add(out, "]\"");
 }
 
-/* Frees the graph. */
-static void draw_flame(pk_text *out, flame_graph *self, const char *caption) {
+void pk_write_flame(pk_text *out, pk_flame *self, const char *caption) {
     size_t length = self->stacks.length;
     const frame_box *boxes = lay_out_frames(self);
     if (boxes && !self->arena.failed && boxes[length].width > 0) {
@@ -131,14 +116,14 @@ static void draw_flame(pk_text *out, flame_graph *self, const char *caption) {
     pk_arena_end(&self->arena, &out->failed);
 }
 
-static void add_look(flame_graph *self, const char *name, const char *module, frame_look look) {
+void pk_flame_add_look(pk_flame *self, const char *name, const char *module, pk_frame_look look) {
     pk_text printable = {0};
     pk_text_add_printable(&printable, pk_frame_name(&self->arena, name, module));
     look.name = pk_intern_text(&self->arena, &printable);
-    PK_PUSH(&self->arena, &self->looks, frame_look, look);
+    PK_PUSH(&self->arena, &self->looks, pk_frame_look, look);
 }
 
-static const char *place_of(pk_arena *arena, const char *module, const char *file, int64_t line) {
+const char *pk_place_text(pk_arena *arena, const char *module, const char *file, int64_t line) {
     if (!file)
         return pk_last_part(module);
     return pk_intern_printf(arena, "%s, %s%s", pk_last_part(module), file,
@@ -148,46 +133,19 @@ static const char *place_of(pk_arena *arena, const char *module, const char *fil
 /* The hottest module is orange. A function's name shifts the hue a little, to part neighbours. */
 void pk_draw_flame(pk_text *out, const pk_node *node) {
     static const int hues[] = {30, 205, 160, 265, 52, 340, 95, 230, 185};
-    flame_graph self = {.event = pk_profile_of(node).event, .stacks = pk_stacks_of(node)};
+    pk_flame self = {.event = pk_profile_of(node).event, .stacks = pk_stacks_of(node)};
     pk_index modules = {0};
     PK_EACH (const pk_function, function, pk_facts_of(node)->functions) {
         const pk_entry *module = pk_index_add(&self.arena, &modules, function->module);
         size_t rank = module ? (size_t)(module - (pk_entry *)modules.entries.items) : 0;
         int shift = (int)(pk_hash(function->name, strlen(function->name)) % 17) - 8;
-        add_look(&self, function->name, function->module,
-                 (frame_look){.detail = place_of(&self.arena, function->module, function->file,
-                                                 function->line),
-                              .hue = hues[rank % PK_COUNT(hues)] + shift,
-                              .strength = 70 + shift});
+        pk_flame_add_look(&self, function->name, function->module,
+                          (pk_frame_look){.detail = pk_place_text(&self.arena, function->module,
+                                                                  function->file, function->line),
+                                          .hue = hues[rank % PK_COUNT(hues)] + shift,
+                                          .strength = 70 + shift});
     }
-    draw_flame(out, &self,
-               "A function is above those that it calls, and as wide as its count with them. "
-               "Each module has a colour.");
-}
-
-/* The colour is the function's, not the stack's: how a count splits among stacks is often only
- * sampled, and would colour what did not change. */
-void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile) {
-    enum { RED = 4, BLUE = 212 };
-    flame_graph self = {.event = profile->profiles[PK_NEW].event,
-                        .stacks = profile->stacks[PK_NEW],
-                        .old_counts = profile->stacks[PK_OLD].counts};
-    double largest =
-        profile->changed.count
-            ? fabs((double)PK_AT(pk_function_change *, profile->changed, 0)->difference)
-            : 1;
-    PK_EACH (const pk_function_change, change, profile->functions) {
-        double size = change->is_real ? fabs((double)change->difference) / largest : 0;
-        const char *detail = pk_intern_printf(
-            &self.arena, "%s; its own count in all stacks: %s, %s",
-            place_of(&self.arena, change->module, change->file, change->line),
-            pk_signed_amount(self.event, change->difference).text, change->statement);
-        add_look(&self, change->name, change->module,
-                 (frame_look){.detail = detail,
-                              .hue = change->difference > 0 ? RED : BLUE,
-                              .strength = (int)lround(100 * sqrt(size))});
-    }
-    draw_flame(out, &self,
-               "A function is above those that it calls. It is <span class=\"more\">red</span> if "
-               "its own count grew beyond noise, and <span class=\"less\">blue</span> if it fell.");
+    pk_write_flame(out, &self,
+                   "A function is above those that it calls, and as wide as its count with them. "
+                   "Each module has a colour.");
 }

@@ -1,8 +1,10 @@
-/* Results and comparisons as JSON, text, CSV, HTML and folded stacks. */
+/* Results as JSON, text, CSV, HTML and folded stacks. */
 #ifndef PK_FORMAT_H
 #define PK_FORMAT_H
 
-#include "../gate/compare.h"
+#include "../result/functions.h"
+
+#include <math.h>
 
 /* ---- output.c: where text goes ---- */
 
@@ -77,12 +79,23 @@ enum { PK_MAX_COLUMNS = 20 };
 typedef struct pk_table {
     char alignment[PK_MAX_COLUMNS + 1]; /* 'l' or 'r' for each column */
     pk_text cells;                      /* each ends in a NUL */
+    pk_text styles;                     /* a pk_cell_style for each cell */
     size_t count;
 } pk_table;
+
+typedef enum pk_cell_style {
+    PK_CELL_PLAIN,
+    PK_CELL_BAD,
+    PK_CELL_DOUBTFUL,
+    PK_CELL_DERIVED
+} pk_cell_style;
 
 PK_INTERNAL PK_PRINTF(2) void pk_cell(pk_table *table, const char *format, ...);
 PK_INTERNAL void pk_cells(pk_table *table, const char *bar_separated);
 PK_INTERNAL void pk_text_cell(pk_table *table, pk_text *text); /* frees the text */
+
+/* Gives the latest cell a style. */
+PK_INTERNAL void pk_style_cell(pk_table *table, pk_cell_style style);
 
 /* Adds a column and its heading, before any other row. */
 PK_INTERNAL void pk_column(pk_table *table, char alignment, const char *heading);
@@ -115,6 +128,9 @@ PK_INTERNAL void pk_add_region_remarks(pk_text *out, const pk_node *region);
 /* The gaps, why each inexact value is so, and the notes, as a list of lines in `arena`. */
 PK_INTERNAL pk_list pk_explanations(pk_arena *arena, const pk_node *node);
 
+/* One of a value's numbers, or "not counted". */
+PK_INTERNAL void pk_count_cell(pk_table *table, const pk_value *value, int64_t steps);
+
 PK_INTERNAL pk_table pk_counts_table(const pk_node *node, uint32_t style);
 PK_INTERNAL pk_table pk_spread_table(pk_list members);
 PK_INTERNAL pk_table pk_members_table(pk_list members);
@@ -130,17 +146,16 @@ PK_INTERNAL const char *pk_frame_name(pk_arena *arena, const char *name, const c
 
 /* ---- function_tables.c ---- */
 
+/* The first adds one cell, and the second two: the module, and the source line. */
+PK_INTERNAL void pk_function_name_cell(pk_table *table, const char *name);
+PK_INTERNAL void pk_function_place_cells(pk_table *table, const char *module, const char *file,
+                                         int64_t line);
+
 PK_INTERNAL void pk_add_profile_heading(pk_text *out, const pk_profile *profile);
 
 /* The `hottest` functions, and up to `callers` more that count much with their callees. */
 PK_INTERNAL pk_table pk_functions_table(const pk_node *node, size_t hottest, size_t callers,
                                         size_t *listed);
-
-/* How many of the changed functions are worth a line: those not dwarfed by the first. */
-PK_INTERNAL size_t pk_notable_changes(const pk_profile_change *profile, size_t limit);
-PK_INTERNAL pk_table pk_function_changes_table(const pk_profile_change *profile, size_t count);
-PK_INTERNAL const char *
-pk_function_changes_heading(pk_arena *arena, const pk_profile_change *profile, size_t listed);
 
 /* ---- Pages ---- */
 
@@ -155,10 +170,31 @@ PK_INTERNAL void pk_open_chart(pk_text *out, const char *name, bool unfolded); /
 PK_INTERNAL void pk_draw_time_charts(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_draw_flame(pk_text *out, const pk_node *node);
-PK_INTERNAL void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile);
-PK_INTERNAL void pk_draw_changes(pk_text *out, const papikit_comparison *self);
-PK_INTERNAL void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile,
-                                          size_t count);
+
+/* ---- flame.c ---- */
+
+/* How a function's frames look. */
+typedef struct pk_frame_look {
+    const char *name, *detail;
+    int hue, strength; /* in degrees, and in percent */
+} pk_frame_look;
+
+typedef struct pk_flame {
+    pk_arena arena;
+    const char *event;
+    pk_list looks; /* for each function */
+    pk_stack_view stacks;
+    const int64_t *old_counts; /* other counts of the same stacks, for the tooltips; or NULL */
+} pk_flame;
+
+/* Call once for each function, in order. It fills in the look's name. */
+PK_INTERNAL void pk_flame_add_look(pk_flame *self, const char *name, const char *module,
+                                   pk_frame_look look);
+PK_INTERNAL const char *pk_place_text(pk_arena *arena, const char *module, const char *file,
+                                      int64_t line);
+
+/* Writes and frees the graph. The caption is HTML. */
+PK_INTERNAL void pk_write_flame(pk_text *out, pk_flame *self, const char *caption);
 
 /* ---- The formats ---- */
 
@@ -166,8 +202,5 @@ PK_INTERNAL void pk_write_text(pk_text *out, const pk_node *node, int32_t format
 PK_INTERNAL void pk_write_terse(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_csv(pk_output *output, const pk_node *node);
 PK_INTERNAL int32_t pk_write_folded(pk_output *output, const pk_node *node);
-PK_INTERNAL int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
-                                         uint32_t style);
-PK_INTERNAL void pk_write_comparison_json(pk_text *out, const papikit_comparison *self);
 
 #endif

@@ -56,6 +56,8 @@ static void event_cells(region_table *self, const pk_node *parent, const pk_node
         value = pk_value_at(region, (size_t)position);
     pk_cell(&self->table, "%s%s", value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
             position < 0 ? "" : pk_steps_text(&value, value.count).text);
+    if (position >= 0 && value.count == PK_ABSENT)
+        pk_style_cell(&self->table, PK_CELL_BAD);
     if (column < self->shared_count)
         share_cell(&self->table, pk_amount_of(&value, value.count),
                    value.level > 0 ? NAN : pk_amount_in(parent, event));
@@ -73,6 +75,7 @@ static void leading_metric_cell(region_table *self, const pk_node *region) {
             continue;
         pk_cell(&self->table, "# %s %s%s%s", value.event, pk_rounded(metrics->value).text,
                 *metrics->unit == '%' ? "" : " ", metrics->unit);
+        pk_style_cell(&self->table, PK_CELL_DERIVED);
         return;
     }
     pk_cell(&self->table, "%s", "");

@@ -1,9 +1,12 @@
 /* Laying a table out as aligned text, HTML or Markdown. Every cell is escaped here. */
 #include "format.h"
 
+#include <locale.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 enum { WIDEST_ALIGNED = 60 };
 
@@ -18,8 +21,15 @@ void pk_cell(pk_table *table, const char *format, ...) {
         return;
     pk_text_add_printable(&table->cells, cell);
     pk_text_append(&table->cells, "", 1);
+    pk_text_append(&table->styles, (char[]){PK_CELL_PLAIN}, 1);
+    table->cells.failed |= table->styles.failed;
     table->count++;
     free(cell);
+}
+
+void pk_style_cell(pk_table *table, pk_cell_style style) {
+    if (!table->cells.failed)
+        table->styles.bytes[table->count - 1] = (char)style;
 }
 
 void pk_cells(pk_table *table, const char *bar_separated) {
@@ -60,11 +70,39 @@ void pk_add_markdown(pk_text *out, const char *text) {
     }
 }
 
-static size_t characters_in(const char *text) {
-    size_t count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
+/* wcwidth() answers by the thread's locale, which is "C" in most programs. */
+static locale_t utf8_locale;
+
+static void open_utf8_locale(void) {
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Takes one character of several bytes from valid UTF-8, and gives its columns on a terminal. */
+static size_t take_wide_character(const char **text) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_utf8_locale);
+    locale_t programs = uselocale(utf8_locale);
+    wchar_t character;
+    size_t length = mbrtowc(&character, *text, strnlen(*text, 4), &(mbstate_t){0});
+    int width = length <= 4 ? wcwidth(character) : 1;
+    uselocale(programs);
+    do
+        ++*text;
+    while ((**text & 0xc0) == 0x80);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+static size_t width_of(const char *text) {
+    size_t width = 0;
+    while (*text) {
+        if (*text & 0x80) {
+            width += take_wide_character(&text);
+        } else {
+            width++;
+            text++;
+        }
+    }
+    return width;
 }
 
 typedef struct table_layout {
@@ -78,60 +116,56 @@ typedef struct table_layout {
 static void measure_columns(const pk_table *table, table_layout *layout) {
     const char *cell = table->cells.bytes;
     for (size_t i = 0; i < table->count; i++, cell += strlen(cell) + 1) {
-        size_t column = i % layout->columns, width = characters_in(cell);
+        size_t column = i % layout->columns, width = width_of(cell);
         layout->shown[column] |= i >= layout->columns && width;
         if (width > layout->widths[column])
             layout->widths[column] = width < WIDEST_ALIGNED ? width : WIDEST_ALIGNED;
     }
 }
 
-static bool starts_with(const char *cell, const char *word) {
-    return strncmp(cell, word, strlen(word)) == 0;
-}
+typedef struct table_row {
+    const char *cells[PK_MAX_COLUMNS], *styles;
+    bool is_head;
+} table_row;
 
-static const char *colour_of(const char *cell, bool head) {
-    if (strcmp(cell, "not counted") == 0 || starts_with(cell, "FAIL") ||
-        starts_with(cell, "REFUSED"))
-        return "\033[31m";
-    if (starts_with(cell, "estimated") || starts_with(cell, "inconclusive") ||
-        strcmp(cell, "simulated") == 0)
-        return "\033[33m";
-    if (head && *cell)
-        return "\033[2m";
-    return *cell == '#' ? "\033[36m" : NULL;
+static const char *colour_of(const table_row *row, size_t column) {
+    static const char *const colours[] = {[PK_CELL_BAD] = "\033[31m",
+                                          [PK_CELL_DOUBTFUL] = "\033[33m",
+                                          [PK_CELL_DERIVED] = "\033[36m"};
+    if (!*row->cells[column])
+        return NULL;
+    return row->is_head ? "\033[2m" : colours[(int)row->styles[column]];
 }
 
 /* Each of these writes one row. */
 
-static void write_text_row(pk_text *out, const table_layout *layout, const char **cells,
-                           bool head) {
+static void write_text_row(pk_text *out, const table_layout *layout, const table_row *row) {
     pk_text_printf(out, "%*s", layout->indent, "");
     for (size_t i = 0; i < layout->columns; i++) {
         if (!layout->shown[i])
             continue;
-        size_t used = characters_in(cells[i]);
+        size_t used = width_of(row->cells[i]);
         int padding = used < layout->widths[i] ? (int)(layout->widths[i] - used) : 0;
         bool right = layout->alignment[i] == 'r';
-        const char *colour = layout->style & PAPIKIT_STYLE_COLOR ? colour_of(cells[i], head) : NULL;
+        const char *colour = layout->style & PAPIKIT_STYLE_COLOR ? colour_of(row, i) : NULL;
         pk_text_printf(out, "%*s%s%s%s%*s  ", right ? padding : 0, "", pk_or_empty(colour),
-                       cells[i], colour ? "\033[0m" : "", right ? 0 : padding, "");
+                       row->cells[i], colour ? "\033[0m" : "", right ? 0 : padding, "");
     }
     while (out->length && out->bytes[out->length - 1] == ' ')
         out->length--;
     pk_text_add(out, "\n");
 }
 
-static void write_markdown_row(pk_text *out, const table_layout *layout, const char **cells,
-                               bool head) {
+static void write_markdown_row(pk_text *out, const table_layout *layout, const table_row *row) {
     for (size_t i = 0; i < layout->columns; i++) {
         if (!layout->shown[i])
             continue;
         pk_text_add(out, "| ");
-        pk_add_markdown(out, cells[i]);
+        pk_add_markdown(out, row->cells[i]);
         pk_text_add(out, " ");
     }
     pk_text_add(out, "|\n");
-    if (!head)
+    if (!row->is_head)
         return;
     for (size_t i = 0; i < layout->columns; i++)
         if (layout->shown[i])
@@ -140,35 +174,35 @@ static void write_markdown_row(pk_text *out, const table_layout *layout, const c
 }
 
 /* The styles are inline, since a notebook shows the table without the page's style sheet. */
-static void write_html_row(pk_text *out, const table_layout *layout, const char **cells,
-                           bool head) {
+static void write_html_row(pk_text *out, const table_layout *layout, const table_row *row) {
     pk_text_add(out, "<tr>");
     for (size_t i = 0; i < layout->columns; i++) {
         if (!layout->shown[i])
             continue;
         bool right = layout->alignment[i] == 'r';
-        pk_text_printf(out, "<t%c style=\"text-align:%s%s\"%s>", head ? 'h' : 'd',
+        pk_text_printf(out, "<t%c style=\"text-align:%s%s\"%s>", row->is_head ? 'h' : 'd',
                        right ? "right" : "left",
-                       right || *cells[i] == ' ' ? ";white-space:pre" : "",
-                       starts_with(cells[i], "FAIL") ? " class=\"bad\"" : "");
-        pk_add_html(out, cells[i]);
-        pk_text_add(out, head ? "</th>" : "</td>");
+                       right || *row->cells[i] == ' ' ? ";white-space:pre" : "",
+                       row->styles[i] == PK_CELL_BAD ? " class=\"bad\"" : "");
+        pk_add_html(out, row->cells[i]);
+        pk_text_add(out, row->is_head ? "</th>" : "</td>");
     }
     pk_text_add(out, "</tr>\n");
 }
 
 static void write_rows(pk_text *out, const pk_table *table, const table_layout *layout,
                        int32_t format) {
-    const char *next = table->cells.bytes, *cells[PK_MAX_COLUMNS];
-    for (size_t row = 0; row < table->count / layout->columns; row++) {
+    const char *next = table->cells.bytes;
+    for (size_t first = 0; first + layout->columns <= table->count; first += layout->columns) {
+        table_row row = {.styles = table->styles.bytes + first, .is_head = first == 0};
         for (size_t i = 0; i < layout->columns; i++, next += strlen(next) + 1)
-            cells[i] = next;
+            row.cells[i] = next;
         if (format == PAPIKIT_FORMAT_TEXT)
-            write_text_row(out, layout, cells, row == 0);
+            write_text_row(out, layout, &row);
         else if (format == PAPIKIT_FORMAT_MARKDOWN)
-            write_markdown_row(out, layout, cells, row == 0);
+            write_markdown_row(out, layout, &row);
         else
-            write_html_row(out, layout, cells, row == 0);
+            write_html_row(out, layout, &row);
     }
 }
 
@@ -184,4 +218,5 @@ void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t styl
         pk_text_add(out, html ? "</table>\n" : "");
     }
     free(table->cells.bytes);
+    free(table->styles.bytes);
 }

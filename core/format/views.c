@@ -7,6 +7,12 @@
 
 enum { MEMBER_EVENTS_SHOWN = 11 };
 
+void pk_count_cell(pk_table *table, const pk_value *value, int64_t steps) {
+    pk_cell(table, "%s", pk_steps_text(value, steps).text);
+    if (steps == PK_ABSENT)
+        pk_style_cell(table, PK_CELL_BAD);
+}
+
 static void amount_cell(pk_table *table, const pk_value *value, int64_t steps) {
     pk_cell(table, "%s", steps == PK_ABSENT ? "" : pk_steps_text(value, steps).text);
 }
@@ -27,6 +33,7 @@ static void metrics_cell(pk_table *table, const pk_node *node, const pk_value *v
         pk_text_printf(&text, "%s# %s%s%s", i ? "  " : "", pk_rounded(metrics[i].value).text,
                        *metrics[i].unit == '%' ? "" : " ", metrics[i].unit);
     pk_text_cell(table, &text);
+    pk_style_cell(table, PK_CELL_DERIVED);
 }
 
 static void origin_cells(pk_table *table, const pk_value *value) {
@@ -40,6 +47,8 @@ static void origin_cells(pk_table *table, const pk_value *value) {
         pk_cell(table, "%s", papikit_quality_name(value->quality));
     else
         pk_cell(table, "estimated (%s%% of the time)", pk_fixed(100 * value->share, 0).text);
+    if (value->quality != PAPIKIT_QUALITY_EXACT)
+        pk_style_cell(table, PK_CELL_DOUBTFUL);
 }
 
 pk_table pk_counts_table(const pk_node *node, uint32_t style) {
@@ -49,7 +58,7 @@ pk_table pk_counts_table(const pk_node *node, uint32_t style) {
     PK_EACH_VALUE (value, node) {
         papikit_statistics runs = pk_value_statistics(&value, &table.cells.failed);
         pk_cell(&table, "%s", value.event);
-        pk_cell(&table, "%s", pk_steps_text(&value, value.count).text);
+        pk_count_cell(&table, &value, value.count);
         amount_cell(&table, &value, value.self);
         amount_cell(&table, &value, value.gc);
         amount_cell(&table, &value, runs.runs > 1 ? runs.min : PK_ABSENT);
@@ -83,7 +92,10 @@ pk_table pk_spread_table(pk_list members) {
             value.whole_machine > 0 || (value.whole_process > 0 && model->tid != PK_ABSENT);
         double mean = pk_scaled(summary.mean, over.scale);
         pk_cell(&table, "%s", value.event);
-        pk_cell(&table, "%s", is_shared ? "" : pk_steps_text(&over, over.count).text);
+        if (is_shared)
+            pk_cell(&table, "%s", "");
+        else
+            pk_count_cell(&table, &over, over.count);
         amount_cell(&table, &over, summary.min);
         amount_cell(&table, &over, summary.max);
         pk_cell(&table, "%s", summary.runs ? pk_quantity(value.event, value.unit, mean).text : "");
@@ -108,9 +120,13 @@ pk_table pk_members_table(pk_list members) {
         pk_text label = {0};
         pk_add_member_label(&label, member);
         pk_text_cell(&table, &label);
-        PK_EACH_VALUE (value, model)
-            if (value_index < MEMBER_EVENTS_SHOWN)
-                pk_cell(&table, "%s", pk_count_text(member, value.event).text);
+        PK_EACH_VALUE (value, model) {
+            if (value_index == MEMBER_EVENTS_SHOWN)
+                break;
+            int position = pk_position_of(member, value.event);
+            pk_value own = position < 0 ? value : pk_value_at(member, (size_t)position);
+            pk_count_cell(&table, &own, position < 0 ? PK_ABSENT : own.count);
+        }
     }
     return table;
 }

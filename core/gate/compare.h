@@ -10,6 +10,7 @@ typedef struct pk_change {
     papikit_change figures;
     int64_t exact_before, exact_after; /* where all the runs agree; else PK_ABSENT */
     const char *unit;                  /* or NULL */
+    bool is_refused;                   /* among folders: its baseline could not be compared */
 } pk_change;
 
 /* A setting on which the two environments differ. A side that lacks it has NULL. */

@@ -66,6 +66,7 @@ static void add_uncompared(papikit_comparison *suite, const char *name,
     PK_EACH_VALUE (value, shown) {
         pk_change change = pk_blank_change(suite, "", value.event);
         change.figures.statement = pk_intern(&suite->arena, statement);
+        change.is_refused = sides[PK_OLD] && sides[PK_NEW];
         pk_judge(suite, &change, is_old ? &value : NULL, is_old ? NULL : &value);
         add_change(suite, name, change);
     }

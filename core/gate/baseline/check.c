@@ -1,6 +1,6 @@
 /* The rules of baselines: when one is saved, and what a test is told. */
-#include "../../format/format.h"
 #include "../../measure/measure.h"
+#include "../report/report.h"
 #include "baseline.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The comparison page's bars: each change from zero, with its interval and its limit. */
-#include "../../format/format.h"
+#include "report.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* A comparison as JSON. */
 #include "../../format/json.h"
+#include "report.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* A comparison for people: as text, Markdown or a page. */
-#include "../../format/format.h"
+#include "report.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -30,6 +30,10 @@ static void add_change_row(pk_table *table, const pk_change *row) {
     side_cell(table, row, PK_ABSENT, change->gc_after);
     pk_cell(table, "%s", pk_signed_percent(change->limit).text);
     pk_cell(table, "%s%s", change->failed ? "FAIL: " : "", change->statement);
+    if (change->failed || row->is_refused)
+        pk_style_cell(table, PK_CELL_BAD);
+    else if (change->inconclusive)
+        pk_style_cell(table, PK_CELL_DOUBTFUL);
 }
 
 static void write_paragraph(pk_text *out, int32_t format, const char *text, const char *style) {

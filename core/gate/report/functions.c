@@ -1,0 +1,87 @@
+/* The functions that changed, as a table and as a flame graph. */
+#include "report.h"
+
+#include <stdlib.h>
+
+size_t pk_notable_changes(const pk_profile_change *profile, size_t limit) {
+    pk_function_change *const *changed = profile->changed.items;
+    size_t count = 0;
+    while (count < profile->changed.count && count < limit &&
+           llabs(changed[count]->difference) >= llabs(changed[0]->difference) / 1000)
+        count++;
+    return count;
+}
+
+static void calls_change_cell(pk_table *table, int64_t before, int64_t after) {
+    if (before == PK_ABSENT && after == PK_ABSENT)
+        pk_cell(table, "%s", "");
+    else if (before == after)
+        pk_cell(table, "%s", pk_grouped(after).text);
+    else
+        pk_cell(table, "%s to %s", pk_grouped(pk_or(before, 0)).text,
+                pk_grouped(pk_or(after, 0)).text);
+}
+
+pk_table pk_function_changes_table(const pk_profile_change *profile, size_t count) {
+    const char *event = profile->profiles[PK_NEW].event;
+    pk_table table = {.alignment = "lllrrrrrrl"};
+    pk_cells(&table, "function|module|source|old|new|change|noise|percent|calls|verdict");
+    for (size_t i = 0; i < count; i++) {
+        const pk_function_change *change = PK_AT(pk_function_change *, profile->changed, i);
+        const pk_function_side *old = &change->sides[PK_OLD], *new = &change->sides[PK_NEW];
+        pk_function_name_cell(&table, change->name);
+        pk_function_place_cells(&table, change->module, change->file, change->line);
+        pk_cell(&table, "%s", pk_amount(event, old->self_count).text);
+        pk_cell(&table, "%s", pk_amount(event, new->self_count).text);
+        pk_cell(&table, "%s", pk_signed_amount(event, change->difference).text);
+        pk_cell(&table, "%s", change->margin > 0 ? pk_mean_amount(event, change->margin).text : "");
+        pk_cell(&table, "%s", pk_signed_percent(pk_function_percent(change)).text);
+        calls_change_cell(&table, old->calls, new->calls);
+        pk_cell(&table, "%s", change->statement);
+    }
+    return table;
+}
+
+const char *pk_function_changes_heading(pk_arena *arena, const pk_profile_change *profile,
+                                        size_t listed) {
+    const pk_profile *new = &profile->profiles[PK_NEW];
+    size_t changed = profile->changed.count;
+    if (!changed)
+        return pk_intern_printf(arena, "no function's own count of %s changed", new->event);
+    bool any_real = PK_AT(pk_function_change *, profile->changed, 0)->is_real;
+    return pk_intern_printf(arena, "%s, by their own %s (%s%s)",
+                            any_real ? "the functions that changed most"
+                                     : "no function changed beyond noise; these moved most",
+                            new->event, new->method,
+                            listed < changed ? pk_intern_printf(arena, "; %zu of %s", listed,
+                                                                pk_grouped((int64_t)changed).text)
+                                             : "");
+}
+
+/* The colour is the function's, not the stack's: how a count splits among stacks is often only
+ * sampled, and would colour what did not change. */
+void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile) {
+    enum { RED = 4, BLUE = 212 };
+    pk_flame self = {.event = profile->profiles[PK_NEW].event,
+                     .stacks = profile->stacks[PK_NEW],
+                     .old_counts = profile->stacks[PK_OLD].counts};
+    double largest =
+        profile->changed.count
+            ? fabs((double)PK_AT(pk_function_change *, profile->changed, 0)->difference)
+            : 1;
+    PK_EACH (const pk_function_change, change, profile->functions) {
+        double size = change->is_real ? fabs((double)change->difference) / largest : 0;
+        const char *detail = pk_intern_printf(
+            &self.arena, "%s; its own count in all stacks: %s, %s",
+            pk_place_text(&self.arena, change->module, change->file, change->line),
+            pk_signed_amount(self.event, change->difference).text, change->statement);
+        pk_flame_add_look(&self, change->name, change->module,
+                          (pk_frame_look){.detail = detail,
+                                          .hue = change->difference > 0 ? RED : BLUE,
+                                          .strength = (int)lround(100 * sqrt(size))});
+    }
+    pk_write_flame(
+        out, &self,
+        "A function is above those that it calls. It is <span class=\"more\">red</span> if "
+        "its own count grew beyond noise, and <span class=\"less\">blue</span> if it fell.");
+}
