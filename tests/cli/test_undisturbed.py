@@ -59,7 +59,7 @@ def signals_until_marker(job):
 
 def members_of(job):
     children = Path(f"/proc/{job.pid}/task/{job.pid}/children")
-    wait_until(lambda: len(children.read_text().split()) == 2, "the lookout")
+    wait_until(lambda: len(children.read_text().split()) == 2, "the sentinel")
     return [job.pid, *map(int, children.read_text().split())]
 
 
@@ -87,7 +87,7 @@ def test_a_signal_to_each_process_arrives_once(program):
 
     words = f"{program}\0signals"
     with as_job("papikit", "stat", program, "signals") as job:
-        for process in reversed(wait_until(matches, "the lookout's name")):
+        for process in reversed(wait_until(matches, "the sentinel's name")):
             os.kill(process, signal.SIGRTMIN)
         assert signals_until_marker(job) == [signal.SIGRTMIN]
 

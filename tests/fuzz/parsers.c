@@ -1,5 +1,5 @@
 /* libFuzzer's entry to the parsers. FUZZ_TARGET chooses one. */
-#include "../../core/cli/cli.h"
+#include "../../core/cli/commands/commands.h"
 #include "../../core/cli/simulate/simulate.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The flags of `papikit stat` and `papiex`. */
-#include "../cli.h"
+#include "commands.h"
 
 #include <getopt.h>
 #include <stdarg.h>

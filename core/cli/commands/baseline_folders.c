@@ -1,7 +1,7 @@
 /* `papikit compare` on two folders of baselines: one comparison, with each baseline as a part. */
 #include "../../format/format.h"
 #include "../../gate/baseline/baseline.h"
-#include "../cli.h"
+#include "commands.h"
 
 #include <dirent.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "../../count/count.h"
 #include "../../format/json.h"
 #include "../../source/perf/pmu.h"
-#include "../cli.h"
+#include "commands.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The commands that run no program: list, doctor and report. */
-#include "../cli.h"
+#include "commands.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -46,10 +46,6 @@ int doctor_command(int count, char **words) {
     fputs(text, stdout);
     free(text);
     return 0;
-}
-
-const char *output_path(const char *given) {
-    return strcmp(given, "-") == 0 ? "/dev/stdout" : given;
 }
 
 int report_command(int count, char **words) {

@@ -1,6 +1,6 @@
 /* `papikit compare`. */
 #include "../../gate/compare.h"
-#include "../cli.h"
+#include "commands.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* --help and --version. */
-#include "../cli.h"
+#include "commands.h"
 
 #include <string.h>
 

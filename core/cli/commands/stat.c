@@ -2,7 +2,9 @@
 #include "../../base/environment.h"
 #include "../../result/notes.h"
 #include "../../source/source.h"
-#include "../cli.h"
+#include "../papiex/papiex.h"
+#include "../simulate/simulate.h"
+#include "commands.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -178,20 +180,20 @@ static _Noreturn void measure(session *self) {
     if (options->command[0])
         self->privileged = check_runnable(self) && !options->pid;
     if (options->simulate)
-        check_simulator(self->setting);
+        check_simulator(self->setting->scratch);
     check_hotspots(self);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
     if (options->mpip)
         direct_mpip(self->setting, options->mpip_options, folder.path);
 
     outcome run;
-    if (appoint_heir(self))
+    if (start_watchdog(self))
         run = run_of_killed_command(self);
     else
         run = options->repeat > 1 ? run_repeatedly(self) : run_once(self, 1);
     papikit_result *result = run.result;
     if (!result) {
-        dismiss_heir();
+        stop_watchdog();
         if (folder.path)
             rmdir(folder.path);
         end_as(run.status);
@@ -202,14 +204,14 @@ static _Noreturn void measure(session *self) {
     bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
     saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
     papikit_result *job = options->files ? write_files(self, &folder, result) : NULL;
-    dismiss_heir();
+    stop_watchdog();
     if (job && !options->no_summary)
         show(options, job);
     /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
     if (folder.path && (self->job.rank <= 0 || run.status || !folder.rendezvous) &&
         !options->silent && !options->terse)
         warn("the results are in %s, which `papikit report` shows", folder.path);
-    remove_scratch(); /* Before a program that is waiting for us can end. */
+    remove_run_folder(); /* Before a program that is waiting for us can end. */
     end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
 }
 

@@ -1,6 +1,6 @@
 /* `papikit doctor --verify`: counting work whose cost is known. */
 #include "../../format/json.h"
-#include "../cli.h"
+#include "commands.h"
 
 #include <errno.h>
 #include <stdlib.h>

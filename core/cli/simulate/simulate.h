@@ -7,6 +7,17 @@
 
 #define ENV_VALGRIND_OPTIONS "PAPIKIT_VALGRIND_OPTIONS"
 
+/* ---- simulation.c ---- */
+
+/* Gives the next run a new table and log. Call it before the totals are opened or started. */
+void prepare_simulation(void);
+void profile_simulation(const run_options *options, papikit_set totals); /* for --hotspots */
+void check_simulator(const char *run_folder); /* dies if it is not installed */
+char **under_simulator(char **command);       /* in the child, just before exec */
+bool simulation_is_busy(void); /* whether anything has run since the last call, or is running */
+void add_simulated_threads(pk_node *whole);
+void finish_simulation(pk_node *whole);
+
 /* ---- simulation_log.c ---- */
 
 /* Valgrind's messages on one line, without its decoration and stack traces. "" if there are none.

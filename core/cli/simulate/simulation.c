@@ -73,7 +73,7 @@ void profile_simulation(const run_options *options, papikit_set totals) {
     has_profile = true;
 }
 
-void check_simulator(const setting *variables) {
+void check_simulator(const char *run_folder) {
     if (pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK)
         die("--simulate cannot run inside another simulation: leave it out of one of the two");
     simulator_folder = library_folder();
@@ -87,7 +87,7 @@ void check_simulator(const setting *variables) {
     /* Valgrind preloads a library from there, and the loader splits its path at these. */
     if (!strpbrk(simulator_folder, " :"))
         return;
-    char *link = variables->scratch ? text_of("%s/simulator", variables->scratch) : NULL;
+    char *link = run_folder ? text_of("%s/simulator", run_folder) : NULL;
     if (!link || strpbrk(link, " :") || symlink(simulator_folder, link) != 0)
         die("cannot simulate from %s: its path has a space or a colon", simulator_folder);
     free(simulator_folder);

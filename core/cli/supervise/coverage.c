@@ -3,7 +3,7 @@
 #include "../../os/family.h"
 #include "../../result/notes.h"
 #include "../../result/units.h"
-#include "../cli.h"
+#include "supervise.h"
 
 void add_cost_of_loading(loading_cost *sum, pid_t process) {
     pk_account account;

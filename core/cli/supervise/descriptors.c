@@ -1,7 +1,7 @@
 /* The descriptors that we were started with are the program's. Whoever reads or writes their other
  * ends must see them close when the program closes them, so we let go once it has its copies. */
 #include "../../base/environment.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* How the program ended. A crash makes a run cheap, so a gate must be able to see one. */
 #include "../../result/notes.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static int status_of_reaped(int pidfd) {
     return told ? info.exit_code : ENDING_UNKNOWN;
 }
 
-int ending_of_stranger(pid_t process, int pidfd) {
+int ending_of_attached(pid_t process, int pidfd) {
     int status = status_of_zombie(process);
     return status == ENDING_UNKNOWN ? status_of_reaped(pidfd) : status;
 }

@@ -1,7 +1,7 @@
 /* A set of counters for each thread that the preloaded library announces. */
 #include "../../os/family.h"
 #include "../../result/notes.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>

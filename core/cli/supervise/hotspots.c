@@ -1,6 +1,6 @@
 /* --hotspots on the real processor: sampling the program's stacks. */
 #include "../../profile/sampled/stack_sampler.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <stdlib.h>
 

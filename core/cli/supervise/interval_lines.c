@@ -2,7 +2,7 @@
 #include "../../format/format.h"
 #include "../../result/notes.h"
 #include "../../result/statistics.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <fcntl.h>
 #include <pthread.h>

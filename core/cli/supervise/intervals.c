@@ -2,7 +2,7 @@
  * is forgetting the reading between them, and what is left still adds up. */
 #include "../../count/count.h"
 #include "../../result/units.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <stdlib.h>
 

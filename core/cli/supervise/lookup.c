@@ -1,5 +1,5 @@
 /* Finding the program before it is run, to say early what is wrong with it. */
-#include "../cli.h"
+#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>

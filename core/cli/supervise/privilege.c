@@ -2,7 +2,7 @@
  * log of execs. This keeps the log drained, and falls back on other signs where it is incomplete.
  */
 #include "../../count/count.h"
-#include "../cli.h"
+#include "supervise.h"
 
 int exec_log_descriptor(papikit_set totals) {
     return pk_set_drain_descriptor(pk_set_if_running_here(totals));

@@ -1,7 +1,8 @@
 /* One run: starting the program or attaching to it, and waiting for its end. */
 #include "../../count/out_of_scope.h"
 #include "../../result/notes.h"
-#include "../cli.h"
+#include "../simulate/simulate.h"
+#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,7 +48,7 @@ static pid_t launch(const session *self, int *failure) {
         become_program(self, supervisor, ends[1]);
     error = child < 0 ? errno : error;
     close(ends[1]);
-    post_lookout(signal_descriptor(), self->options->command);
+    start_sentinel(signal_descriptor(), self->options->command);
     if (child > 0 && read(ends[0], &error, sizeof error) > 0)
         waitpid(child, NULL, 0);
     close(ends[0]);
@@ -151,7 +152,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
             result->used_mpi = true;
             seen->may_use_mpi = false;
         }
-        glance_at_children(seen->out_of_scope);
+        poll_children_left_out(seen->out_of_scope);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
         if (sources[THREADS].revents)
@@ -159,7 +160,7 @@ static void wait_for_end(const session *self, watch *seen, outcome *result) {
         bool is_gone =
             sources[ATTACHED].revents || (must_look && kill(root, 0) != 0 && errno == ESRCH);
         if (is_gone)
-            seen->attached_status = ending_of_stranger(root, sources[ATTACHED].fd);
+            seen->attached_status = ending_of_attached(root, sources[ATTACHED].fd);
         seen->ended = is_gone || result->held_process >= 0;
         if (sources[SIGNALS].revents || ms_until_signal_is_due() == 0)
             take_signals(self, seen, result);
@@ -277,7 +278,7 @@ outcome run_once(const session *self, long number) {
     if (self->options->command[0]) {
         seen.child = launch(self, &result.status);
         if (!seen.child) {
-            dismiss_lookout();
+            stop_sentinel();
             pk_out_of_scope_free(seen.out_of_scope);
             finish_hotspots(&stacks, NULL);
             finish_series(seen.intervals, NULL);
@@ -292,7 +293,7 @@ outcome run_once(const session *self, long number) {
         wait_for_stragglers(self, &seen, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
     stop_hotspots(&stacks);
-    dismiss_lookout();
+    stop_sentinel();
 
     pk_node *whole = final_counts(self, &seen, lost);
     check_for_privilege(whole, self, &seen.usage);

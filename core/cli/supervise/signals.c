@@ -1,5 +1,5 @@
 /* Standing between the program and whoever started us: signals go in, and its ending comes out. */
-#include "../cli.h"
+#include "supervise.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A scheduler signals a job's processes one by one, so the lookout's turn may come after ours. */
+/* A scheduler signals a job's processes one by one, so the sentinel's turn may come after ours. */
 enum { ONE_BY_ONE_NS = 10000000 };
 
 /* What we were started with, which the program gets back. */
@@ -57,7 +57,7 @@ static bool is_ignored(int number) {
 
 /* Such as SIGPIPE for a write of ours, and SIGCHLD for a child's end. */
 static bool is_about_us(const received_signal *signal) {
-    return signal->sender == getpid() || is_lookout(signal->sender) ||
+    return signal->sender == getpid() || is_sentinel(signal->sender) ||
            (signal->number == SIGCHLD && signal->code > 0);
 }
 
@@ -72,21 +72,21 @@ static bool any_needs_passing_on(const signal_batch *batch, pid_t program) {
     return false;
 }
 
-/* Real-time signals queue, so each of the lookout's stands for one of ours, however much later we
+/* Real-time signals queue, so each of the sentinel's stands for one of ours, however much later we
  * read it. Several of any other kind may arrive as one. */
-static void compare_with_lookout(signal_batch *ours) {
+static void compare_with_sentinel(signal_batch *ours) {
     static size_t unmatched[NSIG];
     bool also_came[NSIG] = {0};
-    signal_batch lookouts;
+    signal_batch sentinels;
     do {
-        lookouts = ask_lookout();
-        for (size_t i = 0; i < lookouts.count; i++) {
-            int number = lookouts.items[i].number;
-            also_came[number] = number < SIGRTMIN && lookouts.items[i].sender != getpid();
+        sentinels = ask_sentinel();
+        for (size_t i = 0; i < sentinels.count; i++) {
+            int number = sentinels.items[i].number;
+            also_came[number] = number < SIGRTMIN && sentinels.items[i].sender != getpid();
             unmatched[number] += number >= SIGRTMIN;
         }
-    } while (lookouts.count == COUNT(lookouts.items));
-    read_signals(signals, ours); /* The lookout may have had more than we have read. */
+    } while (sentinels.count == COUNT(sentinels.items));
+    read_signals(signals, ours); /* The sentinel may have had more than we have read. */
     for (received_signal *own = ours->items; own < ours->items + ours->count; own++) {
         if (own->is_shared)
             continue;
@@ -110,7 +110,7 @@ bool pass_signals_on(pid_t program) {
     int64_t compared_ns = papikit_real_ns();
     read_signals(signals, &waiting);
     if (any_needs_passing_on(&waiting, -1))
-        compare_with_lookout(&waiting);
+        compare_with_sentinel(&waiting);
     bool told_to_end = false;
     size_t kept = 0;
     for (size_t i = 0; i < waiting.count; i++) {
@@ -167,7 +167,7 @@ void end_as(int status) {
         sigset_t fatal;
         sigemptyset(&fatal);
         sigaddset(&fatal, WTERMSIG(status));
-        remove_scratch();
+        remove_run_folder();
         prctl(PR_SET_DUMPABLE, 0); /* The core dump worth having is the program's. */
         signal(WTERMSIG(status), SIG_DFL);
         sigprocmask(SIG_UNBLOCK, &fatal, NULL);

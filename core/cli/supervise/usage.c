@@ -1,6 +1,6 @@
 /* The figures of -x and -r: memory, and getrusage's. */
 #include "../../result/notes.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* A launcher that cancels a job may send SIGKILL to each rank's whole process group, command and
- * all. So a rank's command has an heir outside that group, which then reports the spool. */
-#include "../cli.h"
+ * all. So a rank's command has a watchdog outside that group, which then reports the spool. */
+#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,19 +11,19 @@
 /* The program is killed with the command, but may run on another processor for a moment more. */
 enum { LAST_BREATH_US = 50000 };
 
-static pid_t heir;
-static int line_to_heir = -1;
+static pid_t watchdog;
+static int watchdog_pipe = -1;
 
 static void wait_for_commands_death(int line) {
     char dismissal;
     if (TEMP_FAILURE_RETRY(read(line, &dismissal, 1)) != 0) {
-        remove_scratch(); /* The command may yet be killed before it does. */
+        remove_run_folder(); /* The command may yet be killed before it does. */
         _exit(0);
     }
     usleep(LAST_BREATH_US);
 }
 
-bool appoint_heir(const session *self) {
+bool start_watchdog(const session *self) {
     int ends[2];
     if (!pk_has_other_ranks(&self->job) || self->options->pid || self->options->repeat > 1 ||
         pipe2(ends, O_CLOEXEC) != 0)
@@ -38,14 +38,14 @@ bool appoint_heir(const session *self) {
     if (child > 0)
         setpgid(child, child);
     close(ends[0]);
-    line_to_heir = ends[1];
-    heir = child;
-    atexit(dismiss_heir);
+    watchdog_pipe = ends[1];
+    watchdog = child;
+    atexit(stop_watchdog);
     return false;
 }
 
-void dismiss_heir(void) {
-    if (heir > 0 && write(line_to_heir, "", 1) == 1)
-        waitpid(heir, NULL, (int)__WCLONE);
-    heir = 0;
+void stop_watchdog(void) {
+    if (watchdog > 0 && write(watchdog_pipe, "", 1) == 1)
+        waitpid(watchdog, NULL, (int)__WCLONE);
+    watchdog = 0;
 }

@@ -2,7 +2,7 @@
 #include "../../base/environment.h"
 #include "../../region/outputs.h"
 #include "../../result/notes.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* A launcher lets each rank join MPI once, so --repeat cannot run an MPI program again. */
 #include "../../os/family.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  * no passing on. It also wakes a command that stopped with the program, if only that is continued.
  */
 #include "../../os/family.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,8 +20,8 @@ enum { STOPPED_PROGRAM_CHECK_MS = 50, PATIENCE_MS = 5000 };
 /* The command sends one of these, or the pid of the program that it is about to stop with. */
 enum { WHAT_CAME = 0, AWAKE = -1 };
 
-static pid_t lookout;
-static int line_to_lookout = -1;
+static pid_t sentinel;
+static int sentinel_socket = -1;
 
 pid_t fork_unseen(void) {
     return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
@@ -48,7 +48,7 @@ bool read_signals(int signals, signal_batch *batch) {
 /* `killall papikit` must not reach it, or that would pass for a signal to the whole group. It keeps
  * the program's words, so that `pkill -f` reaches it whenever that reaches the program. */
 static void take_another_name(const char *first_word_of_program) {
-    static const char name[] = "signal-lookout";
+    static const char name[] = "signal-sentinel";
     prctl(PR_SET_NAME, name);
     prctl(PR_SET_DUMPABLE, 0);
     char words[4096];
@@ -60,7 +60,7 @@ static void take_another_name(const char *first_word_of_program) {
 }
 
 /* Another thread may have held the allocator's lock at the fork, so this allocates nothing. */
-static _Noreturn void keep_lookout(int line, int signals, pid_t command) {
+static _Noreturn void run_sentinel(int line, int signals, pid_t command) {
     pid_t stopped_program = 0, request;
     for (;;) {
         int patience = stopped_program > 0 ? STOPPED_PROGRAM_CHECK_MS : -1;
@@ -80,47 +80,47 @@ static _Noreturn void keep_lookout(int line, int signals, pid_t command) {
     }
 }
 
-void post_lookout(int signals, char *const *program) {
+void start_sentinel(int signals, char *const *program) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     pid_t command = getpid();
-    lookout = fork_unseen();
-    if (lookout == 0) {
+    sentinel = fork_unseen();
+    if (sentinel == 0) {
         take_another_name(program[0]);
         close(ends[0]);
         close_inherited_descriptors();
-        keep_lookout(ends[1], signals, command);
+        run_sentinel(ends[1], signals, command);
     }
     close(ends[1]);
-    line_to_lookout = ends[0];
+    sentinel_socket = ends[0];
 }
 
-void dismiss_lookout(void) {
-    if (lookout > 0 && kill(lookout, SIGKILL) == 0)
-        waitpid(lookout, NULL, (int)__WCLONE);
-    if (line_to_lookout >= 0)
-        close(line_to_lookout);
-    lookout = 0;
-    line_to_lookout = -1;
+void stop_sentinel(void) {
+    if (sentinel > 0 && kill(sentinel, SIGKILL) == 0)
+        waitpid(sentinel, NULL, (int)__WCLONE);
+    if (sentinel_socket >= 0)
+        close(sentinel_socket);
+    sentinel = 0;
+    sentinel_socket = -1;
 }
 
-bool is_lookout(pid_t process) {
-    return lookout > 0 && process == lookout;
+bool is_sentinel(pid_t process) {
+    return sentinel > 0 && process == sentinel;
 }
 
-static bool tell_lookout(pid_t request) {
-    return send(line_to_lookout, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
+static bool tell_sentinel(pid_t request) {
+    return send(sentinel_socket, &request, sizeof request, MSG_NOSIGNAL) == sizeof request;
 }
 
-signal_batch ask_lookout(void) {
+signal_batch ask_sentinel(void) {
     signal_batch came = {0};
-    if (lookout > 0 && is_stopped(lookout))
-        kill(lookout, SIGCONT); /* The group was stopped, and the command alone continued. */
-    if (!tell_lookout(WHAT_CAME) ||
-        poll(&(struct pollfd){line_to_lookout, POLLIN, 0}, 1, PATIENCE_MS) != 1 ||
-        read(line_to_lookout, &came, sizeof came) != sizeof came)
-        dismiss_lookout();
+    if (sentinel > 0 && is_stopped(sentinel))
+        kill(sentinel, SIGCONT); /* The group was stopped, and the command alone continued. */
+    if (!tell_sentinel(WHAT_CAME) ||
+        poll(&(struct pollfd){sentinel_socket, POLLIN, 0}, 1, PATIENCE_MS) != 1 ||
+        read(sentinel_socket, &came, sizeof came) != sizeof came)
+        stop_sentinel();
     return came;
 }
 
@@ -128,9 +128,9 @@ void stop_with(pid_t program, int number) {
     sigset_t stopping;
     sigemptyset(&stopping);
     sigaddset(&stopping, number);
-    tell_lookout(program ? program : AWAKE);
+    tell_sentinel(program ? program : AWAKE);
     raise(number);
     sigprocmask(SIG_UNBLOCK, &stopping, NULL);
     sigprocmask(SIG_BLOCK, &stopping, NULL);
-    tell_lookout(AWAKE);
+    tell_sentinel(AWAKE);
 }

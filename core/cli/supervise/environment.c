@@ -1,6 +1,6 @@
 /* The private folder and the environment variables that a measured program gets. */
 #include "../../base/environment.h"
-#include "../cli.h"
+#include "supervise.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -19,7 +19,7 @@ static void empty_folder(const char *path) {
     closedir(folder);
 }
 
-void remove_scratch(void) {
+void remove_run_folder(void) {
     const char *folder = the_setting.scratch;
     if (folder && rmdir(folder) != 0) {
         empty_folder(folder);
@@ -33,7 +33,7 @@ setting *make_setting(void) {
     setting *self = &the_setting;
     self->scratch = temporary ? mkdtemp(text_of("%s/papikit-XXXXXX", temporary)) : NULL;
     free(temporary);
-    atexit(remove_scratch);
+    atexit(remove_run_folder);
     return self;
 }
 

@@ -1,7 +1,7 @@
 /* The child processes that a process had before --pid attached to it, if they are not counted. */
 #include "../../count/out_of_scope.h"
 #include "../../source/source.h"
-#include "../cli.h"
+#include "supervise.h"
 
 pk_out_of_scope *watch_children_left_out(const session *self) {
     const run_options *options = self->options;
@@ -14,7 +14,7 @@ pk_out_of_scope *watch_children_left_out(const session *self) {
 }
 
 /* Looking takes at most a hundredth of the time, however many children there are. */
-void glance_at_children(pk_out_of_scope *children) {
+void poll_children_left_out(pk_out_of_scope *children) {
     static int64_t due_ns;
     if (!pk_out_of_scope_has_children(children) || papikit_real_ns() < due_ns)
         return;

@@ -1,0 +1,46 @@
+/* The command line: flags, help, and a function for each subcommand. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "../cli.h"
+
+/* ---- arguments.c ---- */
+
+/* `words` starts with the command's name and ends in NULL. False leaves a `problem`. */
+bool parse_run_options(char **words, bool as_papiex, run_options *options);
+
+/* The message for the flag that getopt has just refused. */
+void explain_bad_flag(int refusal, char *const *words, char *problem, size_t capacity);
+
+/* ---- The commands ---- */
+
+void print_help(FILE *stream, const char *command);
+int print_version(void);
+int stat_command(char **words, bool as_papiex);
+struct option;
+
+#define END_OF_FLAGS                                                                               \
+    {"help", no_argument, NULL, 'h'}, {                                                            \
+        0                                                                                          \
+    }
+
+/* The next flag, or 0 once they are done and `least` to `most` other words are left. */
+int next_flag(int count, char **words, const struct option *flags, int least, int most);
+
+int list_command(int count, char **words);
+int doctor_command(int count, char **words);
+int report_command(int count, char **words);
+int compare_command(int count, char **words);
+int list_events(const char *pattern, bool all, bool json);
+int describe_event(const char *name, const papikit_options *options);
+int describe_host(void);
+char *useful_events(const papikit_options *options);
+
+/* baseline_folders.c. NULL unless both paths are folders of baselines. */
+papikit_comparison *compare_baseline_folders(char *const *folders,
+                                             const papikit_compare_options *options);
+
+/* verify.c. Returns the exit status. */
+int verify_counts(bool json);
+
+#endif

@@ -1,0 +1,27 @@
+/* What comes from the original papiex: its result folders, and papiex-config. */
+#ifndef CLI_PAPIEX_H
+#define CLI_PAPIEX_H
+
+#include "../supervise/supervise.h"
+
+/* ---- config.c ---- */
+
+int print_build_flags(char *const *flags);
+
+/* ---- folders.c ---- */
+
+typedef struct output_folder {
+    char *path;
+    char *rendezvous; /* for a job: the link by which its ranks found the folder */
+} output_folder;
+
+output_folder claim_folder(const session *self);
+char *make_result_folder(const session *self); /* always a new one */
+void make_folders(const char *path);           /* as `mkdir -p` */
+
+/* ---- summaries.c ---- */
+
+/* For the last rank of a job to finish, returns the whole job. Otherwise NULL. */
+papikit_result *write_files(const session *self, output_folder *folder, const pk_node *whole);
+
+#endif

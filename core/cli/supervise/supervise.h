@@ -1,0 +1,224 @@
+/* Running a program, or attaching to one, and collecting its counts without disturbing it. */
+#ifndef CLI_SUPERVISE_H
+#define CLI_SUPERVISE_H
+
+#include "../../preload/protocol.h"
+#include "../cli.h"
+
+/* ---- environment.c: the environment that a measured program gets ---- */
+
+typedef struct setting {
+    char *scratch; /* a private folder */
+    size_t count;
+    char *variables[12]; /* NAME=VALUE */
+} setting;
+
+/* Makes the private folder, which is removed at exit. */
+setting *make_setting(void);
+void set_counting(setting *self, const run_options *options, const char *socket_name,
+                  bool driverless);
+void direct_mpip(setting *self, const char *options, const char *folder); /* either may be NULL */
+void remove_run_folder(void);
+int print_shell_setting(const run_options *options);
+
+/* ---- coverage.c: whether the threads account for the totals ---- */
+
+/* What processes spent before the preloaded library could announce them. */
+typedef struct loading_cost {
+    int64_t cpu_ns, faults;
+} loading_cost;
+
+void add_cost_of_loading(loading_cost *sum, pid_t process);
+void note_poor_coverage(pk_node *whole, loading_cost loading);
+
+/* ---- follower.c: each thread's counters ---- */
+
+typedef struct follower follower;
+
+/* With NULL `events` it counts no threads, and only sees processes end. */
+follower *follower_open(const char *events, const papikit_options *counting, bool debug);
+const char *follower_socket_name(const follower *self);
+int follower_descriptor(const follower *self);
+void follower_adopt_threads(follower *self, pid_t process);
+
+/* Answers one message. If it is the end of `root`, stores the exit status and returns the
+ * connection, which holds the process until it is closed. Otherwise returns -1. */
+int follower_serve(follower *self, pid_t root, int *exit_status);
+
+/* Stops all counting, and moves the threads and processes into the result. */
+void follower_report(follower *self, pk_node *whole, long rank);
+
+/* ---- run.c: one run of the program ---- */
+
+typedef struct outcome {
+    int status;             /* as from wait */
+    bool interrupted;       /* we were told to stop */
+    bool used_mpi;          /* looked for only if repeats_a_rank() */
+    int held_process;       /* a connection to close once the report is out, or -1 */
+    papikit_result *result; /* NULL if the program could not be run */
+} outcome;
+
+typedef struct session {
+    const run_options *options;
+    papikit_set totals;
+    bool privileged; /* to judge by its file, the kernel will not count the program */
+    setting *setting;
+    follower *follower;
+    bool driverless; /* the program started us: see -s */
+    char **subject;  /* the command line of what is measured */
+    pk_job job;
+} session;
+
+void prepare_to_supervise(void);
+outcome run_once(const session *self, long number); /* from 1 */
+outcome run_of_killed_command(const session *self); /* for its watchdog */
+
+/* ---- descriptors.c: those that we inherit ---- */
+
+void note_inherited_descriptors(void); /* before any is opened */
+void restore_descriptor_limit(void);   /* in the child */
+
+/* The first keeps those that the report goes to. */
+void release_inherited_descriptors(const run_options *options);
+void close_inherited_descriptors(void);
+
+/* ---- sentinel.c: telling a signal to the process group from one to the command ---- */
+
+typedef struct received_signal {
+    int number, code;
+    pid_t sender;
+    bool is_shared; /* the sentinel got it too */
+    union sigval value;
+    int64_t came_ns;
+} received_signal;
+
+typedef struct signal_batch {
+    size_t count;
+    received_signal items[256];
+} signal_batch;
+
+/* Adds those that wait on a signalfd. False if the batch is still empty. */
+bool read_signals(int signals, signal_batch *batch);
+
+/* As fork(), but with no signal at the child's end, so that waiting for children does not see it.
+ */
+pid_t fork_unseen(void);
+
+void start_sentinel(int signals, char *const *program);
+void stop_sentinel(void);
+bool is_sentinel(pid_t process);
+signal_batch ask_sentinel(void); /* what it has got since it was last asked */
+
+/* Stops by the signal `number` until we are continued, or `program` is. That may be 0. */
+void stop_with(pid_t program, int number);
+
+/* ---- signals.c ---- */
+
+void catch_signals(void);
+void restore_signals(void); /* in the child */
+int signal_descriptor(void);
+
+/* Both take the signals that have come, and return whether one tells us to end. The second is for
+ * when we have started no program. */
+bool pass_signals_on(pid_t program);
+bool obey_signals(void);
+void ignore_signals(void);
+
+/* When pass_signals_on() has more to do, or -1. */
+int ms_until_signal_is_due(void);
+
+/* For a program that has stopped by the signal `number`. */
+void follow_into_stop(pid_t program, int number);
+
+_Noreturn void end_as(int status);
+
+/* ---- intervals.c and interval_lines.c: --interval ---- */
+
+typedef struct series series;
+
+/* Call it once the totals run. Without the flag it gives NULL, which the rest take too. */
+series *start_series(const session *run);
+int ms_until_interval_ends(const series *self); /* or -1 */
+void end_interval_if_due(series *self);
+void finish_series(series *self, pk_node *whole); /* frees it; `whole` may be NULL */
+void print_interval(const session *run, const pk_node *interval); /* never waits */
+void finish_printing_intervals(pk_node *whole);
+
+/* ---- mpi.c ---- */
+
+extern const char mpi_repeat_advice[];
+
+bool repeats_a_rank(const session *self);
+bool file_calls_mpi(const char *path);
+bool descendant_has_loaded_mpi(void);
+
+/* ---- lookup.c ---- */
+
+/* Exits if the program cannot be run. Returns whether it gains privilege when it is. */
+bool check_runnable(const session *self);
+int explain_failed_exec(const char *program, int error); /* returns the exit status */
+
+/* ---- hotspots.c: --hotspots, unless the program is simulated ---- */
+
+typedef struct sampling {
+    struct pk_stack_sampler *sampler; /* NULL if nothing is being sampled */
+    char *failure;
+} sampling;
+
+void check_hotspots(const session *self); /* dies if the program cannot be sampled */
+sampling start_hotspots(const run_options *options);
+void stop_hotspots(sampling *self);
+void finish_hotspots(sampling *self, pk_node *whole); /* frees it; `whole` may be NULL */
+
+/* ---- usage.c: memory and rusage ---- */
+
+enum { MEMORY_FIGURES = 8 };
+
+typedef struct memory_use {
+    bool is_known;
+    int64_t kib[MEMORY_FIGURES];
+} memory_use;
+
+memory_use memory_of(pid_t process);
+
+/* `usage` is NULL for a process that is not our child. */
+void add_memory(pk_node *whole, memory_use memory, const struct rusage *usage);
+void add_rusage(pk_node *whole, const struct rusage *usage);
+
+/* ---- ending.c: how the program ended ---- */
+
+enum { ENDING_UNKNOWN = -1 };
+
+/* The status, as from wait, of a process that has just ended and is not our child. */
+int ending_of_attached(pid_t process, int pidfd);
+void add_ending(pk_node *whole, const session *self, int status);
+
+/* ---- privilege.c ---- */
+
+/* While the totals run, drain their log whenever this descriptor, which may be -1, is readable. */
+int exec_log_descriptor(papikit_set totals);
+void drain_exec_log(papikit_set totals);
+
+void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage);
+
+/* ---- out_of_scope.c: the children that --pid does not count ---- */
+
+struct pk_out_of_scope *watch_children_left_out(const session *self); /* NULL if there are none */
+void poll_children_left_out(struct pk_out_of_scope *children);
+void note_children_left_out(pk_node *whole, struct pk_out_of_scope *children); /* frees them */
+
+/* ---- regions.c: the program's own regions and calipers ---- */
+
+/* Call it before the program starts, with whether that gets our environment. */
+void prepare_for_regions(bool collects);
+
+void add_regions(pk_node *whole, const char *spool);
+void forget_regions(const char *spool); /* between runs */
+
+/* ---- watchdog.c: reporting a rank whose command is killed outright ---- */
+
+/* Returns false. If the command dies before it dismisses the watchdog, this returns true there. */
+bool start_watchdog(const session *self);
+void stop_watchdog(void);
+
+#endif
