@@ -15,7 +15,6 @@
 #include "base/generic_events.c"
 #include "base/lifecycle.c"
 #include "base/lock.c"
-#include "base/run.c"
 #include "base/spelling.c"
 #include "base/structs.c"
 #include "base/text.c"
@@ -24,7 +23,9 @@
 
 #include "os/family.c"
 #include "os/job.c"
-#include "os/processes.c"
+#include "os/proc.c"
+#include "os/ring.c"
+#include "os/run.c"
 
 #include "source/audit.c"
 #include "source/descriptors.c"

@@ -116,12 +116,6 @@ static inline const char *pk_last_part(const char *path) {
 /* Reads a small file, such as one in /proc, as a string. */
 PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capacity);
 
-/* ---- processes.c ---- */
-
-PK_INTERNAL bool pk_read_process_file(long process, const char *name, char *buffer,
-                                      size_t capacity);
-PK_INTERNAL long pk_parent_of(long process); /* 0 if it has none, or is hidden */
-
 /* ---- Locks ---- */
 
 /* Taken in this order. All are held across fork. */

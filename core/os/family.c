@@ -1,4 +1,4 @@
-/* Reading a process's threads, descendants and accounts from /proc. */
+/* Listing a process's threads and descendants from /proc. */
 #include "family.h"
 
 #include <dirent.h>
@@ -42,22 +42,6 @@ bool pk_has_id(const pk_ids *sorted, pid_t id) {
     return sorted->count && bsearch(&id, sorted->ids, sorted->count, sizeof id, compare_ids);
 }
 
-typedef struct proc_path {
-    char text[80];
-} proc_path;
-
-static proc_path path_in_proc(pid_t process, pid_t thread, const char *file) {
-    char owner[16] = "self";
-    proc_path path;
-    if (process)
-        snprintf(owner, sizeof owner, "%d", process);
-    if (thread)
-        snprintf(path.text, sizeof path.text, "/proc/%s/task/%d/%s", owner, thread, file);
-    else
-        snprintf(path.text, sizeof path.text, "/proc/%s/%s", owner, file);
-    return path;
-}
-
 static int append_numbered_entries(pk_ids *list, const char *path) {
     DIR *folder = opendir(path);
     if (!folder)
@@ -74,34 +58,9 @@ static int append_numbered_entries(pk_ids *list, const char *path) {
 
 int pk_append_threads(pk_ids *list, pid_t process) {
     size_t before = list->count;
-    int error = append_numbered_entries(list, path_in_proc(process, 0, "task").text);
+    int error = append_numbered_entries(list, pk_path_in_proc(process, 0, "task").text);
     bool is_gone = error ? error == ENOENT && process : list->count == before;
     return is_gone ? ESRCH : error;
-}
-
-bool pk_read_account(pid_t process, pid_t thread, pk_account *account) {
-    /* The fields' numbers in proc(5). */
-    enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, THREADS = 20, STARTED = 22 };
-    char text[1024];
-    if (!pk_read_small_file(path_in_proc(process, thread, "stat").text, text, sizeof text))
-        return false;
-    char *at = strrchr(text, ')');
-    if (!at || strlen(at) < 3)
-        return false;
-    char state = at[2];
-    at += 3;
-    int64_t field[STARTED + 1] = {0}, tick = 1000000000 / sysconf(_SC_CLK_TCK);
-    for (int i = PARENT; i <= STARTED; i++)
-        field[i] = strtoll(at, &at, 10);
-    *account =
-        (pk_account){.state = state,
-                     .parent = (pid_t)field[PARENT],
-                     .threads = field[THREADS],
-                     .started = field[STARTED],
-                     .own = {field[USER] * tick, field[SYSTEM] * tick, field[MINOR], field[MAJOR]},
-                     .reaped = {field[USER + 2] * tick, field[SYSTEM + 2] * tick, field[MINOR + 1],
-                                field[MAJOR + 1]}};
-    return true;
 }
 
 int64_t pk_cpu_ns_of(pid_t process) {
@@ -118,7 +77,7 @@ static int unless_out_of_sight(int error) {
 }
 
 static int append_children_of_thread(pk_ids *list, pid_t process, pid_t thread) {
-    FILE *file = fopen(path_in_proc(process, thread, "children").text, "re");
+    FILE *file = fopen(pk_path_in_proc(process, thread, "children").text, "re");
     if (!file)
         return unless_out_of_sight(errno);
     int error = 0;
@@ -148,11 +107,8 @@ static int walk_children(pk_ids *list, pid_t root) {
 static int search_parents(pk_ids *list, pid_t root) {
     pk_ids all = {0}, parents = {0};
     int error = append_numbered_entries(&all, "/proc");
-    for (size_t i = 0; !error && i < all.count; i++) {
-        pk_account account;
-        bool is_other = all.ids[i] != root && pk_read_account(all.ids[i], 0, &account);
-        error = pk_append_id(&parents, is_other ? account.parent : -1);
-    }
+    for (size_t i = 0; !error && i < all.count; i++)
+        error = pk_append_id(&parents, all.ids[i] != root ? pk_parent_of(all.ids[i]) : -1);
     for (size_t next = 0; !error && next <= list->count; next++) {
         pid_t parent = next ? list->ids[next - 1] : root;
         for (size_t i = 0; !error && i < parents.count; i++)

@@ -1,13 +1,14 @@
 /* Reading the job from what its launcher leaves in the environment and among our ancestors. */
 #include "job.h"
 #include "../base/environment.h"
+#include "proc.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-static bool is_hydra_proxy(long process, pk_job *job) {
+static bool is_hydra_proxy(pid_t process, pk_job *job) {
     char words[4096] = "";
-    if (!pk_read_process_file(process, "cmdline", words, sizeof words - 1) ||
+    if (!pk_read_proc_file(process, 0, "cmdline", words, sizeof words - 1) ||
         strcmp(pk_last_part(words), "hydra_pmi_proxy") != 0)
         return false;
     for (const char *word = words; *word; word += strlen(word) + 1)
@@ -18,26 +19,22 @@ static bool is_hydra_proxy(long process, pk_job *job) {
 
 /* MPICH puts no job in the environment, but its proxies on every node share a control port. */
 static void name_after_hydra(pk_job *job) {
-    long process = getppid();
+    pid_t process = getppid();
     while (process > 1 && !is_hydra_proxy(process, job))
         process = pk_parent_of(process);
 }
 
-/* Only a shell that takes commands from a person ignores this signal. */
-static bool has_job_control(long process) {
-    char status[4096];
-    const char *ignored = pk_read_process_file(process, "status", status, sizeof status)
-                              ? strstr(status, "\nSigIgn:")
-                              : NULL;
-    return ignored && strtoull(ignored + strlen("\nSigIgn:"), NULL, 16) >> (SIGTTOU - 1) & 1;
+/* An interactive shell ignores SIGTTOU, and one that runs a script does not. */
+static bool has_job_control(pid_t process) {
+    return process > 0 && pk_ignores_signal(process, SIGTTOU);
 }
 
 /* The shell of `srun --pty` is the first task of a step, but what is typed there runs only once. */
 static bool was_typed_in_step(void) {
-    long task = pk_environment_number("SLURM_TASK_PID");
+    pid_t task = (pid_t)pk_environment_number("SLURM_TASK_PID");
     if (!getenv("SLURM_PTY_PORT"))
         return false;
-    for (long process = getpid(); process > 1 && process != task;) {
+    for (pid_t process = getpid(); process > 1 && process != task;) {
         process = pk_parent_of(process);
         if (has_job_control(process))
             return true;

@@ -385,7 +385,7 @@ static void hotspots_forked(void) {
         if (!session->thread)
             continue;
         session->was_blocked = false;
-        session->throttles.ring = NULL; /* A child does not inherit the mapping. */
+        session->throttles.ring = (pk_perf_ring){0}; /* A child does not inherit the mapping. */
         if (session->recording.sampler)
             pk_stack_sampler_forked(session->recording.sampler);
         end_session(session);

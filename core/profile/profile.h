@@ -2,6 +2,7 @@
 #ifndef PK_PROFILE_H
 #define PK_PROFILE_H
 
+#include "../os/ring.h"
 #include "sampled/stack_copies.h"
 #include "sampled/stack_sampler.h"
 #include "simulated/simulated.h"
@@ -10,9 +11,7 @@
 
 /* Zero is one that watches nothing. */
 typedef struct pk_throttle_watch {
-    const struct perf_event_mmap_page *ring;
-    size_t page;
-    uint64_t seen;
+    pk_perf_ring ring;
     int64_t throttles;
 } pk_throttle_watch;
 

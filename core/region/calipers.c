@@ -1,6 +1,6 @@
 /* papiex's calipers. Each is a set, since they may overlap, and is reported as a region. */
-#include "../base/run.h"
 #include "../include/papiex.h"
+#include "../os/run.h"
 #include "aside.h"
 #include "journal/journal.h"
 #include "regions.h"

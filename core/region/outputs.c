@@ -1,9 +1,9 @@
 /* Where this process's journal goes: a command's spool, and PAPIKIT_OUTPUT's file or folder. */
 #include "outputs.h"
 #include "../base/environment.h"
-#include "../base/run.h"
 #include "../count/out_of_scope.h"
 #include "../format/format.h"
+#include "../os/run.h"
 #include "leader.h"
 
 #include <errno.h>

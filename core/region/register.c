@@ -1,6 +1,6 @@
 /* What regions count, every thread's recorder, and what exited threads left behind. */
-#include "../base/run.h"
 #include "../count/out_of_scope.h"
+#include "../os/run.h"
 #include "aside.h"
 #include "nodes.h"
 #include "outputs.h"

@@ -11,10 +11,10 @@ typedef struct pk_ledger_entry {
 } ledger_entry;
 
 static void add_cost(pk_cost *sum, pk_cost part, int64_t sign) {
-    sum->spending.user_ns += sign * part.spending.user_ns;
-    sum->spending.system_ns += sign * part.spending.system_ns;
-    sum->spending.minor_faults += sign * part.spending.minor_faults;
-    sum->spending.major_faults += sign * part.spending.major_faults;
+    sum->usage.user_ns += sign * part.usage.user_ns;
+    sum->usage.system_ns += sign * part.usage.system_ns;
+    sum->usage.minor_faults += sign * part.usage.minor_faults;
+    sum->usage.major_faults += sign * part.usage.major_faults;
     sum->cpu_ns += sign * part.cpu_ns;
 }
 
@@ -23,21 +23,21 @@ static int64_t at_least_zero(int64_t number) {
 }
 
 static pk_cost positive_part(pk_cost cost) {
-    pk_spending spent = cost.spending;
+    pk_usage spent = cost.usage;
     return (pk_cost){{at_least_zero(spent.user_ns), at_least_zero(spent.system_ns),
                       at_least_zero(spent.minor_faults), at_least_zero(spent.major_faults)},
                      at_least_zero(cost.cpu_ns)};
 }
 
 static bool read_ledger_entry(pid_t process, ledger_entry *entry) {
-    pk_account account;
+    pk_proc_stat stat;
     int64_t cpu_ns = pk_cpu_ns_of(process);
-    if (cpu_ns < 0 || !pk_read_account(process, 0, &account))
+    if (cpu_ns < 0 || !pk_read_proc_stat(process, 0, &stat))
         return false;
     *entry = (ledger_entry){process,
-                            account.started,
-                            {account.own, cpu_ns},
-                            {account.reaped, account.reaped.user_ns + account.reaped.system_ns}};
+                            stat.started,
+                            {stat.own, cpu_ns},
+                            {stat.reaped, stat.reaped.user_ns + stat.reaped.system_ns}};
     return true;
 }
 
@@ -47,11 +47,11 @@ static bool list_family(const pk_ledger *self, pk_ids *family) {
         return false;
     pk_ids listed = *family;
     for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
-        pk_account account;
+        pk_proc_stat stat;
         listed.ids = family->ids;
         bool is_orphan = !pk_has_id(&listed, known->process) &&
-                         pk_read_account(known->process, 0, &account) &&
-                         account.started == known->started;
+                         pk_read_proc_stat(known->process, 0, &stat) &&
+                         stat.started == known->started;
         if (is_orphan && pk_append_id(family, known->process))
             return false;
     }

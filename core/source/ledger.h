@@ -5,8 +5,8 @@
 #include "../os/family.h"
 
 typedef struct pk_cost {
-    pk_spending spending;
-    int64_t cpu_ns; /* finer than the sum of the spending's times */
+    pk_usage usage;
+    int64_t cpu_ns; /* finer than the sum of the usage's times */
 } pk_cost;
 
 /* Zero, with `root` set, has seen nothing yet. */

@@ -1,5 +1,6 @@
 /* The rusage source: the kernel's own accounting, which needs no permission. */
 #include "ledger.h"
+#include "source.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -70,16 +71,7 @@ static bool own_figures(const rusage_group *self, int64_t *figures) {
             (add_usage(RUSAGE_SELF, figures) && add_clock(CLOCK_PROCESS_CPUTIME_ID, figures)));
 }
 
-static bool read_proc(const pk_target *target, const char *file, char *text, size_t capacity) {
-    char path[80];
-    if (target->scope == PAPIKIT_SCOPE_THREAD)
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", target->pid, target->pid, file);
-    else
-        snprintf(path, sizeof path, "/proc/%d/%s", target->pid, file);
-    return pk_read_small_file(path, text, capacity);
-}
-
-static void add_spending(pk_spending spent, int64_t *figures) {
+static void add_proc_usage(pk_usage spent, int64_t *figures) {
     figures[USAGE_USER] += spent.user_ns;
     figures[USAGE_SYSTEM] += spent.system_ns;
     figures[USAGE_MINOR] += spent.minor_faults;
@@ -89,27 +81,23 @@ static void add_spending(pk_spending spent, int64_t *figures) {
 static bool attached_figures(const rusage_group *self, int64_t *figures) {
     pid_t pid = self->target.pid;
     bool one_thread = self->target.scope == PAPIKIT_SCOPE_THREAD;
-    pk_account account;
-    if (!pk_read_account(pid, one_thread ? pid : 0, &account))
+    pk_proc_stat stat;
+    if (!pk_read_proc_stat(pid, one_thread ? pid : 0, &stat))
         return false;
-    add_spending(account.own, figures);
+    add_proc_usage(stat.own, figures);
     if (!one_thread) {
         int64_t cpu_ns = self->wants_clock ? pk_cpu_ns_of(pid) : 0;
-        add_spending(account.reaped, figures);
-        figures[USAGE_CPU] = cpu_ns + account.reaped.user_ns + account.reaped.system_ns;
+        add_proc_usage(stat.reaped, figures);
+        figures[USAGE_CPU] = cpu_ns + stat.reaped.user_ns + stat.reaped.system_ns;
         return cpu_ns >= 0;
     }
-    char text[8192];
-    if (self->wants_clock) {
-        if (!read_proc(&self->target, "schedstat", text, sizeof text))
-            return false;
-        figures[USAGE_CPU] = strtoll(text, NULL, 10);
-    }
-    if (!read_proc(&self->target, "status", text, sizeof text))
+    char text[80] = "";
+    pk_proc_status status;
+    if ((self->wants_clock && !pk_read_proc_file(pid, pid, "schedstat", text, sizeof text)) ||
+        !pk_read_proc_status(pid, pid, &status))
         return false;
-    static const char label[] = "voluntary_ctxt_switches:";
-    for (char *at = text; (at = strstr(at, label));)
-        figures[USAGE_SWITCHES] += strtoll(at + sizeof label - 1, &at, 10);
+    figures[USAGE_CPU] = strtoll(text, NULL, 10);
+    figures[USAGE_SWITCHES] = (int64_t)(status.voluntary_switches + status.involuntary_switches);
     return true;
 }
 
@@ -120,9 +108,8 @@ static bool has_unwaited_children(const pk_target *target) {
         return false;
     if (!target->pid)
         return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
-    char file[48], children[16];
-    snprintf(file, sizeof file, "task/%d/children", target->pid);
-    return read_proc(target, file, children, sizeof children);
+    char children[16];
+    return pk_read_proc_file(target->pid, target->pid, "children", children, sizeof children);
 }
 
 /* Adds what the target's children have spent, as far as the caller's figures lack it. Sets `blur`
@@ -137,7 +124,7 @@ static bool account_for_children(rusage_group *self, int64_t *figures, const cha
     pk_ledger_total total;
     if (!pk_read_ledger(&self->descendants, &total))
         return false;
-    add_spending(total.cost.spending, figures);
+    add_proc_usage(total.cost.usage, figures);
     figures[USAGE_CPU] += total.cost.cpu_ns;
     if (total.is_partial)
         *blur = "a descendant ended or is hidden, and rusage has all of its work only if its "
@@ -203,7 +190,7 @@ static usage_figure figure_for(const pk_counter *counter, const pk_target *targe
 /* The accounting is per process, so it can serve the scope `children`, which leaves out existing
  * threads, only in a process with one thread. */
 static bool rusage_serves(const pk_target *target) {
-    struct stat threads; /* A folder has two links, and one more for each folder in it. */
+    struct stat threads; /* /proc/self/task has st_nlink == 3 when there is one thread. */
     return target->scope != PAPIKIT_SCOPE_CHILDREN ||
            (!target->pid && stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3);
 }
@@ -218,8 +205,7 @@ static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size
                            .target = *target,
                            .counters = counters,
                            .descendants.root = target->pid};
-    char text[16];
-    bool exists = !target->pid || read_proc(target, "stat", text, sizeof text);
+    bool exists = !target->pid || pk_read_proc_stat(target->pid, 0, &(pk_proc_stat){0});
     bool serves = exists && rusage_serves(target);
     for (size_t i = 0; i < count; i++) {
         pk_counter *counter = &counters[i];

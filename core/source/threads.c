@@ -1,5 +1,6 @@
 /* The threads of a target, and attaching to all of them while more may be starting. */
 #include "../os/family.h"
+#include "source.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,8 +24,8 @@ static bool forbids_counting(pid_t process) {
     int error = try_task(process);
     if (error != EACCES && error != EPERM)
         return false;
-    pk_account account;
-    return !pk_read_account(process, 0, &account) || account.state != 'Z' || account.threads > 1;
+    pk_proc_stat stat;
+    return !pk_read_proc_stat(process, 0, &stat) || stat.state != 'Z' || stat.threads > 1;
 }
 
 typedef struct task_list {

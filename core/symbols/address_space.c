@@ -1,4 +1,5 @@
 /* Which file's code a process has at each address. */
+#include "../os/proc.h"
 #include "modules.h"
 
 #include <stdio.h>
@@ -80,30 +81,17 @@ void pk_map_code(pk_symbols *symbols, pk_address_space *space, const pk_file_ide
 }
 
 void pk_read_mappings(pk_symbols *symbols, pk_address_space *space, pid_t process) {
-    char path[64], *line = NULL;
-    /* The first thread's mappings are gone once it has exited. */
-    snprintf(path, sizeof path, process ? "/proc/%d/maps" : "/proc/thread-self/maps", process);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return;
-    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        unsigned long long start, end, offset, inode;
-        char access[5];
-        int name_at = 0;
-        line[strcspn(line, "\n")] = '\0';
-        if (sscanf(line, "%llx-%llx %4s %llx %*s %llu %n", &start, &end, access, &offset, &inode,
-                   &name_at) != 5 ||
-            access[2] != 'x')
-            continue;
-        pk_file_identity file = {.path = line + name_at,
+    pk_proc_maps maps = pk_open_maps(process);
+    for (pk_proc_mapping mapping; pk_next_mapping(&maps, &mapping);) {
+        pk_file_identity file = {.path = mapping.path,
                                  .process = process ? process : getpid(),
-                                 .start = start,
-                                 .end = end,
-                                 .inode = inode};
-        pk_map_code(symbols, space, &file, offset);
+                                 .start = mapping.start,
+                                 .end = mapping.end,
+                                 .inode = mapping.inode};
+        if (mapping.access[2] == 'x')
+            pk_map_code(symbols, space, &file, mapping.offset);
     }
-    free(line);
-    fclose(maps);
+    pk_close_maps(&maps);
 }
 
 const pk_address_space *pk_own_address_space(pk_symbols *symbols) {

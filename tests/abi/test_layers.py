@@ -155,7 +155,7 @@ def test_files_form_no_cycle(folder, symbols):
 
 
 def test_one_file_joins_a_run():
-    assert readers_of_run_variables(CORE) == ["base/run.c"]
+    assert readers_of_run_variables(CORE) == ["os/run.c"]
 
 
 def test_only_the_papi_source_sees_libpapi():
@@ -180,5 +180,5 @@ def test_the_checks_find_each_kind_of_breach(symbols, tmp_path):
     assert forbidden_includes(core) == ["count/thread.c includes region/"]
     assert forbidden_uses(uses) == ["count/thread.c uses region/stack.c"]
     assert {"count/thread.c", "count/set.c"} <= set(cycle_in("count", uses))
-    assert readers_of_run_variables(core) == ["base/run.c", "count/thread.c"]
+    assert readers_of_run_variables(core) == ["os/run.c", "count/thread.c"]
     assert includers_of_libpapi(core) == ["count/thread.c"]

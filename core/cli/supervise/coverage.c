@@ -6,12 +6,12 @@
 #include "supervise.h"
 
 void add_cost_of_loading(loading_cost *sum, pid_t process) {
-    pk_account account;
+    pk_proc_stat stat;
     int64_t cpu_ns = pk_cpu_ns_of(process);
-    if (cpu_ns < 0 || !pk_read_account(process, 0, &account))
+    if (cpu_ns < 0 || !pk_read_proc_stat(process, 0, &stat))
         return;
     sum->cpu_ns += cpu_ns;
-    sum->faults += account.own.minor_faults + account.own.major_faults;
+    sum->faults += stat.own.minor_faults + stat.own.major_faults;
 }
 
 /* The most of an event that the loading can have had, or NaN if that cannot be told. */

@@ -1,4 +1,5 @@
 /* How the program ended. A crash makes a run cheap, so a gate must be able to see one. */
+#include "../../os/proc.h"
 #include "../../result/notes.h"
 #include "supervise.h"
 
@@ -7,19 +8,13 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-/* Until its parent reaps it, a process has its status as the 52nd field of /proc/PID/stat. The
- * field reads 0 for another user's process. */
+/* Until its parent reaps it, a process has its status in /proc. That reads 0 for another user's
+ * process, which kill() tells apart. */
 static int status_of_zombie(pid_t process) {
-    char *path = text_of("/proc/%d/stat", process), *stat = file_contents(path, NULL);
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    if (at && (strncmp(at, ") Z", 3) != 0 || kill(process, 0) != 0))
-        at = NULL;
-    for (int field = 2; at && field < 52; field++)
-        at = strchr(at + 1, ' ');
-    int status = at ? (int)strtol(at, NULL, 10) : ENDING_UNKNOWN;
-    free(path);
-    free(stat);
-    return status;
+    pk_proc_stat stat;
+    bool is_known =
+        pk_read_proc_stat(process, 0, &stat) && stat.state == 'Z' && kill(process, 0) == 0;
+    return is_known ? stat.exit_status : ENDING_UNKNOWN;
 }
 
 /* After that, only Linux 6.15 and later remember it. This is their PIDFD_GET_INFO, which older

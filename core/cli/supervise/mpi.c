@@ -36,14 +36,11 @@ bool file_calls_mpi(const char *path) {
 }
 
 static bool has_loaded_mpi(pid_t process) {
-    char *path = text_of("/proc/%d/maps", process), line[4096];
-    FILE *maps = fopen(path, "re");
+    pk_proc_maps maps = pk_open_maps(process);
     bool found = false;
-    while (maps && !found && fgets(line, sizeof line, maps))
-        found = strstr(line, "/libmpi");
-    if (maps)
-        fclose(maps);
-    free(path);
+    for (pk_proc_mapping mapping; !found && pk_next_mapping(&maps, &mapping);)
+        found = strstr(mapping.path, "/libmpi");
+    pk_close_maps(&maps);
     return found;
 }
 

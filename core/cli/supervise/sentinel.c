@@ -2,7 +2,7 @@
  * which case the program has it too. So a spare process stays in the group: what it also got needs
  * no passing on. It also wakes a command that stopped with the program, if only that is continued.
  */
-#include "../../os/family.h"
+#include "../../os/proc.h"
 #include "supervise.h"
 
 #include <errno.h>
@@ -28,8 +28,8 @@ pid_t fork_unseen(void) {
 }
 
 static bool is_stopped(pid_t process) {
-    pk_account account;
-    return pk_read_account(process, 0, &account) && account.state == 'T';
+    pk_proc_stat stat;
+    return pk_read_proc_stat(process, 0, &stat) && stat.state == 'T';
 }
 
 bool read_signals(int signals, signal_batch *batch) {

@@ -1,4 +1,5 @@
 /* The figures of -x and -r: memory, and getrusage's. */
+#include "../../os/proc.h"
 #include "../../result/notes.h"
 #include "supervise.h"
 
@@ -6,30 +7,23 @@
 
 enum { PEAK_RESIDENT = 1 };
 
-/* Each figure's name, and the one or two lines of /proc/PID/status that add up to it. */
-static const char *const memory_fields[MEMORY_FIGURES][3] = {
-    {"peak_virtual_kib", "\nVmPeak:"},
-    [PEAK_RESIDENT] = {"peak_resident_kib", "\nVmHWM:"},
-    {"text_kib", "\nVmExe:"},
-    {"library_kib", "\nVmLib:"},
-    {"heap_kib", "\nVmData:"},
-    {"stack_kib", "\nVmStk:"},
-    {"shared_kib", "\nRssFile:", "\nRssShmem:"},
-    {"locked_kib", "\nVmLck:"}};
-
-static int64_t status_field(const char *status, const char *label) {
-    const char *at = label ? strstr(status, label) : NULL;
-    return at ? strtoll(at + strlen(label), NULL, 10) : 0;
-}
+static const char *const memory_names[MEMORY_FIGURES] = {
+    "peak_virtual_kib", "peak_resident_kib", "text_kib",   "library_kib",
+    "heap_kib",         "stack_kib",         "shared_kib", "locked_kib"};
 
 memory_use memory_of(pid_t process) {
-    char *path = text_of("/proc/%d/status", process), *status = file_contents(path, NULL);
-    memory_use memory = {.is_known = status && strstr(status, memory_fields[0][1])};
-    for (size_t i = 0; memory.is_known && i < MEMORY_FIGURES; i++)
-        memory.kib[i] =
-            status_field(status, memory_fields[i][1]) + status_field(status, memory_fields[i][2]);
-    free(path);
-    free(status);
+    pk_proc_status status;
+    memory_use memory = {.is_known = pk_read_proc_status(process, 0, &status) && status.vm_peak};
+    const uint64_t kib[MEMORY_FIGURES] = {status.vm_peak,
+                                          status.vm_hwm,
+                                          status.vm_exe,
+                                          status.vm_lib,
+                                          status.vm_data,
+                                          status.vm_stack,
+                                          status.rss_file + status.rss_shmem,
+                                          status.vm_locked};
+    for (size_t i = 0; i < MEMORY_FIGURES; i++)
+        memory.kib[i] = (int64_t)kib[i];
     return memory;
 }
 
@@ -40,7 +34,7 @@ void add_memory(pk_node *whole, memory_use memory, const struct rusage *usage) {
                     "%s: the rest is read through preloading, as the program exits",
                     usage ? "only peak resident memory is known" : "memory is not known");
         if (usage)
-            pk_add_figure(whole, figures, memory_fields[PEAK_RESIDENT][0], usage->ru_maxrss);
+            pk_add_figure(whole, figures, memory_names[PEAK_RESIDENT], usage->ru_maxrss);
         return;
     }
     bool a_child_was_larger = usage && usage->ru_maxrss > memory.kib[PEAK_RESIDENT] * 5 / 4 + 8192;
@@ -51,7 +45,7 @@ void add_memory(pk_node *whole, memory_use memory, const struct rusage *usage) {
                     "figures are the first process's");
     }
     for (size_t i = 0; i < MEMORY_FIGURES; i++)
-        pk_add_figure(whole, figures, memory_fields[i][0], memory.kib[i]);
+        pk_add_figure(whole, figures, memory_names[i], memory.kib[i]);
 }
 
 void add_rusage(pk_node *whole, const struct rusage *usage) {

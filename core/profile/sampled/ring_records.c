@@ -155,37 +155,19 @@ static void read_record(pk_ring_reader *self, pk_ring *ring, const void *record,
 
 /* ---- Merging the rings ---- */
 
-/* Records are made of aligned words, so one may wrap round the ring but a word never does. */
-static const void *place_in_ring(const pk_rings *rings, const pk_ring *ring, uint64_t position) {
-    return (const char *)ring->header + getpagesize() + (position & (rings->ring_bytes - 1));
-}
-
-static uint64_t time_of_next_record(const pk_rings *rings, const pk_ring *ring) {
-    const struct perf_event_header *header = place_in_ring(rings, ring, ring->tail);
-    size_t offset = header->type == PERF_RECORD_SAMPLE ? offsetof(sample_record, time)
-                                                       : header->size - sizeof(uint64_t);
-    return *(const uint64_t *)place_in_ring(rings, ring, ring->tail + offset);
-}
-
-static uint64_t written_to(const pk_ring *ring) {
-    return __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
+static uint64_t time_of_next_record(const pk_perf_ring *buffer) {
+    if (pk_ring_header(buffer).type != PERF_RECORD_SAMPLE)
+        return pk_ring_trailing_time(buffer);
+    return *(const uint64_t *)pk_ring_word(buffer, offsetof(sample_record, time));
 }
 
 static void consume_record(pk_ring_reader *self, pk_ring *ring, uint64_t time) {
-    const pk_rings *rings = self->rings;
-    const void *record = place_in_ring(rings, ring, ring->tail);
-    size_t size = ((const struct perf_event_header *)record)->size;
-    size_t before_end = rings->ring_bytes - (ring->tail & (rings->ring_bytes - 1));
-    if (size > before_end) {
-        memcpy(mempcpy(self->copy, record, before_end), place_in_ring(rings, ring, 0),
-               size - before_end);
-        record = self->copy;
-    }
-    read_record(self, ring, record, time);
-    size_t largest_record = rings->attributes.sample_stack_user + 512;
-    ring->was_full |= written_to(ring) - ring->tail + largest_record > rings->ring_bytes;
-    ring->tail += size;
-    __atomic_store_n(&ring->header->data_tail, ring->tail, __ATOMIC_RELEASE);
+    pk_perf_ring *buffer = &ring->buffer;
+    read_record(self, ring, pk_ring_peek(buffer, self->copy, sizeof self->copy), time);
+    size_t largest_record = self->rings->attributes.sample_stack_user + 512;
+    ring->was_full |= pk_ring_head(buffer) - buffer->next + largest_record > buffer->bytes;
+    pk_ring_advance(buffer);
+    pk_ring_release(buffer);
 }
 
 /* A thread can change CPU between a mapping and a sample in it. Whatever led up to a record that
@@ -194,18 +176,18 @@ static void consume_record(pk_ring_reader *self, pk_ring *ring, uint64_t time) {
 void pk_read_rings(pk_ring_reader *self) {
     pk_ring *first = self->rings->rings, *past = first + self->rings->ring_count;
     for (pk_ring *ring = first; ring < past; ring++)
-        ring->due = written_to(ring);
+        ring->due = pk_ring_head(&ring->buffer);
     for (pk_ring *ring = first; ring < past; ring++)
-        ring->head = written_to(ring);
+        ring->head = pk_ring_head(&ring->buffer);
     for (;;) {
         pk_ring *oldest = NULL;
         uint64_t oldest_time = 0;
         bool is_any_due = false;
         for (pk_ring *ring = first; ring < past; ring++) {
-            if (ring->tail == ring->head)
+            if (ring->buffer.next == ring->head)
                 continue;
-            is_any_due |= ring->tail < ring->due;
-            uint64_t time = time_of_next_record(self->rings, ring);
+            is_any_due |= ring->buffer.next < ring->due;
+            uint64_t time = time_of_next_record(&ring->buffer);
             if (!oldest || time < oldest_time) {
                 oldest = ring;
                 oldest_time = time;

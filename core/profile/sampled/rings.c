@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -159,7 +158,7 @@ static int choose_sampled_event(pk_rings *self) {
 
 void pk_rings_close(pk_rings *self, bool inherited) {
     for (size_t i = 0; !inherited && i < self->ring_count; i++)
-        munmap(self->rings[i].header, (size_t)getpagesize() + self->ring_bytes);
+        pk_ring_unmap(&self->rings[i].buffer);
     for (size_t i = 0; i < self->event_count; i++)
         pk_close_descriptors(&self->events[i].descriptor, 1);
     free(self->rings);
@@ -189,12 +188,11 @@ static int sample_task(pk_rings *self, pid_t task, int cpu, pk_ring **ring) {
         if (ioctl(opened.number, PERF_EVENT_IOC_SET_OUTPUT, (*ring)->descriptor) != 0)
             return errno;
     } else {
-        void *header = mmap(NULL, (size_t)getpagesize() + self->ring_bytes, PROT_READ | PROT_WRITE,
-                            MAP_SHARED, opened.number, 0);
-        if (header == MAP_FAILED)
+        pk_perf_ring buffer;
+        if (!pk_ring_map(&buffer, opened.number, self->ring_bytes, 0))
             return ENOBUFS;
         *ring = &self->rings[self->ring_count++];
-        **ring = (pk_ring){.header = header, .descriptor = opened.number, .cpu = cpu};
+        **ring = (pk_ring){.buffer = buffer, .descriptor = opened.number, .cpu = cpu};
     }
     epoll_ctl(self->poller, EPOLL_CTL_ADD, opened.number, &wanted);
     return 0;

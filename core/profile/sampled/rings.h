@@ -3,6 +3,7 @@
 #define PK_RINGS_H
 
 #include "../../count/count.h"
+#include "../../os/ring.h"
 #include "../../symbols/unwind.h"
 
 /* What to sample. */
@@ -14,11 +15,11 @@ typedef struct pk_sampling_plan {
 } pk_sampling_plan;
 
 typedef struct pk_ring {
-    struct perf_event_mmap_page *header;
-    int descriptor, cpu; /* PK_ANY_CPU: it is one thread's, whose new threads are not sampled */
-    uint64_t tail, due, head; /* read so far; to be read in this pass; known to be written */
-    uint64_t throttled_ns;    /* when its event was last throttled */
-    bool was_full;            /* it may have dropped records, and has not said so yet */
+    pk_perf_ring buffer;
+    int descriptor, cpu;   /* PK_ANY_CPU: it is one thread's, whose new threads are not sampled */
+    uint64_t due, head;    /* to be read in this pass; known to be written */
+    uint64_t throttled_ns; /* when its event was last throttled */
+    bool was_full;         /* it may have dropped records, and has not said so yet */
 } pk_ring;
 
 typedef struct pk_rings {

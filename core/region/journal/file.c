@@ -1,5 +1,5 @@
 /* A journal's file: making it, growing it, and telling whether its writer still runs. */
-#include "../../os/family.h"
+#include "../../os/proc.h"
 #include "journal.h"
 
 #include <errno.h>
@@ -15,9 +15,9 @@
 
 pk_process_identity pk_own_identity(void) {
     char text[64];
-    pk_account account;
+    pk_proc_stat account;
     pk_process_identity self = {.pid = getpid()};
-    if (pk_read_account(0, 0, &account))
+    if (pk_read_proc_stat(0, 0, &account))
         self.started_ticks = (uint64_t)account.started;
     if (pk_read_small_file("/proc/sys/kernel/random/boot_id", text, sizeof text))
         self.boot = pk_hash(text, strlen(text));
@@ -142,20 +142,11 @@ bool pk_read_journal_header(int file, pk_journal_header *header) {
 }
 
 static bool maps_inode(int64_t pid, ino_t inode) {
-    char path[48], *line = NULL;
-    snprintf(path, sizeof path, "/proc/%" PRId64 "/maps", pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return false;
+    pk_proc_maps maps = pid > 0 ? pk_open_maps((pid_t)pid) : (pk_proc_maps){0};
     bool found = false;
-    for (size_t capacity = 0; !found && getline(&line, &capacity, maps) > 0;) {
-        const char *at = strstr(line, " rw-s "); /* then the offset, the device and the inode */
-        for (int field = 0; at && field < 3; field++)
-            at = strchr(at + 1, ' ');
-        found = at && strtoull(at, NULL, 10) == inode;
-    }
-    free(line);
-    fclose(maps);
+    for (pk_proc_mapping mapping; !found && pk_next_mapping(&maps, &mapping);)
+        found = mapping.inode == inode && strcmp(mapping.access, "rw-s") == 0;
+    pk_close_maps(&maps);
     return found;
 }
 

@@ -6,6 +6,8 @@
  * task can change CPU at any point, so the rings are merged in order of time. */
 #include "exec_log.h"
 
+#include "../../os/ring.h"
+
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,10 +20,8 @@ enum {
 };
 
 typedef struct exec_ring {
-    struct perf_event_mmap_page *header;
-    const char *data;
+    pk_perf_ring buffer;
     uint64_t released; /* the kernel may overwrite what lies before this position */
-    uint64_t next;     /* the position of the first record that has not been consumed */
 } exec_ring;
 
 /* An exec whose COMM has been seen, and neither its MMAP nor its EXIT. */
@@ -67,15 +67,11 @@ pk_exec_log *pk_exec_log_create(size_t ring_bytes) {
     return self;
 }
 
-static size_t mapping_bytes(const pk_exec_log *self) {
-    return (size_t)getpagesize() + self->ring_bytes;
-}
-
 void pk_exec_log_free(pk_exec_log *self) {
     if (!self)
         return;
     for (size_t i = 0; i < self->ring_count; i++)
-        munmap(self->rings[i].header, mapping_bytes(self));
+        pk_ring_unmap(&self->rings[i].buffer);
     munmap(self, sizeof *self);
 }
 
@@ -91,44 +87,11 @@ void pk_exec_log_configure(const pk_exec_log *self, struct perf_event_attr *attr
 }
 
 bool pk_exec_log_add_ring(pk_exec_log *self, int descriptor) {
-    struct perf_event_mmap_page *header = mmap(NULL, mapping_bytes(self), PROT_READ | PROT_WRITE,
-                                               MAP_SHARED | MAP_POPULATE, descriptor, 0);
-    if (header == MAP_FAILED)
+    pk_perf_ring buffer;
+    if (!pk_ring_map(&buffer, descriptor, self->ring_bytes, PK_RING_PREFAULT))
         return false;
-    /* The first write faults even so. Take that fault now, before counting starts. */
-    __atomic_store_n(&header->data_tail, 0, __ATOMIC_RELAXED);
-    self->rings[self->ring_count++] =
-        (exec_ring){.header = header, .data = (const char *)header + getpagesize()};
+    self->rings[self->ring_count++] = (exec_ring){.buffer = buffer};
     return true;
-}
-
-static uint64_t ring_head(const exec_ring *ring) {
-    return __atomic_load_n(&ring->header->data_head, __ATOMIC_ACQUIRE);
-}
-
-/* Records are made of aligned words, so a record may wrap round the ring but a word never does. */
-static uint64_t ring_word(const pk_exec_log *self, const exec_ring *ring, uint64_t position) {
-    uint64_t word;
-    memcpy(&word, ring->data + (position & (self->ring_bytes - 1)), sizeof word);
-    return word;
-}
-
-static size_t next_record_bytes(const pk_exec_log *self, const exec_ring *ring) {
-    struct perf_event_header header;
-    uint64_t word = ring_word(self, ring, ring->next);
-    memcpy(&header, &word, sizeof header);
-    return header.size;
-}
-
-static exec_record take_record(const pk_exec_log *self, exec_ring *ring) {
-    uint64_t words[sizeof(exec_record) / sizeof(uint64_t)] = {0};
-    size_t bytes = next_record_bytes(self, ring);
-    for (size_t i = 0; i < PK_COUNT(words) && i * sizeof *words < bytes; i++)
-        words[i] = ring_word(self, ring, ring->next + i * sizeof *words);
-    ring->next += bytes;
-    exec_record record;
-    memcpy(&record, words, sizeof record);
-    return record;
 }
 
 /* The ring whose next record is the oldest, in one pass over them. NULL if all are empty. */
@@ -136,10 +99,9 @@ static exec_ring *scan_rings(pk_exec_log *self) {
     exec_ring *oldest = NULL;
     uint64_t oldest_time = UINT64_MAX;
     for (exec_ring *ring = self->rings; ring < self->rings + self->ring_count; ring++) {
-        if (ring->next == ring_head(ring))
+        if (ring->buffer.next == pk_ring_head(&ring->buffer))
             continue;
-        uint64_t end = ring->next + next_record_bytes(self, ring);
-        uint64_t time = ring_word(self, ring, end - sizeof time);
+        uint64_t time = pk_ring_trailing_time(&ring->buffer);
         if (time < oldest_time) {
             oldest = ring;
             oldest_time = time;
@@ -184,7 +146,7 @@ static void judge_record(pk_exec_log *self, const exec_record *record, pk_exec_f
         }
         pending_exec *added = &self->pending[self->pending_count++];
         added->thread = record->task.thread;
-        memcpy(added->program, record->task.program, sizeof added->program);
+        strncpy(added->program, record->task.program, sizeof added->program - 1);
     }
 }
 
@@ -196,10 +158,11 @@ static bool is_crowded(const pk_exec_log *self, const exec_ring *ring, uint64_t 
 
 static void judge_records(pk_exec_log *self, pk_exec_findings *found) {
     for (exec_ring *ring; (ring = oldest_ring(self));) {
-        exec_record record = take_record(self, ring);
+        exec_record copy;
         if (!self->blind)
-            judge_record(self, &record, found);
-        self->blind |= is_crowded(self, ring, ring->next);
+            judge_record(self, pk_ring_peek(&ring->buffer, &copy, sizeof copy), found);
+        pk_ring_advance(&ring->buffer);
+        self->blind |= is_crowded(self, ring, ring->buffer.next);
     }
 }
 
@@ -208,10 +171,10 @@ static void judge_records(pk_exec_log *self, pk_exec_findings *found) {
 static void release_rings(pk_exec_log *self) {
     self->blind = false;
     for (exec_ring *ring = self->rings; ring < self->rings + self->ring_count; ring++) {
-        if (ring->released != ring->next)
-            __atomic_store_n(&ring->header->data_tail, ring->next, __ATOMIC_SEQ_CST);
-        self->blind |= is_crowded(self, ring, ring_head(ring));
-        ring->released = ring->next;
+        if (ring->released != ring->buffer.next)
+            pk_ring_release(&ring->buffer);
+        self->blind |= is_crowded(self, ring, pk_ring_head(&ring->buffer));
+        ring->released = ring->buffer.next;
     }
 }
 

@@ -2,7 +2,7 @@
  *
  * A simulated program asks the simulator, which has all the state, so that any number of copies of
  * the core can read it. The command is not simulated, and adds up the run's table itself. */
-#include "../../base/run.h"
+#include "../../os/run.h"
 #include "simulation.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PK_RUN_H
 #define PK_RUN_H
 
-#include "base.h"
+#include "../base/base.h"
 
 /* All zero outside a run. The strings belong to the environment: copy what must last. */
 typedef struct pk_run {

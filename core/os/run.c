@@ -1,6 +1,7 @@
 /* Joins a run. This is the only file below cli/ that reads the command's variables. */
 #include "run.h"
-#include "environment.h"
+#include "../base/environment.h"
+#include "proc.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -25,10 +26,10 @@ bool pk_is_supervised(void) {
 /* A process whose environment was cleared can still know its command by name. 0 if it has none. */
 static long command_among_ancestors(void) {
     enum { MAX_GENERATIONS = 64 };
-    long process = getppid();
+    pid_t process = getppid();
     for (int generation = 0; process > 0 && generation < MAX_GENERATIONS; generation++) {
         char name[32];
-        if (!pk_read_process_file(process, "comm", name, sizeof name))
+        if (!pk_read_proc_file(process, 0, "comm", name, sizeof name))
             return 0;
         if (strcmp(name, "papikit\n") == 0 || strcmp(name, "papiex\n") == 0)
             return process;
