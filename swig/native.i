@@ -7,6 +7,15 @@
 #define SWIGPYTHON_NOGIL
 %}
 
+/* Older SWIGs unwrap an argument that is a weakref.proxy with this macro, which Python 3.15 removed.
+ * papikit passes them no proxies. */
+%begin %{
+#include <patchlevel.h>
+#if PY_VERSION_HEX >= 0x030F0000
+#define PyWeakref_GET_OBJECT(proxy) NULL
+#endif
+%}
+
 %{
 #include "glue.h"
 %}

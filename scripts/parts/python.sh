@@ -37,22 +37,29 @@ python_place() {
 
 # A Python from conda-forge. The oldest also has the manual's route for users without root.
 python_environment() {
-    local packages
+    local packages place
+    place=$(python_place "$1")
     case $1 in
-    3.9) packages=(python=3.9 pip swig pkg-config papi jansson) ;;
-    *t) packages=("python-freethreading=${1%t}" greenlet) ;;
-    *) packages=("python=$1" greenlet) ;;
+    3.9) packages=(python=3.9 swig pkg-config papi jansson) ;;
+    *t) packages=("python-freethreading=${1%t}") ;;
+    *) packages=("python=$1") ;;
     esac
-    conda_environment "$(basename "$(python_place "$1")")" "${packages[@]}"
+    conda_environment "${place##*/}" pip "${packages[@]}"
 }
 
 # The oldest Python that the package supports; the newest, with and without the GIL; and for the
 # long tests, those between, and a root to install a wheel in.
 python_prepare_tests() {
-    local version versions=(3.9 3.14 3.14t)
+    local version place versions=(3.9 3.15 3.14t)
     if [[ ${PAPIKIT_STRESS:-} == long ]]; then
-        versions+=(3.10 3.11 3.12 3.13)
+        versions+=(3.10 3.11 3.12 3.13 3.14)
         install_packages debootstrap
     fi
-    for version in "${versions[@]}"; do python_environment "$version" || true; done
+    for version in "${versions[@]}"; do
+        python_environment "$version" || continue
+        # From PyPI, because conda-forge builds it for a new Python only months later.
+        place=$(python_place "$version")
+        [[ $version == 3.9 || -d $place/lib/python$version/site-packages/greenlet ]] ||
+            quietly "$place/bin/python" -m pip install greenlet
+    done
 }

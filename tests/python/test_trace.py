@@ -59,7 +59,9 @@ def test_the_hook_is_left_out_of_simulated_counts(version):
             assert traced == pytest.approx(untraced, rel=0.02), shape
             continue
         expected = untraced + slowdown if slows_bytecode else untraced
-        assert 0.9 < traced / expected < 1.15, (shape, counts)
+        # Python 3.15 gains more from specialising len() and append(), which a hook prevents.
+        most = 1.4 if (shape, version) == ("builtins", "3.15") else 1.15
+        assert 0.9 < traced / expected < most, (shape, counts)
         if shape != "arithmetic":
             assert overhead > expected, "with the hook left in, the test should fail"
 

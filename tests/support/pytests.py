@@ -19,7 +19,7 @@ def installed(version, *packages):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".complete").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            pip = sys.executable, "-m", "pip", "--python", python, "install", "-q"
+            pip = python, "-m", "pip", "install", "-q"
             run(*pip, "--target", folder, *packages, env={"PYTHONPATH": None})
             (folder / ".complete").touch()
     return folder

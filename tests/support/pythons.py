@@ -6,9 +6,9 @@ import sys
 
 from support import BUILD, PREFIX, ROOT, built, run, skip_outside_ci
 
-OLDEST, NEWEST = "3.9", "3.14"
+OLDEST, NEWEST = "3.9", "3.15"
 FREE_THREADED = "3.14t"
-BETWEEN = ["3.10", "3.11", "3.12", "3.13"]
+BETWEEN = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 OWN = "own"  # the one that runs the tests
 
 GLUE = sorted((ROOT / "bindings/python/native").glob("*.c"))
@@ -41,7 +41,7 @@ def with_package(version):
     def make(site):
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(ROOT / "bindings/python/papikit", site / "papikit")
-        flags = "-shared", "-fPIC", *includes(version)
+        flags = "-shared", "-fPIC", "-Werror=implicit-function-declaration", *includes(version)
         link = PREFIX / "lib/libpapikit.so.1", "-Wl,-z,now", "-o", site / "papikit/_native.so"
         run("cc", *flags, wrapper(), *GLUE, *link)
         run(python, "-m", "compileall", "-q", site)

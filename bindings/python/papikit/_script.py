@@ -69,7 +69,9 @@ def script_runner(script: str, main: ModuleType) -> Callable[[], object]:
         return module_runner("__main__", False)
     if has_own_folder:
         sys.path[0] = os.path.dirname(os.path.realpath(path))
-    vars(main).update(__file__=path, __cached__=None)
+    main.__file__ = path
+    if sys.version_info < (3, 15):
+        vars(main)["__cached__"] = None
     try:
         if path.endswith(".pyc"):
             main.__loader__ = compiled = machinery.SourcelessFileLoader("__main__", path)
