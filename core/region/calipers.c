@@ -1,7 +1,7 @@
 /* papiex's calipers. Each is a set, since they may overlap, and is reported as a region. */
 #include "../include/papiex.h"
 #include "../os/run.h"
-#include "aside.h"
+#include "exclusion.h"
 #include "journal/journal.h"
 #include "regions.h"
 
@@ -46,18 +46,18 @@ static int32_t find_caliper(int point, caliper **found) {
 }
 
 /* Marks the caliper's region, so that a death leaves a gap. */
-static void mark_running(caliper *self, pk_recorder *recorder, bool running) {
-    pk_aside aside = pk_begin_aside(recorder->set);
-    pthread_mutex_lock(&recorder->lock);
+static void mark_running(caliper *self, pk_region_thread *thread, bool running) {
+    pk_exclusion exclusion = pk_begin_exclusion(thread->set);
+    pthread_mutex_lock(&thread->lock);
     pk_region *region =
-        running ? pk_tree_region(&recorder->tree, NULL, self->label, PK_MAX_REGIONS) : self->open;
+        running ? pk_tree_region(&thread->tree, NULL, self->label, PK_MAX_REGIONS) : self->open;
     if (region) {
         region->open += running ? 1 : -1;
-        pk_journal_region(&recorder->tree, region);
+        pk_journal_region(&thread->tree, region);
     }
     self->open = running ? region : NULL;
-    pthread_mutex_unlock(&recorder->lock);
-    pk_end_aside(aside);
+    pthread_mutex_unlock(&thread->lock);
+    pk_end_exclusion(exclusion);
 }
 
 static void retire_caliper(caliper *self) {
@@ -65,8 +65,8 @@ static void retire_caliper(caliper *self) {
         papikit_set_destroy(self->set);
     self->set = 0;
     if (self->open)
-        mark_running(self, pk_recorder_here(), false);
-    pk_recorder_release(pk_recorder_here());
+        mark_running(self, pk_region_thread_here(), false);
+    pk_region_thread_release(pk_region_thread_here());
 }
 
 static bool another_point_has(int point, const char *label) {
@@ -92,17 +92,17 @@ static caliper_name name_caliper(int point, const char *label) {
     return name;
 }
 
-static int32_t start_counters(caliper *self, pk_recorder *recorder, const char *name) {
+static int32_t start_counters(caliper *self, pk_region_thread *thread, const char *name) {
     free(self->label);
     self->label = strdup(name);
     if (!self->label)
         return pk_out_of_memory();
-    if (!recorder->tree.width)
+    if (!thread->tree.width)
         return pk_fail(PAPIKIT_ENOSUPP, "calipers have no event to count");
     int32_t status = pk_regions_open_set(&self->set);
     if (status)
         return status;
-    mark_running(self, recorder, true);
+    mark_running(self, thread, true);
     return papikit_set_start(self->set);
 }
 
@@ -116,11 +116,11 @@ static pk_cause start_caliper(int point, const char *name) {
         pk_set_message("caliper %d was started twice", point);
         return PK_LOST_CALIPER_MISUSED;
     }
-    pk_recorder *recorder;
-    status = pk_recorder_acquire(&recorder);
+    pk_region_thread *thread;
+    status = pk_region_thread_acquire(&thread);
     if (status)
         return pk_cause_of(status);
-    status = start_counters(self, recorder, name);
+    status = start_counters(self, thread, name);
     if (status) {
         retire_caliper(self);
         return pk_cause_of(status);
@@ -145,22 +145,22 @@ void papiex_start(int point, const char *label) {
     pk_regions_refuse(NULL, pk_region_hash(NULL, name.text), (pk_loss){1, cause});
 }
 
-static bool add_pass_counts(pk_recorder *recorder, pk_region *region, const pk_set *set) {
+static bool add_pass_counts(pk_region_thread *thread, pk_region *region, const pk_set *set) {
     for (size_t i = 0; i < set->count; i++) {
         const pk_member *member = &set->members[i];
-        recorder->call[i] =
-            (pk_tally){pk_origin_of(&member->counter), member->counted, member->counted};
+        thread->call[i] =
+            (pk_accumulator){pk_origin_of(&member->counter), member->counted, member->counted};
     }
-    return pk_region_add(&recorder->tree, region, recorder->call);
+    return pk_region_add(&thread->tree, region, thread->call);
 }
 
-static int32_t add_to_region(pk_recorder *recorder, pk_region *region, const pk_set *set,
+static int32_t add_to_region(pk_region_thread *thread, pk_region *region, const pk_set *set,
                              bool stops) {
     if (set->lost) {
         pk_loss_add(&region->discarded, (pk_loss){stops, PK_LOST_COUNTERS});
         return pk_fail_lost();
     }
-    if (!add_pass_counts(recorder, region, set)) {
+    if (!add_pass_counts(thread, region, set)) {
         pk_loss_add(&region->discarded, (pk_loss){stops, PK_LOST_NO_MEMORY});
         return pk_out_of_memory();
     }
@@ -169,9 +169,9 @@ static int32_t add_to_region(pk_recorder *recorder, pk_region *region, const pk_
     return PAPIKIT_OK;
 }
 
-/* Adds the pass to the caliper's region, or records its loss, under the recorder's lock. */
-static int32_t add_pass(pk_recorder *recorder, caliper *self, const pk_set *set, bool stops) {
-    pk_tree *tree = &recorder->tree;
+/* Adds the pass to the caliper's region, or records its loss, under the thread's lock. */
+static int32_t add_pass(pk_region_thread *thread, caliper *self, const pk_set *set, bool stops) {
+    pk_tree *tree = &thread->tree;
     pk_region *region = pk_tree_region(tree, NULL, self->label, PK_MAX_REGIONS);
     if (!region) {
         pk_cause cause = tree->count >= PK_MAX_REGIONS ? PK_LOST_TOO_MANY : PK_LOST_NO_MEMORY;
@@ -180,7 +180,7 @@ static int32_t add_pass(pk_recorder *recorder, caliper *self, const pk_set *set,
         pk_journal_refusal(tree, NULL, hash);
         return pk_fail(PAPIKIT_ELIMIT, "there was no room for a caliper");
     }
-    int32_t status = add_to_region(recorder, region, set, stops);
+    int32_t status = add_to_region(thread, region, set, stops);
     if (stops && self->open) {
         region->open--;
         self->open = NULL;
@@ -198,12 +198,12 @@ static int32_t record_pass(int point, bool stops) {
     if (!set)
         return pk_fail(PAPIKIT_ENOTRUN, "caliper %d was not running", point);
     pk_meter_read(set->thread, set);
-    pk_aside aside = {pk_correctable_counters(set), papikit_real_ns()};
-    pk_recorder *recorder = pk_recorder_here();
-    pthread_mutex_lock(&recorder->lock);
-    status = add_pass(recorder, self, set, stops);
-    pthread_mutex_unlock(&recorder->lock);
-    pk_end_aside(aside);
+    pk_exclusion exclusion = {pk_correctable_counters(set), papikit_real_ns()};
+    pk_region_thread *thread = pk_region_thread_here();
+    pthread_mutex_lock(&thread->lock);
+    status = add_pass(thread, self, set, stops);
+    pthread_mutex_unlock(&thread->lock);
+    pk_end_exclusion(exclusion);
     pk_set_zero(set);
     set->began_ns = papikit_real_ns();
     if (stops)

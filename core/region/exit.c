@@ -7,10 +7,10 @@
 
 /* Release 1.0 has saved its own regions over the journal, and they are kept as a descendant's. */
 static void move_older_cores_file(const char *path) {
-    char *aside = pk_tagged_path(path, "pid", getpid());
-    if (aside)
-        rename(path, aside);
-    free(aside);
+    char *exclusion = pk_tagged_path(path, "pid", getpid());
+    if (exclusion)
+        rename(path, exclusion);
+    free(exclusion);
 }
 
 static int32_t add_earlier_regions(const pk_exit_plan *plan, papikit_result **result) {

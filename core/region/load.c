@@ -14,7 +14,7 @@ static bool has_journals_ending(const char *path) {
     return dot && strcmp(dot, ".journal") == 0;
 }
 
-/* Under any other name, it is a PAPIKIT_OUTPUT=FILE that has not become JSON. */
+/* A journal not named *.journal is a PAPIKIT_OUTPUT=FILE whose process has not exited cleanly. */
 static int32_t load_journal(int file, const pk_journal_header *header, const char *path,
                             bool run_is_over, papikit_result **result) {
     int32_t status = pk_read_journal(file, run_is_over, result);
@@ -126,8 +126,7 @@ static int32_t merge_job(papikit_result **parts, size_t count, papikit_result **
     return status;
 }
 
-/* A process that has left its launcher's family may not know its job, and is taken for the rest's.
- */
+/* A daemonized process may not know its job's name, and gets that of the others. */
 static int32_t settle_on_one_job(papikit_result **parts, size_t count) {
     const char *job = "";
     for (size_t i = 0; i < count; i++) {

@@ -18,7 +18,8 @@ static bool filter_has(const pk_refusals *refusals, uint64_t hash) {
     return true;
 }
 
-/* The regions that a tree has before its first refusal lack nothing, whatever the filter says. */
+/* A region that exists before the tree's first refusal was never refused, even if the Bloom filter
+ * matches it. */
 static void begin_refusing(pk_tree *tree) {
     tree->refusals.own = true;
     tree->refusals.trees++;

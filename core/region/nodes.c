@@ -18,9 +18,10 @@ static void mark_as_lacking(pk_node *node, unsigned causes) {
         pk_lower_quality(node, 0, PAPIKIT_QUALITY_ESTIMATED, reason_for(node, causes));
 }
 
-static void add_tally(const pk_regions_builder *self, pk_node *node, const pk_tally *tally,
-                      size_t event, bool with_self) {
-    papikit_value counted = pk_tally_value(tally, PK_AT(const char *, self->events, event));
+static void add_accumulator(const pk_regions_builder *self, pk_node *node,
+                            const pk_accumulator *accumulator, size_t event, bool with_self) {
+    papikit_value counted =
+        pk_accumulator_value(accumulator, PK_AT(const char *, self->events, event));
     const pk_nature *nature =
         event < self->natures.count ? &PK_AT(const pk_nature, self->natures, event) : NULL;
     pk_value value = pk_value_from(&counted, nature);
@@ -42,8 +43,8 @@ static void fill_region(const pk_regions_builder *self, pk_node *node, const pk_
         node->discarded = region->discarded.calls;
     pk_reserve_values(node, tree->width);
     for (size_t i = 0; i < tree->width; i++) {
-        pk_tally tally = pk_region_tally(tree, region, i);
-        add_tally(self, node, &tally, i, true);
+        pk_accumulator accumulator = pk_region_accumulator(tree, region, i);
+        add_accumulator(self, node, &accumulator, i, true);
     }
     unsigned refused = pk_may_lack_refused_calls(tree, region) ? tree->refusals.causes : 0;
     mark_as_lacking(node, region->discarded.causes | refused);
@@ -62,14 +63,14 @@ static void fill_totals(const pk_regions_builder *self, pk_node *node, const pk_
     if (pk_tree_is_empty(tree))
         return;
     for (size_t event = 0; event < self->events.count; event++) {
-        pk_tally total = {0};
+        pk_accumulator total = {0};
         for (size_t i = 0; i < tree->count; i++) {
             if (tree->regions[i]->parent)
                 continue;
-            pk_tally tally = pk_region_tally(tree, tree->regions[i], event);
-            pk_tally_add(&total, &tally);
+            pk_accumulator accumulator = pk_region_accumulator(tree, tree->regions[i], event);
+            pk_accumulator_add(&total, &accumulator);
         }
-        add_tally(self, node, &total, event, false);
+        add_accumulator(self, node, &total, event, false);
     }
     mark_as_lacking(node, causes);
 }

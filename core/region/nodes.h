@@ -8,7 +8,7 @@
 /* The caller frees `sum`. */
 typedef struct pk_regions_builder {
     pk_node *whole;
-    pk_list events;  /* of const char *, in the order of a region's tallies */
+    pk_list events;  /* of const char *, in the order of a region's accumulators */
     pk_list natures; /* of pk_nature, likewise. Events past its end are plain counts */
     int64_t pid;
     bool open_calls_are_lost; /* the process has ended, or is ending */

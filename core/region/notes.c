@@ -1,5 +1,5 @@
 /* The messages of what went wrong with regions, kept for the notes of the next result. */
-#include "aside.h"
+#include "exclusion.h"
 #include "journal/journal.h"
 #include "regions.h"
 
@@ -44,9 +44,9 @@ int32_t pk_regions_complain(int32_t status) {
     if (!keep_note(papikit_error_message()))
         notes_were_dropped = true;
     if (count_notes() > earlier) {
-        pk_aside aside = pk_begin_aside(NULL);
+        pk_exclusion exclusion = pk_begin_exclusion(NULL);
         pk_journal_notes();
-        pk_end_aside(aside);
+        pk_end_exclusion(exclusion);
     }
     pk_unlock(PK_LOCK_REGIONS);
     return status;

@@ -4,16 +4,15 @@
 
 #include "journal/reader.h"
 
-/* region_siblings.c: whether an earlier worker of this process's parent wrote the file. */
+/* siblings.c: whether an earlier worker of this process's parent wrote the file. */
 PK_INTERNAL bool pk_is_file_of_sibling(const char *given, int file);
 
-/* ---- region_owner.c: which process of a run gets PAPIKIT_OUTPUT=FILE under that name ---- */
+/* ---- owner.c: which process of a run gets PAPIKIT_OUTPUT=FILE under that name ---- */
 
 /* Leaves the name to the programs that this process starts. For the commands. */
 PK_INTERNAL __attribute__((unused)) void pk_disown_output(void);
 
-/* PAPIKIT_OUTPUT made absolute, to be freed. A run's processes agree on it, in any working folder.
- */
+/* PAPIKIT_OUTPUT made absolute, the same for all of a run's processes. The caller frees it. */
 PK_INTERNAL char *pk_output_path(const char *given);
 PK_INTERNAL bool pk_names_folder(const char *path);
 PK_INTERNAL void pk_owner_forked(void);
@@ -32,7 +31,7 @@ typedef struct pk_claim {
  * process has just taken the name. */
 PK_INTERNAL pk_claim pk_claim_output(const char *given, const char *path, bool contested);
 
-/* ---- region_outputs.c ---- */
+/* ---- outputs.c ---- */
 
 /* At the first use of regions, opens the journal if they have somewhere to go. True that once. */
 PK_INTERNAL bool pk_choose_outputs(void);

@@ -122,7 +122,7 @@ char *pk_output_path(const char *given) {
         return strdup(given);
     const char *path = settled_path(given);
     long owner = owner_of(given).pid;
-    /* A file goes where its owner is at its first region, as in release 1.0. */
+    /* A relative FILE starts from its owner's working folder at the first region. */
     if (!path || (!pk_names_folder(path) && !is_forked_child && (!owner || owner == getpid())))
         settle_path(given);
     path = settled_path(given);

@@ -1,4 +1,4 @@
-/* Regions: each thread's recorder of them, and the register of all threads' trees. */
+/* Regions: each thread's stack and tree of them, and the registry of all threads' trees. */
 #ifndef PK_REGIONS_H
 #define PK_REGIONS_H
 
@@ -18,13 +18,13 @@ typedef struct pk_region_setup {
 } pk_region_setup;
 
 /* A thread's part. `lock` guards the tree and `in_use`; the rest is the thread's alone. */
-typedef struct pk_recorder {
+typedef struct pk_region_thread {
     pthread_mutex_t lock;
     pk_tree tree;
     pk_tree taken; /* guarded by PK_LOCK_REGIONS: what a reset took, until its result is whole */
     size_t in_use; /* open regions and running calipers */
     unsigned version;
-    struct pk_recorder *previous, *next;
+    struct pk_region_thread *previous, *next;
     papikit_set handle;
     pk_set *set;      /* while it runs */
     bool call_waited; /* of the call that is being ended */
@@ -34,19 +34,20 @@ typedef struct pk_recorder {
         int64_t began_ns;
     } frames[PK_MAX_DEPTH];
     pk_reading *marks; /* for each frame: the readings at its start, and its inner regions' sums */
-    pk_tally *call;    /* room for one call's tallies */
-} pk_recorder;
+    pk_accumulator *call; /* room for one call's accumulators */
+} pk_region_thread;
 
-/* The calling thread's recorder, brought up to the present setup and marked in use. */
-PK_INTERNAL int32_t pk_recorder_acquire(pk_recorder **recorder);
-PK_INTERNAL void pk_recorder_release(pk_recorder *recorder);
-PK_INTERNAL pk_recorder *pk_recorder_here(void); /* or NULL */
+/* The calling thread's state, brought up to the present setup and marked in use. */
+PK_INTERNAL int32_t pk_region_thread_acquire(pk_region_thread **thread);
+PK_INTERNAL void pk_region_thread_release(pk_region_thread *thread);
+PK_INTERNAL pk_region_thread *pk_region_thread_here(void); /* or NULL */
 
-/* Frees an exiting thread's recorder, which has no open region, and keeps its tree. */
-PK_INTERNAL void pk_recorder_retire(pk_recorder *recorder);
-PK_INTERNAL void pk_recorders_forked(void);
+/* Frees an exiting thread's state, which has no open region, and keeps its tree. */
+PK_INTERNAL void pk_region_thread_retire(pk_region_thread *thread);
+PK_INTERNAL void pk_region_threads_forked(void);
 
-/* A new set of the regions' events. The caller holds a recorder, so they cannot change. */
+/* A new set of the regions' events. The caller has acquired its thread's state, so they cannot
+ * change. */
 PK_INTERNAL PK_COLD int32_t pk_regions_open_set(papikit_set *set);
 
 /* Records calls of this thread that got no region, as pk_tree_refuse() does. */
@@ -71,10 +72,10 @@ typedef bool (*pk_tree_visitor)(const pk_tree *tree, void *context);
 PK_INTERNAL bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context);
 PK_INTERNAL void pk_forget_taken(void);
 
-/* A tree with no regions: the losses of threads that had no recorder. */
+/* A tree with no regions: the losses of threads that could not be registered. */
 PK_INTERNAL const pk_tree *pk_stray_losses(void);
 
-/* ---- region_stack.c ---- */
+/* ---- stack.c ---- */
 
 /* Pause and begin again a call whose task waits. With `switches_show`, its clocks are estimates. */
 PK_INTERNAL void pk_park_call(const char *name, int32_t switches_show);
@@ -83,7 +84,7 @@ PK_INTERNAL void pk_resume_call(const char *name);
 /* Ends a call during which other tasks may have run unseen, so that its counts are estimates. */
 PK_INTERNAL int32_t pk_end_waited_call(const char *name);
 
-/* ---- region_result.c ---- */
+/* ---- result.c ---- */
 
 /* For another copy of the core. A reset clears nothing unless `receive` succeeds. */
 PK_INTERNAL int32_t pk_regions_as_json(int32_t reset, pk_json_receiver receive, void *context);

@@ -1,6 +1,6 @@
 /* Beginning and ending regions. One set runs from the outermost region's start to its end, and
  * the regions inside it are differences of its readings. */
-#include "aside.h"
+#include "exclusion.h"
 #include "journal/journal.h"
 #include "outputs.h"
 #include "regions.h"
@@ -35,32 +35,32 @@ PK_INLINE bool regions_are_on(void) {
     return regions_switch == SWITCH_ON || read_switch();
 }
 
-static pk_reading *frame_marks(const pk_recorder *recorder, size_t depth) {
-    return recorder->marks + 2 * depth * recorder->tree.width;
+static pk_reading *frame_marks(const pk_region_thread *thread, size_t depth) {
+    return thread->marks + 2 * depth * thread->tree.width;
 }
 
-static int32_t start_counting(pk_recorder *recorder) {
-    if (!recorder->tree.width)
+static int32_t start_counting(pk_region_thread *thread) {
+    if (!thread->tree.width)
         return PAPIKIT_OK;
-    int32_t status = recorder->handle ? PAPIKIT_OK : pk_regions_open_set(&recorder->handle);
+    int32_t status = thread->handle ? PAPIKIT_OK : pk_regions_open_set(&thread->handle);
     if (status)
         return status;
-    status = papikit_set_start(recorder->handle);
+    status = papikit_set_start(thread->handle);
     if (status)
         return status;
-    recorder->set = pk_set_if_running_here(recorder->handle);
+    thread->set = pk_set_if_running_here(thread->handle);
     return PAPIKIT_OK;
 }
 
-static pk_region *innermost_region(const pk_recorder *recorder) {
-    return recorder && recorder->depth ? recorder->frames[recorder->depth - 1].region : NULL;
+static pk_region *innermost_region(const pk_region_thread *thread) {
+    return thread && thread->depth ? thread->frames[thread->depth - 1].region : NULL;
 }
 
 /* Begins a call that will not be counted. Its loss is recorded when it ends. */
 static PK_COLD int32_t refuse_call(const char *name, pk_cause cause, int32_t status) {
     unrecorded.refused = 1;
     unrecorded.cause = cause;
-    unrecorded.hash = pk_region_hash(innermost_region(pk_recorder_here()), name ? name : "");
+    unrecorded.hash = pk_region_hash(innermost_region(pk_region_thread_here()), name ? name : "");
     pk_regions_mark_refused(true);
     pk_regions_complain(status);
     pk_watch_thread(); /* The thread may exit inside the call. */
@@ -69,24 +69,24 @@ static PK_COLD int32_t refuse_call(const char *name, pk_cause cause, int32_t sta
 
 static PK_COLD void end_refused_call(bool finished) {
     unrecorded.refused--;
-    pk_regions_refuse(innermost_region(pk_recorder_here()), unrecorded.hash,
+    pk_regions_refuse(innermost_region(pk_region_thread_here()), unrecorded.hash,
                       (pk_loss){finished, unrecorded.cause});
     if (!unrecorded.refused)
         pk_regions_mark_refused(false);
 }
 
-static int32_t push_frame(pk_recorder *recorder, const char *name) {
-    if (recorder->depth == PK_MAX_DEPTH)
+static int32_t push_frame(pk_region_thread *thread, const char *name) {
+    if (thread->depth == PK_MAX_DEPTH)
         return refuse_call(
             name, PK_LOST_TOO_DEEP,
             pk_fail(PAPIKIT_ELIMIT, "regions more than %d deep were not counted", PK_MAX_DEPTH));
-    pthread_mutex_lock(&recorder->lock);
+    pthread_mutex_lock(&thread->lock);
     pk_region *region =
-        pk_tree_region(&recorder->tree, innermost_region(recorder), name, PK_MAX_REGIONS);
-    bool full = recorder->tree.count >= PK_MAX_REGIONS;
+        pk_tree_region(&thread->tree, innermost_region(thread), name, PK_MAX_REGIONS);
+    bool full = thread->tree.count >= PK_MAX_REGIONS;
     if (region)
         region->open++;
-    pthread_mutex_unlock(&recorder->lock);
+    pthread_mutex_unlock(&thread->lock);
     if (!region && full)
         return refuse_call(name, PK_LOST_TOO_MANY,
                            pk_fail(PAPIKIT_ELIMIT,
@@ -95,22 +95,21 @@ static int32_t push_frame(pk_recorder *recorder, const char *name) {
                                    PK_MAX_REGIONS));
     if (!region)
         return refuse_call(name, PK_LOST_NO_MEMORY, pk_out_of_memory());
-    memset(frame_marks(recorder, recorder->depth), 0,
-           2 * recorder->tree.width * sizeof(pk_reading));
-    recorder->frames[recorder->depth++].region = region;
+    memset(frame_marks(thread, thread->depth), 0, 2 * thread->tree.width * sizeof(pk_reading));
+    thread->frames[thread->depth++].region = region;
     return PAPIKIT_OK;
 }
 
-static int64_t start_clock(pk_recorder *recorder) {
-    return recorder->frames[recorder->depth - 1].began_ns = papikit_real_ns();
+static int64_t start_clock(pk_region_thread *thread) {
+    return thread->frames[thread->depth - 1].began_ns = papikit_real_ns();
 }
 
-static void journal_opening(pk_recorder *recorder, pk_aside aside) {
-    pthread_mutex_lock(&recorder->lock);
-    pk_journal_begun_call(&recorder->tree, innermost_region(recorder));
+static void journal_opening(pk_region_thread *thread, pk_exclusion exclusion) {
+    pthread_mutex_lock(&thread->lock);
+    pk_journal_begun_call(&thread->tree, innermost_region(thread));
     pk_journal_parked_calls();
-    pthread_mutex_unlock(&recorder->lock);
-    pk_end_aside(aside);
+    pthread_mutex_unlock(&thread->lock);
+    pk_end_exclusion(exclusion);
 }
 
 static int32_t check_name(const char *name) {
@@ -123,46 +122,46 @@ static int32_t check_name(const char *name) {
 }
 
 static int32_t begin_outermost(const char *name) {
-    pk_recorder *recorder;
-    int32_t status = pk_recorder_acquire(&recorder);
+    pk_region_thread *thread;
+    int32_t status = pk_region_thread_acquire(&thread);
     if (PK_UNLIKELY(status))
         return refuse_call(name, pk_cause_of(status), status);
-    status = push_frame(recorder, name);
+    status = push_frame(thread, name);
     if (PK_UNLIKELY(status)) {
-        pk_recorder_release(recorder);
+        pk_region_thread_release(thread);
         return status;
     }
     if (pk_journal_is_open())
-        journal_opening(recorder, pk_begin_aside(NULL));
-    start_clock(recorder);
-    status = start_counting(recorder);
+        journal_opening(thread, pk_begin_exclusion(NULL));
+    start_clock(thread);
+    status = start_counting(thread);
     return PK_UNLIKELY(status) ? pk_regions_complain(status) : PAPIKIT_OK;
 }
 
-static int32_t mark_start(pk_recorder *recorder, pk_set *set) {
+static int32_t mark_start(pk_region_thread *thread, pk_set *set) {
     if (PK_UNLIKELY(pk_meter_read(set->thread, set)))
         return pk_regions_complain(pk_fail_lost());
-    pk_reading *start = frame_marks(recorder, recorder->depth - 1);
+    pk_reading *start = frame_marks(thread, thread->depth - 1);
     for (size_t i = 0; i < set->count; i++)
         start[i] = set->members[i].counted;
     return PAPIKIT_OK;
 }
 
 /* The journal is written after the reading if a fault there can be taken out, and else before. */
-static int32_t begin_nested(pk_recorder *recorder, const char *name) {
-    int32_t status = push_frame(recorder, name);
+static int32_t begin_nested(pk_region_thread *thread, const char *name) {
+    int32_t status = push_frame(thread, name);
     if (PK_UNLIKELY(status))
         return status;
-    pk_set *set = recorder->set;
+    pk_set *set = thread->set;
     bool journals_after = pk_journal_is_open() && pk_correctable_counters(set);
     if (pk_journal_is_open() && !journals_after)
-        journal_opening(recorder, (pk_aside){0});
+        journal_opening(thread, (pk_exclusion){0});
     if (!journals_after)
-        start_clock(recorder);
+        start_clock(thread);
     if (set)
-        status = mark_start(recorder, set);
+        status = mark_start(thread, set);
     if (journals_after)
-        journal_opening(recorder, (pk_aside){set->list, start_clock(recorder)});
+        journal_opening(thread, (pk_exclusion){set->list, start_clock(thread)});
     return status;
 }
 
@@ -178,57 +177,59 @@ static PK_HOT __attribute__((noinline)) int32_t begin_region(const char *name) {
     int32_t status = check_name(name);
     if (PK_UNLIKELY(status))
         return refuse_call(name, PK_LOST_BAD_NAME, status);
-    pk_recorder *recorder = pk_recorder_here();
-    return recorder && recorder->depth ? begin_nested(recorder, name) : begin_outermost(name);
+    pk_region_thread *thread = pk_region_thread_here();
+    return thread && thread->depth ? begin_nested(thread, name) : begin_outermost(name);
 }
 
 int32_t papikit_region_begin(const char *name) {
     return regions_are_off() ? PAPIKIT_OK : begin_region(name);
 }
 
-static void label_waited_call(pk_tally *call, size_t width) {
-    for (pk_tally *tally = call; tally < call + width; tally++) {
-        if (tally->origin.level || tally->origin.quality == PAPIKIT_QUALITY_NOT_COUNTED)
+static void label_waited_call(pk_accumulator *call, size_t width) {
+    for (pk_accumulator *accumulator = call; accumulator < call + width; accumulator++) {
+        if (accumulator->origin.level || accumulator->origin.quality == PAPIKIT_QUALITY_NOT_COUNTED)
             continue;
-        tally->origin.quality = PAPIKIT_QUALITY_ESTIMATED;
-        tally->origin.reason = "its task may have waited, and it then includes the work of other "
-                               "tasks: see \"Tasks\" in the guide";
+        accumulator->origin.quality = PAPIKIT_QUALITY_ESTIMATED;
+        accumulator->origin.reason =
+            "its task may have waited, and it then includes the work of other "
+            "tasks: see \"Tasks\" in the guide";
     }
 }
 
 /* Adds the call whose frame was just popped to its region, and to its parent's inner sums. */
-static bool add_call(pk_recorder *recorder, const pk_set *set, pk_region *region) {
-    size_t width = recorder->tree.width;
-    const pk_reading *start = frame_marks(recorder, recorder->depth), *inner = start + width;
+static bool add_call(pk_region_thread *thread, const pk_set *set, pk_region *region) {
+    size_t width = thread->tree.width;
+    const pk_reading *start = frame_marks(thread, thread->depth), *inner = start + width;
     for (size_t i = 0; i < width; i++) {
         const pk_member *member = &set->members[i];
-        pk_tally *tally = &recorder->call[i];
-        *tally = (pk_tally){pk_origin_of(&member->counter), member->counted, member->counted};
+        pk_accumulator *accumulator = &thread->call[i];
+        *accumulator =
+            (pk_accumulator){pk_origin_of(&member->counter), member->counted, member->counted};
         if (!member->counter.level) {
-            tally->total = pk_minus(member->counted, start[i]);
-            tally->self = pk_minus(tally->total, inner[i]);
+            accumulator->total = pk_minus(member->counted, start[i]);
+            accumulator->self = pk_minus(accumulator->total, inner[i]);
         }
     }
-    if (PK_UNLIKELY(recorder->call_waited))
-        label_waited_call(recorder->call, width);
-    if (PK_UNLIKELY(!pk_region_add(&recorder->tree, region, recorder->call)))
+    if (PK_UNLIKELY(thread->call_waited))
+        label_waited_call(thread->call, width);
+    if (PK_UNLIKELY(!pk_region_add(&thread->tree, region, thread->call)))
         return false;
-    if (!recorder->depth)
+    if (!thread->depth)
         return true;
-    pk_reading *siblings = frame_marks(recorder, recorder->depth - 1) + width;
+    pk_reading *siblings = frame_marks(thread, thread->depth - 1) + width;
     for (size_t i = 0; i < width; i++)
-        siblings[i] = pk_plus(siblings[i], recorder->call[i].total);
+        siblings[i] = pk_plus(siblings[i], thread->call[i].total);
     return true;
 }
 
 /* The counter list that goes on counting for this thread when the innermost region ends, if it can
  * be corrected for the journal's write. */
-static pk_counter_list *counters_after_end(const pk_recorder *recorder) {
-    pk_counter_list *list = pk_journal_is_open() ? pk_correctable_counters(recorder->set) : NULL;
-    if (!list || recorder->depth > 1)
+static pk_counter_list *counters_after_end(const pk_region_thread *thread) {
+    pk_counter_list *list = pk_journal_is_open() ? pk_correctable_counters(thread->set) : NULL;
+    if (!list || thread->depth > 1)
         return list;
-    const pk_thread *thread = recorder->set->thread;
-    return list == thread->meter && thread->meter_users > 1 ? list : NULL;
+    const pk_thread *counting = thread->set->thread;
+    return list == counting->meter && counting->meter_users > 1 ? list : NULL;
 }
 
 static PK_COLD void journal_lost_processes(void) {
@@ -238,20 +239,20 @@ static PK_COLD void journal_lost_processes(void) {
 }
 
 /* Closes the innermost region. With a `cause`, its call is discarded. */
-static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
-    pk_set *set = recorder->set;
-    pk_counter_list *still_counting = counters_after_end(recorder);
+static int32_t pop_frame(pk_region_thread *thread, bool finished, pk_cause cause) {
+    pk_set *set = thread->set;
+    pk_counter_list *still_counting = counters_after_end(thread);
     /* The frame stays until after the read, where the thread may be cancelled. */
-    bool lost = set && (recorder->depth > 1 ? pk_meter_read : pk_meter_stop)(set->thread, set);
-    const struct pk_frame *frame = &recorder->frames[--recorder->depth];
-    bool never_started = !set && recorder->tree.width;
+    bool lost = set && (thread->depth > 1 ? pk_meter_read : pk_meter_stop)(set->thread, set);
+    const struct pk_frame *frame = &thread->frames[--thread->depth];
+    bool never_started = !set && thread->tree.width;
     if (PK_UNLIKELY(lost || never_started) && !cause)
         cause = PK_LOST_COUNTERS;
     int64_t now_ns = papikit_real_ns(), elapsed_ns = now_ns - frame->began_ns;
 
     pk_region *region = frame->region;
-    pthread_mutex_lock(&recorder->lock);
-    if (!cause && set && !add_call(recorder, set, region))
+    pthread_mutex_lock(&thread->lock);
+    if (!cause && set && !add_call(thread, set, region))
         cause = PK_LOST_NO_MEMORY;
     if (PK_UNLIKELY(cause)) {
         pk_loss_add(&region->discarded, (pk_loss){1, cause});
@@ -261,15 +262,15 @@ static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
     }
     region->open--;
     pk_journal_parked_calls();
-    pk_journal_region(&recorder->tree, region);
-    recorder->in_use -= !recorder->depth;
-    pthread_mutex_unlock(&recorder->lock);
-    pk_end_aside((pk_aside){lost ? NULL : still_counting, now_ns});
+    pk_journal_region(&thread->tree, region);
+    thread->in_use -= !thread->depth;
+    pthread_mutex_unlock(&thread->lock);
+    pk_end_exclusion((pk_exclusion){lost ? NULL : still_counting, now_ns});
 
-    if (set && !recorder->depth) {
+    if (set && !thread->depth) {
         bool may_lose_processes = set->target.scope == PAPIKIT_SCOPE_PROCESS;
         pk_set_hand_back(set);
-        recorder->set = NULL;
+        thread->set = NULL;
         if (PK_UNLIKELY(may_lose_processes) && pk_journal_is_open())
             journal_lost_processes();
     }
@@ -277,11 +278,11 @@ static int32_t pop_frame(pk_recorder *recorder, bool finished, pk_cause cause) {
 }
 
 /* Overlapping regions have each counted part of the other, so none of them can be kept. */
-static PK_COLD int32_t end_out_of_order(pk_recorder *recorder, const char *name) {
-    size_t depth = recorder ? recorder->depth : 0;
-    while (depth && strcmp(recorder->frames[depth - 1].region->name, name) != 0)
+static PK_COLD int32_t end_out_of_order(pk_region_thread *thread, const char *name) {
+    size_t depth = thread ? thread->depth : 0;
+    while (depth && strcmp(thread->frames[depth - 1].region->name, name) != 0)
         depth--;
-    if (!depth && unrecorded.inherited && !(recorder && recorder->depth)) {
+    if (!depth && unrecorded.inherited && !(thread && thread->depth)) {
         unrecorded.inherited--;
         return PAPIKIT_OK;
     }
@@ -290,10 +291,10 @@ static PK_COLD int32_t end_out_of_order(pk_recorder *recorder, const char *name)
                                            "region \"%s\" ended out of order: it was not open on "
                                            "this thread",
                                            pk_shown(name).text));
-    pk_excerpt inner = pk_shown(recorder->frames[recorder->depth - 1].region->name);
+    pk_excerpt inner = pk_shown(thread->frames[thread->depth - 1].region->name);
     pk_excerpt outer = pk_shown(name);
-    while (recorder->depth >= depth)
-        pop_frame(recorder, true, PK_LOST_OUT_OF_ORDER);
+    while (thread->depth >= depth)
+        pop_frame(thread, true, PK_LOST_OUT_OF_ORDER);
     return pk_regions_complain(pk_fail(PAPIKIT_EORDER,
                                        "region \"%s\" ended out of order, while \"%s\" was open "
                                        "inside it: those calls were discarded",
@@ -310,12 +311,12 @@ static PK_HOT __attribute__((noinline)) int32_t end_region(const char *name, boo
         end_refused_call(finished);
         return PAPIKIT_OK;
     }
-    pk_recorder *recorder = pk_recorder_here();
+    pk_region_thread *thread = pk_region_thread_here();
     name = name ? name : "";
-    if (PK_UNLIKELY(!recorder || !recorder->depth ||
-                    strcmp(recorder->frames[recorder->depth - 1].region->name, name) != 0))
-        return end_out_of_order(recorder, name);
-    return pop_frame(recorder, finished, cause);
+    if (PK_UNLIKELY(!thread || !thread->depth ||
+                    strcmp(thread->frames[thread->depth - 1].region->name, name) != 0))
+        return end_out_of_order(thread, name);
+    return pop_frame(thread, finished, cause);
 }
 
 int32_t papikit_region_end(const char *name) {
@@ -329,13 +330,13 @@ int32_t papikit_region_pause(const char *name) {
 int32_t pk_end_waited_call(const char *name) {
     if (pk_leader())
         return pk_relayed(pk_leader()->end_waited(name));
-    pk_recorder *recorder = pk_recorder_here();
+    pk_region_thread *thread = pk_region_thread_here();
     /* A wider scope is meant to count other tasks. */
-    if (!recorder || !recorder->set || recorder->set->target.scope != PAPIKIT_SCOPE_THREAD)
+    if (!thread || !thread->set || thread->set->target.scope != PAPIKIT_SCOPE_THREAD)
         return papikit_region_end(name);
-    recorder->call_waited = true;
+    thread->call_waited = true;
     int32_t status = papikit_region_end(name);
-    recorder->call_waited = false;
+    thread->call_waited = false;
     return status;
 }
 
@@ -375,32 +376,32 @@ int32_t papikit_region_discard(const char *name, const char *reason) {
 uint64_t papikit_region_depth(void) {
     if (pk_leader())
         return pk_leader()->depth();
-    const pk_recorder *recorder = pk_recorder_here();
-    return unrecorded.refused + (recorder ? recorder->depth : 0);
+    const pk_region_thread *thread = pk_region_thread_here();
+    return unrecorded.refused + (thread ? thread->depth : 0);
 }
 
 const char *papikit_region_name(void) {
     if (pk_leader())
         return pk_leader()->name();
-    const pk_recorder *recorder = pk_recorder_here();
-    if (unrecorded.refused || !recorder || !recorder->depth)
+    const pk_region_thread *thread = pk_region_thread_here();
+    if (unrecorded.refused || !thread || !thread->depth)
         return "";
-    return recorder->frames[recorder->depth - 1].region->name;
+    return thread->frames[thread->depth - 1].region->name;
 }
 
 static void regions_thread_exits(void) {
     while (unrecorded.refused)
         end_refused_call(true);
-    pk_recorder *recorder = pk_recorder_here();
-    if (!recorder)
+    pk_region_thread *thread = pk_region_thread_here();
+    if (!thread)
         return;
-    if (recorder->depth)
+    if (thread->depth)
         pk_regions_complain(pk_fail(PAPIKIT_EORDER,
                                     "a thread exited inside region \"%s\": that call was discarded",
-                                    pk_shown(recorder->frames[0].region->name).text));
-    while (recorder->depth)
-        pop_frame(recorder, true, PK_LOST_THREAD_EXITED);
-    pk_recorder_retire(recorder);
+                                    pk_shown(thread->frames[0].region->name).text));
+    while (thread->depth)
+        pop_frame(thread, true, PK_LOST_THREAD_EXITED);
+    pk_region_thread_retire(thread);
 }
 
 static void regions_forked(void) {
@@ -409,7 +410,7 @@ static void regions_forked(void) {
     unrecorded.inherited += papikit_region_depth();
     unrecorded.refused = 0;
     pk_forget_parked_calls();
-    pk_recorders_forked();
+    pk_region_threads_forked();
 }
 
 PK_AT_LOAD void register_region_handlers(void) {

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-/* Whether the plain calls of `part` are plain in `sum` too, which takes the origins that it lacks.
- */
+/* Fills in the usual origins that `sum` lacks. True if the two trees then agree on all of them, so
+ * that compact calls stay compact. */
 static bool adopt_usual_origins(pk_tree *sum, const pk_tree *part) {
     bool same = true;
     for (size_t i = 0; i < sum->width; i++) {
@@ -15,25 +15,26 @@ static bool adopt_usual_origins(pk_tree *sum, const pk_tree *part) {
     return same;
 }
 
-/* Finds or adds each region of `part` in `sum`. A region that is past the limit has no twin. */
-static bool find_twins(pk_tree *sum, const pk_tree *part, size_t limit, pk_region **twins) {
+/* Finds or adds each region of `part` in `sum`. A region that is past the limit has no match. */
+static bool find_matches(pk_tree *sum, const pk_tree *part, size_t limit, pk_region **matches) {
     for (size_t i = 0; i < part->count; i++) {
         const pk_region *region = part->regions[i];
-        pk_region *parent = region->parent ? twins[region->parent->index] : NULL;
+        pk_region *parent = region->parent ? matches[region->parent->index] : NULL;
         if (region->parent && !parent)
             continue;
-        twins[i] = pk_tree_region(sum, parent, region->name, limit);
-        if (!twins[i] && sum->count < limit)
+        matches[i] = pk_tree_region(sum, parent, region->name, limit);
+        if (!matches[i] && sum->count < limit)
             return false;
     }
     return true;
 }
 
-static bool make_room_in_twins(const pk_tree *part, pk_region **twins, bool stay_plain) {
+static bool make_room_in_matches(const pk_tree *part, pk_region **matches, bool stay_compact) {
     for (size_t i = 0; i < part->count; i++) {
         const pk_region *region = part->regions[i];
-        bool brings_other_calls = region->other_calls || (region->has_plain_calls && !stay_plain);
-        if (twins[i] && brings_other_calls && !pk_region_allow_other_calls(part, twins[i]))
+        bool brings_other_calls =
+            region->other_calls || (region->has_compact_calls && !stay_compact);
+        if (matches[i] && brings_other_calls && !pk_region_allow_other_calls(part, matches[i]))
             return false;
     }
     return true;
@@ -44,29 +45,29 @@ static void add_counts(pk_counts *sum, pk_counts part) {
         (pk_counts){pk_wrapping_sum(sum->total, part.total), pk_wrapping_sum(sum->self, part.self)};
 }
 
-static void add_plain_calls(pk_region *twin, const pk_region *region, size_t width) {
+static void add_compact_calls(pk_region *match, const pk_region *region, size_t width) {
     for (size_t i = 0; i < width; i++)
-        add_counts(&twin->plain[i], region->plain[i]);
-    add_counts(&twin->plain_enabled, region->plain_enabled);
-    twin->has_plain_calls |= region->has_plain_calls;
+        add_counts(&match->compact[i], region->compact[i]);
+    add_counts(&match->compact_enabled, region->compact_enabled);
+    match->has_compact_calls |= region->has_compact_calls;
 }
 
-static void add_to_twin(pk_region *twin, const pk_tree *part, const pk_region *region,
-                        bool stay_plain) {
-    twin->calls += region->calls;
-    twin->elapsed_ns += region->elapsed_ns;
-    twin->kept_by += region->kept_by;
-    pk_loss_add(&twin->discarded, region->discarded);
-    pk_loss_add(&twin->refused, region->refused);
-    if (stay_plain)
-        add_plain_calls(twin, region, part->width);
+static void add_to_match(pk_region *match, const pk_tree *part, const pk_region *region,
+                         bool stay_compact) {
+    match->calls += region->calls;
+    match->elapsed_ns += region->elapsed_ns;
+    match->kept_by += region->kept_by;
+    pk_loss_add(&match->discarded, region->discarded);
+    pk_loss_add(&match->refused, region->refused);
+    if (stay_compact)
+        add_compact_calls(match, region, part->width);
     for (size_t i = 0; i < part->width; i++) {
-        if (region->has_plain_calls && !stay_plain) {
-            pk_tally plain = pk_plain_tally(part, region, i);
-            pk_tally_add(&twin->other_calls[i], &plain);
+        if (region->has_compact_calls && !stay_compact) {
+            pk_accumulator compact = pk_compact_accumulator(part, region, i);
+            pk_accumulator_add(&match->other_calls[i], &compact);
         }
         if (region->other_calls)
-            pk_tally_add(&twin->other_calls[i], &region->other_calls[i]);
+            pk_accumulator_add(&match->other_calls[i], &region->other_calls[i]);
     }
 }
 
@@ -78,25 +79,25 @@ static pk_loss loss_of_dropping(const pk_region *region, pk_cause cause) {
     return loss;
 }
 
-static pk_region *twin_of_nearest_ancestor(const pk_region *region, pk_region **twins) {
+static pk_region *match_of_nearest_ancestor(const pk_region *region, pk_region **matches) {
     for (region = region->parent; region; region = region->parent)
-        if (twins[region->index])
-            return twins[region->index];
+        if (matches[region->index])
+            return matches[region->index];
     return NULL;
 }
 
-static bool add_regions(pk_tree *sum, const pk_tree *part, size_t limit, pk_region **twins) {
-    if (!find_twins(sum, part, limit, twins))
+static bool add_regions(pk_tree *sum, const pk_tree *part, size_t limit, pk_region **matches) {
+    if (!find_matches(sum, part, limit, matches))
         return false;
-    bool stay_plain = adopt_usual_origins(sum, part);
-    if (!make_room_in_twins(part, twins, stay_plain))
+    bool stay_compact = adopt_usual_origins(sum, part);
+    if (!make_room_in_matches(part, matches, stay_compact))
         return false;
     for (size_t i = 0; i < part->count; i++) {
         const pk_region *region = part->regions[i];
-        if (twins[i])
-            add_to_twin(twins[i], part, region, stay_plain);
+        if (matches[i])
+            add_to_match(matches[i], part, region, stay_compact);
         else
-            pk_tree_refuse(sum, twin_of_nearest_ancestor(region, twins), region->hash,
+            pk_tree_refuse(sum, match_of_nearest_ancestor(region, matches), region->hash,
                            loss_of_dropping(region, PK_LOST_TOO_MANY_EXITED));
     }
     return true;
@@ -109,9 +110,9 @@ static void add_outermost_losses(pk_tree *sum, const pk_tree *part) {
 
 bool pk_tree_add(pk_tree *sum, const pk_tree *part, size_t limit) {
     if (part->count) {
-        pk_region **twins = calloc(part->count, sizeof(pk_region *));
-        bool added = twins && add_regions(sum, part, limit, twins);
-        free(twins);
+        pk_region **matches = calloc(part->count, sizeof(pk_region *));
+        bool added = matches && add_regions(sum, part, limit, matches);
+        free(matches);
         if (!added)
             return false;
     }

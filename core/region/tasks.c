@@ -1,4 +1,4 @@
-/* Keeps apart the regions of tasks that take turns on a thread. Where a runtime reports each
+/* Keeps apart the regions of tasks that share a thread. Where a runtime reports each
  * switch, a task's regions are parked while it waits. Where it cannot, calls that overlap are
  * discarded, and a lone one that waits is an estimate. Both use only calls that are forwarded to
  * the leader. */
@@ -31,9 +31,9 @@ struct papikit_task {
     bool running, holds_sets;
     uint64_t floor, outer_floor, outer_number;
     int64_t resumed_ns;
-    uint64_t outermost;   /* the hash of the name that was last parked there */
-    uint64_t short_turns; /* inside that region */
-    pk_text parked;       /* names, innermost first, each with its NUL */
+    uint64_t outermost;    /* the hash of the name that was last parked there */
+    uint64_t short_slices; /* inside that region */
+    pk_text parked;        /* names, innermost first, each with its NUL */
 };
 
 int32_t papikit_task_create(int32_t owns_sets, papikit_task **task) {
@@ -80,21 +80,21 @@ static void park_innermost(pk_text *parked, bool switches_show) {
     }
 }
 
-/* One region's short turns say nothing about the next that the task enters. */
-static void note_outermost(papikit_task *task, bool short_turn) {
+/* One region's short time slices say nothing about the next that the task enters. */
+static void note_outermost(papikit_task *task, bool short_slice) {
     const char *name = papikit_region_name();
     uint64_t hash = pk_hash(name, strlen(name));
     if (hash != task->outermost)
-        task->short_turns = short_turn;
+        task->short_slices = short_slice;
     task->outermost = hash;
 }
 
-static void park_regions(papikit_task *task, uint64_t depth, bool short_turn) {
-    task->short_turns += short_turn;
+static void park_regions(papikit_task *task, uint64_t depth, bool short_slice) {
+    task->short_slices += short_slice;
     for (uint64_t open = depth; open > task->floor; open--) {
         if (open == task->floor + 1)
-            note_outermost(task, short_turn);
-        park_innermost(&task->parked, task->short_turns >= PK_MANY_SHORT_TURNS);
+            note_outermost(task, short_slice);
+        park_innermost(&task->parked, task->short_slices >= PK_MANY_SHORT_TURNS);
     }
     forget_owners(task->floor, depth);
 }
@@ -117,14 +117,14 @@ int32_t papikit_task_suspend(papikit_task *task) {
         return 0;
     if (!task->running)
         return holds_something(task);
-    bool short_turn = task->resumed_ns && papikit_real_ns() - task->resumed_ns < PK_SHORT_TURN_NS;
+    bool short_slice = task->resumed_ns && papikit_real_ns() - task->resumed_ns < PK_SHORT_TURN_NS;
     if (task->number)
-        task->holds_sets = pk_suspend_sets_of(task->number, task->outer_number, short_turn);
+        task->holds_sets = pk_suspend_sets_of(task->number, task->outer_number, short_slice);
     uint64_t depth = papikit_region_depth();
     if (depth > task->floor)
-        park_regions(task, depth, short_turn);
+        park_regions(task, depth, short_slice);
     else
-        task->short_turns = 0;
+        task->short_slices = 0;
     call_owners.floor = task->outer_floor;
     task->running = false;
     return holds_something(task);

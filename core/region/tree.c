@@ -71,12 +71,12 @@ pk_region *pk_tree_region(pk_tree *tree, pk_region *parent, const char *name, si
 
 /* ---- Calls ---- */
 
-static bool is_plain_call(pk_tree *tree, const pk_tally *call) {
+static bool is_compact_call(pk_tree *tree, const pk_accumulator *call) {
     for (size_t i = 0; i < tree->width; i++) {
         if (PK_UNLIKELY(!tree->usual[i].known))
             tree->usual[i] = call[i].origin;
-        bool missed_a_turn = call[i].total.running < call[i].total.enabled;
-        if (call[i].origin.level || missed_a_turn ||
+        bool was_multiplexed = call[i].total.running < call[i].total.enabled;
+        if (call[i].origin.level || was_multiplexed ||
             !pk_same_origin(&tree->usual[i], &call[i].origin))
             return false;
     }
@@ -89,45 +89,46 @@ bool pk_region_allow_other_calls(const pk_tree *tree, pk_region *region) {
     return region->other_calls;
 }
 
-static PK_COLD bool add_other_call(const pk_tree *tree, pk_region *region, const pk_tally *call) {
+static PK_COLD bool add_other_call(const pk_tree *tree, pk_region *region,
+                                   const pk_accumulator *call) {
     if (!pk_region_allow_other_calls(tree, region))
         return false;
     for (size_t i = 0; i < tree->width; i++)
-        pk_tally_add(&region->other_calls[i], &call[i]);
+        pk_accumulator_add(&region->other_calls[i], &call[i]);
     return true;
 }
 
-bool pk_region_add(pk_tree *tree, pk_region *region, const pk_tally *call) {
-    if (PK_UNLIKELY(!is_plain_call(tree, call)))
+bool pk_region_add(pk_tree *tree, pk_region *region, const pk_accumulator *call) {
+    if (PK_UNLIKELY(!is_compact_call(tree, call)))
         return add_other_call(tree, region, call);
     /* The counters run together, so one time serves for all. Some sources report none. */
     pk_counts enabled = {0};
     for (size_t i = 0; i < tree->width; i++) {
-        region->plain[i].total += call[i].total.count;
-        region->plain[i].self += call[i].self.count;
+        region->compact[i].total += call[i].total.count;
+        region->compact[i].self += call[i].self.count;
         if (call[i].total.enabled > enabled.total)
             enabled = (pk_counts){call[i].total.enabled, call[i].self.enabled};
     }
-    region->plain_enabled.total += enabled.total;
-    region->plain_enabled.self += enabled.self;
-    region->has_plain_calls = true;
+    region->compact_enabled.total += enabled.total;
+    region->compact_enabled.self += enabled.self;
+    region->has_compact_calls = true;
     return true;
 }
 
-pk_tally pk_plain_tally(const pk_tree *tree, const pk_region *region, size_t event) {
-    if (!region->has_plain_calls)
-        return (pk_tally){0};
-    pk_counts counts = region->plain[event], enabled = region->plain_enabled;
-    return (pk_tally){tree->usual[event],
-                      {counts.total, enabled.total, enabled.total},
-                      {counts.self, enabled.self, enabled.self}};
+pk_accumulator pk_compact_accumulator(const pk_tree *tree, const pk_region *region, size_t event) {
+    if (!region->has_compact_calls)
+        return (pk_accumulator){0};
+    pk_counts counts = region->compact[event], enabled = region->compact_enabled;
+    return (pk_accumulator){tree->usual[event],
+                            {counts.total, enabled.total, enabled.total},
+                            {counts.self, enabled.self, enabled.self}};
 }
 
-pk_tally pk_region_tally(const pk_tree *tree, const pk_region *region, size_t event) {
-    pk_tally tally = pk_plain_tally(tree, region, event);
+pk_accumulator pk_region_accumulator(const pk_tree *tree, const pk_region *region, size_t event) {
+    pk_accumulator accumulator = pk_compact_accumulator(tree, region, event);
     if (region->other_calls)
-        pk_tally_add(&tally, &region->other_calls[event]);
-    return tally;
+        pk_accumulator_add(&accumulator, &region->other_calls[event]);
+    return accumulator;
 }
 
 /* ---- Emptying ---- */
@@ -156,47 +157,47 @@ static void move_counts(const pk_tree *tree, pk_region *from, pk_region *to) {
     size_t start = offsetof(pk_region, calls), size = region_size(tree) - start;
     memcpy((char *)to + start, (char *)from + start, size);
     memset((char *)from + start, 0, size);
-    to->has_plain_calls = from->has_plain_calls;
-    from->has_plain_calls = false;
+    to->has_compact_calls = from->has_compact_calls;
+    from->has_compact_calls = false;
 }
 
 /* Open regions are one chain, and the running calipers. */
-typedef struct open_twins {
+typedef struct open_copies {
     pk_region *regions[PK_MAX_DEPTH + PK_CALIPER_POINTS];
     size_t count;
-} open_twins;
+} open_copies;
 
 /* The parent of an open region is open too, and comes before it. */
-static pk_region *twin_of_parent(const open_twins *twins, const pk_region *region) {
-    for (size_t i = twins->count; region->parent && i-- > 0;)
-        if (twins->regions[i]->hash == region->parent->hash)
-            return twins->regions[i];
+static pk_region *copy_of_parent(const open_copies *copies, const pk_region *region) {
+    for (size_t i = copies->count; region->parent && i-- > 0;)
+        if (copies->regions[i]->hash == region->parent->hash)
+            return copies->regions[i];
     return NULL;
 }
 
-/* An open region cannot leave its tree, so `taken` gets a twin of it. */
-static bool add_twins_of_open_regions(const pk_tree *tree, pk_tree *taken, open_twins *twins) {
+/* An open region cannot leave its tree, so `taken` gets a copy of it. */
+static bool copy_open_regions(const pk_tree *tree, pk_tree *taken, open_copies *copies) {
     for (size_t i = 0; i < tree->count; i++) {
         const pk_region *region = tree->regions[i];
         if (!region->open)
             continue;
-        pk_region *twin =
-            pk_tree_region(taken, twin_of_parent(twins, region), region->name, SIZE_MAX);
-        if (!twin)
+        pk_region *copy =
+            pk_tree_region(taken, copy_of_parent(copies, region), region->name, SIZE_MAX);
+        if (!copy)
             return false;
-        twins->regions[twins->count++] = twin;
+        copies->regions[copies->count++] = copy;
     }
     return true;
 }
 
-static void move_regions(pk_tree *tree, pk_tree *taken, const open_twins *twins) {
+static void move_regions(pk_tree *tree, pk_tree *taken, const open_copies *copies) {
     memset(taken->buckets, 0, taken->capacity * sizeof(pk_region *));
     taken->count = 0;
     /* Each region keeps its index, so a parent is found at the same place in `taken`. */
-    for (size_t i = 0, next_twin = 0; i < tree->count; i++) {
+    for (size_t i = 0, next_copy = 0; i < tree->count; i++) {
         pk_region *region = tree->regions[i], *moved = region;
-        if (next_twin < twins->count && region->open) {
-            moved = twins->regions[next_twin++];
+        if (next_copy < copies->count && region->open) {
+            moved = copies->regions[next_copy++];
             move_counts(tree, region, moved);
         }
         moved->parent = region->parent ? taken->regions[region->parent->index] : NULL;
@@ -216,13 +217,12 @@ bool pk_tree_take(pk_tree *tree, pk_tree *taken) {
     taken->thread = tree->thread;
     memcpy(taken->thread_name, tree->thread_name, sizeof taken->thread_name);
     if (tree->count) {
-        open_twins twins = {0};
-        if (!reserve_regions(taken, tree->capacity) ||
-            !add_twins_of_open_regions(tree, taken, &twins)) {
+        open_copies copies = {0};
+        if (!reserve_regions(taken, tree->capacity) || !copy_open_regions(tree, taken, &copies)) {
             pk_tree_free(taken);
             return false;
         }
-        move_regions(tree, taken, &twins);
+        move_regions(tree, taken, &copies);
     }
     taken->refused = tree->refused;
     if (tree->refusals.causes)

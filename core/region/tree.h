@@ -7,7 +7,7 @@
 enum { PK_MAX_REGIONS = 4096, PK_MAX_REGION_NAME = 1024, PK_MAX_REGION_NOTES = 16 };
 enum { PK_MAX_SHARED_REGIONS = 4 * PK_MAX_REGIONS, PK_CALIPER_POINTS = 256 };
 
-/* ---- Tallies ---- */
+/* ---- Accumulators ---- */
 
 /* How an event was counted: the part of a pk_counter that a sum needs. */
 typedef struct pk_origin {
@@ -18,10 +18,10 @@ typedef struct pk_origin {
 } pk_origin;
 
 /* One event's sum over some calls: in all, and without the regions inside them. */
-typedef struct pk_tally {
+typedef struct pk_accumulator {
     pk_origin origin;
     pk_reading total, self;
-} pk_tally;
+} pk_accumulator;
 
 PK_INLINE pk_origin pk_origin_of(const pk_counter *counter) {
     return (pk_origin){counter->reason,          (uint8_t)counter->source,
@@ -33,8 +33,9 @@ PK_INLINE bool pk_same_origin(const pk_origin *a, const pk_origin *b) {
     return a->source == b->source && a->domain == b->domain && a->quality == b->quality;
 }
 
-PK_INTERNAL void pk_tally_add(pk_tally *sum, const pk_tally *part);
-PK_INTERNAL papikit_value pk_tally_value(const pk_tally *tally, const char *event);
+PK_INTERNAL void pk_accumulator_add(pk_accumulator *sum, const pk_accumulator *part);
+PK_INTERNAL papikit_value pk_accumulator_value(const pk_accumulator *accumulator,
+                                               const char *event);
 
 /* ---- Losses ---- */
 
@@ -86,22 +87,24 @@ typedef struct pk_counts {
     int64_t total, self;
 } pk_counts;
 
-/* A call is plain if every event had the tree's usual origin, and was on a counter throughout.
- * Nearly all are, and they need only two numbers for each event. */
+/* A call is compact if every event had the tree's usual origin, and was on a counter throughout.
+ * Nearly all are, so their sums take two numbers an event in place of a pk_accumulator. */
 typedef struct pk_region {
     struct pk_region *parent, *same_bucket;
     const char *name;
     uint64_t hash; /* of its path */
     uint32_t index;
     uint16_t open; /* calls in progress: one on the stack, and any calipers */
-    bool has_plain_calls;
+    bool has_compact_calls;
     int64_t calls, elapsed_ns;
     pk_loss discarded; /* its own calls */
     pk_loss refused;   /* calls inside it that got no region */
     uint32_t kept_by;  /* how many of the trees that refused regions have all of this one's calls */
-    pk_tally *other_calls;   /* a tally for each event; NULL until a call is not plain */
-    pk_counts plain_enabled; /* the plain calls' time on the counters, for scaling up the others */
-    pk_counts plain[];
+    pk_accumulator
+        *other_calls; /* an accumulator for each event; NULL until a call is not compact */
+    pk_counts
+        compact_enabled; /* the compact calls' time on the counters, for scaling up the others */
+    pk_counts compact[];
 } pk_region;
 
 /* Zero, with `width` set, is an empty tree. Parents come before their children. */
@@ -116,7 +119,7 @@ typedef struct pk_tree {
     pk_loss refused;       /* outermost calls that got no region, and the calls inside them */
     bool open_refused;     /* such a call is in progress */
     pk_refusals refusals;
-    struct pk_image *image; /* in the journal, or NULL */
+    struct pk_snapshot *snapshot; /* in the journal, or NULL */
 } pk_tree;
 
 static inline bool pk_tree_is_empty(const pk_tree *tree) {
@@ -128,20 +131,22 @@ static inline pk_region *pk_tree_bucket(const pk_tree *tree, uint64_t hash) {
     return tree->capacity ? tree->buckets[hash & (tree->capacity - 1)] : NULL;
 }
 
-/* region_tree.c. A NULL parent means the outermost level. */
+/* tree.c. A NULL parent means the outermost level. */
 PK_INTERNAL uint64_t pk_region_hash(const pk_region *parent, const char *name);
 
 /* Finds or adds a region. NULL if the tree has `limit` already, or memory has run out. */
 PK_INTERNAL pk_region *pk_tree_region(pk_tree *tree, pk_region *parent, const char *name,
                                       size_t limit);
 
-/* Adds a tally for each event. False, with nothing added, if memory has run out. */
-PK_INTERNAL bool pk_region_add(pk_tree *tree, pk_region *region, const pk_tally *call);
+/* Adds an accumulator for each event. False, with nothing added, if memory has run out. */
+PK_INTERNAL bool pk_region_add(pk_tree *tree, pk_region *region, const pk_accumulator *call);
 PK_INTERNAL bool pk_region_allow_other_calls(const pk_tree *tree, pk_region *region);
 
-/* An event's sum over the region's plain calls, and over all of them. */
-PK_INTERNAL pk_tally pk_plain_tally(const pk_tree *tree, const pk_region *region, size_t event);
-PK_INTERNAL pk_tally pk_region_tally(const pk_tree *tree, const pk_region *region, size_t event);
+/* An event's sum over the region's compact calls, and over all of them. */
+PK_INTERNAL pk_accumulator pk_compact_accumulator(const pk_tree *tree, const pk_region *region,
+                                                  size_t event);
+PK_INTERNAL pk_accumulator pk_region_accumulator(const pk_tree *tree, const pk_region *region,
+                                                 size_t event);
 
 /* Moves all counts and losses to `taken`, which is empty. `tree` keeps its open regions, at their
  * addresses. False, with nothing moved, if memory has run out. */
@@ -150,7 +155,7 @@ PK_INTERNAL bool pk_tree_take(pk_tree *tree, pk_tree *taken);
 /* Empties the tree, which keeps its width and its thread. */
 PK_INTERNAL void pk_tree_free(pk_tree *tree);
 
-/* region_losses.c. Records calls under `parent` that were refused the region with this hash. */
+/* losses.c. Records calls under `parent` that were refused the region with this hash. */
 PK_INTERNAL void pk_tree_refuse(pk_tree *tree, pk_region *parent, uint64_t hash, pk_loss loss);
 PK_INTERNAL void pk_refusals_add(pk_refusals *sum, const pk_refusals *part);
 
@@ -159,7 +164,7 @@ PK_INTERNAL bool pk_may_lack_refused_calls(const pk_tree *tree, const pk_region 
 
 PK_INTERNAL void pk_describe_causes(pk_text *text, unsigned causes);
 
-/* region_sum.c. Adds one tree to another. Regions past `limit` become losses of exited threads.
+/* sum.c. Adds one tree to another. Regions past `limit` become losses of exited threads.
  * False, with no count changed, if memory has run out. */
 PK_INTERNAL bool pk_tree_add(pk_tree *sum, const pk_tree *part, size_t limit);
 

@@ -109,7 +109,7 @@ static pk_journal_chunk *take_chunk(size_t least) {
     return chunk;
 }
 
-/* The bytes stay in the file, and a later store faults its page in again. */
+/* MADV_DONTNEED on a shared mapping frees resident memory, and the file keeps the bytes. */
 static void release_pages_of(char *start, size_t size) {
     size_t page = whole_pages(1), skipped = -(uintptr_t)start % page;
     if (size >= skipped + page)

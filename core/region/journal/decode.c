@@ -1,17 +1,17 @@
-/* Making a tree of an image, and checking everything that the code for trees takes on trust. */
+/* Decoding a snapshot into a tree. It checks every invariant that tree.c and sum.c assume. */
 #include "reader.h"
 
 #include <stdlib.h>
 
 enum { MAX_REASONS = 1024 };
 
-typedef struct image_decoder {
-    pk_image_view view;
+typedef struct snapshot_decoder {
+    pk_snapshot_view view;
     pk_allowance *allowance;
     pk_tree *tree;
     const char *reasons[MAX_REASONS + 1];
     size_t reason_count;
-} image_decoder;
+} snapshot_decoder;
 
 static bool spend(int64_t *allowance, int64_t amount) {
     if (amount < 0 || amount > *allowance)
@@ -20,7 +20,7 @@ static bool spend(int64_t *allowance, int64_t amount) {
     return true;
 }
 
-static bool find_reasons(image_decoder *self) {
+static bool find_reasons(snapshot_decoder *self) {
     pk_span rest = self->view.reasons;
     while (rest.length) {
         size_t length = strnlen(rest.start, rest.length);
@@ -33,7 +33,7 @@ static bool find_reasons(image_decoder *self) {
     return true;
 }
 
-static bool decode_origin(const image_decoder *self, const pk_image_origin *stored,
+static bool decode_origin(const snapshot_decoder *self, const pk_snapshot_origin *stored,
                           pk_origin *origin) {
     if (!stored->known)
         return true;
@@ -49,7 +49,7 @@ static bool decode_origin(const image_decoder *self, const pk_image_origin *stor
     return true;
 }
 
-static bool decode_loss(image_decoder *self, int64_t calls, unsigned causes, pk_loss *loss) {
+static bool decode_loss(snapshot_decoder *self, int64_t calls, unsigned causes, pk_loss *loss) {
     *loss = (pk_loss){calls, causes};
     return (causes || !calls) && spend(&self->allowance->calls, calls);
 }
@@ -70,7 +70,7 @@ static bool next_name(pk_span *names, char name[PK_MAX_REGION_NAME + 1]) {
 }
 
 /* A region that has lost calls has its whole path in a gap. */
-static bool fits_in_result(image_decoder *self, const pk_region *region) {
+static bool fits_in_result(snapshot_decoder *self, const pk_region *region) {
     bool has_gap = region->open || region->discarded.causes || region->refused.causes;
     size_t depth = 0, path_bytes = 0;
     for (; region; region = region->parent, depth++)
@@ -78,38 +78,39 @@ static bool fits_in_result(image_decoder *self, const pk_region *region) {
     return depth <= PK_MAX_DEPTH && spend(&self->allowance->path_bytes, (int64_t)path_bytes);
 }
 
-static int32_t decode_other_calls(const image_decoder *self, const pk_image_state *state,
+static int32_t decode_other_calls(const snapshot_decoder *self, const pk_snapshot_state *state,
                                   pk_region *region) {
     size_t width = self->tree->width;
-    const pk_image_tally *stored = (const pk_image_tally *)(state->plain + width);
+    const pk_snapshot_accumulator *stored =
+        (const pk_snapshot_accumulator *)(state->compact + width);
     for (size_t i = 0; self->view.shape->has_other_calls && i < width; i++) {
         if (!stored[i].origin.known)
             continue;
         if (!pk_region_allow_other_calls(self->tree, region))
             return pk_out_of_memory();
-        pk_tally *tally = &region->other_calls[i];
-        *tally = (pk_tally){.total = stored[i].total, .self = stored[i].self};
-        if (!decode_origin(self, &stored[i].origin, &tally->origin))
+        pk_accumulator *accumulator = &region->other_calls[i];
+        *accumulator = (pk_accumulator){.total = stored[i].total, .self = stored[i].self};
+        if (!decode_origin(self, &stored[i].origin, &accumulator->origin))
             return PAPIKIT_EFORMAT;
     }
     return PAPIKIT_OK;
 }
 
-static bool decode_sums(image_decoder *self, const pk_image_state *state, pk_region *region) {
+static bool decode_sums(snapshot_decoder *self, const pk_snapshot_state *state, pk_region *region) {
     region->open = state->open + (state->opened == state->writes);
-    region->has_plain_calls = state->has_plain_calls;
+    region->has_compact_calls = state->has_compact_calls;
     region->calls = state->calls;
     region->elapsed_ns = state->elapsed_ns;
     region->kept_by = state->kept_by;
-    region->plain_enabled = state->plain_enabled;
-    memcpy(region->plain, state->plain, self->tree->width * sizeof(pk_counts));
+    region->compact_enabled = state->compact_enabled;
+    memcpy(region->compact, state->compact, self->tree->width * sizeof(pk_counts));
     return spend(&self->allowance->calls, state->calls) &&
            spend(&self->allowance->elapsed_ns, state->elapsed_ns) &&
            decode_loss(self, state->discarded_calls, state->discarded_causes, &region->discarded) &&
            decode_loss(self, state->refused_calls, state->refused_causes, &region->refused);
 }
 
-static int32_t decode_region(image_decoder *self, const pk_image_state *state) {
+static int32_t decode_region(snapshot_decoder *self, const pk_snapshot_state *state) {
     pk_tree *tree = self->tree;
     size_t earlier = tree->count;
     char name[PK_MAX_REGION_NAME + 1];
@@ -124,11 +125,11 @@ static int32_t decode_region(image_decoder *self, const pk_image_state *state) {
     return is_sound ? decode_other_calls(self, state, region) : PAPIKIT_EFORMAT;
 }
 
-static bool decode_own_state(image_decoder *self) {
+static bool decode_own_state(snapshot_decoder *self) {
     pk_tree *tree = self->tree;
-    const pk_image_shape *shape = self->view.shape;
-    const pk_image_state *state = pk_state_in(&self->view, 0);
-    const pk_image_refusals *refusals = self->view.refusals;
+    const pk_snapshot_shape *shape = self->view.shape;
+    const pk_snapshot_state *state = pk_state_in(&self->view, 0);
+    const pk_snapshot_refusals *refusals = self->view.refusals;
     tree->thread = shape->thread;
     tree->thread_count = shape->thread_count;
     memcpy(tree->thread_name, shape->thread_name, sizeof tree->thread_name - 1);
@@ -142,9 +143,9 @@ static bool decode_own_state(image_decoder *self) {
            decode_loss(self, state->refused_calls, state->refused_causes, &tree->refused);
 }
 
-int32_t pk_decode_image(const pk_chunk_copy *chunk, pk_allowance *allowance, pk_tree *tree) {
-    image_decoder self = {.allowance = allowance, .tree = tree};
-    if (!chunk->bytes || !pk_view_image(chunk, &self.view) || !find_reasons(&self) ||
+int32_t pk_decode_snapshot(const pk_chunk_copy *chunk, pk_allowance *allowance, pk_tree *tree) {
+    snapshot_decoder self = {.allowance = allowance, .tree = tree};
+    if (!chunk->bytes || !pk_view_snapshot(chunk, &self.view) || !find_reasons(&self) ||
         !decode_own_state(&self))
         return PAPIKIT_EFORMAT;
     size_t regions = self.view.state_count - 1;

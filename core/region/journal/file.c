@@ -66,8 +66,8 @@ int pk_lock_byte(int file, pk_locked_byte byte) {
     return fcntl(file, F_OFD_SETLK, &lock) == 0 ? 0 : errno;
 }
 
-/* The lock belongs to an open file, which a mapping keeps open with no descriptor. The kernel drops
- * it at death and at exec. A forked child does not get this mapping. */
+/* An OFD lock lasts as long as its open file description, which a mapping keeps alive with no
+ * descriptor. So the kernel drops it at death and at exec. MADV_DONTFORK keeps it from children. */
 static void hold_writers_lock(const pk_journal_file *self) {
     int file = reopen_journal(self);
     if (file < 0)
@@ -78,7 +78,7 @@ static void hold_writers_lock(const pk_journal_file *self) {
     close(file);
 }
 
-/* Btrfs would otherwise need a new block for each page that is written again. */
+/* Btrfs copies on write, so a full disk could raise SIGBUS even in blocks that were reserved. */
 static void forbid_copy_on_write(int file) {
     int flags = 0;
     if (ioctl(file, FS_IOC_GETFLAGS, &flags) != 0)

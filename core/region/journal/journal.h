@@ -9,7 +9,7 @@
 
 enum { PK_JOURNAL_FILES = 2, PK_MAX_EXTENTS = 64 };
 
-/* ---- journal_file.c: one file. No descriptor stays open. Failures are given as an errno. ---- */
+/* ---- file.c: one file. No descriptor stays open. Failures are given as an errno. ---- */
 
 typedef struct pk_journal_file {
     char *path; /* NULL if there is no such file */
@@ -45,7 +45,7 @@ static inline int64_t pk_file_time_ns(struct timespec time) {
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
 }
 
-/* ---- journal_chunks.c: space in the files, and their table of contents ---- */
+/* ---- chunks.c: space in the files, and their table of contents ---- */
 
 typedef struct pk_journal_chunk {
     struct pk_journal_chunk *previous, *next;
@@ -60,7 +60,7 @@ PK_INTERNAL size_t pk_first_extent_size(void);
 PK_INTERNAL void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns);
 PK_INTERNAL void pk_journal_forked(void);
 
-/* It opens before any thread has a recorder, so a thread that has one may ask without a lock. */
+/* The journal opens before the first thread is registered, so a registered one needs no lock. */
 PK_INTERNAL bool pk_journal_is_open(void);
 
 /* Sets a field of the header. */
@@ -104,7 +104,7 @@ PK_INLINE void pk_chunk_store(const pk_journal_chunk *chunk, size_t at, uint32_t
         __atomic_store_n((uint32_t *)(chunk->copies[i] + at), number, __ATOMIC_RELEASE);
 }
 
-/* ---- journal_parked.c. Counting is in memory, until a thread next writes to the journal. ---- */
+/* ---- parked.c. Counting is in memory, until a thread next writes to the journal. ---- */
 
 PK_INTERNAL void pk_count_parked_call(void);
 PK_INTERNAL void pk_count_resumed_call(void);
@@ -112,7 +112,7 @@ PK_INTERNAL void pk_forget_parked_calls(void);
 PK_INTERNAL uint32_t pk_parked_calls(void);
 PK_INTERNAL void pk_journal_parked_calls(void);
 
-/* ---- journal_image.c: keeping a tree's image up to date. The caller has locked the tree. With no
+/* ---- snapshot.c: keeping a tree's snapshot up to date. The caller has locked the tree. With no
  * journal, these do nothing. ---- */
 
 /* After a change to one region, or with NULL to the tree's own losses. */
@@ -124,14 +124,15 @@ PK_INTERNAL void pk_journal_begun_call(pk_tree *tree, const pk_region *region);
 /* After pk_tree_refuse(). */
 PK_INTERNAL void pk_journal_refusal(pk_tree *tree, const pk_region *parent, uint64_t hash);
 
-/* After any other change. If `absorbed` was added to the tree, its image goes at the same instant.
+/* After any other change. If `absorbed` was added to the tree, its snapshot goes at the same
+ * instant.
  */
 PK_INTERNAL PK_COLD void pk_journal_tree(pk_tree *tree, pk_tree *absorbed);
 
 /* After pk_tree_take(). The counts stay in the journal until `taken` is discarded. */
 PK_INTERNAL void pk_journal_taken(pk_tree *tree, pk_tree *taken);
 
-/* As pk_tree_free(), for a tree that may have an image. */
+/* As pk_tree_free(), for a tree that may have a snapshot. */
 PK_INTERNAL void pk_tree_discard(pk_tree *tree);
 
 #endif

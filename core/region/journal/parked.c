@@ -1,4 +1,5 @@
-/* How many calls wait with their tasks. They are on no thread's stack, but a death loses them. */
+/* Counts the open calls of suspended tasks. They are on no thread's stack, so the journal needs
+ * this count to report them as a gap if the process dies. */
 #include "journal.h"
 
 static _Atomic uint32_t parked_calls, journaled_parked_calls;
@@ -22,8 +23,7 @@ void pk_forget_parked_calls(void) {
     parked_calls = journaled_parked_calls = 0;
 }
 
-/* Threads may store in any order, so each checks afterwards that its number was still the latest.
- */
+/* Threads race to store, so each repeats until the number that it stored is still current. */
 static PK_COLD void store_parked_calls(void) {
     uint32_t count;
     do {

@@ -5,41 +5,41 @@
 #include "../../result/result.h"
 #include "journal.h"
 
-/* ---- journal_snapshot.c: copying the chunks out of a file that may be changing ---- */
+/* ---- copy.c: copying the chunks out of a file that may be changing ---- */
 
 typedef struct pk_chunk_copy {
     pk_listing listing;
     char *bytes; /* NULL if it could not be read whole */
 } pk_chunk_copy;
 
-typedef struct pk_snapshot {
+typedef struct pk_journal_copy {
     pk_journal_header header;
     bool live;
     pk_chunk_copy *chunks;
     size_t count;
-} pk_snapshot;
+} pk_journal_copy;
 
 /* Free it even after a failure. */
-PK_INTERNAL int32_t pk_take_snapshot(int file, pk_snapshot *snapshot);
-PK_INTERNAL void pk_snapshot_free(pk_snapshot *snapshot);
+PK_INTERNAL int32_t pk_copy_journal(int file, pk_journal_copy *journal);
+PK_INTERNAL void pk_journal_copy_free(pk_journal_copy *journal);
 
 PK_INTERNAL pk_span pk_fixed_bytes(const pk_chunk_copy *chunk);
 
-/* The parts of an image. All lie inside its chunk. */
-typedef struct pk_image_view {
-    const pk_image_shape *shape;
-    const pk_image_origin *usual;
+/* The parts of a snapshot. All lie inside its chunk. */
+typedef struct pk_snapshot_view {
+    const pk_snapshot_shape *shape;
+    const pk_snapshot_origin *usual;
     pk_span reasons;
-    const pk_image_refusals *refusals; /* or NULL */
+    const pk_snapshot_refusals *refusals; /* or NULL */
     char *spare, *states;
     size_t state_size, state_count;
     pk_span names;
-} pk_image_view;
+} pk_snapshot_view;
 
-PK_INTERNAL bool pk_view_image(const pk_chunk_copy *chunk, pk_image_view *view);
+PK_INTERNAL bool pk_view_snapshot(const pk_chunk_copy *chunk, pk_snapshot_view *view);
 
-static inline pk_image_state *pk_state_in(const pk_image_view *view, size_t index) {
-    return (pk_image_state *)(view->states + index * view->state_size);
+static inline pk_snapshot_state *pk_state_in(const pk_snapshot_view *view, size_t index) {
+    return (pk_snapshot_state *)(view->states + index * view->state_size);
 }
 
 /* libFuzzer cannot forge a checksum, but a hostile writer can. */
@@ -51,7 +51,7 @@ static inline bool pk_checksums_agree(uint64_t stored, uint64_t computed) {
 #endif
 }
 
-/* ---- journal_decode.c: an image as a tree ---- */
+/* ---- decode.c: a snapshot as a tree ---- */
 
 /* What is left to spend on a journal's trees, so that no sum overflows and no result explodes. */
 typedef struct pk_allowance {
@@ -59,11 +59,11 @@ typedef struct pk_allowance {
 } pk_allowance;
 
 /* Fills an empty tree whose width is set. It borrows its reasons from the chunk. PAPIKIT_EFORMAT,
- * with no message, if the image makes no sense. Free the tree even after a failure. */
-PK_INTERNAL int32_t pk_decode_image(const pk_chunk_copy *chunk, pk_allowance *allowance,
-                                    pk_tree *tree);
+ * with no message, if the snapshot makes no sense. Free the tree even after a failure. */
+PK_INTERNAL int32_t pk_decode_snapshot(const pk_chunk_copy *chunk, pk_allowance *allowance,
+                                       pk_tree *tree);
 
-/* ---- journal_result.c ---- */
+/* ---- result.c ---- */
 
 /* With `run_is_over`, calls that are open count as lost even if the writer still runs. */
 PK_INTERNAL int32_t pk_read_journal(int file, bool run_is_over, papikit_result **result);
@@ -71,7 +71,7 @@ PK_INTERNAL int32_t pk_read_journal(int file, bool run_is_over, papikit_result *
 /* Sums results of regions, which may differ in scope. */
 PK_INTERNAL int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum);
 
-/* ---- journal_gaps.c ---- */
+/* ---- gaps.c ---- */
 
 PK_INTERNAL void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason);
 PK_INTERNAL void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *header);

@@ -55,10 +55,10 @@ int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **su
 
 /* ---- Texts ---- */
 
-static pk_span text_of_kind(const pk_snapshot *snapshot, pk_chunk_kind kind) {
-    for (size_t i = 0; i < snapshot->count; i++)
-        if (snapshot->chunks[i].listing.kind == kind && snapshot->chunks[i].bytes)
-            return pk_fixed_bytes(&snapshot->chunks[i]);
+static pk_span text_of_kind(const pk_journal_copy *journal, pk_chunk_kind kind) {
+    for (size_t i = 0; i < journal->count; i++)
+        if (journal->chunks[i].listing.kind == kind && journal->chunks[i].bytes)
+            return pk_fixed_bytes(&journal->chunks[i]);
     return (pk_span){"", 0};
 }
 
@@ -113,10 +113,10 @@ static bool are_usable_events(pk_list events) {
 /* ---- Trees ---- */
 
 static int32_t thread_of_chunk(const pk_chunk_copy *chunk) {
-    pk_image_view view;
-    bool is_image =
-        chunk->bytes && chunk->listing.kind >= PK_TEXT_KINDS && pk_view_image(chunk, &view);
-    return is_image ? view.shape->thread : 0;
+    pk_snapshot_view view;
+    bool is_snapshot =
+        chunk->bytes && chunk->listing.kind >= PK_TEXT_KINDS && pk_view_snapshot(chunk, &view);
+    return is_snapshot ? view.shape->thread : 0;
 }
 
 /* The shared row of exited threads has the id 0, and goes last. */
@@ -125,10 +125,10 @@ static int by_thread_id(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static int32_t add_image(pk_regions_builder *builder, const pk_chunk_copy *chunk, bool has_ended,
-                         pk_allowance *allowance) {
+static int32_t add_snapshot(pk_regions_builder *builder, const pk_chunk_copy *chunk, bool has_ended,
+                            pk_allowance *allowance) {
     pk_tree tree = {.width = builder->sum.width};
-    int32_t status = pk_decode_image(chunk, allowance, &tree);
+    int32_t status = pk_decode_snapshot(chunk, allowance, &tree);
     bool holds_strays = !tree.thread && !*tree.thread_name;
     builder->open_calls_are_lost = has_ended && chunk->listing.kind == PK_CHUNK_TREE;
     if (!status && !(holds_strays ? pk_tree_add(&builder->sum, &tree, SIZE_MAX)
@@ -138,17 +138,17 @@ static int32_t add_image(pk_regions_builder *builder, const pk_chunk_copy *chunk
     return status;
 }
 
-static int32_t add_images(pk_regions_builder *builder, pk_snapshot *snapshot, bool has_ended,
-                          int64_t *damaged) {
+static int32_t add_snapshots(pk_regions_builder *builder, pk_journal_copy *journal, bool has_ended,
+                             int64_t *damaged) {
     pk_allowance allowance = {INT64_MAX / 2, INT64_MAX, PATH_BYTES_ALLOWED};
-    qsort(snapshot->chunks, snapshot->count, sizeof *snapshot->chunks, by_thread_id);
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const pk_chunk_copy *chunk = &snapshot->chunks[i];
+    qsort(journal->chunks, journal->count, sizeof *journal->chunks, by_thread_id);
+    for (size_t i = 0; i < journal->count; i++) {
+        const pk_chunk_copy *chunk = &journal->chunks[i];
         if (chunk->listing.kind < PK_TEXT_KINDS) {
             *damaged += !chunk->bytes;
             continue;
         }
-        int32_t status = add_image(builder, chunk, has_ended, &allowance);
+        int32_t status = add_snapshot(builder, chunk, has_ended, &allowance);
         if (status == PAPIKIT_ENOMEM)
             return status;
         *damaged += status != PAPIKIT_OK;
@@ -169,22 +169,22 @@ static void add_journal_gaps(pk_node *whole, const pk_journal_header *header, in
     pk_add_gaps_of_header(whole, header);
 }
 
-static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool run_is_over) {
-    pk_span setup = text_of_kind(snapshot, PK_CHUNK_SETUP);
+static int32_t fill_from_copy(pk_node *whole, pk_journal_copy *journal, bool run_is_over) {
+    pk_span setup = text_of_kind(journal, PK_CHUNK_SETUP);
     pk_regions_builder builder = pk_begin_regions(whole, next_string(&setup));
-    if (!are_usable_events(builder.events) || snapshot->header.writer.pid < 0)
+    if (!are_usable_events(builder.events) || journal->header.writer.pid < 0)
         return pk_fail(PAPIKIT_EFORMAT, "the journal is damaged: its setup makes no sense");
     bool of_process = strcmp(next_string(&setup), papikit_scope_name(PAPIKIT_SCOPE_PROCESS)) == 0;
     pk_edit_facts(whole)->scope = of_process ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_THREAD;
     if (*next_string(&setup))
         pk_edit_facts(whole)->descendants = true;
     pk_read_nature_lines(&builder, next_string(&setup));
-    builder.pid = snapshot->header.writer.pid;
-    bool has_ended = run_is_over || !snapshot->live;
+    builder.pid = journal->header.writer.pid;
+    bool has_ended = run_is_over || !journal->live;
     int64_t damaged = 0;
-    int32_t status = add_images(&builder, snapshot, has_ended, &damaged);
+    int32_t status = add_snapshots(&builder, journal, has_ended, &damaged);
     pk_tree_free(&builder.sum);
-    pk_span notes[] = {setup, text_of_kind(snapshot, PK_CHUNK_NOTES)};
+    pk_span notes[] = {setup, text_of_kind(journal, PK_CHUNK_NOTES)};
     for (size_t i = 0; i < PK_COUNT(notes); i++)
         for (size_t kept = 0; kept <= PK_MAX_REGION_NOTES; kept++) {
             const char *note = next_string(&notes[i]);
@@ -192,8 +192,8 @@ static int32_t fill_from_snapshot(pk_node *whole, pk_snapshot *snapshot, bool ru
                 pk_add_note(whole, PK_NOTE_REGION_ERROR, "%s", note);
         }
     if (has_ended)
-        pk_lose_parked_calls(whole, snapshot->header.parked_calls);
-    add_journal_gaps(whole, &snapshot->header, damaged);
+        pk_lose_parked_calls(whole, journal->header.parked_calls);
+    add_journal_gaps(whole, &journal->header, damaged);
     return status;
 }
 
@@ -209,15 +209,14 @@ static int32_t add_earlier_program(pk_span json, papikit_result **result) {
     return status;
 }
 
-static int32_t result_of_snapshot(pk_snapshot *snapshot, bool run_is_over,
-                                  papikit_result **result) {
-    pk_span facts = text_of_kind(snapshot, PK_CHUNK_FACTS);
+static int32_t result_of_copy(pk_journal_copy *journal, bool run_is_over, papikit_result **result) {
+    pk_span facts = text_of_kind(journal, PK_CHUNK_FACTS);
     papikit_result *recorded = NULL;
     if (facts.length &&
         papikit_result_parse(facts.start, facts.length, &recorded) == PAPIKIT_ENOMEM)
         return PAPIKIT_ENOMEM;
     pk_node *whole = begin_with_facts(recorded);
-    int32_t status = whole ? fill_from_snapshot(whole, snapshot, run_is_over) : pk_out_of_memory();
+    int32_t status = whole ? fill_from_copy(whole, journal, run_is_over) : pk_out_of_memory();
     if (!status && recorded)
         add_recorded_losses(whole, recorded);
     papikit_result_free(recorded);
@@ -226,16 +225,16 @@ static int32_t result_of_snapshot(pk_snapshot *snapshot, bool run_is_over,
         return status;
     }
     status = pk_finish_result(whole, result);
-    pk_span earlier = text_of_kind(snapshot, PK_CHUNK_EARLIER);
+    pk_span earlier = text_of_kind(journal, PK_CHUNK_EARLIER);
     return status || !earlier.length ? status : add_earlier_program(earlier, result);
 }
 
 int32_t pk_read_journal(int file, bool run_is_over, papikit_result **result) {
     *result = NULL;
-    pk_snapshot snapshot;
-    int32_t status = pk_take_snapshot(file, &snapshot);
+    pk_journal_copy journal;
+    int32_t status = pk_copy_journal(file, &journal);
     if (!status)
-        status = result_of_snapshot(&snapshot, run_is_over, result);
-    pk_snapshot_free(&snapshot);
+        status = result_of_copy(&journal, run_is_over, result);
+    pk_journal_copy_free(&journal);
     return status;
 }

@@ -1,7 +1,8 @@
-/* What regions count, every thread's recorder, and what exited threads left behind. */
 #include "../count/out_of_scope.h"
 #include "../os/run.h"
-#include "aside.h"
+#include "exclusion.h"
+/* What regions count, every thread's recorder, and what exited threads left behind. */
+/* What regions count, every thread's state, and what exited threads left behind. */
 #include "nodes.h"
 #include "outputs.h"
 #include "regions.h"
@@ -15,10 +16,10 @@
 /* Past this many, exited threads share one tree, so that memory does not grow with them. */
 enum { EXITED_THREADS_KEPT = 64 };
 
-/* Guarded by PK_LOCK_REGIONS, which is taken before any recorder's lock. */
-static struct region_register {
+/* Guarded by PK_LOCK_REGIONS, which is taken before any thread's own lock. */
+static struct region_registry {
     pk_region_setup setup;
-    pk_recorder *recorders;
+    pk_region_thread *threads;
     pk_tree exited[EXITED_THREADS_KEPT + 1];
     size_t exited_count;
     pk_tree strays;
@@ -28,10 +29,10 @@ static struct region_register {
 /* The setup's version, for checking without the lock. */
 static atomic_uint setup_version;
 
-static _Thread_local pk_recorder *recorder_here;
+static _Thread_local pk_region_thread *thread_here;
 
-pk_recorder *pk_recorder_here(void) {
-    return recorder_here;
+pk_region_thread *pk_region_thread_here(void) {
+    return thread_here;
 }
 
 static void journal_setup(void) {
@@ -54,41 +55,41 @@ static void begin_journal_once(void) {
     pk_journal_notes();
 }
 
-/* The period, plus one, in which this thread last lost a call while it had no recorder. */
+/* The period, plus one, in which this thread last lost a call before it was registered. */
 static _Thread_local unsigned stray_period;
 
 void pk_regions_refuse(pk_region *parent, uint64_t hash, pk_loss loss) {
-    pk_recorder *recorder = recorder_here;
-    if (recorder) {
-        pk_aside aside = pk_begin_aside(recorder->set);
-        pthread_mutex_lock(&recorder->lock);
-        pk_tree_refuse(&recorder->tree, parent, hash, loss);
-        pk_journal_refusal(&recorder->tree, parent, hash);
-        pthread_mutex_unlock(&recorder->lock);
-        pk_end_aside(aside);
+    pk_region_thread *thread = thread_here;
+    if (thread) {
+        pk_exclusion exclusion = pk_begin_exclusion(thread->set);
+        pthread_mutex_lock(&thread->lock);
+        pk_tree_refuse(&thread->tree, parent, hash, loss);
+        pk_journal_refusal(&thread->tree, parent, hash);
+        pthread_mutex_unlock(&thread->lock);
+        pk_end_exclusion(exclusion);
         return;
     }
     pk_lock(PK_LOCK_REGIONS);
     pk_tree_refuse(&registry.strays, NULL, hash, loss);
     stray_period = registry.period + 1;
     begin_journal_once();
-    pk_aside aside = pk_begin_aside(NULL);
+    pk_exclusion exclusion = pk_begin_exclusion(NULL);
     pk_journal_refusal(&registry.strays, NULL, hash);
-    pk_end_aside(aside);
+    pk_end_exclusion(exclusion);
     pk_unlock(PK_LOCK_REGIONS);
 }
 
 void pk_regions_mark_refused(bool open) {
-    pk_recorder *recorder = recorder_here;
-    if (!recorder || recorder->depth)
+    pk_region_thread *thread = thread_here;
+    if (!thread || thread->depth)
         return;
-    pk_aside aside = pk_begin_aside(NULL);
-    pthread_mutex_lock(&recorder->lock);
-    recorder->tree.open_refused = open;
+    pk_exclusion exclusion = pk_begin_exclusion(NULL);
+    pthread_mutex_lock(&thread->lock);
+    thread->tree.open_refused = open;
     pk_journal_parked_calls();
-    pk_journal_region(&recorder->tree, NULL);
-    pthread_mutex_unlock(&recorder->lock);
-    pk_end_aside(aside);
+    pk_journal_region(&thread->tree, NULL);
+    pthread_mutex_unlock(&thread->lock);
+    pk_end_exclusion(exclusion);
 }
 
 /* The calls stay counted among the strays, but the thread's own values lack them too. */
@@ -104,8 +105,8 @@ const pk_tree *pk_stray_losses(void) {
 }
 
 void pk_forget_taken(void) {
-    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next)
-        pk_tree_discard(&recorder->taken);
+    for (pk_region_thread *thread = registry.threads; thread; thread = thread->next)
+        pk_tree_discard(&thread->taken);
     while (registry.exited_count)
         pk_tree_discard(&registry.exited[--registry.exited_count]);
     pk_tree_discard(&registry.strays);
@@ -179,47 +180,47 @@ int32_t pk_regions_open_set(papikit_set *set) {
     return pk_set_open(registry.setup.events, &registry.setup.options, set);
 }
 
-/* ---- Recorders ---- */
+/* ---- Threads ---- */
 
-static int32_t enrol_recorder(void) {
-    pk_recorder *recorder = calloc(1, sizeof *recorder);
-    if (!recorder)
+static int32_t enrol_thread(void) {
+    pk_region_thread *thread = calloc(1, sizeof *thread);
+    if (!thread)
         return pk_out_of_memory();
-    pthread_mutex_init(&recorder->lock, NULL);
-    recorder->tree.thread = (pid_t)syscall(SYS_gettid);
-    prctl(PR_GET_NAME, recorder->tree.thread_name);
-    inherit_stray_losses(&recorder->tree);
-    recorder->next = registry.recorders;
-    if (recorder->next)
-        recorder->next->previous = recorder;
-    registry.recorders = recorder_here = recorder;
+    pthread_mutex_init(&thread->lock, NULL);
+    thread->tree.thread = (pid_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, thread->tree.thread_name);
+    inherit_stray_losses(&thread->tree);
+    thread->next = registry.threads;
+    if (thread->next)
+        thread->next->previous = thread;
+    registry.threads = thread_here = thread;
     begin_journal_once();
     return PAPIKIT_OK;
 }
 
-/* Fits the thread's recorder to the present setup, making either if need be. */
-static int32_t refresh_recorder(void) {
-    int32_t status = recorder_here ? PAPIKIT_OK : enrol_recorder();
+/* Fits the thread's state to the present setup, making either if need be. */
+static int32_t refresh_thread(void) {
+    int32_t status = thread_here ? PAPIKIT_OK : enrol_thread();
     if (status)
         return status;
     status = registry.setup.version ? PAPIKIT_OK : adopt_default_setup();
     if (status)
         return status;
     size_t width = registry.setup.width, mark_count = 2 * width * PK_MAX_DEPTH + 1;
-    size_t bytes = mark_count * sizeof(pk_reading) + width * sizeof(pk_tally);
+    size_t bytes = mark_count * sizeof(pk_reading) + width * sizeof(pk_accumulator);
     pk_reading *marks = malloc(bytes);
     if (!marks)
         return pk_out_of_memory();
     explicit_bzero(marks, bytes); /* Touch its pages now, so that no region counts their faults. */
-    pk_recorder *recorder = recorder_here;
-    free(recorder->marks);
-    recorder->marks = marks;
-    recorder->call = (pk_tally *)(marks + mark_count);
-    if (recorder->handle)
-        papikit_set_destroy(recorder->handle);
-    recorder->handle = 0;
-    recorder->tree.width = width;
-    recorder->version = registry.setup.version;
+    pk_region_thread *thread = thread_here;
+    free(thread->marks);
+    thread->marks = marks;
+    thread->call = (pk_accumulator *)(marks + mark_count);
+    if (thread->handle)
+        papikit_set_destroy(thread->handle);
+    thread->handle = 0;
+    thread->tree.width = width;
+    thread->version = registry.setup.version;
     pk_regions_gain_thread(&registry.setup.options);
     return PAPIKIT_OK;
 }
@@ -229,52 +230,52 @@ static PK_COLD int32_t acquire_afresh(void) {
     if (status)
         return status;
     pk_lock(PK_LOCK_REGIONS);
-    status = refresh_recorder();
+    status = refresh_thread();
     if (!status)
-        recorder_here->in_use++;
+        thread_here->in_use++;
     pk_unlock(PK_LOCK_REGIONS);
     return status;
 }
 
-int32_t pk_recorder_acquire(pk_recorder **acquired) {
-    pk_recorder *recorder = recorder_here;
+int32_t pk_region_thread_acquire(pk_region_thread **acquired) {
+    pk_region_thread *thread = thread_here;
     bool current = false;
-    if (recorder) {
-        pthread_mutex_lock(&recorder->lock);
-        current = recorder->version && recorder->version == setup_version;
-        recorder->in_use += current;
-        pthread_mutex_unlock(&recorder->lock);
+    if (thread) {
+        pthread_mutex_lock(&thread->lock);
+        current = thread->version && thread->version == setup_version;
+        thread->in_use += current;
+        pthread_mutex_unlock(&thread->lock);
     }
     int32_t status = current ? PAPIKIT_OK : acquire_afresh();
-    *acquired = recorder_here;
+    *acquired = thread_here;
     return status;
 }
 
-void pk_recorder_release(pk_recorder *recorder) {
-    pthread_mutex_lock(&recorder->lock);
-    recorder->in_use--;
-    pthread_mutex_unlock(&recorder->lock);
+void pk_region_thread_release(pk_region_thread *thread) {
+    pthread_mutex_lock(&thread->lock);
+    thread->in_use--;
+    pthread_mutex_unlock(&thread->lock);
 }
 
-/* With the version at 0, a thread that begins a region waits for the registry's lock. So a recorder
+/* With the version at 0, a thread that begins a region waits for the registry's lock. So a thread
  * that is found idle here stays idle until the setup has been replaced. */
 static int32_t replace_setup(pk_region_setup setup) {
     setup_version = 0;
     bool in_use = false;
-    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next) {
-        pthread_mutex_lock(&recorder->lock);
-        in_use |= recorder->in_use > 0;
-        pthread_mutex_unlock(&recorder->lock);
+    for (pk_region_thread *thread = registry.threads; thread; thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        in_use |= thread->in_use > 0;
+        pthread_mutex_unlock(&thread->lock);
     }
     if (in_use) {
         setup_version = registry.setup.version;
         free(setup.events);
         return pk_fail(PAPIKIT_EISRUN, "a region is open: configure regions before using them");
     }
-    for (pk_recorder *recorder = registry.recorders; recorder; recorder = recorder->next) {
-        pthread_mutex_lock(&recorder->lock);
-        pk_tree_discard(&recorder->tree);
-        pthread_mutex_unlock(&recorder->lock);
+    for (pk_region_thread *thread = registry.threads; thread; thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        pk_tree_discard(&thread->tree);
+        pthread_mutex_unlock(&thread->lock);
     }
     pk_forget_taken();
     pk_out_of_scope_forget_regions();
@@ -306,39 +307,39 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
 
 /* ---- Reading the trees ---- */
 
-/* Returns to a recorder what a reset took, if that reset then failed. */
-static bool give_back_taken(pk_recorder *recorder) {
-    if (!pk_tree_add(&recorder->tree, &recorder->taken, SIZE_MAX))
+/* Returns to a thread what a reset took, if that reset then failed. */
+static bool give_back_taken(pk_region_thread *thread) {
+    if (!pk_tree_add(&thread->tree, &thread->taken, SIZE_MAX))
         return false;
-    if (!pk_tree_is_empty(&recorder->taken))
-        pk_journal_tree(&recorder->tree, &recorder->taken);
-    pk_tree_discard(&recorder->taken);
+    if (!pk_tree_is_empty(&thread->taken))
+        pk_journal_tree(&thread->tree, &thread->taken);
+    pk_tree_discard(&thread->taken);
     return true;
 }
 
-static bool visit_in_place(pk_recorder *recorder, pk_tree_visitor visit, void *context) {
-    pthread_mutex_lock(&recorder->lock);
-    bool visited = give_back_taken(recorder) &&
-                   (pk_tree_is_empty(&recorder->tree) || visit(&recorder->tree, context));
-    pthread_mutex_unlock(&recorder->lock);
+static bool visit_in_place(pk_region_thread *thread, pk_tree_visitor visit, void *context) {
+    pthread_mutex_lock(&thread->lock);
+    bool visited = give_back_taken(thread) &&
+                   (pk_tree_is_empty(&thread->tree) || visit(&thread->tree, context));
+    pthread_mutex_unlock(&thread->lock);
     return visited;
 }
 
-static bool take_and_visit(pk_recorder *recorder, pk_tree_visitor visit, void *context) {
-    pthread_mutex_lock(&recorder->lock);
-    bool taken = give_back_taken(recorder) && pk_tree_take(&recorder->tree, &recorder->taken);
+static bool take_and_visit(pk_region_thread *thread, pk_tree_visitor visit, void *context) {
+    pthread_mutex_lock(&thread->lock);
+    bool taken = give_back_taken(thread) && pk_tree_take(&thread->tree, &thread->taken);
     if (taken)
-        pk_journal_taken(&recorder->tree, &recorder->taken);
-    pthread_mutex_unlock(&recorder->lock);
-    return taken && (pk_tree_is_empty(&recorder->taken) || visit(&recorder->taken, context));
+        pk_journal_taken(&thread->tree, &thread->taken);
+    pthread_mutex_unlock(&thread->lock);
+    return taken && (pk_tree_is_empty(&thread->taken) || visit(&thread->taken, context));
 }
 
 bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context) {
-    pk_recorder *oldest = registry.recorders;
+    pk_region_thread *oldest = registry.threads;
     while (oldest && oldest->next)
         oldest = oldest->next;
-    for (pk_recorder *recorder = oldest; recorder; recorder = recorder->previous)
-        if (!(take ? take_and_visit : visit_in_place)(recorder, visit, context))
+    for (pk_region_thread *thread = oldest; thread; thread = thread->previous)
+        if (!(take ? take_and_visit : visit_in_place)(thread, visit, context))
             return false;
     for (size_t i = 0; i < registry.exited_count; i++)
         if (!visit(&registry.exited[i], context))
@@ -375,43 +376,43 @@ static void retire_tree(pk_tree *tree) {
     pk_tree_discard(tree);
 }
 
-static void free_recorder(pk_recorder *recorder) {
-    if (recorder->handle)
-        papikit_set_destroy(recorder->handle);
-    free(recorder->marks);
-    free(recorder);
-    recorder_here = NULL;
+static void free_thread(pk_region_thread *thread) {
+    if (thread->handle)
+        papikit_set_destroy(thread->handle);
+    free(thread->marks);
+    free(thread);
+    thread_here = NULL;
 }
 
-void pk_recorder_retire(pk_recorder *recorder) {
+void pk_region_thread_retire(pk_region_thread *thread) {
     pk_lock(PK_LOCK_REGIONS);
-    *(recorder->previous ? &recorder->previous->next : &registry.recorders) = recorder->next;
-    if (recorder->next)
-        recorder->next->previous = recorder->previous;
-    prctl(PR_GET_NAME, recorder->tree.thread_name);
-    if (!give_back_taken(recorder)) {
-        pk_tree_add_as_lost(&recorder->tree, &recorder->taken);
-        pk_journal_tree(&recorder->tree, &recorder->taken);
-        pk_tree_discard(&recorder->taken);
+    *(thread->previous ? &thread->previous->next : &registry.threads) = thread->next;
+    if (thread->next)
+        thread->next->previous = thread->previous;
+    prctl(PR_GET_NAME, thread->tree.thread_name);
+    if (!give_back_taken(thread)) {
+        pk_tree_add_as_lost(&thread->tree, &thread->taken);
+        pk_journal_tree(&thread->tree, &thread->taken);
+        pk_tree_discard(&thread->taken);
     }
-    retire_tree(&recorder->tree);
+    retire_tree(&thread->tree);
     pk_unlock(PK_LOCK_REGIONS);
-    pthread_mutex_destroy(&recorder->lock);
-    free_recorder(recorder);
+    pthread_mutex_destroy(&thread->lock);
+    free_thread(thread);
 }
 
-/* Other threads' recorders may be half changed, so none is freed. They stay reachable, or a leak
+/* Other threads' states may be half changed, so none is freed. They stay reachable, or a leak
  * checker would report them. */
-void pk_recorders_forked(void) {
-    static pk_recorder *volatile abandoned;
-    if (registry.recorders) {
-        pk_recorder *last = registry.recorders;
+void pk_region_threads_forked(void) {
+    static pk_region_thread *volatile abandoned;
+    if (registry.threads) {
+        pk_region_thread *last = registry.threads;
         while (last->next)
             last = last->next;
         last->next = abandoned;
-        abandoned = registry.recorders;
+        abandoned = registry.threads;
     }
-    recorder_here = registry.recorders = NULL;
+    thread_here = registry.threads = NULL;
     pk_outputs_forked();
     pk_forget_taken();
 }

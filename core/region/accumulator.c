@@ -20,7 +20,7 @@ static PK_COLD void blend_origins(pk_origin *sum, const pk_origin *part) {
     }
 }
 
-void pk_tally_add(pk_tally *sum, const pk_tally *part) {
+void pk_accumulator_add(pk_accumulator *sum, const pk_accumulator *part) {
     if (!part->origin.known)
         return;
     /* Levels do not add up, so the latest reading stands. */
@@ -34,8 +34,8 @@ void pk_tally_add(pk_tally *sum, const pk_tally *part) {
     sum->self = pk_plus(sum->self, part->self);
 }
 
-papikit_value pk_tally_value(const pk_tally *tally, const char *event) {
-    const pk_origin *origin = &tally->origin;
+papikit_value pk_accumulator_value(const pk_accumulator *accumulator, const char *event) {
+    const pk_origin *origin = &accumulator->origin;
     const pk_event named = {.name = event};
     const pk_counter counter = {.event = &named,
                                 .source = origin->source,
@@ -43,7 +43,7 @@ papikit_value pk_tally_value(const pk_tally *tally, const char *event) {
                                 .quality = origin->quality,
                                 .reason = origin->known ? origin->reason
                                                         : "no call was counted to its end"};
-    papikit_value value = pk_value_of(&counter, &tally->total);
-    value.self = pk_count_of(&counter, &tally->self);
+    papikit_value value = pk_value_of(&counter, &accumulator->total);
+    value.self = pk_count_of(&counter, &accumulator->self);
     return value;
 }

@@ -1,21 +1,21 @@
 /* Taking a stretch of papikit's own work out of the running sets. */
-#include "aside.h"
+#include "exclusion.h"
 #include "journal/journal.h"
 
-pk_aside pk_begin_aside(const pk_set *regions) {
+pk_exclusion pk_begin_exclusion(const pk_set *regions) {
     if (!pk_journal_is_open())
-        return (pk_aside){0};
+        return (pk_exclusion){0};
     const pk_thread *thread = pk_this_thread();
     pk_counter_list *list = pk_correctable_counters(regions);
     if (!list && thread->meter_users && !thread->meter->simulated)
         list = thread->meter;
     if (!list)
-        return (pk_aside){0};
+        return (pk_exclusion){0};
     PK_DEFER_CANCEL;
     /* A failure is left for the sets' next reading to find. */
     if (pk_counter_list_read(list))
-        return (pk_aside){0};
-    return (pk_aside){list, papikit_real_ns()};
+        return (pk_exclusion){0};
+    return (pk_exclusion){list, papikit_real_ns()};
 }
 
 /* Moves the bases of the counter list's sets by its latest readings. */
