@@ -24,6 +24,7 @@ void must(int32_t status);     /* dies with the core's message */
 void *allocated(void *memory); /* dies on NULL */
 PRINTF(1) char *text_of(const char *format, ...);
 PRINTF(2) void append(char **text, const char *format, ...);
+size_t count_words(char *const *words); /* up to NULL */
 char *shell_quoted(const char *word);
 const char *base_name(const char *path);
 const char *own_path(void);

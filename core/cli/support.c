@@ -69,6 +69,13 @@ void append(char **text, const char *format, ...) {
     *text = whole;
 }
 
+size_t count_words(char *const *words) {
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return count;
+}
+
 char *shell_quoted(const char *word) {
     char *quoted = allocated(malloc(4 * strlen(word) + 3)), *out = quoted;
     *out++ = '\'';

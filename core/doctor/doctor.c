@@ -71,7 +71,7 @@ static int32_t count_presets(bool *failed, json_t *report) {
 
 static void list_variables(bool *failed, json_t *report) {
     pk_arena scratch = {0};
-    pk_list variables = pk_telling_variables(&scratch);
+    pk_list variables = pk_recorded_variables(&scratch);
     json_t *listed = pk_put(failed, report, "variables", json_object());
     PK_EACH (const pk_setting, variable, variables)
         pk_put(failed, listed, variable->name, json_string(variable->value));

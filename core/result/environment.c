@@ -14,27 +14,36 @@
 
 enum { MAX_RECORDED = 32, MAX_RECORDED_BYTES = 1024 };
 
-/* The variables that change what is run or counted. One that ends in _ stands for all that begin
- * with it. Results get published, so a prefix that others use for secrets, such as PAPI_, is not
- * here. */
-/* clang-format off */
-static const char *const telling_variables[] = {
+/* The variables that change what is run or counted, with a space on each side. Results get
+ * published, so each is named in full: a prefix such as OMP_ would take in OMP_PASSWORD. */
+static const char recorded_variables[] =
     /* The C library and the loader. */
-    "GLIBC_TUNABLES", "MALLOC_", "LD_PRELOAD", "LD_LIBRARY_PATH", "LD_AUDIT", "LD_BIND_NOW",
-    "LD_BIND_NOT", "LD_HWCAP_MASK", "LANG", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "TZ",
+    " GLIBC_TUNABLES LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT LD_BIND_NOW LD_BIND_NOT LD_HWCAP_MASK"
+    " LANG LC_ALL LC_COLLATE LC_CTYPE TZ MALLOC_ARENA_MAX MALLOC_ARENA_TEST MALLOC_CHECK_"
+    " MALLOC_MMAP_MAX_ MALLOC_MMAP_THRESHOLD_ MALLOC_PERTURB_ MALLOC_TOP_PAD_"
+    " MALLOC_TRIM_THRESHOLD_ MALLOC_CONF"
     /* Counting. */
-    "LIBPFM_", "PAPI_CSV_EVENT_FILE", "PAPI_USER_EVENTS_FILE", "PAPI_ALLOW_STOLEN",
-    "PAPI_MULTIPLEX", "PAPI_EVENTS", "PAPI_DISABLE_COMPONENTS", "PAPI_FORCE_MULTIPLEX",
-    "PAPIKIT_EVENTS", "PAPIKIT_REGIONS", "PAPIKIT_SOURCES", "PAPIEX_DEFAULT_ARGS",
-    /* Thread pools, and libraries that choose their code by processor. */
-    "OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "BLIS_", "RAYON_NUM_THREADS", "OPENSSL_ia32cap",
-    "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES",
+    " LIBPFM_DISABLED_PMUS LIBPFM_ENCODE_INACTIVE LIBPFM_FORCE_PMU LIBPFM_PROC_CPUINFO"
+    " PAPI_CSV_EVENT_FILE PAPI_USER_EVENTS_FILE PAPI_ALLOW_STOLEN PAPI_MULTIPLEX PAPI_EVENTS"
+    " PAPI_DISABLE_COMPONENTS PAPI_FORCE_MULTIPLEX PAPIKIT_EVENTS PAPIKIT_REGIONS PAPIKIT_SOURCES"
+    " PAPIEX_DEFAULT_ARGS"
+    /* OpenMP. */
+    " OMP_NUM_THREADS OMP_THREAD_LIMIT OMP_DYNAMIC OMP_NESTED OMP_MAX_ACTIVE_LEVELS OMP_SCHEDULE"
+    " OMP_PLACES OMP_PROC_BIND OMP_STACKSIZE OMP_WAIT_POLICY OMP_CANCELLATION OMP_ALLOCATOR"
+    " OMP_MAX_TASK_PRIORITY OMP_NUM_TEAMS OMP_TEAMS_THREAD_LIMIT OMP_TARGET_OFFLOAD"
+    " GOMP_CPU_AFFINITY GOMP_SPINCOUNT GOMP_STACKSIZE KMP_AFFINITY KMP_ALL_THREADS KMP_BLOCKTIME"
+    " KMP_HW_SUBSET KMP_LIBRARY KMP_STACKSIZE"
+    /* Other thread pools, and libraries that choose their code by processor. */
+    " MKL_NUM_THREADS MKL_DOMAIN_NUM_THREADS MKL_DYNAMIC MKL_CBWR MKL_ENABLE_INSTRUCTIONS"
+    " MKL_THREADING_LAYER MKL_DEBUG_CPU_TYPE OPENBLAS_NUM_THREADS OPENBLAS_CORETYPE"
+    " OPENBLAS_MAIN_FREE OPENBLAS_THREAD_TIMEOUT BLIS_NUM_THREADS BLIS_ARCH_TYPE BLIS_JC_NT"
+    " BLIS_PC_NT BLIS_IC_NT BLIS_JR_NT BLIS_IR_NT RAYON_NUM_THREADS OPENSSL_ia32cap"
+    " NPY_DISABLE_CPU_FEATURES NPY_ENABLE_CPU_FEATURES"
     /* Runtimes. */
-    "PYTHONHASHSEED", "PYTHONMALLOC", "PYTHONOPTIMIZE", "PYTHONDEVMODE", "PYTHONTRACEMALLOC",
-    "PYTHONDONTWRITEBYTECODE", "PYTHONPERFSUPPORT", "PYTHON_GIL", "PYTHON_JIT", "OCAMLRUNPARAM",
-    "CAMLRUNPARAM", "GHCRTS", "JULIA_NUM_THREADS", "JULIA_NUM_GC_THREADS", "JULIA_CPU_TARGET",
-    "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GODEBUG", "PERL_HASH_SEED"};
-/* clang-format on */
+    " PYTHONHASHSEED PYTHONMALLOC PYTHONOPTIMIZE PYTHONDEVMODE PYTHONTRACEMALLOC"
+    " PYTHONDONTWRITEBYTECODE PYTHONPERFSUPPORT PYTHON_GIL PYTHON_JIT OCAMLRUNPARAM CAMLRUNPARAM"
+    " GHCRTS JULIA_NUM_THREADS JULIA_NUM_GC_THREADS JULIA_CPU_TARGET GOGC GOMAXPROCS GOMEMLIMIT"
+    " GODEBUG PERL_HASH_SEED ";
 
 /* From papikit_environment_record(). Guarded by PK_LOCK_NAMES. */
 static pk_setting recorded_settings[MAX_RECORDED];
@@ -105,17 +114,12 @@ int32_t papikit_environment_record(const char *name, const char *value) {
     return PAPIKIT_OK;
 }
 
-static bool is_telling(const char *name, size_t length) {
-    for (size_t i = 0; i < PK_COUNT(telling_variables); i++) {
-        const char *known = telling_variables[i];
-        if (*known != *name)
-            continue;
-        size_t known_length = strlen(known);
-        bool fits = known[known_length - 1] == '_' ? length > known_length : length == known_length;
-        if (fits && memcmp(known, name, known_length) == 0)
-            return true;
-    }
-    return false;
+static bool is_recorded(const char *name, size_t length) {
+    char spaced[32] = " ";
+    if (length + 3 > sizeof spaced || memchr(name, ' ', length))
+        return false;
+    *(char *)mempcpy(spaced + 1, name, length) = ' ';
+    return strstr(recorded_variables, spaced);
 }
 
 /* The commands and the simulator preload libraries of their own, whose paths say nothing. */
@@ -135,11 +139,11 @@ static int by_setting_name(const void *left, const void *right) {
     return strcmp(((const pk_setting *)left)->name, ((const pk_setting *)right)->name);
 }
 
-pk_list pk_telling_variables(pk_arena *arena) {
+pk_list pk_recorded_variables(pk_arena *arena) {
     pk_list found = {0};
     for (char **variable = environ; variable && *variable; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (!equals || !is_telling(*variable, (size_t)(equals - *variable)))
+        if (!equals || !is_recorded(*variable, (size_t)(equals - *variable)))
             continue;
         const char *name = pk_intern_printf(arena, "%.*s", (int)(equals - *variable), *variable);
         bool preloads = strcmp(name, "LD_PRELOAD") == 0;
@@ -164,7 +168,7 @@ static void pack_setting(pk_text *packed, const char *name, const char *value) {
 
 static pk_text packed_environment(void) {
     pk_arena scratch = {0};
-    pk_list settings = {0}, variables = pk_telling_variables(&scratch);
+    pk_list settings = {0}, variables = pk_recorded_variables(&scratch);
     struct utsname system = {0};
     uname(&system);
     for (size_t i = 0; i < MAX_RECORDED && recorded_settings[i].name; i++)

@@ -313,10 +313,16 @@ PK_INTERNAL void pk_upgrade_result(pk_node *whole);
 /* Names the model behind simulated counts. */
 #define PK_SIMULATOR_SETTING "simulator"
 
+/* How many environment variables a whole program was started with. Its start-up reads each one. */
+#define PK_VARIABLES_SETTING "variables"
+
 PK_INTERNAL void pk_add_environment(pk_node *whole);
 
 /* The variables that are set, of those that change what is run or counted, in order of name. */
-PK_INTERNAL pk_list pk_telling_variables(pk_arena *arena);
+PK_INTERNAL pk_list pk_recorded_variables(pk_arena *arena);
+
+/* A command line as a list of texts, with *** for each password, token or key in it. */
+PK_INTERNAL pk_list pk_masked_command(pk_arena *arena, const char *const *words, size_t count);
 
 PK_INTERNAL const char *pk_setting_in(pk_list settings, const char *name); /* or NULL */
 

@@ -61,7 +61,21 @@ static void recover_gaps(pk_node *whole) {
     pk_add_missing_ranks_gap(whole);
 }
 
+/* ---- Command lines: 1.0 and 1.1 saved their secrets, which a report or a comparison would show */
+
+static void mask_command(pk_node *node) {
+    pk_list words = pk_facts_of(node)->command;
+    if (words.count)
+        pk_edit_facts(node)->command =
+            pk_masked_command(pk_arena_of(node), words.items, words.count);
+    PK_EACH_NODE (rank, pk_facts_of(node)->ranks)
+        mask_command(rank);
+    PK_EACH_NODE (run, pk_facts_of(node)->failed_runs)
+        mask_command(run);
+}
+
 void pk_upgrade_result(pk_node *whole) {
+    mask_command(whole);
     give_notes_kinds(whole);
     bool is_of_first_release = pk_facts_of(whole)->complete < 0;
     if (is_of_first_release) {

@@ -234,9 +234,7 @@ bool parse_run_options(char **words, bool as_papiex, run_options *options) {
                              .files = as_papiex,
                              .repeat = 1,
                              .words = words + 1};
-    int count = 0;
-    while (words[count])
-        count++;
+    int count = (int)count_words(words);
     bool no_files = false;
     optind = opterr = 0;
     for (int flag; (flag = getopt_long(count, words, short_flags, long_flags, NULL)) != -1;) {

@@ -19,9 +19,7 @@ static char **with_flags_from(const char *variable, char **words) {
     if (wordexp(text, &expanded, WRDE_NOCMD) != 0)
         die("%s cannot be split into words: check its quotes", variable);
     free(text);
-    size_t count = 0;
-    while (words[count])
-        count++;
+    size_t count = count_words(words);
     char **all = allocated(calloc(expanded.we_wordc + count + 1, sizeof *all));
     all[0] = words[0];
     memcpy(mempcpy(all + 1, expanded.we_wordv, expanded.we_wordc * sizeof *all), words + 1,
@@ -29,14 +27,21 @@ static char **with_flags_from(const char *variable, char **words) {
     return all;
 }
 
-static char **command_line_of(long pid) {
-    size_t length = 0, count = 0;
-    char *path = text_of("/proc/%ld/cmdline", pid), *text = file_contents(path, &length);
-    char **words = allocated(calloc(length + 1, sizeof *words));
-    for (size_t at = 0; at < length; at += strlen(text + at) + 1)
-        words[count++] = text_of("%s", text + at);
-    free(path);
-    free(text);
+static pk_list measured_command_line(const run_options *options) {
+    static pk_arena arena;
+    pk_list words = {options->command, .count = (uint32_t)count_words(options->command)};
+    if (options->pid) {
+        size_t length = 0;
+        char *path = text_of("/proc/%ld/cmdline", options->pid),
+             *text = file_contents(path, &length);
+        words = (pk_list){0};
+        for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+            PK_PUSH(&arena, &words, const char *, pk_intern(&arena, text + at));
+        free(path);
+        free(text);
+    }
+    words = pk_masked_command(&arena, words.items, words.count);
+    must(arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
     return words;
 }
 
@@ -169,7 +174,7 @@ static void make_room_for_threads(run_options *options, papikit_set totals) {
 static _Noreturn void measure(session *self) {
     const run_options *options = self->options;
     self->job = pk_current_job();
-    self->subject = options->pid ? command_line_of(options->pid) : options->command;
+    self->command_line = measured_command_line(options);
     const char *json = claim_output(self, options->json), *csv = claim_output(self, options->csv);
     bool per_thread = options->per_thread && !options->simulate;
     if (per_thread || self->driverless || (options->memory && !options->simulate))

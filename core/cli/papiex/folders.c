@@ -42,13 +42,15 @@ static char *wanted_name(const session *self) {
             name[--length] = '\0';
         return name;
     }
+    const char *program =
+        self->command_line.count ? PK_AT(const char *, self->command_line, 0) : "pid";
     struct utsname system = {0};
     uname(&system);
     if (options->folder)
         make_folders(options->folder);
     return text_of("%s%s%s%.100s.papiex.%s.%d", options->folder ? options->folder : "",
                    options->folder ? "/" : "", options->prefix ? options->prefix : "",
-                   base_name(self->subject[0] ? self->subject[0] : "pid"), system.nodename,
+                   base_name(program), system.nodename,
                    options->pid ? (int)options->pid : getpid());
 }
 

@@ -130,6 +130,17 @@ void set_counting(setting *self, const run_options *options, const char *socket_
         warn("debug: the program gets %s", self->variables[i]);
 }
 
+void record_variable_count(pk_node *whole, const setting *self) {
+    pk_arena *arena = pk_arena_of(whole);
+    size_t count = count_words(environ);
+    for (size_t i = 0; i < self->count; i++) {
+        const char *variable = self->variables[i];
+        count += !getenv(pk_intern_printf(arena, "%.*s", (int)strcspn(variable, "="), variable));
+    }
+    PK_PUSH(arena, &pk_edit_facts(whole)->environment, pk_setting,
+            {pk_name(whole, PK_VARIABLES_SETTING), pk_intern_printf(arena, "%zu", count)});
+}
+
 int print_shell_setting(const run_options *options) {
     setting shell = {0};
     char *words = allocated(strdup(""));

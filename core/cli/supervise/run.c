@@ -202,8 +202,10 @@ static pk_node *final_counts(const session *self, watch *seen, bool lost) {
 static void add_identity(pk_node *whole, const session *self, int64_t pid) {
     pk_facts *facts = pk_edit_facts(whole);
     whole->pid = pid;
-    for (char **word = self->subject; *word; word++)
+    PK_EACH (const char *, word, self->command_line)
         PK_PUSH(pk_arena_of(whole), &facts->command, const char *, pk_name(whole, *word));
+    if (!self->options->pid)
+        record_variable_count(whole, self->setting);
     if (self->job.rank < 0)
         return;
     pk_set_job(whole, &self->job);

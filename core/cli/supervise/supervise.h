@@ -18,6 +18,7 @@ setting *make_setting(void);
 void set_counting(setting *self, const run_options *options, const char *socket_name,
                   bool driverless);
 void direct_mpip(setting *self, const char *options, const char *folder); /* either may be NULL */
+void record_variable_count(pk_node *whole, const setting *self);
 void remove_run_folder(void);
 int print_shell_setting(const run_options *options);
 
@@ -64,8 +65,8 @@ typedef struct session {
     bool privileged; /* to judge by its file, the kernel will not count the program */
     setting *setting;
     follower *follower;
-    bool driverless; /* the program started us: see -s */
-    char **subject;  /* the command line of what is measured */
+    bool driverless;      /* the program started us: see -s */
+    pk_list command_line; /* of what is measured, with its secrets masked */
     pk_job job;
 } session;
 

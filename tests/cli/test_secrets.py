@@ -1,0 +1,68 @@
+"""What a result records of its command line and environment, since results get published."""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+from support import run
+from support.results import compare, single
+
+# Each S~ is part of a secret.
+MASKED = {
+    "--token=S~ --password S~ -v": "--token=*** --password *** -v",
+    "API_KEY=S~ PGPASSWORD=S~ 'SECRET_KEY_BASE=S~ S~'": (
+        "API_KEY=*** PGPASSWORD=*** SECRET_KEY_BASE=***"
+    ),
+    "-Ddb.password=S~ --apiKey S~ -passwd -S~S~": "-Ddb.password=*** --apiKey *** -passwd ***",
+    "--env=GH_TOKEN_2=S~ --authtoken=S~": "--env=GH_TOKEN_2=*** --authtoken=***",
+    "https://S~:S~@S~@h:1/a@b --db=pg://S~:S~/S~@h": "https://***@h:1/a@b --db=pg://***@h",
+    "http://S~@h/?n=1&access_token=S~&m=2": "http://***@h/?n=1&access_token=***&m=2",
+    "-H 'Authorization: Bearer S~' -u S~:S~": "-H 'Authorization: ***' -u ***",
+    "'host=h password=S~&S~ port=1'": "'host=h password=*** port=1'",
+    """'{"password": "S~ S~", "n": 1}'""": """'{"password": ***, "n": 1}'""",
+    """-c 'KEY="S~ S~" app --token S~ "--pass=S~ S~" in'""": (
+        """-c 'KEY=*** app --token *** "--pass=***" in'"""
+    ),
+    """-c 'f(api_key = "S~", n=1)'""": "-c 'f(api_key = ***, n=1)'",
+}
+KEPT = (
+    "--max-tokens=5 --tokenizer bpe monkey=1 --password-file p --no-password db --token --verbose "
+    "http://h:80/a@b -u script.py test_secret.py::test_token '' key secret 'a token b' --token"
+)
+
+
+def test_secrets_are_in_no_output(load):
+    words = shlex.split(" ".join([*MASKED, KEPT]))
+    env = {"OMP_PASSWORD": "S~", "MALLOC_TOKEN": "S~", "OMP_NUM": "S~", "OMP_NUM_THREADS": "3"}
+    done = run("papiex", "-o", "out", "--csv", "r.csv", "sh", "-c", "true | true", *words, env=env)
+    run("papikit", "report", "out", "--html", "r.html")
+    result = load("out/result.json")
+    assert result["command"][3:] == shlex.split(" ".join([*MASKED.values(), KEPT]))
+    assert result["environment"]["OMP_NUM_THREADS"] == "3"
+    assert json.loads(run("papikit", "report", "out/result.json", "--json", "-").stdout) == result
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert len(files) > 5
+    for text in [done.stderr, *(path.read_text() for path in files)]:
+        assert "S~" not in text
+
+
+def test_an_attached_process_and_the_folder_named_after_it(load):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["app --token=S~"], executable="cat", bufsize=0, **pipes) as running:
+        running.stdin.write(b"\n")
+        running.stdout.readline()
+        run("papiex", "--pid", running.pid, "true")
+    (folder,) = Path().glob("app --token=[*][*][*].papiex.*")
+    assert load(folder / "result.json")["command"] == ["app --token=***"]
+
+
+def test_the_secrets_of_an_older_file_are_not_shown():
+    old, new = ({**single(5), "command": ["app", "--token=S~", size]} for size in "12")
+    assert "app --token=*** 1" in compare(old, new).stdout
+
+
+def test_the_number_of_variables_is_what_the_program_got(stat):
+    for flags, env in [((), {}), (["--per-thread"], {"ONE": "1", "ASAN_OPTIONS": "help=0"})]:
+        done = stat(*flags, "env", "-0", env=env)
+        assert done.result["environment"]["variables"] == str(done.stdout.count("\0"))
