@@ -3,7 +3,6 @@
 #define PK_BASE_H
 
 #include "../include/papikit.h"
-#include "struct_sizes.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -41,18 +40,17 @@ PK_INTERNAL PK_COLD PK_PRINTF(1) void pk_set_message(const char *format, ...);
 /* Copies the caller's options, or defaults for NULL. Fields that the caller's release lacks get
  * their defaults, and a later release's fields must be zero. */
 #define pk_struct_in(ours, our_size, theirs)                                                       \
-    pk_struct_read(ours, our_size, theirs, PK_RELEASED_SIZES(*(ours)))
+    pk_struct_read(ours, our_size, theirs, __alignof__(*(ours)))
 
 /* Fills as much of the caller's struct as there is, keeping its size and zeroing a later release's
  * fields. */
 #define pk_struct_out(theirs, ours, our_size)                                                      \
-    pk_struct_write(theirs, ours, our_size, PK_RELEASED_SIZES(*(ours)))
+    pk_struct_write(theirs, ours, our_size, __alignof__(*(ours)))
 
-/* `released` lists the struct's size in each release, and ends with zero. */
 PK_INTERNAL int32_t pk_struct_read(void *ours, size_t our_size, const void *theirs,
-                                   const uint32_t *released);
+                                   size_t alignment);
 PK_INTERNAL int32_t pk_struct_write(void *theirs, const void *ours, size_t our_size,
-                                    const uint32_t *released);
+                                    size_t alignment);
 
 /* ---- Text ---- */
 
@@ -104,7 +102,7 @@ PK_INTERNAL bool pk_next_item(const char **list, pk_span *item);
 
 PK_INTERNAL uint64_t pk_hash(const char *bytes, size_t length);
 
-/* One lasting copy of each distinct text, for the strings that the interface hands out. */
+/* Interns a text for the life of the process, for the strings that the public API returns. */
 PK_INTERNAL PK_PRINTF(1) const char *pk_lasting(const char *format, ...);
 
 /* What follows the last slash of a path. */
@@ -135,8 +133,8 @@ typedef enum pk_lock_name {
 PK_INTERNAL void pk_lock(pk_lock_name name);
 PK_INTERNAL void pk_unlock(pk_lock_name name);
 
-/* Holds pthread_cancel off until the block ends. Reading a counter is a cancellation point, and
- * thread exit can give back only the sets that are running, not one that is half started. */
+/* Disables pthread_cancel until the block ends. read() is a cancellation point, and the exit
+ * handlers can clean up a running set, but not one that is half started. */
 #define PK_DEFER_CANCEL                                                                            \
     __attribute__((cleanup(pk_restore_cancel), unused)) const int cancel_state = pk_disable_cancel()
 PK_INTERNAL PK_COLD int pk_disable_cancel(void);

@@ -12,12 +12,10 @@
 
 /* A private folder, where each process keeps the journal of its regions and calipers. */
 #define PK_ENV_SPOOL "PAPIKIT_RUN_SPOOL"
-/* The command's pid. A command of release 1.0 does not give it, and cannot read journals. */
+/* The command's pid. */
 #define PK_ENV_COMMAND "PAPIKIT_RUN_COMMAND"
 /* What regions and calipers count, as "DOMAIN FLAGS EVENTS". */
 #define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
-/* Set in a simulated run. To release 1.0 of the core it names a folder of callgrind's dumps. */
-#define PK_ENV_SIMULATION "PAPIKIT_RUN_SIMULATION"
 
 /* The abstract socket on which a command hears of processes that cannot reach its spool. */
 static inline socklen_t pk_lost_regions_address(long command, struct sockaddr_un *address) {

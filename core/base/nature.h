@@ -1,4 +1,4 @@
-/* What an event's readings mean, where they are not a plain count of the measured code's work. */
+/* An event's unit and scale, and whose work it counts, where it is not a plain count. */
 #ifndef PK_NATURE_H
 #define PK_NATURE_H
 

@@ -31,7 +31,7 @@ int32_t papikit_set_destroy(papikit_set handle) {
 static void release_thread(pk_thread *thread) {
     pk_reap_orphans(thread);
     pk_meter_close_if_idle(thread);
-    pk_forget_plans(thread);
+    pk_clear_set_cache(thread);
 }
 
 void papikit_release(void) {

@@ -1,9 +1,9 @@
-/* Counting: names, counter lists of open counters, sets, and each thread's meter. */
+/* Counting: names, lists of open counters, sets, and each thread's meter. */
 #ifndef PK_COUNT_H
 #define PK_COUNT_H
 
 #include "../base/lifecycle.h"
-#include "../source/source.h"
+#include "../source/papi/catalog.h"
 
 #include <stdatomic.h>
 
@@ -36,7 +36,7 @@ static inline bool pk_is_skippable(int32_t status) {
     return pk_is_unavailable(status) || (status == PAPIKIT_EMFILE && pk_keeps_descriptor_reserve());
 }
 
-/* ---- Counter lists: a list of counters, opened across the sources ---- */
+/* ---- Counter lists: counters that are open together, across the sources ---- */
 
 enum { PK_SOURCES = 5 };
 
@@ -63,15 +63,15 @@ typedef struct pk_counter_list {
     pk_counter counters[];
 } pk_counter_list;
 
-/* A counter list with no groups, and room for `count` counters. NULL if out of memory. */
+/* A list with no groups, and room for `count` counters. NULL if out of memory. */
 PK_INTERNAL pk_counter_list *pk_counter_list_allocate(size_t count);
 
-/* Opens what it can. Each of the counter list's counters is either granted or diagnosed. */
+/* Opens what it can. Each counter is either granted or diagnosed. */
 PK_INTERNAL int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests,
                                          size_t count, pk_counter_list **opened);
 PK_INTERNAL PK_COLD void pk_counter_list_close(pk_counter_list *list, bool inherited);
 
-/* NULL if the counter list, which may be NULL, has no group of that source. */
+/* NULL if the list, which may be NULL, has no group of that source. */
 static inline pk_group *pk_group_in(const pk_counter_list *list, int32_t source) {
     for (size_t i = 0; list && i < list->group_count; i++)
         if (list->groups[i]->source->id == source)
@@ -83,13 +83,12 @@ static inline pk_group *pk_perf_group_in(const pk_counter_list *list) {
     return pk_group_in(list, PAPIKIT_SOURCE_PERF);
 }
 
-/* Whether to close the counter list once it is idle: to free descriptors, or to try for some again.
- */
+/* Whether to close the list once it is idle, to free descriptors or to try for more. */
 PK_INLINE bool pk_counter_list_is_unfit_to_keep(const pk_counter_list *list) {
     return list->is_starved || pk_descriptors_are_scarce();
 }
 
-/* After a failure of one of these three, the counter list is good only for closing. */
+/* After a failure of one of these three, the list can only be closed. */
 PK_INLINE int32_t pk_counter_list_start(pk_counter_list *list) {
     for (size_t i = list->group_count; i-- > 0;)
         if (PK_UNLIKELY(PK_CALL(start, list->groups[i], list->origin)))
@@ -144,15 +143,15 @@ PK_INTERNAL papikit_value pk_value_of(const pk_counter *counter, const pk_readin
 
 /* ---- Sets ---- */
 
-/* An event in a set. While the set runs, its count is its counter list's reading less `base`. */
+/* An event in a set. While the set runs, its count is the list's reading less `base`. */
 typedef struct pk_member {
     pk_counter counter; /* refused, if the event is being skipped */
     int32_t slot;       /* in the counter list; -1 if it is being skipped */
     pk_reading base, counted;
     int64_t gc, gc_began;
-    bool switched; /* `counter` is labelled for a switch of tasks, unlike the counter list's */
-    pk_parts parts,
-        parts_seen; /* of a `by_kind` counter: its own, and the counter list's at its reading */
+    bool switched;       /* task switches made `counter` estimated, though the list's is exact */
+    pk_parts parts;      /* of a `by_kind` counter */
+    pk_parts parts_seen; /* the list's totals, when `parts` was last updated */
 } pk_member;
 
 /* Flags for the core's own sets, beside papikit_flag. */
@@ -167,7 +166,8 @@ static inline bool pk_uses_process_meter(uint32_t flags, int32_t scope) {
     return flags & PK_SET_PRIVATE && scope == PAPIKIT_SCOPE_PROCESS;
 }
 
-/* A set's owner is one of these, or the pk_self() of the thread that it runs on. */
+/* A set's owner is one of these, or the pk_self() of the thread that it runs on. An orphan is a
+ * set that was destroyed while it ran on another thread, which frees it later. */
 enum { PK_STOPPED = 0, PK_BUSY = 2, PK_FORKED = 4, PK_ORPHANED = 1 /* or'ed into an address */ };
 
 /* Only a set's owner touches anything past `owner`. */
@@ -178,10 +178,8 @@ typedef struct pk_set {
     struct pk_thread *thread; /* while it runs */
     size_t count, capacity;
     pk_member *members;
-    pk_counter_list
-        *list; /* while it runs: the meter, or its own. NULL once its counters are lost */
-    bool
-        at_origin; /* its members' bases are the counter list's origin, and have yet to be copied */
+    pk_counter_list *list; /* while it runs: the meter, or its own. NULL if it was lost */
+    bool at_origin;        /* the members' bases have yet to be copied from the list's `origin` */
     bool lost, in_gc;
     bool was_starved; /* an event was refused for want of descriptors when it was added */
     bool away;        /* its thread is running another green thread, so its counts are frozen */
@@ -199,13 +197,13 @@ typedef struct pk_set {
 } pk_set;
 
 /* The members that a list of names and some options gave, kept to open the same set quickly. */
-typedef struct pk_plan {
+typedef struct pk_cached_set {
     char *events;
     papikit_options options;
     pk_member *members;
     size_t count;
     const char *note;
-} pk_plan;
+} pk_cached_set;
 
 typedef struct pk_thread {
     pk_counter_list *meter;
@@ -216,8 +214,8 @@ typedef struct pk_thread {
     uint64_t collections;
     void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
-    size_t next_plan;
-    pk_plan plans[8];
+    size_t next_cached;
+    pk_cached_set set_cache[8];
 } pk_thread;
 
 PK_INTERNAL pk_thread *pk_this_thread(void);
@@ -247,7 +245,7 @@ PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
 PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
 PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */
 
-/* core_parts.c. Marking makes the set's parts count from its counter list's latest readings. */
+/* core_parts.c. Marking makes the set's parts count from its list's latest readings. */
 PK_INTERNAL PK_COLD void pk_mark_parts(pk_set *set);
 PK_INTERNAL PK_COLD void pk_take_parts(const pk_set *set, pk_member *member);
 
@@ -260,12 +258,12 @@ PK_INTERNAL void pk_set_zero(pk_set *set);
 PK_INTERNAL papikit_value pk_set_value(const pk_set *set, size_t index);
 PK_INTERNAL int64_t pk_set_elapsed(const pk_set *set);
 
-/* plans.c */
-PK_INTERNAL const pk_plan *pk_find_plan(const pk_thread *thread, const char *events,
-                                        const papikit_options *options);
-PK_INTERNAL void pk_remember_plan(pk_thread *thread, const char *events,
-                                  const papikit_options *options, const pk_set *set);
-PK_INTERNAL void pk_forget_plans(pk_thread *thread);
+/* set_cache.c */
+PK_INTERNAL const pk_cached_set *pk_find_cached_set(const pk_thread *thread, const char *events,
+                                                    const papikit_options *options);
+PK_INTERNAL void pk_cache_set(pk_thread *thread, const char *events, const papikit_options *options,
+                              const pk_set *set);
+PK_INTERNAL void pk_clear_set_cache(pk_thread *thread);
 
 /* handles.c. A claimed set is the caller's alone until it is released. */
 PK_INTERNAL int32_t pk_set_allocate(bool is_private, pk_set **set);
@@ -298,7 +296,7 @@ PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
 PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
 PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
 
-/* process_meter.c. Like pk_counter_list_open(), but the counter list is a view of counters that
+/* process_meter.c. Like pk_counter_list_open(), but the list is a view of counters that
  * stay open. */
 PK_INTERNAL int32_t pk_view_process_meter(const pk_target *target, const pk_counter *requests,
                                           size_t count, pk_counter_list **opened);

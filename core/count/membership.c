@@ -24,7 +24,7 @@ typedef struct candidates {
     size_t count;
 } candidates;
 
-static int32_t nominate(candidates *list, const pk_set *set, const pk_event *event) {
+static int32_t add_candidate(candidates *list, const pk_set *set, const pk_event *event) {
     if (list->count == PK_MAX_EVENTS)
         return pk_fail(PAPIKIT_ECOUNT, "a set holds at most %d events", PK_MAX_EVENTS);
     for (size_t i = 0; i < list->count; i++)
@@ -41,7 +41,8 @@ static int32_t nominate(candidates *list, const pk_set *set, const pk_event *eve
     return PAPIKIT_OK;
 }
 
-/* One line that names the missing default events. Neighbours with one reason share it. */
+/* One line that names the missing default events. Consecutive events with the same reason share it.
+ */
 static const char *missing_note(const candidates *list) {
     pk_text note = {0};
     const char *reason = NULL;
@@ -86,8 +87,8 @@ static int32_t check_answers(const pk_set *set, const candidates *list, bool def
     return PAPIKIT_OK;
 }
 
-/* Tries the candidates together and, if they will do, makes them the set's events. */
-static int32_t admit(pk_set *set, candidates *list, bool defaults) {
+/* Tries the candidates together and, if they can be counted, makes them the set's events. */
+static int32_t try_candidates(pk_set *set, candidates *list, bool defaults) {
     bool answered = pk_uses_process_meter(set->flags, set->target.scope) &&
                     pk_ask_process_meter(&set->target, list->counters, list->count);
     int32_t status =
@@ -115,9 +116,9 @@ static int32_t admit(pk_set *set, candidates *list, bool defaults) {
 }
 
 /* Lists the set's present events, and then those in `names`. */
-static int32_t nominate_all(candidates *list, const pk_set *set, const char *names) {
+static int32_t list_candidates(candidates *list, const pk_set *set, const char *names) {
     for (size_t i = 0; i < set->count; i++) {
-        int32_t status = nominate(list, set, set->members[i].counter.event);
+        int32_t status = add_candidate(list, set, set->members[i].counter.event);
         if (status)
             return status;
     }
@@ -126,7 +127,7 @@ static int32_t nominate_all(candidates *list, const pk_set *set, const char *nam
         int32_t status = pk_resolve_event(name, &event);
         if (status)
             return status;
-        status = nominate(list, set, event);
+        status = add_candidate(list, set, event);
         if (status)
             return status;
     }
@@ -137,9 +138,9 @@ static int32_t nominate_all(candidates *list, const pk_set *set, const char *nam
 
 static int32_t add_events(pk_set *set, const char *names, bool defaults) {
     candidates list = {0};
-    int32_t status = nominate_all(&list, set, names);
+    int32_t status = list_candidates(&list, set, names);
     if (!status)
-        status = admit(set, &list, defaults);
+        status = try_candidates(set, &list, defaults);
     free(list.counters);
     return status;
 }
@@ -171,13 +172,13 @@ int32_t papikit_set_create(const papikit_options *options, papikit_set *handle) 
     return PAPIKIT_OK;
 }
 
-static int32_t follow_plan(pk_set *set, const pk_plan *plan) {
-    int32_t status = reserve_members(set, plan->count);
+static int32_t copy_cached_set(pk_set *set, const pk_cached_set *cached) {
+    int32_t status = reserve_members(set, cached->count);
     if (status)
         return status;
-    memcpy(set->members, plan->members, plan->count * sizeof *set->members);
-    set->count = plan->count;
-    set->note = plan->note;
+    memcpy(set->members, cached->members, cached->count * sizeof *set->members);
+    set->count = cached->count;
+    set->note = cached->note;
     return PAPIKIT_OK;
 }
 
@@ -194,14 +195,14 @@ static int32_t fill_set(pk_set *set, const char *events, const papikit_options *
         return add_chosen_events(set, chosen);
     pk_thread *thread = pk_this_thread();
     const char *key = chosen ? chosen : "";
-    const pk_plan *plan = pk_find_plan(thread, key, options);
-    if (plan)
-        return follow_plan(set, plan);
+    const pk_cached_set *cached = pk_find_cached_set(thread, key, options);
+    if (cached)
+        return copy_cached_set(set, cached);
     int32_t status = add_chosen_events(set, chosen);
     if (status)
         return status;
     if (!set->was_starved)
-        pk_remember_plan(thread, key, options, set);
+        pk_cache_set(thread, key, options, set);
     return PAPIKIT_OK;
 }
 

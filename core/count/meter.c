@@ -1,6 +1,6 @@
-/* The meter: the one counter list of real counters that all of a thread's sets read. It is rebuilt
- * when a set needs an event that it lacks, stops with its last set, and stays open for the next. A
- * set that multiplexes or reaches beyond its thread gets a counter list of its own instead. */
+/* The meter is the one list of open counters that all of a thread's sets read. It is rebuilt when a
+ * set needs an event that it lacks, stops with its last set, and stays open for the next. A set
+ * that multiplexes or counts beyond its thread opens a list of its own instead. */
 #include "count.h"
 
 #include <stdlib.h>
@@ -23,7 +23,7 @@ static PK_COLD void follow_counter(const pk_set *set, pk_member *member) {
         member->counted = list->readings[member->slot];
 }
 
-/* Brings the set's counts up to its counter list's latest readings. */
+/* Brings the set's counts up to its list's latest readings. */
 PK_INLINE void take_readings(pk_set *set) {
     const pk_counter_list *list = set->list;
     for (pk_member *member = set->members; member < set->members + set->count; member++) {
@@ -42,8 +42,7 @@ PK_INLINE void take_readings(pk_set *set) {
     set->at_origin = false;
 }
 
-/* Closes a counter list that failed. Its sets count nothing more, but run until they are stopped.
- */
+/* Closes a list that failed. Its sets count nothing more, but run until they are stopped. */
 static PK_COLD int32_t lose_list(pk_thread *thread, pk_counter_list *list) {
     for (pk_set *set = thread->running; set; set = set->next) {
         if (set->list != list)
@@ -160,8 +159,7 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
     status = pk_counter_list_open(&tried, counters, count, &trial);
     for (size_t i = 0; !status && i < count; i++)
         counters[i] = trial->counters[i];
-    /* If no set is running, the trial becomes the meter: a start of these events usually follows.
-     */
+    /* If no set is running, the trial becomes the meter, since a start usually follows. */
     bool keep =
         !status && on_meter && !thread->meter_users && !pk_counter_list_is_unfit_to_keep(trial);
     if (!keep)
@@ -171,7 +169,7 @@ int32_t pk_meter_try(pk_thread *thread, const pk_target *target, pk_counter *cou
     return status;
 }
 
-/* Points the set's members at their counters in the counter list. False if it lacks any. */
+/* Points the set's members at their counters in the list. False if it lacks any. */
 PK_INLINE bool bind_members(pk_set *set, const pk_counter_list *list, bool exclusive) {
     size_t bound = 0;
     bool hardware = false;
@@ -186,7 +184,7 @@ PK_INLINE bool bind_members(pk_set *set, const pk_counter_list *list, bool exclu
             bound++;
         }
     }
-    /* A set that runs alone refuses a counter list with extra events if it counts hardware: reading
+    /* A set that runs alone refuses a list with extra events if it counts hardware: reading
      * them would add to its counts, and could switch off libpapi's fast read. */
     return list && !(exclusive && hardware && bound < list->granted);
 }
@@ -219,7 +217,7 @@ static int32_t fail_clash(const pk_counter *counter, const pk_counter *running, 
     return status;
 }
 
-/* Whether the counter list serves the first `kept` requests as before, and the set's as well. */
+/* Whether the list serves the first `kept` requests as before, and the set's as well. */
 static int32_t check_list(const pk_counter_list *list, const pk_counter *requests, size_t kept,
                           pk_set *set) {
     for (size_t i = 0; i < list->count; i++) {
@@ -239,8 +237,8 @@ static int32_t check_list(const pk_counter_list *list, const pk_counter *request
     return PAPIKIT_OK;
 }
 
-/* A shortage of descriptors may have passed. And every view of the process meter asks for all of
- * its events, so that they ask alike. */
+/* Retries the events that were refused for lack of descriptors. Views of the process meter retry
+ * all refused events, so that every view makes the same request. */
 static void reconsider_skipped_members(pk_set *set) {
     bool shares = pk_uses_process_meter(set->flags, set->target.scope);
     for (pk_member *member = set->members; member < set->members + set->count; member++)
@@ -248,7 +246,7 @@ static void reconsider_skipped_members(pk_set *set) {
             member->counter.status = PAPIKIT_OK;
 }
 
-/* Opens a counter list for the set and for those running on `shared`, and binds the set to it. */
+/* Opens a list for the set and for those running on `shared`, and binds the set to it. */
 static int32_t open_list_for(const pk_thread *thread, pk_set *set, const pk_counter_list *shared,
                              pk_counter_list **list) {
     pk_counter *requests = calloc(set->count + (shared ? shared->count : 0), sizeof *requests);

@@ -3,7 +3,7 @@
 #include "out_of_scope.h"
 #include "../result/notes.h"
 
-#include "../source/ledger.h"
+#include "../os/tree_usage.h"
 #include "../source/simulator/simulation.h"
 
 #include <stdlib.h>
@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Less than the least is a runtime's timer, or a pool that woke and slept again. A thread may
- * still do the exit's work after its destructors have run. */
+/* Work below LEAST is a runtime's timer, or a pool that woke and slept again. THREAD_EXIT allows
+ * for what a thread does after its destructors have run. */
 enum { LEAST_NS = 5000000, THREAD_EXIT_NS = 300000 };
 enum { LEAST_INSTRUCTIONS = 20000, THREAD_EXIT_INSTRUCTIONS = 20000 };
 
@@ -37,7 +37,7 @@ struct pk_out_of_scope {
     uint32_t first_new; /* the simulator's first record since the watch began */
     known_thread *threads;
     size_t thread_count, thread_capacity;
-    pk_ledger family;
+    pk_tree_usage family;
     bool had_descendants;
     int64_t process_began, children_began, family_began;
     int64_t departed; /* done by measured threads that have exited */
@@ -73,8 +73,8 @@ static bool leaves_out_newcomers(const pk_out_of_scope *self) {
     return self->target.scope == PAPIKIT_SCOPE_THREAD;
 }
 
-/* The simulator knows of every child. The kernel adds up only those that were waited for, and the
- * ledger has the rest. */
+/* The simulator knows of every child. getrusage() has only those that were waited for, and `family`
+ * has the rest. */
 static int64_t work_of_children(pk_out_of_scope *self) {
     if (self->is_simulated) {
         uint32_t *first_new = leaves_out_newcomers(self) ? &(uint32_t){0} : &self->first_new;
@@ -107,7 +107,7 @@ static void add_known_thread(pk_out_of_scope *self, known_thread thread) {
 }
 
 /* Keeps the measured threads, adds all the others, and reads their work. */
-static void take_stock_of_threads(pk_out_of_scope *self) {
+static void snapshot_threads(pk_out_of_scope *self) {
     size_t kept = 0;
     for (size_t i = 0; i < self->thread_count; i++)
         if (self->threads[i].is_measured)
@@ -130,8 +130,8 @@ static bool watches_threads(const pk_out_of_scope *self) {
 void pk_out_of_scope_restart(pk_out_of_scope *self) {
     if (!self)
         return;
-    pk_ledger_total total;
-    bool is_known = pk_read_ledger(&self->family, &total);
+    pk_tree_total total;
+    bool is_known = pk_read_tree_usage(&self->family, &total);
     self->family.is_closed = !is_known || !leaves_out_newcomers(self);
     self->family_began = is_known ? total.cost.cpu_ns : 0;
     self->first_new = 0;
@@ -139,7 +139,7 @@ void pk_out_of_scope_restart(pk_out_of_scope *self) {
     self->departed = self->by_threads = self->by_processes = 0;
     self->excused = (quick_work){0};
     if (watches_threads(self))
-        take_stock_of_threads(self);
+        snapshot_threads(self);
     self->process_began = work_of_process(self);
 }
 
@@ -165,7 +165,7 @@ pk_out_of_scope *pk_out_of_scope_watch(const pk_target *target) {
 void pk_out_of_scope_free(pk_out_of_scope *self) {
     if (!self)
         return;
-    pk_free_ledger(&self->family);
+    pk_free_tree_usage(&self->family);
     free(self->threads);
     free(self);
 }
@@ -247,10 +247,10 @@ void pk_out_of_scope_poll(pk_out_of_scope *self) {
         look_at_threads(self);
     else if (self->is_simulated)
         self->measured = work_of_process(self) - self->process_began - self->excused.own;
-    pk_ledger_total total;
+    pk_tree_total total;
     if (self->is_simulated)
         self->by_processes = done_by_children(self);
-    else if (pk_read_ledger(&self->family, &total))
+    else if (pk_read_tree_usage(&self->family, &total))
         self->by_processes = total.cost.cpu_ns - self->family_began +
                              (self->family.is_closed ? 0 : done_by_children(self));
 }

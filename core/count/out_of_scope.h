@@ -1,6 +1,6 @@
-/* Bystanders: the threads and child processes that a target leaves out. If they work during a
- * measurement, a note says so. Watching them takes system calls, so none of this belongs inside a
- * measured window. It never fails: what cannot be seen gets no note. */
+/* The threads and child processes outside a measurement's scope. If they work meanwhile, a note
+ * says so. Watching them takes system calls, so none of this belongs inside a measured window. It
+ * never fails: what cannot be seen gets no note. */
 #ifndef PK_OUT_OF_SCOPE_H
 #define PK_OUT_OF_SCOPE_H
 
@@ -14,7 +14,7 @@ typedef struct pk_out_of_scope pk_out_of_scope;
 PK_INTERNAL pk_out_of_scope *pk_out_of_scope_watch(const struct pk_target *target);
 PK_INTERNAL void pk_out_of_scope_free(pk_out_of_scope *self);
 
-/* What threads and waited-for children do between these two calls is not held against them. */
+/* Work that threads and waited-for children do between these two calls is ignored. */
 PK_INTERNAL void pk_out_of_scope_pause(pk_out_of_scope *self);
 PK_INTERNAL void pk_out_of_scope_resume(pk_out_of_scope *self);
 
@@ -23,8 +23,8 @@ PK_INTERNAL void pk_out_of_scope_resume(pk_out_of_scope *self);
 PK_INTERNAL void pk_out_of_scope_poll(pk_out_of_scope *self);
 PK_INTERNAL __attribute__((unused)) bool pk_out_of_scope_has_children(const pk_out_of_scope *self);
 
-/* For a measurement that many threads share. The calling thread is no bystander from its first call
- * on, and makes the second as it exits. */
+/* For a measurement that many threads share. Joining puts the calling thread in scope, and it
+ * leaves as it exits. */
 PK_INTERNAL void pk_join_measurement(pk_out_of_scope *self);
 PK_INTERNAL void pk_leave_measurement(pk_out_of_scope *self);
 
@@ -50,8 +50,8 @@ PK_INTERNAL PK_COLD void pk_regions_gain_thread(const papikit_options *options);
  * Processes that the scope has, but the counters could not follow, become a gap. */
 PK_INTERNAL void pk_out_of_scope_note_regions(pk_node *whole, bool reset);
 
-PK_INTERNAL void
-pk_out_of_scope_forget_regions(void);          /* when the options change, or after a fork */
+/* Call it when the options change, or after a fork. */
+PK_INTERNAL void pk_out_of_scope_forget_regions(void);
 PK_INTERNAL void pk_regions_lose_thread(void); /* as any thread exits */
 
 #endif

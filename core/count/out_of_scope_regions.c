@@ -25,7 +25,7 @@ void pk_out_of_scope_note_regions(pk_node *whole, bool reset) {
     static const pk_out_of_scope_words words = {
         "threads that entered no region", "in or between the calls", "regions in the scope process",
         "regions in the scope process, with descendants"};
-    /* Making results is papikit's own work, so the thread that does it is no bystander. */
+    /* Making results is papikit's own work, so its thread is taken to be in scope. */
     bool can_join = pk_watch_thread() == PAPIKIT_OK;
     pk_lock(PK_LOCK_OUT_OF_SCOPE);
     if (can_join)

@@ -1,6 +1,5 @@
-/* The process meter: one counter list on every thread of the process, which stays open and running
- * for the regions of all threads. A running set has a view of it: a counter list whose one group
- * copies from it. */
+/* The process meter is one counter list on all threads, which keeps running for the regions in the
+ * scope `process`. A running set has a view of it: a list whose only group copies its readings. */
 #include "count.h"
 
 #include <stdlib.h>
@@ -57,7 +56,7 @@ void pk_close_process_meter(void) {
     pk_unlock(PK_LOCK_PROCESS_METER);
 }
 
-/* Takes over the counter list, and starts it. */
+/* Takes ownership of the list, and starts it. */
 static int32_t install_meter(pk_counter_list *list, const pk_target *target) {
     process_meter *meter = malloc(sizeof *meter + list->count * sizeof(pk_counter));
     meter_activity *activity = mmap(NULL, sizeof *activity, PROT_READ | PROT_WRITE,
@@ -90,7 +89,7 @@ static bool meter_serves(const process_meter *meter, const pk_target *target,
     return true;
 }
 
-/* Sums made of a view's counts and the other's would have the same work twice. */
+/* Adding up two views that overlap in time would count the same work twice. */
 static void mark_as_overlapping(const meter_view *view) {
     for (size_t i = 0; i < view->list->count; i++) {
         pk_counter *counter = &view->list->counters[i];
@@ -122,7 +121,7 @@ static void copy_from_meter(const meter_view *view, pk_reading *readings) {
         readings[i] = real->readings[i];
         if (real->counters[i].quality != PAPIKIT_QUALITY_EXACT)
             view->list->counters[i] = real->counters[i];
-        /* What blurs a reading of rusage concerns only the call that took it. */
+        /* rusage marks single readings as estimated, so that must not outlast the call. */
         if (real->counters[i].source == PAPIKIT_SOURCE_RUSAGE)
             real->counters[i] = view->meter->as_opened[i];
     }

@@ -105,7 +105,7 @@ void pk_label_region_sets(bool switches_show) {
 }
 
 void pk_unlabel_region_sets(void) {
-    /* The next reading then takes the counter list's quality again. */
+    /* The next reading then restores the quality from the counter list. */
     for (pk_set *set = pk_this_thread()->running; set; set = set->next)
         for (size_t i = 0; set->flags & PK_SET_PRIVATE && i < set->count; i++)
             set->members[i].switched = false;

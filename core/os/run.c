@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 pk_run pk_current_run(void) {
-    pk_run run = {.spool = getenv(PK_ENV_SPOOL), .simulation = getenv(PK_ENV_SIMULATION)};
+    pk_run run = {.spool = getenv(PK_ENV_SPOOL)};
     long command = pk_environment_number(PK_ENV_COMMAND);
     run.command = command > 0 ? command : 0;
     char *counting = getenv(PK_ENV_COUNTING);
@@ -23,7 +23,7 @@ bool pk_is_supervised(void) {
     return getenv(PK_ENV_SPOOL) != NULL;
 }
 
-/* A process whose environment was cleared can still know its command by name. 0 if it has none. */
+/* If the environment was cleared, looks for the command among our ancestors. 0 if none is. */
 static long command_among_ancestors(void) {
     enum { MAX_GENERATIONS = 64 };
     pid_t process = getppid();
@@ -47,11 +47,11 @@ void pk_tell_command_of_lost_regions(void) {
     long command = pk_current_run().command;
     if (!command)
         command = command_among_ancestors();
-    int line = command ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
-    if (line < 0)
+    int sender = command ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) : -1;
+    if (sender < 0)
         return;
     struct sockaddr_un address;
     socklen_t length = pk_lost_regions_address(command, &address);
-    sendto(line, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
-    close(line);
+    sendto(sender, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address, length);
+    close(sender);
 }

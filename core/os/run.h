@@ -8,9 +8,9 @@
 typedef struct pk_run {
     const char *spool;  /* the folder in which to leave regions for the command, or NULL */
     const char *events; /* what the command counts; NULL or blank for the default events */
-    long command;       /* its pid, or 0 if it is of release 1.0 */
+    long command;       /* its pid */
     int32_t domain;
-    bool multiplex, simulation;
+    bool multiplex;
 } pk_run;
 
 /* Reads the environment at each call, since a run can begin after the core is loaded. */

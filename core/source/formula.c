@@ -1,5 +1,6 @@
 /* Expressing an event as kernel events. The choice of definition is made here for every source, so
  * that an event means one thing on a machine. */
+#include "papi/catalog.h"
 #include "perf/pmu.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The rusage source: the kernel's own accounting, which needs no permission. */
-#include "ledger.h"
+#include "../os/tree_usage.h"
 #include "source.h"
 
 #include <errno.h>
@@ -28,7 +28,7 @@ typedef struct rusage_group {
     pk_target target;
     pk_counter *counters;
     bool wants_clock, wants_usage;
-    pk_ledger descendants;
+    pk_tree_usage descendants;
     size_t count;
     struct usage_slot {
         size_t counter;
@@ -121,8 +121,8 @@ static bool account_for_children(rusage_group *self, int64_t *figures, const cha
                     "only as a whole, once it has been waited for";
         return true;
     }
-    pk_ledger_total total;
-    if (!pk_read_ledger(&self->descendants, &total))
+    pk_tree_total total;
+    if (!pk_read_tree_usage(&self->descendants, &total))
         return false;
     add_proc_usage(total.cost.usage, figures);
     figures[USAGE_CPU] += total.cost.cpu_ns;
@@ -234,7 +234,7 @@ static pk_group *rusage_open(const pk_target *target, pk_counter *counters, size
 
 static void rusage_close(pk_group *group, bool inherited) {
     (void)inherited;
-    pk_free_ledger(&((rusage_group *)group)->descendants);
+    pk_free_tree_usage(&((rusage_group *)group)->descendants);
     free(group);
 }
 

@@ -1,4 +1,4 @@
-"""The public structs and enums, read from papikit.h and checked against the released sizes.
+"""The public structs and enums, read from papikit.h.
 
 Offsets and sizes are those of the 64-bit platforms that papikit supports.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os.path
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -58,7 +58,6 @@ class Struct:
     name: str  # as "papikit_result_info"
     fields: tuple[Field, ...]  # in order, beginning with `size`
     is_options: bool  # goes into the library; otherwise it is a record that comes out
-    released_sizes: Mapping[str, int]  # by release, oldest first
 
     @property
     def short_name(self) -> str:
@@ -67,10 +66,6 @@ class Struct:
     @property
     def size(self) -> int:
         return self.fields[-1].end
-
-    def release_of(self, field: Field) -> str | None:
-        """The first release that had `field`, or None if it belongs to the next one."""
-        return next((name for name, size in self.released_sizes.items() if field.end <= size), None)
 
 
 @dataclass(frozen=True)
@@ -138,30 +133,21 @@ def validate(struct: Struct) -> None:
             raise ValueError(f"{struct.name}: there is padding before `{field.name}`")
     if struct.size % max(field.alignment for field in struct.fields):
         raise ValueError(f"{struct.name}: there is padding after `{struct.fields[-1].name}`")
-    for release, size in struct.released_sizes.items():
-        if size not in {field.end for field in struct.fields}:
-            raise ValueError(f"{struct.name}: no field ends at {size}, its size in {release}")
 
 
-def parse_structs(header: str, releases: Iterable[Mapping[str, str]]) -> list[Struct]:
-    """The header's structs in order. `releases` are the rows of releases.tsv."""
+def parse_structs(header: str) -> list[Struct]:
+    """The header's structs in order."""
     code = COMMENT.sub(" ", header)
     callbacks = set(CALLBACK.findall(code))
     functions = FUNCTION.findall(code)
-    released: dict[str, dict[str, int]] = {}
-    for row in releases:
-        released.setdefault(row["struct"], {})[row["release"]] = int(row["size"])
     structs = [
         Struct(
             name=name,
             fields=parse_fields(name, body, callbacks),
             is_options=is_passed_as_options(name, functions),
-            released_sizes=released.pop(name, {}),
         )
         for name, body in STRUCT.findall(code)
     ]
-    if released:
-        raise ValueError(f"{', '.join(released)}: released, but not in the header")
     for struct in structs:
         validate(struct)
     return structs

@@ -72,7 +72,7 @@ def load(header: Path = HEADER) -> Tables:
             Status(int(row["number"]), row["name"], row["description"])
             for row in read_rows("statuses.tsv", ("number",), ("name",))
         ],
-        structs=parse_structs(declarations, read_rows("releases.tsv", ("release", "struct"))),
+        structs=parse_structs(declarations),
         enums=parse_enums(declarations),
         functions=parse_functions(declarations),
     )

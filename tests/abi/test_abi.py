@@ -1,5 +1,6 @@
 """The C ABI: that it holds, and that these checks notice when it does not."""
 
+import functools
 import re
 import shutil
 import signal
@@ -136,9 +137,15 @@ def test_the_checks_can_fail(tmp_path):
     assert "papikit_sampling::renamed" in report
 
 
+@functools.cache
 def sizes_in(release):
-    rows = map(str.split, (ROOT / "core/spec/releases.tsv").read_text().splitlines())
-    return {row[1]: row[2] for row in rows if row[0] == release}
+    """Each struct's size, as a compiler finds it in that release's header."""
+    headers = ROOT / "tests/abi/released" / release
+    names = STRUCT_NAME.findall((headers / "papikit.h").read_text())
+    lines = "".join(f'__asm__("# {name} %c0" : : "i"(sizeof({name})));' for name in names)
+    source = f"#include <papikit.h>\nvoid sizes(void) {{ {lines} }}"
+    assembly = run("cc", f"-I{headers}", "-S", "-o", "-", "-xc", "-", input=source).stdout
+    return dict(re.findall(r"# (papikit_\w+) (\d+)", assembly))
 
 
 def run_client_of_1_0(library, guard_bytes):
@@ -171,7 +178,7 @@ def test_a_program_of_1_1_uses_every_struct_that_changed(grown, guard_bytes, req
     done = run(client, guard_bytes, sample, env=first_on_library_path(library.parent), cwd=tmp_path)
     used = {tuple(line.split()) for line in done.stdout.splitlines()}
     assert used == sizes_in("1.1.0").items() - sizes_in("1.0.0").items()
-    assert set(sizes_in("1.1.0")) == set(STRUCT_NAME.findall((headers / "papikit.h").read_text()))
+    assert len(used) == 14
 
 
 def test_the_guards_catch_a_core_that_writes_too_much(tmp_path):
@@ -186,8 +193,9 @@ def test_shorter_options_get_defaults(tmp_path):
     run("cc", *C_FLAGS, f"-I{core}", ROOT / "tests/abi/read_options.c", "-o", program)
     # In 1.0, 20 bytes follow the size.
     assert re.fullmatch(r"OK (11){20}(00){8,}", run(program, 24).stdout)
-    for never_released in (0, 16, 28, 5000):
-        assert run(program, never_released).stdout.startswith("EINVAL ")
+    assert re.fullmatch(r"OK (11){12}(00){16,}", run(program, 16).stdout)
+    for mistaken in (0, 8, 28, 5000):
+        assert run(program, mistaken).stdout.startswith("EINVAL ")
 
 
 @pytest.mark.parametrize("header", ["papikit.h", "papiex.h"])

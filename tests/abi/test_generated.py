@@ -97,23 +97,13 @@ def test_the_compiler_agrees_with_every_offset_and_number(load):
     run("cc", cores.INCLUDE, "-fsyntax-only", "-xc", "-", input=source)
 
 
-def test_an_appended_field_belongs_to_the_next_release(load):
-    tables = load(with_fields(HEADER, "papikit_sampling", "int64_t later;"))
-    (sampling,) = (struct for struct in tables.structs if struct.short_name == "sampling")
-    assert sampling.is_options
-    assert sampling.release_of(sampling.fields[1]) == "1.0.0"
-    assert sampling.release_of(sampling.fields[-1]) is None
-
-
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
         ("} papikit_sampling;", "int32_t odd; } papikit_sampling;", "padding after `odd`"),
         ("int64_t budget_ns;", "int32_t budget_ns;", "padding before `warmup`"),
         ("papikit_sampling {", "papikit_sampling { int64_t first;", "must be `size`"),
-        ("char name[288];", "char name[296];", "no field ends at 320, its size in 1.0.0"),
         ("int64_t budget_ns;", "long budget_ns;", "cannot marshal `long budget_ns`"),
-        ("struct papikit_sampling {", "struct plan {", "released, but not in the header"),
         ("const papikit_compare_options *", "void *", "always or never as const"),
         ("PAPIKIT_STEP_WORK = 1", "PAPIKIT_STEP_WORK", "name and its number"),
     ],

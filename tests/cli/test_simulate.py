@@ -184,9 +184,3 @@ def test_what_is_not_modelled_is_refused():
     cycles = run("papikit", "stat", "--simulate", "-e", "TOT_CYC", "true", check=False)
     assert (cycles.returncode, "models only" in cycles.stderr) == (2, True)
     assert run("papikit", "stat", "--simulate", "no-such-command", check=False).returncode == 127
-
-
-def test_under_the_command_of_release_1_0_presets_are_refused(inside):
-    """Hardware counters would count valgrind, and pass for exact."""
-    command = cachegrind.valgrind(), "-q", "--tool=none", inside, "refusal"
-    assert "upgrade" in run(*command, env={"PAPIKIT_RUN_SIMULATION": "dumps"}).stdout

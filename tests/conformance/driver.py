@@ -95,7 +95,20 @@ def parse(text, folder):
             steps.append(Step(number, words[:arrow], words[arrow + 1 :]))
         elif words:
             steps.append(Step(number, words, ["ok"]))
+    refuse_shares_of_time(steps)
     return names, steps
+
+
+def refuse_shares_of_time(steps):
+    """On a busy machine, how a clock's samples divide among functions is luck."""
+    events = {}
+    for step in steps:
+        name, *arguments = step.command
+        if name in ("hotspots", "process-hotspots"):
+            events[arguments[0]] = arguments[1]
+        elif name == "hotspot" and "CLOCK" in events.get(arguments[0], ""):
+            if not step.expected[-1].endswith("..100"):
+                raise ConformanceError(f"line {step.line}: to check shares, sample PAGE_FAULTS")
 
 
 def unescape(text):

@@ -48,6 +48,30 @@ static void touch_pages_in(worker *self, bool (*start)(worker *), int64_t pages)
         abort();
 }
 
+/* The two store different bytes, so that the compiler does not merge them. */
+__attribute__((noinline)) static void touch_three_quarters(volatile char *memory, size_t bytes,
+                                                           size_t page) {
+    for (size_t at = 0; at < bytes / 4 * 3; at += page)
+        memory[at] = 3;
+}
+
+__attribute__((noinline)) static void touch_one_quarter(volatile char *memory, size_t bytes,
+                                                        size_t page) {
+    for (size_t at = bytes / 4 * 3; at < bytes; at += page)
+        memory[at] = 1;
+}
+
+static void split_pages(int64_t pages) {
+    size_t page = (size_t)getpagesize(), bytes = (size_t)pages * page;
+    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        abort();
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    touch_three_quarters(memory, bytes, page);
+    touch_one_quarter(memory, bytes, page);
+    munmap(memory, bytes);
+}
+
 int64_t workload_run(const char *name, int64_t n) {
     static _Atomic int64_t calls;
     static worker warm_thread, warm_child;
@@ -70,6 +94,8 @@ int64_t workload_run(const char *name, int64_t n) {
     } else if (strcmp(name, "split") == 0) {
         three_quarters(n);
         one_quarter(n);
+    } else if (strcmp(name, "split-pages") == 0) {
+        split_pages(n);
     } else if (strcmp(name, "nothing") != 0) {
         return -1;
     }

@@ -130,9 +130,6 @@ char **under_simulator(char **command) {
     *next++ = "--";
     memcpy(next, command, count * sizeof *words);
     setenv("VALGRIND_LIB", simulator_folder, 1);
-    /* Without this, release 1.0 of the core would count the simulator with hardware counters. With
-     * it, that core looks for dumps in a folder that cannot exist, and fails. */
-    setenv(PK_ENV_SIMULATION, "/dev/null", 1);
     return words;
 }
 

@@ -1,5 +1,5 @@
 /* What libpapi knows: event names, components, and the machine. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <inttypes.h>
 #include <stdio.h>

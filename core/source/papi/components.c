@@ -1,7 +1,7 @@
 /* What an event of a libpapi component means. libpapi has fields for that, but few components fill
  * them in, and their default is a count. So the rest comes from reading each component's source, in
  * releases 7.0 to 7.2. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The papi source: one libpapi set for each component, on the calling thread. Wider scopes and
  * multiplexing go to the perf source, because libpapi hides their errors and their times. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -240,7 +240,7 @@ static void close_on_exec(int lowest, size_t count) {
     }
 }
 
-/* How often any thread has started an event. Two events that share a place only doubt more. */
+/* How often any thread has started an event. A hash collision only makes a value `estimated`. */
 static atomic_uint *starts_of(const papi_slot *slot) {
     static atomic_uint starts[1024];
     return &starts[(unsigned)slot->code % PK_COUNT(starts)];

@@ -1,5 +1,5 @@
 /* Turning libpapi's definition of an event into kernel events. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

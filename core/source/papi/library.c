@@ -1,5 +1,5 @@
 /* Initialising libpapi and registering threads, while others in the process may do the same. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Software-defined events. A program declares each one's type, and whether it is a level, to
  * libsde, which passes neither on to libpapi. So they are read from libsde's own record. */
-#include "library.h"
+#include "libpapi.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -9,22 +9,22 @@
 static const char forbidden_reason[] =
     "a descendant is another user's, or forbids tracing: run as its user, or with CAP_PERFMON";
 
-/* Reopens the lines on each of the tasks that still exist. Returns 0 or an errno. */
+/* Reopens the events on each of the tasks that still exist. Returns 0 or an errno. */
 static int open_on_tasks(void *group, const pk_tasks *tasks) {
     pk_perf_group *self = group;
-    pk_close_descriptors(self->descriptors, self->task_count * self->line_count);
+    pk_close_descriptors(self->descriptors, self->task_count * self->event_count);
     self->task_count = 0;
     self->forbidden = tasks->forbidden;
-    if (!pk_can_spare_descriptors(tasks->count * self->line_count))
+    if (!pk_can_spare_descriptors(tasks->count * self->event_count))
         return EMFILE;
     pk_descriptor *descriptors =
-        realloc(self->descriptors, (tasks->count * self->line_count + 1) * sizeof *descriptors);
+        realloc(self->descriptors, (tasks->count * self->event_count + 1) * sizeof *descriptors);
     if (!descriptors)
         return ENOMEM;
     self->descriptors = descriptors;
     for (size_t i = 0; i < tasks->count; i++) {
-        pk_descriptor *row = descriptors + self->task_count * self->line_count;
-        int error = pk_open_lines(self, tasks->ids[i], row, 0, self->line_count);
+        pk_descriptor *row = descriptors + self->task_count * self->event_count;
+        int error = pk_open_perf_events(self, tasks->ids[i], row, 0, self->event_count);
         if (error && error != ESRCH)
             return error;
         self->task_count += !error;
@@ -35,20 +35,20 @@ static int open_on_tasks(void *group, const pk_tasks *tasks) {
 static void perf_close(pk_group *group, bool inherited) {
     (void)inherited; /* Closing a child's copy of a descriptor leaves the parent's counting. */
     pk_perf_group *self = (pk_perf_group *)group;
-    pk_close_descriptors(self->descriptors, self->task_count * self->line_count);
+    pk_close_descriptors(self->descriptors, self->task_count * self->event_count);
     if (self->anchor.number >= 0)
         pk_close_descriptors(&self->anchor, 1);
     pk_exec_watch_close(self->watch);
-    free(self->lines);
+    free(self->events);
     free(self->descriptors);
     free(self->latest);
     free(self->sums);
     free(self);
 }
 
-/* Extends the lines from the trial task to the whole target. Returns 0 or an errno. */
+/* Extends the events from the trial task to the whole target. Returns 0 or an errno. */
 static int cover_target(pk_perf_group *self, size_t counters, bool *settled) {
-    self->latest = calloc(self->line_count, sizeof *self->latest);
+    self->latest = calloc(self->event_count, sizeof *self->latest);
     if (!self->latest || !pk_prepare_sums(self, counters))
         return ENOMEM;
     if (self->target.scope == PAPIKIT_SCOPE_PROCESS)
@@ -60,8 +60,8 @@ static int cover_target(pk_perf_group *self, size_t counters, bool *settled) {
 }
 
 static void mark_estimated(const pk_perf_group *self, const char *reason) {
-    for (size_t i = 0; i < self->line_count; i++) {
-        pk_counter *counter = &self->counters[self->lines[i].counter];
+    for (size_t i = 0; i < self->event_count; i++) {
+        pk_counter *counter = &self->counters[self->events[i].counter];
         if (!pk_is_misdefinition(counter->reason))
             counter->reason = reason;
         counter->quality = PAPIKIT_QUALITY_ESTIMATED;
@@ -69,8 +69,8 @@ static void mark_estimated(const pk_perf_group *self, const char *reason) {
 }
 
 static void revoke_grants(const pk_perf_group *self, int32_t status) {
-    for (size_t i = 0; i < self->line_count; i++) {
-        pk_counter *counter = &self->counters[self->lines[i].counter];
+    for (size_t i = 0; i < self->event_count; i++) {
+        pk_counter *counter = &self->counters[self->events[i].counter];
         counter->source = PAPIKIT_SOURCE_NONE;
         pk_refuse(counter, status, NULL);
     }
@@ -90,10 +90,10 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
     pid_t trial = pk_live_task(target);
     for (size_t i = 0; i < count; i++)
         if (counters[i].offered)
-            pk_add_lines(self, trial, i);
+            pk_add_perf_events(self, trial, i);
 
     bool settled = true;
-    int error = self->line_count ? pk_add_stopwatch(self, trial) : ENOENT;
+    int error = self->event_count ? pk_add_time_base(self, trial) : ENOENT;
     if (!error)
         error = cover_target(self, count, &settled);
     if (error) {
@@ -109,26 +109,26 @@ static pk_group *perf_open(const pk_target *target, pk_counter *counters, size_t
     if (pk_perf_inherits(target) && !target->trial)
         self->watch = pk_exec_watch_open(target);
     self->group.descriptors =
-        self->task_count * self->line_count + pk_exec_watch_descriptor_count(self->watch);
+        self->task_count * self->event_count + pk_exec_watch_descriptor_count(self->watch);
     return &self->group;
 }
 
 static void perf_report(const pk_perf_group *self, pk_reading *readings) {
-    for (size_t i = 0; i < self->line_count; i++) {
-        const pk_line *line = &self->lines[i];
-        pk_reading *reading = &readings[line->counter];
-        if (line->timekeeper)
+    for (size_t i = 0; i < self->event_count; i++) {
+        const pk_perf_event *event = &self->events[i];
+        pk_reading *reading = &readings[event->counter];
+        if (event->gives_times)
             *reading = (pk_reading){0, self->latest[i].enabled, self->latest[i].running};
-        reading->count += line->weight * self->latest[i].count;
+        reading->count += event->weight * self->latest[i].count;
     }
 }
 
-static int32_t read_lines(pk_perf_group *self, pk_reading *readings) {
-    PK_LINE_BUFFER(self, data);
-    memset(self->latest, 0, self->line_count * sizeof *self->latest);
+static int32_t read_perf_events(pk_perf_group *self, pk_reading *readings) {
+    PK_READ_BUFFER(self, data);
+    memset(self->latest, 0, self->event_count * sizeof *self->latest);
     for (size_t task = 0; task < self->task_count; task++)
-        for (size_t i = 0; i < self->line_count; i++)
-            if (!pk_read_line(self, self->descriptors + task * self->line_count, i, data))
+        for (size_t i = 0; i < self->event_count; i++)
+            if (!pk_read_perf_event(self, self->descriptors + task * self->event_count, i, data))
                 return PAPIKIT_ECLOST;
     perf_report(self, readings);
     return PAPIKIT_OK;
@@ -166,7 +166,7 @@ void pk_perf_drain(pk_group *group) {
 static int32_t perf_read(pk_group *group, pk_reading *readings) {
     pk_perf_group *self = (pk_perf_group *)group;
     int32_t status =
-        PK_UNLIKELY(self->sums) ? pk_read_sums(self, readings) : read_lines(self, readings);
+        PK_UNLIKELY(self->sums) ? pk_read_sums(self, readings) : read_perf_events(self, readings);
     if (!status)
         pk_perf_drain(group);
     return status;
@@ -174,8 +174,9 @@ static int32_t perf_read(pk_group *group, pk_reading *readings) {
 
 static int32_t switch_leaders(const pk_perf_group *self, unsigned long request) {
     for (size_t task = 0; task < self->task_count; task++)
-        for (size_t i = 0; i < self->line_count; i++)
-            if (!pk_switch_line(self, self->descriptors + task * self->line_count, i, request))
+        for (size_t i = 0; i < self->event_count; i++)
+            if (!pk_switch_perf_event(self, self->descriptors + task * self->event_count, i,
+                                      request))
                 return PAPIKIT_ECLOST;
     return PAPIKIT_OK;
 }

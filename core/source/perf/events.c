@@ -1,4 +1,4 @@
-/* Turning a counter into the perf source's lines, and placing those in kernel groups. */
+/* Turning a counter into perf events, and placing those in kernel groups. */
 #include "events.h"
 #include "pmu.h"
 
@@ -15,26 +15,26 @@ static bool has_one_clock_a_task(void) {
 
 /* Before Linux 6.2, a task's software and hardware events are timed by separate clocks. A software
  * event changes clocks when a hardware event joins its group, and stays after that has closed. */
-static int move_to_hardware_clock(const pk_perf_group *self, pid_t task, pk_descriptor stopwatch) {
+static int move_to_hardware_clock(const pk_perf_group *self, pid_t task, pk_descriptor time_base) {
     if (has_one_clock_a_task())
         return 0;
-    const pk_line *hardware = self->lines;
+    const pk_perf_event *hardware = self->events;
     while (hardware->place < 0)
         hardware++;
     struct perf_event_attr attributes = hardware->attributes;
     attributes.disabled = attributes.enable_on_exec = 0;
-    int visitor = pk_perf_open(&attributes, task, stopwatch.number);
-    return visitor < 0 ? errno : close(visitor);
+    int mover = pk_perf_open(&attributes, task, time_base.number);
+    return mover < 0 ? errno : close(mover);
 }
 
-int pk_open_lines(const pk_perf_group *self, pid_t task, pk_descriptor *row, size_t from,
-                  size_t to) {
+int pk_open_perf_events(const pk_perf_group *self, pid_t task, pk_descriptor *row, size_t from,
+                        size_t to) {
     for (size_t i = from; i < to; i++) {
-        const pk_line *line = &self->lines[i];
-        int leader = line->leader == i ? -1 : row[line->leader].number;
-        row[i] = pk_perf_descriptor(&line->attributes, task, PK_ANY_CPU, leader);
+        const pk_perf_event *event = &self->events[i];
+        int leader = event->leader == i ? -1 : row[event->leader].number;
+        row[i] = pk_perf_descriptor(&event->attributes, task, PK_ANY_CPU, leader);
         int error = row[i].number < 0 ? errno : 0;
-        if (!error && line->place == PK_STOPWATCH)
+        if (!error && event->place == PK_TIME_BASE)
             error = move_to_hardware_clock(self, task, row[i]);
         if (error) {
             pk_close_descriptors(row + from, i - from + (row[i].number >= 0));
@@ -46,15 +46,15 @@ int pk_open_lines(const pk_perf_group *self, pid_t task, pk_descriptor *row, siz
 
 /* A counter's formula in each place where it is counted. */
 typedef struct placement {
-    size_t count, lines;
+    size_t count, events;
     int places[PK_MAX_CORE_KINDS];
     pk_formula formulas[PK_MAX_CORE_KINDS];
     const pk_core_kind *lacking; /* a kind of core that cannot count it */
 } placement;
 
-/* An event that is meant for one kind of core has missed nothing while the code is on another. A
- * line of weight 0 there tells that time from time without a counter. */
-static bool timekeeper_on(size_t kind, pk_formula *placed) {
+/* An event of one kind of core's PMU does not run while the code is on another kind. A perf event
+ * of weight 0 there accounts for that time, so that it is not taken for multiplexing. */
+static bool timing_event_on(size_t kind, pk_formula *placed) {
     const pk_formula cycles = {
         .count = 1, .terms = {{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, .weight = 0}}};
     return pk_formula_on_kind(&cycles, kind, placed);
@@ -74,12 +74,12 @@ static bool place_formula(const pk_formula *formula, placement *placed) {
         pk_formula *own = &placed->formulas[placed->count];
         if (pk_formula_on_kind(formula, kind, own)) {
             counts = true;
-        } else if (!formula->pmu || !timekeeper_on(kind, own)) {
+        } else if (!formula->pmu || !timing_event_on(kind, own)) {
             placed->lacking = pk_core_kind_at(kind);
             continue;
         }
         placed->places[placed->count++] = (int)kind;
-        placed->lines += own->count;
+        placed->events += own->count;
     }
     return counts;
 }
@@ -88,57 +88,57 @@ static bool place_formula(const pk_formula *formula, placement *placed) {
  * costs the software events nothing. Multiplexed hardware events each head their own. */
 static size_t choose_leader(const pk_perf_group *self, int place, bool alone) {
     bool shares = place == PK_WITH_SOFTWARE || (place >= 0 && !self->target.multiplex);
-    for (size_t i = 0; shares && !alone && i < self->line_count; i++)
-        if (self->lines[i].place == place)
-            return self->lines[i].leader;
-    return self->line_count;
+    for (size_t i = 0; shares && !alone && i < self->event_count; i++)
+        if (self->events[i].place == place)
+            return self->events[i].leader;
+    return self->event_count;
 }
 
-static void append_lines(pk_perf_group *self, pk_line model, const pk_formula *formula,
-                         int32_t modes, bool alone) {
-    static const struct pk_term passenger = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, .weight = 0};
+static void append_perf_events(pk_perf_group *self, pk_perf_event model, const pk_formula *formula,
+                               int32_t modes, bool alone) {
+    static const struct pk_term dummy = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, .weight = 0};
     model.leader = choose_leader(self, model.place, alone);
     for (size_t i = 0; i < formula->count; i++) {
-        bool leads = self->line_count == model.leader;
-        pk_line *line = &self->lines[self->line_count++];
-        *line = model;
-        line->weight = formula->terms[i].weight;
-        line->timekeeper = i == 0 && model.place != PK_STOPWATCH;
-        /* A line that only keeps time needs no counter, if it has a group to ride with. */
-        line->attributes =
-            pk_term_attributes(line->weight || leads ? &formula->terms[i] : &passenger, modes);
-        line->attributes.disabled = leads;
-        line->attributes.pinned = model.place == PK_STOPWATCH;
-        line->attributes.inherit = pk_perf_inherits(&self->target);
-        line->attributes.enable_on_exec = leads && self->target.scope == PAPIKIT_SCOPE_COMMAND;
+        bool leads = self->event_count == model.leader;
+        pk_perf_event *event = &self->events[self->event_count++];
+        *event = model;
+        event->weight = formula->terms[i].weight;
+        event->gives_times = i == 0 && model.place != PK_TIME_BASE;
+        /* A perf event that only keeps time needs no counter, unless it leads its group. */
+        event->attributes =
+            pk_term_attributes(event->weight || leads ? &formula->terms[i] : &dummy, modes);
+        event->attributes.disabled = leads;
+        event->attributes.pinned = model.place == PK_TIME_BASE;
+        event->attributes.inherit = pk_perf_inherits(&self->target);
+        event->attributes.enable_on_exec = leads && self->target.scope == PAPIKIT_SCOPE_COMMAND;
         /* Reading an inherited group as one fails while a child is starting or exiting. */
-        line->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                       PERF_FORMAT_TOTAL_TIME_RUNNING |
-                                       (line->attributes.inherit ? 0 : PERF_FORMAT_GROUP);
+        event->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                        PERF_FORMAT_TOTAL_TIME_RUNNING |
+                                        (event->attributes.inherit ? 0 : PERF_FORMAT_GROUP);
     }
 }
 
-/* Appends the lines and opens them on one task. With `alone`, only tests whether they would open
+/* Appends the events and opens them on one task. With `alone`, only tests whether they would open
  * in kernel groups of their own. Returns 0 or an errno. */
 static int try_placement(pk_perf_group *self, pid_t task, size_t counter, const placement *placed,
                          int32_t modes, bool alone) {
-    size_t first = self->line_count, end = first + placed->lines;
-    pk_line *lines = realloc(self->lines, (end + 1) * sizeof *lines);
-    if (lines)
-        self->lines = lines;
+    size_t first = self->event_count, end = first + placed->events;
+    pk_perf_event *events = realloc(self->events, (end + 1) * sizeof *events);
+    if (events)
+        self->events = events;
     pk_descriptor *descriptors = realloc(self->descriptors, (end + 1) * sizeof *descriptors);
     if (descriptors)
         self->descriptors = descriptors;
-    if (!lines || !descriptors)
+    if (!events || !descriptors)
         return ENOMEM;
     for (size_t i = 0; i < placed->count; i++)
-        append_lines(self, (pk_line){.counter = counter, .place = placed->places[i]},
-                     &placed->formulas[i], modes, alone);
-    int error = pk_open_lines(self, task, descriptors, first, end);
+        append_perf_events(self, (pk_perf_event){.counter = counter, .place = placed->places[i]},
+                           &placed->formulas[i], modes, alone);
+    int error = pk_open_perf_events(self, task, descriptors, first, end);
     if (!error && alone)
-        pk_close_descriptors(descriptors + first, placed->lines);
+        pk_close_descriptors(descriptors + first, placed->events);
     if (error || alone)
-        self->line_count = first;
+        self->event_count = first;
     return error;
 }
 
@@ -154,7 +154,7 @@ static void grant_placed(pk_counter *counter, int32_t domain, const pk_formula *
     pk_admit_flaw(counter, formula->flaw);
 }
 
-void pk_add_lines(pk_perf_group *self, pid_t task, size_t index) {
+void pk_add_perf_events(pk_perf_group *self, pid_t task, size_t index) {
     pk_counter *counter = &self->counters[index];
     int32_t modes, domain = pk_kernel_domain(counter, &modes), status = PAPIKIT_ENOSUPP;
     for (int attempt = 0; domain && status == PAPIKIT_ENOSUPP && attempt < PK_FORMULA_ATTEMPTS;
@@ -164,7 +164,7 @@ void pk_add_lines(pk_perf_group *self, pid_t task, size_t index) {
         if (!pk_event_formula(counter->event, attempt, &formula) ||
             !place_formula(&formula, &placed))
             continue;
-        bool affordable = counter->carries_on || pk_can_spare_descriptors(placed.lines);
+        bool affordable = counter->carries_on || pk_can_spare_descriptors(placed.events);
         int error = affordable ? try_placement(self, task, index, &placed, modes, false) : EMFILE;
         if (!error) {
             grant_placed(counter, domain, &formula, &placed);
@@ -179,34 +179,34 @@ void pk_add_lines(pk_perf_group *self, pid_t task, size_t index) {
     pk_refuse(counter, status, NULL);
 }
 
-int pk_add_stopwatch(pk_perf_group *self, pid_t task) {
+int pk_add_time_base(pk_perf_group *self, pid_t task) {
     bool has_hardware = false;
-    for (size_t i = 0; i < self->line_count; i++)
-        has_hardware |= self->lines[i].place >= 0;
+    for (size_t i = 0; i < self->event_count; i++)
+        has_hardware |= self->events[i].place >= 0;
     if (!has_hardware || !pk_perf_inherits(&self->target))
         return 0;
-    const placement stopwatch = {
+    const placement time_base = {
         .count = 1,
-        .lines = 1,
-        .places = {PK_STOPWATCH},
+        .events = 1,
+        .places = {PK_TIME_BASE},
         .formulas = {
             {.count = 1, .terms = {{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, .weight = 0}}}}};
-    return try_placement(self, task, self->lines[self->line_count - 1].counter, &stopwatch,
+    return try_placement(self, task, self->events[self->event_count - 1].counter, &time_base,
                          PAPIKIT_DOMAIN_USER, false);
 }
 
 /* ---- Whether the kernel groups would ever run ---- */
 
-/* Opens a pinned copy of the group on the calling thread. That goes ahead of everything that takes
- * turns, and if it still does not fit, the kernel marks it at once by making it read nothing. */
+/* Opens a pinned copy of the group on the calling thread. Pinned groups are scheduled before
+ * multiplexed ones, and if one does not fit, read() on it returns 0. */
 static bool is_shut_out(const pk_perf_group *self, size_t leader) {
     pk_descriptor copies[64];
     size_t count = 0;
     bool opened = true;
-    for (size_t i = leader; opened && i < self->line_count && count < PK_COUNT(copies); i++) {
-        if (self->lines[i].leader != leader)
+    for (size_t i = leader; opened && i < self->event_count && count < PK_COUNT(copies); i++) {
+        if (self->events[i].leader != leader)
             continue;
-        struct perf_event_attr attributes = self->lines[i].attributes;
+        struct perf_event_attr attributes = self->events[i].attributes;
         attributes.inherit = attributes.enable_on_exec = 0;
         attributes.read_format = 0;
         attributes.pinned = i == leader;
@@ -222,13 +222,13 @@ static bool is_shut_out(const pk_perf_group *self, size_t leader) {
     return shut_out;
 }
 
-/* A group runs only on its own kind of core, so the thread visits that kind for the trial. It is
- * spared that for a group that fits beside a watchdog on any hybrid processor. */
+/* A group runs only on its own kind of core, so the thread moves there for the trial. A small group
+ * fits beside the NMI watchdog on any hybrid processor, and needs no move. */
 static bool is_shut_out_on_its_kind(const pk_perf_group *self, size_t leader, size_t members) {
     enum { ALWAYS_FIT = 4 };
     cpu_set_t allowed;
     bool moved = pk_is_hybrid() && members > ALWAYS_FIT &&
-                 pk_move_to_kind(pk_core_kind_at((size_t)self->lines[leader].place), &allowed);
+                 pk_move_to_kind(pk_core_kind_at((size_t)self->events[leader].place), &allowed);
     bool shut_out = is_shut_out(self, leader);
     if (moved)
         sched_setaffinity(0, sizeof allowed, &allowed);
@@ -237,19 +237,19 @@ static bool is_shut_out_on_its_kind(const pk_perf_group *self, size_t leader, si
 
 pk_counter *pk_perf_excess(pk_group *group) {
     const pk_perf_group *self = (const pk_perf_group *)group;
-    for (size_t leader = 0; leader < self->line_count; leader++) {
-        if (self->lines[leader].leader != leader || self->lines[leader].place < 0)
+    for (size_t leader = 0; leader < self->event_count; leader++) {
+        if (self->events[leader].leader != leader || self->events[leader].place < 0)
             continue;
         size_t members = 0, last = leader;
-        for (size_t i = leader; i < self->line_count; i++) {
-            if (self->lines[i].leader == leader && self->lines[i].weight) {
+        for (size_t i = leader; i < self->event_count; i++) {
+            if (self->events[i].leader == leader && self->events[i].weight) {
                 members++;
                 last = i;
             }
         }
         bool takes_turns_alone = self->target.multiplex && members == 1;
         if (members && !takes_turns_alone && is_shut_out_on_its_kind(self, leader, members))
-            return &self->counters[self->lines[last].counter];
+            return &self->counters[self->events[last].counter];
     }
     return NULL;
 }

@@ -1,35 +1,35 @@
 /* The perf source's open events, shared by its files. */
-#ifndef PK_PERF_LINES_H
-#define PK_PERF_LINES_H
+#ifndef PK_PERF_EVENTS_H
+#define PK_PERF_EVENTS_H
 
 #include "exec_watch.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* Which kernel group a line joins: that of a kind of core, from 0 up, or one of these. */
-enum { PK_WITH_SOFTWARE = -1, PK_BY_ITSELF = -2, PK_STOPWATCH = -3 };
+/* Which kernel group a perf event joins: that of a kind of core, from 0 up, or one of these. */
+enum { PK_WITH_SOFTWARE = -1, PK_BY_ITSELF = -2, PK_TIME_BASE = -3 };
 
 /* One kernel event, to be opened on each task. */
-typedef struct pk_line {
+typedef struct pk_perf_event {
     struct perf_event_attr attributes;
     size_t counter; /* the reading that it adds to */
-    size_t leader;  /* the line that heads its kernel group: itself, or an earlier one */
+    size_t leader;  /* the event that heads its kernel group: itself, or an earlier one */
     int64_t weight;
     int place;
-    bool timekeeper; /* its times enabled and running are its counter's, in this place */
-} pk_line;
+    bool gives_times; /* its times enabled and running are its counter's, in this place */
+} pk_perf_event;
 
 typedef struct pk_perf_group {
     pk_group group;
     pk_target target;
     pk_counter *counters;
-    pk_line *lines;
-    size_t line_count;
-    pk_descriptor *descriptors; /* a row of line_count for each task */
+    pk_perf_event *events;
+    size_t event_count;
+    pk_descriptor *descriptors; /* a row of event_count for each task */
     size_t task_count;
-    pk_reading *latest;   /* for each line, summed over the tasks */
-    struct pk_sum *sums;  /* for each counter, if one line does not tell its time */
+    pk_reading *latest;   /* for each event, summed over the tasks */
+    struct pk_sum *sums;  /* for each counter, if one event does not tell its time */
     pk_descriptor anchor; /* for the scope `command` */
     pk_exec_watch *watch; /* for the scopes that inherit */
     uint32_t forbidden;   /* see pk_tasks */
@@ -40,20 +40,20 @@ static inline bool pk_perf_inherits(const pk_target *target) {
     return target->scope != PAPIKIT_SCOPE_THREAD;
 }
 
-/* Reads a line on one task into `latest`, or for a leader its whole group. */
-PK_INLINE bool pk_read_line(pk_perf_group *self, const pk_descriptor *row, size_t line,
-                            uint64_t *data) {
+/* Reads a perf event on one task into `latest`, or for a leader its whole group. */
+PK_INLINE bool pk_read_perf_event(pk_perf_group *self, const pk_descriptor *row, size_t event,
+                                  uint64_t *data) {
     enum { HEAD = 3 }; /* the count or the group's size, time enabled, time running */
     bool grouped = !pk_perf_inherits(&self->target);
-    if (grouped && self->lines[line].leader != line)
+    if (grouped && self->events[event].leader != event)
         return true;
-    ssize_t length = read(row[line].number, data, (HEAD + self->line_count) * sizeof *data);
+    ssize_t length = read(row[event].number, data, (HEAD + self->event_count) * sizeof *data);
     if (length < (ssize_t)(HEAD * sizeof *data) ||
         (size_t)length != (HEAD + (grouped ? data[0] : 0)) * sizeof *data)
         return false;
     const uint64_t *count = grouped ? data + HEAD : data;
-    for (size_t i = line, left = grouped ? data[0] : 1; left && i < self->line_count; i++) {
-        if (grouped && self->lines[i].leader != line)
+    for (size_t i = event, left = grouped ? data[0] : 1; left && i < self->event_count; i++) {
+        if (grouped && self->events[i].leader != event)
             continue;
         self->latest[i].count += (int64_t)*count++;
         self->latest[i].enabled += (int64_t)data[1];
@@ -63,30 +63,31 @@ PK_INLINE bool pk_read_line(pk_perf_group *self, const pk_descriptor *row, size_
     return true;
 }
 
-/* Declares the `data` that pk_read_line() needs. */
-#define PK_LINE_BUFFER(self, data) uint64_t data[3 + (self)->line_count]
+/* Declares the `data` that pk_read_perf_event() needs. */
+#define PK_READ_BUFFER(self, data) uint64_t data[3 + (self)->event_count]
 
-/* Enables or disables a line's kernel group on one task, if it is the leader. */
-PK_INLINE bool pk_switch_line(const pk_perf_group *self, const pk_descriptor *row, size_t line,
-                              unsigned long request) {
-    return self->lines[line].leader != line || ioctl(row[line].number, request, 0) == 0;
+/* Enables or disables a perf event's kernel group on one task, if it is the leader. */
+PK_INLINE bool pk_switch_perf_event(const pk_perf_group *self, const pk_descriptor *row,
+                                    size_t event, unsigned long request) {
+    return self->events[event].leader != event || ioctl(row[event].number, request, 0) == 0;
 }
 
-/* ---- perf_lines.c ---- */
+/* ---- events.c ---- */
 
-/* Grants the counter and appends its lines, open on one task, or refuses it. */
-PK_INTERNAL void pk_add_lines(pk_perf_group *self, pid_t task, size_t counter);
+/* Grants the counter and appends its events, open on one task, or refuses it. */
+PK_INTERNAL void pk_add_perf_events(pk_perf_group *self, pid_t task, size_t counter);
 
 /* When a child exits, the kernel adds its times to the parent's without bringing them up to date,
  * so an event that was waiting for a counter seems never to have waited. A group that inherits
- * hardware events therefore ends with a line that always runs. Returns 0 or an errno. */
-PK_INTERNAL int pk_add_stopwatch(pk_perf_group *self, pid_t task);
+ * hardware events therefore ends with a time base: a dummy event that always runs. Returns 0 or an
+ * errno. */
+PK_INTERNAL int pk_add_time_base(pk_perf_group *self, pid_t task);
 
-/* Opens lines `from` to `to` on a task, or none of them. Returns 0 or an errno. */
-PK_INTERNAL int pk_open_lines(const pk_perf_group *self, pid_t task, pk_descriptor *row,
-                              size_t from, size_t to);
+/* Opens events `from` to `to` on a task, or none of them. Returns 0 or an errno. */
+PK_INTERNAL int pk_open_perf_events(const pk_perf_group *self, pid_t task, pk_descriptor *row,
+                                    size_t from, size_t to);
 
-/* ---- perf_sums.c: these stand in for the source's own if the group has `sums` ---- */
+/* ---- sums.c: these stand in for the source's own if the group has `sums` ---- */
 
 /* Gives the group its `sums`, if it needs them. False if out of memory. */
 PK_INTERNAL bool pk_prepare_sums(pk_perf_group *self, size_t counters);

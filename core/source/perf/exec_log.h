@@ -2,7 +2,7 @@
 #ifndef PK_EXEC_LOG_H
 #define PK_EXEC_LOG_H
 
-#include "../source.h"
+#include "perf.h"
 
 /* The kernel copies an event for each of these CPUs into every new thread, at about 2 us each. */
 enum { PK_MAX_WATCHED_CPUS = 32 };

@@ -19,10 +19,10 @@ enum { MAX_RECORDERS = 256 }; /* threads times CPUs: each takes a descriptor */
     "a launched program that gained privilege would be missing from the counts unnoticed: " why
 
 typedef enum watch_role {
-    WATCH_STOPWATCH, /* runs on any CPU, so it gives the time that launched programs ran for */
-    WATCH_ANCHOR,    /* see pk_open_anchor */
-    WATCH_RING,      /* records one task on one CPU, and owns that CPU's ring */
-    WATCH_RECORDER   /* records another task into that ring */
+    WATCH_TIMER,   /* runs on any CPU, so it gives the time that launched programs ran for */
+    WATCH_ANCHOR,  /* see pk_open_anchor */
+    WATCH_RING,    /* records one task on one CPU, and owns that CPU's ring */
+    WATCH_RECORDER /* records another task into that ring */
 } watch_role;
 
 typedef struct watch_event {
@@ -36,7 +36,7 @@ struct pk_exec_watch {
     size_t count;
     int descriptor_limit;
     int poller;
-    pk_exec_log *log;       /* NULL if there are only stopwatches */
+    pk_exec_log *log;       /* NULL if there are only timers */
     const char *unrecorded; /* the note for a program that runs where nothing records it */
     pk_losses losses;
 };
@@ -71,11 +71,11 @@ static struct perf_event_attr watch_attributes(void) {
 }
 
 /* Each of the next three passes over tasks that have ended, and returns 0 or an errno. */
-static int open_stopwatches(pk_exec_watch *self, const pk_tasks *tasks) {
+static int open_timers(pk_exec_watch *self, const pk_tasks *tasks) {
     struct perf_event_attr attributes = watch_attributes();
     for (size_t i = 0; i < tasks->count; i++) {
         pk_descriptor opened = pk_perf_descriptor(&attributes, tasks->ids[i], PK_ANY_CPU, -1);
-        int error = keep_watch_event(self, opened, WATCH_STOPWATCH);
+        int error = keep_watch_event(self, opened, WATCH_TIMER);
         if (error && error != ESRCH)
             return error;
     }
@@ -156,7 +156,7 @@ static bool start_recording(pk_exec_watch *self, const pk_tasks *tasks, const cp
     return true;
 }
 
-/* The stopwatches come first, so that a process that is forked meanwhile, and inherits only some of
+/* The timers come first, so that a process that is forked meanwhile, and inherits only some of
  * the recorders, is seen to have run unrecorded. */
 static int watch_tasks(void *watch, const pk_tasks *tasks) {
     pk_exec_watch *self = watch;
@@ -169,17 +169,17 @@ static int watch_tasks(void *watch, const pk_tasks *tasks) {
     if (!events)
         return ENOMEM;
     self->events = events;
-    int error = open_stopwatches(self, tasks);
+    int error = open_timers(self, tasks);
     if (error)
         return error;
-    size_t stopwatches = self->count;
+    size_t timers = self->count;
     if (!affordable) {
         self->unrecorded = UNCHECKED("there are too many CPUs or threads to watch cheaply");
     } else if (start_recording(self, tasks, &cpus)) {
         self->unrecorded = UNCHECKED("a program moved to a CPU that was not being watched");
     } else {
         self->unrecorded = UNCHECKED("descriptors or locked memory are too scarce to watch");
-        close_watch_events(self, stopwatches);
+        close_watch_events(self, timers);
     }
     return 0;
 }
@@ -231,21 +231,21 @@ int pk_exec_watch_poller(pk_exec_watch *self) {
     return self->poller;
 }
 
-/* Whether a launched program has run where nothing recorded it. The stopwatches are read first, so
+/* Whether a launched program has run where nothing recorded it. The timers are read first, so
  * with full coverage the recorders have run for at least as long, even while programs still run. */
 static bool ran_unrecorded(const pk_exec_watch *self) {
     uint64_t total_ns = 0, recorded_ns = 0;
     for (const watch_event *event = self->events; event < self->events + self->count; event++) {
         if (event->role == WATCH_ANCHOR)
             continue;
-        if (event->role != WATCH_STOPWATCH && recorded_ns >= total_ns)
+        if (event->role != WATCH_TIMER && recorded_ns >= total_ns)
             break;
         struct {
             uint64_t count, running_ns;
         } reading;
         if (read(event->descriptor.number, &reading, sizeof reading) != sizeof reading)
             return true;
-        *(event->role == WATCH_STOPWATCH ? &total_ns : &recorded_ns) += reading.running_ns;
+        *(event->role == WATCH_TIMER ? &total_ns : &recorded_ns) += reading.running_ns;
     }
     return recorded_ns < total_ns;
 }

@@ -6,7 +6,7 @@
 #ifndef PK_EXEC_WATCH_H
 #define PK_EXEC_WATCH_H
 
-#include "../source.h"
+#include "perf.h"
 
 typedef struct pk_exec_watch pk_exec_watch;
 

@@ -6,20 +6,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct machine_line {
+typedef struct machine_event {
     pk_descriptor descriptor;
     size_t counter;
     int64_t weight;
-} machine_line;
+} machine_event;
 
 typedef struct machine_group {
     pk_group group;
-    machine_line *lines; /* as many as the group has descriptors; a counter's are neighbours */
+    machine_event *events; /* as many as the group has descriptors; a counter's are neighbours */
 } machine_group;
 
-static void close_machine_lines(machine_group *self, size_t kept) {
+static void close_machine_events(machine_group *self, size_t kept) {
     while (self->group.descriptors > kept)
-        pk_close_descriptors(&self->lines[--self->group.descriptors].descriptor, 1);
+        pk_close_descriptors(&self->events[--self->group.descriptors].descriptor, 1);
 }
 
 /* Returns 0 or an errno. */
@@ -30,10 +30,10 @@ static int open_box(machine_group *self, const struct pk_box *box, size_t counte
     size_t wanted = self->group.descriptors + (size_t)CPU_COUNT(&cpus);
     if (!pk_can_spare_descriptors(wanted))
         return EMFILE;
-    machine_line *lines = realloc(self->lines, wanted * sizeof *lines);
-    if (!lines)
+    machine_event *events = realloc(self->events, wanted * sizeof *events);
+    if (!events)
         return ENOMEM;
-    self->lines = lines;
+    self->events = events;
     struct perf_event_attr attributes = pk_term_attributes(&box->term, PAPIKIT_DOMAIN_ALL);
     attributes.disabled = 0;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -43,7 +43,7 @@ static int open_box(machine_group *self, const struct pk_box *box, size_t counte
         pk_descriptor opened = pk_perf_descriptor(&attributes, -1, cpu, -1);
         if (opened.number < 0)
             return errno;
-        lines[self->group.descriptors++] = (machine_line){opened, counter, box->term.weight};
+        events[self->group.descriptors++] = (machine_event){opened, counter, box->term.weight};
     }
     return 0;
 }
@@ -69,7 +69,7 @@ static void offer_to_machine(machine_group *self, pk_counter *counter, size_t in
         pk_grant(counter, PAPIKIT_SOURCE_PERF, PAPIKIT_DOMAIN_ALL);
         return;
     }
-    close_machine_lines(self, kept);
+    close_machine_events(self, kept);
     int32_t status = pk_status_of_errno(error);
     pk_refuse(counter, status, status == PAPIKIT_EPERM ? machine_denial() : NULL);
 }
@@ -77,8 +77,8 @@ static void offer_to_machine(machine_group *self, pk_counter *counter, size_t in
 static void machine_close(pk_group *group, bool inherited) {
     (void)inherited;
     machine_group *self = (machine_group *)group;
-    close_machine_lines(self, 0);
-    free(self->lines);
+    close_machine_events(self, 0);
+    free(self->events);
     free(self);
 }
 
@@ -102,13 +102,14 @@ static pk_group *machine_open(const pk_target *target, pk_counter *counters, siz
 /* The events run for as long as they are open, so starting and stopping only read. */
 static int32_t machine_read(pk_group *group, pk_reading *readings) {
     const machine_group *self = (const machine_group *)group;
-    for (const machine_line *line = self->lines; line < self->lines + group->descriptors; line++) {
-        pk_reading latest, *sum = &readings[line->counter];
-        if (read(line->descriptor.number, &latest, sizeof latest) != sizeof latest)
+    for (const machine_event *event = self->events; event < self->events + group->descriptors;
+         event++) {
+        pk_reading latest, *sum = &readings[event->counter];
+        if (read(event->descriptor.number, &latest, sizeof latest) != sizeof latest)
             return PAPIKIT_ECLOST;
-        if (line == self->lines || line[-1].counter != line->counter)
+        if (event == self->events || event[-1].counter != event->counter)
             *sum = (pk_reading){0};
-        sum->count += line->weight * latest.count;
+        sum->count += event->weight * latest.count;
         sum->enabled += latest.enabled;
         sum->running += latest.running;
     }

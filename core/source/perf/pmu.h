@@ -2,7 +2,7 @@
 #ifndef PK_PMU_H
 #define PK_PMU_H
 
-#include "../source.h"
+#include "../formula.h"
 
 #include <sched.h>
 

@@ -1,5 +1,5 @@
 /* Finding out what the kernel grants. */
-#include "../source.h"
+#include "../formula.h"
 
 #include <errno.h>
 #include <stdlib.h>

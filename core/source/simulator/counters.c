@@ -2,12 +2,9 @@
  *
  * A simulated program asks the simulator, which has all the state, so that any number of copies of
  * the core can read it. The command is not simulated, and adds up the run's table itself. */
-#include "../../os/run.h"
 #include "simulation.h"
 
 #include <stdlib.h>
-
-enum { REQUEST_IS_RUNNING = 0x1001 };
 
 static pk_simulation supervised_run;
 
@@ -56,10 +53,7 @@ static bool is_whole_run(const pk_target *target) {
 }
 
 bool pk_is_simulated(const pk_target *target) {
-    if (is_whole_run(target) || pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK)
-        return true;
-    /* Release 1.0's command runs callgrind, which hardware counters would count. */
-    return pk_valgrind_request(REQUEST_IS_RUNNING, NULL) && pk_current_run().simulation;
+    return is_whole_run(target) || pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK;
 }
 
 typedef struct valgrind_group {
@@ -144,8 +138,6 @@ static const char *simulator_refusal(valgrind_group *self, uint32_t models) {
     switch (self->whole_run ? SIM_OK : pk_valgrind_request(SIM_REQUEST_OPEN, self->watch)) {
     case SIM_OK:
         return NULL;
-    case SIM_UNANSWERED:
-        return "this program's papikit is newer than the command that simulates it: upgrade that";
     case SIM_MODEL_IS_OFF:
         return "another process is being simulated without the model that it needs: give the event "
                "to the command as well, with -e";

@@ -1,6 +1,6 @@
 /* The threads of a target, and attaching to all of them while more may be starting. */
-#include "../os/family.h"
-#include "source.h"
+#include "../../os/family.h"
+#include "perf.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PK_PAPI_LIBRARY_H
 #define PK_PAPI_LIBRARY_H
 
-#include "../source.h"
+#include "catalog.h"
 
 #if !__has_include(<papi.h>)
 #error "papi.h is missing: install libpapi-dev (Debian), papi-devel (Fedora) or papi (conda-forge)"
@@ -14,7 +14,7 @@
 PK_INTERNAL int32_t pk_papi_enter(void);
 PK_INTERNAL void pk_papi_leave(void);
 
-/* Proof that libpapi's handles from some earlier moment still mean what they meant. */
+/* Tells whether libpapi's handles are still valid: a shutdown or an unregistering frees them. */
 typedef struct pk_papi_ticket {
     const int *mark; /* in libpapi's own memory, which a shutdown or a new init wipes */
     int generation;  /* what the mark read then */

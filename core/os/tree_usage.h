@@ -1,8 +1,8 @@
-/* A running total of what a process's descendants have spent, from the kernel's accounts. */
-#ifndef PK_LEDGER_H
-#define PK_LEDGER_H
+/* A running total of the time and faults of a process's descendants, from /proc. */
+#ifndef PK_TREE_USAGE_H
+#define PK_TREE_USAGE_H
 
-#include "../os/family.h"
+#include "family.h"
 
 typedef struct pk_cost {
     pk_usage usage;
@@ -10,23 +10,23 @@ typedef struct pk_cost {
 } pk_cost;
 
 /* Zero, with `root` set, has seen nothing yet. */
-typedef struct pk_ledger {
+typedef struct pk_tree_usage {
     pid_t root;     /* 0 for the caller's process */
     bool is_closed; /* it follows only the processes that it knows, and no longer the root */
-    struct pk_ledger_entry *entries;
+    struct pk_tree_member *entries;
     size_t count;
     pk_cost root_reaped;
     pk_cost unclaimed; /* the last known cost of processes that ended, and nobody here waited for */
-} pk_ledger;
+} pk_tree_usage;
 
-typedef struct pk_ledger_total {
+typedef struct pk_tree_total {
     pk_cost cost;
     bool is_partial; /* since the last reading a process has ended, or one is hidden */
-} pk_ledger_total;
+} pk_tree_total;
 
 /* Leaves out the children that the root has waited for, which are in the root's own account. False
  * if the descendants cannot be listed. */
-PK_INTERNAL bool pk_read_ledger(pk_ledger *self, pk_ledger_total *total);
-PK_INTERNAL void pk_free_ledger(pk_ledger *self);
+PK_INTERNAL bool pk_read_tree_usage(pk_tree_usage *self, pk_tree_total *total);
+PK_INTERNAL void pk_free_tree_usage(pk_tree_usage *self);
 
 #endif

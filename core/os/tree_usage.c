@@ -1,14 +1,14 @@
-/* A process's cost moves to its parent's account when that waits for it. If it is orphaned, or its
- * parent ignores SIGCHLD, the cost leaves the family, and the ledger has to remember it. */
-#include "ledger.h"
+/* wait() moves a child's usage into its parent's cutime and cminflt. The usage of an orphan, or of
+ * a child whose parent ignores SIGCHLD, goes nowhere, so the last reading of each is kept here. */
+#include "tree_usage.h"
 
 #include <stdlib.h>
 
-typedef struct pk_ledger_entry {
+typedef struct pk_tree_member {
     pid_t process;
     int64_t started;
     pk_cost own, reaped;
-} ledger_entry;
+} tree_member;
 
 static void add_cost(pk_cost *sum, pk_cost part, int64_t sign) {
     sum->usage.user_ns += sign * part.usage.user_ns;
@@ -29,24 +29,24 @@ static pk_cost positive_part(pk_cost cost) {
                      at_least_zero(cost.cpu_ns)};
 }
 
-static bool read_ledger_entry(pid_t process, ledger_entry *entry) {
+static bool read_tree_member(pid_t process, tree_member *entry) {
     pk_proc_stat stat;
     int64_t cpu_ns = pk_cpu_ns_of(process);
     if (cpu_ns < 0 || !pk_read_proc_stat(process, 0, &stat))
         return false;
-    *entry = (ledger_entry){process,
-                            stat.started,
-                            {stat.own, cpu_ns},
-                            {stat.reaped, stat.reaped.user_ns + stat.reaped.system_ns}};
+    *entry = (tree_member){process,
+                           stat.started,
+                           {stat.own, cpu_ns},
+                           {stat.reaped, stat.reaped.user_ns + stat.reaped.system_ns}};
     return true;
 }
 
 /* The present descendants, and the known ones that live on as orphans. */
-static bool list_family(const pk_ledger *self, pk_ids *family) {
+static bool list_family(const pk_tree_usage *self, pk_ids *family) {
     if (!self->is_closed && pk_list_descendants(family, self->root))
         return false;
     pk_ids listed = *family;
-    for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
+    for (const tree_member *known = self->entries; known < self->entries + self->count; known++) {
         pk_proc_stat stat;
         listed.ids = family->ids;
         bool is_orphan = !pk_has_id(&listed, known->process) &&
@@ -59,17 +59,17 @@ static bool list_family(const pk_ledger *self, pk_ids *family) {
     return true;
 }
 
-/* Books the processes that have ended against what the rest have reaped meanwhile. Both lists are
- * in order of id. Returns whether any has ended. */
-static bool settle_ended(pk_ledger *self, const ledger_entry *now, size_t count,
-                         pk_cost root_reaped) {
+/* Adds to `unclaimed` whatever the ended processes used and no survivor has reaped. Both lists are
+ * sorted by id. Returns whether any process has ended. */
+static bool account_for_ended(pk_tree_usage *self, const tree_member *now, size_t count,
+                              pk_cost root_reaped) {
     pk_cost missing = self->root_reaped;
     add_cost(&missing, root_reaped, -1);
     for (size_t i = 0; i < count; i++)
         add_cost(&missing, now[i].reaped, -1);
     bool any_ended = false;
     size_t next = 0;
-    for (const ledger_entry *known = self->entries; known < self->entries + self->count; known++) {
+    for (const tree_member *known = self->entries; known < self->entries + self->count; known++) {
         while (next < count && now[next].process < known->process)
             next++;
         add_cost(&missing, known->reaped, 1);
@@ -84,24 +84,24 @@ static bool settle_ended(pk_ledger *self, const ledger_entry *now, size_t count,
     return any_ended;
 }
 
-static bool update_ledger(pk_ledger *self, const pk_ids *family, pk_ledger_total *total) {
-    ledger_entry root = {.reaped = self->root_reaped};
-    ledger_entry *entries = calloc(family->count + 1, sizeof *entries);
-    /* The root's account matters only to a family that has members. */
+static bool update_tree_usage(pk_tree_usage *self, const pk_ids *family, pk_tree_total *total) {
+    tree_member root = {.reaped = self->root_reaped};
+    tree_member *entries = calloc(family->count + 1, sizeof *entries);
+    /* With no descendants, the root's own file need not be read. */
     bool needs_root = !self->is_closed && (family->count || self->count);
-    if (!entries || (needs_root && !read_ledger_entry(self->root, &root))) {
+    if (!entries || (needs_root && !read_tree_member(self->root, &root))) {
         free(entries);
         return false;
     }
     size_t count = 0;
     for (size_t i = 0; i < family->count; i++)
-        count += read_ledger_entry(family->ids[i], &entries[count]);
-    bool any_ended = settle_ended(self, entries, count, root.reaped);
+        count += read_tree_member(family->ids[i], &entries[count]);
+    bool any_ended = account_for_ended(self, entries, count, root.reaped);
     free(self->entries);
     self->entries = entries;
     self->count = count;
     self->root_reaped = root.reaped;
-    *total = (pk_ledger_total){self->unclaimed, any_ended || count < family->count};
+    *total = (pk_tree_total){self->unclaimed, any_ended || count < family->count};
     for (size_t i = 0; i < count; i++) {
         add_cost(&total->cost, entries[i].own, 1);
         add_cost(&total->cost, entries[i].reaped, 1);
@@ -109,13 +109,13 @@ static bool update_ledger(pk_ledger *self, const pk_ids *family, pk_ledger_total
     return true;
 }
 
-bool pk_read_ledger(pk_ledger *self, pk_ledger_total *total) {
+bool pk_read_tree_usage(pk_tree_usage *self, pk_tree_total *total) {
     pk_ids family = {0};
-    bool updated = list_family(self, &family) && update_ledger(self, &family, total);
+    bool updated = list_family(self, &family) && update_tree_usage(self, &family, total);
     free(family.ids);
     return updated;
 }
 
-void pk_free_ledger(pk_ledger *self) {
+void pk_free_tree_usage(pk_tree_usage *self) {
     free(self->entries);
 }
