@@ -83,6 +83,13 @@ static branch_kind one_byte_branch(const UChar *opcode) {
     return NO_BRANCH;
 }
 
+/* movs, cmps, stos, lods or scas, after rep or repne. */
+static bool is_repeated_string(const encoding *form) {
+    UChar opcode = *form->opcode;
+    bool is_string = (opcode >= 0xa4 && opcode <= 0xa7) || (opcode >= 0xaa && opcode <= 0xaf);
+    return is_string && (form->prefix == PREFIX_F3 || form->prefix == PREFIX_F2);
+}
+
 static instruction simd(const encoding *form, enum sim_cost arithmetic, bool is_double,
                         bool is_scalar) {
     unsigned lanes = (form->is_256_bits ? 32 : 16) / (is_double ? 8 : 4);
@@ -151,7 +158,8 @@ instruction decode(const UChar *code) {
         return decode_0f3a(&form);
     if ((*form.opcode & 0xf8) == 0xd8)
         return decode_x87(form.opcode);
-    return (instruction){.branch = one_byte_branch(form.opcode)};
+    return (instruction){.branch = one_byte_branch(form.opcode),
+                         .repeats = is_repeated_string(&form)};
 }
 
 uint32_t trouble_with(const UChar *code) {

@@ -20,6 +20,7 @@ typedef struct translation {
         branch_kind branch; /* NO_BRANCH once it has been modelled */
         IRExpr *loaded;     /* the address of its latest load, or NULL */
         bool has_stored, is_marked, cannot_load, cannot_store;
+        bool repeats; /* valgrind runs it again for each turn, so it counts as it is left */
     } current;
 } translation;
 
@@ -52,13 +53,17 @@ static void count_arithmetic(translation *self, instruction decoded) {
     self->costs[SIM_DOUBLE_VECTORS + decoded.precision] += decoded.lanes > 1;
 }
 
+/* `happened` is a word that is 0 or 1. */
+static void count_if(translation *self, enum sim_cost cost, IRExpr *happened) {
+    emit_add(self->block, &slice_costs[cost], happened);
+    emit_conditional_cost(self->block, self->current.address, cost, happened);
+}
+
 /* `taken` is a word that is 0 or 1. */
 static void model_conditional(translation *self, IRExpr *taken) {
     IRExpr *address = mkIRExpr_HWord(self->current.address);
-    if (self->models & SIM_DIRECTIONS) {
-        emit_add(self->block, &slice_costs[SIM_TAKEN_BRANCHES], taken);
-        emit_taken_branch(self->block, self->current.address, taken);
-    }
+    if (self->models & SIM_DIRECTIONS)
+        count_if(self, SIM_TAKEN_BRANCHES, taken);
     if (self->models & SIM_PREDICTOR)
         CALL_MODEL(self, model_direction, mkIRExprVec_2(address, taken), NULL);
     self->current.branch = NO_BRANCH;
@@ -72,6 +77,8 @@ static void end_instruction(translation *self, IRExpr *next) {
         model_conditional(self, mkIRExpr_HWord(!falls_through));
     } else if (self->current.branch == INDIRECT && self->models & SIM_PREDICTOR) {
         CALL_MODEL(self, model_target, mkIRExprVec_2(address, next), NULL);
+    } else if (self->current.repeats) {
+        self->costs[SIM_INSTRUCTIONS] += eqIRAtom(next, mkIRExpr_HWord(self->current.next));
     }
 }
 
@@ -86,7 +93,8 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
                                             .cannot_store = decoded.cannot_store};
     if (!length)
         return;
-    self->costs[SIM_INSTRUCTIONS]++;
+    self->current.repeats = decoded.repeats;
+    self->costs[SIM_INSTRUCTIONS] += !decoded.repeats;
     if (decoded.branch == CONDITIONAL)
         self->costs[SIM_CONDITIONAL_BRANCHES]++;
     else if (decoded.branch != NO_BRANCH)
@@ -161,10 +169,14 @@ static void count_exit(translation *self, const IRStmt *side_exit) {
     if (side_exit->Ist.Exit.jk == Ijk_SigSEGV || side_exit->Ist.Exit.jk == Ijk_SigBUS)
         return;
     settle(self);
+    IRExpr *taken = side_exit->Ist.Exit.guard;
+    bool leads_to_next = side_exit->Ist.Exit.dst->Ico.U64 == self->current.next;
+    if (self->current.repeats && leads_to_next)
+        count_if(self, SIM_INSTRUCTIONS,
+                 emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
     if (self->current.branch != CONDITIONAL)
         return;
-    IRExpr *taken = side_exit->Ist.Exit.guard;
-    if (side_exit->Ist.Exit.dst->Ico.U64 == self->current.next)
+    if (leads_to_next)
         taken = emit_value(self->block, Ity_I1, IRExpr_Unop(Iop_Not1, taken));
     model_conditional(self, emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Results record this. Give it a new number whenever a change moves any count. */
-#define SIM_MODEL_NAME "papikit model 1"
+#define SIM_MODEL_NAME "papikit model 2"
 
 /* Programs carry their own copies of the core, so a released cost keeps its number. */
 enum sim_cost {
@@ -110,7 +110,6 @@ enum sim_state {
 enum sim_trouble {
     SIM_UNKNOWN_INSTRUCTION = 1,
     SIM_WIDE_VECTORS = 2, /* AVX-512 or SVE */
-    SIM_OLD_CORE = 4,     /* release 1.0 of the core asked for a callgrind dump */
     SIM_RAN_NATIVELY = 8, /* it executed a program that gains privilege, or cannot be read */
     SIM_ROUNDING_IGNORED = 16,
     SIM_NAME_IGNORED = 32, /* it gave a program an argv[0] that is not its file's name */

@@ -4,7 +4,6 @@
 
 #include <pub_tool_vki.h>
 
-#include <callgrind.h>
 #include <pub_tool_aspacemgr.h>
 #include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
@@ -138,14 +137,6 @@ static enum sim_answer serve_watch(ThreadId thread, UWord request, Addr address)
     return read_watch(watch);
 }
 
-/* Release 1.0 of the core finds no dump, and fails. The command can then say why. */
-static void notice_old_core(ThreadId thread, Addr label) {
-    static const HChar its_label[] = "papikit ";
-    if (VG_(am_is_valid_for_client)(label, sizeof its_label - 1, VKI_PROT_READ) &&
-        VG_(memcmp)((const void *)label, its_label, sizeof its_label - 1) == 0)
-        record_of(thread)->troubles |= SIM_OLD_CORE;
-}
-
 Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     switch (words[0]) {
     case SIM_REQUEST_HELLO:
@@ -163,9 +154,6 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_RESUME:
         *answer = serve_recording(thread, words[0], (sim_recording *)words[1]);
         return True;
-    case VG_USERREQ__DUMP_STATS_AT:
-        notice_old_core(thread, words[1]);
-        return False;
     default:
         return False;
     }

@@ -40,6 +40,7 @@ typedef struct instruction {
     precision precision;
     unsigned lanes;                 /* 0 unless it is floating-point arithmetic */
     bool cannot_load, cannot_store; /* although valgrind's version of it does */
+    bool repeats;                   /* a string instruction with a `rep` prefix */
 } instruction;
 
 /* For an instruction that valgrind has decoded, so that all its bytes can be read. */

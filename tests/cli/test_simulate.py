@@ -60,6 +60,13 @@ def test_a_program_runs_as_it_does_natively_or_a_note_says_so(stat, job, note):
     assert [note in each for each in notes] == [True] * bool(note)
 
 
+@pytest.mark.skipif(not IS_X86, reason="only x86 has the rep prefix")
+def test_the_count_of_a_copy_grows_with_its_size(stat):
+    program = c_program("tests/cli/programs/x86_habits.c", "-lm", "-lpapikit")
+    result = stat("--simulate", "--hotspots", "-e", "TOT_INS", program, "copy").result
+    assert sum(each["self_count"] for each in result["functions"]) == count(result, "TOT_INS")
+
+
 @pytest.mark.parametrize(
     ("who", "scopes_without_it", "words"),
     [

@@ -190,7 +190,3 @@ def test_a_program_that_valgrind_refuses_runs_natively_and_is_a_gap(simulate, mo
 def test_threads_past_the_end_of_the_table_are_a_gap(simulate, program):
     done = simulate(program, "threads", 100, prefix=["prlimit", "--fsize=16384"])
     assert "table is full" in only_gap(done)
-
-
-def test_the_core_of_release_1_0_finds_no_counts_and_is_named(simulate, program):
-    assert "carries papikit 1.0" in only_gap(simulate(program, "old-core"))

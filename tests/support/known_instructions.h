@@ -36,7 +36,10 @@ enum { INS, LD, SR, CN, TKN, UCN, DP, SP, FP, VDP, VSP, ADD, MUL, FMA, DIV, SQRT
     ROW(taken, "test %0, %0; jnz 1f; ud2; 1:", [INS] = 2, [CN] = 1, [TKN] = 1)                     \
     ROW(not_taken, "test %0, %0; jz 1f; nop; 1:", [INS] = 3, [CN] = 1)                             \
     ROW(foreseen, "xor %%eax, %%eax; jz 1f; ud2; 1:", [INS] = 2, [CN] = 1, [TKN] = 1)              \
-    ROW(string, "mov %0, %%rdi; mov $4, %%ecx; rep stosb", [INS] = 7, [SR] = 4)
+    ROW(string, "mov %0, %%rdi; mov $4, %%ecx; rep stosb", [INS] = 3, [SR] = 4)                    \
+    ROW(empty_string, "xor %%ecx, %%ecx; rep movsq", [INS] = 2)                                    \
+    ROW(string_that_stops, "mov %0, %%rdi; mov $4, %%ecx; mov (%0), %%al; repne scasb",            \
+        [INS] = 4, [LD] = 2)
 #define EXTENDED_ROWS(ROW)                                                                         \
     ROW(vaddpd, "vaddpd %%ymm1, %%ymm2, %%ymm0", [DP] = 4, [VDP] = 1, [ADD] = 1)                   \
     ROW(vdivps, "vdivps %%ymm9, %%ymm2, %%ymm0", [SP] = 8, [VSP] = 1, [DIV] = 1)                   \

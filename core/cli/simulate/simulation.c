@@ -1,11 +1,11 @@
 /* Running a program under the simulator. Its counts and valgrind's messages come back in memory
  * that every process of the run inherits, so they need no room on any disk. */
-#include "../../base/environment.h"
 #include "simulate.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -106,8 +106,8 @@ typedef struct stretch {
 void add_step(stretch *self, Addr address, const uint32_t costs[SIM_COSTS]);
 void emit_stretch(IRSB *block, stretch *self, bool returns); /* and empties it */
 
-/* These emit nothing unless such costs are profiled. `taken` is a word that is 0 or 1. */
-void emit_taken_branch(IRSB *block, Addr address, IRExpr *taken);
+/* These emit nothing unless such costs are profiled. `happened` is a word that is 0 or 1. */
+void emit_conditional_cost(IRSB *block, Addr address, enum sim_cost cost, IRExpr *happened);
 void emit_modelled_instruction(IRSB *block, Addr address);
 
 void count_at_modelled_instruction(enum sim_cost cost);

@@ -150,10 +150,10 @@ static site *site_for_cost(const location *where, enum sim_cost cost) {
     return site_of(where->mapping, &(step){where->address, 1U << cost, 1}, 1);
 }
 
-void emit_taken_branch(IRSB *block, Addr address, IRExpr *taken) {
-    if (profiled_costs & 1U << SIM_TAKEN_BRANCHES)
-        emit_runs(block, site_for_cost(location_of(address), SIM_TAKEN_BRANCHES),
-                  emit_value(block, Ity_I32, IRExpr_Unop(Iop_64to32, taken)));
+void emit_conditional_cost(IRSB *block, Addr address, enum sim_cost cost, IRExpr *happened) {
+    if (profiled_costs & 1U << cost)
+        emit_runs(block, site_for_cost(location_of(address), cost),
+                  emit_value(block, Ity_I32, IRExpr_Unop(Iop_64to32, happened)));
 }
 
 void emit_modelled_instruction(IRSB *block, Addr address) {

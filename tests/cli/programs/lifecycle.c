@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <valgrind/callgrind.h>
 
 #define IS(name) (strcmp(words[1], name) == 0)
 
@@ -148,11 +147,5 @@ int main(int count, char **words) {
         run_unsimulated_instruction();
     if (IS("trap"))
         __builtin_trap();
-    if (IS("old-core")) {
-        /* Release 1.0 took hardware counters unless this was set, and else asked for a dump. */
-        const char *folder = getenv("PAPIKIT_RUN_SIMULATION");
-        CALLGRIND_DUMP_STATS_AT("papikit 42");
-        return !folder || open(folder, O_DIRECTORY) >= 0;
-    }
     return 0;
 }

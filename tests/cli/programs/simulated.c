@@ -256,12 +256,6 @@ static void resume_after_a_fault(void) {
     EQUAL(add_around_a_store(20), 22);
 }
 
-static void print_refusal(void) {
-    papikit_set set;
-    CHECK(papikit_set_open("TOT_INS", NULL, &set) == PAPIKIT_ENOSUPP);
-    puts(papikit_error_message());
-}
-
 int main(int count, char **words) {
     static const struct {
         const char *name;
@@ -275,7 +269,6 @@ int main(int count, char **words) {
                 {"instructions", check_known_instructions},
                 {"lose-a-child", lose_a_child},
                 {"resume", resume_after_a_fault},
-                {"refusal", print_refusal},
                 {"loop", loop},
                 {"walk", walk_all}};
     own_path = words[0];

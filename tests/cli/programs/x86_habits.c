@@ -75,6 +75,21 @@ static void resume_a_division(void) {
     EQUAL(quotient, 5);
 }
 
+/* With fast strings, glibc would copy and fill all of these sizes in one instruction. */
+static void copy_and_fill(void) {
+    static char from[1 << 20], to[1 << 20];
+    papikit_set set = open_set("TOT_INS");
+    for (volatile size_t size = 1 << 14; size <= sizeof to; size *= 8) {
+        OK(papikit_set_start(set));
+        memcpy(to, from, size);
+        BETWEEN(stop(set), (int64_t)size / 32, (int64_t)size / 4);
+        OK(papikit_set_start(set));
+        memset(to, 1, size);
+        BETWEEN(stop(set), (int64_t)size / 32, (int64_t)size / 4);
+        __asm__ volatile("" : : "r"(from), "r"(to) : "memory");
+    }
+}
+
 int main(int count, char **words) {
     static volatile long double third = 1;
     CHECK(count == 2);
@@ -82,6 +97,8 @@ int main(int count, char **words) {
         rewrite_code();
     else if (strcmp(words[1], "divide") == 0)
         resume_a_division();
+    else if (strcmp(words[1], "copy") == 0)
+        copy_and_fill();
     else if (strcmp(words[1], "round") == 0)
         fesetround(FE_UPWARD);
     else
