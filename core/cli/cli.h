@@ -16,7 +16,7 @@
 
 enum { EXIT_BAD_INPUT = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-/* ---- support.c ---- */
+/* ---- support.c: messages, strings and paths ---- */
 
 PRINTF(1) void warn(const char *format, ...);
 PRINTF(1) _Noreturn void die(const char *format, ...);
@@ -25,7 +25,6 @@ void *allocated(void *memory); /* dies on NULL */
 PRINTF(1) char *text_of(const char *format, ...);
 PRINTF(2) void append(char **text, const char *format, ...);
 size_t count_words(char *const *words); /* up to NULL */
-char *shell_quoted(const char *word);
 const char *base_name(const char *path);
 const char *own_path(void);
 char *installed_path(const char *relative_to_bin);
@@ -62,6 +61,8 @@ void check_writable(const char *path); /* dies if a result could not be saved th
 
 typedef enum action { RUN, HELP, VERSION, LIST, DESCRIBE, HOST, TEST, PRINT_SHELL } action;
 
+enum { PROBLEM_SIZE = 512 };
+
 typedef struct run_options {
     action action;
     char *events; /* comma-separated, or NULL */
@@ -75,7 +76,7 @@ typedef struct run_options {
     int64_t interval_ns; /* or 0 */
     char **words;        /* the flags as given, up to `command` */
     char **command;
-    char problem[512];
+    char problem[PROBLEM_SIZE];
 } run_options;
 
 #endif

@@ -76,15 +76,6 @@ size_t count_words(char *const *words) {
     return count;
 }
 
-char *shell_quoted(const char *word) {
-    char *quoted = allocated(malloc(4 * strlen(word) + 3)), *out = quoted;
-    *out++ = '\'';
-    for (; *word; word++)
-        out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
-    memcpy(out, "'", 2);
-    return quoted;
-}
-
 const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -26,17 +26,17 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 /* Raw system calls: no cancellation point, and safe in a signal handler or after vfork. */
 static void tell(enum message_kind kind, int exit_status) {
     int saved = errno;
-    message note = {kind, (int32_t)syscall(SYS_getpid), (int32_t)syscall(SYS_gettid), exit_status};
-    long line = command_address_length
-                    ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)
-                    : -1;
-    if (line >= 0) {
+    message sent = {kind, (int32_t)syscall(SYS_getpid), (int32_t)syscall(SYS_gettid), exit_status};
+    long connection = command_address_length
+                          ? syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)
+                          : -1;
+    if (connection >= 0) {
         if (TEMP_FAILURE_RETRY(
-                syscall(SYS_connect, line, &command_address, command_address_length)) == 0 &&
+                syscall(SYS_connect, connection, &command_address, command_address_length)) == 0 &&
             TEMP_FAILURE_RETRY(
-                syscall(SYS_sendto, line, &note, sizeof note, MSG_NOSIGNAL, NULL, 0)) > 0)
-            TEMP_FAILURE_RETRY(syscall(SYS_read, line, &note, sizeof note));
-        syscall(SYS_close, line);
+                syscall(SYS_sendto, connection, &sent, sizeof sent, MSG_NOSIGNAL, NULL, 0)) > 0)
+            TEMP_FAILURE_RETRY(syscall(SYS_read, connection, &sent, sizeof sent));
+        syscall(SYS_close, connection);
     }
     errno = saved;
 }
@@ -82,10 +82,11 @@ static bool adopts_orphans(void) {
     return is_subreaper || getpid() == 1;
 }
 
-/* The program must find no child that it did not start. So the command's parent is a go-between
- * that ends with no signal, which wait() does not see. That leaves the command an orphan, unless
- * the program would adopt it. */
-static _Noreturn void go_between(const char *driver, pid_t program, int settings, bool stays) {
+/* The program must find no child that it did not start. So the command's parent is an intermediate
+ * process that ends with no signal, which wait() does not see. That leaves the command an orphan,
+ * unless the program would adopt it. */
+static _Noreturn void run_intermediate(const char *driver, pid_t program, int settings,
+                                       bool stays) {
     pid_t command = fork();
     if (command == 0)
         become_command(driver, program, settings);
@@ -111,7 +112,7 @@ static void start_command(const char *driver) {
     bool stays = adopts_orphans();
     pid_t program = getpid(), child = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (child == 0)
-        go_between(driver, program, ends[1], stays);
+        run_intermediate(driver, program, ends[1], stays);
     close(ends[1]);
     size_t length = 0;
     for (ssize_t more; (more = TEMP_FAILURE_RETRY(

@@ -154,6 +154,22 @@ def test_files_form_no_cycle(folder, symbols):
     assert cycle_in(folder, uses_between(symbols)) == []
 
 
+def test_the_commands_folders_use_only_those_after_them(symbols):
+    def place(name):
+        folders = ["commands", "papiex", "supervise", "simulate"]
+        return folders.index(name.split("/")[1]) if name.count("/") > 1 else len(folders)
+
+    uses = uses_between(symbols)
+    pairs = [
+        (name, other)
+        for name, path in sources(CORE).items()
+        for other in [*uses.get(name, []), *included_by(path, CORE)]
+        if folder_of(name) == folder_of(other) == "cli"
+    ]
+    assert pairs
+    assert [(name, other) for name, other in pairs if place(other) < place(name)] == []
+
+
 def test_one_file_joins_a_run():
     assert readers_of_run_variables(CORE) == ["os/run.c"]
 

@@ -176,6 +176,10 @@ def test_csv_instead_of_text(subject):
     assert int(next(csv.DictReader(done.stderr.splitlines()))["value"]) // 1000 == 3
 
 
-@pytest.mark.parametrize("abbreviation", ["--c", "--cs"])
-def test_the_abbreviations_of_release_1_0_still_work(abbreviation):
-    assert run("papiex", "-n", abbreviation, "-", "true").stdout.startswith("rank,pid,")
+@pytest.mark.parametrize(
+    "line",
+    ["stat --cs - true", "stat --rep=2 true", "stat --per true", "list x --js", "doctor --v"],
+)
+def test_a_flag_cannot_be_abbreviated(line):
+    done = run("papikit", *line.split(), check=False)
+    assert (done.returncode, done.stdout, "unknown flag --" in done.stderr) == (2, "", True)

@@ -60,10 +60,6 @@ static const struct option long_flags[] = {
     {"gnu", no_argument, NULL, 'G'},
     {"pathscale", optional_argument, NULL, 'Q'},
     {"spec", required_argument, NULL, 'E'},
-    /* Abbreviations that release 1.0 took, and that later flags would make ambiguous. */
-    {"h", no_argument, NULL, 'h'},
-    {"c", required_argument, NULL, FLAG_CSV},
-    {"cs", required_argument, NULL, FLAG_CSV},
     {0},
 };
 
@@ -75,14 +71,30 @@ static PRINTF(2) bool refuse(run_options *options, const char *format, ...) {
     return false;
 }
 
-void explain_bad_flag(int refusal, char *const *words, char *problem, size_t capacity) {
-    char letter[3] = {'-', (char)optopt};
-    const char *word = words[optind - 1];
-    bool is_long = strncmp(word, "--", 2) == 0 && (optopt <= 0 || optopt > 255 || refusal == ':');
-    snprintf(problem, capacity,
-             refusal == ':' ? "%.200s needs a value; see --help"
-                            : "unknown flag %.200s; see --help",
-             is_long ? word : letter);
+int next_exact_flag(int count, char **words, const char *letters, const struct option *flags,
+                    char problem[PROBLEM_SIZE]) {
+    int index = -1;
+    opterr = 0;
+    int flag = getopt_long(count, words, letters, flags, &index);
+    if (flag == '?' || flag == ':') {
+        char letter[3] = {'-', (char)optopt};
+        const char *word = words[optind - 1];
+        bool is_long = strncmp(word, "--", 2) == 0 && (optopt <= 0 || optopt > 255 || flag == ':');
+        snprintf(problem, PROBLEM_SIZE,
+                 flag == ':' ? "%.200s needs a value; see --help"
+                             : "unknown flag %.200s; see --help",
+                 is_long ? word : letter);
+        return '?';
+    }
+    if (index < 0)
+        return flag;
+    const char *word = words[optind - 1 - (optarg == words[optind - 1])];
+    int length = (int)strcspn(word, "=");
+    if (length == 2 + (int)strlen(flags[index].name))
+        return flag;
+    snprintf(problem, PROBLEM_SIZE, "unknown flag %.*s; did you mean --%s?", length, word,
+             flags[index].name);
+    return '?';
 }
 
 static bool take_interval(run_options *options, const char *text) {
@@ -236,15 +248,11 @@ bool parse_run_options(char **words, bool as_papiex, run_options *options) {
                              .words = words + 1};
     int count = (int)count_words(words);
     bool no_files = false;
-    optind = opterr = 0;
-    for (int flag; (flag = getopt_long(count, words, short_flags, long_flags, NULL)) != -1;) {
-        if (flag == '?' || flag == ':') {
-            explain_bad_flag(flag, words, options->problem, sizeof options->problem);
+    optind = 0;
+    for (int flag;
+         (flag = next_exact_flag(count, words, short_flags, long_flags, options->problem)) != -1;)
+        if (flag == '?' || !take_flag(options, flag, &no_files))
             return false;
-        }
-        if (!take_flag(options, flag, &no_files))
-            return false;
-    }
     options->command = words + optind;
     options->files &= !no_files;
     return check_combination(options);

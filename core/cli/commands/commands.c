@@ -9,13 +9,10 @@
 enum { ALL = 256, JSON, CSV, HTML, FOLDED, VERIFY };
 
 int next_flag(int count, char **words, const struct option *flags, int least, int most) {
-    opterr = 0;
-    int flag = getopt_long(count, words, ":h", flags, NULL);
-    if (flag == '?' || flag == ':') {
-        char problem[256];
-        explain_bad_flag(flag, words, problem, sizeof problem);
+    char problem[PROBLEM_SIZE];
+    int flag = next_exact_flag(count, words, ":h", flags, problem);
+    if (flag == '?')
         die("%s", problem);
-    }
     if (flag == 'h' || (flag == -1 && (count - optind < least || count - optind > most))) {
         print_help(flag == 'h' ? stdout : stderr, words[0]);
         exit(flag == 'h' ? 0 : EXIT_BAD_INPUT);

@@ -4,20 +4,23 @@
 
 #include "../cli.h"
 
+#include <getopt.h>
+
 /* ---- arguments.c ---- */
 
 /* `words` starts with the command's name and ends in NULL. False leaves a `problem`. */
 bool parse_run_options(char **words, bool as_papiex, run_options *options);
 
-/* The message for the flag that getopt has just refused. */
-void explain_bad_flag(int refusal, char *const *words, char *problem, size_t capacity);
+/* As getopt_long(), but it takes no abbreviations, which any new flag could break. For a bad flag
+ * it returns '?', with the `problem`. */
+int next_exact_flag(int count, char **words, const char *letters, const struct option *flags,
+                    char problem[PROBLEM_SIZE]);
 
 /* ---- The commands ---- */
 
 void print_help(FILE *stream, const char *command);
 int print_version(void);
 int stat_command(char **words, bool as_papiex);
-struct option;
 
 #define END_OF_FLAGS                                                                               \
     {"help", no_argument, NULL, 'h'}, {                                                            \

@@ -111,7 +111,7 @@ static outcome run_repeatedly(const session *self) {
         if (input >= 0)
             lseek(STDIN_FILENO, input, SEEK_SET);
         last = run_once(self, done + 1);
-        forget_regions(self->setting->scratch);
+        forget_regions(self->environment.folder);
         if (!status || WIFSIGNALED(last.status))
             status = last.status;
         if (!last.result)
@@ -171,6 +171,17 @@ static void make_room_for_threads(run_options *options, papikit_set totals) {
     options->events = events_of(totals, 0);
 }
 
+static void prepare_environment(session *self) {
+    const run_options *options = self->options;
+    run_environment *environment = &self->environment;
+    prepare_for_regions(!options->pid || self->driverless);
+    add_run_variables(environment, options, follower_socket_name(self->follower));
+    if (!self->driverless)
+        add_preloads(environment, self->follower, options->mpip ? find_mpip() : NULL);
+    for (size_t i = 0; options->debug && i < environment->count; i++)
+        warn("debug: the program gets %s", environment->variables[i]);
+}
+
 static _Noreturn void measure(session *self) {
     const run_options *options = self->options;
     self->job = pk_current_job();
@@ -181,15 +192,15 @@ static _Noreturn void measure(session *self) {
         self->follower =
             follower_open(per_thread ? events_of(self->totals, PAPIKIT_TRAIT_WHOLE_MACHINE) : NULL,
                           &options->counting, options->debug);
-    set_counting(self->setting, options, follower_socket_name(self->follower), self->driverless);
+    prepare_environment(self);
     if (options->command[0])
         self->privileged = check_runnable(self) && !options->pid;
     if (options->simulate)
-        check_simulator(self->setting->scratch);
+        check_simulator(self->environment.folder);
     check_hotspots(self);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
     if (options->mpip)
-        direct_mpip(self->setting, options->mpip_options, folder.path);
+        direct_mpip(&self->environment, options->mpip_options, folder.path);
 
     outcome run;
     if (start_watchdog(self))
@@ -247,7 +258,7 @@ int stat_command(char **words, bool as_papiex) {
     if (options.action == RUN)
         prepare_to_supervise();
     pk_waive_descriptor_reserve();
-    self.setting = make_setting();
+    self.environment.folder = make_run_folder();
     if (options.simulate)
         prepare_simulation();
     int32_t status = open_totals(&options, &self.totals);
@@ -257,7 +268,7 @@ int stat_command(char **words, bool as_papiex) {
     }
     must(status);
     if (options.action == PRINT_SHELL)
-        return print_shell_setting(&options);
+        return print_shell_lines(&options);
     if (options.simulate && options.hotspots)
         profile_simulation(&options, self.totals);
     if (options.per_thread && !options.simulate)

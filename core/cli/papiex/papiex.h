@@ -1,4 +1,4 @@
-/* What comes from the original papiex: its result folders, and papiex-config. */
+/* What comes from the original papiex: its result folders, -M, -s and papiex-config. */
 #ifndef CLI_PAPIEX_H
 #define CLI_PAPIEX_H
 
@@ -7,6 +7,12 @@
 /* ---- config.c ---- */
 
 int print_build_flags(char *const *flags);
+
+/* ---- mpip.c and shell.c ---- */
+
+char *find_mpip(void);                                                            /* or dies */
+void direct_mpip(run_environment *self, const char *options, const char *folder); /* or NULLs */
+int print_shell_lines(const run_options *options);
 
 /* ---- folders.c ---- */
 

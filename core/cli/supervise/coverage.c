@@ -34,7 +34,7 @@ static double allowance_for(const char *event, loading_cost loading) {
 }
 
 void note_poor_coverage(pk_node *whole, loading_cost loading) {
-    /* Ending is much of any very short run, which is not worth saying. */
+    /* The kernel's work at exit is in no thread either, and is much of a very short run. */
     if (whole->elapsed_ns <= 100000000 || !pk_facts_of(whole)->threads.count)
         return;
     PK_EACH_VALUE (total, whole) {

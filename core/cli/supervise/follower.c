@@ -15,13 +15,13 @@ typedef struct followed {
     pid_t pid, tid;
     size_t process; /* its number in the run, since pids are reused */
     papikit_set set;
-    int death_notice; /* of its process, which one of the process's live threads holds; or -1 */
+    int pidfd; /* of its process, which one of the process's live threads holds; or -1 */
     papikit_result *result;
     char name[32];
 } followed;
 
 struct follower {
-    int listener, news; /* the second is an epoll of the first and of the death notices */
+    int listener, epoll; /* `epoll` watches the listener and the pidfds */
     char socket_name[48];
     const char *events;
     papikit_options counting;
@@ -33,9 +33,9 @@ struct follower {
     loading_cost loading;
 };
 
-static bool watch_for_news(const follower *self, int descriptor, pid_t process) {
+static bool watch_descriptor(const follower *self, int descriptor, pid_t process) {
     struct epoll_event wanted = {EPOLLIN, {.u32 = (uint32_t)process}};
-    return epoll_ctl(self->news, EPOLL_CTL_ADD, descriptor, &wanted) == 0;
+    return epoll_ctl(self->epoll, EPOLL_CTL_ADD, descriptor, &wanted) == 0;
 }
 
 follower *follower_open(const char *events, const papikit_options *counting, bool debug) {
@@ -51,10 +51,10 @@ follower *follower_open(const char *events, const papikit_options *counting, boo
     snprintf(self->socket_name, sizeof self->socket_name, "papikit-%d-%016llx", getpid(), secret);
     socklen_t length = socket_address(self->socket_name, &address);
     self->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    self->news = epoll_create1(EPOLL_CLOEXEC);
+    self->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (!random || self->listener < 0 ||
         bind(self->listener, (struct sockaddr *)&address, length) != 0 ||
-        listen(self->listener, SOMAXCONN) != 0 || !watch_for_news(self, self->listener, 0))
+        listen(self->listener, SOMAXCONN) != 0 || !watch_descriptor(self, self->listener, 0))
         die("cannot listen for the program's threads: %s", strerror(errno));
     return self;
 }
@@ -64,7 +64,7 @@ const char *follower_socket_name(const follower *self) {
 }
 
 int follower_descriptor(const follower *self) {
-    return self ? self->news : -1;
+    return self ? self->epoll : -1;
 }
 
 /* False if the thread is gone. */
@@ -80,21 +80,21 @@ static bool refresh_name(followed *thread) {
 }
 
 /* How we learnt that a thread's counting is over. */
-typedef enum farewell { IS_STILL_THERE, HAS_JUST_DIED, DIED_SOME_TIME_AGO } farewell;
+typedef enum thread_fate { IS_STILL_THERE, HAS_JUST_DIED, DIED_SOME_TIME_AGO } thread_fate;
 
-static void hand_over_death_notice(follower *self, const followed *ended) {
+static void hand_over_pidfd(follower *self, const followed *ended) {
     for (size_t i = 0; i < self->live_count; i++) {
         followed *other = &self->threads[self->live[i]];
         if (other->process == ended->process) {
-            other->death_notice = ended->death_notice;
+            other->pidfd = ended->pidfd;
             return;
         }
     }
-    epoll_ctl(self->news, EPOLL_CTL_DEL, ended->death_notice, NULL);
-    close(ended->death_notice);
+    epoll_ctl(self->epoll, EPOLL_CTL_DEL, ended->pidfd, NULL);
+    close(ended->pidfd);
 }
 
-static void finish(follower *self, size_t live_index, farewell how) {
+static void finish(follower *self, size_t live_index, thread_fate how) {
     followed *thread = &self->threads[self->live[live_index]];
     papikit_set_stop(thread->set, NULL, 0); /* A failure shows in the values. */
     must(papikit_set_result(thread->set, &thread->result));
@@ -104,11 +104,11 @@ static void finish(follower *self, size_t live_index, farewell how) {
     if (how == DIED_SOME_TIME_AGO)
         thread->result->elapsed_ns = PK_ABSENT;
     self->live[live_index] = self->live[--self->live_count];
-    if (thread->death_notice >= 0)
-        hand_over_death_notice(self, thread);
+    if (thread->pidfd >= 0)
+        hand_over_pidfd(self, thread);
 }
 
-static void finish_process(follower *self, pid_t process, pid_t survivor, farewell how) {
+static void finish_process(follower *self, pid_t process, pid_t survivor, thread_fate how) {
     for (size_t i = self->live_count; i-- > 0;) {
         const followed *thread = &self->threads[self->live[i]];
         if (thread->pid == process && thread->tid != survivor)
@@ -116,23 +116,23 @@ static void finish_process(follower *self, pid_t process, pid_t survivor, farewe
     }
 }
 
-/* A process that is killed, or runs a static program, ends without a word. Returns whether a
- * message waits. */
-static bool take_news(follower *self) {
-    struct epoll_event news[64];
+/* A process that is killed, or runs a static program, sends no PROCESS_ENDS, so its pidfd tells of
+ * its end. Returns whether a message waits. */
+static bool poll_processes(follower *self) {
+    struct epoll_event ready[64];
     bool has_message = false;
-    for (int count = COUNT(news); count == COUNT(news);) {
-        count = epoll_wait(self->news, news, COUNT(news), 0);
+    for (int count = COUNT(ready); count == COUNT(ready);) {
+        count = epoll_wait(self->epoll, ready, COUNT(ready), 0);
         for (int i = 0; i < count; i++) {
-            has_message |= !news[i].data.u32;
-            finish_process(self, (pid_t)news[i].data.u32, 0, HAS_JUST_DIED);
+            has_message |= !ready[i].data.u32;
+            finish_process(self, (pid_t)ready[i].data.u32, 0, HAS_JUST_DIED);
         }
     }
     return has_message;
 }
 
-/* Those of whose end there was no news, as before Linux 5.3. */
-static void finish_the_dead(follower *self) {
+/* For threads whose end nothing reported: before Linux 5.3 there is no pidfd. */
+static void finish_dead_threads(follower *self) {
     for (size_t i = self->live_count; i-- > 0;)
         if (!refresh_name(&self->threads[self->live[i]]))
             finish(self, i, DIED_SOME_TIME_AGO);
@@ -156,29 +156,29 @@ static int32_t start_counting(follower *self, followed *thread) {
     return status;
 }
 
-static void begin(follower *self, const message *note) {
+static void begin(follower *self, const message *heard) {
     followed thread = {
-        .pid = note->pid, .tid = note->tid, .process = self->processes, .death_notice = -1};
-    if (note->kind == PROGRAM_BEGINS) /* An exec ends the other threads. */
-        finish_process(self, note->pid, note->tid, HAS_JUST_DIED);
+        .pid = heard->pid, .tid = heard->tid, .process = self->processes, .pidfd = -1};
+    if (heard->kind == PROGRAM_BEGINS) /* An exec ends the other threads. */
+        finish_process(self, heard->pid, heard->tid, HAS_JUST_DIED);
     for (size_t i = self->live_count; i-- > 0;) {
         followed *other = &self->threads[self->live[i]];
-        if (other->tid == note->tid && note->kind == PROGRAM_BEGINS) {
+        if (other->tid == heard->tid && heard->kind == PROGRAM_BEGINS) {
             refresh_name(other);
             return;
         }
-        if (other->tid == note->tid || (other->pid == note->pid && note->kind == PROCESS_BEGINS))
+        if (other->tid == heard->tid || (other->pid == heard->pid && heard->kind == PROCESS_BEGINS))
             finish(self, i, DIED_SOME_TIME_AGO);
-        else if (other->pid == note->pid)
+        else if (other->pid == heard->pid)
             thread.process = other->process;
     }
     refresh_name(&thread);
     bool is_new_process = thread.process == self->processes;
-    if (is_new_process && note->kind != THREAD_BEGINS)
-        add_cost_of_loading(&self->loading, note->pid);
+    if (is_new_process && heard->kind != THREAD_BEGINS)
+        add_cost_of_loading(&self->loading, heard->pid);
     int32_t status = start_counting(self, &thread);
     if (status == PAPIKIT_EMFILE) {
-        finish_the_dead(self);
+        finish_dead_threads(self);
         status = start_counting(self, &thread);
     }
     if (status) {
@@ -196,17 +196,17 @@ static void begin(follower *self, const message *note) {
     }
     if (is_new_process) {
         self->processes++;
-        thread.death_notice = (int)syscall(SYS_pidfd_open, thread.pid, 0);
-        watch_for_news(self, thread.death_notice, thread.pid);
+        thread.pidfd = (int)syscall(SYS_pidfd_open, thread.pid, 0);
+        watch_descriptor(self, thread.pidfd, thread.pid);
     }
     self->live[self->live_count++] = self->count;
     self->threads[self->count++] = thread;
 }
 
-static void end(follower *self, const message *note) {
+static void end(follower *self, const message *heard) {
     for (size_t i = self->live_count; i-- > 0;) {
         const followed *thread = &self->threads[self->live[i]];
-        if (note->kind == THREAD_ENDS ? thread->tid == note->tid : thread->pid == note->pid)
+        if (heard->kind == THREAD_ENDS ? thread->tid == heard->tid : thread->pid == heard->pid)
             finish(self, i, IS_STILL_THERE);
     }
 }
@@ -233,33 +233,34 @@ void follower_adopt_threads(follower *self, pid_t process) {
 }
 
 /* Anyone can connect to an abstract socket, and a process in another namespace has other ids. */
-static bool receive(int line, message *note) {
+static bool receive(int connection, message *heard) {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    const struct timeval patience = {.tv_sec = 1};
-    return getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
-           setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-           recv(line, note, sizeof *note, 0) == sizeof *note && note->pid == peer.pid &&
-           note->kind >= THREAD_BEGINS && note->kind <= PROCESS_ENDS;
+    const struct timeval timeout = {.tv_sec = 1};
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           peer.uid == geteuid() &&
+           setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+           recv(connection, heard, sizeof *heard, 0) == sizeof *heard && heard->pid == peer.pid &&
+           heard->kind >= THREAD_BEGINS && heard->kind <= PROCESS_ENDS;
 }
 
 int follower_serve(follower *self, pid_t root, int *exit_status) {
     static const char *const happenings[] = {"begins", "is forked", "runs a program", "ends",
                                              "ends its process"};
-    message note;
-    int line = take_news(self) ? accept4(self->listener, NULL, NULL, SOCK_CLOEXEC) : -1;
-    if (line < 0)
+    message heard;
+    int connection = poll_processes(self) ? accept4(self->listener, NULL, NULL, SOCK_CLOEXEC) : -1;
+    if (connection < 0)
         return -1;
-    if (receive(line, &note)) {
+    if (receive(connection, &heard)) {
         if (self->debug)
-            warn("debug: thread %d of process %d %s", note.tid, note.pid, happenings[note.kind]);
+            warn("debug: thread %d of process %d %s", heard.tid, heard.pid, happenings[heard.kind]);
         if (self->events)
-            (note.kind >= THREAD_ENDS ? end : begin)(self, &note);
-        *exit_status = note.exit_status;
-        if (note.kind == PROCESS_ENDS && note.pid == root)
-            return line;
+            (heard.kind >= THREAD_ENDS ? end : begin)(self, &heard);
+        *exit_status = heard.exit_status;
+        if (heard.kind == PROCESS_ENDS && heard.pid == root)
+            return connection;
     }
-    close(line);
+    close(connection);
     return -1;
 }
 
@@ -305,8 +306,8 @@ static void report_process(const follower *self, const size_t *order, size_t cou
 void follower_report(follower *self, pk_node *whole, long rank) {
     if (!self || !self->events)
         return;
-    take_news(self);
-    finish_the_dead(self);
+    poll_processes(self);
+    finish_dead_threads(self);
     while (self->live_count)
         finish(self, 0, IS_STILL_THERE);
     size_t *order = self->live;

@@ -9,21 +9,21 @@
 enum { MOST_INTERVALS = 1000, FEWEST_KEPT = 64, MOST_IN_A_JOB = 250000 };
 
 /* The totals at one moment. */
-typedef struct moment {
+typedef struct snapshot {
     int64_t at_ns;
     pk_reading *readings;
-} moment;
+} snapshot;
 
 struct series {
     const session *run;
     papikit_set watched;
     int64_t began_ns, kept_period_ns;
     size_t events, count, capacity;
-    moment latest, *kept; /* Both begin as the start, which is zero. */
+    snapshot latest, *kept; /* Both begin as the start, which is zero. */
 };
 
-static moment new_moment(const series *self, int64_t at_ns) {
-    return (moment){at_ns, allocated(calloc(self->events, sizeof(pk_reading)))};
+static snapshot new_snapshot(const series *self, int64_t at_ns) {
+    return (snapshot){at_ns, allocated(calloc(self->events, sizeof(pk_reading)))};
 }
 
 /* rusage has a child only once it has been waited for, unless it is asked to look in /proc too. */
@@ -47,20 +47,20 @@ series *start_series(const session *run) {
     if (!run->options->interval_ns)
         return NULL;
     const pk_set *totals = pk_set_if_running_here(run->totals);
-    bool is_blind = !run->options->pid && counts_through_rusage(run->totals);
+    bool misses_live_children = !run->options->pid && counts_through_rusage(run->totals);
     size_t share = MOST_IN_A_JOB / (size_t)(run->job.size > 1 ? run->job.size : 1);
     share = share < FEWEST_KEPT ? FEWEST_KEPT : share;
     series *self = allocated(malloc(sizeof *self));
     *self = (series){.run = run,
-                     .watched = is_blind ? set_with_live_children(run) : run->totals,
+                     .watched = misses_live_children ? set_with_live_children(run) : run->totals,
                      .began_ns = totals->began_ns,
                      .kept_period_ns = run->options->interval_ns,
                      .events = totals->count,
                      .count = 1,
                      .capacity = share < MOST_INTERVALS ? share : MOST_INTERVALS};
     self->kept = allocated(calloc(self->capacity + 1, sizeof *self->kept));
-    self->kept[0] = new_moment(self, 0);
-    self->latest = new_moment(self, 0);
+    self->kept[0] = new_snapshot(self, 0);
+    self->latest = new_snapshot(self, 0);
     return self;
 }
 
@@ -71,14 +71,14 @@ int ms_until_interval_ends(const series *self) {
     return ms_until(self->began_ns + (self->latest.at_ns / period + 1) * period);
 }
 
-static moment latest_reading(const series *self, const pk_set *set, int64_t at_ns) {
-    moment now = new_moment(self, at_ns);
+static snapshot latest_reading(const series *self, const pk_set *set, int64_t at_ns) {
+    snapshot now = new_snapshot(self, at_ns);
     for (size_t i = 0; i < self->events; i++)
         now.readings[i] = set->members[i].counted;
     return now;
 }
 
-static pk_value value_between(const pk_set *set, size_t event, moment from, moment to) {
+static pk_value value_between(const pk_set *set, size_t event, snapshot from, snapshot to) {
     const pk_counter *counter = &set->members[event].counter;
     pk_reading part =
         counter->level ? to.readings[event] : pk_minus(to.readings[event], from.readings[event]);
@@ -88,12 +88,12 @@ static pk_value value_between(const pk_set *set, size_t event, moment from, mome
     return value;
 }
 
-static void set_span(pk_node *interval, moment from, moment to) {
+static void set_span(pk_node *interval, snapshot from, snapshot to) {
     interval->elapsed_ns = to.at_ns - from.at_ns;
     pk_edit_facts(interval)->end_ns = to.at_ns;
 }
 
-static void show_up_to(series *self, const pk_set *set, moment now) {
+static void show_up_to(series *self, const pk_set *set, snapshot now) {
     pk_node *interval = allocated(pk_empty_result());
     set_span(interval, self->latest, now);
     for (size_t event = 0; event < self->events; event++) {
@@ -107,7 +107,7 @@ static void show_up_to(series *self, const pk_set *set, moment now) {
 }
 
 /* Keeps the first reading of each period. */
-static void keep(series *self, moment now) {
+static void keep(series *self, snapshot now) {
     int64_t period = self->kept_period_ns;
     if (now.at_ns / period > self->kept[self->count - 1].at_ns / period)
         self->kept[self->count++] = now;
@@ -128,14 +128,15 @@ void end_interval_if_due(series *self) {
         return;
     pk_set *set = pk_set_if_running_here(self->watched);
     pk_meter_read(pk_this_thread(), set); /* A failure shows in the values. */
-    moment now = latest_reading(self, set, papikit_real_ns() - self->began_ns);
+    snapshot now = latest_reading(self, set, papikit_real_ns() - self->began_ns);
     show_up_to(self, set, now);
     keep(self, now);
     while (self->count > self->capacity)
         join_neighbours(self);
 }
 
-/* An interval in which the event had no turn on a counter is taken to have had its mean rate. */
+/* An interval in which the event had no time slice on a counter is taken to have had its mean rate.
+ */
 static double weight_of(const series *self, const pk_value *parts, size_t event, size_t index) {
     if (parts[index].count != PK_ABSENT)
         return fmax((double)parts[index].count, 0);
@@ -146,7 +147,8 @@ static double weight_of(const series *self, const pk_value *parts, size_t event,
 }
 
 /* Estimates are each scaled up by themselves, and so need not add up to the total's. */
-static void share_out(const series *self, const pk_value *total, size_t event, pk_value *parts) {
+static void apportion_total(const series *self, const pk_value *total, size_t event,
+                            pk_value *parts) {
     size_t count = self->count - 1;
     double all = 0, so_far = 0;
     for (size_t i = 0; i < count; i++)
@@ -178,7 +180,7 @@ static void agree_with_total(const series *self, const pk_value *total, size_t e
     } else if (total->level > 0 || !counted) {
         return;
     } else if (sum != total->count || counted < count) {
-        share_out(self, total, event, parts);
+        apportion_total(self, total, event, parts);
     } else if (total->quality == PAPIKIT_QUALITY_ESTIMATED) {
         for (size_t i = 0; i < count; i++) {
             parts[i].quality = total->quality;
@@ -187,8 +189,9 @@ static void agree_with_total(const series *self, const pk_value *total, size_t e
     }
 }
 
-/* Counters that were lost with their process were good until then. */
-static void vouch_for_earlier_readings(pk_set *set, const pk_node *whole) {
+/* A set that lost its counters when the attached process ended is marked not-counted, but its
+ * earlier readings are good. */
+static void restore_quality(pk_set *set, const pk_node *whole) {
     PK_EACH_VALUE (total, whole)
         if (set->lost && total.count != PK_ABSENT)
             set->members[total_index].counter.quality = total.quality;
@@ -219,7 +222,7 @@ void finish_series(series *self, pk_node *whole) {
     if (whole) {
         pk_set *set;
         must(pk_set_claim(self->watched, &set));
-        vouch_for_earlier_readings(set, whole);
+        restore_quality(set, whole);
         while (self->count > 1 && self->kept[self->count - 1].at_ns >= whole->elapsed_ns)
             free(self->kept[--self->count].readings);
         self->kept[self->count++] = latest_reading(self, set, whole->elapsed_ns);

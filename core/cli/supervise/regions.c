@@ -1,4 +1,4 @@
-/* Collecting the regions and calipers that the program's processes left in the spool folder. */
+/* Collecting the regions and calipers that the program's processes left in the run's folder. */
 #include "../../base/environment.h"
 #include "../../region/outputs.h"
 #include "../../result/notes.h"
@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* Where processes that cannot reach the spool say so. */
+/* A process that cannot write in the run's folder sends a datagram here. */
 static int lost_regions_socket = -1;
 
 void prepare_for_regions(bool collects) {
@@ -16,15 +16,17 @@ void prepare_for_regions(bool collects) {
         return;
     struct sockaddr_un address;
     socklen_t length = pk_lost_regions_address(getpid(), &address);
-    int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (line >= 0 && setsockopt(line, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
-        bind(line, (struct sockaddr *)&address, length) == 0)
-        lost_regions_socket = line;
-    else if (line >= 0)
-        close(line);
+    int receiver = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (receiver >= 0 &&
+        setsockopt(receiver, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+        bind(receiver, (struct sockaddr *)&address, length) == 0)
+        lost_regions_socket = receiver;
+    else if (receiver >= 0)
+        close(receiver);
 }
 
-/* Anyone can send to an abstract socket, and only root's children can become another user. */
+/* Anyone can send to an abstract socket, so only our own user's datagrams count. Root takes all,
+ * since its children may have changed user. */
 static int64_t count_lost_processes(void) {
     enum { MOST_HEARD = 1 << 16 };
     int64_t count = 0;
@@ -49,7 +51,7 @@ static const char *thread_key(pk_arena *arena, const pk_node *thread) {
     return pk_intern_printf(arena, "%" PRId64 "/%" PRId64, thread->pid, thread->tid);
 }
 
-/* A thread that ran several programs has a part for each. */
+/* A thread that called exec has a part for each program that it ran. */
 static void give_thread_its_regions(pk_node *thread, pk_list parts) {
     papikit_result *sum = NULL;
     if (parts.count > 1)
@@ -107,12 +109,12 @@ static void add_recorded_facts(pk_node *whole, const pk_node *regions) {
                     {pk_name(whole, setting->name), pk_name(whole, setting->value)});
 }
 
-void add_regions(pk_node *whole, const char *spool) {
+void add_regions(pk_node *whole, const char *folder) {
     papikit_result *sum = NULL;
-    if (!spool || access(spool, R_OK) != 0) {
+    if (!folder || access(folder, R_OK) != 0) {
         pk_add_note(whole, PK_NOTE_REGIONS_UNAVAILABLE,
                     "any regions and calipers are missing: they need a writable TMPDIR");
-    } else if (pk_load_spool(spool, &sum) != PAPIKIT_OK) {
+    } else if (pk_load_spool(folder, &sum) != PAPIKIT_OK) {
         pk_add_gap(
             whole,
             (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1, .reason = papikit_error_message()},
@@ -132,7 +134,7 @@ void add_regions(pk_node *whole, const char *spool) {
                    0);
 }
 
-void forget_regions(const char *spool) {
-    if (spool)
-        pk_empty_spool(spool);
+void forget_regions(const char *folder) {
+    if (folder)
+        pk_empty_spool(folder);
 }

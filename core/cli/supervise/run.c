@@ -17,18 +17,17 @@
 void prepare_to_supervise(void) {
     note_inherited_descriptors();
     catch_signals();
-    /* Orphans come to us, so that rusage has them, and so that we can tell if any outlive the run.
-     */
+    /* As the orphans' parent we get their rusage, and can tell if any outlive the run. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 static _Noreturn void become_program(const session *self, pid_t supervisor, int errors) {
     char **command = self->options->command;
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* Whoever kills us outright means the program. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* A SIGKILL for us is meant for the program. */
     restore_signals();
     restore_descriptor_limit();
-    for (size_t i = 0; !self->options->pid && i < self->setting->count; i++)
-        putenv(self->setting->variables[i]);
+    for (size_t i = 0; !self->options->pid && i < self->environment.count; i++)
+        putenv(self->environment.variables[i]);
     if (self->options->simulate)
         command = under_simulator(command);
     if (getppid() == supervisor)
@@ -58,27 +57,27 @@ static pid_t launch(const session *self, int *failure) {
     return 0;
 }
 
-typedef struct watch {
+typedef struct run_state {
     pid_t child, attached;
     bool ended, may_use_mpi;
     struct rusage usage;
     int attached_status; /* as from wait, or ENDING_UNKNOWN */
     memory_use memory;
-    papikit_result *last_look;
+    papikit_result *last_reading;
     pk_out_of_scope *out_of_scope; /* the children that --pid leaves out */
     series *intervals;
-} watch;
+} run_state;
 
-static void take_signals(const session *self, watch *seen, outcome *result) {
+static void take_signals(const session *self, run_state *state, outcome *result) {
     if (self->driverless)
         ignore_signals();
     else
-        result->interrupted |= seen->child ? pass_signals_on(seen->child) : obey_signals();
-    seen->ended |= !seen->child && result->interrupted;
+        result->interrupted |= state->child ? forward_signals(state->child) : obey_signals();
+    state->ended |= !state->child && result->interrupted;
     int status;
     struct rusage usage;
     for (pid_t changed; (changed = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
-        if (changed != seen->child)
+        if (changed != state->child)
             continue;
         if (WIFSTOPPED(status)) {
             follow_into_stop(changed,
@@ -86,9 +85,9 @@ static void take_signals(const session *self, watch *seen, outcome *result) {
             continue;
         }
         result->status = status;
-        seen->usage = usage;
-        seen->ended = true;
-        seen->child = 0;
+        state->usage = usage;
+        state->ended = true;
+        state->child = 0;
     }
 }
 
@@ -99,30 +98,30 @@ static papikit_result *counts_of(papikit_set set) {
 }
 
 /* rusage can read another process only while it exists, so we keep the latest reading. */
-static void take_a_look(papikit_set totals, watch *seen) {
+static void save_reading(papikit_set totals, run_state *state) {
     int64_t counts[384];
-    papikit_result *look = counts_of(totals);
+    papikit_result *reading = counts_of(totals);
     if (papikit_set_read(totals, counts, COUNT(counts)) != PAPIKIT_OK) {
-        papikit_result_free(look);
+        papikit_result_free(reading);
         return;
     }
-    papikit_result_free(seen->last_look);
-    seen->last_look = look;
+    papikit_result_free(state->last_reading);
+    state->last_reading = reading;
 }
 
-static void hear_from_program(const session *self, pid_t root, watch *seen, outcome *result) {
+static void serve_program(const session *self, pid_t root, run_state *state, outcome *result) {
     int exit_status;
     int held = follower_serve(self->follower, root, &exit_status);
     if (held < 0)
         return;
-    if (self->options->memory && !seen->memory.is_known)
-        seen->memory = memory_of(root);
+    if (self->options->memory && !state->memory.is_known)
+        state->memory = memory_of(root);
     if (!self->driverless) {
         close(held);
         return;
     }
     result->held_process = held;
-    seen->attached_status = W_EXITCODE(exit_status & 0xff, 0);
+    state->attached_status = W_EXITCODE(exit_status & 0xff, 0);
 }
 
 /* Of two timeouts for poll(), in which -1 is none. */
@@ -130,42 +129,42 @@ static int sooner(int first_ms, int second_ms) {
     return (unsigned)first_ms < (unsigned)second_ms ? first_ms : second_ms;
 }
 
-static void wait_for_end(const session *self, watch *seen, outcome *result) {
+static void wait_for_end(const session *self, run_state *state, outcome *result) {
     enum { SIGNALS, THREADS, EXECS, ATTACHED };
-    pid_t root = seen->attached ? seen->attached : seen->child;
+    pid_t root = state->attached ? state->attached : state->child;
     struct pollfd sources[] = {
         [SIGNALS] = {signal_descriptor(), POLLIN, 0},
         [THREADS] = {follower_descriptor(self->follower), POLLIN, 0},
         [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
-        [ATTACHED] = {seen->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
-    bool must_look = seen->attached && sources[ATTACHED].fd < 0;
-    bool must_read = seen->attached && counts_through_rusage(self->totals);
-    while (!seen->ended) {
+        [ATTACHED] = {state->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
+    bool lacks_pidfd = state->attached && sources[ATTACHED].fd < 0;
+    bool must_read = state->attached && counts_through_rusage(self->totals);
+    while (!state->ended) {
         if (must_read)
-            take_a_look(self->totals, seen);
-        bool is_watching =
-            must_look || must_read || pk_out_of_scope_has_children(seen->out_of_scope);
-        int patience_ms = sooner(is_watching ? 50 : -1, ms_until_interval_ends(seen->intervals));
-        patience_ms = sooner(patience_ms, ms_until_signal_is_due());
-        poll(sources, COUNT(sources), sooner(patience_ms, seen->may_use_mpi ? 10 : -1));
-        if (seen->may_use_mpi && descendant_has_loaded_mpi()) {
+            save_reading(self->totals, state);
+        bool must_poll =
+            lacks_pidfd || must_read || pk_out_of_scope_has_children(state->out_of_scope);
+        int timeout_ms = sooner(must_poll ? 50 : -1, ms_until_interval_ends(state->intervals));
+        timeout_ms = sooner(timeout_ms, ms_until_signal_is_due());
+        poll(sources, COUNT(sources), sooner(timeout_ms, state->may_use_mpi ? 10 : -1));
+        if (state->may_use_mpi && descendant_has_loaded_mpi()) {
             result->used_mpi = true;
-            seen->may_use_mpi = false;
+            state->may_use_mpi = false;
         }
-        poll_children_left_out(seen->out_of_scope);
+        poll_children_left_out(state->out_of_scope);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
         if (sources[THREADS].revents)
-            hear_from_program(self, root, seen, result);
+            serve_program(self, root, state, result);
         bool is_gone =
-            sources[ATTACHED].revents || (must_look && kill(root, 0) != 0 && errno == ESRCH);
+            sources[ATTACHED].revents || (lacks_pidfd && kill(root, 0) != 0 && errno == ESRCH);
         if (is_gone)
-            seen->attached_status = ending_of_attached(root, sources[ATTACHED].fd);
-        seen->ended = is_gone || result->held_process >= 0;
+            state->attached_status = ending_of_attached(root, sources[ATTACHED].fd);
+        state->ended = is_gone || result->held_process >= 0;
         if (sources[SIGNALS].revents || ms_until_signal_is_due() == 0)
-            take_signals(self, seen, result);
-        if (!seen->ended)
-            end_interval_if_due(seen->intervals);
+            take_signals(self, state, result);
+        if (!state->ended)
+            end_interval_if_due(state->intervals);
     }
     if (sources[ATTACHED].fd >= 0)
         close(sources[ATTACHED].fd);
@@ -177,26 +176,26 @@ static bool has_children(void) {
 
 /* Helpers that end with the program, such as multiprocessing's resource tracker, take long enough
  * over it under the simulator to be missed. */
-static void wait_for_stragglers(const session *self, watch *seen, outcome *result) {
-    const int64_t patience_when_idle_ns = 250000000, patience_ns = 10000000000;
+static void wait_for_stragglers(const session *self, run_state *state, outcome *result) {
+    const int64_t idle_limit_ns = 250000000, limit_ns = 10000000000;
     int64_t began = papikit_real_ns(), last_busy = began, now = began;
-    while (has_children() && !result->interrupted && now - last_busy < patience_when_idle_ns &&
-           now - began < patience_ns) {
+    while (has_children() && !result->interrupted && now - last_busy < idle_limit_ns &&
+           now - began < limit_ns) {
         poll(&(struct pollfd){signal_descriptor(), POLLIN, 0}, 1, 10);
-        take_signals(self, seen, result);
+        take_signals(self, state, result);
         now = papikit_real_ns();
         last_busy = simulation_is_busy() ? now : last_busy;
     }
 }
 
-static pk_node *final_counts(const session *self, watch *seen, bool lost) {
-    if (!lost || !seen->last_look) {
-        papikit_result_free(seen->last_look);
+static pk_node *final_counts(const session *self, run_state *state, bool lost) {
+    if (!lost || !state->last_reading) {
+        papikit_result_free(state->last_reading);
         return counts_of(self->totals);
     }
-    pk_lower_quality(seen->last_look, PAPIKIT_SOURCE_RUSAGE, PAPIKIT_QUALITY_ESTIMATED,
+    pk_lower_quality(state->last_reading, PAPIKIT_SOURCE_RUSAGE, PAPIKIT_QUALITY_ESTIMATED,
                      "it was last read up to 50 ms before the process ended");
-    return seen->last_look;
+    return state->last_reading;
 }
 
 static void add_identity(pk_node *whole, const session *self, int64_t pid) {
@@ -205,7 +204,7 @@ static void add_identity(pk_node *whole, const session *self, int64_t pid) {
     PK_EACH (const char *, word, self->command_line)
         PK_PUSH(pk_arena_of(whole), &facts->command, const char *, pk_name(whole, *word));
     if (!self->options->pid)
-        record_variable_count(whole, self->setting);
+        record_variable_count(whole, &self->environment);
     if (self->job.rank < 0)
         return;
     pk_set_job(whole, &self->job);
@@ -215,27 +214,27 @@ static void add_identity(pk_node *whole, const session *self, int64_t pid) {
                     "a name of the job's own in " PK_JOB_VARIABLE);
 }
 
-static void add_outcome(pk_node *whole, const session *self, watch *seen, int status) {
-    const struct rusage *usage = seen->attached ? NULL : &seen->usage;
-    if (self->options->memory && seen->attached && !seen->memory.is_known)
-        seen->memory = memory_of(seen->attached);
+static void add_outcome(pk_node *whole, const session *self, run_state *state, int status) {
+    const struct rusage *usage = state->attached ? NULL : &state->usage;
+    if (self->options->memory && state->attached && !state->memory.is_known)
+        state->memory = memory_of(state->attached);
     if (self->options->memory)
-        add_memory(whole, seen->memory, usage);
+        add_memory(whole, state->memory, usage);
     if (self->options->rusage)
         add_rusage(whole, usage);
     if (self->options->simulate && (self->options->memory || self->options->rusage))
         pk_add_note(whole, PK_NOTE_USAGE_SIMULATED,
                     "the figures for memory and resources include the simulator's own");
-    add_ending(whole, self, seen->attached ? seen->attached_status : status);
-    if (!seen->attached && waitpid(-1, NULL, WNOHANG) == 0)
+    add_ending(whole, self, state->attached ? state->attached_status : status);
+    if (!state->attached && waitpid(-1, NULL, WNOHANG) == 0)
         pk_add_note(whole, PK_NOTE_OUTLIVED,
                     "processes outlived the program, and are counted only up to its end");
 }
 
-/* The program that started us is waiting for its settings. */
-static void release_program(const setting *variables) {
-    for (size_t i = 0; i < variables->count; i++)
-        fwrite(variables->variables[i], strlen(variables->variables[i]) + 1, 1, stdout);
+/* The program that started us is waiting to read its variables. */
+static void release_program(const run_environment *environment) {
+    for (size_t i = 0; i < environment->count; i++)
+        fwrite(environment->variables[i], strlen(environment->variables[i]) + 1, 1, stdout);
     if (!freopen("/dev/null", "w", stdout))
         die("cannot open /dev/null: %s", strerror(errno));
 }
@@ -255,60 +254,60 @@ outcome run_of_killed_command(const session *self) {
         pk_add_value(whole, &lost);
     }
     pk_record_gap(whole, (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason, .count = 1});
-    add_regions(whole, self->setting->scratch);
+    add_regions(whole, self->environment.folder);
     must(pk_finish_result(whole, &result.result));
     return result;
 }
 
 outcome run_once(const session *self, long number) {
     outcome result = {.held_process = -1};
-    watch seen = {.attached = (pid_t)self->options->pid,
-                  .attached_status = ENDING_UNKNOWN,
-                  .may_use_mpi = number == 1 && repeats_a_rank(self)};
+    run_state state = {.attached = (pid_t)self->options->pid,
+                       .attached_status = ENDING_UNKNOWN,
+                       .may_use_mpi = number == 1 && repeats_a_rank(self)};
     if (self->options->simulate)
         prepare_simulation();
-    seen.out_of_scope = watch_children_left_out(self);
+    state.out_of_scope = watch_children_left_out(self);
     /* The sampler gets its locked memory first, since the counters can do without theirs. */
     sampling stacks = start_hotspots(self->options);
     must(papikit_set_start(self->totals));
-    seen.intervals = start_series(self);
+    state.intervals = start_series(self);
     if (self->driverless)
-        release_program(self->setting);
-    else if (seen.attached)
-        follower_adopt_threads(self->follower, seen.attached);
-    pid_t pid = seen.attached;
+        release_program(&self->environment);
+    else if (state.attached)
+        follower_adopt_threads(self->follower, state.attached);
+    pid_t pid = state.attached;
     if (self->options->command[0]) {
-        seen.child = launch(self, &result.status);
-        if (!seen.child) {
+        state.child = launch(self, &result.status);
+        if (!state.child) {
             stop_sentinel();
-            pk_out_of_scope_free(seen.out_of_scope);
+            pk_out_of_scope_free(state.out_of_scope);
             finish_hotspots(&stacks, NULL);
-            finish_series(seen.intervals, NULL);
+            finish_series(state.intervals, NULL);
             return result;
         }
-        pid = pid ? pid : seen.child;
+        pid = pid ? pid : state.child;
     }
     if (number == self->options->repeat)
         release_inherited_descriptors(self->options);
-    wait_for_end(self, &seen, &result);
+    wait_for_end(self, &state, &result);
     if (self->options->simulate)
-        wait_for_stragglers(self, &seen, &result);
+        wait_for_stragglers(self, &state, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
     stop_hotspots(&stacks);
     stop_sentinel();
 
-    pk_node *whole = final_counts(self, &seen, lost);
-    check_for_privilege(whole, self, &seen.usage);
-    note_children_left_out(whole, seen.out_of_scope);
+    pk_node *whole = final_counts(self, &state, lost);
+    check_for_privilege(whole, self, &state.usage);
+    note_children_left_out(whole, state.out_of_scope);
     add_identity(whole, self, pid);
-    add_outcome(whole, self, &seen, result.status);
+    add_outcome(whole, self, &state, result.status);
     follower_report(self->follower, whole, self->job.rank < 0 ? 0 : self->job.rank);
     if (self->options->simulate && self->options->per_thread)
         add_simulated_threads(whole);
-    add_regions(whole, self->setting->scratch);
+    add_regions(whole, self->environment.folder);
     if (self->options->simulate)
         finish_simulation(whole);
-    finish_series(seen.intervals, whole);
+    finish_series(state.intervals, whole);
     finish_hotspots(&stacks, whole);
     must(pk_finish_result(whole, &result.result));
     return result;

@@ -1,7 +1,7 @@
-/* A signal does not say whether it was sent to the command alone or to its whole process group, in
- * which case the program has it too. So a spare process stays in the group: what it also got needs
- * no passing on. It also wakes a command that stopped with the program, if only that is continued.
- */
+/* The kernel does not say whether a signal was sent to the command alone, or to its process group,
+ * in which case the program has it too. So an idle child, the sentinel, stays in the group, and a
+ * signal that it also got is not forwarded. It also continues a command that stopped with the
+ * program, when only the program gets SIGCONT. */
 #include "../../os/proc.h"
 #include "supervise.h"
 
@@ -15,15 +15,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOPPED_PROGRAM_CHECK_MS = 50, PATIENCE_MS = 5000 };
+enum { STOPPED_PROGRAM_CHECK_MS = 50, REPLY_TIMEOUT_MS = 5000 };
 
 /* The command sends one of these, or the pid of the program that it is about to stop with. */
-enum { WHAT_CAME = 0, AWAKE = -1 };
+enum { REPORT_SIGNALS = 0, AWAKE = -1 };
 
 static pid_t sentinel;
 static int sentinel_socket = -1;
 
-pid_t fork_unseen(void) {
+pid_t fork_without_sigchld(void) {
     return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
 }
 
@@ -36,7 +36,7 @@ bool read_signals(int signals, signal_batch *batch) {
     struct signalfd_siginfo info;
     while (batch->count < COUNT(batch->items) && read(signals, &info, sizeof info) == sizeof info) {
         received_signal *signal = &batch->items[batch->count++];
-        *signal = (received_signal){.came_ns = papikit_real_ns(),
+        *signal = (received_signal){.received_ns = papikit_real_ns(),
                                     .number = (int)info.ssi_signo,
                                     .code = info.ssi_code,
                                     .sender = (pid_t)info.ssi_pid};
@@ -47,7 +47,7 @@ bool read_signals(int signals, signal_batch *batch) {
 
 /* `killall papikit` must not reach it, or that would pass for a signal to the whole group. It keeps
  * the program's words, so that `pkill -f` reaches it whenever that reaches the program. */
-static void take_another_name(const char *first_word_of_program) {
+static void rename_process(const char *first_word_of_program) {
     static const char name[] = "signal-sentinel";
     prctl(PR_SET_NAME, name);
     prctl(PR_SET_DUMPABLE, 0);
@@ -60,23 +60,23 @@ static void take_another_name(const char *first_word_of_program) {
 }
 
 /* Another thread may have held the allocator's lock at the fork, so this allocates nothing. */
-static _Noreturn void run_sentinel(int line, int signals, pid_t command) {
+static _Noreturn void run_sentinel(int channel, int signals, pid_t command) {
     pid_t stopped_program = 0, request;
     for (;;) {
-        int patience = stopped_program > 0 ? STOPPED_PROGRAM_CHECK_MS : -1;
-        if (poll(&(struct pollfd){line, POLLIN, 0}, 1, patience) <= 0) {
+        int timeout_ms = stopped_program > 0 ? STOPPED_PROGRAM_CHECK_MS : -1;
+        if (poll(&(struct pollfd){channel, POLLIN, 0}, 1, timeout_ms) <= 0) {
             if (stopped_program > 0 && !is_stopped(stopped_program))
                 kill(command, SIGCONT);
             continue;
         }
-        if (read(line, &request, sizeof request) != sizeof request)
+        if (read(channel, &request, sizeof request) != sizeof request)
             _exit(0);
         stopped_program = request;
-        if (request != WHAT_CAME)
+        if (request != REPORT_SIGNALS)
             continue;
-        signal_batch came = {0};
-        read_signals(signals, &came);
-        send(line, &came, sizeof came, MSG_NOSIGNAL);
+        signal_batch received = {0};
+        read_signals(signals, &received);
+        send(channel, &received, sizeof received, MSG_NOSIGNAL);
     }
 }
 
@@ -85,9 +85,9 @@ void start_sentinel(int signals, char *const *program) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
     pid_t command = getpid();
-    sentinel = fork_unseen();
+    sentinel = fork_without_sigchld();
     if (sentinel == 0) {
-        take_another_name(program[0]);
+        rename_process(program[0]);
         close(ends[0]);
         close_inherited_descriptors();
         run_sentinel(ends[1], signals, command);
@@ -114,14 +114,14 @@ static bool tell_sentinel(pid_t request) {
 }
 
 signal_batch ask_sentinel(void) {
-    signal_batch came = {0};
+    signal_batch received = {0};
     if (sentinel > 0 && is_stopped(sentinel))
         kill(sentinel, SIGCONT); /* The group was stopped, and the command alone continued. */
-    if (!tell_sentinel(WHAT_CAME) ||
-        poll(&(struct pollfd){sentinel_socket, POLLIN, 0}, 1, PATIENCE_MS) != 1 ||
-        read(sentinel_socket, &came, sizeof came) != sizeof came)
+    if (!tell_sentinel(REPORT_SIGNALS) ||
+        poll(&(struct pollfd){sentinel_socket, POLLIN, 0}, 1, REPLY_TIMEOUT_MS) != 1 ||
+        read(sentinel_socket, &received, sizeof received) != sizeof received)
         stop_sentinel();
-    return came;
+    return received;
 }
 
 void stop_with(pid_t program, int number) {

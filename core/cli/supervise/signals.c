@@ -1,4 +1,4 @@
-/* Standing between the program and whoever started us: signals go in, and its ending comes out. */
+/* Forwarding signals to the program, and ending as it did. */
 #include "supervise.h"
 
 #include <errno.h>
@@ -9,8 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A scheduler signals a job's processes one by one, so the sentinel's turn may come after ours. */
-enum { ONE_BY_ONE_NS = 10000000 };
+/* A scheduler signals a job's processes one by one, so the sentinel may get its signal after we
+ * do. We wait this long before we forward one. */
+enum { GRACE_NS = 10000000 };
 
 /* What we were started with, which the program gets back. */
 static struct {
@@ -20,7 +21,7 @@ static struct {
 
 static int signals = -1;
 
-/* Those that wait for that, oldest first. */
+/* The signals that are still within GRACE_NS, oldest first. */
 static signal_batch waiting;
 
 void catch_signals(void) {
@@ -56,18 +57,18 @@ static bool is_ignored(int number) {
 }
 
 /* Such as SIGPIPE for a write of ours, and SIGCHLD for a child's end. */
-static bool is_about_us(const received_signal *signal) {
+static bool is_internal(const received_signal *signal) {
     return signal->sender == getpid() || is_sentinel(signal->sender) ||
            (signal->number == SIGCHLD && signal->code > 0);
 }
 
-static bool needs_passing_on(const received_signal *signal, pid_t program) {
-    return !signal->is_shared && !is_about_us(signal) && signal->sender != program;
+static bool needs_forwarding(const received_signal *signal, pid_t program) {
+    return !signal->is_shared && !is_internal(signal) && signal->sender != program;
 }
 
-static bool any_needs_passing_on(const signal_batch *batch, pid_t program) {
+static bool any_needs_forwarding(const signal_batch *batch, pid_t program) {
     for (size_t i = 0; i < batch->count; i++)
-        if (needs_passing_on(&batch->items[i], program))
+        if (needs_forwarding(&batch->items[i], program))
             return true;
     return false;
 }
@@ -76,40 +77,41 @@ static bool any_needs_passing_on(const signal_batch *batch, pid_t program) {
  * read it. Several of any other kind may arrive as one. */
 static void compare_with_sentinel(signal_batch *ours) {
     static size_t unmatched[NSIG];
-    bool also_came[NSIG] = {0};
-    signal_batch sentinels;
+    bool sentinel_got[NSIG] = {0};
+    signal_batch theirs;
     do {
-        sentinels = ask_sentinel();
-        for (size_t i = 0; i < sentinels.count; i++) {
-            int number = sentinels.items[i].number;
-            also_came[number] = number < SIGRTMIN && sentinels.items[i].sender != getpid();
+        theirs = ask_sentinel();
+        for (size_t i = 0; i < theirs.count; i++) {
+            int number = theirs.items[i].number;
+            sentinel_got[number] = number < SIGRTMIN && theirs.items[i].sender != getpid();
             unmatched[number] += number >= SIGRTMIN;
         }
-    } while (sentinels.count == COUNT(sentinels.items));
+    } while (theirs.count == COUNT(theirs.items));
     read_signals(signals, ours); /* The sentinel may have had more than we have read. */
     for (received_signal *own = ours->items; own < ours->items + ours->count; own++) {
         if (own->is_shared)
             continue;
-        own->is_shared = also_came[own->number] || unmatched[own->number];
+        own->is_shared = sentinel_got[own->number] || unmatched[own->number];
         unmatched[own->number] -= unmatched[own->number] > 0;
     }
 }
 
-static void pass_on(const received_signal *signal, pid_t program) {
-    /* Had it been started in our place, the program would have led our group, and not left it. */
+static void forward(const received_signal *signal, pid_t program) {
+    /* A program such as `timeout` calls setpgid(0, 0). Run directly it would already have led this
+     * group, so a signal to the group must still reach it. */
     bool has_left_group = getpgrp() == getpid() && getpgid(program) == program;
     if (signal->is_shared && has_left_group && signal->sender != program)
         kill(-program, signal->number);
-    else if (needs_passing_on(signal, program) && signal->code == SI_QUEUE)
+    else if (needs_forwarding(signal, program) && signal->code == SI_QUEUE)
         sigqueue(program, signal->number, signal->value);
-    else if (needs_passing_on(signal, program))
+    else if (needs_forwarding(signal, program))
         kill(program, signal->number);
 }
 
-bool pass_signals_on(pid_t program) {
+bool forward_signals(pid_t program) {
     int64_t compared_ns = papikit_real_ns();
     read_signals(signals, &waiting);
-    if (any_needs_passing_on(&waiting, -1))
+    if (any_needs_forwarding(&waiting, -1))
         compare_with_sentinel(&waiting);
     bool told_to_end = false;
     size_t kept = 0;
@@ -117,23 +119,23 @@ bool pass_signals_on(pid_t program) {
         const received_signal *signal = &waiting.items[i];
         told_to_end |= IS_ONE_OF(signal->number, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGXCPU) &&
                        !is_ignored(signal->number);
-        if (needs_passing_on(signal, program) && compared_ns < signal->came_ns + ONE_BY_ONE_NS)
+        if (needs_forwarding(signal, program) && compared_ns < signal->received_ns + GRACE_NS)
             waiting.items[kept++] = *signal;
         else
-            pass_on(signal, program);
+            forward(signal, program);
     }
     waiting.count = kept;
     return told_to_end;
 }
 
 int ms_until_signal_is_due(void) {
-    return waiting.count ? ms_until(waiting.items[0].came_ns + ONE_BY_ONE_NS) : -1;
+    return waiting.count ? ms_until(waiting.items[0].received_ns + GRACE_NS) : -1;
 }
 
 void follow_into_stop(pid_t program, int number) {
     read_signals(signals, &waiting);
     for (size_t i = 0; i < waiting.count; i++)
-        if (waiting.items[i].number == SIGCONT && !is_about_us(&waiting.items[i]))
+        if (waiting.items[i].number == SIGCONT && !is_internal(&waiting.items[i]))
             return;
     stop_with(program, number);
 }
@@ -145,7 +147,7 @@ bool obey_signals(void) {
         for (const received_signal *signal = batch.items; signal < batch.items + batch.count;
              signal++) {
             int number = signal->number;
-            if (is_about_us(signal) || is_ignored(number))
+            if (is_internal(signal) || is_ignored(number))
                 continue;
             if (IS_ONE_OF(number, SIGTSTP, SIGTTIN, SIGTTOU))
                 stop_with(0, number);

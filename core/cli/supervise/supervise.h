@@ -5,22 +5,23 @@
 #include "../../preload/protocol.h"
 #include "../cli.h"
 
-/* ---- environment.c: the environment that a measured program gets ---- */
+/* ---- environment.c: what a measured program gets from us ---- */
 
-typedef struct setting {
-    char *scratch; /* a private folder */
+typedef struct run_environment {
+    const char *folder; /* private, for the program's journals; NULL if TMPDIR is not writable */
     size_t count;
     char *variables[12]; /* NAME=VALUE */
-} setting;
+} run_environment;
 
-/* Makes the private folder, which is removed at exit. */
-setting *make_setting(void);
-void set_counting(setting *self, const run_options *options, const char *socket_name,
-                  bool driverless);
-void direct_mpip(setting *self, const char *options, const char *folder); /* either may be NULL */
-void record_variable_count(pk_node *whole, const setting *self);
+const char *make_run_folder(void); /* It is removed at exit. */
 void remove_run_folder(void);
-int print_shell_setting(const run_options *options);
+
+/* The first two take over the strings that they are given. `mpip` is a library's path, or NULL. */
+void add_variable(run_environment *self, char *assignment);
+void add_preloads(run_environment *self, bool follow, char *mpip);
+void add_run_variables(run_environment *self, const run_options *options, const char *socket_name);
+
+void record_variable_count(pk_node *whole, const run_environment *self);
 
 /* ---- coverage.c: whether the threads account for the totals ---- */
 
@@ -43,7 +44,7 @@ int follower_descriptor(const follower *self);
 void follower_adopt_threads(follower *self, pid_t process);
 
 /* Answers one message. If it is the end of `root`, stores the exit status and returns the
- * connection, which holds the process until it is closed. Otherwise returns -1. */
+ * connection, on which the process waits until it is closed. Otherwise returns -1. */
 int follower_serve(follower *self, pid_t root, int *exit_status);
 
 /* Stops all counting, and moves the threads and processes into the result. */
@@ -62,8 +63,8 @@ typedef struct outcome {
 typedef struct session {
     const run_options *options;
     papikit_set totals;
-    bool privileged; /* to judge by its file, the kernel will not count the program */
-    setting *setting;
+    bool privileged; /* the program's file is set-user-id or the like, so perf will drop it */
+    run_environment environment;
     follower *follower;
     bool driverless;      /* the program started us: see -s */
     pk_list command_line; /* of what is measured, with its secrets masked */
@@ -74,7 +75,7 @@ void prepare_to_supervise(void);
 outcome run_once(const session *self, long number); /* from 1 */
 outcome run_of_killed_command(const session *self); /* for its watchdog */
 
-/* ---- descriptors.c: those that we inherit ---- */
+/* ---- descriptors.c: the descriptors that we inherit ---- */
 
 void note_inherited_descriptors(void); /* before any is opened */
 void restore_descriptor_limit(void);   /* in the child */
@@ -90,7 +91,7 @@ typedef struct received_signal {
     pid_t sender;
     bool is_shared; /* the sentinel got it too */
     union sigval value;
-    int64_t came_ns;
+    int64_t received_ns;
 } received_signal;
 
 typedef struct signal_batch {
@@ -98,12 +99,11 @@ typedef struct signal_batch {
     received_signal items[256];
 } signal_batch;
 
-/* Adds those that wait on a signalfd. False if the batch is still empty. */
+/* Appends the signals that are pending on a signalfd. False if the batch is still empty. */
 bool read_signals(int signals, signal_batch *batch);
 
-/* As fork(), but with no signal at the child's end, so that waiting for children does not see it.
- */
-pid_t fork_unseen(void);
+/* The child has no exit signal, so wait() sees it only with __WCLONE. */
+pid_t fork_without_sigchld(void);
 
 void start_sentinel(int signals, char *const *program);
 void stop_sentinel(void);
@@ -121,11 +121,11 @@ int signal_descriptor(void);
 
 /* Both take the signals that have come, and return whether one tells us to end. The second is for
  * when we have started no program. */
-bool pass_signals_on(pid_t program);
+bool forward_signals(pid_t program);
 bool obey_signals(void);
 void ignore_signals(void);
 
-/* When pass_signals_on() has more to do, or -1. */
+/* When forward_signals() has more to do, or -1. */
 int ms_until_signal_is_due(void);
 
 /* For a program that has stopped by the signal `number`. */
@@ -210,15 +210,16 @@ void note_children_left_out(pk_node *whole, struct pk_out_of_scope *children); /
 
 /* ---- regions.c: the program's own regions and calipers ---- */
 
-/* Call it before the program starts, with whether that gets our environment. */
+/* Call it before the program starts. `collects`: the program will get our variables. */
 void prepare_for_regions(bool collects);
 
-void add_regions(pk_node *whole, const char *spool);
-void forget_regions(const char *spool); /* between runs */
+void add_regions(pk_node *whole, const char *folder);
+void forget_regions(const char *folder); /* between runs */
 
 /* ---- watchdog.c: reporting a rank whose command is killed outright ---- */
 
-/* Returns false. If the command dies before it dismisses the watchdog, this returns true there. */
+/* Returns false in the command. If the command dies before stop_watchdog(), it also returns true,
+ * in the watchdog's process. */
 bool start_watchdog(const session *self);
 void stop_watchdog(void);
 
