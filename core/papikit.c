@@ -180,7 +180,6 @@
 #include "region/losses.c"
 #include "region/nodes.c"
 #include "region/notes.c"
-#include "region/older_core.c"
 #include "region/outputs.c"
 #include "region/owner.c"
 #include "region/registry.c"

@@ -26,10 +26,6 @@ const pk_event *pk_event_of(int32_t code) {
     return NULL;
 }
 
-bool pk_is_misdefinition(const char *reason) {
-    return reason && strncmp(reason, PK_MISDEFINED, strlen(PK_MISDEFINED)) == 0;
-}
-
 int32_t papikit_event_at(uint64_t index) {
     const pk_event *event = pk_event_row(index);
     return event ? event->code : 0;

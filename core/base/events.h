@@ -62,9 +62,9 @@ static inline bool pk_is_scheduler_event(const pk_event *event) {
     return event->code == PAPIKIT_CONTEXT_SWITCHES || event->code == PAPIKIT_CPU_MIGRATIONS;
 }
 
-/* The reason of a preset's value begins with this if its definition is known to be off. */
-#define PK_MISDEFINED "on this processor it counts "
-PK_INTERNAL bool pk_is_misdefinition(const char *reason); /* takes NULL too */
+/* Among the `traits` of a papikit_value inside the core: its preset's definition is known to be
+ * off. */
+enum { PK_TRAIT_MISDEFINED = 1 << 30 };
 
 /* ---- Spelling ---- */
 

@@ -14,6 +14,8 @@ papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval)
                            .gc = PAPIKIT_NOT_COUNTED,
                            .overhead = PAPIKIT_NOT_COUNTED,
                            .share = NAN,
+                           .traits =
+                               counter->misdefined && counter->quality ? PK_TRAIT_MISDEFINED : 0,
                            .event = counter->event->name,
                            .reason = counter->reason && is_inexact ? counter->reason : ""};
     if (value.quality == PAPIKIT_QUALITY_NOT_COUNTED || interval->running >= interval->enabled)
@@ -26,7 +28,7 @@ papikit_value pk_value_of(const pk_counter *counter, const pk_reading *interval)
         value.share = (double)interval->running / (double)interval->enabled;
         value.reason = "it was on a counter for part of the time, and is scaled up";
     }
-    if (counter->reason && (!is_inexact || (value.quality && pk_is_misdefinition(counter->reason))))
+    if (counter->reason && (!is_inexact || (value.quality && counter->misdefined)))
         value.reason = counter->reason;
     return value;
 }

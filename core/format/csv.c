@@ -57,7 +57,8 @@ static void csv_place(pk_text *out, const pk_node *top, const pk_row *row) {
     /* A region that is written alone heads its own paths. */
     const char *head = owner->calls == PK_ABSENT ? "" : pk_or_empty(owner->name);
     pk_text path = {0};
-    pk_text_printf(&path, "%s%s%s", head, *head && *row->path ? "/" : "", row->path);
+    pk_extend_path(&path, 0, head);
+    pk_text_printf(&path, "%s%s", *head && *row->path ? "/" : "", row->path);
     out->failed |= path.failed;
     csv_text(out, path.failed ? "" : path.bytes);
     free(path.bytes);

@@ -92,8 +92,7 @@ static int32_t load_each_rank(pk_list paths, pk_loader load_file, papikit_result
 
 static int32_t check_job_is_known(papikit_result *const *ranks, size_t count) {
     const pk_facts *first = pk_facts_of(ranks[0]);
-    bool is_of_first_release = !first->environment.count;
-    if (count < 2 || !first->job || *first->job || is_of_first_release || getenv(PK_JOB_VARIABLE))
+    if (count < 2 || !first->job || *first->job || getenv(PK_JOB_VARIABLE))
         return PAPIKIT_OK;
     return pk_fail(PAPIKIT_EMISMATCH,
                    "its ranks' launcher did not name their job, so they may be "

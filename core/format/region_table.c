@@ -70,8 +70,8 @@ static void event_cells(region_table *self, const pk_node *parent, const pk_node
 static void leading_metric_cell(region_table *self, const pk_node *region) {
     papikit_metric metrics[PK_METRICS_AN_EVENT];
     PK_EACH_VALUE (value, region) {
-        if (self->style & PAPIKIT_STYLE_NO_METRICS || !pk_event_metrics(region, &value, metrics) ||
-            strcmp(metrics->unit, "per second") == 0)
+        if (self->style & PAPIKIT_STYLE_NO_METRICS ||
+            !pk_metrics_of_kinds(region, &value, 0, metrics))
             continue;
         pk_cell(&self->table, "# %s %s%s%s", value.event, pk_rounded(metrics->value).text,
                 *metrics->unit == '%' ? "" : " ", metrics->unit);

@@ -92,7 +92,7 @@ static void write_spread(const text_writer *self, pk_list members, const char *k
         write_table(self, pk_members_table(members));
 }
 
-/* A file of release 1.0 has only these. */
+/* For a result that has `hotspots` and no `functions`. */
 static void write_bare_hotspots(const text_writer *self, const pk_node *node) {
     const pk_facts *facts = pk_facts_of(node);
     if (facts->lost_samples == PK_ABSENT && !facts->hotspots.count)

@@ -94,13 +94,12 @@ static void draw_event_over_time(pk_text *out, pk_arena *scratch, pk_list lines,
     if (value->level <= 0)
         unit = pk_intern_printf(scratch, "%s%sper second", unit, *unit ? " " : "");
     papikit_metric metrics[PK_METRICS_AN_EVENT];
-    size_t count = pk_event_metrics(whole, value, metrics);
+    size_t count = pk_metrics_of_kinds(whole, value, PK_METRIC_CORE_SHARE, metrics);
     if (!count || !pk_is_time(value->event))
         draw_time_chart(out, (time_chart){value->event, NULL, unit, lines, 0, 0}, drawn);
     for (const papikit_metric *metric = metrics; metric < metrics + count; metric++)
-        if (!pk_is_plain_rate(metric))
-            draw_time_chart(
-                out, (time_chart){value->event, metric->name, metric->unit, lines, 0, 0}, drawn);
+        draw_time_chart(out, (time_chart){value->event, metric->name, metric->unit, lines, 0, 0},
+                        drawn);
 }
 
 static void draw_key(pk_text *out, pk_list ranks) {

@@ -172,8 +172,7 @@ static int32_t compare_nodes(papikit_comparison *self, const node_pair *pair) {
         if (status || scratch.failed)
             break;
         node_pair *inner = entry->items.items;
-        inner->path = pk_intern_printf(&self->arena, "%s%s%s", pair->path, *pair->path ? "/" : "",
-                                       entry->key);
+        inner->path = pk_path_below(&self->arena, pair->path, entry->key);
         status = compare_nodes(self, inner);
     }
     pk_arena_end(&scratch, &self->arena.failed);

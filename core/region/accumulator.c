@@ -8,6 +8,7 @@ static PK_COLD void blend_origins(pk_origin *sum, const pk_origin *part) {
         *sum = *part;
         return;
     }
+    sum->misdefined |= part->misdefined;
     if (sum->source != part->source)
         sum->source = PAPIKIT_SOURCE_MIXED;
     if (sum->domain != part->domain) {
@@ -41,6 +42,7 @@ papikit_value pk_accumulator_value(const pk_accumulator *accumulator, const char
                                 .source = origin->source,
                                 .domain = origin->domain,
                                 .quality = origin->quality,
+                                .misdefined = origin->misdefined,
                                 .reason = origin->known ? origin->reason
                                                         : "no call was counted to its end"};
     papikit_value value = pk_value_of(&counter, &accumulator->total);

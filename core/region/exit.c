@@ -1,17 +1,8 @@
 /* At a clean exit, saves as JSON what should not stay a journal. No call depends on this. */
-#include "../base/environment.h"
 #include "outputs.h"
 #include "regions.h"
 
-#include <unistd.h>
-
-/* Release 1.0 has saved its own regions over the journal, and they are kept as a descendant's. */
-static void move_older_cores_file(const char *path) {
-    char *exclusion = pk_tagged_path(path, "pid", getpid());
-    if (exclusion)
-        rename(path, exclusion);
-    free(exclusion);
-}
+#include <stdio.h>
 
 static int32_t add_earlier_regions(const pk_exit_plan *plan, papikit_result **result) {
     papikit_result *parts[] = {plan->earlier, *result};
@@ -27,8 +18,6 @@ static int32_t save_for_user(papikit_result **result, const pk_exit_plan *plan) 
     int32_t status = add_earlier_regions(plan, result);
     if (status)
         return status;
-    if (plan->file && plan->was_replaced && plan->header.has_older_core)
-        move_older_cores_file(plan->file);
     pk_add_own_rank(*result);
     pk_add_gaps_of_header(*result, &plan->header);
     if (plan->owned_name)
@@ -56,14 +45,6 @@ static void save_as_planned(const pk_exit_plan *plan) {
     papikit_result_free(result);
 }
 
-static void save_after_all_destructors(int exit_status, void *context) {
-    (void)exit_status, (void)context;
-    pk_lock(PK_LOCK_REGIONS);
-    pk_exit_plan plan = pk_plan_exit();
-    pk_unlock(PK_LOCK_REGIONS);
-    save_as_planned(&plan);
-}
-
 static bool add_elapsed_time(const pk_tree *tree, void *sum_ns) {
     for (size_t i = 0; i < tree->count; i++)
         if (!tree->regions[i]->parent)
@@ -80,7 +61,5 @@ __attribute__((destructor)) static void save_regions_at_exit(void) {
     pk_journal_facts(measured_ns);
     pk_exit_plan plan = pk_plan_exit();
     pk_unlock(PK_LOCK_REGIONS);
-    /* The destructor of release 1.0 may be still to come, and would replace the file. */
-    if (!plan.header.has_older_core || on_exit(save_after_all_destructors, NULL) != 0)
-        save_as_planned(&plan);
+    save_as_planned(&plan);
 }

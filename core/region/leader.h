@@ -41,7 +41,4 @@ PK_INTERNAL int32_t pk_relayed(int32_t status);
 typedef const pk_region_calls *const *pk_calls_place;
 PK_INTERNAL pk_calls_place pk_place_of_calls(const struct dl_phdr_info *object);
 
-/* older_core.c. It takes the loader's lock, which a fork may leave held. */
-PK_INTERNAL bool pk_older_core_is_loaded(void);
-
 #endif

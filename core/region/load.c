@@ -49,28 +49,16 @@ static int32_t load_any_file(const char *path, bool regular_only, bool run_is_ov
 
 /* ---- A folder of processes ---- */
 
-/* Release 1.0 leaves JSON in the spool as regions.PID.XXXXXX, or an empty file if it dies. */
-static int is_spooled(const struct dirent *entry) {
-    return strncmp(entry->d_name, "regions.", strlen("regions.")) == 0;
-}
-
 static int is_journal(const struct dirent *entry) {
-    return is_spooled(entry) && has_journals_ending(entry->d_name);
+    return strncmp(entry->d_name, "regions.", strlen("regions.")) == 0 &&
+           has_journals_ending(entry->d_name);
 }
 
 /* Stands for a process whose file cannot be used. */
-static int32_t lost_process(const char *path, papikit_result **result) {
-    struct stat about;
-    bool is_empty = stat(path, &about) == 0 && !about.st_size;
+static int32_t lost_process(papikit_result **result) {
     pk_node *whole = pk_empty_result();
-    if (!whole)
-        return pk_out_of_memory();
-    if (!is_empty)
+    if (whole)
         pk_add_lost_processes(whole, 1, papikit_error_message());
-    else if (has_journals_ending(path))
-        pk_add_lost_processes(whole, 1, "there was no room on the disk to begin its journal");
-    else
-        pk_add_lost_regions_gap(whole, 1);
     return pk_finish_result(whole, result);
 }
 
@@ -79,7 +67,7 @@ static int32_t load_processes(pk_list paths, bool run_is_over, papikit_result **
         const char *path = PK_AT(const char *, paths, i);
         int32_t status = load_any_file(path, true, run_is_over, &parts[i]);
         if (status && status != PAPIKIT_ENOMEM)
-            lost_process(path, &parts[i]);
+            lost_process(&parts[i]);
         if (!parts[i])
             return pk_out_of_memory();
     }
@@ -160,7 +148,7 @@ static int32_t load_folder_of_processes(const char *folder, bool is_spool,
     *merged = NULL;
     pk_arena arena = {0};
     pk_list paths = {0};
-    int32_t status = pk_list_folder(&arena, folder, is_spool ? is_spooled : is_journal, &paths);
+    int32_t status = pk_list_folder(&arena, folder, is_journal, &paths);
     papikit_result **parts = calloc(paths.count + 1, sizeof(papikit_result *));
     if (!status)
         status = parts ? load_processes(paths, is_spool, parts) : pk_out_of_memory();
@@ -180,7 +168,7 @@ int32_t pk_load_spool(const char *folder, papikit_result **sum) {
 void pk_empty_spool(const char *folder) {
     pk_arena arena = {0};
     pk_list paths = {0};
-    pk_list_folder(&arena, folder, is_spooled, &paths);
+    pk_list_folder(&arena, folder, is_journal, &paths);
     PK_EACH (const char *, path, paths)
         unlink(*path);
     pk_arena_free(&arena);
@@ -198,6 +186,10 @@ static int32_t load_owners_file(const char *path, const struct stat *about,
     if (!*result || !S_ISREG(about->st_mode) || (*result)->rank != PK_ABSENT ||
         pk_facts_of(*result)->command.items || !(*result)->regions.count)
         return status;
+    /* A gap for processes may be for these very files, which must not be counted twice. */
+    PK_EACH (const pk_gap, gap, pk_facts_of(*result)->gaps)
+        if (strcmp(gap->what, "process") == 0)
+            return status;
     size_t gaps = pk_facts_of(*result)->gaps.count;
     pk_add_gap_of_descendants(*result, path, pk_file_time_ns(about->st_mtim) + 1);
     return pk_facts_of(*result)->gaps.count == gaps ? PAPIKIT_OK

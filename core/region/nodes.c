@@ -149,11 +149,9 @@ bool pk_add_thread_of(const pk_tree *tree, pk_regions_builder *self) {
 /* ---- Gaps ---- */
 
 static void add_path_of(pk_text *path, const pk_region *region) {
-    if (region->parent) {
+    if (region->parent)
         add_path_of(path, region->parent);
-        pk_text_add(path, "/");
-    }
-    pk_text_add(path, region->name);
+    pk_extend_path(path, path->length, region->name);
 }
 
 /* The gap's place is the region's path and `suffix`, or for no region the totals. */

@@ -4,7 +4,6 @@
 #include "../count/out_of_scope.h"
 #include "../format/format.h"
 #include "../os/run.h"
-#include "leader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +19,7 @@ static struct region_outputs {
     bool chosen;
     char *paths[PK_JOURNAL_FILES];
     char *owned_name; /* PAPIKIT_OUTPUT=FILE made absolute, if this process has it with no tag */
-    bool user_gave_folder, command_needs_json;
+    bool user_gave_folder;
     pk_journal_file files[PK_JOURNAL_FILES];
     papikit_result *earlier;
     pk_losses losses; /* as last journaled */
@@ -30,9 +29,8 @@ static struct region_outputs {
  * write there when it can open nothing. */
 static struct pk_extent ancestors_journal;
 
-/* A forked child keeps these. */
+/* A forked child keeps it. */
 static int64_t core_loaded_ns;
-static bool has_older_core;
 
 PK_AT_LOAD void note_time_of_loading(void) {
     struct timespec now;
@@ -61,8 +59,6 @@ static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
 void pk_journal_facts(int64_t measured_ns) {
     if (!pk_journal_is_open())
         return;
-    has_older_core = has_older_core || (!pk_is_forked_child() && pk_older_core_is_loaded());
-    pk_journal_store(offsetof(pk_journal_header, has_older_core), has_older_core);
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
     if (facts) {
         pk_add_own_rank(facts);
@@ -231,7 +227,6 @@ static int create_for_user(const char *given, char *path, pk_claim *claim) {
 static void open_outputs(const char *given, char *path) {
     pk_run run = pk_current_run();
     pk_claim claim = {.old_file = -1};
-    outputs.command_needs_json = !run.command;
     int commands_error = run.spool ? create_in_folder(FOR_COMMAND, run.spool) : ENOENT;
     int users_error = path ? create_for_user(given, path, &claim) : 0;
 
@@ -276,9 +271,8 @@ static bool journal_serves(int whom) {
 pk_exit_plan pk_plan_exit(void) {
     pk_exit_plan plan = {.earlier = outputs.earlier,
                          .owned_name = outputs.owned_name,
-                         .header = {.has_older_core = has_older_core, .loaded_ns = core_loaded_ns}};
+                         .header = {.loaded_ns = core_loaded_ns}};
     const pk_journal_file *users = &outputs.files[FOR_USER];
-    plan.was_replaced = users->path && !pk_journal_file_is_in_place(users);
     if (users->extent_count)
         plan.header.lost_children =
             __atomic_load_n(lost_children_in(users->extents[0]), __ATOMIC_RELAXED);
@@ -286,7 +280,7 @@ pk_exit_plan pk_plan_exit(void) {
         plan.file = outputs.paths[FOR_USER];
     else if (users->path && !journal_serves(FOR_USER))
         plan.in_folder = outputs.paths[FOR_USER];
-    if (outputs.command_needs_json || !journal_serves(FOR_COMMAND))
+    if (!journal_serves(FOR_COMMAND))
         plan.in_spool = outputs.paths[FOR_COMMAND];
     return plan;
 }

@@ -16,7 +16,6 @@ PK_INTERNAL __attribute__((unused)) void pk_disown_output(void);
 PK_INTERNAL char *pk_output_path(const char *given);
 PK_INTERNAL bool pk_names_folder(const char *path);
 PK_INTERNAL void pk_owner_forked(void);
-PK_INTERNAL bool pk_is_forked_child(void);
 
 /* A process's hold on a name, from choosing it until its journal is there. */
 typedef struct pk_claim {
@@ -51,7 +50,6 @@ typedef struct pk_exit_plan {
     papikit_result *earlier;          /* to add to that: this process's regions before an exec */
     const char *in_folder, *in_spool; /* in place of a journal that would not serve */
     const char *owned_name;           /* from which the names of descendants' files are made */
-    bool was_replaced;                /* another file has the name of PAPIKIT_OUTPUT's journal */
     pk_journal_header header;         /* only what makes gaps */
 } pk_exit_plan;
 PK_INTERNAL pk_exit_plan pk_plan_exit(void);

@@ -28,10 +28,6 @@ void pk_owner_forked(void) {
     is_forked_child = true;
 }
 
-bool pk_is_forked_child(void) {
-    return is_forked_child;
-}
-
 static long own_rank(void) {
     pk_job job = pk_current_job();
     return pk_has_other_ranks(&job) ? job.rank : -1;

@@ -1,8 +1,7 @@
+/* What regions count, every thread's state, and what exited threads left behind. */
 #include "../count/out_of_scope.h"
 #include "../os/run.h"
 #include "exclusion.h"
-/* What regions count, every thread's recorder, and what exited threads left behind. */
-/* What regions count, every thread's state, and what exited threads left behind. */
 #include "nodes.h"
 #include "outputs.h"
 #include "regions.h"

@@ -13,7 +13,7 @@ enum { PK_MAX_SHARED_REGIONS = 4 * PK_MAX_REGIONS, PK_CALIPER_POINTS = 256 };
 typedef struct pk_origin {
     const char *reason;
     uint8_t source, domain, quality;
-    bool level;
+    bool level, misdefined;
     bool known; /* false until a call is added */
 } pk_origin;
 
@@ -24,9 +24,13 @@ typedef struct pk_accumulator {
 } pk_accumulator;
 
 PK_INLINE pk_origin pk_origin_of(const pk_counter *counter) {
-    return (pk_origin){counter->reason,          (uint8_t)counter->source,
-                       (uint8_t)counter->domain, (uint8_t)counter->quality,
-                       counter->level,           true};
+    return (pk_origin){counter->reason,
+                       (uint8_t)counter->source,
+                       (uint8_t)counter->domain,
+                       (uint8_t)counter->quality,
+                       counter->level,
+                       counter->misdefined,
+                       true};
 }
 
 PK_INLINE bool pk_same_origin(const pk_origin *a, const pk_origin *b) {

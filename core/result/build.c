@@ -78,7 +78,7 @@ pk_value pk_value_from(const papikit_value *given, const pk_nature *nature) {
     value.source = given->source;
     value.domain = given->domain;
     value.quality = given->quality;
-    value.misdefined = pk_is_misdefinition(given->reason) ? 1 : -1;
+    value.misdefined = given->traits & PK_TRAIT_MISDEFINED ? 1 : -1;
     value.count = given->count;
     if (given->count != PAPIKIT_NOT_COUNTED) {
         value.self = given->self;

@@ -43,7 +43,7 @@ enum pk_field_flag {
     PK_NULLABLE = 4,    /* saved as null when absent */
     PK_WHOLE_ONLY = 8,  /* a file whose parts have it is refused */
     PK_NOT_COPIED = 16, /* into a part */
-    PK_LENIENT = 32     /* release 1.0 kept anything under this key, so a misfit stays unknown */
+    PK_LENIENT = 32 /* older files may have anything under this key, so a misfit stays unknown */
 };
 
 typedef struct pk_field {

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char gap_prefix[] = "incomplete: ";
-
 void pk_lower_regions(const pk_node *node, int32_t source, const char *reason) {
     PK_EACH_NODE (region, node->regions) {
         pk_lower_quality(region, source, PAPIKIT_QUALITY_ESTIMATED, reason);
@@ -32,7 +30,7 @@ void pk_add_gap(pk_node *whole, pk_gap gap, int32_t source) {
 
 const char *pk_gap_line(pk_arena *arena, const pk_gap *gap) {
     pk_text line = {0};
-    pk_text_printf(&line, "%s%" PRId64 " %s", gap_prefix, gap->count, gap->what);
+    pk_text_printf(&line, "incomplete: %" PRId64 " %s", gap->count, gap->what);
     if (gap->count != 1)
         pk_text_add(&line, strcmp(gap->what, "process") == 0 ? "es" : "s");
     pk_text_add(&line, gap->count == 1 ? " is missing" : " are missing");
@@ -95,16 +93,6 @@ const char *pk_ranges_text(pk_arena *arena, pk_list ranges) {
             pk_text_printf(&text, "-%" PRId64, range->last);
     }
     return pk_intern_text(arena, &text);
-}
-
-void pk_add_lost_regions_gap(pk_node *whole, int64_t processes) {
-    pk_add_gap(whole,
-               (pk_gap){.what = "process",
-                        .where = PK_TOUCHES_REGIONS,
-                        .count = processes,
-                        .reason = "regions and calipers are handed over by exit(), and not after a "
-                                  "signal, _exit or exec"},
-               0);
 }
 
 void pk_add_missing_ranks_gap(pk_node *whole) {

@@ -31,6 +31,24 @@ bool pk_is_blank(const pk_node *region) {
     return true;
 }
 
+void pk_extend_path(pk_text *path, size_t parent_length, const char *name) {
+    path->length = parent_length;
+    pk_text_add(path, parent_length ? "/" : "");
+    pk_text_add(path, strcmp(name, "*") == 0 ? "\\" : "");
+    for (; *name; name++) {
+        if (*name == '/' || *name == '\\')
+            pk_text_add(path, "\\");
+        pk_text_append(path, name, 1);
+    }
+}
+
+const char *pk_path_below(pk_arena *arena, const char *parent_path, const char *name) {
+    pk_text path = {0};
+    pk_text_add(&path, parent_path);
+    pk_extend_path(&path, path.length, name);
+    return pk_intern_text(arena, &path);
+}
+
 bool pk_is_time(const char *event) {
     pk_span name = {event, strcspn(event, ":")};
     return pk_span_is(name, "TASK_CLOCK") || pk_span_is(name, "CPU_CLOCK");

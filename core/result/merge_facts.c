@@ -11,7 +11,7 @@ enum { DIFFERENT_VALUES_KEPT = 8 };
 static bool may_hide_regions(const pk_gap *gap) {
     const char *region = pk_or_empty(gap->region);
     if (*region)
-        return region[strlen(region) - 1] == '*';
+        return strlen(region) > 2 && strcmp(region + strlen(region) - 2, "/*") == 0;
     if (strcmp(gap->where, PK_TOUCHES_TOTALS) == 0)
         return strcmp(gap->what, "call") == 0;
     return strcmp(gap->where, PK_TOUCHES_NOTHING) != 0;

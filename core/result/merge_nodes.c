@@ -5,19 +5,16 @@
 static void add_imbalance(const pk_merger *merger, pk_arena *scratch, pk_node *region,
                           pk_list parts) {
     bool is_job = merger->how == PAPIKIT_MERGE_RANKS;
-    int64_t ranks = merger->sound_ranks;
     pk_list loads = {0};
     PK_EACH (const pk_input, part, parts) {
         pk_load load = pk_load_of(part->node, part->number);
         if (is_job && pk_is_partial_rank(pk_whole_of(part->node)))
             load.is_partial = true;
-        else if (part->node->discarded > 0)
-            ranks--; /* A file of release 1.0 has no gap for those calls. */
         PK_PUSH(scratch, &loads, pk_load, load);
     }
     pk_weigh_threads(region, loads);
     if (is_job)
-        pk_weigh_ranks(region, loads, ranks);
+        pk_weigh_ranks(region, loads, merger->sound_ranks);
 }
 
 /* The repeats may be a rank's, which is yet to be merged with others. */

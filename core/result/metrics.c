@@ -178,12 +178,8 @@ static bool derive_rate(const pk_node *node, const pk_value *value, papikit_metr
     return derive(node, value, &rate, metric);
 }
 
-bool pk_is_plain_rate(const papikit_metric *metric) {
-    return strstr(metric->unit, "per second");
-}
-
-size_t pk_event_metrics(const pk_node *node, const pk_value *value,
-                        papikit_metric metrics[PK_METRICS_AN_EVENT]) {
+size_t pk_metrics_of_kinds(const pk_node *node, const pk_value *value, unsigned kinds,
+                           papikit_metric metrics[PK_METRICS_AN_EVENT]) {
     size_t count = 0;
     for (size_t i = 0; i < PK_COUNT(metric_rows) && count < PK_METRICS_AN_EVENT; i++) {
         const struct metric_row *row = &metric_rows[i];
@@ -191,7 +187,12 @@ size_t pk_event_metrics(const pk_node *node, const pk_value *value,
         if (!has_it && is_called(value->event, row->numerator))
             count += derive(node, value, row, &metrics[count]);
     }
-    if (!count)
+    if (!count && (pk_joules_a_unit(value) || kinds & PK_METRIC_PLAIN_RATE))
         count = derive_rate(node, value, metrics);
-    return add_shares_of_cores(value, metrics, count);
+    return kinds & PK_METRIC_CORE_SHARE ? add_shares_of_cores(value, metrics, count) : count;
+}
+
+size_t pk_event_metrics(const pk_node *node, const pk_value *value,
+                        papikit_metric metrics[PK_METRICS_AN_EVENT]) {
+    return pk_metrics_of_kinds(node, value, PK_METRIC_PLAIN_RATE | PK_METRIC_CORE_SHARE, metrics);
 }

@@ -5,16 +5,19 @@
 
 #include "result.h"
 
-/* The kinds, as saved results spell them, with their figures. docs/results.md lists them too. */
+/* The kinds, as saved results spell them, with their figures in backquotes. A test checks that
+ * docs/results.md lists the same. */
 
 /* What was counted */
 #define PK_NOTE_GAP "gap"                         /* repeats a gap, for readers of notes alone */
-#define PK_NOTE_OTHER_THREADS "other-threads"     /* cpu_ns or instructions */
-#define PK_NOTE_OTHER_PROCESSES "other-processes" /* cpu_ns or instructions */
+#define PK_NOTE_OTHER_THREADS "other-threads"     /* `cpu_ns` or `instructions` */
+#define PK_NOTE_OTHER_PROCESSES "other-processes" /* `cpu_ns` or `instructions` */
 #define PK_NOTE_LAZY_RESULT "lazy-result"
 #define PK_NOTE_EVENTS_DROPPED "events-dropped"
 #define PK_NOTE_PRIVILEGE_UNCHECKED "privilege-unchecked"
-#define PK_NOTE_COLLECTOR_ELSEWHERE "collector-elsewhere" /* collections */
+#define PK_NOTE_COLLECTOR_ELSEWHERE "collector-elsewhere" /* `collections` */
+#define PK_NOTE_HOOK_ON "hook-on"
+#define PK_NOTE_COLD_START "cold-start"
 
 /* Regions */
 #define PK_NOTE_REGION_ERROR "region-error"
@@ -23,11 +26,11 @@
 #define PK_NOTE_REGIONS_UNAVAILABLE "regions-unavailable"
 
 /* Whole programs */
-#define PK_NOTE_KILLED "killed" /* signal */
+#define PK_NOTE_KILLED "killed" /* `signal` */
 #define PK_NOTE_OUTLIVED "outlived"
-#define PK_NOTE_THREADS_MISSING "threads-missing" /* threads, if their number is known */
+#define PK_NOTE_THREADS_MISSING "threads-missing" /* `threads`, if their number is known */
 #define PK_NOTE_THREADS_SHORT "threads-short"
-#define PK_NOTE_INTERVALS_UNPRINTED "intervals-unprinted" /* intervals */
+#define PK_NOTE_INTERVALS_UNPRINTED "intervals-unprinted" /* `intervals` */
 #define PK_NOTE_USAGE_PARTIAL "usage-partial"
 #define PK_NOTE_USAGE_SIMULATED "usage-simulated"
 #define PK_NOTE_JOB_UNNAMED "job-unnamed"
@@ -44,25 +47,25 @@
 #define PK_NOTE_NO_FUNCTIONS "no-functions"
 #define PK_NOTE_NO_NAMES "no-names"
 #define PK_NOTE_EVENT_REPLACED "event-replaced"
-#define PK_NOTE_STACKS_CUT_SHORT "stacks-cut-short" /* percent */
+#define PK_NOTE_STACKS_CUT_SHORT "stacks-cut-short" /* `percent` */
 #define PK_NOTE_NOT_SAMPLED "not-sampled"
-#define PK_NOTE_THREADS_UNSAMPLED "threads-unsampled" /* threads, if their number is known */
+#define PK_NOTE_THREADS_UNSAMPLED "threads-unsampled" /* `threads`, if their number is known */
 #define PK_NOTE_TOO_MANY_FUNCTIONS "too-many-functions"
 #define PK_NOTE_TOO_MANY_STACKS "too-many-stacks"
 #define PK_NOTE_STACKS_TOO_DEEP "stacks-too-deep"
 #define PK_NOTE_TRACE_CAVEAT "trace-caveat"
 
 /* Merged results. A note that came from their parts also has the figure `parts`. */
-#define PK_NOTE_RUN_FAILED "run-failed" /* run, and exit_status or signal */
+#define PK_NOTE_RUN_FAILED "run-failed" /* `run`, and `exit_status` or `signal` */
 #define PK_NOTE_ALL_RUNS_FAILED "all-runs-failed"
-#define PK_NOTE_FAILED_RUNS_KEPT "failed-runs-kept" /* runs */
-#define PK_NOTE_RUNS_STOPPED "runs-stopped"         /* done, wanted */
+#define PK_NOTE_FAILED_RUNS_KEPT "failed-runs-kept" /* `runs` */
+#define PK_NOTE_RUNS_STOPPED "runs-stopped"         /* `done`, `wanted` */
 #define PK_NOTE_RUNS_NESTED "runs-nested"
 #define PK_NOTE_LAST_RUN_THREADS "last-run-threads"
 #define PK_NOTE_INTERVALS_LEFT_OUT "intervals-left-out"
 #define PK_NOTE_MIXED_PERIODS "mixed-periods"
 #define PK_NOTE_PROFILE_APART "profile-apart"
-#define PK_NOTE_PROFILE_PARTIAL "profile-partial" /* ranks */
+#define PK_NOTE_PROFILE_PARTIAL "profile-partial" /* `ranks` */
 #define PK_NOTE_MIXED_COMMANDS "mixed-commands"
 #define PK_NOTE_RANKS_WITH_GAPS "ranks-with-gaps"
 

@@ -198,6 +198,12 @@ PK_INTERNAL int pk_find_event(const pk_node *node, const char *spelling);
 /* Whether a region has no counted call to show. */
 PK_INTERNAL bool pk_is_blank(const pk_node *region);
 
+/* Cuts `path` back to its first `parent_length` bytes, and adds a region: "solve/sweep". So that no
+ * two regions have one path, a backslash goes before each / and \ in a name, and before the name
+ * "*", which in a gap means any region. */
+PK_INTERNAL void pk_extend_path(pk_text *path, size_t parent_length, const char *name);
+PK_INTERNAL const char *pk_path_below(pk_arena *arena, const char *parent_path, const char *name);
+
 /* Whether a thread's row is the sum of many exited threads, which `thread_count` may number. */
 static inline bool pk_is_shared_row(const pk_node *member) {
     return member->tid == 0;
@@ -297,7 +303,6 @@ PK_INTERNAL void pk_settle_gaps(pk_node *whole);
 
 PK_INTERNAL const char *pk_gap_line(pk_arena *arena, const pk_gap *gap);
 
-PK_INTERNAL void pk_add_lost_regions_gap(pk_node *whole, int64_t processes);
 PK_INTERNAL void pk_add_missing_ranks_gap(pk_node *whole);
 
 /* Adds to a list of ranges. Numbers must come in order. */
@@ -307,6 +312,9 @@ PK_INTERNAL const char *pk_ranges_text(pk_arena *arena, pk_list ranges); /* "3, 
 /* ---- Older files ---- */
 
 PK_INTERNAL void pk_upgrade_result(pk_node *whole);
+
+/* A journal of 1.1 marks a misdefined value only by its reason, which may be NULL. */
+PK_INTERNAL bool pk_was_misdefinition(const char *reason);
 
 /* ---- The environment ---- */
 

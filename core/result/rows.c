@@ -9,7 +9,7 @@
 /* A node, in the order of the rows. Its path is its parent's and its own name. */
 typedef struct row_place {
     const pk_node *member, *node;
-    size_t name_at; /* where in the path its name goes */
+    size_t parent_length; /* of its parent's path */
     bool is_region;
 } row_place;
 
@@ -17,25 +17,31 @@ struct papikit_rows {
     pk_arena arena;
     pk_list places;
     uint64_t count, taken;
-    size_t place, value, longest_path;
-    char *path;
+    size_t place, value;
+    pk_text path;
 };
 
+/* The path has its parent's at its start already, since parents come first. */
+static void enter_place(papikit_rows *rows, const row_place *place) {
+    pk_extend_path(&rows->path, place->parent_length, place->is_region ? place->node->name : "");
+}
+
+/* It also grows `path` to the longest, so that taking a row cannot fail. */
 static void list_places(papikit_rows *rows, row_place place, bool with_regions) {
     PK_PUSH(&rows->arena, &rows->places, row_place, place);
     rows->count += place.node->values.count;
-    size_t length = place.is_region ? place.name_at + strlen(place.node->name) : 0;
-    if (length > rows->longest_path)
-        rows->longest_path = length;
-    if (!with_regions)
-        return;
-    PK_EACH_NODE (region, place.node->regions)
-        list_places(rows, (row_place){place.member, region, length + place.is_region, true}, true);
+    enter_place(rows, &place);
+    size_t length = rows->path.length;
+    if (with_regions)
+        PK_EACH_NODE (region, place.node->regions)
+            list_places(rows, (row_place){place.member, region, length, true}, true);
 }
 
 void papikit_rows_free(papikit_rows *rows) {
-    if (rows)
-        pk_arena_free(&rows->arena);
+    if (!rows)
+        return;
+    pk_arena_free(&rows->arena);
+    free(rows->path.bytes);
     free(rows);
 }
 
@@ -51,23 +57,14 @@ int32_t papikit_result_rows(const papikit_result *result, papikit_rows **rows, u
         list_places(self, (row_place){.member = rank, .node = rank}, false);
     PK_EACH_NODE (thread, pk_facts_of(result)->threads)
         list_places(self, (row_place){.member = thread, .node = thread}, true);
-    self->path = pk_arena_take(&self->arena, self->longest_path + 1);
-    if (!self->path) {
+    if (self->arena.failed || self->path.failed) {
         papikit_rows_free(self);
         *rows = NULL;
         return pk_out_of_memory();
     }
-    *self->path = '\0';
+    enter_place(self, self->places.items);
     *count = self->count;
     return PAPIKIT_OK;
-}
-
-/* The path has its parent's at its start already, since parents come first. */
-static void enter_place(papikit_rows *rows, const row_place *place) {
-    const char *name = place->is_region ? place->node->name : "";
-    if (place->name_at)
-        rows->path[place->name_at - 1] = '/';
-    memcpy(rows->path + place->name_at, name, strlen(name) + 1);
 }
 
 bool pk_next_row(papikit_rows *rows, pk_row *row) {
@@ -80,8 +77,8 @@ bool pk_next_row(papikit_rows *rows, pk_row *row) {
         enter_place(rows, ++place);
     }
     rows->taken++;
-    *row =
-        (pk_row){place->member, place->node, rows->path, pk_value_at(place->node, rows->value++)};
+    *row = (pk_row){place->member, place->node, rows->path.bytes,
+                    pk_value_at(place->node, rows->value++)};
     return true;
 }
 

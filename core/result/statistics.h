@@ -51,7 +51,12 @@ enum { PK_METRICS_AN_EVENT = 8 };
 PK_INTERNAL size_t pk_event_metrics(const pk_node *node, const pk_value *value,
                                     papikit_metric metrics[PK_METRICS_AN_EVENT]);
 
-/* Whether it is only its event's count for a second. */
-PK_INTERNAL bool pk_is_plain_rate(const papikit_metric *metric);
+/* Likewise, but plain rates and shares of cores only if they are asked for. */
+enum pk_metric_kind {
+    PK_METRIC_PLAIN_RATE = 1, /* the count per second, for an event that has no other metric */
+    PK_METRIC_CORE_SHARE = 2
+};
+PK_INTERNAL size_t pk_metrics_of_kinds(const pk_node *node, const pk_value *value, unsigned kinds,
+                                       papikit_metric metrics[PK_METRICS_AN_EVENT]);
 
 #endif

@@ -37,7 +37,7 @@ static cpu_line line_of_this_cpu(void) {
     return known;
 }
 
-#define OFF(text) PK_MISDEFINED text
+#define OFF(text) "on this processor it counts " text
 
 const char *pk_generic_flaw(const pk_event *event) {
     static const struct {

@@ -40,6 +40,7 @@ typedef struct pk_counter {
     bool by_kind;       /* a sum over the kinds of core of a hybrid processor */
     bool hardware;      /* takes up a hardware counter */
     bool is_shut_out;   /* refused, since the NMI watchdog or another user holds a counter */
+    bool misdefined;    /* it is known to count something else, which `reason` says */
     int32_t source;     /* 0 until granted */
     int32_t domain, quality;
     int32_t status; /* of the latest refusal */
@@ -102,6 +103,7 @@ static inline void pk_grant(pk_counter *counter, int32_t source, int32_t domain)
     counter->quality = PAPIKIT_QUALITY_EXACT;
     counter->status = PAPIKIT_OK;
     counter->reason = NULL;
+    counter->misdefined = false;
     counter->level = counter->event->nature.is_level;
     counter->has_fractions = pk_has_fractions(&counter->event->nature);
 }

@@ -93,6 +93,6 @@ def test_regions_are_gated_and_names_stay_text():
         with_regions(100, "gone"), with_regions(150, "new"), "--fail-over=faults=2", "--markdown"
     )
     assert done.returncode == 1
-    assert r"| solve/a\|b \<i\>\*x\*\</i\> | PAGE_FAULTS | 100 | 150 | +50.00% |" in done.stdout
+    assert r"| solve/a\|b \<i\>\*x\*\<\\/i\> | PAGE_FAULTS | 100 | 150 | +50.00% |" in done.stdout
     assert "the region is gone" in done.stdout
     assert "the region is new" in done.stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, machines, run
+from support import machines, run
 from support.journals import (
     ROUTES,
     calls_in,
@@ -339,24 +339,13 @@ def test_a_damaged_journal_is_a_gap_beside_the_others():
     assert "has version" in run("papikit", "report", victim, check=False).stderr
 
 
-# ---- Release 1.0 ----
-
-
-def test_files_that_a_core_of_release_1_0_spools_are_still_read():
-    sample = ROOT / "tests/samples/spooled-by-1.0.json"
+def test_a_file_in_a_commands_folder_that_cannot_be_read_is_a_gap():
     script = f"""
-        cp {sample} $PAPIKIT_RUN_SPOOL/regions.1.aB3dEf; : >$PAPIKIT_RUN_SPOOL/regions.2.Zz09xY
+        cd $PAPIKIT_RUN_SPOOL; echo junk >regions.1.1.journal; : >regions.2.2.journal
         {journaled()} calls work 2 _exit
     """
     result = collect("stat", "sh", "-c", script)
-    assert (calls_in(result), gaps_in(result)) == ({"work": 5}, [("process", "", 1)])
-
-
-def test_a_command_of_release_1_0_still_gets_json(load):
-    os.mkdir("spool")
-    run(journaled(), "calls", "a", 2, env={"PAPIKIT_RUN_SPOOL": "spool"})
-    (spooled,) = Path("spool").glob("regions.*")
-    assert calls_in(load(spooled)) == {"a": 2}
+    assert (calls_in(result), gaps_in(result)) == ({"work": 2}, [("process", "", 1)] * 2)
 
 
 # ---- The journal's own faults ----

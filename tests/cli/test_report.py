@@ -9,20 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from support import PREFIX, ROOT, machines, run
-from support.results import document, region, value
+from support import PREFIX, machines, run
+from support.results import compare, document, region, value
 
 
 def report(content, *flags):
     Path("r.json").write_text(content if isinstance(content, str) else json.dumps(content))
     return run("papikit", "report", "r.json", *flags, check=False)
-
-
-@pytest.mark.parametrize(
-    "sample", sorted((ROOT / "tests/samples").glob("version-*.json")), ids=lambda p: p.stem
-)
-def test_a_file_of_each_released_version_opens_whole(sample, load):
-    assert json.loads(run("papikit", "report", sample, "--json", "-").stdout) == load(sample)
 
 
 def test_derived_metrics():
@@ -203,9 +196,23 @@ def test_metrics_follow_a_domain_in_the_name():
     assert "3.00 insn per cycle" in report(document(totals)).stdout
 
 
-def test_a_file_of_release_1_1_opens_whole(load):
-    sample = ROOT / "tests/samples/version-1-of-1.1.json"
-    saved = load(sample)
-    new_keys = "complete", "gaps", "environment", "profile", "functions", "stacks", "intervals"
-    assert all(key in saved for key in new_keys)
-    assert json.loads(run("papikit", "report", sample, "--json", "-").stdout) == saved
+def test_wide_and_combining_characters_line_up():
+    widths = {"ascii": 5, "解析する": 8, "e\u0301tape": 5, "🚀go": 4}
+    content = document({}, regions=[region(name, 1, 1) for name in widths])
+    lines = report(content).stdout.splitlines()[2:]
+    drawn = [line.replace(name, "x" * widths[name]) for name, line in zip(widths, lines)]
+    assert [line.index("1") for line in drawn] == [16] * 4
+
+
+def test_no_two_regions_have_one_path():
+    def regions(faults):
+        inner = [region("b", 2, 1), region("*", 3, 1)]
+        slashed = [region("a/b", faults, 1), region("a\\", 5, 1, region("b", 6, 1))]
+        return document({}, regions=[region("a", 1, 1, *inner), *slashed])
+
+    paths = ["a", "a/b", r"a/\*", r"a\/b", r"a\\", r"a\\/b"]
+    rows = csv.DictReader(io.StringIO(report(regions(4), "--csv", "-").stdout))
+    assert [(row["region"], int(row["value"])) for row in rows] == list(zip(paths, range(1, 7)))
+    changes = json.loads(compare(regions(4), regions(8), "--json").stdout)["changes"]
+    percents = {change["region"]: change["percent"] for change in changes}
+    assert percents == {**dict.fromkeys(paths, 0), r"a\/b": 100}

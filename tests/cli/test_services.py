@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import papikit
-from support import ROOT, built, c_program, cores, first_on_library_path, run
+from support import ROOT, c_program, run
 from support.journals import (
     ROUTES,
     calls_in,
@@ -203,7 +203,6 @@ def test_a_rank_that_is_killed_together_with_its_command(route):
 
 # ---- Two copies of the core ----
 
-RELEASE_1_0 = "7aca077"
 AROUND_A_LIBRARY = """
 import ctypes, os, sys
 library, first, ending = sys.argv[1:]
@@ -235,28 +234,3 @@ def test_a_librarys_region_nests_in_pythons(route, first, ending):
     assert outer["self"] == outer["value"] - inner["value"]
     if route in ("file", "folder"):
         assert faults_of(result)["value"] == outer["value"]
-
-
-@pytest.fixture
-def older_core():
-    """An environment in which libpapikit.so.1 is that of release 1.0."""
-    if run("git", "cat-file", "-e", RELEASE_1_0, cwd=ROOT, check=False).returncode:
-        pytest.skip("git does not have release 1.0 in this checkout's history")
-
-    def make(folder):
-        folder.mkdir(exist_ok=True)
-        run("git", "archive", "-o", folder / "core.tar", RELEASE_1_0, "core", cwd=ROOT)
-        run("tar", "xf", "core.tar", cwd=folder)
-        linking = "-Wl,-Bsymbolic-functions,--version-script=core/abi/papikit.map"
-        flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", linking, *cores.LIBRARIES]
-        run("cc", "core/papikit.c", *flags, "-o", "libpapikit.so.1", cwd=folder)
-
-    return first_on_library_path(built("core-1.0", [], make))
-
-
-@pytest.mark.parametrize("route", ["stat", "file", "folder"])
-@pytest.mark.parametrize("first", ["python", "library"])
-def test_a_library_on_release_1_0_cannot_nest_and_is_a_gap(route, first, older_core):
-    result = around_a_library(route, first, "exit", env=older_core)
-    assert any("release 1.0" in gap["reason"] for gap in result["gaps"])
-    assert calls_by(route) == {"python": 3} | ({} if route == "folder" else {"library": 3})

@@ -76,7 +76,7 @@ static void add_counts(char **lines, const pk_node *interval) {
 static void add_metrics(char **lines, const pk_node *interval) {
     PK_EACH_VALUE (value, interval) {
         papikit_metric metrics[PK_METRICS_AN_EVENT];
-        if (pk_event_metrics(interval, &value, metrics) && !pk_is_plain_rate(metrics))
+        if (pk_metrics_of_kinds(interval, &value, 0, metrics))
             append(lines, "  # %s%s%s", pk_rounded(metrics->value).text,
                    *metrics->unit == '%' ? "" : " ", metrics->unit);
     }

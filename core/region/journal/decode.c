@@ -45,6 +45,7 @@ static bool decode_origin(const snapshot_decoder *self, const pk_snapshot_origin
                           stored->domain,
                           stored->quality,
                           stored->level,
+                          stored->misdefined || pk_was_misdefinition(self->reasons[stored->reason]),
                           true};
     return true;
 }

@@ -18,9 +18,6 @@ void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *header) {
     pk_add_lost_processes(whole, header->lost_children,
                           "a forked child could not make a journal: it may have dropped privilege "
                           "or cleared its environment");
-    pk_add_lost_processes(whole, header->has_older_core != 0,
-                          "it also has release 1.0 of papikit loaded, whose regions do not nest "
-                          "with these and may be missing");
 }
 
 /* Whether `name` is "out.pid12.json" for the owner's "out.json". */
@@ -55,9 +52,6 @@ int64_t pk_count_descendants_files(const char *path, int64_t since_ns) {
 void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns) {
     static const char reason[] = "its regions are in a file beside this one, with .pid in its "
                                  "name: PAPIKIT_OUTPUT=DIR/ gathers all processes";
-    PK_EACH (const pk_gap, gap, pk_facts_of(whole)->gaps)
-        if (strcmp(pk_or_empty(gap->reason), reason) == 0)
-            return;
     int64_t count = pk_count_descendants_files(path, since_ns);
     pk_arena_of(whole)->failed |= count < 0;
     pk_add_lost_processes(whole, count < 0 ? 0 : count, reason);

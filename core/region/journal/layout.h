@@ -26,12 +26,12 @@ typedef struct pk_process_identity {
 typedef struct pk_journal_header {
     char magic[8];
     uint32_t version;
-    uint32_t contents;       /* the offset of the table of contents */
-    int32_t failure;         /* an errno, once there was no room for something */
-    uint32_t lost_children;  /* forked children that could not make a journal beside this one */
-    uint32_t parked_calls;   /* unfinished calls that wait with their tasks */
-    uint32_t has_older_core; /* release 1.0 is loaded too */
-    int64_t loaded_ns;       /* when the writer loaded the core, by the clock that stamps files */
+    uint32_t contents;      /* the offset of the table of contents */
+    int32_t failure;        /* an errno, once there was no room for something */
+    uint32_t lost_children; /* forked children that could not make a journal beside this one */
+    uint32_t parked_calls;  /* unfinished calls that wait with their tasks */
+    uint32_t unused;
+    int64_t loaded_ns; /* when the writer loaded the core, by the clock that stamps files */
     pk_process_identity writer;
 } pk_journal_header;
 
@@ -78,7 +78,7 @@ typedef struct pk_snapshot_shape {
 
 typedef struct pk_snapshot_origin {
     uint8_t source, domain, quality, level;
-    uint16_t known;
+    uint8_t known, misdefined;
     uint16_t reason; /* its number from 1, or 0 */
 } pk_snapshot_origin;
 

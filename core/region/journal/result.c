@@ -72,6 +72,14 @@ static const char *next_string(pk_span *rest) {
     return string;
 }
 
+static void add_notes_of_kind(pk_node *whole, const char *kind, pk_span notes) {
+    for (size_t i = 0; i <= PK_MAX_REGION_NOTES; i++) {
+        const char *note = next_string(&notes);
+        if (*note)
+            pk_add_note(whole, kind, "%s", note);
+    }
+}
+
 /* A result with no counts, and only the facts that a journal is meant to have. */
 static pk_node *begin_with_facts(const pk_node *recorded) {
     pk_node *whole = pk_empty_result();
@@ -184,13 +192,8 @@ static int32_t fill_from_copy(pk_node *whole, pk_journal_copy *journal, bool run
     int64_t damaged = 0;
     int32_t status = add_snapshots(&builder, journal, has_ended, &damaged);
     pk_tree_free(&builder.sum);
-    pk_span notes[] = {setup, text_of_kind(journal, PK_CHUNK_NOTES)};
-    for (size_t i = 0; i < PK_COUNT(notes); i++)
-        for (size_t kept = 0; kept <= PK_MAX_REGION_NOTES; kept++) {
-            const char *note = next_string(&notes[i]);
-            if (*note)
-                pk_add_note(whole, PK_NOTE_REGION_ERROR, "%s", note);
-        }
+    add_notes_of_kind(whole, PK_NOTE_EVENTS_DROPPED, setup);
+    add_notes_of_kind(whole, PK_NOTE_REGION_ERROR, text_of_kind(journal, PK_CHUNK_NOTES));
     if (has_ended)
         pk_lose_parked_calls(whole, journal->header.parked_calls);
     add_journal_gaps(whole, &journal->header, damaged);

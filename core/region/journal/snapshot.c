@@ -60,9 +60,13 @@ static bool learn_reason(pk_snapshot *snapshot, const char *reason) {
 }
 
 static pk_snapshot_origin stored_origin(const pk_snapshot *snapshot, const pk_origin *origin) {
-    return (pk_snapshot_origin){origin->source,  origin->domain,
-                                origin->quality, origin->level,
-                                origin->known,   number_of_reason(snapshot, origin->reason)};
+    return (pk_snapshot_origin){origin->source,
+                                origin->domain,
+                                origin->quality,
+                                origin->level,
+                                origin->known,
+                                origin->misdefined,
+                                number_of_reason(snapshot, origin->reason)};
 }
 
 /* ---- States ---- */

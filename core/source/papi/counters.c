@@ -221,6 +221,7 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     pk_grant(counter, PAPIKIT_SOURCE_PAPI, domain);
     counter->hardware = on_cpu && pk_needs_core_pmu(event);
     pk_admit_flaw(counter, on_cpu ? choice.flaw : event->component.doubt);
+    counter->misdefined = on_cpu && choice.flaw;
     set->slots[set->count++].counter = index;
     self->group.descriptors += set->counts_only;
 }

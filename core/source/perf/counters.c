@@ -62,7 +62,7 @@ static int cover_target(pk_perf_group *self, size_t counters, bool *settled) {
 static void mark_estimated(const pk_perf_group *self, const char *reason) {
     for (size_t i = 0; i < self->event_count; i++) {
         pk_counter *counter = &self->counters[self->events[i].counter];
-        if (!pk_is_misdefinition(counter->reason))
+        if (!counter->misdefined)
             counter->reason = reason;
         counter->quality = PAPIKIT_QUALITY_ESTIMATED;
     }

@@ -152,6 +152,7 @@ static void grant_placed(pk_counter *counter, int32_t domain, const pk_formula *
                                      "the CPUs in " PK_PMU_FOLDER "/%s/cpus, with taskset",
                                      placed->lacking->name, placed->lacking->name);
     pk_admit_flaw(counter, formula->flaw);
+    counter->misdefined = formula->flaw;
 }
 
 void pk_add_perf_events(pk_perf_group *self, pid_t task, size_t index) {
