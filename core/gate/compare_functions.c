@@ -167,9 +167,9 @@ static void keep_overlay(papikit_comparison *comparison, pk_profile_change *self
         return;
     int64_t *parents = columns, *functions = columns + length;
     for (size_t i = 0; i < length; i++) {
-        const pk_stack_draft *stack = &PK_AT(pk_stack_draft, profiler->stacks, i);
+        const pk_stack *stack = &PK_AT(pk_stack, profiler->stacks, i);
         parents[i] = stack->parent == PK_NO_STACK ? -1 : (int64_t)stack->parent;
-        functions[i] = stack->function;
+        functions[i] = stack->frame;
     }
     for (size_t side = 0; side < PK_SIDES; side++) {
         int64_t *counts = columns + (2 + side) * length;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 /* The list of release 1.0, with the linker's names. */
-static void set_released_hotspots(pk_node *whole, pk_call_tree *tree) {
+static void set_released_hotspots(pk_node *whole, pk_native_profile *tree) {
     pk_list hotspots = {0};
     PK_EACH (const pk_callee, callee, tree->callees) {
         if (!callee->samples)
@@ -21,7 +21,7 @@ static void set_released_hotspots(pk_node *whole, pk_call_tree *tree) {
 }
 
 /* Every sample has its address, and some have their stacks. */
-static void gather_thread_samples(const pk_recording *recording, pk_call_tree *tree) {
+static void gather_thread_samples(const pk_recording *recording, pk_native_profile *tree) {
     pk_sampled_process process = {getpid(), *pk_own_address_space(tree->symbols)};
     pk_unwind_stack_copies(&recording->stack_copies, tree, &process);
     PK_EACH (pk_callee, callee, tree->callees)
@@ -33,25 +33,25 @@ static void gather_thread_samples(const pk_recording *recording, pk_call_tree *t
     pk_name_generated_code(tree, 0);
 }
 
-static pk_call_tree tree_for(const pk_recording *recording) {
-    pk_call_tree tree = {.symbols = recording->symbols,
-                         .symbolizer = recording->symbolizer,
-                         .context = recording->context};
-    pk_call_tree_begin(&tree);
+static pk_native_profile tree_for(const pk_recording *recording) {
+    pk_native_profile tree = {.symbols = recording->symbols,
+                              .symbolizer = recording->symbolizer,
+                              .context = recording->context};
+    pk_begin_native_profile(&tree);
     return tree;
 }
 
-static void finish_with_tree(pk_node *whole, pk_call_tree *tree) {
+static void finish_with_tree(pk_node *whole, pk_native_profile *tree) {
     set_released_hotspots(whole, tree);
     pk_arena_of(whole)->failed |= tree->symbols->arena.failed;
     pk_arena_end(&tree->arena, &pk_arena_of(whole)->failed);
 }
 
 static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
-    pk_call_tree tree = tree_for(recording);
+    pk_native_profile tree = tree_for(recording);
     gather_thread_samples(recording, &tree);
     pk_profiler profiler = {0};
-    pk_pour_call_tree(&tree, recording->period, &profiler, whole);
+    pk_add_native_profile(&tree, recording->period, &profiler, whole);
     pk_finish_profile(&profiler, whole,
                       pk_sampled_profile(recording->total.event, recording->period, recording->lost,
                                          recording->throttled));
@@ -59,7 +59,7 @@ static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
 }
 
 static void describe_simulation(pk_node *whole, const pk_recording *recording) {
-    pk_call_tree tree = tree_for(recording);
+    pk_native_profile tree = tree_for(recording);
     pk_report_simulated_hotspots(&recording->simulated, whole, &tree);
     finish_with_tree(whole, &tree);
 }

@@ -2,22 +2,8 @@
 #ifndef PK_PROFILE_H
 #define PK_PROFILE_H
 
-#include "../os/ring.h"
-#include "sampled/stack_copies.h"
-#include "sampled/stack_sampler.h"
+#include "sampled/sampled.h"
 #include "simulated/simulated.h"
-
-/* ---- throttle_watch.c ---- */
-
-/* Zero is one that watches nothing. */
-typedef struct pk_throttle_watch {
-    pk_perf_ring ring;
-    int64_t throttles;
-} pk_throttle_watch;
-
-PK_INTERNAL void pk_watch_throttles(pk_throttle_watch *self, int descriptor);
-PK_INTERNAL void pk_count_throttles(pk_throttle_watch *self); /* async-signal-safe */
-PK_INTERNAL void pk_end_throttle_watch(pk_throttle_watch *self);
 
 /* ---- hotspots.c ---- */
 

@@ -1,73 +1,8 @@
 /* Collecting a profile: finding or adding functions and stacks, and counting at them. */
 #include "functions.h"
 
-typedef uint64_t (*draft_hasher)(const pk_profiler *self, uint32_t position);
-
-static uint64_t mix_words(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}
-
-/* Its texts are interned, so their addresses stand for them. */
-static uint64_t hash_of_function(const pk_function *function) {
-    uint64_t hash = mix_words((uintptr_t)function->name, (uint64_t)function->line << 40);
-    return mix_words(mix_words(hash, (uintptr_t)function->module), (uintptr_t)function->file);
-}
-
-static uint64_t hash_of_stack(uint32_t parent, uint32_t function) {
-    return mix_words(mix_words(0, parent), function);
-}
-
-static uint64_t hash_function_at(const pk_profiler *self, uint32_t position) {
-    return hash_of_function(&PK_AT(pk_function_draft, self->functions, position).function);
-}
-
-static uint64_t hash_stack_at(const pk_profiler *self, uint32_t position) {
-    const pk_stack_draft *stack = &PK_AT(pk_stack_draft, self->stacks, position);
-    return hash_of_stack(stack->parent, stack->function);
-}
-
-/* Keeps an index of `count` drafts at most half full. */
-static bool make_room_in(pk_profiler *self, pk_draft_index *index, uint32_t count,
-                         draft_hasher hash) {
-    if (2 * (size_t)count < index->size)
-        return !self->arena.failed;
-    size_t size = index->size ? 2 * index->size : 64;
-    uint32_t *slots = pk_arena_zeroed(&self->arena, size, sizeof *slots);
-    if (!slots)
-        return false;
-    for (uint32_t position = 0; position < count; position++) {
-        size_t at = hash(self, position);
-        while (slots[at & (size - 1)])
-            at++;
-        slots[at & (size - 1)] = position + 1;
-    }
-    *index = (pk_draft_index){slots, size};
-    return true;
-}
-
-static uint32_t *slot_of_function(const pk_profiler *self, const pk_function *wanted) {
-    for (size_t at = hash_of_function(wanted);; at++) {
-        uint32_t *slot = &self->function_index.slots[at & (self->function_index.size - 1)];
-        if (!*slot)
-            return slot;
-        const pk_function *found = &PK_AT(pk_function_draft, self->functions, *slot - 1).function;
-        if (found->name == wanted->name && found->module == wanted->module &&
-            found->file == wanted->file && found->line == wanted->line)
-            return slot;
-    }
-}
-
-static uint32_t *slot_of_stack(const pk_profiler *self, uint32_t parent, uint32_t function) {
-    for (size_t at = hash_of_stack(parent, function);; at++) {
-        uint32_t *slot = &self->stack_index.slots[at & (self->stack_index.size - 1)];
-        if (!*slot)
-            return slot;
-        const pk_stack_draft *found = &PK_AT(pk_stack_draft, self->stacks, *slot - 1);
-        if (found->parent == parent && found->function == function)
-            return slot;
-    }
-}
+/* A function's texts are interned, so its name, module, file and line are a key of four words. */
+#define FUNCTION_SHAPE PK_SHAPE(pk_function_draft, function.calls)
 
 static pk_function function_called(pk_arena *arena, const char *name, const char *module,
                                    const char *file, int64_t line) {
@@ -81,54 +16,36 @@ static pk_function function_called(pk_arena *arena, const char *name, const char
 
 uint32_t pk_function_of(pk_profiler *self, const char *name, const char *module, const char *file,
                         int64_t line) {
-    pk_function wanted = function_called(&self->arena, name, module, file, line);
-    if (!make_room_in(self, &self->function_index, self->functions.count, hash_function_at))
-        return 0;
-    uint32_t *slot = slot_of_function(self, &wanted);
-    if (!*slot && self->functions.count >= PK_MAX_FUNCTIONS - 1) {
+    pk_function_draft wanted = {function_called(&self->arena, name, module, file, line),
+                                .own = PK_ABSENT};
+    if (self->functions.count >= PK_MAX_FUNCTIONS - 1 &&
+        pk_keyed_find(&self->functions, FUNCTION_SHAPE, &wanted) == PK_NO_ITEM) {
         self->too_many_functions = true;
-        wanted = function_called(&self->arena, "(other functions)", NULL, NULL, 0);
-        slot = slot_of_function(self, &wanted);
+        wanted.function = function_called(&self->arena, "(other functions)", NULL, NULL, 0);
     }
-    if (*slot)
-        return *slot - 1;
-    PK_PUSH(&self->arena, &self->functions, pk_function_draft, {wanted, .own = PK_ABSENT});
-    if (self->arena.failed)
-        return 0;
-    *slot = self->functions.count;
-    return *slot - 1;
+    uint32_t position = pk_keyed_add(&self->arena, &self->functions, FUNCTION_SHAPE, &wanted);
+    return position == PK_NO_ITEM ? 0 : position;
 }
 
 uint32_t pk_stack_of(pk_profiler *self, uint32_t parent, uint32_t function) {
-    if (!make_room_in(self, &self->stack_index, self->stacks.count, hash_stack_at))
-        return PK_NO_STACK;
-    uint32_t depth = parent == PK_NO_STACK ? 0 : PK_AT(pk_stack_draft, self->stacks, parent).depth;
-    if (depth == PK_MAX_STACK_DEPTH) {
+    pk_stack_tree *tree = &self->stacks;
+    if (parent != PK_NO_STACK && pk_stack_at(tree, parent)->depth == PK_MAX_STACK_DEPTH) {
         self->too_deep = true;
-        parent = PK_AT(pk_stack_draft, self->stacks, parent).parent;
-        depth--;
+        parent = pk_stack_at(tree, parent)->parent;
     }
-    uint32_t *slot = slot_of_stack(self, parent, function);
     /* Room is kept for every function as an outermost frame. */
-    if (!*slot && depth && self->stacks.count >= PK_MAX_STACKS - PK_MAX_FUNCTIONS) {
+    if (parent != PK_NO_STACK && tree->count >= PK_MAX_STACKS - PK_MAX_FUNCTIONS &&
+        pk_find_stack(tree, parent, function) == PK_NO_STACK) {
         self->too_many_stacks = true;
         parent = PK_NO_STACK;
-        depth = 0;
-        slot = slot_of_stack(self, parent, function);
     }
-    if (*slot)
-        return *slot - 1;
-    PK_PUSH(&self->arena, &self->stacks, pk_stack_draft, {parent, function, depth + 1, 0});
-    if (self->arena.failed)
-        return PK_NO_STACK;
-    *slot = self->stacks.count;
-    return *slot - 1;
+    return pk_add_stack(&self->arena, tree, parent, function);
 }
 
 void pk_add_count(pk_profiler *self, uint32_t stack, int64_t count) {
     if (stack >= self->stacks.count)
         return;
-    int64_t *sum = &PK_AT(pk_stack_draft, self->stacks, stack).count;
+    int64_t *sum = &pk_stack_at(&self->stacks, stack)->count;
     if (__builtin_add_overflow(*sum, count, sum))
         *sum = count > 0 ? INT64_MAX : 0;
 }

@@ -15,15 +15,11 @@
 #define PK_FUNCTIONS_H
 
 #include "result.h"
-
-#include <string.h>
+#include "stack_tree.h"
 
 /* Past a limit no count is dropped, and a note tells of it. Further functions share one row, a
  * further stack loses its callers, and a deeper frame takes the place of the deepest. */
 enum { PK_MAX_FUNCTIONS = 1 << 18, PK_MAX_STACKS = 1 << 21, PK_MAX_STACK_DEPTH = 1024 };
-
-/* The parent of an outermost frame. */
-#define PK_NO_STACK UINT32_MAX
 
 /* How a profile was made. */
 #define PK_SAMPLED "sampled"
@@ -37,22 +33,11 @@ typedef struct pk_function_draft {
     int64_t callees; /* what they counted, beyond what its stacks say */
 } pk_function_draft;
 
-typedef struct pk_stack_draft {
-    uint32_t parent, function, depth;
-    int64_t count;
-} pk_stack_draft;
-
-/* Finds a draft by its key. A slot holds a position plus one, or zero if it is free. */
-typedef struct pk_draft_index {
-    uint32_t *slots;
-    size_t size;
-} pk_draft_index;
-
 /* Zero is an empty one. */
 typedef struct pk_profiler {
     pk_arena arena;
-    pk_list functions, stacks; /* of their drafts; a parent comes before its children */
-    pk_draft_index function_index, stack_index;
+    pk_keyed_list functions; /* of pk_function_draft */
+    pk_stack_tree stacks;    /* whose frames are positions in `functions` */
     bool too_many_functions, too_many_stacks, too_deep;
 } pk_profiler;
 
@@ -79,10 +64,9 @@ PK_INTERNAL void pk_add_count(pk_profiler *self, uint32_t stack, int64_t count);
 static inline void pk_add_samples(pk_profiler *self, uint32_t stack, int64_t samples,
                                   int64_t count) {
     pk_add_count(self, stack, count);
-    if (stack >= self->stacks.count)
-        return;
-    uint32_t function = PK_AT(pk_stack_draft, self->stacks, stack).function;
-    PK_AT(pk_function_draft, self->functions, function).samples += samples;
+    if (stack < self->stacks.count)
+        PK_AT(pk_function_draft, self->functions, pk_stack_at(&self->stacks, stack)->frame)
+            .samples += samples;
 }
 
 /* A function that never gets any, not even 0, has an unknown number of calls. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DRAFT_STACK(position) PK_AT(pk_stack_draft, self->stacks, position)
+#define DRAFT_STACK(position) PK_AT(pk_stack, self->stacks, position)
 #define DRAFT_FUNCTION(position) PK_AT(pk_function_draft, self->functions, position)
 
 /* Each stack's count with those of the stacks that it calls. */
@@ -45,15 +45,15 @@ static void share_own_counts(pk_profiler *self) {
     if (!totals || !shares)
         return;
     for (size_t i = 0; i < self->stacks.count; i++) {
-        own_share *share = &shares[DRAFT_STACK(i).function];
+        own_share *share = &shares[DRAFT_STACK(i).frame];
         share->as_innermost = pk_capped_sum(share->as_innermost, DRAFT_STACK(i).count);
         share->as_caller = pk_capped_sum(share->as_caller, totals[i]);
     }
     for (size_t i = 0; i < self->stacks.count; i++) {
-        pk_stack_draft *stack = &DRAFT_STACK(i);
-        own_share *share = &shares[stack->function];
+        pk_stack *stack = &DRAFT_STACK(i);
+        own_share *share = &shares[stack->frame];
         int64_t weight = share->as_innermost ? stack->count : totals[i];
-        int64_t own = pk_or(DRAFT_FUNCTION(stack->function).own, 0);
+        int64_t own = pk_or(DRAFT_FUNCTION(stack->frame).own, 0);
         stack->count = weight ? next_part_of(share, own, weight) : 0;
     }
     for (uint32_t i = 0; i < self->functions.count; i++)
@@ -62,7 +62,7 @@ static void share_own_counts(pk_profiler *self) {
 }
 
 static void settle_stack_counts(pk_profiler *self) {
-    PK_EACH (pk_stack_draft, stack, self->stacks)
+    PK_EACH (pk_stack, stack, self->stacks)
         if (stack->count < 0)
             stack->count = 0;
     bool any_own = false;
@@ -108,7 +108,7 @@ static placed_stack **place_stacks(pk_profiler *self, const int64_t *totals, siz
     for (uint32_t i = (uint32_t)count; i-- > 0;) {
         if (!totals[i])
             continue;
-        all[i].function = &DRAFT_FUNCTION(DRAFT_STACK(i).function).function;
+        all[i].function = &DRAFT_FUNCTION(DRAFT_STACK(i).frame).function;
         all[i].draft = i;
         all[i].size++;
         if (DRAFT_STACK(i).parent != PK_NO_STACK)
@@ -140,13 +140,13 @@ static void count_functions(pk_profiler *self, placed_stack **order, size_t leng
     PK_EACH (pk_function_draft, draft, self->functions)
         draft->function.count = draft->callees;
     for (size_t i = 0; counted_to && i < length; i++) {
-        const pk_stack_draft *stack = &DRAFT_STACK(order[i]->draft);
-        pk_function *function = &DRAFT_FUNCTION(stack->function).function;
+        const pk_stack *stack = &DRAFT_STACK(order[i]->draft);
+        pk_function *function = &DRAFT_FUNCTION(stack->frame).function;
         function->self_count = pk_capped_sum(function->self_count, stack->count);
-        if (i < counted_to[stack->function])
+        if (i < counted_to[stack->frame])
             continue;
         function->count = pk_capped_sum(function->count, totals[order[i]->draft]);
-        counted_to[stack->function] = i + order[i]->size;
+        counted_to[stack->frame] = i + order[i]->size;
     }
 }
 
@@ -197,11 +197,11 @@ static void store_stacks(pk_profiler *self, pk_node *node, placed_stack **order,
     pk_list_reserve(arena, &table.functions, length, sizeof(int64_t));
     pk_list_reserve(arena, &table.counts, length, sizeof(int64_t));
     for (size_t i = 0; i < length; i++) {
-        const pk_stack_draft *stack = &DRAFT_STACK(order[i]->draft);
+        const pk_stack *stack = &DRAFT_STACK(order[i]->draft);
         const placed_stack *first = order[i] - order[i]->draft;
         PK_PUSH(arena, &table.parents, int64_t,
                 stack->parent == PK_NO_STACK ? -1 : (int64_t)first[stack->parent].place);
-        PK_PUSH(arena, &table.functions, int64_t, positions[stack->function]);
+        PK_PUSH(arena, &table.functions, int64_t, positions[stack->frame]);
         PK_PUSH(arena, &table.counts, int64_t, stack->count);
     }
     pk_edit_facts(node)->stacks = (pk_list){0};

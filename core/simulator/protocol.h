@@ -88,7 +88,7 @@ typedef struct sim_profile {
     uint64_t capacity, last_place, mapping_count; /* the last two may pass their limits */
     int64_t unplaced;                             /* events for which there was no room */
     uint32_t lacks_stacks;                        /* likewise */
-    uint32_t debtors; /* processes that have counts in the table, and not yet here */
+    uint32_t unflushed; /* processes that have counts in the table, and not yet here */
     uint32_t buckets[SIM_BUCKETS];
     sim_mapping mappings[SIM_MAPPINGS];
     sim_place places[];

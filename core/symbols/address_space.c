@@ -1,6 +1,6 @@
 /* Which file's code a process has at each address. */
 #include "../os/proc.h"
-#include "modules.h"
+#include "symbols.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* From the linker's names to those in the source, for C, C++, OCaml and Haskell. Numbers that
  * change from build to build are dropped, so that two builds' functions match. */
-#include "modules.h"
+#include "symbols.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Rust's two manglings, without their hashes. The newer, v0, is specified in the rustc book. */
-#include "modules.h"
+#include "symbols.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,4 @@
 /* Loading libdw. */
-#include "libdw.h"
 #include "symbols.h"
 
 #include <dlfcn.h>

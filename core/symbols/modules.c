@@ -1,5 +1,5 @@
 /* Opening the very file that a process mapped, and its separate debug file. */
-#include "modules.h"
+#include "symbols.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* A module's functions, from its symbol table. libdw's own search reads the whole table for each
  * address, so we sort it once. */
-#include "modules.h"
+#include "symbols.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -132,29 +132,4 @@ pk_symbol pk_describe_routine(pk_routine *routine, bool with_source) {
     if (routine->details)
         *routine->details = symbol;
     return symbol;
-}
-
-/* The extent is given around `place`, which is what the caller knows the offset as. */
-static pk_symbol symbol_at_offset(pk_module *module, uint64_t offset, uint64_t place) {
-    if (!module)
-        return (pk_symbol){.name = "?", .module = "", .start = place, .end = place + 1};
-    pk_routine *routine = pk_routine_at(module, offset);
-    pk_symbol symbol = pk_describe_routine(routine, true);
-    uint64_t address;
-    bool has_extent = routine->size && pk_module_address(module, offset, &address);
-    symbol.start = has_extent ? place - (address - routine->address) : place;
-    symbol.end = symbol.start + (has_extent ? routine->size : 1);
-    return symbol;
-}
-
-pk_symbol pk_symbol_in_file(pk_symbols *self, const char *path, uint64_t offset) {
-    pk_module *module = *path ? pk_module_of(self, &(pk_file_identity){.path = path}) : NULL;
-    return symbol_at_offset(module, offset, offset);
-}
-
-pk_symbol pk_symbol_here(pk_symbols *self, uintptr_t address) {
-    const pk_mapping *mapping = pk_mapping_at(pk_own_address_space(self), address);
-    if (!mapping)
-        return symbol_at_offset(NULL, 0, address);
-    return symbol_at_offset(mapping->module, address - mapping->start + mapping->offset, address);
 }

@@ -1,5 +1,5 @@
 /* The source file and line at which a function begins. */
-#include "modules.h"
+#include "symbols.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef PK_UNWIND_H
 #define PK_UNWIND_H
 
-#include "modules.h"
+#include "symbols.h"
 
 /* DWARF's numbers for the registers. The program counter comes last. */
 #if defined(__x86_64__)

@@ -3,7 +3,7 @@
 #include <elfutils/libdwfl.h>
 #include <zlib.h>
 
-#include "profile/libdw.h"
+#include "symbols/libdw.h"
 
 #define SAME_FIELD(ours, theirs, field)                                                            \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, field), #field)

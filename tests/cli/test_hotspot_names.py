@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, c_program, machines, run
-from support.stacks import function, under
+from support.stacks import assert_milliseconds, function, under
 
 pytestmark = pytest.mark.skipif(
     not machines.perf_counts("page-faults:u"), reason="perf_event_open is denied here"
@@ -67,15 +67,14 @@ def test_a_library_that_takes_anothers_path_and_address(stat, sampled, build_id)
     libraries = [plugin(f"{name}.so", [name], f"-Wl,--build-id={build_id}") for name in "ab"]
     done = stat("--hotspots", sampled, "plugins", 150, "ms", *libraries)
     assert len(set(done.stdout.split())) == 1
-    for name in "ab":
-        assert under(done.result, f"main;.*plugin;{name};f0;work") == pytest.approx(150e6, rel=0.15)
+    assert_milliseconds(done.result, {f"main;.*plugin;{name};f0;work": 150 for name in "ab"})
 
 
 @pytest.mark.parametrize("build_id", ["uuid", "none"])
 def test_a_file_that_is_replaced_unread_lends_no_names(stat, sampled, build_id):
     for name in "ab":
         plugin(f"{name}.so", [name], f"-Wl,--build-id={build_id}")
-    script = f"""kill -STOP $PPID; {sampled} plugins 1000 pages a.so
+    script = f"""{sampled} stop $PPID pages; {sampled} plugins 1000 pages a.so
         sleep 0.03; cat b.so >plugin.so; kill -CONT $PPID"""
     done = stat(BY_FAULTS, "sh", "-c", script)
     assert under(done.result, r"^\[cut short\];\?;work") == pytest.approx(1000, rel=0.1)

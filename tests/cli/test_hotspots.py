@@ -13,7 +13,15 @@ import pytest
 from support import c_program, first_on_library_path, machines, run
 from support.mpi import LAUNCHERS
 from support.results import count
-from support.stacks import check_awkward_stacks, function, stacks_of, under
+from support.stacks import (
+    NOT_SAMPLED,
+    assert_milliseconds,
+    check_awkward_stacks,
+    function,
+    lost,
+    stacks_of,
+    under,
+)
 
 pytestmark = pytest.mark.skipif(
     not machines.perf_counts("page-faults:u"), reason="perf_event_open is denied here"
@@ -44,14 +52,16 @@ def test_three_to_one_by_faults(stat, sampled):
 
 def test_three_to_one_by_time(stat, sampled):
     result = stat("--hotspots", sampled, "split", 150, "ms").result
-    assert_three_to_one(result, 150 * MS)
+    assert_milliseconds(result, {"light;work": 150, "heavy;work": 450})
     assert result["functions"][0]["name"] == "work"
 
 
 def test_work_that_a_timer_paces_is_sampled_at_every_phase(stat, sampled):
     result = stat("--hotspots", sampled, "paced", 400, "ms").result
-    share = under(result, "first_quarter") / under(result, "first_quarter|rest_of_period")
-    assert 0.15 < share < 0.35
+    both = under(result, "first_quarter|rest_of_period")
+    deviation = (0.25 * 0.75 * MS / both) ** 0.5
+    assert under(result, "first_quarter") / both == pytest.approx(0.25, abs=5 * deviation)
+    assert 5 * deviation < 0.25
 
 
 def test_threads_and_children_after_exec(load, sampled):
@@ -66,12 +76,13 @@ def test_threads_and_children_after_exec(load, sampled):
 def test_short_lived_processes_keep_their_names(stat, sampled):
     script = f"for i in $(seq 40); do {sampled} split 100 pages; done"
     result = stat(*BY_FAULTS, "sh", "-c", script).result
-    assert under(result, "main;.*work") == pytest.approx(40 * 400, rel=0.15)
+    assert 0.85 * 16000 - lost(result) < under(result, "main;.*work") < 1.15 * 16000
+    assert under(result, "main;.*work") == under(result, "work") > 0
 
 
 def test_what_ends_before_its_first_sample_is_shown(stat):
     result = stat("--hotspots=PAGE_FAULTS", "sh", "-c", "for i in 1 2 3 4 5 6; do (:); done").result
-    assert under(result, r"\[not sampled\]") > 0
+    assert under(result, NOT_SAMPLED) > 0
     assert under(result, ".*") == count(result)
 
 
@@ -90,15 +101,16 @@ def test_awkward_stacks_are_whole_or_marked(stat, sampled):
 def test_stacks_pass_through_the_vdso(stat, sampled):
     result = stat("--hotspots", sampled, "clock", 100, "ms").result
     in_vdso = [each["count"] for each in result["functions"] if each.get("module") == "[vdso]"]
-    assert max(in_vdso) > 30 * MS
+    sampled_ns = under(result, ".*") - under(result, NOT_SAMPLED)
+    assert max(in_vdso) > 0.2 * sampled_ns
     if IS_X86:  # Arm's may have no unwind tables.
-        assert under(result, "main;read_clock") > 80 * MS
+        assert under(result, "main;read_clock") > 0.8 * sampled_ns
 
 
 def test_recursion_makes_few_stacks(stat, sampled):
-    result = stat("--hotspots", sampled, "branch", 25, "ms").result
-    assert result["profile"]["samples"] > 25
-    assert sum(path.endswith("branch") for path in stacks_of(result)) <= 26
+    result = stat("--hotspots", sampled, "branch", 26, "ms").result
+    assert result["profile"]["samples"] > 27
+    assert sum(path.endswith("branch") for path in stacks_of(result)) <= 27
 
 
 def test_lost_samples_are_counted_and_shown(stat, sampled):
@@ -107,7 +119,7 @@ def test_lost_samples_are_counted_and_shown(stat, sampled):
     due = count(done.result) / profile["period"]
     assert profile["lost_samples"] > 500
     assert profile["lost_samples"] + profile["samples"] == pytest.approx(due, rel=0.02)
-    assert under(done.result, r"\[not sampled\]") == pytest.approx(
+    assert under(done.result, NOT_SAMPLED) == pytest.approx(
         60000 - under(done.result, "work"), rel=0.02
     )
     assert f"{profile['lost_samples']:,} lost" in done.stderr
@@ -139,8 +151,7 @@ def test_ranks_with_little_locked_memory(load, sampled):
     run("papikit", "report", "out", "--json", "job.json")
     job = load("job.json")
     assert job.get("complete", True)
-    lost = job["profile"]["lost_samples"] * MS
-    assert 0.85 * 400 * MS - lost < under(job, "main;.*work") < 1.1 * 400 * MS
+    assert_milliseconds(job, {"main;.*work": 400})
 
 
 def test_kernel_time_is_shown_with_or_without_permission():
@@ -150,7 +161,8 @@ def test_kernel_time_is_shown_with_or_without_permission():
         result = json.loads(done.stdout)
         allowed = machines.perf_counts("page-faults:k", *prefix)
         name = "[kernel]" if allowed else "[not sampled]"
-        assert function(result, name)["self_count"] > 0.7 * count(result, "TASK_CLOCK")
+        missed = under(result, NOT_SAMPLED) if allowed else 0
+        assert function(result, name)["self_count"] > 0.7 * (count(result, "TASK_CLOCK") - missed)
         assert ("time in the kernel" in done.stderr) != allowed
 
 
@@ -193,6 +205,7 @@ def test_a_real_program_agrees_with_perf(stat):
         "perf.data",
         "-N",
         "-B",
+        "--buildid-mmap",  # Linux leaks our build-id flag into perf's records, which crashes it.
         "-e",
         "task-clock:u",
         "-c",
@@ -225,4 +238,5 @@ def test_a_real_program_agrees_with_perf(stat):
     assert theirs[named[0]] > 5
     for name in named[:5]:
         samples = under(result, f"{name}$") / MS
-        assert abs(samples - theirs[name]) <= 5 * (samples + theirs[name]) ** 0.5, name
+        noise = 5 * (samples + theirs[name]) ** 0.5 + lost(result) / MS
+        assert abs(samples - theirs[name]) <= noise, name

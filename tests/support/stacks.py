@@ -3,6 +3,8 @@
 import collections
 import re
 
+NOT_SAMPLED = r"\[not sampled\]"
+
 
 def stacks_of(result):
     """Each stack's own count, by its names joined with semicolons, outermost first."""
@@ -18,6 +20,24 @@ def under(result, pattern):
     """The count of the stacks in which a regular expression matches whole names."""
     wanted = re.compile(f"(^|;)(?:{pattern})(;|$)")
     return sum(count for path, count in stacks_of(result).items() if wanted.search(path))
+
+
+def lost(result):
+    """The events that the kernel's dropped samples stood for."""
+    return result["profile"]["lost_samples"] * result["profile"]["period"]
+
+
+def assert_milliseconds(result, planned):
+    """For a program that works for the planned time of its threads' clocks under each pattern.
+
+    A busy machine drops samples, and a busy hypervisor adds time that only the kernel's event
+    counts. The result shows how much of each there was, and the bounds widen by just that.
+    """
+    missed = under(result, NOT_SAMPLED) / 1e6
+    added = max(0, under(result, ".*") / 1e6 - sum(planned.values()))
+    for pattern, wanted in planned.items():
+        found = under(result, pattern) / 1e6
+        assert max(0, 0.85 * wanted - missed) < found < 1.1 * wanted + added, pattern
 
 
 def function(result, name):

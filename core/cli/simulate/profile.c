@@ -54,9 +54,9 @@ void report_simulated_profile(pk_node *whole, pk_simulation run) {
          .places = shared->places,
          .mappings = shared->mappings},
         began_ns,
-        shared->debtors};
-    pk_call_tree tree = {.symbols = symbols};
-    pk_call_tree_begin(&tree);
+        shared->unflushed};
+    pk_native_profile tree = {.symbols = symbols};
+    pk_begin_native_profile(&tree);
     pk_add_simulated_profile(whole, pk_value_at(whole, (size_t)position), &profile, &tree);
     pk_arena_end(&tree.arena, &pk_arena_of(whole)->failed);
     pk_arena_of(whole)->failed |= symbols->arena.failed;

@@ -1,5 +1,5 @@
 /* --hotspots on the real processor: sampling the program's stacks. */
-#include "../../profile/sampled/stack_sampler.h"
+#include "../../profile/sampled/sampled.h"
 #include "supervise.h"
 
 #include <stdlib.h>

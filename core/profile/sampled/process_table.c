@@ -1,5 +1,5 @@
 /* Following processes through fork, exec and exit. */
-#include "process_table.h"
+#include "sampled.h"
 
 #include <stdlib.h>
 

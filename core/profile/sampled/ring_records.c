@@ -1,7 +1,6 @@
 /* Reading the kernel's records: samples, and the forks, execs and mappings that give them meaning.
  * perf_event_open(2) has their layouts. */
-#include "process_table.h"
-#include "rings.h"
+#include "sampled.h"
 
 #include <time.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Opening a target's sampling events. The kernel lets new threads inherit an event that has a ring
  * only if it is for one CPU, so each thread that exists gets an event on each CPU. */
-#include "rings.h"
+#include "sampled.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -35,8 +35,9 @@ static bool comes_in_bursts(const pk_sampling_plan *plan) {
     return plan->period && !pk_is_clock(plan->counter.event) && !plan->counter.hardware;
 }
 
-/* A user's processes share an allowance, and each can go past that by its own RLIMIT_MEMLOCK. If
- * the first ranks took all of the allowance, the last might get nothing. */
+/* A user's processes share kernel.perf_event_mlock_kb for each CPU, and each can go past that by
+ * its own RLIMIT_MEMLOCK. If the first ranks took all of the shared part, the last might get
+ * nothing. */
 static size_t memory_budget(const pk_sampling_plan *plan, size_t cpus) {
     if (plan->sharers <= 1)
         return cpus * FAIR_RING > 16 * MIB ? cpus * FAIR_RING : 16 * MIB;
@@ -216,7 +217,8 @@ typedef struct ring_layout {
     size_t cpu_count;
     bool only_allowed_cpus;
     cpu_set_t allowed;
-    pid_t sole_heir; /* -1, or the one task that has events on each CPU: the rest have one each */
+    pid_t only_inheriting; /* -1, or the one task that has events on each CPU: the rest have one
+                              each */
 } ring_layout;
 
 /* A task may have ended, and a CPU may be offline or unable to count the event. */
@@ -225,14 +227,14 @@ static bool is_passed_over(int error) {
 }
 
 static int open_layout(pk_rings *self, const ring_layout *layout) {
-    size_t tasks = layout->tasks->count, heirs = layout->sole_heir < 0 ? tasks : 1;
+    size_t tasks = layout->tasks->count, inheriting = layout->only_inheriting < 0 ? tasks : 1;
     self->rings = calloc(layout->cpu_count + tasks, sizeof *self->rings);
-    self->events = calloc(layout->cpu_count * heirs + 3 * tasks, sizeof *self->events);
+    self->events = calloc(layout->cpu_count * inheriting + 3 * tasks, sizeof *self->events);
     pk_ring **ring_of_cpu = calloc(layout->cpu_count, sizeof(pk_ring *));
     int error = self->rings && self->events && ring_of_cpu ? 0 : ENOMEM;
     for (size_t i = 0; i < tasks && is_passed_over(error); i++) {
         pid_t task = layout->tasks->ids[i];
-        bool inherits = layout->sole_heir < 0 || task == layout->sole_heir;
+        bool inherits = layout->only_inheriting < 0 || task == layout->only_inheriting;
         if (task == self->reader)
             continue;
         error = inherits ? 0 : sample_task(self, task, PK_ANY_CPU, &(pk_ring *){NULL});
@@ -254,7 +256,7 @@ static pid_t likeliest_parent(const pk_target *target) {
 }
 
 static ring_layout choose_layout(const pk_rings *self, const pk_tasks *tasks) {
-    ring_layout layout = {tasks, (size_t)sysconf(_SC_NPROCESSORS_CONF), .sole_heir = -1};
+    ring_layout layout = {tasks, (size_t)sysconf(_SC_NPROCESSORS_CONF), .only_inheriting = -1};
     for (size_t i = 0; i < tasks->count; i++) {
         cpu_set_t own;
         if (sched_getaffinity(tasks->ids[i], sizeof own, &own) == 0)
@@ -266,7 +268,7 @@ static ring_layout choose_layout(const pk_rings *self, const pk_tasks *tasks) {
         memory_budget(&self->plan, layout.cpu_count) / layout.cpu_count < FAIR_RING;
     size_t events = (layout.cpu_count + 1) * tasks->count;
     if (tasks->count > 1 && (events > MAX_INHERITED_EVENTS || !pk_can_spare_descriptors(events)))
-        layout.sole_heir = likeliest_parent(&self->plan.target);
+        layout.only_inheriting = likeliest_parent(&self->plan.target);
     return layout;
 }
 
@@ -277,14 +279,14 @@ static int open_rings_on_tasks(void *rings, const pk_tasks *tasks) {
     ring_layout layout = choose_layout(self, tasks);
     size_t ring_count =
         layout.only_allowed_cpus ? (size_t)CPU_COUNT(&layout.allowed) : layout.cpu_count;
-    if (layout.sole_heir >= 0)
+    if (layout.only_inheriting >= 0)
         ring_count += tasks->count;
     if (!pk_can_spare_descriptors(ring_count + tasks->count))
         return EMFILE;
     choose_sizes(self, self->plan.target.trial
                            ? 0
                            : memory_budget(&self->plan, layout.cpu_count) / ring_count);
-    /* Nothing tells how much of the user's allowance is left, but trying. */
+    /* The locked-memory quota cannot be queried, so halve the ring and retry. */
     for (;;) {
         size_t tried = self->ring_bytes;
         int error = open_layout(self, &layout);
@@ -342,7 +344,8 @@ int32_t pk_rings_open(pk_rings *self) {
         pk_rings_close(self, false);
         return fail_to_sample(self, error);
     }
-    /* The timers run inside the samplers' time, so that any more time on them is time unsampled. */
+    /* The dummy events start last and stop first. So if they ran longer than the sampling events,
+     * the difference is time that was not sampled. */
     if (!self->attributes.enable_on_exec && !self->plan.target.trial) {
         switch_ring_events(self, true, PERF_EVENT_IOC_ENABLE);
         switch_ring_events(self, false, PERF_EVENT_IOC_ENABLE);

@@ -1,5 +1,5 @@
 /* Copying the stack in a signal handler. */
-#include "stack_copies.h"
+#include "sampled.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -113,7 +113,7 @@ void pk_copy_stack(pk_stack_copies *self, const void *context, uint64_t sample) 
     self->used += HEAD_WORDS + words;
 }
 
-void pk_unwind_stack_copies(const pk_stack_copies *self, pk_call_tree *tree,
+void pk_unwind_stack_copies(const pk_stack_copies *self, pk_native_profile *tree,
                             const pk_sampled_process *process) {
     for (size_t at = 0; at < self->used; at += HEAD_WORDS + copy_at(self, at)->stack_words) {
         const stored_copy *stored = copy_at(self, at);

@@ -1,9 +1,8 @@
 /* The thread that reads samples, and the profile that they make. */
-#include "stack_sampler.h"
 #include "../../result/notes.h"
+#include "sampled.h"
 
 #include "../../os/family.h"
-#include "process_table.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -21,7 +20,7 @@ enum { LONGEST_WAIT_MS = 25 };
 
 struct pk_stack_sampler {
     pk_rings rings;
-    pk_call_tree tree;
+    pk_native_profile tree;
     pk_process_table processes;
     pk_ring_reader reader;
     pthread_t thread;
@@ -166,8 +165,9 @@ int32_t pk_stack_sampler_start(const pk_sampling_plan *plan, pk_symbols *symbols
     if (!self)
         return pk_out_of_memory();
     self->rings.plan = *plan;
-    self->tree = (pk_call_tree){.symbols = symbols, .symbolizer = symbolizer, .context = context};
-    pk_call_tree_begin(&self->tree);
+    self->tree =
+        (pk_native_profile){.symbols = symbols, .symbolizer = symbolizer, .context = context};
+    pk_begin_native_profile(&self->tree);
     self->processes.symbols = symbols;
     self->reader.rings = &self->rings;
     self->reader.tree = &self->tree;
@@ -251,7 +251,7 @@ static void add_unsampled_events(pk_stack_sampler *self, pk_node *whole) {
     int64_t total = pk_or(pk_count_of(counter, &self->total), 0), rest = total - self->tree.count;
     if (rest <= total / 50)
         return;
-    pk_add_stack(&self->tree, &(uint32_t){PK_CALLEE_NOT_SAMPLED}, 1, 0, rest);
+    pk_add_callees(&self->tree, &(uint32_t){PK_CALLEE_NOT_SAMPLED}, 1, 0, rest);
     if (rest <= total / 10)
         return;
     pk_text causes = {0};
@@ -287,7 +287,7 @@ void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole) {
     add_unsampled_events(self, whole);
     note_unsampled_threads(self, whole);
     pk_name_generated_code(&self->tree, self->began_ns);
-    pk_pour_call_tree(&self->tree, 0, &profiler, whole);
+    pk_add_native_profile(&self->tree, 0, &profiler, whole);
     const pk_sampling_plan *plan = &self->rings.plan;
     pk_finish_profile(&profiler, whole,
                       pk_sampled_profile(plan->counter.event->name, plan->period, self->lost,

@@ -1,6 +1,6 @@
 /* Noticing that the kernel throttled an event that sends signals. A throttled event stops counting,
  * and the kernel says so only in a ring buffer, so the event gets a small one. */
-#include "../profile.h"
+#include "sampled.h"
 
 #include <unistd.h>
 

@@ -68,7 +68,7 @@ static int64_t recorded_total(const sim_recording *recording) {
 }
 
 void pk_report_simulated_hotspots(const pk_simulated_hotspots *self, pk_node *whole,
-                                  pk_call_tree *tree) {
+                                  pk_native_profile *tree) {
     pk_simulated_profile profile = {.recording = self->recording};
     sim_recording *copy = &profile.recording;
     copy->places = pk_arena_take(&tree->arena, copy->place_count * sizeof *copy->places);

@@ -14,7 +14,7 @@ typedef struct simulated_mapping {
 
 typedef struct place_reader {
     const sim_recording *recording;
-    pk_call_tree *tree;
+    pk_native_profile *tree;
     simulated_mapping *mappings;
     uint32_t *calls; /* for each place that is a frame, its position in the tree */
 } place_reader;
@@ -40,7 +40,7 @@ static simulated_mapping read_simulated_mapping(pk_symbols *symbols, sim_mapping
 static uint32_t callee_of_place(place_reader *self, const sim_place *place) {
     if (place->mapping >= self->recording->mapping_count)
         return PK_CALLEE_UNKNOWN;
-    pk_call_tree *tree = self->tree;
+    pk_native_profile *tree = self->tree;
     simulated_mapping *mapping = &self->mappings[place->mapping];
     if (!mapping->is_known)
         *mapping = read_simulated_mapping(tree->symbols, self->recording->mappings[place->mapping]);
@@ -61,23 +61,24 @@ static uint32_t callee_of_place(place_reader *self, const sim_place *place) {
 
 /* Leaves each callee's exact count as its samples. */
 static void read_places(place_reader *self) {
-    pk_call_tree *tree = self->tree;
+    pk_native_profile *tree = self->tree;
     for (uint32_t i = 1; i < self->recording->place_count && !tree->arena.failed; i++) {
         sim_place place = self->recording->places[i];
         uint32_t callee = callee_of_place(self, &place);
         bool is_frame = place.caller < i;
         uint32_t parent = is_frame && place.caller ? self->calls[place.caller] : PK_NO_STACK;
-        self->calls[i] = is_frame ? pk_find_call(tree, parent, callee, false) : PK_NO_STACK;
+        self->calls[i] =
+            is_frame ? pk_add_stack(&tree->arena, &tree->stacks, parent, callee) : PK_NO_STACK;
         if (tree->arena.failed)
             return;
-        int64_t *count = is_frame ? &PK_AT(pk_call, tree->calls, self->calls[i]).count
+        int64_t *count = is_frame ? &pk_stack_at(&tree->stacks, self->calls[i])->count
                                   : &PK_AT(pk_callee, tree->callees, callee).samples;
         *count = (int64_t)((uint64_t)*count + (uint64_t)place.count);
     }
 }
 
 /* Returns the sum of the exact counts. */
-static int64_t grow_simulated_tree(pk_call_tree *tree, const sim_recording *recording) {
+static int64_t grow_simulated_tree(pk_native_profile *tree, const sim_recording *recording) {
     place_reader reader = {
         recording, tree,
         pk_arena_zeroed(&tree->arena, recording->mapping_count, sizeof *reader.mappings),
@@ -104,13 +105,13 @@ static const char *add_simulated_gap(pk_node *whole, const pk_simulated_profile 
 }
 
 void pk_add_simulated_profile(pk_node *whole, pk_value total, const pk_simulated_profile *profile,
-                              pk_call_tree *tree) {
+                              pk_native_profile *tree) {
     pk_profiler profiler = {0};
     pk_profile about = {total.event, PK_SIMULATED, total.reason, total.quality,
                         .period = (int64_t)profile->recording.period};
     int64_t placed = grow_simulated_tree(tree, &profile->recording);
     pk_name_generated_code(tree, profile->began_ns);
-    pk_pour_call_tree(tree, 1, &profiler, whole);
+    pk_add_native_profile(tree, 1, &profiler, whole);
     PK_EACH (pk_function_draft, draft, profiler.functions)
         draft->samples = 0; /* They were exact counts. */
     if (placed < total.count)

@@ -3,9 +3,9 @@
 #define PK_SIMULATED_H
 
 #include "../../source/simulator/simulation.h"
-#include "../sampled/call_tree.h"
+#include "../native/native.h"
 
-/* ---- simulated_profile.c ---- */
+/* ---- profile.c ---- */
 
 /* What the simulator recorded. The command's is in shared memory, so none of it is trusted. */
 typedef struct pk_simulated_profile {
@@ -17,9 +17,10 @@ typedef struct pk_simulated_profile {
 /* Gives `whole` the functions and stacks of `total`'s event. If they fall short of its count, the
  * rest gets a row and a gap. `tree` has been begun, and is empty. */
 PK_INTERNAL void pk_add_simulated_profile(pk_node *whole, pk_value total,
-                                          const pk_simulated_profile *profile, pk_call_tree *tree);
+                                          const pk_simulated_profile *profile,
+                                          pk_native_profile *tree);
 
-/* ---- simulated_hotspots.c: a program's own hotspots ---- */
+/* ---- hotspots.c: a program's own hotspots ---- */
 
 /* Zero is one that has not started. The simulator drops it in a forked child. */
 typedef struct pk_simulated_hotspots {
@@ -40,7 +41,7 @@ PK_INTERNAL int32_t pk_stop_simulated_hotspots(pk_simulated_hotspots *self);
 
 /* After the stop, gives `whole` the total and the profile. `tree` has been begun, and is empty. */
 PK_INTERNAL void pk_report_simulated_hotspots(const pk_simulated_hotspots *self, pk_node *whole,
-                                              pk_call_tree *tree);
+                                              pk_native_profile *tree);
 PK_INTERNAL void pk_free_simulated_hotspots(pk_simulated_hotspots *self);
 
 #endif

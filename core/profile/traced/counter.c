@@ -1,16 +1,16 @@
 /* Reading a traced thread's counter at every call and return. */
-#include "trace.h"
+#include "traced.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* A thread's clock takes a system call to read, which costs and varies more than most functions do.
- * In a lap this short the thread is taken to have kept its processor, so the wall clock will do.
- * The next long lap makes up any difference. */
-enum { SHORT_LAP_NS = 20000 };
+ * Over a delta this short the thread is taken to have kept its processor, so the wall clock will
+ * do. The next long delta makes up any difference. */
+enum { SHORT_DELTA_NS = 20000 };
 
-/* A counter that is lost, or has had no turn yet, stands still. Its value tells of that. */
-PK_INLINE int64_t read_progress(pk_lap_counter *self) {
+/* A counter that is lost, or has not been scheduled yet, stands still. Its value tells of that. */
+PK_INLINE int64_t read_progress(pk_delta_counter *self) {
     pk_set *set = pk_set_if_running_here(self->set);
     if (PK_UNLIKELY(!set))
         return 0;
@@ -25,30 +25,30 @@ PK_INLINE int64_t read_progress(pk_lap_counter *self) {
     return self->reading - before;
 }
 
-static PK_COLD int64_t long_lap(pk_lap_counter *self, int64_t wall_ns) {
-    int64_t spent_ns = read_progress(self) - (self->lapped_ns - self->read_ns);
-    self->read_ns = self->lapped_ns = papikit_real_ns();
+static PK_COLD int64_t long_delta(pk_delta_counter *self, int64_t wall_ns) {
+    int64_t spent_ns = read_progress(self) - (self->delta_end_ns - self->read_ns);
+    self->read_ns = self->delta_end_ns = papikit_real_ns();
     if (spent_ns < 0)
         return 0;
     return spent_ns < wall_ns ? spent_ns : wall_ns;
 }
 
-PK_HOT int64_t pk_lap(pk_lap_counter *self) {
+PK_HOT int64_t pk_read_delta(pk_delta_counter *self) {
     if (!self->is_clock)
         return read_progress(self);
-    int64_t now_ns = papikit_real_ns(), wall_ns = now_ns - self->lapped_ns;
-    if (PK_UNLIKELY(wall_ns > SHORT_LAP_NS))
-        return long_lap(self, wall_ns);
-    self->lapped_ns = now_ns;
+    int64_t now_ns = papikit_real_ns(), wall_ns = now_ns - self->delta_end_ns;
+    if (PK_UNLIKELY(wall_ns > SHORT_DELTA_NS))
+        return long_delta(self, wall_ns);
+    self->delta_end_ns = now_ns;
     return wall_ns;
 }
 
-papikit_value pk_lap_value(const pk_lap_counter *self) {
+papikit_value pk_delta_counter_value(const pk_delta_counter *self) {
     return pk_value_of(&self->member.counter, &self->member.counted);
 }
 
-static bool read_witness(pk_lap_counter *self, int64_t *count) {
-    pk_counter_list *list = self->witness;
+static bool read_remote(pk_delta_counter *self, int64_t *count) {
+    pk_counter_list *list = self->remote;
     if (!list || pk_counter_list_read(list))
         return false;
     pk_reading since_start = pk_minus(list->readings[0], list->origin[0]);
@@ -56,35 +56,36 @@ static bool read_witness(pk_lap_counter *self, int64_t *count) {
     return *count != PAPIKIT_NOT_COUNTED;
 }
 
-/* Only its own thread can read a set, and a thread may be anywhere when the trace stops. */
-static void open_witness(pk_lap_counter *self, const pk_counter *counter) {
+/* Only its own thread can read a set, and that thread may be anywhere when the trace stops. So a
+ * second counter is opened on it, which any thread can read. */
+static void open_remote(pk_delta_counter *self, const pk_counter *counter) {
     pk_target target = {.scope = PAPIKIT_SCOPE_THREAD, .pid = (pid_t)syscall(SYS_gettid)};
     pk_counter request = pk_request(counter->event, counter->asked);
     request.preferred = counter->source;
-    if (pk_counter_list_open(&target, &request, 1, &self->witness))
+    if (pk_counter_list_open(&target, &request, 1, &self->remote))
         return;
-    bool agrees = self->witness->counters[0].source == counter->source;
-    if (!agrees || pk_counter_list_start(self->witness)) {
-        pk_counter_list_close(self->witness, false);
-        self->witness = NULL;
+    bool agrees = self->remote->counters[0].source == counter->source;
+    if (!agrees || pk_counter_list_start(self->remote)) {
+        pk_counter_list_close(self->remote, false);
+        self->remote = NULL;
     }
-    int64_t witnessed;
-    if (read_witness(self, &witnessed)) {
+    int64_t remote_count;
+    if (read_remote(self, &remote_count)) {
         read_progress(self);
-        self->witness_lead = witnessed - self->reading;
+        self->remote_lead = remote_count - self->reading;
     }
 }
 
-bool pk_witnessed_lap(pk_lap_counter *self, int64_t *count) {
-    if (!read_witness(self, count))
+bool pk_read_remote_delta(pk_delta_counter *self, int64_t *count) {
+    if (!read_remote(self, count))
         return false;
-    *count -= self->witness_lead + self->reading + (self->lapped_ns - self->read_ns);
+    *count -= self->remote_lead + self->reading + (self->delta_end_ns - self->read_ns);
     if (*count < 0)
         *count = 0;
     return true;
 }
 
-static int32_t start_lap_set(papikit_set handle, pk_counter *counter) {
+static int32_t start_delta_set(papikit_set handle, pk_counter *counter) {
     int32_t status = papikit_set_start(handle);
     if (status)
         return status;
@@ -98,31 +99,31 @@ static int32_t start_lap_set(papikit_set handle, pk_counter *counter) {
     return pk_check_profiled_event(counter->event);
 }
 
-int32_t pk_open_lap_counter(pk_lap_counter *self, const char *event, bool witnessed) {
+int32_t pk_open_delta_counter(pk_delta_counter *self, const char *event, bool with_remote) {
     const papikit_options options = {.size = sizeof options,
                                      .flags = PK_SET_PRIVATE | PK_SET_PREFERS_PERF,
                                      .scope = PAPIKIT_SCOPE_THREAD};
-    *self = (pk_lap_counter){0};
+    *self = (pk_delta_counter){0};
     int32_t status = pk_set_open(event, &options, &self->set);
     if (status)
         return status;
     pk_counter counter;
-    status = start_lap_set(self->set, &counter);
+    status = start_delta_set(self->set, &counter);
     if (status) {
-        pk_close_lap_counter(self, false);
+        pk_close_delta_counter(self, false);
         return status;
     }
     self->member.counter = counter;
     self->is_clock = pk_is_clock(counter.event) && counter.domain == PAPIKIT_DOMAIN_ALL;
     self->hook_varies = !pk_is_software(counter.event) && counter.event->code != PAPIKIT_TOT_INS;
-    if (witnessed)
-        open_witness(self, &counter);
-    pk_lap(self);
+    if (with_remote)
+        open_remote(self, &counter);
+    pk_read_delta(self);
     return PAPIKIT_OK;
 }
 
-void pk_close_lap_counter(pk_lap_counter *self, bool inherited) {
-    pk_counter_list_close(self->witness, inherited);
+void pk_close_delta_counter(pk_delta_counter *self, bool inherited) {
+    pk_counter_list_close(self->remote, inherited);
     papikit_set_destroy(self->set);
-    *self = (pk_lap_counter){0};
+    *self = (pk_delta_counter){0};
 }

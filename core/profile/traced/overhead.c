@@ -1,44 +1,50 @@
 /* Measuring what a runtime's hook adds to each call, and taking it off. */
-#include "trace.h"
+#include "traced.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* The first rounds let the runtime settle, and give the tree its sites. */
-enum { SETTLING_ROUNDS = 2, REHEARSAL_ROUNDS = 7 };
+/* The first rounds let the runtime settle, and give the tree its stacks. */
+enum { SETTLING_ROUNDS = 2, CALIBRATION_ROUNDS = 7 };
 
-static double hook_work_within(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->inside[pk_traced_kind(site->callee)] +
-           (double)site->passes * costs->outside[PAPIKIT_TRACE_PASS];
+static double hook_work_within(const pk_hook_costs *costs, const pk_stack *stack) {
+    return (double)stack->visits * costs->inside[pk_traced_kind(stack->frame)] +
+           (double)stack->passes * costs->outside[PAPIKIT_TRACE_PASS];
 }
 
-static double hook_work_around(const pk_hook_costs *costs, const pk_call_site *site) {
-    return (double)site->calls * costs->outside[pk_traced_kind(site->callee)];
+static double hook_work_around(const pk_hook_costs *costs, const pk_stack *stack) {
+    return (double)stack->visits * costs->outside[pk_traced_kind(stack->frame)];
 }
 
-typedef struct rehearsed_round {
+typedef struct calibration_round {
     double total;  /* less the hook's work for the kinds that are known */
     double inside; /* the mean count of the empty functions */
     int64_t calls; /* of the kind */
-} rehearsed_round;
+} calibration_round;
 
-static rehearsed_round rehearse_once(const pk_hook_costs *costs, const pk_rehearsal *rehearsal) {
-    pk_site_tree *tree = rehearsal->tree;
-    pk_zero_site_tree(tree);
-    pk_lap(rehearsal->counter);
-    rehearsal->work(rehearsal->context);
-    rehearsed_round round = {.total = (double)pk_lap(rehearsal->counter)};
+static void zero_trace_tree(pk_trace_tree *tree) {
+    PK_EACH (pk_stack, stack, tree->stacks)
+        stack->visits = stack->passes = stack->count = 0;
+}
+
+static calibration_round calibrate_once(const pk_hook_costs *costs,
+                                        const pk_calibration *calibration) {
+    pk_trace_tree *tree = calibration->tree;
+    zero_trace_tree(tree);
+    pk_read_delta(calibration->counter);
+    calibration->work(calibration->context);
+    calibration_round round = {.total = (double)pk_read_delta(calibration->counter)};
     int64_t inner_calls = 0, inner_count = 0;
-    for (const pk_call_site *site = tree->sites; site < tree->sites + tree->count; site++) {
+    PK_EACH (const pk_stack, stack, tree->stacks) {
         round.total +=
-            (double)site->count - hook_work_within(costs, site) - hook_work_around(costs, site);
-        if (rehearsal->kind == PAPIKIT_TRACE_PASS) {
-            round.calls += site->passes;
-        } else if (pk_traced_kind(site->callee) == rehearsal->kind) {
-            round.calls += site->calls;
-            /* An outermost function is the rehearsal's loop, which is not empty. */
-            inner_calls += site->parent == PK_ROOT_SITE ? 0 : site->calls;
-            inner_count += site->parent == PK_ROOT_SITE ? 0 : site->count;
+            (double)stack->count - hook_work_within(costs, stack) - hook_work_around(costs, stack);
+        if (calibration->kind == PAPIKIT_TRACE_PASS) {
+            round.calls += stack->passes;
+        } else if (pk_traced_kind(stack->frame) == calibration->kind) {
+            round.calls += stack->visits;
+            /* An outermost function is the calibration's loop, which is not empty. */
+            inner_calls += stack->parent == PK_EMPTY_STACK ? 0 : stack->visits;
+            inner_count += stack->parent == PK_EMPTY_STACK ? 0 : stack->count;
         }
     }
     round.inside = inner_calls ? (double)inner_count / (double)inner_calls : 0;
@@ -46,26 +52,28 @@ static rehearsed_round rehearse_once(const pk_hook_costs *costs, const pk_rehear
 }
 
 static int rounds_by_total(const void *left, const void *right) {
-    const rehearsed_round *a = left, *b = right;
+    const calibration_round *a = left, *b = right;
     return (a->total > b->total) - (a->total < b->total);
 }
 
-static rehearsed_round median_round(const pk_hook_costs *costs, const pk_rehearsal *rehearsal) {
-    rehearsed_round rounds[SETTLING_ROUNDS + REHEARSAL_ROUNDS], *kept = rounds + SETTLING_ROUNDS;
+static calibration_round median_round(const pk_hook_costs *costs,
+                                      const pk_calibration *calibration) {
+    calibration_round rounds[SETTLING_ROUNDS + CALIBRATION_ROUNDS],
+        *kept = rounds + SETTLING_ROUNDS;
     for (size_t i = 0; i < PK_COUNT(rounds); i++)
-        rounds[i] = rehearse_once(costs, rehearsal);
-    pk_zero_site_tree(rehearsal->tree);
-    qsort(kept, REHEARSAL_ROUNDS, sizeof *kept, rounds_by_total);
-    return kept[REHEARSAL_ROUNDS / 2];
+        rounds[i] = calibrate_once(costs, calibration);
+    zero_trace_tree(calibration->tree);
+    qsort(kept, CALIBRATION_ROUNDS, sizeof *kept, rounds_by_total);
+    return kept[CALIBRATION_ROUNDS / 2];
 }
 
 /* Without the hook only the whole is known. So an empty function is made to read zero, and the
  * true cost of calling it goes to its caller. */
-void pk_calibrate_hook(pk_hook_costs *costs, pk_rehearsal rehearsal) {
-    uint32_t kind = rehearsal.kind;
+void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration) {
+    uint32_t kind = calibration.kind;
     costs->inside[kind] = costs->outside[kind] = 0;
-    rehearsed_round round = median_round(costs, &rehearsal);
-    if (!rehearsal.hooked) {
+    calibration_round round = median_round(costs, &calibration);
+    if (!calibration.hooked) {
         costs->unhooked[kind] = (int64_t)round.total;
         return;
     }
@@ -76,17 +84,18 @@ void pk_calibrate_hook(pk_hook_costs *costs, pk_rehearsal rehearsal) {
     costs->outside[kind] = each - costs->inside[kind];
 }
 
-int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_site_tree *tree) {
+int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_trace_tree *tree) {
     int64_t taken = 0;
-    for (pk_call_site *site = tree->sites + 1; site < tree->sites + tree->count; site++)
-        taken += site->count;
-    /* Children first, so that a site has had all its subtractions when its turn comes. */
-    for (pk_call_site *site = tree->sites + tree->count; --site > tree->sites;) {
-        tree->sites[site->parent].count -= llround(hook_work_around(costs, site));
-        site->count -= llround(hook_work_within(costs, site));
-        if (site->count < 0)
-            site->count = 0;
-        taken -= site->count;
+    for (uint32_t i = 1; i < tree->stacks.count; i++)
+        taken += pk_traced_stack(tree, i)->count;
+    /* Children first, so that a stack has had all its subtractions when its turn comes. */
+    for (uint32_t i = tree->stacks.count; --i > PK_EMPTY_STACK;) {
+        pk_stack *stack = pk_traced_stack(tree, i);
+        pk_traced_stack(tree, stack->parent)->count -= llround(hook_work_around(costs, stack));
+        stack->count -= llround(hook_work_within(costs, stack));
+        if (stack->count < 0)
+            stack->count = 0;
+        taken -= stack->count;
     }
     return taken;
 }

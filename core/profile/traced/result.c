@@ -1,7 +1,7 @@
 /* A finished trace as a result. */
 #include "../../count/out_of_scope.h"
 #include "../../result/notes.h"
-#include "trace.h"
+#include "traced.h"
 
 void pk_add_trace_caveat(pk_trace *self, int64_t threads, const char *reason) {
     reason = pk_intern(&self->names.arena, reason);
@@ -15,12 +15,12 @@ void pk_add_trace_caveat(pk_trace *self, int64_t threads, const char *reason) {
             {"thread", PK_TOUCHES_TOTALS, .reason = reason, .count = threads});
 }
 
-/* For each site, whether it or one below it ran. Those of the rehearsals did not. */
-static bool *sites_that_ran(pk_arena *scratch, const pk_site_tree *tree) {
-    bool *ran = pk_arena_zeroed(scratch, tree->count, sizeof *ran);
-    for (uint32_t i = tree->count; ran && --i > PK_ROOT_SITE;) {
-        ran[i] |= tree->sites[i].calls || tree->sites[i].count;
-        ran[tree->sites[i].parent] |= ran[i];
+/* For each stack, whether it or one below it ran. Those of the calibrations did not. */
+static bool *stacks_that_ran(pk_arena *scratch, const pk_trace_tree *tree) {
+    bool *ran = pk_arena_zeroed(scratch, tree->stacks.count, sizeof *ran);
+    for (uint32_t i = tree->stacks.count; ran && --i > PK_EMPTY_STACK;) {
+        ran[i] |= pk_traced_stack(tree, i)->visits || pk_traced_stack(tree, i)->count;
+        ran[pk_traced_stack(tree, i)->parent] |= ran[i];
     }
     return ran;
 }
@@ -34,26 +34,27 @@ static uint32_t copy_traced_function(const pk_trace *self, pk_profiler *profiler
 
 /* Returns the sum of the counts. */
 static int64_t add_traced_stacks(const pk_trace *self, pk_profiler *profiler) {
-    const pk_site_tree *tree = &self->tree;
+    const pk_trace_tree *tree = &self->tree;
     size_t named = self->names.functions.count; /* and one more for numbers that name nothing */
     pk_arena scratch = {0};
-    const bool *ran = sites_that_ran(&scratch, tree);
-    uint32_t *stacks = pk_arena_zeroed(&scratch, tree->count, sizeof *stacks);
+    const bool *ran = stacks_that_ran(&scratch, tree);
+    uint32_t *stacks = pk_arena_zeroed(&scratch, tree->stacks.count, sizeof *stacks);
     uint32_t *functions = pk_arena_zeroed(&scratch, named + 1, sizeof *functions); /* plus one */
     int64_t total = 0;
-    for (uint32_t i = 1; !scratch.failed && !profiler->arena.failed && i < tree->count; i++) {
-        const pk_call_site *site = &tree->sites[i];
+    for (uint32_t i = 1; !scratch.failed && !profiler->arena.failed && i < tree->stacks.count;
+         i++) {
+        const pk_stack *stack = pk_traced_stack(tree, i);
         if (!ran[i])
             continue;
-        size_t position = pk_traced_function(site->callee) - 1;
+        size_t position = pk_traced_function(stack->frame) - 1;
         position = position < named ? position : named;
         if (!functions[position])
             functions[position] = copy_traced_function(self, profiler, position) + 1;
-        uint32_t parent = site->parent == PK_ROOT_SITE ? PK_NO_STACK : stacks[site->parent];
+        uint32_t parent = stack->parent == PK_EMPTY_STACK ? PK_NO_STACK : stacks[stack->parent];
         stacks[i] = pk_stack_of(profiler, parent, functions[position] - 1);
-        pk_add_calls(profiler, functions[position] - 1, site->calls);
-        pk_add_count(profiler, stacks[i], site->count);
-        total += site->count;
+        pk_add_calls(profiler, functions[position] - 1, stack->visits);
+        pk_add_count(profiler, stacks[i], stack->count);
+        total += stack->count;
     }
     pk_arena_end(&scratch, &profiler->arena.failed);
     return total;
@@ -80,7 +81,7 @@ static void add_trace_caveats(pk_trace *self, pk_node *whole) {
         else
             pk_add_note(whole, PK_NOTE_TRACE_CAVEAT, "%s", caveat->reason);
     }
-    /* These come once for each page, so no rehearsal sees them. */
+    /* These come once for each page, so no calibration sees them. */
     if (counts_faults(self->event) && self->value.count)
         pk_add_note(whole, PK_NOTE_TRACE_CAVEAT,
                     "the hook's faults are left out, but not the few that the runtime takes "
@@ -105,7 +106,7 @@ static void describe_trace(pk_trace *self, pk_node *whole) {
 }
 
 int32_t pk_trace_result(pk_trace *self, papikit_result **result) {
-    if (self->tree.failed || self->names.arena.failed)
+    if (self->tree.arena.failed || self->names.arena.failed)
         return pk_out_of_memory();
     if (self->value.quality == PAPIKIT_QUALITY_NOT_COUNTED)
         return pk_fail(PAPIKIT_ECLOST, "%s was not counted: %s", self->value.event,

@@ -1,6 +1,6 @@
 /* Starting and stopping the process's trace, and the threads that join and leave it. */
 #include "../../count/out_of_scope.h"
-#include "trace.h"
+#include "traced.h"
 
 #include <sched.h>
 
@@ -15,19 +15,19 @@ static _Thread_local pk_tracer own_tracer;
 
 /* ---- Threads ---- */
 
-static int32_t join_trace(pk_tracer *self, bool witnessed) {
+static int32_t join_trace(pk_tracer *self, bool with_remote) {
     int32_t status = pk_watch_thread();
     if (status)
         return status;
-    if (!pk_begin_site_tree(&self->tree))
+    if (!pk_begin_trace_tree(&self->tree))
         return pk_out_of_memory();
-    status = pk_open_lap_counter(&self->counter, the_trace.spelling, witnessed);
+    status = pk_open_delta_counter(&self->counter, the_trace.spelling, with_remote);
     if (status) {
-        pk_free_site_tree(&self->tree);
+        pk_free_trace_tree(&self->tree);
         return status;
     }
     self->paused = true;
-    self->site = PK_ROOT_SITE;
+    self->stack = PK_EMPTY_STACK;
     self->forks = pk_forks();
     self->next = tracers;
     self->link = &tracers;
@@ -63,15 +63,15 @@ pk_tracer *pk_claim_tracer(void) {
 /* The count since the thread's latest call or return belongs to the function that it is in. */
 static void count_open_call(pk_tracer *tracer) {
     int64_t count = 0;
-    if (tracer->site == PK_ROOT_SITE || tracer->paused)
+    if (tracer->stack == PK_EMPTY_STACK || tracer->paused)
         return;
     if (tracer == &own_tracer)
-        count = pk_lap(&tracer->counter);
-    else if (!pk_witnessed_lap(&tracer->counter, &count))
+        count = pk_read_delta(&tracer->counter);
+    else if (!pk_read_remote_delta(&tracer->counter, &count))
         pk_add_trace_caveat(&the_trace, 1,
                             "it was still running when the trace stopped, and its count since its "
                             "last call or return could not be read");
-    tracer->tree.sites[tracer->site].count += count;
+    pk_traced_stack(&tracer->tree, tracer->stack)->count += count;
 }
 
 static bool is_worse_quality(int32_t quality, int32_t than) {
@@ -81,7 +81,7 @@ static bool is_worse_quality(int32_t quality, int32_t than) {
 }
 
 static void adopt_quality(const pk_tracer *tracer) {
-    papikit_value *all = &the_trace.value, value = pk_lap_value(&tracer->counter);
+    papikit_value *all = &the_trace.value, value = pk_delta_counter_value(&tracer->counter);
     if (value.source != all->source)
         all->source = PAPIKIT_SOURCE_MIXED;
     if (is_worse_quality(value.quality, all->quality)) {
@@ -98,8 +98,8 @@ static void retire_tracer(pk_tracer *tracer) {
         sched_yield();
     count_open_call(tracer);
     adopt_quality(tracer);
-    pk_close_lap_counter(&tracer->counter, false);
-    pk_absorb_site_tree(&the_trace.tree, &tracer->tree);
+    pk_close_delta_counter(&tracer->counter, false);
+    pk_merge_trace_tree(&the_trace.tree, &tracer->tree);
     *tracer->link = tracer->next;
     if (tracer->next)
         tracer->next->link = tracer->link;
@@ -113,7 +113,7 @@ static void traced_thread_exits(void) {
         pk_release_tracer(self);
     pk_lock(PK_LOCK_TRACE);
     if (self->state != PK_TRACER_OUT) {
-        if (self->site != PK_ROOT_SITE)
+        if (self->stack != PK_EMPTY_STACK)
             pk_add_trace_caveat(&the_trace, 1,
                                 "it ended inside a call, which got the rest of its count: another "
                                 "profiler may have taken the hook");
@@ -127,7 +127,7 @@ static void traced_thread_exits(void) {
 
 static void forget_trace(void) {
     pk_discard_profile(&the_trace.names);
-    pk_free_site_tree(&the_trace.tree);
+    pk_free_trace_tree(&the_trace.tree);
     pk_out_of_scope_free(the_trace.out_of_scope);
     the_trace = (pk_trace){0};
     running_trace = 0;
@@ -138,8 +138,8 @@ static void trace_forked(void) {
         return;
     for (pk_tracer *tracer = tracers; tracer; tracer = tracer->next) {
         if (tracer->state != PK_TRACER_BUSY) /* or else its tree may be half changed */
-            pk_free_site_tree(&tracer->tree);
-        pk_close_lap_counter(&tracer->counter, true);
+            pk_free_trace_tree(&tracer->tree);
+        pk_close_delta_counter(&tracer->counter, true);
         tracer->state = PK_TRACER_OUT;
     }
     tracers = NULL;
@@ -157,13 +157,13 @@ static int32_t begin_trace(const char *event, const char *bias) {
         return pk_fail(PAPIKIT_ENOEVNT, "the event's name is empty");
     the_trace.spelling = pk_intern(&the_trace.names.arena, event);
     the_trace.bias = pk_intern(&the_trace.names.arena, bias);
-    if (the_trace.names.arena.failed || !pk_begin_site_tree(&the_trace.tree))
+    if (the_trace.names.arena.failed || !pk_begin_trace_tree(&the_trace.tree))
         return pk_out_of_memory();
     int32_t status = join_trace(&own_tracer, false);
     if (status)
         return status;
     the_trace.event = own_tracer.counter.member.counter.event;
-    the_trace.value = pk_lap_value(&own_tracer.counter);
+    the_trace.value = pk_delta_counter_value(&own_tracer.counter);
     the_trace.out_of_scope = pk_out_of_scope_watch(&target);
     the_trace.began_ns = papikit_real_ns();
     pk_release_tracer(&own_tracer);
@@ -216,11 +216,11 @@ int32_t papikit_trace_calibrate(uint32_t kind, int32_t hooked, papikit_work work
     if (!self)
         return fail_no_trace();
     pk_release_tracer(self);
-    if (self->site != PK_ROOT_SITE)
+    if (self->stack != PK_EMPTY_STACK)
         return pk_fail(PAPIKIT_EORDER, "the hook cannot be calibrated inside a traced function");
     self->paused = false;
     pk_calibrate_hook(&the_trace.costs,
-                      (pk_rehearsal){kind, hooked, work, context, &self->tree, &self->counter});
+                      (pk_calibration){kind, hooked, work, context, &self->tree, &self->counter});
     the_trace.began_ns = papikit_real_ns();
     return PAPIKIT_OK;
 }

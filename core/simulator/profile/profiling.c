@@ -9,27 +9,31 @@
 
 #include <pub_tool_mallocfree.h>
 
-/* In blocks, of which a few dozen take as long as a site's flush. Translating a site takes as long
- * as thousands. */
-enum { PRICE_AT_A_CALL = 200, PRICE_AT_A_SLICE = 8000, EARNED_BY_TRANSLATION = 1000 };
+/* The budget for flushing is kept in executed blocks. Flushing one site takes as long as a few
+ * dozen blocks, and translating one as long as thousands. */
+enum {
+    BLOCKS_A_SITE_AT_A_CALL = 200,
+    BLOCKS_A_SITE_AT_A_SLICE = 8000,
+    BLOCKS_A_TRANSLATION = 1000
+};
 
 enum { OWN_PROFILE_BYTES = 1 << 27 };
 
 static sim_profile *commanded;
 static recording *stopped; /* and yet to be collected */
-static bool is_in_debt;
+static bool is_unflushed;
 static uint64_t blocks_run, blocks_at_flush, blocks_spent;
 
-static void set_debt(bool owes) {
-    if (commanded && owes != is_in_debt)
-        __atomic_fetch_add(&commanded->debtors, owes ? 1 : -1, __ATOMIC_RELAXED);
-    is_in_debt = owes;
+static void set_unflushed(bool has_counts) {
+    if (commanded && has_counts != is_unflushed)
+        __atomic_fetch_add(&commanded->unflushed, has_counts ? 1 : -1, __ATOMIC_RELAXED);
+    is_unflushed = has_counts;
 }
 
 static void flush(void) {
     flush_sites();
     blocks_at_flush = blocks_run;
-    set_debt(false);
+    set_unflushed(false);
 }
 
 static recording *begin_recording(sim_profile *profile) {
@@ -140,7 +144,7 @@ enum sim_answer serve_recording(ThreadId thread, UWord request, sim_recording *g
 }
 
 void profile_thread(ThreadId thread) {
-    set_debt(true);
+    set_unflushed(true);
     if (thread == profiled_thread)
         return;
     for (const recording *each = recordings; each; each = each->next)
@@ -152,15 +156,15 @@ void profile_thread(ThreadId thread) {
 
 void profile_slice(uint64_t blocks) {
     blocks_run += blocks;
-    if (recordings && blocks_run - blocks_at_flush >= PRICE_AT_A_SLICE * sites_to_flush())
+    if (recordings && blocks_run - blocks_at_flush >= BLOCKS_A_SITE_AT_A_SLICE * sites_to_flush())
         flush();
 }
 
 void profile_system_call(bool is_exec) {
     if (!commanded)
         return;
-    uint64_t price = PRICE_AT_A_CALL * sites_to_flush();
-    if (!is_exec && blocks_spent + price > blocks_run + EARNED_BY_TRANSLATION * sites_made())
+    uint64_t price = BLOCKS_A_SITE_AT_A_CALL * sites_to_flush();
+    if (!is_exec && blocks_spent + price > blocks_run + BLOCKS_A_TRANSLATION * sites_made())
         return;
     blocks_spent += price;
     flush();

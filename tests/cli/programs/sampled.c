@@ -181,8 +181,22 @@ static void generated(long amount) {
 
 /* ---- Being sampled ---- */
 
+/* Returns once the reader of the samples has stopped, which on a busy machine takes a while. */
+static void stop(long process) {
+    char path[64], line[256] = "";
+    kill((pid_t)process, SIGSTOP);
+    snprintf(path, sizeof path, "/proc/%ld/stat", process);
+    while (!strstr(line, ") T ")) {
+        FILE *file = fopen(path, "r");
+        if (!file || !fgets(line, sizeof line, file))
+            exit(1);
+        fclose(file);
+        usleep(1000);
+    }
+}
+
 static void unread(long amount) {
-    kill(getppid(), SIGSTOP);
+    stop(getppid());
     heavy(amount);
     kill(getppid(), SIGCONT);
 }
@@ -231,9 +245,10 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } scenes[] = {{"split", split},      {"family", family},       {"awkward", awkward},
-                  {"clock", read_clock}, {"generated", generated}, {"unread", unread},
-                  {"waiting", waiting},  {"branch", branch},       {"paced", paced}};
+    } scenes[] = {{"stop", stop},       {"split", split},      {"family", family},
+                  {"awkward", awkward}, {"clock", read_clock}, {"generated", generated},
+                  {"unread", unread},   {"waiting", waiting},  {"branch", branch},
+                  {"paced", paced}};
     if (count < 4)
         return 2;
     long amount = atol(words[2]);

@@ -1,13 +1,13 @@
 /* Names for code that is generated at run time: from the caller's symbolizer, or from the file
  * /tmp/perf-PID.map that JIT compilers write for perf, with lines of START SIZE NAME. */
-#include "../profile/sampled/call_tree.h"
+#include "native.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static void ask_symbolizer(pk_call_tree *self, pk_callee *callee) {
+static void ask_symbolizer(pk_native_profile *self, pk_callee *callee) {
     const char *name = NULL, *module = NULL;
     if (!self->symbolizer(self->context, callee->address, &name, &module))
         return;
@@ -47,7 +47,7 @@ static size_t first_callee_from(pk_callee *const *callees, size_t count, uint64_
 
 /* The callees are one process's, by address. Where code was replaced, the last line holds. */
 static void read_map_file(pk_arena *arena, pk_callee **callees, size_t count, int64_t since_ns) {
-    FILE *file = open_map_file(callees[0]->process, since_ns);
+    FILE *file = open_map_file((pid_t)callees[0]->process, since_ns);
     if (!file)
         return;
     char *line = NULL;
@@ -68,11 +68,11 @@ static void read_map_file(pk_arena *arena, pk_callee **callees, size_t count, in
 static int compare_generated_callees(const void *left, const void *right) {
     const pk_callee *a = *(pk_callee *const *)left, *b = *(pk_callee *const *)right;
     if (a->process != b->process)
-        return a->process - b->process;
+        return a->process > b->process ? 1 : -1;
     return (a->address > b->address) - (a->address < b->address);
 }
 
-void pk_name_generated_code(pk_call_tree *self, int64_t since_ns) {
+void pk_name_generated_code(pk_native_profile *self, int64_t since_ns) {
     pk_list unnamed = {0};
     PK_EACH (pk_callee, callee, self->callees) {
         if (callee->process && callee->process == self->symbolized)

@@ -1,6 +1,6 @@
-/* A call tree as a profile. */
+/* Naming stacks of machine code, to make a profile. */
 #include "../../result/notes.h"
-#include "call_tree.h"
+#include "native.h"
 
 /* A distribution's debug files are compressed, and the C library's takes 60 ms to inflate. Every
  * stack passes through it, so its lines are read only if this much of the profile is in it. */
@@ -21,7 +21,7 @@ static uint32_t function_of_callee(pk_profiler *profiler, const pk_callee *calle
 }
 
 /* Returns the samples of all callees. */
-static int64_t tally_modules(const pk_call_tree *self) {
+static int64_t tally_modules(const pk_native_profile *self) {
     int64_t all = 0;
     PK_EACH (const pk_callee, callee, self->callees)
         if (callee->routine)
@@ -34,7 +34,7 @@ static int64_t tally_modules(const pk_call_tree *self) {
     return all;
 }
 
-static void note_what_stacks_lack(const pk_call_tree *self, pk_node *whole) {
+static void note_what_stacks_lack(const pk_native_profile *self, pk_node *whole) {
     const char *first_lost = NULL;
     size_t lost = 0;
     PK_EACH (const pk_callee, callee, self->callees) {
@@ -59,8 +59,8 @@ static void note_what_stacks_lack(const pk_call_tree *self, pk_node *whole) {
 
 /* Gives each function all of its samples, to share among the stacks that were seen to end in it.
  * `stack_of` has one of those for each function, plus one. */
-static void add_own_samples(const pk_call_tree *self, int64_t each_sample, pk_profiler *profiler,
-                            const uint32_t *functions, uint32_t *stack_of) {
+static void add_own_samples(const pk_native_profile *self, int64_t each_sample,
+                            pk_profiler *profiler, const uint32_t *functions, uint32_t *stack_of) {
     for (uint32_t i = 0; i < self->callees.count; i++) {
         int64_t samples = PK_AT(pk_callee, self->callees, i).samples;
         if (!samples)
@@ -80,24 +80,24 @@ static uint32_t *zeroed_numbers(pk_arena *arena, size_t count) {
     return numbers ? memset(numbers, 0, count * sizeof *numbers) : NULL;
 }
 
-void pk_pour_call_tree(pk_call_tree *self, int64_t each_sample, pk_profiler *profiler,
-                       pk_node *whole) {
+void pk_add_native_profile(pk_native_profile *self, int64_t each_sample, pk_profiler *profiler,
+                           pk_node *whole) {
     uint32_t *functions = zeroed_numbers(&self->arena, self->callees.count);
     uint32_t *stack_of = zeroed_numbers(&self->arena, self->callees.count + 1);
-    uint32_t *stacks = zeroed_numbers(&self->arena, self->calls.count);
+    uint32_t *stacks = zeroed_numbers(&self->arena, self->stacks.count);
     if (!functions || !stack_of || !stacks)
         return;
     int64_t all_samples = tally_modules(self);
     for (uint32_t i = 0; i < self->callees.count; i++)
         functions[i] =
             function_of_callee(profiler, &PK_AT(pk_callee, self->callees, i), all_samples);
-    for (uint32_t i = 0; i < self->calls.count; i++) {
-        const pk_call *call = &PK_AT(pk_call, self->calls, i);
+    for (uint32_t i = 0; i < self->stacks.count; i++) {
+        const pk_stack *call = pk_stack_at(&self->stacks, i);
         uint32_t parent = call->parent == PK_NO_STACK ? PK_NO_STACK : stacks[call->parent];
-        stacks[i] = pk_stack_of(profiler, parent, functions[call->callee]);
-        pk_add_samples(profiler, stacks[i], each_sample ? 0 : call->samples, call->count);
+        stacks[i] = pk_stack_of(profiler, parent, functions[call->frame]);
+        pk_add_samples(profiler, stacks[i], each_sample ? 0 : call->visits, call->count);
         if (call->count)
-            stack_of[functions[call->callee]] = stacks[i] + 1;
+            stack_of[functions[call->frame]] = stacks[i] + 1;
     }
     if (each_sample)
         add_own_samples(self, each_sample, profiler, functions, stack_of);
