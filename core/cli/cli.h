@@ -20,8 +20,10 @@ enum { EXIT_BAD_INPUT = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 PRINTF(1) void warn(const char *format, ...);
 PRINTF(1) _Noreturn void die(const char *format, ...);
-void must(int32_t status);     /* dies with the core's message */
-void *allocated(void *memory); /* dies on NULL */
+extern void (*before_dying)(void); /* die() calls it after its message, if it is set */
+void must(int32_t status);         /* dies with the core's message */
+bool succeeded(int32_t status);    /* warns with it */
+void *allocated(void *memory);     /* dies on NULL */
 PRINTF(1) char *text_of(const char *format, ...);
 PRINTF(2) void append(char **text, const char *format, ...);
 size_t count_words(char *const *words); /* up to NULL */

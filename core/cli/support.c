@@ -27,17 +27,27 @@ void warn(const char *format, ...) {
     va_end(arguments);
 }
 
+void (*before_dying)(void);
+
 void die(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
+    if (before_dying)
+        before_dying();
     exit(EXIT_BAD_INPUT);
 }
 
 void must(int32_t status) {
     if (status)
         die("%s", papikit_error_message());
+}
+
+bool succeeded(int32_t status) {
+    if (status)
+        warn("%s", papikit_error_message());
+    return !status;
 }
 
 void *allocated(void *memory) {

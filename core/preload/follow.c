@@ -41,17 +41,29 @@ static void tell(enum message_kind kind, int exit_status) {
     errno = saved;
 }
 
+/* A thread holds a socket while it waits for the command. Hundreds at once would use up the
+ * program's descriptors, so they queue. The mutex checks errors, so that a thread which left tell()
+ * from a signal handler cannot deadlock on itself. */
+static pthread_mutex_t queue = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+static void tell_in_turn(enum message_kind kind) {
+    pthread_mutex_lock(&queue);
+    tell(kind, 0);
+    pthread_mutex_unlock(&queue);
+}
+
 static void thread_begins(enum message_kind kind) {
     pthread_setspecific(thread_end_key, &thread_end_key);
-    tell(kind, 0);
+    tell_in_turn(kind);
 }
 
 static void thread_ends(void *unused) {
     (void)unused;
-    tell(THREAD_ENDS, 0);
+    tell_in_turn(THREAD_ENDS);
 }
 
 static void forked(void) {
+    queue = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     thread_begins(PROCESS_BEGINS);
 }
 

@@ -29,6 +29,7 @@
 #define PK_NOTE_KILLED "killed" /* `signal` */
 #define PK_NOTE_OUTLIVED "outlived"
 #define PK_NOTE_THREADS_MISSING "threads-missing" /* `threads`, if their number is known */
+#define PK_NOTE_LOADING_MISSED "loading-missed"
 #define PK_NOTE_THREADS_SHORT "threads-short"
 #define PK_NOTE_INTERVALS_UNPRINTED "intervals-unprinted" /* `intervals` */
 #define PK_NOTE_USAGE_PARTIAL "usage-partial"

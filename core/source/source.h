@@ -26,6 +26,7 @@ typedef struct pk_losses {
     int32_t source;        /* whose counts lack them */
     const char *reason;    /* why the first of them is missing */
     const char *unchecked; /* a note, if more may have been lost unnoticed; else NULL */
+    uint32_t forks;        /* threads and processes that launched programs were seen to start */
 } pk_losses;
 
 /* One event in one domain: a request, which a source answers by granting or refusing it. */

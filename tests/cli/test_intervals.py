@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import time
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -38,12 +39,35 @@ def assert_adds_up(result):
         assert sum(count(each, event) for each in intervals) == count(result, event), event
 
 
-def wait_for_idle_interval(lines):
-    """Reads the live lines, up to one with no faults after the program's word."""
-    seen = []
-    while "touched" not in seen or not re.search(r"\.\d{3} +~?0\b", seen[-1]):
-        seen.append(next(lines).strip())
-    return seen
+class Console(subprocess.Popen):
+    """A command whose program waits for input, and the intervals that it has printed so far."""
+
+    def __init__(self, *words, env=None):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        env = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+        super().__init__(map(str, words), text=True, bufsize=1, env=env, **pipes)
+        self.lines, self.counts = [], []
+
+    def read_until(self, condition):
+        """Lines may lag behind the program, so only their counts tell how far it has got."""
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, self.lines[-10:]
+            self.lines.append(next(self.stdout))
+            if row := re.match(r"(?:rank \d+:)? +\d+\.\d{3} +~?([\d,]+)", self.lines[-1]):
+                self.counts.append(int(row[1].replace(",", "")))
+
+    def read_until_idle_after(self, total):
+        self.read_until(lambda: sum(self.counts) >= total and self.counts[-1] == 0)
+
+    def next_phase(self):
+        print(file=self.stdin)
+
+    def finish(self):
+        self.stdin.close()
+        rest = self.stdout.read()
+        assert self.wait() == 0, rest
+        return rest
 
 
 def plateaus(result):
@@ -62,18 +86,15 @@ def test_each_interval_is_printed_as_it_ends(phases, load, machine, attach):
         if not attach
         else '{ "$@" --pid $$ & }; read -r _; exec ' + " ".join(map(str, phases))
     )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    words = ["sh", "-c", script, "sh", *command, *([] if attach else phases)]
-    with subprocess.Popen(map(str, words), text=True, bufsize=1, **pipes) as running:
-        lines = iter(running.stdout)
-        shown = [next(lines).strip()] if attach else []
+    with Console("sh", "-c", script, "sh", *command, *([] if attach else phases)) as console:
+        console.read_until(lambda: console.counts)
         for phase in range(3):
             if phase or attach:
-                print(file=running.stdin)
-            shown += wait_for_idle_interval(lines)
-        running.stdin.close()
-        assert "intervals, which JSON and CSV have" in running.stdout.read()
-    assert [line.split() for line in shown].count(["seconds", "PAGE_FAULTS", "TASK_CLOCK"]) == 1
+                console.next_phase()
+            console.read_until_idle_after(2000 * (phase + 1))
+        assert "intervals, which JSON and CSV have" in console.finish()
+    heading = ["seconds", "PAGE_FAULTS", "TASK_CLOCK"]
+    assert [line.split() for line in console.lines].count(heading) == 1
     result = load("r.json")
     assert_adds_up(result)
     assert plateaus(result) >= {2, 4, 6}
@@ -123,30 +144,47 @@ def test_an_event_with_two_metrics_gets_a_row_for_each():
     ]
 
 
-def test_a_long_run_joins_neighbours(stat, subject):
+def run_for_intervals(count, phases, *flags, env=None):
+    with Console(
+        "papikit", "stat", "--interval", "1ms", *flags, *FAULTS, *phases, env=env
+    ) as console:
+        console.read_until_idle_after(2000)
+        console.read_until(lambda: len(console.counts) > count)
+        console.next_phase()
+        console.finish()
+    return console.counts
+
+
+def test_a_long_run_joins_neighbours(phases, load):
     """The ranks of a large job keep fewer each, so the limit comes sooner."""
     rank = {"PMI_RANK": 0, "PMI_SIZE": 5000, "PMI_JOBID": 1}
-    script = f"{subject} touch 2000; sleep 0.6; {subject} touch 3000"
-    words = ["--interval", "1ms", "--json", "-", *FAULTS, "sh", "-c", script]
-    done = run("papikit", "stat", *words, env=rank)
-    result = json.loads(done.stdout)
-    assert done.stderr.count("rank 0:") > 100
-    assert 30 <= len(result["intervals"]) <= 64
+    printed = run_for_intervals(150, phases, "--json", "r.json", env=rank)
+    result = load("r.rank0.json")
+    assert 32 <= len(result["intervals"]) <= 64
     assert_adds_up(result)
-    assert (2 in plateaus(result), count(result) // 1000) == (True, 5)
+    assert count(result) // 1000 == 4
+    saved = set(accumulate(count(interval) for interval in result["intervals"]))
+    if machines.perf_counts("page-faults:u"):  # With rusage, the saved ones are apportioned.
+        assert {total for total in saved if total <= sum(printed)} <= {0, *accumulate(printed)}
 
 
 @pytest.mark.long
-def test_a_run_of_many_intervals_keeps_a_thousand_at_most(stat):
-    result = stat("-w", "--interval", "1ms", "sleep", "10").result
-    assert 500 <= len(result["intervals"]) <= 1000
-    assert_adds_up(result)
+def test_a_run_of_many_intervals_keeps_a_thousand_at_most(phases, load):
+    run_for_intervals(5000, phases, "--json", "r.json")
+    assert 500 <= len(load("r.json")["intervals"]) <= 1000
+    assert_adds_up(load("r.json"))
 
 
-def test_simulated_intervals(stat, subject):
-    result = stat("--simulate", "--interval", "10ms", subject, "loop", 50_000_000).result
+def test_simulated_intervals(load):
+    words = ["--simulate", "--interval", "10ms", "--json", "r.json", "-e", "TOT_INS", "cat"]
+    with Console("papikit", "stat", *words) as console:
+        for _ in range(3):
+            console.next_phase()
+            console.read_until_idle_after(sum(console.counts) + 1)
+        console.finish()
+    result = load("r.json")
     assert_adds_up(result)
-    assert sum(count(each, "TOT_INS") > 0 for each in result["intervals"]) > 2
+    assert sum(count(each, "TOT_INS") > 0 for each in result["intervals"]) >= 3
 
 
 def test_a_run_that_is_shorter_than_its_interval(stat):
@@ -183,11 +221,16 @@ def test_a_damaged_series_is_refused(intervals, words):
     assert (done.returncode, words in done.stderr) == (2, True)
 
 
-def test_a_job_has_each_ranks_series_and_their_sum(subject, load):
+def test_a_job_has_each_ranks_series_and_their_sum(phases, load):
     for rank in range(3):
-        script = f"sleep 0.0{3 * rank + 3}; {subject} touch {1000 * (rank + 1)}"
         env = {"PMI_RANK": rank, "PMI_SIZE": 3, "PMI_JOBID": 1}
-        run("papiex", "-o", "out", "--interval", f"{10 + rank}ms", "sh", "-c", script, env=env)
+        words = ["-o", "out", "--interval", f"{10 + rank}ms", *FAULTS, "-e", "TASK_CLOCK", *phases]
+        with Console("papiex", *words, env=env) as console:
+            for phase in range(rank + 1):
+                if phase:
+                    console.next_phase()
+                console.read_until_idle_after(2000 * (phase + 1))
+            console.finish()
     run("papikit", "report", "out", "--json", "job.json", "--html", "job.html", "--csv", "job.csv")
     job = load("job.json")
     for part in [job, *job["ranks"]]:
@@ -204,15 +247,17 @@ def test_a_job_has_each_ranks_series_and_their_sum(subject, load):
 
 
 def test_a_console_that_takes_no_text_holds_nothing_up(subject, load):
-    script = f"sleep 0.3; {subject} threads; touch ended"
+    """The program's threads wait for the command, so it ends only if that is not stuck."""
+    script = f"sleep 0.01; {subject} threads; touch ended"
     command = ["papiex", "-n", "--interval", "1ms", "--json", "r.json", "sh", "-c", script]
     ours, theirs = os.pipe()
     os.write(theirs, bytes(fcntl.fcntl(theirs, fcntl.F_GETPIPE_SZ)))
     began = time.monotonic_ns()
-    with subprocess.Popen(command, stderr=theirs), open(ours, "rb") as console:
+    with subprocess.Popen(command, stderr=theirs) as running, open(ours, "rb") as console:
         os.close(theirs)
         wait_until(Path("ended").exists, "the program")
-        time.sleep(1)
-        at_most = time.monotonic_ns() - began - 500_000_000
-        assert console.read().count(b"CPUs utilized") > 20
+        children = Path(f"/proc/{running.pid}/task/{running.pid}/children")
+        wait_until(lambda: not children.read_text(), "the end of counting")
+        at_most = time.monotonic_ns() - began
+        assert len(re.findall(rb"\n +\d+\.\d{3} ", console.read())) >= 2
     assert load("r.json")["elapsed_ns"] < at_most

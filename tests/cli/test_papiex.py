@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import LONG_STRESS, PREFIX, c_program, machines, run
-from support.results import count, thousands
+from support.results import count, note_figures, note_kinds, thousands
 
 FAULTS = ("-e", "PAGE_FAULTS")
 
@@ -52,6 +52,32 @@ def test_no_short_thread_is_lost(subject):
     done = run(*limit, "papiex", "-n", *FAULTS, subject, "short-threads", threads)
     assert f"across {threads + 1:,} threads" in done.stderr
     assert re.search(r"PAGE_FAULTS +[\d,]+ +3 ", done.stderr)
+
+
+def test_threads_past_the_limit_on_descriptors_are_numbered(stat, subject):
+    limit = ["bash", "-c", 'ulimit -n 256; exec "$@"', "bash"]
+    result = stat("--per-thread", subject, "crowd", 500, prefix=limit).result
+    missing = note_figures(result, "threads-missing")["threads"]
+    assert len(result["threads"]) + missing == 501
+    assert "threads-short" not in note_kinds(result)
+
+
+def test_threads_that_preloading_does_not_reach_are_numbered(stat, subject):
+    if not machines.perf_counts("page-faults:u"):
+        pytest.skip("perf_event_open is denied here")
+    result = stat("--per-thread", "env", "-i", subject, "threads").result
+    assert (len(result["threads"]), note_figures(result, "threads-missing")) == (1, {"threads": 3})
+    assert "threads-missing" not in note_kinds(stat("--per-thread", subject, "processes").result)
+
+
+def test_the_context_switches_that_following_threads_adds_are_not_called_exact(stat):
+    def qualities(*flags):
+        result = stat(*flags, "-e", "CONTEXT_SWITCHES", *FAULTS, "true").result
+        parts = [result, *result.get("threads", []), *result.get("processes", [])]
+        return {tuple(value["quality"] for value in part["totals"].values()) for part in parts}
+
+    assert qualities() == {("exact", "exact")}
+    assert qualities("--per-thread") == {("estimated", "exact")}
 
 
 def test_the_folder_and_its_files(subject):
@@ -119,6 +145,7 @@ def test_measuring_without_the_driver(subject, load, shell):
     done = run(shell, "-c", f"{lines} {subject} threads; echo $?")
     (result,) = Path(folder).glob("*/result.json")
     assert thousands(load(result)["threads"]) == [0, 1, 2, 3]
+    assert "loading-missed" in note_kinds(load(result))
     assert (done.stdout, os.listdir()) == ("0\n", [folder])
     assert "across 4 threads" in done.stderr
 

@@ -220,6 +220,13 @@ def test_each_repeat_gets_the_same_input_file():
     assert run("sh", "-c", "papikit stat --repeat 2 wc -l <input").stdout == "2\n2\n"
 
 
+@pytest.mark.parametrize(("program", "gaps"), [("cat", ["input"]), ("true", [])])
+def test_repeats_that_share_a_pipe_are_incomplete(stat, program, gaps):
+    result = stat("--repeat", 2, *FAULTS, program, input="a\n").result
+    assert [gap["what"] for gap in result.get("gaps", [])] == gaps
+    assert result["totals"]["PAGE_FAULTS"]["quality"] == ("estimated" if gaps else "exact")
+
+
 def test_attaching_with_no_permission_until_the_process_ends(stat):
     script = "sh -c 'sleep 0.5' & papikit stat --json r.json --pid $! -e faults & wait"
     run(*machines.seccomp(), "sh", "-c", script)

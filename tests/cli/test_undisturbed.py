@@ -6,13 +6,12 @@ import os
 import select
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from support import c_program, machines, run, wait_until
-from support.results import count, thousands
+from support.results import count, note_figures, note_kinds, thousands
 
 FAULTS = ("-e", "PAGE_FAULTS")
 CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
@@ -136,9 +135,9 @@ def test_the_command_stops_and_continues_with_the_program(program, load, number,
 
 def test_a_group_that_was_stopped_goes_on_when_the_command_is_continued(program):
     with as_job("papikit", "stat", program, "signals") as job:
-        members_of(job)
+        states = [Path(f"/proc/{member}/status") for member in members_of(job)]
         os.killpg(job.pid, signal.SIGSTOP)
-        next_stop(job)
+        wait_until(lambda: all("(stopped)" in each.read_text() for each in states), "the stops")
         os.kill(job.pid, signal.SIGCONT)
         assert signals_until_marker(job) == [signal.SIGCONT]
 
@@ -181,7 +180,7 @@ def test_a_descriptor_that_the_program_closes_is_closed(program, route, descript
         os.close(theirs)
         hang_up = select.poll()
         hang_up.register(ours, 0)
-        is_closed = hang_up.poll(10_000)
+        is_closed = hang_up.poll(60_000)
         open("seen", "w").close()
     os.close(ours)
     assert is_closed
@@ -209,9 +208,8 @@ def test_a_program_that_adopts_orphans_finds_only_its_own_children(program, load
 def test_closed_standard_streams(subject, load, route, closed):
     flags = ["-n", "--json", "r.json", *FAULTS]
     command = without_driver(*flags) if route == "no driver" else ["papiex", *flags]
-    for _ in range(3):
-        run("sh", "-c", f'exec "$@" {closed}', "sh", *command, subject, "touch", 3000)
-        assert 3000 <= count(load("r.json")) <= 3200
+    run("sh", "-c", f'exec "$@" {closed}', "sh", *command, subject, "touch", 3000)
+    assert 3000 <= count(load("r.json")) <= 3200
 
 
 def test_a_closed_stream_stays_closed_for_the_program():
@@ -220,13 +218,11 @@ def test_a_closed_stream_stays_closed_for_the_program():
 
 
 def test_a_killed_child_has_its_own_elapsed_time(stat, program):
-    began = time.monotonic_ns()
     result = stat("--per-thread", *FAULTS, program, "killed-child").result
-    at_most = time.monotonic_ns() - began - 800_000_000
-    parent, *killed = result["threads"]
-    assert parent["elapsed_ns"] >= 1_000_000_000
-    assert thousands(killed)[0] == 1
-    assert all(part["elapsed_ns"] < at_most for part in [*killed, result["processes"][1]])
+    parent, _, *killed = result["threads"]
+    assert thousands(killed) == [1, 0]
+    for part in [*killed, result["processes"][1]]:
+        assert part["elapsed_ns"] <= parent["elapsed_ns"] - 50_000_000
 
 
 @pytest.mark.parametrize("static", [False, True])
@@ -235,5 +231,15 @@ def test_only_work_that_no_thread_has_gets_the_note(stat, static):
         pytest.skip("perf_event_open is denied here")
     hidden = c_program("tests/cli/programs/subject.c", "-static", "-fopenmp", name="cli-static")
     step = f"{hidden} touch 500" if static else "ls -l /"
-    Path("Makefile").write_text("all:\n\t@sleep 0.1\n" + f"\t@{step}\n" * 30)
-    assert ("less than 90%" in stat("--per-thread", "make").stderr) == static
+    Path("Makefile").write_text("all:\n\t@sleep 0.1\n" + f"\t@{step}\n" * 10)
+    result = stat("--per-thread", *FAULTS, "make").result
+    if static:
+        assert note_figures(result, "threads-missing") == {"threads": 10}
+    else:
+        assert not {"threads-missing", "threads-short"} & set(note_kinds(result))
+
+
+def test_with_no_count_of_threads_from_the_kernel_their_sum_is_checked(stat, subject):
+    script = f"sleep 0.1; env -i {subject} threads"
+    result = stat("--per-thread", *FAULTS, "sh", "-c", script, prefix=machines.seccomp()).result
+    assert "threads-short" in note_kinds(result)

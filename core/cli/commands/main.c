@@ -39,7 +39,15 @@ static int run_as(const char *name, int count, char **words) {
     return as_config ? print_build_flags(words + 1) : papikit_command(count, words);
 }
 
+static void do_nothing(int number) {
+    (void)number;
+}
+
 int main(int count, char **words) {
+    /* A write past `ulimit -f` must fail with a message, not kill us. Unlike SIG_IGN, a handler is
+     * not inherited by the programs that we run. */
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
     int status = run_as(base_name(own_path()), count, words);
     if (fflush(stdout) != 0 || ferror(stdout))
         die("cannot write to standard output: %s", strerror(errno));

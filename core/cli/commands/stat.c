@@ -1,11 +1,11 @@
 /* `papikit stat` and `papiex`: checking everything first, running, and reporting. */
 #include "../../base/environment.h"
-#include "../../result/notes.h"
 #include "../../source/source.h"
 #include "../papiex/papiex.h"
 #include "../simulate/simulate.h"
 #include "commands.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
@@ -71,73 +71,44 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     return papikit_set_open(options->events, &counting, totals);
 }
 
-static void show_progress(const run_options *options, long done) {
-    enum { WIDTH = 30 };
-    static const char full[WIDTH + 1] = "##############################";
-    if (options->repeat < 2 || options->silent || !isatty(STDERR_FILENO))
-        return;
-    if (done < options->repeat)
-        fprintf(stderr, "\r[%-*.*s] %ld/%ld\r", WIDTH, (int)(WIDTH * done / options->repeat), full,
-                done, options->repeat);
-    else
-        fputs("\r\033[K", stderr);
-}
-
-static papikit_result *merged_runs(papikit_result **runs, long done, long wanted) {
-    papikit_result *merged;
-    must(papikit_result_merge((const papikit_result *const *)runs, (uint64_t)done,
-                              PAPIKIT_MERGE_RUNS, &merged));
-    if (done < wanted) {
-        pk_add_note(merged, PK_NOTE_RUNS_STOPPED, "only %ld of the %ld runs were made", done,
-                    wanted);
-        pk_set_note_figure(merged, "done", done);
-        pk_set_note_figure(merged, "wanted", wanted);
-    }
-    must(pk_finish_result(merged, &merged));
-    return merged;
-}
-
-/* The status is that of the first run that failed. A signal ends the series. */
-static outcome run_repeatedly(const session *self) {
-    const run_options *options = self->options;
-    papikit_result **runs = allocated(calloc((size_t)options->repeat, sizeof(papikit_result *)));
-    outcome last = {0};
-    long done = 0;
-    int status = 0;
-    off_t input = lseek(STDIN_FILENO, 0, SEEK_CUR); /* Each run gets a file from the same place. */
-    while (done < options->repeat && !last.interrupted && !last.used_mpi &&
-           !WIFSIGNALED(last.status)) {
-        show_progress(options, done);
-        if (input >= 0)
-            lseek(STDIN_FILENO, input, SEEK_SET);
-        last = run_once(self, done + 1);
-        forget_regions(self->environment.folder);
-        if (!status || WIFSIGNALED(last.status))
-            status = last.status;
-        if (!last.result)
-            break;
-        runs[done++] = last.result;
-    }
-    show_progress(options, options->repeat);
-    if (last.used_mpi) {
-        warn("%s", mpi_repeat_advice);
-        status = status ? status : W_EXITCODE(EXIT_BAD_INPUT, 0);
-    }
-    last.status = status;
-    last.result = done ? merged_runs(runs, done, options->repeat) : NULL;
-    while (done)
-        papikit_result_free(runs[--done]);
-    free(runs);
-    return last;
-}
-
-static void show(const run_options *options, const papikit_result *result) {
+/* False if the text is lost for lack of room. A reader that has closed its pipe does not want it.
+ */
+static bool show(const run_options *options, const papikit_result *result) {
     uint32_t style = papikit_style_for(STDERR_FILENO) |
                      (options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0) |
                      (options->no_summary ? PAPIKIT_STYLE_NO_THREADS : 0);
     int32_t format = options->terse ? PAPIKIT_FORMAT_TERSE : PAPIKIT_FORMAT_TEXT;
-    if (!options->silent)
-        print_result(stderr, result, options->csv_output ? PAPIKIT_FORMAT_CSV : format, style);
+    clearerr(stderr);
+    print_result(stderr, result, options->csv_output ? PAPIKIT_FORMAT_CSV : format, style);
+    return !ferror(stderr) || errno == EPIPE || errno == EBADF;
+}
+
+static bool save(const papikit_result *result, int32_t format, const char *path) {
+    return !path || succeeded(papikit_result_save(result, format, path));
+}
+
+/* False if a file could not be written, or the console could not take the only copy. */
+static bool report(const session *self, const outcome *run, const char *json, const char *csv,
+                   output_folder *folder) {
+    const run_options *options = self->options;
+    /* The ranks of a job that shares a folder leave the console to the last of them. */
+    bool is_quiet = options->silent || folder->rendezvous;
+    bool shown = is_quiet || show(options, run->result);
+    bool saved = save(run->result, PAPIKIT_FORMAT_JSON, json);
+    saved &= save(run->result, PAPIKIT_FORMAT_CSV, csv);
+    bool has_files = options->files && write_files(self, folder, run->result);
+    saved &= has_files == options->files;
+    stop_watchdog();
+    if (is_quiet && !saved)
+        show(options, run->result);
+    papikit_result *job = gather_job(self, folder);
+    if (job && !options->no_summary && !options->silent)
+        show(options, job);
+    /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
+    if (has_files && folder->path && (self->job.rank <= 0 || run->status || !folder->rendezvous) &&
+        !options->silent && !options->terse)
+        warn("the results are in %s, which `papikit report` shows", folder->path);
+    return saved && (shown || json || csv || has_files);
 }
 
 static const char *claim_output(const session *self, const char *path) {
@@ -149,13 +120,6 @@ static const char *claim_output(const session *self, const char *path) {
     if (path)
         check_writable(path);
     return path;
-}
-
-static bool save(const papikit_result *result, int32_t format, const char *path) {
-    bool saved = !path || papikit_result_save(result, format, path) == PAPIKIT_OK;
-    if (!saved)
-        warn("%s", papikit_error_message());
-    return saved;
 }
 
 /* Each thread's counters come on top of the totals', and both must fit to be exact. */
@@ -207,28 +171,11 @@ static _Noreturn void measure(session *self) {
         run = run_of_killed_command(self);
     else
         run = options->repeat > 1 ? run_repeatedly(self) : run_once(self, 1);
-    papikit_result *result = run.result;
-    if (!result) {
-        stop_watchdog();
-        if (folder.path)
-            rmdir(folder.path);
-        end_as(run.status);
-    }
-    /* The ranks of a job that shares a folder leave the console to the last of them. */
-    if (!folder.rendezvous)
-        show(options, result);
-    bool saved = save(result, PAPIKIT_FORMAT_JSON, json);
-    saved &= save(result, PAPIKIT_FORMAT_CSV, csv);
-    papikit_result *job = options->files ? write_files(self, &folder, result) : NULL;
-    stop_watchdog();
-    if (job && !options->no_summary)
-        show(options, job);
-    /* If a rank dies, no aggregate comes, so the first rank always says where to look. */
-    if (folder.path && (self->job.rank <= 0 || run.status || !folder.rendezvous) &&
-        !options->silent && !options->terse)
-        warn("the results are in %s, which `papikit report` shows", folder.path);
+    if (!run.result && folder.path)
+        rmdir(folder.path);
+    bool is_whole = !run.result || report(self, &run, json, csv, &folder);
     remove_run_folder(); /* Before a program that is waiting for us can end. */
-    end_as(saved || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
+    end_as(is_whole || run.status ? run.status : W_EXITCODE(EXIT_BAD_INPUT, 0));
 }
 
 int stat_command(char **words, bool as_papiex) {

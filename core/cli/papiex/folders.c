@@ -12,7 +12,7 @@
 /* How many runs of one job, one after another, can be unfinished at a time. */
 enum { RUNS_IN_FLIGHT = 32 };
 
-void make_folders(const char *path) {
+static void make_folders(const char *path) {
     for (const char *end = path; *end;) {
         end = strchrnul(end + 1, '/');
         char *part = text_of("%.*s", (int)(end - path), path);

@@ -23,11 +23,12 @@ typedef struct output_folder {
 
 output_folder claim_folder(const session *self);
 char *make_result_folder(const session *self); /* always a new one */
-void make_folders(const char *path);           /* as `mkdir -p` */
 
 /* ---- summaries.c ---- */
 
+bool write_files(const session *self, output_folder *folder, const pk_node *whole); /* or warns */
+
 /* For the last rank of a job to finish, returns the whole job. Otherwise NULL. */
-papikit_result *write_files(const session *self, output_folder *folder, const pk_node *whole);
+papikit_result *gather_job(const session *self, const output_folder *folder);
 
 #endif

@@ -1,50 +1,68 @@
 /* The files in a result folder: a summary for each task and thread, and the JSON. */
-#include "../../base/environment.h"
+#include "../../format/format.h"
 #include "papiex.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static void save_summary(const papikit_result *result, const char *path,
-                         const run_options *options) {
-    int stream = pk_stream_named(path);
-    FILE *file = stream < 0 ? fopen(path, "we") : fdopen(dup(stream), "w");
-    if (file)
-        print_result(file, result, options->csv_output ? PAPIKIT_FORMAT_CSV : PAPIKIT_FORMAT_TEXT,
-                     options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0);
-    if (!file || fclose(file) != 0)
-        die("cannot write %s: %s", path, strerror(errno));
+static int32_t summary_format(const run_options *options) {
+    return options->csv_output ? PAPIKIT_FORMAT_CSV : PAPIKIT_FORMAT_TEXT;
 }
 
-static void write_task(const char *folder, size_t task, const papikit_result *summary,
-                       const papikit_result *whole, size_t first_thread, size_t threads,
-                       const run_options *options) {
+static uint32_t summary_style(const run_options *options) {
+    return options->no_derived ? PAPIKIT_STYLE_NO_METRICS : 0;
+}
+
+/* These files are new and can be thousands, so they skip the fsync() and rename() of a save. */
+static bool write_summary(const pk_node *part, const char *path, const run_options *options) {
+    FILE *file = fopen(path, "we");
+    if (file) {
+        print_result(file, part, summary_format(options), summary_style(options));
+        bool failed = ferror(file);
+        if (fclose(file) == 0 && !failed)
+            return true;
+    }
+    warn("cannot write %s: %s", path, strerror(errno));
+    unlink(path);
+    return false;
+}
+
+static bool write_task(const char *folder, size_t task, const pk_node *summary,
+                       pk_node *const *threads, size_t count, const run_options *options) {
     const char *suffix = options->csv_output ? "csv" : "summary";
     char *path = text_of("%s/task_%zu.%s", folder, task, suffix);
-    save_summary(summary, path, options);
+    bool written = write_summary(summary, path, options);
     *strrchr(path, '.') = '\0';
-    if (threads)
-        make_folders(path);
-    for (size_t i = 0; i < threads; i++) {
-        const papikit_result *thread;
+    if (written && count)
+        mkdir(path, 0777); /* A failure shows at the first file. */
+    for (size_t i = 0; written && i < count; i++) {
         char *file = text_of("%s/thread_%zu.%s", path, i, suffix);
-        must(papikit_result_thread(whole, first_thread + i, &thread));
-        save_summary(thread, file, options);
+        written = write_summary(threads[i], file, options);
         free(file);
     }
     free(path);
+    return written;
 }
 
-/* Outside a job, each process is a task. */
-static void write_processes(const char *folder, const pk_node *whole, const run_options *options) {
-    size_t task = 0, first_thread = 0;
-    PK_EACH_NODE (process, pk_facts_of(whole)->processes) {
-        size_t threads = (size_t)pk_facts_of(process)->thread_count;
-        write_task(folder, task++, process, whole, first_thread, threads, options);
-        first_thread += threads;
+/* A task is a rank or, outside a job, a process. */
+static bool write_tasks(const session *self, const char *folder, const pk_node *whole) {
+    const pk_facts *facts = pk_facts_of(whole);
+    pk_node *const *threads = facts->threads.items;
+    if (self->job.rank >= 0 || facts->processes.count < 2)
+        return write_task(folder, self->job.rank < 0 ? 0 : (size_t)self->job.rank, whole, threads,
+                          facts->threads.count, self->options);
+    size_t task = 0;
+    PK_EACH_NODE (process, facts->processes) {
+        size_t count = (size_t)pk_facts_of(process)->thread_count;
+        if (!write_task(folder, task++, process, threads, count, self->options))
+            return false;
+        threads += count;
     }
+    return true;
 }
 
 static long count_finished_ranks(const char *path) {
@@ -57,23 +75,23 @@ static long count_finished_ranks(const char *path) {
     return count;
 }
 
-papikit_result *write_files(const session *self, output_folder *folder, const pk_node *result) {
-    size_t threads = pk_facts_of(result)->threads.count;
-    if (!folder->path && (threads < 2 || access(self->options->output, F_OK) == 0)) {
-        save_summary(result, self->options->output, self->options);
-        return NULL;
-    }
+bool write_files(const session *self, output_folder *folder, const pk_node *whole) {
+    const run_options *options = self->options;
+    if (!folder->path &&
+        (pk_facts_of(whole)->threads.count < 2 || access(options->output, F_OK) == 0))
+        return succeeded(pk_render_to_file(pk_render_result, whole, summary_format(options),
+                                           summary_style(options), options->output));
     if (!folder->path)
         folder->path = make_result_folder(self);
-    if (self->job.rank < 0 && pk_facts_of(result)->processes.count > 1)
-        write_processes(folder->path, result, self->options);
-    else
-        write_task(folder->path, self->job.rank < 0 ? 0 : (size_t)self->job.rank, result, result, 0,
-                   threads, self->options);
+    /* The JSON has everything, so on a disk that is nearly full it goes first. */
     char *path = self->job.rank < 0 ? text_of("%s/result.json", folder->path)
                                     : text_of("%s/task_%ld.json", folder->path, self->job.rank);
-    must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
+    bool saved = succeeded(papikit_result_save(whole, PAPIKIT_FORMAT_JSON, path));
     free(path);
+    return saved && write_tasks(self, folder->path, whole);
+}
+
+papikit_result *gather_job(const session *self, const output_folder *folder) {
     papikit_result *job = NULL;
     bool is_last = folder->rendezvous && self->job.size > 0 &&
                    count_finished_ranks(folder->path) >= self->job.size &&

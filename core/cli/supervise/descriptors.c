@@ -61,7 +61,10 @@ static bool is_needed_for_report(int number, const run_options *options) {
     if (fstat(number, &file) != 0)
         return false;
     bool may_be_awaited = S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode);
-    if (number == STDERR_FILENO && (!options->silent || options->debug || !may_be_awaited))
+    /* Even under -w, a file that cannot be written needs a message. */
+    bool may_print =
+        !options->silent || options->debug || options->files || options->json || options->csv;
+    if (number == STDERR_FILENO && (may_print || !may_be_awaited))
         return true;
     return leads_to(options->json, &file) || leads_to(options->csv, &file) ||
            leads_to(options->output, &file);

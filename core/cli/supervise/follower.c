@@ -27,10 +27,9 @@ struct follower {
     papikit_options counting;
     bool descendants, debug;
     followed *threads;
-    size_t count, capacity, processes, failures;
+    size_t count, capacity, processes;
     size_t *live, live_count; /* indexes of the threads that are being counted */
-    char *failure;
-    loading_cost loading;
+    coverage coverage;
 };
 
 static bool watch_descriptor(const follower *self, int descriptor, pid_t process) {
@@ -159,8 +158,10 @@ static int32_t start_counting(follower *self, followed *thread) {
 static void begin(follower *self, const message *heard) {
     followed thread = {
         .pid = heard->pid, .tid = heard->tid, .process = self->processes, .pidfd = -1};
-    if (heard->kind == PROGRAM_BEGINS) /* An exec ends the other threads. */
-        finish_process(self, heard->pid, heard->tid, HAS_JUST_DIED);
+    if (heard->kind == PROGRAM_BEGINS) {
+        finish_process(self, heard->pid, heard->tid, HAS_JUST_DIED); /* exec ends the others */
+        forget_failed_thread(&self->coverage, heard->tid);
+    }
     for (size_t i = self->live_count; i-- > 0;) {
         followed *other = &self->threads[self->live[i]];
         if (other->tid == heard->tid && heard->kind == PROGRAM_BEGINS) {
@@ -175,18 +176,17 @@ static void begin(follower *self, const message *heard) {
     refresh_name(&thread);
     bool is_new_process = thread.process == self->processes;
     if (is_new_process && heard->kind != THREAD_BEGINS)
-        add_cost_of_loading(&self->loading, heard->pid);
+        add_cost_of_loading(&self->coverage, heard->pid);
     int32_t status = start_counting(self, &thread);
     if (status == PAPIKIT_EMFILE) {
         finish_dead_threads(self);
         status = start_counting(self, &thread);
     }
     if (status) {
-        if (!self->failures++)
-            self->failure =
-                text_of("%s", status == PAPIKIT_EMFILE ? "out of file descriptors; "
-                                                         "raise the hard limit, `ulimit -Hn`"
-                                                       : papikit_error_message());
+        add_failed_thread(&self->coverage, thread.tid,
+                          status == PAPIKIT_EMFILE
+                              ? "out of file descriptors; raise the hard limit, `ulimit -Hn`"
+                              : papikit_error_message());
         return;
     }
     if (self->count == self->capacity) {
@@ -252,6 +252,7 @@ int follower_serve(follower *self, pid_t root, int *exit_status) {
     if (connection < 0)
         return -1;
     if (receive(connection, &heard)) {
+        self->coverage.was_preloaded = true;
         if (self->debug)
             warn("debug: thread %d of process %d %s", heard.tid, heard.pid, happenings[heard.kind]);
         if (self->events)
@@ -303,9 +304,7 @@ static void report_process(const follower *self, const size_t *order, size_t cou
     free(parts);
 }
 
-void follower_report(follower *self, pk_node *whole, long rank) {
-    if (!self || !self->events)
-        return;
+static void report_threads(follower *self, pk_node *whole, long rank) {
     poll_processes(self);
     finish_dead_threads(self);
     while (self->live_count)
@@ -321,20 +320,20 @@ void follower_report(follower *self, pk_node *whole, long rank) {
             next++;
         report_process(self, order + first, next - first, whole, rank);
     }
-    if (self->failures) {
-        pk_add_note(whole, PK_NOTE_THREADS_MISSING,
-                    "%zu threads have no figures of their own, but are in the totals: %s",
-                    self->failures, self->failure);
-        pk_set_note_figure(whole, "threads", (int64_t)self->failures);
-    } else if (!self->count)
-        pk_add_note(whole, PK_NOTE_THREADS_MISSING,
-                    "there are no per-thread figures, only totals: preloading did not reach "
-                    "the program, which may be static or set-user-id");
-    note_poor_coverage(whole, self->loading);
     for (size_t i = 0; i < self->count; i++)
         papikit_result_free(self->threads[i].result);
-    free(self->failure);
-    self->failure = NULL;
-    self->loading = (loading_cost){0};
-    self->count = self->processes = self->failures = 0;
+}
+
+void follower_report(follower *self, pk_node *whole, long rank, int64_t threads_seen) {
+    if (!self)
+        return;
+    if (self->events) {
+        report_threads(self, whole, rank);
+        note_missing_threads(whole, &self->coverage, threads_seen);
+    }
+    if (self->coverage.was_preloaded)
+        doubt_context_switches(whole);
+    pk_arena_end(&self->coverage.arena, &pk_arena_of(whole)->failed);
+    self->coverage = (coverage){0};
+    self->count = self->processes = 0;
 }

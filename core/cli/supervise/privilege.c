@@ -12,6 +12,14 @@ void drain_exec_log(papikit_set totals) {
     pk_set_drain(pk_set_if_running_here(totals));
 }
 
+int64_t threads_in_exec_log(const session *self) {
+    pk_set *totals;
+    must(pk_set_claim(self->totals, &totals));
+    int64_t forks = pk_set_losses(totals).forks;
+    pk_set_release(totals);
+    return self->options->pid ? 0 : 1 + forks;
+}
+
 static int64_t nanoseconds(struct timeval time) {
     return time.tv_sec * 1000000000 + time.tv_usec * 1000;
 }

@@ -225,6 +225,10 @@ static void add_outcome(pk_node *whole, const session *self, run_state *state, i
     if (self->options->simulate && (self->options->memory || self->options->rusage))
         pk_add_note(whole, PK_NOTE_USAGE_SIMULATED,
                     "the figures for memory and resources include the simulator's own");
+    if (self->driverless)
+        pk_add_note(whole, PK_NOTE_LOADING_MISSED,
+                    "under -s, counting begins once the program is loaded: to count its loading "
+                    "too, run it under the command");
     add_ending(whole, self, state->attached ? state->attached_status : status);
     if (!state->attached && waitpid(-1, NULL, WNOHANG) == 0)
         pk_add_note(whole, PK_NOTE_OUTLIVED,
@@ -290,6 +294,7 @@ outcome run_once(const session *self, long number) {
     if (number == self->options->repeat)
         release_inherited_descriptors(self->options);
     wait_for_end(self, &state, &result);
+    keep_failed_status(result.status);
     if (self->options->simulate)
         wait_for_stragglers(self, &state, &result);
     bool lost = papikit_set_stop(self->totals, NULL, 0);
@@ -301,7 +306,8 @@ outcome run_once(const session *self, long number) {
     note_children_left_out(whole, state.out_of_scope);
     add_identity(whole, self, pid);
     add_outcome(whole, self, &state, result.status);
-    follower_report(self->follower, whole, self->job.rank < 0 ? 0 : self->job.rank);
+    follower_report(self->follower, whole, self->job.rank < 0 ? 0 : self->job.rank,
+                    threads_in_exec_log(self));
     if (self->options->simulate && self->options->per_thread)
         add_simulated_threads(whole);
     add_regions(whole, self->environment.folder);

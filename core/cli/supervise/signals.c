@@ -165,6 +165,7 @@ void ignore_signals(void) {
 }
 
 void end_as(int status) {
+    stop_watchdog(); /* Death by a signal runs no exit handlers. */
     if (WIFSIGNALED(status)) {
         sigset_t fatal;
         sigemptyset(&fatal);
@@ -176,4 +177,17 @@ void end_as(int status) {
         raise(WTERMSIG(status));
     }
     exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static int failed_status;
+
+static void end_as_program_did(void) {
+    end_as(failed_status);
+}
+
+void keep_failed_status(int status) {
+    if (!status || (failed_status && !WIFSIGNALED(status)))
+        return;
+    failed_status = status;
+    before_dying = end_as_program_did;
 }

@@ -23,15 +23,23 @@ void add_run_variables(run_environment *self, const run_options *options, const 
 
 void record_variable_count(pk_node *whole, const run_environment *self);
 
-/* ---- coverage.c: whether the threads account for the totals ---- */
+/* ---- coverage.c: what the per-thread figures lack, and what taking them adds ---- */
 
-/* What processes spent before the preloaded library could announce them. */
-typedef struct loading_cost {
-    int64_t cpu_ns, faults;
-} loading_cost;
+typedef struct coverage {
+    pk_arena arena;
+    pk_list failed; /* of pid_t: the threads whose counters could not be opened */
+    const char *first_failure;
+    int64_t loading_ns, loading_faults; /* before the preloaded library could announce a process */
+    bool was_preloaded;
+} coverage;
 
-void add_cost_of_loading(loading_cost *sum, pid_t process);
-void note_poor_coverage(pk_node *whole, loading_cost loading);
+void add_cost_of_loading(coverage *self, pid_t process);
+void add_failed_thread(coverage *self, pid_t thread, const char *reason);
+void forget_failed_thread(coverage *self, pid_t thread); /* Its exec announces it again. */
+
+/* `threads_seen` is how many the kernel is known to have run, or 0. Add the threads first. */
+void note_missing_threads(pk_node *whole, const coverage *self, int64_t threads_seen);
+void doubt_context_switches(pk_node *whole);
 
 /* ---- follower.c: each thread's counters ---- */
 
@@ -48,7 +56,7 @@ void follower_adopt_threads(follower *self, pid_t process);
 int follower_serve(follower *self, pid_t root, int *exit_status);
 
 /* Stops all counting, and moves the threads and processes into the result. */
-void follower_report(follower *self, pk_node *whole, long rank);
+void follower_report(follower *self, pk_node *whole, long rank, int64_t threads_seen);
 
 /* ---- run.c: one run of the program ---- */
 
@@ -74,6 +82,11 @@ typedef struct session {
 void prepare_to_supervise(void);
 outcome run_once(const session *self, long number); /* from 1 */
 outcome run_of_killed_command(const session *self); /* for its watchdog */
+
+/* ---- repeat.c ---- */
+
+/* The status is that of the first run that failed. A signal ends the series. */
+outcome run_repeatedly(const session *self);
 
 /* ---- descriptors.c: the descriptors that we inherit ---- */
 
@@ -131,7 +144,12 @@ int ms_until_signal_is_due(void);
 /* For a program that has stopped by the signal `number`. */
 void follow_into_stop(pid_t program, int number);
 
+/* Ends with a status as from wait, by a signal if need be. */
 _Noreturn void end_as(int status);
+
+/* If the program failed, makes die() end as it did. The first failure stays, unless a signal
+ * follows. */
+void keep_failed_status(int status);
 
 /* ---- intervals.c and interval_lines.c: --interval ---- */
 
@@ -199,6 +217,9 @@ void add_ending(pk_node *whole, const session *self, int status);
 /* While the totals run, drain their log whenever this descriptor, which may be -1, is readable. */
 int exec_log_descriptor(papikit_set totals);
 void drain_exec_log(papikit_set totals);
+
+/* The program ran at least this many. An attached process writes no log until it calls exec. */
+int64_t threads_in_exec_log(const session *self);
 
 void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage);
 

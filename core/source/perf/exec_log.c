@@ -136,6 +136,8 @@ static void judge_record(pk_exec_log *self, const exec_record *record, pk_exec_f
     pending_exec exec;
     if (type == PERF_RECORD_MMAP) {
         settle_exec(self, record->task.thread, &exec);
+    } else if (type == PERF_RECORD_FORK) {
+        found->forks++;
     } else if (type == PERF_RECORD_EXIT) {
         if (settle_exec(self, record->exit.thread, &exec) && found->detached++ == 0)
             memcpy(found->program, exec.program, sizeof found->program - 1);

@@ -15,6 +15,7 @@ typedef struct pk_exec_log pk_exec_log;
 typedef struct pk_exec_findings {
     uint32_t detached;             /* processes whose exec took their events away */
     char program[PK_PROGRAM_NAME]; /* the first of those */
+    uint32_t forks;                /* new threads and processes */
     bool overflowed;               /* records were lost, so there may be more */
 } pk_exec_findings;
 

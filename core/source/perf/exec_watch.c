@@ -273,6 +273,7 @@ pk_losses pk_exec_watch_drain(pk_exec_watch *self) {
     if (self->poller >= 0)
         epoll_wait(self->poller, ready, PK_COUNT(ready), 0);
     pk_exec_findings found = pk_exec_log_drain(self->log);
+    self->losses.forks += found.forks;
     if (found.overflowed)
         self->losses.unchecked = UNCHECKED("programs were launched faster than they were checked");
     if (PK_UNLIKELY(found.detached))

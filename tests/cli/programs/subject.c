@@ -68,6 +68,27 @@ static void die(char **argv) {
     pause();
 }
 
+static void *meet(void *barrier) {
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+/* All are alive at once. Returns how often the program was out of descriptors meanwhile. */
+static int run_crowd(unsigned count) {
+    pthread_t threads[count];
+    pthread_barrier_t barrier;
+    int failures = 0;
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    for (unsigned i = 0; i < count; i++) {
+        pthread_create(&threads[i], NULL, meet, &barrier);
+        failures += close(dup(STDERR_FILENO)) != 0;
+    }
+    meet(&barrier);
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return failures;
+}
+
 int main(int argc, char **argv) {
     int64_t n = argc > 2 ? strtoll(argv[2], NULL, 10) : 0;
     if (IS("touch")) {
@@ -93,6 +114,8 @@ int main(int argc, char **argv) {
     } else if (IS("short-threads")) {
         for (int64_t i = 0; i < n; i++)
             touch_pages_on_a_thread(3);
+    } else if (IS("crowd")) {
+        return run_crowd((unsigned)n) != 0;
     } else if (IS("openmp")) {
 #pragma omp parallel num_threads(4)
         touch_pages(1000);

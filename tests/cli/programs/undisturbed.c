@@ -45,19 +45,24 @@ static int reap_all_children(void) {
     return errno != ECHILD;
 }
 
-static void *linger(void *unused) {
+static void *linger(void *started) {
+    pthread_barrier_wait(started);
     pause();
-    return unused;
+    return NULL;
 }
 
 static int outlive_a_killed_child(void) {
     if (fork() == 0) {
-        pthread_create(&(pthread_t){0}, NULL, linger, NULL);
+        pthread_barrier_t started;
+        pthread_barrier_init(&started, NULL, 2);
+        pthread_create(&(pthread_t){0}, NULL, linger, &started);
+        pthread_barrier_wait(&started);
         touch_pages(1000);
         raise(SIGKILL);
     }
     wait(NULL);
-    return usleep(1000000);
+    touch_pages_on_a_thread(1); /* The command has seen the death by the time it answers this. */
+    return usleep(50000);
 }
 
 /* Each phase touches `pages`, and ends when a byte comes. */
