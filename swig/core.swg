@@ -17,10 +17,8 @@
 %ignore PAPIKIT_UNKNOWN_TASK;
 %rename("$ignore", regextarget=1) "^papikit_region_";
 %ignore papikit_set_elapsed_ns;
-%ignore papikit_result_merge;
 %ignore papikit_environment_record;
 %ignore papikit_comparison_size;
-%ignore papikit_result_note_figure;
 %ignore papikit_sample;
 %ignore papikit_profile;
 %ignore papikit_check;

@@ -46,6 +46,26 @@
 }
 %typemap(freearg) (const char *json, uint64_t length) "";
 
+%typemap(in) (const papikit_result *const *results, uint64_t count)
+    (const papikit_result **parts = NULL) {
+    if (!PyTuple_Check($input))
+        SWIG_exception_fail(SWIG_TypeError, "expected a tuple of results");
+    $2 = (uint64_t)PyTuple_GET_SIZE($input);
+    if (!(parts = PyMem_Calloc($2, sizeof(papikit_result *)))) {
+        PyErr_NoMemory();
+        SWIG_fail;
+    }
+    for (uint64_t i = 0; i < $2; i++)
+        if (!SWIG_IsOK(SWIG_ConvertPtr(PyTuple_GET_ITEM($input, i), (void **)&parts[i],
+                                       $descriptor(papikit_result *), 0)))
+            SWIG_exception_fail(SWIG_TypeError, "expected a tuple of results");
+    $1 = ($1_ltype)parts;
+}
+/* SWIG ignores the consts, and would take the array for a result that is returned. */
+%typemap(argout) (const papikit_result *const *results, uint64_t count) "";
+%typemap(freearg) (const papikit_result *const *results, uint64_t count)
+    "PyMem_Free(parts$argnum);";
+
 /* The keywords of `counters`, as a tuple. Other options come as a dict of their fields. */
 %typemap(in) const papikit_options * (papikit_options given) {
     PyObject *scope, *domain, *pid, *multiplex, *skip_unavailable, *split_gc, *descendants;
@@ -65,6 +85,7 @@
 %enddef
 
 %returns(uint64_t *, uint64_t, PyLong_FromUnsignedLongLong(*$1))
+%returns(int64_t *figure, int64_t, PyLong_FromLongLong(*$1))
 %returns(papikit_set *, papikit_set, PyLong_FromUnsignedLongLong(*$1))
 %returns(const char **, char *, SWIG_FromCharPtr(*$1))
 %returns(papikit_result **, papikit_result *,

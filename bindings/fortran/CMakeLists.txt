@@ -2,7 +2,7 @@
 
 # Each module comes after those that it uses.
 set(parts constants text structs records calls errors output results sets regions measuring
-  comparisons machine papikit)
+  comparisons baselines machine papikit)
 list(TRANSFORM parts APPEND .f90)
 set(joined ${CMAKE_CURRENT_BINARY_DIR}/papikit.f90)
 

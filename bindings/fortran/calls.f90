@@ -249,6 +249,32 @@ module papikit_calls
       type(c_ptr), intent(out) :: note
       integer(c_int32_t) :: c_papikit_result_note
     end function
+    function c_papikit_result_note_kind(result, index, kind) &
+        bind(c, name="papikit_result_note_kind")
+      import
+      type(c_ptr), value :: result
+      integer(c_int64_t), value :: index
+      type(c_ptr), intent(out) :: kind
+      integer(c_int32_t) :: c_papikit_result_note_kind
+    end function
+    function c_papikit_result_note_figure(result, index, name, figure) &
+        bind(c, name="papikit_result_note_figure")
+      import
+      type(c_ptr), value :: result
+      integer(c_int64_t), value :: index
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int64_t), intent(out) :: figure
+      integer(c_int32_t) :: c_papikit_result_note_figure
+    end function
+    function c_papikit_result_note_figure_name(result, index, position, name) &
+        bind(c, name="papikit_result_note_figure_name")
+      import
+      type(c_ptr), value :: result
+      integer(c_int64_t), value :: index
+      integer(c_int64_t), value :: position
+      type(c_ptr), intent(out) :: name
+      integer(c_int32_t) :: c_papikit_result_note_figure_name
+    end function
     function c_papikit_result_gap(result, index, gap) bind(c, name="papikit_result_gap")
       import
       type(c_ptr), value :: result
@@ -455,6 +481,15 @@ module papikit_calls
       integer(c_int32_t), value :: format
       character(kind=c_char), intent(in) :: path(*)
       integer(c_int32_t) :: c_papikit_comparison_save
+    end function
+    function c_papikit_check(name, work, context, events, options) bind(c, name="papikit_check")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_funptr), value :: work
+      type(c_ptr), value :: context
+      character(kind=c_char), intent(in) :: events(*)
+      type(papikit_baseline_options), intent(in), optional :: options
+      integer(c_int32_t) :: c_papikit_check
     end function
     pure function c_papikit_event_name(event) bind(c, name="papikit_event_name")
       import

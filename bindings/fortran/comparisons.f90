@@ -102,6 +102,8 @@ contains
     do i = 1, info%notes
       if (failed(c_papikit_comparison_note(self%handle, i - 1, note), stat, errmsg)) return
       call copy_text(note, notes(i)%text)
+      notes(i)%kind = ""
+      allocate (notes(i)%figures(0))
     end do
   end subroutine get_notes
 

@@ -8,6 +8,7 @@ module papikit_measuring
   implicit none
   private
   public :: papikit_hotspots_start, papikit_hotspots_stop, papikit_profile, papikit_sample
+  public :: papikit_work
 
   abstract interface
     subroutine papikit_work()
@@ -21,7 +22,7 @@ contains
 
   ! Measures calls of `work`, less the cost of measuring, until `runs` or `budget_ns` is reached.
   recursive subroutine papikit_sample(work, result, events, options, runs, budget_ns, warmup, &
-                                      stat, errmsg)
+                                      stat, errmsg, settle)
     procedure(papikit_work) :: work
     type(papikit_result), intent(out) :: result
     character(*), intent(in), optional :: events
@@ -30,6 +31,7 @@ contains
     integer(c_int64_t), intent(in), optional :: budget_ns
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    logical, intent(in), optional :: settle
     type(papikit_sampling) :: sampling
     type(string) :: names
     type(c_ptr) :: sampler, made
@@ -37,6 +39,7 @@ contains
     if (present(runs)) sampling%runs = runs
     if (present(budget_ns)) sampling%budget_ns = budget_ns
     if (present(warmup)) sampling%warmup = warmup
+    if (present(settle)) sampling%flags = merge(PAPIKIT_SETTLE, 0_c_int32_t, settle)
     if (min(sampling%runs, sampling%budget_ns, sampling%warmup) < 0) then
       call fail(PAPIKIT_EINVAL, "runs, budget_ns and warmup cannot be negative", stat, errmsg)
       return

@@ -24,8 +24,15 @@ module papikit_results
     procedure :: get_text, print, save, free
   end type papikit_result
 
+  type, public :: papikit_figure
+    character(:), allocatable :: name
+    integer(c_int64_t) :: value = 0
+  end type papikit_figure
+
+  ! The text is for people. Programs go by the kind and the figures, which a comparison's lack.
   type, public :: papikit_note
-    character(:), allocatable :: text
+    character(:), allocatable :: text, kind
+    type(papikit_figure), allocatable :: figures(:)
   end type papikit_note
 
 contains
@@ -299,8 +306,35 @@ contains
     do i = 1, info%notes
       if (failed(c_papikit_result_note(self%handle, i - 1, note), stat, errmsg)) return
       call copy_text(note, notes(i)%text)
+      if (failed(c_papikit_result_note_kind(self%handle, i - 1, note), stat, errmsg)) return
+      call copy_text(note, notes(i)%kind)
+      if (failed(copy_figures(self%handle, i - 1, notes(i)%figures), stat, errmsg)) return
     end do
   end subroutine get_notes
+
+  recursive integer(c_int32_t) function copy_figures(handle, note, figures) result(status)
+    type(c_ptr), intent(in) :: handle
+    integer(c_int64_t), intent(in) :: note
+    type(papikit_figure), allocatable, intent(out) :: figures(:)
+    type(c_ptr) :: name
+    integer(c_int64_t) :: i, length
+    length = 0
+    do
+      status = c_papikit_result_note_figure_name(handle, note, length, name)
+      if (status /= PAPIKIT_OK) return
+      if (c_strlen(name) == 0) exit
+      length = length + 1
+    end do
+    allocate (figures(length))
+    do i = 1, length
+      status = c_papikit_result_note_figure_name(handle, note, i - 1, name)
+      if (status /= PAPIKIT_OK) return
+      call copy_text(name, figures(i)%name)
+      status = c_papikit_result_note_figure(handle, note, figures(i)%name // c_null_char, &
+                                            figures(i)%value)
+      if (status /= PAPIKIT_OK) return
+    end do
+  end function copy_figures
 
   recursive subroutine get_gaps(self, gaps, stat, errmsg)
     class(papikit_result), intent(in) :: self

@@ -18,8 +18,8 @@
     [Invalid_argument].
 
     {b Threads.} Counters belong to a system thread, so each [Thread.t] and each
-    domain counts its own work. Fibers and promises that take turns on a thread
-    are counted together.
+    domain counts its own work. A measurement in a fiber counts that fiber.
+    Lwt's promises, which take turns on a thread, are counted together.
 
     This module has the whole interface of ocaml-papi 0.1. *)
 
@@ -308,6 +308,43 @@ module Report : sig
   val notes : t -> string list
   (** [notes r] is a line on each thing that is missing or went wrong. *)
 
+  (** A note as programs read it. *)
+  module Note : sig
+    type t = private {
+      kind : string;  (** Such as ["other-threads"]. *)
+      text : string;  (** For people. It may change in any release. *)
+      figures : (string * int64) list;  (** By name, such as ["cpu_ns"]. *)
+    }
+  end
+
+  val typed_notes : t -> Note.t list
+  (** [typed_notes r] is each of [notes r] with its kind and figures. *)
+
+  (** A line of the CSV table. A field that does not apply is [None]. *)
+  module Row : sig
+    type t = private {
+      rank : int option;
+      pid : int option;
+      tid : int option;
+      thread : string;  (** Its name, or [""]. *)
+      region : string;  (** Its path, as ["solve/sweep"]; [""] for the totals. *)
+      calls : int option;
+      elapsed_ns : int64 option;
+      event : string;
+      count : int64 option;  (** This and the rest are as in {!Value.t}. *)
+      self : int64 option;
+      gc : int64 option;
+      overhead : int64 option;
+      source : Value.source option;
+      domain : Options.domain option;
+      quality : Value.quality;
+    }
+  end
+
+  val rows : t -> Row.t list
+  (** [rows r] is a row for each event of the totals, and of each region, rank and
+      thread. *)
+
   (** {2 What is missing, and where it ran} *)
 
   val complete : t -> bool
@@ -469,11 +506,12 @@ val profile :
     before each call. *)
 
 val sample :
-  ?options:Options.t -> ?warmup:int -> ?collect:bool -> ?runs:int ->
-  ?budget:float -> string list -> (unit -> 'a) -> Report.t
+  ?options:Options.t -> ?warmup:int -> ?settle:bool -> ?collect:bool ->
+  ?runs:int -> ?budget:float -> string list -> (unit -> 'a) -> Report.t
 (** [sample names f] is {!profile} repeated until [runs] runs are done or [budget]
     seconds have passed; with neither, 1,000 runs or a second. There is at least
-    one run and at most 1,000,000. See {!Report.statistics}. *)
+    one run and at most 1,000,000. With [~settle:true], the warm-up goes on until
+    the counts stop falling, for up to 30 more calls. See {!Report.statistics}. *)
 
 val hotspots :
   ?event:string -> ?period:int -> ?capacity:int -> (unit -> 'a) -> 'a * Report.t

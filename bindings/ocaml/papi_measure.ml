@@ -123,11 +123,13 @@ let nanoseconds seconds =
   else if seconds *. 1e9 >= float_of_int max_int then max_int
   else int_of_float (ceil (seconds *. 1e9))
 
-let sample ?options ?(warmup = 0) ?(collect = false) ?runs ?budget names f =
+let sample ?options ?(warmup = 0) ?(settle = false) ?(collect = false) ?runs ?budget
+    names f =
   let positive = Papi_options.positive_or_zero "Papi.sample" in
   let runs = positive "runs" runs in
   let budget_ns = positive "budget" (Option.map nanoseconds budget) in
-  let plan = C.Sampling.make ~runs ~budget_ns:(Int64.of_int budget_ns) ~warmup () in
+  let flags = if settle then C.Sampling_flag.to_int `Settle else 0 in
+  let plan = C.Sampling.make ~runs ~budget_ns:(Int64.of_int budget_ns) ~warmup ~flags () in
   run_sampler "Papi.sample" options ~collect plan names f
 
 (* Regions *)

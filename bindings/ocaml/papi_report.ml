@@ -51,6 +51,30 @@ module Gap = struct
   }
 end
 
+module Note = struct
+  type t = { kind : string; text : string; figures : (string * int64) list }
+end
+
+module Row = struct
+  type t = {
+    rank : int option;
+    pid : int option;
+    tid : int option;
+    thread : string;
+    region : string;
+    calls : int option;
+    elapsed_ns : int64 option;
+    event : string;
+    count : int64 option;
+    self : int64 option;
+    gc : int64 option;
+    overhead : int64 option;
+    source : Papi_value.source option;
+    domain : Papi_options.domain option;
+    quality : Papi_value.quality;
+  }
+end
+
 external describe : t -> C.Result_info.t = "papikit_ml_report_describe"
 external find : string -> t -> string -> int = "papikit_ml_report_find"
 external value_at : t -> int -> C.Value.t = "papikit_ml_report_value"
@@ -63,6 +87,10 @@ external region_at : t -> int -> t = "papikit_ml_report_region"
 external thread_at : t -> int -> t = "papikit_ml_report_thread"
 external interval_at : t -> int -> t = "papikit_ml_report_interval"
 external note_at : t -> int -> string = "papikit_ml_report_note"
+external note_kind : t -> int -> string = "papikit_ml_report_note_kind"
+external figure_name : t -> int -> int -> string = "papikit_ml_report_figure_name"
+external figure : t -> int -> string -> int64 = "papikit_ml_report_figure"
+external row_array : t -> C.Row.t array = "papikit_ml_report_rows"
 external fill_samples : t -> int -> bytes -> unit = "papikit_ml_report_samples"
 external merge_array : int -> t array -> t = "papikit_ml_report_merge"
 external render : int -> bool -> t -> string = "papikit_ml_report_format"
@@ -94,6 +122,37 @@ let info report =
 let regions report = List.init (describe report).regions (region_at report)
 let threads report = List.init (describe report).threads (thread_at report)
 let notes report = List.init (describe report).notes (note_at report)
+
+let typed_notes report =
+  List.init (describe report).notes @@ fun index ->
+  let rec figures position =
+    match figure_name report index position with
+    | "" -> []
+    | name -> (name, figure report index name) :: figures (position + 1)
+  in
+  { Note.kind = note_kind report index; text = note_at report index; figures = figures 0 }
+
+let row_of_c (c : C.Row.t) =
+  let open Papi_value in
+  {
+    Row.rank = number c.rank;
+    pid = number c.pid;
+    tid = number c.tid;
+    thread = c.thread;
+    region = c.region;
+    calls = number c.calls;
+    elapsed_ns = counted c.elapsed_ns;
+    event = c.event;
+    count = counted c.value;
+    self = counted c.self;
+    gc = counted c.gc;
+    overhead = counted c.overhead;
+    source = source_of_int c.source;
+    domain = Papi_options.domain_of_int c.domain;
+    quality = C.Quality.of_int c.quality;
+  }
+
+let rows report = Array.to_list (Array.map row_of_c (row_array report))
 
 let intervals report =
   List.init (describe report).intervals @@ fun index ->

@@ -87,6 +87,52 @@ CAMLprim value papikit_ml_report_note(value report, value index) {
     CAMLreturn(caml_copy_string(note));
 }
 
+CAMLprim value papikit_ml_report_note_kind(value report, value index) {
+    CAMLparam1(report);
+    const char *kind;
+    check(papikit_result_note_kind(result_of(report), (uint64_t)Long_val(index), &kind),
+          "Papi.Report.typed_notes");
+    CAMLreturn(caml_copy_string(kind));
+}
+
+CAMLprim value papikit_ml_report_figure_name(value report, value index, value position) {
+    CAMLparam1(report);
+    const char *name;
+    check(papikit_result_note_figure_name(result_of(report), (uint64_t)Long_val(index),
+                                          (uint64_t)Long_val(position), &name),
+          "Papi.Report.typed_notes");
+    CAMLreturn(caml_copy_string(name));
+}
+
+CAMLprim value papikit_ml_report_figure(value report, value index, value name) {
+    int64_t figure;
+    check(papikit_result_note_figure(result_of(report), (uint64_t)Long_val(index), String_val(name),
+                                     &figure),
+          "Papi.Report.typed_notes");
+    return caml_copy_int64(figure);
+}
+
+CAMLprim value papikit_ml_report_rows(value report) {
+    CAMLparam1(report);
+    CAMLlocal2(array, record);
+    papikit_rows *rows;
+    uint64_t count;
+    int32_t status = papikit_result_rows(result_of(report), &rows, &count);
+    check(status, "Papi.Report.rows");
+    array = caml_alloc(count, 0);
+    for (uint64_t i = 0; i < count; i++) {
+        papikit_row row = {.size = sizeof row};
+        status = papikit_rows_next(rows, &row);
+        if (status != PAPIKIT_OK)
+            break;
+        record = record_of_row(&row);
+        Store_field(array, i, record);
+    }
+    papikit_rows_free(rows);
+    check(status, "Papi.Report.rows");
+    CAMLreturn(array);
+}
+
 CAMLprim value papikit_ml_report_find(value caller, value report, value event) {
     const char *name = String_val(caller);
     uint64_t index;

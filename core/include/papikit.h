@@ -362,6 +362,10 @@ PAPIKIT_API int32_t papikit_result_note_kind(const papikit_result *result, uint6
 PAPIKIT_API int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index,
                                                const char *name, int64_t *figure);
 
+/* The names of a note's figures, by `position` from 0: "" past the last. Since 1.2. */
+PAPIKIT_API int32_t papikit_result_note_figure_name(const papikit_result *result, uint64_t index,
+                                                    uint64_t position, const char **name);
+
 /* Adds what only a binding knows, such as the kind "lazy-result", and then that note's figures.
  * Only for a result that is yours to free, before any other thread has it. Since 1.2. */
 PAPIKIT_API int32_t papikit_result_add_note(papikit_result *result, const char *kind,

@@ -109,6 +109,18 @@ int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index,
     return status;
 }
 
+int32_t papikit_result_note_figure_name(const papikit_result *result, uint64_t index,
+                                        uint64_t position, const char **name) {
+    if (!result || !name)
+        return pk_null_argument();
+    pk_note found;
+    int32_t status = find_public_note(result, index, &found);
+    if (!status)
+        *name =
+            position < found.figures.count ? PK_AT(pk_figure, found.figures, position).name : "";
+    return status;
+}
+
 int32_t papikit_result_add_note(papikit_result *result, const char *kind, const char *text) {
     if (!result || !kind || !text)
         return pk_null_argument();

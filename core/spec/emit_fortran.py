@@ -134,6 +134,8 @@ def dummy(parameter: Parameter, is_array: bool, known: dict[str, Struct]) -> str
     if target in known:
         use = "intent(in), optional" if known[target].is_options else "intent(inout)"
         return f"type({mirror_name(known[target])}), {use} :: {name}"
+    if c_type == "papikit_work":
+        return f"type(c_funptr), value :: {name}"
     if c_type.endswith("*const *"):
         return f"type(c_ptr), intent(in) :: {name}(*)"
     if c_type.endswith("**"):

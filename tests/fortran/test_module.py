@@ -8,7 +8,7 @@ import re
 import pytest
 
 from fortran.compiling import STRICT, module, module_source, program
-from support import ROOT, c_program, run, tracked_files, workload_library
+from support import ROOT, baselines, c_program, run, tracked_files, workload_library
 from support.mpi import LAUNCHERS
 from support.results import count
 
@@ -120,6 +120,7 @@ def test_the_guide(tmp_path):
     """Each block is a whole program, and the first is built by the guide's own command."""
     guide = (ROOT / "docs/fortran.md").read_text()
     first, *others = re.findall(r"^```fortran\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
+    others.remove(*baselines.recipe("fortran")["fortran"])
     (tmp_path / "app.f90").write_text(first)
     (build,) = re.findall(r"^gfortran .*", guide, re.MULTILINE)
     printed = run("sh", "-ec", f"{build}; ./a.out", cwd=tmp_path).stdout
@@ -131,6 +132,41 @@ def test_the_guide(tmp_path):
         linked = f"-I{module()}", module() / "papikit.o", "-lpapikit"
         run("gfortran", *STRICT, "-fopenmp", "app.f90", *linked, cwd=tmp_path)
         assert re.search(pattern, run("./a.out", cwd=tmp_path).stdout)
+
+
+def test_the_guides_baseline_fails_only_with_more_work(tmp_path):
+    recipe = baselines.recipe("fortran")
+    [code], [commands] = recipe["fortran"], recipe["sh"]
+    check, accept = commands.splitlines()
+
+    def build(text):
+        (tmp_path / "cost.f90").write_text(text)
+        linked = f"-I{module()}", module() / "papikit.o", "-lpapikit"
+        run("gfortran", *STRICT, "cost.f90", *linked, "-o", "cost", cwd=tmp_path)
+
+    def shell(command):
+        return run("sh", "-c", command, cwd=tmp_path, env=baselines.ON_A_DESK, check=False)
+
+    build(code)
+    assert shell(check).returncode == 0
+    [saved] = (tmp_path / "baselines").iterdir()
+    before = count(json.loads(saved.read_text()), "TOT_INS")
+    assert 2000 < before < 100 * 2000
+    assert shell(check).returncode == 0
+
+    larger = code.replace("2000", "2100")
+    build(larger)
+    failed = shell(check)
+    assert failed.returncode == 1
+    assert failed.stderr.count("grew past its limit") == 1, failed.stderr
+
+    options = 'relax, "TOT_INS", "TOT_INS=10", "baselines  ", .false.)'
+    build(larger.replace('"relax", relax)', f'"relax", {options}'))
+    assert shell(check).returncode == 0
+
+    assert shell(accept).returncode == 0
+    after = count(json.loads(saved.read_text()), "TOT_INS")
+    assert after / before == pytest.approx(1.05, abs=0.002)
 
 
 def test_it_is_reentrant_under_a_projects_own_flags(tmp_path):

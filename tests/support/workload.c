@@ -77,6 +77,9 @@ int64_t workload_run(const char *name, int64_t n) {
     static worker warm_thread, warm_child;
     if (strcmp(name, "touch") == 0) {
         touch_pages(n);
+    } else if (strcmp(name, "falling") == 0) {
+        static int64_t times = 4;
+        touch_pages(n * (times > 1 ? times-- : 1));
     } else if (strcmp(name, "worker") == 0) {
         touch_pages_in(&warm_thread, start_thread, n);
     } else if (strcmp(name, "child") == 0) {

@@ -20,6 +20,7 @@
  *   split-pages  n page faults: 75% in touch_three_quarters() and 25% in touch_one_quarter()
  *   worker   touch, on a thread that the first such call starts, and that stays
  *   child    likewise, in a child process
+ *   falling  touches 4n pages in its first call, then 3n, 2n, and n from then on
  *   nothing  nothing
  */
 int64_t workload_run(const char *name, int64_t n);

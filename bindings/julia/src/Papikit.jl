@@ -34,7 +34,9 @@ include("events.jl")
 include("options.jl")
 include("tasks.jl")
 include("results.jl")
+include("notes.jl")
 include("rows.jl")
+include("merging.jl")
 include("comparisons.jl")
 include("formats.jl")
 include("eventsets.jl")
@@ -52,7 +54,7 @@ include("precompile.jl")
 if VERSION >= v"1.11"
     eval(Expr(:public,
         :Status, keys(STATUSES)...,
-        :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :rows,
+        :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :Note, :rows,
         :Comparison, :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
         :BaselineFailure, :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end

@@ -33,12 +33,6 @@ struct Change <: Record
     gc_after::Figure
 end
 
-# Release 1.0's constructor.
-function Change(region, event, before, after, percent, low, high, limit, failed, statement)
-    return Change(region, event, before, after, percent, low, high, limit, failed, statement,
-        false, missing, missing, missing, missing, missing)
-end
-
 """
     Papikit.Comparison
 

@@ -112,10 +112,13 @@ function finish_sampler(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool
     end
 end
 
-function sampling_plan(runs::Union{Nothing,Integer}, seconds::Union{Nothing,Real}, warmup::Integer)
+function sampling_plan(runs::Union{Nothing,Integer}, seconds::Union{Nothing,Real}, warmup::Integer,
+        settle::Bool = false)
     warmup >= 0 || throw(ArgumentError("warmup must be zero or more, not $warmup"))
     budget_ns = ceil(Int64, min(1e9 * positive("seconds", seconds), 1e18))
-    return papikit_sampling(; runs = positive("runs", runs), budget_ns, warmup)
+    # Settling always makes a first call, and `take_steps` must know that it is not recorded.
+    return papikit_sampling(; runs = positive("runs", runs), budget_ns, warmup = max(warmup, settle),
+        flags = settle * papikit_sampling_flag.settle)
 end
 
 """
@@ -134,17 +137,19 @@ function profile(f::F, events = nothing; warmup::Integer = 0, gcfirst::Bool = fa
 end
 
 """
-    sample(f, events = nothing; runs, seconds, warmup = 1, gcfirst = false, options...)
+    sample(f, events = nothing; runs, seconds, warmup = 1, settle = false, gcfirst = false,
+        options...)
 
 Measure repeated calls of `f()`, as [`profile`](@ref) does one, and return a
 [`Papikit.Result`](@ref) of the medians. [`Papikit.statistics`](@ref) has each run's count.
 
 It ends after `runs` or `seconds`, whichever is given and comes first; with neither, after 1,000
-runs or a second.
+runs or a second. With `settle`, the warm-up goes on until the counts stop falling, for up to 30
+more calls.
 """
 function sample(f::F, events = nothing; runs::Union{Nothing,Integer} = nothing,
-        seconds::Union{Nothing,Real} = nothing, warmup::Integer = 1, gcfirst::Bool = false,
-        options...) where {F}
-    plan = sampling_plan(runs, seconds, warmup)
+        seconds::Union{Nothing,Real} = nothing, warmup::Integer = 1, settle::Bool = false,
+        gcfirst::Bool = false, options...) where {F}
+    plan = sampling_plan(runs, seconds, warmup, settle)
     return run_sampler(f, event_list(events), counting_options(; options...), plan, gcfirst)
 end

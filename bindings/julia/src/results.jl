@@ -14,7 +14,7 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `intervals`: the counts over time of `papikit stat --interval`, each with its `end_ns`
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
 - `functions`: a profile's [`Papikit.ProfiledFunction`](@ref)s, hottest first
-- `notes`: lines on what is missing or went wrong
+- `notes`: lines on what is missing or went wrong; `typed_notes` has a [`Papikit.Note`](@ref) for each
 - `complete`: whether nothing that should have been counted is missing; `gaps` has a
   [`Papikit.Gap`](@ref) for each thing that is
 - `environment`: where it was measured, by names such as `"processor"` and `"runtime"`
@@ -314,12 +314,6 @@ function interval_at(result::Result, index::Int)
     return Result(place[], result)
 end
 
-function note_at(result::Result, index::Int)
-    note = Ref{Cstring}(C_NULL)
-    @checked papikit_result_note(result::Ptr{Cvoid}, index::UInt64, note::Ref{Cstring})
-    return GC.@preserve result unsafe_string(note[])
-end
-
 name_of(result::Result) = GC.@preserve result unsafe_string(describe(result).name)
 
 list(item_at, result::Result, count::UInt64) = [item_at(result, i) for i in indices(count)]
@@ -328,8 +322,8 @@ const NUMBER_PROPERTIES =
     (:elapsed_ns, :end_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
 
 function Base.propertynames(::Result, private::Bool = false)
-    return (:metrics, :regions, :threads, :hotspots, :functions, :notes, :complete, :gaps,
-        :intervals, :environment, :scope, :name, NUMBER_PROPERTIES...)
+    return (:metrics, :regions, :threads, :hotspots, :functions, :notes, :typed_notes, :complete,
+        :gaps, :intervals, :environment, :scope, :name, NUMBER_PROPERTIES...)
 end
 
 Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symbol)
@@ -341,6 +335,7 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :hotspots && return list(hotspot_at, result, info.hotspots)
     name === :functions && return list(function_at, result, info.functions)
     name === :notes && return list(note_at, result, info.notes)
+    name === :typed_notes && return list(typed_note_at, result, info.notes)
     name === :complete && return info.complete != 0
     name === :gaps && return list(gap_at, result, info.gaps)
     name === :environment && return Dict{String,String}(list(setting_at, result, info.environment))

@@ -45,9 +45,6 @@ end
 
     twice = [PAGE_FAULTS => 2, "page-faults" => 50]
     @test status_of(() -> compare(before, after; fail_over = twice)) == Papikit.EINVAL
-
-    by_position = Papikit.Change("", "TOT_INS", 100, 110, 10, missing, missing, 2, true, "more")
-    @test by_position.failed && !by_position.inconclusive && ismissing(by_position.shift)
 end
 
 @testset "unrelated live data grows only the collector's share" begin

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
         machine,
         native_events,
     )
+    from ._merge import merge
+    from ._note import Note
     from ._records import Hotspot, Statistics
     from ._sampling import hotspots, profile, sample
     from ._status import Status
@@ -50,6 +52,8 @@ else:
         "_ipython": "load_ipython_extension",
         "_machine": "Component EventInfo Machine components describe doctor events machine "
         "native_events",
+        "_merge": "merge",
+        "_note": "Note",
         "_records": "Hotspot Statistics",
         "_sampling": "hotspots profile sample",
         "_status": "Status",
@@ -79,6 +83,7 @@ __all__ = [
     "Gap",
     "Hotspot",
     "Machine",
+    "Note",
     "PapiError",
     "Quality",
     "Region",
@@ -99,6 +104,7 @@ __all__ = [
     "load",
     "loads",
     "machine",
+    "merge",
     "native_events",
     "process_cpu_ns",
     "profile",

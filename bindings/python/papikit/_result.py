@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._enums import Domain, Quality, Scope, Source
     from ._function import Function
     from ._gap import Gap
+    from ._note import Note
     from ._records import Hotspot, Statistics
     from ._types import Count, Path, ResultFormat
 
@@ -244,6 +245,14 @@ class Result(Counts):
         """A line on each thing that is missing or went wrong."""
         snapshot = self._snapshot()
         return [_native.result_note(snapshot.core, i) for i in range(snapshot.info.notes)]
+
+    @property
+    def typed_notes(self) -> list[Note]:
+        """The same notes, each with the kind and figures that a program can act on."""
+        from ._note import note_at
+
+        snapshot = self._snapshot()
+        return [note_at(snapshot.core, i) for i in range(snapshot.info.notes)]
 
     # How far it can be trusted
 

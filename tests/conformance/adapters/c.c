@@ -223,6 +223,18 @@ static int32_t measuring_command(char **words, papikit_result **result) {
         return papikit_sample(work_callback, words + (IS("sample") ? 6 : 4), words[2], &options,
                               &sampling, result);
     }
+    if (IS("settled")) {
+        papikit_sampling sampling = {
+            .size = sizeof sampling, .runs = (uint64_t)number(words[3]), .flags = PAPIKIT_SETTLE};
+        return papikit_sample(work_callback, words + 4, words[2], &options, &sampling, result);
+    }
+    if (IS("merge")) {
+        const papikit_result *parts[] = {named(words[3])->result, named(words[4])->result};
+        int32_t how = strcmp(words[2], "sum") == 0     ? PAPIKIT_MERGE_SUM
+                      : strcmp(words[2], "ranks") == 0 ? PAPIKIT_MERGE_RANKS
+                                                       : PAPIKIT_MERGE_RUNS;
+        return papikit_result_merge(parts, 2, how, result);
+    }
     if (IS("hotspots") || IS("process-hotspots")) {
         papikit_hotspots_options sampling = {.size = sizeof sampling, .period = number(words[3])};
         sampling.scope = IS("hotspots") ? PAPIKIT_SCOPE_DEFAULT : PAPIKIT_SCOPE_PROCESS;
@@ -342,6 +354,42 @@ static int32_t describe_interval(const papikit_result *result, uint64_t index, c
     return PAPIKIT_OK;
 }
 
+static int32_t describe_note(const papikit_result *result, uint64_t index) {
+    const char *text;
+    TRY(papikit_result_note_kind(result, index, &text));
+    say(text);
+    TRY(papikit_result_note(result, index, &text));
+    say(text);
+    for (uint64_t position = 0;; position++) {
+        int64_t figure;
+        TRY(papikit_result_note_figure_name(result, index, position, &text));
+        if (!*text)
+            return PAPIKIT_OK;
+        TRY(papikit_result_note_figure(result, index, text, &figure));
+        SAY("%s=%" PRId64, text, figure);
+    }
+}
+
+static int32_t list_rows(const papikit_result *result) {
+    papikit_rows *rows;
+    uint64_t count;
+    TRY(papikit_result_rows(result, &rows, &count));
+    for (uint64_t i = 0; i < count; i++) {
+        papikit_row row = {.size = sizeof row};
+        TRY(papikit_rows_next(rows, &row));
+        say_count(row.rank);
+        say_count(row.tid);
+        say(row.region);
+        say_count(row.calls);
+        say(row.event);
+        say_count(row.value);
+        say_count(row.self);
+        say(papikit_quality_name(row.quality));
+    }
+    papikit_rows_free(rows);
+    return PAPIKIT_OK;
+}
+
 static int32_t list_command(char **words, const papikit_result *result,
                             const papikit_result_info *info) {
     if (IS("metric")) {
@@ -417,6 +465,10 @@ static int32_t result_command(char **words, const papikit_result *result) {
         say(output->scratch);
     } else if (IS("statistics")) {
         return statistics(result, words[2]);
+    } else if (IS("note")) {
+        return describe_note(result, (uint64_t)number(words[2]));
+    } else if (IS("rows")) {
+        return list_rows(result);
     } else if (IS("save")) {
         return papikit_result_save(result, PAPIKIT_FORMAT_JSON, words[2]);
     } else if (IS("compare-text")) {

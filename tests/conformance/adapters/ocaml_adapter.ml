@@ -190,6 +190,13 @@ let perform command =
     keep r
       (Papi.sample ?options ~warmup:(int_of_string warmup) ?runs:(unless_zero runs)
          ?budget (split ',' events) (work w n))
+  | [ "settled"; r; events; runs; w; n ] ->
+    keep r
+      (Papi.sample ?options ~settle:true ~runs:(int_of_string runs) (split ',' events)
+         (work w n))
+  | "merge" :: r :: how :: parts ->
+    let how = List.assoc how [ ("sum", `Sum); ("ranks", `Ranks); ("runs", `Runs) ] in
+    keep r (Report.merge how (List.map report parts))
   | [ "hotspots"; r; event; period; w; n ] ->
     let event = if event = "" then None else Some event in
     keep r (snd (Papi.hotspots ?event ?period:(unless_zero period) (work w n)))
@@ -260,6 +267,16 @@ let answer = function
   | [ "compare-text"; before; after ] ->
     [ Papi.Comparison.(to_string (make (report before) (report after))) ]
   | [ "notes"; r ] -> [ String.concat "\n" (Report.notes (report r)) ]
+  | [ "note"; r; index ] ->
+    let note = List.nth (Report.typed_notes (report r)) (int_of_string index) in
+    note.kind :: note.text
+    :: List.map (fun (name, n) -> Printf.sprintf "%s=%Ld" name n) note.figures
+  | [ "rows"; r ] ->
+    let number = or_none string_of_int in
+    Report.rows (report r)
+    |> List.concat_map (fun (row : Report.Row.t) ->
+        [ number row.rank; number row.tid; row.region; number row.calls; row.event;
+          count row.count; count row.self; word qualities row.quality ])
   | [ "format"; r; format ] ->
     let format = List.assoc format [ ("text", `Text); ("json", `Json); ("csv", `Csv) ] in
     [ Report.to_string ~format (report r) ]

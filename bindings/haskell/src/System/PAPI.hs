@@ -28,7 +28,7 @@ module System.PAPI
     -- * Profiling and sampling
     profile,
     sample,
-    Sampling (samplingRuns, samplingBudgetNs, samplingWarmup, samplingCollectFirst),
+    Sampling (samplingRuns, samplingBudgetNs, samplingWarmup, samplingSettle, samplingCollectFirst),
     defaultSampling,
     applyNF,
     applyWHNF,
@@ -61,11 +61,37 @@ module System.PAPI
     resultHotspots,
     Hotspot (..),
     resultNotes,
+    resultTypedNotes,
+    TypedNote (noteKind, noteText, noteFigures),
 
     -- ** Regions and threads
     lookupRegion,
     resultRegions,
     resultThreads,
+
+    -- ** As a table
+    resultRows,
+    ResultRow
+      ( rowRank,
+        rowPid,
+        rowTid,
+        rowThread,
+        rowRegion,
+        rowCalls,
+        rowElapsedNs,
+        rowEvent,
+        rowCount,
+        rowSelf,
+        rowGC,
+        rowOverhead,
+        rowSource,
+        rowDomain,
+        rowQuality
+      ),
+
+    -- ** Merging
+    mergeResults,
+    MergeAs (..),
 
     -- ** Other facts
     -- | Each is 'Nothing' for a result that it does not apply to.

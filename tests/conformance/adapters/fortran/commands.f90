@@ -202,7 +202,8 @@ contains
     character(word_length), intent(in) :: words(:)
     type(papikit_result), intent(inout) :: result
     type(papikit_set) :: set
-    integer(int32) :: scope
+    type(papikit_result) :: parts(2)
+    integer(int32) :: scope, how
     select case (words(1))
     case ("scope")
       call choose_job(words(4:))
@@ -221,6 +222,16 @@ contains
       call papikit_sample(job, result, words(3), options, warmup=int(number(words(4))), &
                           runs=int(number(words(5))), budget_ns=1000000 * number(words(6)), &
                           stat=stat, errmsg=message)
+    case ("settled")
+      call choose_job(words(5:))
+      call papikit_sample(job, result, words(3), options, int(number(words(4))), settle=.true., &
+                          stat=stat, errmsg=message)
+    case ("merge")
+      how = merge(PAPIKIT_MERGE_SUM, PAPIKIT_MERGE_RUNS, words(3) == "sum")
+      if (words(3) == "ranks") how = PAPIKIT_MERGE_RANKS
+      parts(1) = results(slot(words(4)))
+      parts(2) = results(slot(words(5)))
+      call papikit_merge(parts, how, result, stat, message)
     case ("hotspots", "process-hotspots")
       call choose_job(words(5:))
       scope = merge(PAPIKIT_SCOPE_DEFAULT, PAPIKIT_SCOPE_PROCESS, words(1) == "hotspots")
@@ -327,6 +338,28 @@ contains
     call say(papikit_quality_name(item%quality))
   end subroutine say_function
 
+  subroutine say_typed_note(note)
+    type(papikit_note), intent(in) :: note
+    character(64) :: text
+    integer :: i
+    call say(note%kind)
+    call say(note%text)
+    do i = 1, size(note%figures)
+      write (text, "(a, '=', i0)") note%figures(i)%name, note%figures(i)%value
+      call say(text)
+    end do
+  end subroutine say_typed_note
+
+  impure elemental subroutine say_row(row)
+    type(papikit_row), intent(in) :: row
+    call say_count([row%rank, row%tid])
+    call say(row%region)
+    call say_count(row%calls)
+    call say(row%event)
+    call say_count([row%value, row%self])
+    call say(papikit_quality_name(row%quality))
+  end subroutine say_row
+
   subroutine list_command(words, result)
     character(word_length), intent(in) :: words(:)
     type(papikit_result), intent(in) :: result
@@ -338,6 +371,7 @@ contains
     type(papikit_gap), allocatable :: gaps(:)
     type(papikit_setting), allocatable :: settings(:)
     type(papikit_note), allocatable :: notes(:)
+    type(papikit_row), allocatable :: rows(:)
     integer :: i, at
     select case (words(1))
     case ("metric")
@@ -376,6 +410,12 @@ contains
     case ("notes")
       call result%get_notes(notes)
       call say_notes(notes)
+    case ("note")
+      call result%get_notes(notes)
+      call say_typed_note(notes(number(words(3)) + 1))
+    case ("rows")
+      call result%get_rows(rows)
+      call say_row(rows)
     case default; error stop "unknown command " // trim(words(1))
     end select
   end subroutine list_command

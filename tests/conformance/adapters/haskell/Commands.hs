@@ -62,6 +62,12 @@ perform session command = do
     ["sample", r, events, warmup, runs, budget, w, n] ->
       keep results r . withWork w n $
         sample options (sampling warmup runs budget) (eventList events)
+    ["settled", r, events, runs, w, n] ->
+      keep results r . withWork w n $
+        sample options (sampling "0" runs "0") {samplingSettle = True} (eventList events)
+    "merge" : r : how : parts -> do
+      way <- present EINVAL (lookup how (zip ["sum", "ranks", "runs"] [MergeSum, MergeRanks, MergeRuns]))
+      keep results r (mapM (fetch results) parts >>= either throwIO pure . mergeResults way)
     ["hotspots", r, event, period, w, n] ->
       keep results r (snd <$> withWork w n (hotspots (namedEvent event) (unlessZero period)))
     ["process-hotspots", r, event, period, w, n] ->
@@ -163,6 +169,14 @@ onResult = \case
         ++ [number . functionCalls, show . functionSelfCount, show . functionCount]
         ++ [eventName . functionEvent, qualityName . functionQuality]
   ["notes"] -> Just (\result -> pure [intercalate "\n" (resultNotes result)])
+  ["note", index] -> Just $ \result -> do
+    note <- at index (resultTypedNotes result)
+    pure (noteKind note : noteText note : [name ++ "=" ++ show n | (name, n) <- noteFigures note])
+  ["rows"] -> Just $ \result -> do
+    let columns =
+          [number . rowRank, number . rowTid, fromMaybe "" . rowRegion, number . rowCalls]
+            ++ [eventName . rowEvent, number . rowCount, number . rowSelf, qualityName . rowQuality]
+    pure [column row | row <- resultRows result, column <- columns]
   ["complete"] -> Just $ \result -> do
     let fields gap = [gapWhat gap, gapWhere gap, show (gapCount gap)]
     pure (show (fromEnum (resultComplete result)) : concatMap fields (resultGaps result))

@@ -208,6 +208,11 @@ class Adapter:
             **self.options,
         )
 
+    def do_settled(self, r: str, events: str, runs: str, name: str, n: str) -> None:
+        self.results[r] = papikit.sample(
+            work(name, n), events, runs=int(runs), settle=True, **self.options
+        )
+
     def do_hotspots(self, r: str, event: str, period: str, name: str, n: str) -> None:
         self.results[r] = papikit.hotspots(work(name, n), event, int(period) or None)
 
@@ -270,6 +275,17 @@ class Adapter:
 
     def do_notes(self, r: str) -> Reply:
         return ["\n".join(self.results[r].notes)]
+
+    def do_note(self, r: str, index: str) -> Reply:
+        note = self.results[r].typed_notes[int(index)]
+        return note.kind, note.text, *(f"{name}={n}" for name, n in note.figures.items())
+
+    def do_rows(self, r: str) -> Reply:
+        columns = "rank", "tid", "region", "calls", "event", "value", "self", "quality"
+        return [row[column] for row in self.results[r].rows() for column in columns]
+
+    def do_merge(self, r: str, how: Any, *parts: str) -> None:
+        self.results[r] = papikit.merge([self.results[part] for part in parts], how)
 
     def do_complete(self, r: str) -> Reply:
         result = self.results[r]

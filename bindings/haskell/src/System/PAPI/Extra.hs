@@ -1,8 +1,5 @@
 -- | Baselines for tests, further options, what a result lacks, where it was measured, and the
 -- evidence behind a comparison.
---
--- "System.PAPI" gains no names, since they could clash with a program's own. This module does, so
--- import it qualified or with a list.
 module System.PAPI.Extra
   ( -- * Baselines
     checkBaseline,

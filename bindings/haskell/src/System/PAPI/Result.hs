@@ -11,6 +11,8 @@ module System.PAPI.Result
     resultHotspots,
     resultFunctions,
     resultNotes,
+    resultTypedNotes,
+    resultRows,
     resultComplete,
     resultGaps,
     resultEnvironment,
@@ -36,18 +38,20 @@ module System.PAPI.Result
     saveResult,
     loadResult,
     parseResult,
+    mergeResults,
   )
 where
 
-import Control.Exception (handle, mask_, try)
-import Control.Monad (foldM, mfilter, (<=<))
+import Control.Exception (bracket, handle, mask_, try)
+import Control.Monad (foldM, mfilter, replicateM, (<=<))
 import qualified Data.ByteString as Bytes
 import Data.Int (Int64)
 import Data.List (find)
 import Data.Word (Word32, Word64)
 import Foreign.ForeignPtr (ForeignPtr, newForeignPtr, withForeignPtr)
-import Foreign.Marshal (allocaArray, peekArray)
+import Foreign.Marshal (alloca, allocaArray, peekArray, withArrayLen, withMany)
 import Foreign.Ptr (Ptr, castPtr)
+import Foreign.Storable (peek)
 import System.IO (Handle, stdout)
 import System.IO.Unsafe (unsafeDupablePerformIO, unsafePerformIO)
 import System.PAPI.Error
@@ -140,6 +144,29 @@ resultFunctions =
 -- | A line on each thing that is missing or went wrong.
 resultNotes :: Result -> [String]
 resultNotes = listOf C.resultInfoNotes (\p -> receiveString . C.resultNote p)
+
+-- | Each of 'resultNotes', with the kind and figures that a program can act on.
+resultTypedNotes :: Result -> [TypedNote]
+resultTypedNotes = listOf C.resultInfoNotes $ \p index -> do
+  let figuresFrom position = do
+        key <- receive (C.resultNoteFigureName p index position)
+        name <- peekText (castPtr key)
+        if null name
+          then pure []
+          else do
+            figure <- receive (C.resultNoteFigure p index key)
+            ((name, figure) :) <$> figuresFrom (position + 1)
+  TypedNote
+    <$> receiveString (C.resultNoteKind p index)
+    <*> receiveString (C.resultNote p index)
+    <*> figuresFrom 0
+
+-- | A row for each event of the totals, and of each region, rank and thread, as in CSV.
+resultRows :: Result -> [ResultRow]
+resultRows result = unsafePerformIO . withResult result $ \p -> alloca $ \size ->
+  bracket (receive (\place -> C.resultRows p place size)) C.rowsFree $ \rows -> do
+    count <- fromIntegral <$> peek size
+    replicateM count (toRow <$> C.receiveRow (check . C.rowsNext rows))
 
 -- | Whether nothing that should have been counted is missing. A comparison with limits refuses a
 -- result that is not complete.
@@ -272,3 +299,9 @@ loadResult path = withPath path (receiveResult . C.resultLoad)
 parseResult :: String -> Either PapiError Result
 parseResult json = unsafePerformIO . try . Bytes.useAsCStringLen (encode json) $ \(text, size) ->
   receiveResult (C.resultParse text (fromIntegral size))
+
+-- | One result made of several. Those that do not belong together give 'System.PAPI.EMISMATCH'.
+mergeResults :: MergeAs -> [Result] -> Either PapiError Result
+mergeResults how results = unsafePerformIO . try . withMany withResult results $ \parts ->
+  withArrayLen (map castPtr parts) $ \count array ->
+    receiveResult (C.resultMerge array (fromIntegral count) (enumCode how))

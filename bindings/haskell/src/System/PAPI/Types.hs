@@ -105,13 +105,15 @@ data Sampling = Sampling
     -- | Calls that are made first and not recorded.
     samplingWarmup :: Int,
     -- | Make a major collection before each call, outside its counts.
-    samplingCollectFirst :: Bool
+    samplingCollectFirst :: Bool,
+    -- | Go on warming up until the counts stop falling, for up to 30 more calls.
+    samplingSettle :: Bool
   }
   deriving (Eq, Show)
 
 -- | No limits of its own, no warm-up and no collection.
 defaultSampling :: Sampling
-defaultSampling = Sampling Nothing Nothing 0 False
+defaultSampling = Sampling Nothing Nothing 0 False False
 
 -- | One event's count, and where it came from.
 data Value = Value
@@ -219,6 +221,62 @@ data Gap = Gap
     gapReason :: String
   }
   deriving (Eq, Show)
+
+-- | A note as programs read it.
+data TypedNote = TypedNote
+  { -- | Such as @other-threads@.
+    noteKind :: String,
+    -- | The sentence for people, which may change in any release.
+    noteText :: String,
+    -- | By name, such as @cpu_ns@.
+    noteFigures :: [(String, Int64)]
+  }
+  deriving (Eq, Show)
+
+-- | A line of the CSV table: one event of the totals, a region, a rank or a thread.
+data ResultRow = ResultRow
+  { -- | The MPI rank.
+    rowRank :: Maybe Int,
+    -- | The process id of a rank or a thread.
+    rowPid :: Maybe Int,
+    -- | A thread's id in the kernel.
+    rowTid :: Maybe Int,
+    -- | A thread's name.
+    rowThread :: Maybe String,
+    -- | The region's path, as @solve\/sweep@, or 'Nothing' for the totals.
+    rowRegion :: Maybe String,
+    -- | How many calls of a region were counted.
+    rowCalls :: Maybe Int,
+    -- | Wall time, in nanoseconds.
+    rowElapsedNs :: Maybe Int64,
+    -- | What was counted.
+    rowEvent :: Event,
+    -- | As 'valueCount'.
+    rowCount :: Maybe Int64,
+    -- | As 'valueSelf'.
+    rowSelf :: Maybe Int64,
+    -- | As 'valueGC'.
+    rowGC :: Maybe Int64,
+    -- | As 'valueOverhead'.
+    rowOverhead :: Maybe Int64,
+    -- | What counted it.
+    rowSource :: Source,
+    -- | The modes that were really counted.
+    rowDomain :: Domain,
+    -- | How far it can be trusted.
+    rowQuality :: Quality
+  }
+  deriving (Eq, Show)
+
+-- | How several results belong together.
+data MergeAs
+  = -- | Parts of one run, whose counts add up.
+    MergeSum
+  | -- | The ranks of an MPI job: a sum that also records missing ranks and imbalance.
+    MergeRanks
+  | -- | Repeats of one measurement, whose counts become samples.
+    MergeRuns
+  deriving (Eq, Show, Enum, Bounded)
 
 -- | How to compare two results. Update 'defaultCompareOptions'.
 data CompareOptions = CompareOptions

@@ -121,6 +121,10 @@ making_command("sample") do session, fields
     end
 end
 
+making_command("settled") do session, fields
+    sample(Work(session, fields), fields[1]; runs = int(fields[2]), settle = true, session.options...)
+end
+
 making_command("hotspots") do session, fields
     work, event = Work(session, fields), isempty(fields[1]) ? "TASK_CLOCK" : fields[1]
     unless_zero(period -> hotspots(work, event; period), int(fields[2]))
@@ -191,6 +195,25 @@ result_command("function") do result, (index,)
 end
 
 result_command((result, _) -> [join(result.notes, '\n')], "notes")
+
+result_command("note") do result, (index,)
+    note = result.typed_notes[int(index) + 1]
+    figures = sort!(String["$name=$figure" for (name, figure) in note.figures])
+    pushfirst!(figures, text(note.kind), note.text)
+end
+
+result_command("rows") do result, _
+    reply = String[]
+    for row in Papikit.rows(result)
+        push!(reply, text(row.rank), text(row.tid), row.region, text(row.calls), row.event,
+            text(row.value), text(row.self), text(row.quality))
+    end
+    reply
+end
+
+making_command("merge") do session, (how, one, other)
+    merge(session.results[one], session.results[other]; how = Symbol(how))
+end
 
 result_command("complete") do result, _
     reply = [text(Int(result.complete))]

@@ -22,6 +22,7 @@ type CSet = Word64
 data {-# CTYPE "papikit_comparison" #-} CComparison
 data {-# CTYPE "papikit_hs_failure" #-} CFailure
 data {-# CTYPE "papikit_result" #-} CResult
+data {-# CTYPE "papikit_rows" #-} CRows
 data {-# CTYPE "papikit_sampler" #-} CSampler
 data {-# CTYPE "papikit_verdict" #-} CVerdict
 data {-# CTYPE "const papikit_result" #-} CPart
@@ -121,7 +122,20 @@ foreign import capi unsafe "checked.h checked_result_note"
   resultNote :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
 foreign import capi unsafe "checked.h checked_result_function"
   resultFunction :: Ptr CResult -> Word64 -> Ptr Function -> Checked
-
+foreign import capi unsafe "checked.h checked_result_note_kind"
+  resultNoteKind :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
+foreign import capi unsafe "checked.h checked_result_note_figure"
+  resultNoteFigure :: Ptr CResult -> Word64 -> Ptr CText -> Ptr Int64 -> Checked
+foreign import capi unsafe "checked.h checked_result_note_figure_name"
+  resultNoteFigureName :: Ptr CResult -> Word64 -> Word64 -> Ptr (Ptr CText) -> Checked
+foreign import capi safe "checked.h checked_result_rows"
+  resultRows :: Ptr CResult -> Ptr (Ptr CRows) -> Ptr Word64 -> Checked
+foreign import capi unsafe "checked.h checked_rows_next"
+  rowsNext :: Ptr CRows -> Ptr Row -> Checked
+foreign import capi unsafe "papikit.h papikit_rows_free"
+  rowsFree :: Ptr CRows -> IO ()
+foreign import capi safe "checked.h checked_result_merge"
+  resultMerge :: Ptr (Ptr CPart) -> Word64 -> Int32 -> Ptr (Ptr CResult) -> Checked
 foreign import capi unsafe "checked.h checked_result_gap"
   resultGap :: Ptr CResult -> Word64 -> Ptr Gap -> Checked
 foreign import capi unsafe "checked.h checked_result_environment"

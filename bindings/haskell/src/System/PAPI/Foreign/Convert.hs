@@ -72,7 +72,8 @@ withSampling sampling =
     C.zeroSampling
       { C.samplingRuns = maybe 0 fromIntegral (samplingRuns sampling),
         C.samplingBudgetNs = fromMaybe 0 (samplingBudgetNs sampling),
-        C.samplingWarmup = fromIntegral (samplingWarmup sampling)
+        C.samplingWarmup = fromIntegral (samplingWarmup sampling),
+        C.samplingFlags = flagIf (samplingSettle sampling) C.SamplingFlagSettle
       }
 
 withCompareOptions :: CompareOptions -> (Ptr C.CompareOptions -> IO a) -> IO a
@@ -171,6 +172,26 @@ toGap c =
       gapRegion = unlessEmpty (C.gapRegion c),
       gapCount = fromIntegral (C.gapCount c),
       gapReason = decode (C.gapReason c)
+    }
+
+toRow :: C.Row -> ResultRow
+toRow c =
+  ResultRow
+    { rowRank = fromIntegral <$> counted (C.rowRank c),
+      rowPid = fromIntegral <$> counted (C.rowPid c),
+      rowTid = fromIntegral <$> counted (C.rowTid c),
+      rowThread = unlessEmpty (C.rowThread c),
+      rowRegion = unlessEmpty (C.rowRegion c),
+      rowCalls = fromIntegral <$> counted (C.rowCalls c),
+      rowElapsedNs = counted (C.rowElapsedNs c),
+      rowEvent = toEvent (C.rowEvent c),
+      rowCount = counted (C.rowValue c),
+      rowSelf = counted (C.rowSelf c),
+      rowGC = counted (C.rowGc c),
+      rowOverhead = counted (C.rowOverhead c),
+      rowSource = fromCode (C.rowSource c),
+      rowDomain = fromCode (C.rowDomain c),
+      rowQuality = fromCode (C.rowQuality c)
     }
 
 toSetting :: C.Setting -> (String, String)
