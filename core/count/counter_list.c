@@ -1,4 +1,5 @@
 /* Giving each counter to the first source that really counts it. */
+#include "../base/large_stack.h"
 #include "../result/result.h"
 #include "../source/simulator/simulation.h"
 #include "count.h"
@@ -112,6 +113,7 @@ pk_counter_list *pk_counter_list_allocate(size_t count) {
 
 int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests, size_t count,
                              pk_counter_list **opened) {
+    PK_NEED_LARGE_STACK(pk_counter_list_open, target, requests, count, opened);
     PK_DEFER_CANCEL;
     pk_route route;
     int32_t status = pk_read_route(&route);

@@ -1,4 +1,5 @@
 /* What this machine can count, why, and the least change that gives more. */
+#include "../base/large_stack.h"
 #include "../count/count.h"
 #include "../format/json.h"
 
@@ -176,6 +177,7 @@ static void write_findings(pk_text *out, const json_t *report) {
 }
 
 int32_t papikit_doctor(int32_t format, char *buffer, uint64_t capacity, uint64_t *length) {
+    PK_NEED_LARGE_STACK(papikit_doctor, format, buffer, capacity, length);
     if (format != PAPIKIT_FORMAT_TEXT && format != PAPIKIT_FORMAT_JSON)
         return pk_fail(PAPIKIT_EINVAL, "the doctor writes text or JSON");
     pk_text text = {0};

@@ -1,4 +1,5 @@
 /* From JSON to a result, a node at a time. */
+#include "../base/large_stack.h"
 #include "../result/imbalance.h"
 #include "../result/units.h"
 #include "json.h"
@@ -261,6 +262,7 @@ static int32_t read_document(result_reader *self, pk_node *whole) {
 }
 
 int32_t papikit_result_parse(const char *json, uint64_t length, papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_result_parse, json, length, result);
     if (!result || (!json && length))
         return pk_null_argument();
     *result = NULL;

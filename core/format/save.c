@@ -1,4 +1,5 @@
 /* Choosing a format, and writing a result in it. */
+#include "../base/large_stack.h"
 #include "json.h"
 
 #include <stdlib.h>
@@ -53,12 +54,14 @@ int32_t pk_render_result(pk_output *output, const void *result, int32_t format, 
 
 int32_t papikit_result_format(const papikit_result *result, int32_t format, uint32_t style,
                               char *buffer, uint64_t capacity, uint64_t *length) {
+    PK_NEED_LARGE_STACK(papikit_result_format, result, format, style, buffer, capacity, length);
     if (!result)
         return pk_null_argument();
     return pk_render_to_buffer(pk_render_result, result, format, style, buffer, capacity, length);
 }
 
 int32_t papikit_result_save(const papikit_result *result, int32_t format, const char *path) {
+    PK_NEED_LARGE_STACK(papikit_result_save, result, format, path);
     if (!result)
         return pk_null_argument();
     return pk_render_to_file(pk_render_result, result, format, 0, path);

@@ -1,5 +1,6 @@
 /* Comparing two results, event by event and region by region. */
 #include "compare.h"
+#include "../base/large_stack.h"
 #include "../result/units.h"
 
 #include <math.h>
@@ -235,6 +236,7 @@ int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
 
 int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
                         const papikit_compare_options *options, papikit_comparison **comparison) {
+    PK_NEED_LARGE_STACK(papikit_compare, before, after, options, comparison);
     if (!before || !after || !comparison)
         return pk_null_argument();
     return pk_make_comparison(before, after, options, false, comparison);

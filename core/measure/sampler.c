@@ -1,4 +1,5 @@
 /* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
+#include "../base/large_stack.h"
 #include "../count/out_of_scope.h"
 #include "../result/notes.h"
 #include "../result/statistics.h"
@@ -479,6 +480,7 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
 }
 
 int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_sampler_result, self, result);
     if (!self || !result)
         return pk_null_argument();
     *result = NULL;

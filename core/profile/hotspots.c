@@ -1,5 +1,6 @@
 /* The library's hotspots. In the scope `thread` each overflow sends a signal, which needs no other
  * thread and works with a plain timer too. The scope `process` uses a stack sampler. */
+#include "../base/large_stack.h"
 #include "profile.h"
 
 #include <errno.h>
@@ -294,6 +295,7 @@ static int32_t record_simulation(struct session *session, const char *event) {
 }
 
 int32_t papikit_hotspots_start(const char *event, const papikit_hotspots_options *given) {
+    PK_NEED_LARGE_STACK(papikit_hotspots_start, event, given);
     if (session_of(thread_id()))
         return pk_fail(PAPIKIT_EISRUN, "this thread is recording hotspots already");
     papikit_hotspots_options options;

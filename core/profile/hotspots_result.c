@@ -1,4 +1,5 @@
 /* A recording of hotspots as a result. */
+#include "../base/large_stack.h"
 #include "profile.h"
 
 #include <unistd.h>
@@ -79,6 +80,7 @@ static void describe_recording(pk_node *whole, const pk_recording *recording) {
 }
 
 int32_t papikit_hotspots_stop(papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_hotspots_stop, result);
     if (result)
         *result = NULL;
     PK_DEFER_CANCEL;

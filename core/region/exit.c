@@ -1,4 +1,5 @@
 /* At a clean exit, saves as JSON what should not stay a journal. No call depends on this. */
+#include "../base/large_stack.h"
 #include "outputs.h"
 #include "regions.h"
 
@@ -53,6 +54,7 @@ static bool add_elapsed_time(const pk_tree *tree, void *sum_ns) {
 }
 
 __attribute__((destructor)) static void save_regions_at_exit(void) {
+    PK_NEED_LARGE_STACK_VOID(save_regions_at_exit);
     pk_calipers_thread_exits();
     pk_lock(PK_LOCK_REGIONS);
     int64_t measured_ns = 0;

@@ -1,4 +1,5 @@
 /* Loading from a path: a journal, a folder of them, or what format/load.c reads. */
+#include "../base/large_stack.h"
 #include "../format/format.h"
 #include "journal/reader.h"
 
@@ -207,6 +208,7 @@ static int32_t load_missing_file(const char *path, papikit_result **result) {
 }
 
 int32_t papikit_result_load(const char *path, papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_result_load, path, result);
     if (!path || !result)
         return pk_null_argument();
     struct stat about;

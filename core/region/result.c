@@ -1,4 +1,5 @@
 /* The result of this process's own regions. */
+#include "../base/large_stack.h"
 #include "../count/out_of_scope.h"
 #include "../format/format.h"
 #include "../result/notes.h"
@@ -99,6 +100,7 @@ static int32_t receive_result(const char *json, uint64_t length, void *context) 
 }
 
 int32_t papikit_regions_result(int32_t reset, papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_regions_result, reset, result);
     if (!result)
         return pk_null_argument();
     *result = NULL;

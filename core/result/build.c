@@ -1,7 +1,7 @@
 /* The builder: adding nodes, values, notes and hotspots to a result. */
 #include "../base/events.h"
 #include "fields.h"
-#include "notes.h"
+#include "result.h"
 #include "units.h"
 
 #include <stdlib.h>
@@ -138,17 +138,6 @@ void pk_lower_quality(pk_node *node, int32_t source, int32_t quality, const char
             PK_AT(pk_stored_value, node->values, value_index) =
                 (pk_stored_value){shared, value.count, value.self};
     }
-}
-
-void pk_set_job(pk_node *whole, const pk_job *job) {
-    pk_facts *facts = pk_edit_facts(whole);
-    whole->rank = job ? job->rank : PK_ABSENT;
-    facts->job_size = job && job->size > 0 ? job->size : PK_ABSENT;
-    facts->job = job ? pk_name(whole, job->name) : NULL;
-    if (job && job->size < 0)
-        pk_add_note(whole, PK_NOTE_JOB_SIZE_UNKNOWN,
-                    "the launcher did not give the job's size, so its last ranks could be "
-                    "missing unnoticed");
 }
 
 void pk_add_figure(pk_node *node, pk_list *figures, const char *name, int64_t number) {

@@ -1,5 +1,6 @@
 /* Merging results: the parts of a run, the ranks of a job, or the repeats of a measurement. */
 #include "merge.h"
+#include "../base/large_stack.h"
 
 #include "imbalance.h"
 #include <string.h>
@@ -75,6 +76,7 @@ static int32_t merge_parts(pk_arena *scratch, pk_node *whole, pk_list all, int32
 
 int32_t papikit_result_merge(const papikit_result *const *results, uint64_t count, int32_t how,
                              papikit_result **merged) {
+    PK_NEED_LARGE_STACK(papikit_result_merge, results, count, how, merged);
     if (!results || !merged)
         return pk_null_argument();
     *merged = NULL;

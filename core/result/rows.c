@@ -1,5 +1,6 @@
 /* Walking a result's values as rows. */
 #include "rows.h"
+#include "../base/large_stack.h"
 
 #include "units.h"
 
@@ -46,6 +47,7 @@ void papikit_rows_free(papikit_rows *rows) {
 }
 
 int32_t papikit_result_rows(const papikit_result *result, papikit_rows **rows, uint64_t *count) {
+    PK_NEED_LARGE_STACK(papikit_result_rows, result, rows, count);
     if (!result || !rows || !count)
         return pk_null_argument();
     papikit_rows *self = *rows = calloc(1, sizeof *self);

@@ -6,12 +6,12 @@
 
 enum { PAGES = 1000, RUNS = 3 };
 
-/* The call must refuse the struct while it claims to be shorter than it ever was, then take it. */
+/* The call must refuse the struct while its size would cut a field in half, then take it. */
 #define PASS(object, call)                                                                         \
     do {                                                                                           \
-        (object)->size -= 8;                                                                       \
+        (object)->size -= 2;                                                                       \
         CHECK((call) == PAPIKIT_EINVAL && strstr(papikit_error_message(), "sizeof"));              \
-        (object)->size += 8;                                                                       \
+        (object)->size += 2;                                                                       \
         OK(call);                                                                                  \
     } while (0)
 

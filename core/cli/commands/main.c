@@ -1,4 +1,5 @@
 /* One program under three names. */
+#include "../../base/large_stack.h"
 #include "../papiex/papiex.h"
 #include "commands.h"
 
@@ -29,6 +30,7 @@ static int papikit_command(int count, char **words) {
 }
 
 static int run_as(const char *name, int count, char **words) {
+    PK_NEED_LARGE_STACK(run_as, name, count, words);
     bool as_papiex = strcmp(name, "papiex") == 0, as_config = strcmp(name, "papiex-config") == 0;
     if (as_papiex || (!as_config && getenv(ENV_ATTACH)))
         return stat_command(words, as_papiex);

@@ -1,4 +1,5 @@
 /* The rules of baselines: when one is saved, and what a test is told. */
+#include "../../base/large_stack.h"
 #include "../../measure/measure.h"
 #include "../report/report.h"
 #include "baseline.h"
@@ -185,6 +186,7 @@ static int32_t decide(baseline_check *self) {
 int32_t papikit_baseline_check(const char *name, const papikit_result *result,
                                const papikit_result *profile,
                                const papikit_baseline_options *options, papikit_verdict **verdict) {
+    PK_NEED_LARGE_STACK(papikit_baseline_check, name, result, profile, options, verdict);
     if (!name || !result || !verdict)
         return pk_null_argument();
     *verdict = NULL;

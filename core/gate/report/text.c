@@ -1,4 +1,5 @@
 /* A comparison for people: as text, Markdown or a page. */
+#include "../../base/large_stack.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -277,6 +278,8 @@ int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t 
 int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t format,
                                   uint32_t style, char *buffer, uint64_t capacity,
                                   uint64_t *length) {
+    PK_NEED_LARGE_STACK(papikit_comparison_format, comparison, format, style, buffer, capacity,
+                        length);
     if (!comparison)
         return pk_null_argument();
     return pk_render_to_buffer(pk_render_comparison, comparison, format, style, buffer, capacity,
@@ -285,6 +288,7 @@ int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t 
 
 int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t format,
                                 const char *path) {
+    PK_NEED_LARGE_STACK(papikit_comparison_save, comparison, format, path);
     if (!comparison)
         return pk_null_argument();
     return pk_render_to_file(pk_render_comparison, comparison, format, 0, path);

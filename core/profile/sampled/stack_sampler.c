@@ -1,4 +1,5 @@
 /* The thread that reads samples, and the profile that they make. */
+#include "../../base/large_stack.h"
 #include "../../result/notes.h"
 #include "sampled.h"
 
@@ -97,6 +98,7 @@ pk_profile pk_sampled_profile(const char *event, int64_t period, int64_t lost, i
 /* ---- Running ---- */
 
 static void *read_until_stopped(void *sampler) {
+    PK_NEED_LARGE_STACK(read_until_stopped, sampler);
     pk_stack_sampler *self = sampler;
     pthread_setname_np(pthread_self(), "papikit-samples");
     self->rings.reader = (pid_t)syscall(SYS_gettid);

@@ -1,4 +1,5 @@
 /* Starting and stopping the process's trace, and the threads that join and leave it. */
+#include "../../base/large_stack.h"
 #include "../../count/out_of_scope.h"
 #include "traced.h"
 
@@ -199,6 +200,7 @@ static int32_t end_trace(papikit_result **result) {
 }
 
 int32_t papikit_trace_stop(papikit_result **result) {
+    PK_NEED_LARGE_STACK(papikit_trace_stop, result);
     if (result)
         *result = NULL;
     pk_lock(PK_LOCK_TRACE);

@@ -66,6 +66,7 @@ const char *pk_papi_disabled_component(const char *native) {
 }
 
 int32_t pk_papi_find_native(pk_event *event) {
+    PK_NEED_LARGE_STACK(pk_papi_find_native, event);
     const char *name = event->native;
     int32_t status = enter_or_explain();
     if (status)
@@ -87,6 +88,7 @@ int32_t pk_papi_find_native(pk_event *event) {
 }
 
 bool pk_papi_defines_preset(const pk_event *event) {
+    PK_NEED_LARGE_STACK(pk_papi_defines_preset, event);
     int code = 0;
     if (pk_papi_enter())
         return false;
@@ -98,6 +100,7 @@ bool pk_papi_defines_preset(const pk_event *event) {
 }
 
 const char *pk_papi_cpu_trouble(void) {
+    PK_NEED_LARGE_STACK(pk_papi_cpu_trouble);
     if (enter_or_explain())
         return pk_lasting("%s", papikit_error_message());
     const PAPI_component_info_t *component =
@@ -125,6 +128,7 @@ static int32_t enter_component(size_t index, const PAPI_component_info_t **compo
 }
 
 int32_t pk_papi_component(size_t index, papikit_component_info *info) {
+    PK_NEED_LARGE_STACK(pk_papi_component, index, info);
     const PAPI_component_info_t *component;
     int32_t status = enter_component(index, &component);
     if (status)
@@ -143,6 +147,7 @@ int32_t pk_papi_component(size_t index, papikit_component_info *info) {
 }
 
 int32_t pk_papi_component_events(size_t index, pk_text *names) {
+    PK_NEED_LARGE_STACK(pk_papi_component_events, index, names);
     const PAPI_component_info_t *component;
     int32_t status = enter_component(index, &component);
     if (status)
@@ -162,6 +167,7 @@ int32_t pk_papi_component_events(size_t index, pk_text *names) {
 }
 
 int32_t pk_papi_machine(papikit_machine_info *info) {
+    PK_NEED_LARGE_STACK(pk_papi_machine, info);
     int32_t status = enter_or_explain();
     if (status)
         return status;

@@ -124,6 +124,7 @@ static bool describe_preset(const pk_event *event, int code, pk_formula *formula
 }
 
 bool pk_papi_formula(const pk_event *event, pk_formula *formula) {
+    PK_NEED_LARGE_STACK(pk_papi_formula, event, formula);
     int code = 0;
     if (pk_papi_enter())
         return false;

@@ -2,6 +2,7 @@
 #ifndef PK_PAPI_LIBRARY_H
 #define PK_PAPI_LIBRARY_H
 
+#include "../../base/large_stack.h"
 #include "catalog.h"
 
 #if !__has_include(<papi.h>)
@@ -10,7 +11,7 @@
 #include <papi.h>
 
 /* Takes libpapi's lock, with the library initialised and this thread registered. On failure the
- * lock is not held, and the status says why; no message is set. */
+ * lock is not held, and the status says why; no message is set. Callers need a large stack. */
 PK_INTERNAL int32_t pk_papi_enter(void);
 PK_INTERNAL void pk_papi_leave(void);
 
