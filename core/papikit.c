@@ -60,6 +60,7 @@
 #include "result/access.c"
 #include "result/build.c"
 #include "result/command.c"
+#include "result/cycles.c"
 #include "result/environment.c"
 #include "result/fields.c"
 #include "result/finish.c"

@@ -71,7 +71,7 @@ typedef struct run_options {
     papikit_options counting;
     bool all_events, per_thread, files, simulate, rusage, memory, mpip, debug;
     bool silent, terse, no_summary, no_derived, no_gather, csv_output;
-    const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options;
+    const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options, *caches;
     bool hotspots;
     const char *hotspots_event; /* NULL for the default */
     long repeat, pid;

@@ -126,7 +126,9 @@ int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests
         for (size_t i = route.count++; i > 0; i--)
             route.sources[i] = route.sources[i - 1];
         route.sources[0] = pk_valgrind_source();
-        status = papikit_environment_record(PK_SIMULATOR_SETTING, SIM_MODEL_NAME);
+        sim_model_name model;
+        pk_name_simulator_model(model);
+        status = papikit_environment_record(PK_SIMULATOR_SETTING, model);
         if (status == PAPIKIT_ENOMEM)
             return status;
     }

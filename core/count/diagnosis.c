@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#define SIMULATE "`papikit stat --simulate CMD` models instructions, caches and branches"
+#define SIMULATE "`papikit stat --simulate CMD` models cycles, caches and branches"
 
 typedef struct verdict {
     int32_t status; /* PAPIKIT_OK: this is not the cause */

@@ -1,4 +1,5 @@
 /* A result as a sequence of headings and tables: for a terminal, a notebook or a page. */
+#include "../result/cycles.h"
 #include "format.h"
 
 #include <stdlib.h>
@@ -152,6 +153,27 @@ static void write_explanations(const text_writer *self, const pk_node *node) {
     pk_arena_end(&scratch, &self->out->failed);
 }
 
+static void write_cycle_shares(const text_writer *self, const pk_node *node) {
+    double all = pk_all_cycles(node);
+    pk_table table = {.alignment = "lrr"};
+    pk_cells(&table, "cycles spent on||");
+    PK_EACH (const pk_figure, share, pk_facts_of(node)->cycles) {
+        if ((double)share->number <= all / 2000) /* It would show as 0.0%. */
+            continue;
+        pk_cell(&table, "%s", share->name);
+        pk_cell(&table, "%s", pk_grouped(share->number).text);
+        pk_cell(&table, "%s%%", pk_fixed(100 * (double)share->number / all, 1).text);
+    }
+    write_table(self, table);
+}
+
+static void write_cycles_summary(const text_writer *self, const pk_node *node) {
+    pk_text line = {0};
+    pk_add_cycles_summary(&line, node);
+    if (line.length || line.failed)
+        write_line(self, &line, LINE_NOTE);
+}
+
 static void write_details(const text_writer *self, const pk_node *node) {
     const pk_facts *facts = pk_facts_of(node);
     write_regions(self, node);
@@ -172,6 +194,7 @@ static void write_details(const text_writer *self, const pk_node *node) {
                        facts->intervals.count > 1 ? "s" : "");
         write_line(self, &line, LINE_NOTE);
     }
+    write_cycle_shares(self, node);
     write_table(self, pk_figures_table("rusage", facts->rusage));
     write_table(self, pk_figures_table("memory", facts->memory));
 }
@@ -196,13 +219,15 @@ void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t s
     if (format != PAPIKIT_FORMAT_HTML) {
         write_details(&self, node);
         write_explanations(&self, node);
+        write_cycles_summary(&self, node);
         return;
     }
     write_explanations(&self, node);
+    write_cycles_summary(&self, node);
     write_profiles(&self, node);
     pk_write_charts(out, node);
     bool has_bare_hotspots = facts->hotspots.count && !pk_has_profile(node);
-    if (node->regions.count || facts->threads.count || has_bare_hotspots)
+    if (node->regions.count || facts->threads.count || has_bare_hotspots || facts->cycles.count)
         pk_text_add(out, "<h2>Figures</h2>\n");
     write_details(&self, node);
     write_environment(&self, node);

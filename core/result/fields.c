@@ -150,6 +150,7 @@ static const pk_field node_fields[] = {
     {FACT(environment, SETTINGS, APART, PK_NOT_COPIED | PK_LENIENT)},
     {FACT(rusage, FIGURES, AMOUNT, 0)},
     {FACT(memory, FIGURES, AMOUNT, 0)},
+    {FACT(cycles, FIGURES, AMOUNT, 0)},
     {FACT(period, NATURAL, IF_SAME, 0)},
     {FACT(lost_samples, NATURAL, SUM, 0)},
     {FACT(hotspots, RECORDS, APART, 0), .item = &hotspot_record},

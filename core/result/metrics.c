@@ -14,6 +14,9 @@
     { name "_mpki", #event, "TOT_INS", 1000, "per 1,000 insn" }
 #define PER_ACCESS(name, event)                                                                    \
     { name "_per_load_store", #event, "LST_INS", 1, "ops per load and store" }
+/* Each miss of the last level brings a line of 64 bytes. */
+#define PER_BYTE(name, event)                                                                      \
+    { name "_per_memory_byte", #event, "L3_TCM", 1.0 / 64, "ops per byte from memory" }
 #define MISSES(name, event, accesses, of)                                                          \
     SHARE(name "_miss_percent", event, accesses, of), PER_THOUSAND(name, event)
 
@@ -35,6 +38,9 @@ static const struct metric_row {
     {"ops_per_vector", "FP_OPS", "VEC_INS", 1, "ops per vector insn"},
     {"sp_ops_per_vector", "SP_OPS", "VEC_SP", 1, "ops per vector insn"},
     {"dp_ops_per_vector", "DP_OPS", "VEC_DP", 1, "ops per vector insn"},
+    PER_BYTE("ops", FP_OPS),
+    PER_BYTE("sp_ops", SP_OPS),
+    PER_BYTE("dp_ops", DP_OPS),
     PER_ACCESS("ops", FP_OPS),
     PER_ACCESS("sp_ops", SP_OPS),
     PER_ACCESS("dp_ops", DP_OPS),
@@ -131,8 +137,9 @@ static bool derive(const pk_node *node, const pk_value *value, const struct metr
     const char *event = value->event;
     int64_t below = divisor_for(node, event, row->denominator);
     /* The simulator's speed says nothing about the code's. */
-    bool untimed = !row->denominator && value->source == PAPIKIT_SOURCE_VALGRIND;
-    untimed |= !row->denominator && value->quality == PAPIKIT_QUALITY_SIMULATED;
+    bool is_over_time = !row->denominator || strcmp(row->denominator, "TASK_CLOCK") == 0;
+    bool untimed = is_over_time && (value->source == PAPIKIT_SOURCE_VALGRIND ||
+                                    value->quality == PAPIKIT_QUALITY_SIMULATED);
     if (value->count == PK_ABSENT || value->misdefined > 0 || below <= 0 || untimed)
         return false;
     *metric = (papikit_metric){sizeof *metric,

@@ -118,7 +118,7 @@ typedef struct pk_facts {
     pk_list intervals;                              /* likewise */
     pk_list command, notes;                         /* of const char * */
     pk_list note_kinds;                             /* of pk_note_kind, one for each note */
-    pk_list rusage, memory;                         /* of pk_figure */
+    pk_list rusage, memory, cycles;                 /* of pk_figure */
     pk_list environment, unknown;                   /* of pk_setting */
     pk_list missing_ranks;                          /* of pk_range */
     pk_list hotspots, functions, gaps;

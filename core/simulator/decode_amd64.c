@@ -1,6 +1,8 @@
 /* Branches and floating-point arithmetic among x86-64 instructions. */
 #include "tool.h"
 
+#include <pub_tool_guest.h>
+
 enum opcode_map { ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A };
 
 /* In the order in which a VEX prefix encodes them. */
@@ -124,6 +126,10 @@ static instruction decode_0f(const encoding *form) {
         bool is_in_register = form->opcode[1] >= 0xc0;
         return (instruction){.cannot_load = is_in_register, .cannot_store = is_in_register};
     }
+    case 0x2b: /* movntps */
+    case 0xc3: /* movnti */
+    case 0xe7: /* movntdq */
+        return (instruction){.is_streaming = true};
     case 0xf7: /* maskmov */
         return (instruction){.cannot_load = true};
     default:
@@ -158,8 +164,36 @@ instruction decode(const UChar *code) {
         return decode_0f3a(&form);
     if ((*form.opcode & 0xf8) == 0xd8)
         return decode_x87(form.opcode);
+    bool repeats = is_repeated_string(&form);
+    bool copies_or_fills = (*form.opcode & 0xfe) == 0xa4 || (*form.opcode & 0xfe) == 0xaa;
     return (instruction){.branch = one_byte_branch(form.opcode),
-                         .repeats = is_repeated_string(&form)};
+                         .repeats = repeats,
+                         .is_fast_string = repeats && copies_or_fills};
+}
+
+static Int register_offset(unsigned number) {
+    return (Int)(offsetof(VexGuestArchState, guest_RAX) + number * sizeof(ULong));
+}
+
+bool decode_prefetch(const UChar *code, UInt length, address_form *address) {
+    encoding form = parse(code);
+    const UChar *opcode = form.opcode;
+    if (form.map != MAP_0F || form.has_vex || (*opcode != 0x18 && *opcode != 0x0d) ||
+        opcode[1] >= 0xc0 || opcode_extension(opcode) > 3)
+        return false;
+    UChar rex = opcode - 2 >= code && (opcode[-2] & 0xf0) == 0x40 ? opcode[-2] : 0;
+    unsigned mode = opcode[1] >> 6, has_sib = (opcode[1] & 7) == 4, base = opcode[1 + has_sib] & 7;
+    unsigned index = has_sib ? (opcode[2] >> 3 & 7) | (rex & 2) << 2 : 4;
+    bool lacks_base = mode == 0 && base == 5;
+    const void *rest = opcode + 2 + has_sib;
+    *address = (address_form){.base = lacks_base ? 0 : register_offset(base | (rex & 1) << 3),
+                              .index = index == 4 ? 0 : register_offset(index),
+                              .shift = has_sib ? opcode[2] >> 6 : 0};
+    if (mode || lacks_base)
+        address->displacement = mode == 1 ? *(const int8_t *)rest : *(const int32_t *)rest;
+    if (lacks_base && !has_sib)
+        address->displacement += (Word)(code + length);
+    return true;
 }
 
 uint32_t trouble_with(const UChar *code) {

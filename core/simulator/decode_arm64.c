@@ -1,6 +1,8 @@
 /* Branches and floating-point arithmetic among arm64 instructions. */
 #include "tool.h"
 
+#include <pub_tool_guest.h>
+
 enum { SIZE_BIT = 1 << 22, SCALAR_BIT = 1 << 28, FULL_WIDTH_BIT = 1 << 30 };
 
 typedef struct pattern {
@@ -69,10 +71,32 @@ instruction decode(const UChar *code) {
     bool is_scalar = word & SCALAR_BIT && word & FULL_WIDTH_BIT;
     found = match(is_scalar ? word & ~SCALAR_BIT : word, simd_patterns, COUNT(simd_patterns));
     if (!found)
-        return (instruction){.branch = branch_of(word)};
+        return (instruction){.branch = branch_of(word),
+                             .is_streaming = (word & 0x3bc00000) == 0x28000000}; /* stnp */
     precision width = precision_of(word, found->is_half);
     unsigned lanes = (word & FULL_WIDTH_BIT ? 16 : 8) / lane_bytes[width];
     return (instruction){NO_BRANCH, found->arithmetic, width, .lanes = is_scalar ? 1 : lanes};
+}
+
+/* Number 31 gives the stack pointer. */
+static Int register_offset(unsigned number) {
+    return (Int)(offsetof(VexGuestArchState, guest_X0) + (number & 31) * sizeof(ULong));
+}
+
+bool decode_prefetch(const UChar *code, UInt length, address_form *address) {
+    uint32_t word = *(const uint32_t *)code;
+    *address = (address_form){.base = register_offset(word >> 5)};
+    if ((word & 0xffc00000) == 0xf9800000) { /* prfm with an offset */
+        address->displacement = (Word)(word >> 10 & 0xfff) * 8;
+    } else if ((word & 0xffe00c00) == 0xf8800000) { /* prfum */
+        address->displacement = (int32_t)(word << 11) >> 23;
+    } else if ((word & 0xffe00c00) == 0xf8a00800) { /* prfm with an index */
+        address->index = (word >> 16 & 31) == 31 ? 0 : register_offset(word >> 16);
+        address->shift = word & 1 << 12 ? 3 : 0;
+    } else {
+        return false;
+    }
+    return (word >> 3 & 3) != 1; /* pli is for instructions */
 }
 
 uint32_t trouble_with(const UChar *code) {

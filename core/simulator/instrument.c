@@ -19,7 +19,7 @@ typedef struct translation {
         Addr address, next;
         branch_kind branch; /* NO_BRANCH once it has been modelled */
         IRExpr *loaded;     /* the address of its latest load, or NULL */
-        bool has_stored, is_marked, cannot_load, cannot_store;
+        bool has_stored, is_marked, cannot_load, cannot_store, is_streaming;
         bool repeats; /* valgrind runs it again for each turn, so it counts as it is left */
     } current;
 } translation;
@@ -59,24 +59,36 @@ static void count_if(translation *self, enum sim_cost cost, IRExpr *happened) {
     emit_conditional_cost(self->block, self->current.address, cost, happened);
 }
 
+static IRExpr **branch_arguments(const translation *self, IRExpr *outcome) {
+    return mkIRExprVec_2(mkIRExpr_HWord(branch_key(self->current.address)), outcome);
+}
+
+static IRExpr **access_arguments(IRExpr *address, access what) {
+    HWord packed = 0;
+    VG_(memcpy)(&packed, &what, sizeof what);
+    return mkIRExprVec_2(address, mkIRExpr_HWord(packed));
+}
+
 /* `taken` is a word that is 0 or 1. */
 static void model_conditional(translation *self, IRExpr *taken) {
-    IRExpr *address = mkIRExpr_HWord(self->current.address);
     if (self->models & SIM_DIRECTIONS)
         count_if(self, SIM_TAKEN_BRANCHES, taken);
-    if (self->models & SIM_PREDICTOR)
-        CALL_MODEL(self, model_direction, mkIRExprVec_2(address, taken), NULL);
+    if (self->models & SIM_TIMING)
+        plan_conditional(taken);
+    else if (self->models & SIM_PREDICTOR)
+        CALL_MODEL(self, mispredicts_direction, branch_arguments(self, taken), NULL);
     self->current.branch = NO_BRANCH;
 }
 
 /* A conditional branch has no exit if valgrind could tell its direction. */
 static void end_instruction(translation *self, IRExpr *next) {
-    IRExpr *address = mkIRExpr_HWord(self->current.address);
     if (self->current.branch == CONDITIONAL) {
         bool falls_through = eqIRAtom(next, mkIRExpr_HWord(self->current.next));
         model_conditional(self, mkIRExpr_HWord(!falls_through));
+    } else if (self->current.branch == INDIRECT && self->models & SIM_TIMING) {
+        plan_indirect(next);
     } else if (self->current.branch == INDIRECT && self->models & SIM_PREDICTOR) {
-        CALL_MODEL(self, model_target, mkIRExprVec_2(address, next), NULL);
+        CALL_MODEL(self, mispredicts_target, branch_arguments(self, next), NULL);
     } else if (self->current.repeats) {
         self->costs[SIM_INSTRUCTIONS] += eqIRAtom(next, mkIRExpr_HWord(self->current.next));
     }
@@ -90,7 +102,8 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
     instruction decoded = length ? decode((const UChar *)address) : (instruction){0};
     self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch,
                                             .cannot_load = decoded.cannot_load,
-                                            .cannot_store = decoded.cannot_store};
+                                            .cannot_store = decoded.cannot_store,
+                                            .is_streaming = decoded.is_streaming};
     if (!length)
         return;
     self->current.repeats = decoded.repeats;
@@ -103,14 +116,24 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
         count_arithmetic(self, decoded);
     /* Fetching from the line of the previous instruction changes nothing in the cache. */
     Addr last_line = (address + length - 1) / LINE_BYTES;
-    if (self->models & SIM_CACHES && last_line != self->fetched_line)
+    if (self->models & SIM_TIMING)
+        plan_instruction(address, length, decoded, last_line != self->fetched_line);
+    else if (self->models & SIM_CACHES && last_line != self->fetched_line)
         CALL_MODEL(self, model_fetch,
-                   mkIRExprVec_2(mkIRExpr_HWord(address), mkIRExpr_HWord(length)), NULL);
+                   access_arguments(mkIRExpr_HWord(address), (access){length, FETCH}), NULL);
     self->fetched_line = last_line;
 }
 
-static IRExpr **access_arguments(IRExpr *address, Int size) {
-    return mkIRExprVec_2(address, mkIRExpr_HWord(size < LINE_BYTES ? (HWord)size : LINE_BYTES));
+static void model_data(translation *self, IRExpr *address, Int size, access what, IRExpr *guard) {
+    what.size = size < LINE_BYTES ? size : LINE_BYTES;
+    bool was_just_loaded =
+        what.kind == STORE && self->current.loaded && eqIRAtom(self->current.loaded, address);
+    if (self->models & SIM_TIMING)
+        plan_access(address, what, guard);
+    else if (self->models & SIM_CACHES && what.kind > STORE)
+        CALL_MODEL(self, model_hint, access_arguments(address, what), guard);
+    else if (self->models & SIM_CACHES && !was_just_loaded)
+        CALL_MODEL(self, model_access, access_arguments(address, what), guard);
 }
 
 /* An instruction is one load, into however many valgrind has split it. */
@@ -118,19 +141,19 @@ static void count_load(translation *self, IRExpr *address, Int size, IRExpr *gua
     if (self->current.cannot_load)
         return;
     self->costs[SIM_LOADS] += !self->current.loaded;
+    model_data(self, address, size, (access){.kind = LOAD, .is_further = !!self->current.loaded},
+               guard);
     self->current.loaded = address;
-    if (self->models & SIM_CACHES)
-        CALL_MODEL(self, model_load, access_arguments(address, size), guard);
 }
 
 static void count_store(translation *self, IRExpr *address, Int size, IRExpr *guard) {
     if (self->current.cannot_store)
         return;
     self->costs[SIM_STORES] += !self->current.has_stored;
+    access what = {.kind = self->current.is_streaming ? STREAMING_STORE : STORE,
+                   .is_further = self->current.has_stored};
+    model_data(self, address, size, what, guard);
     self->current.has_stored = true;
-    bool is_cached = self->current.loaded && eqIRAtom(self->current.loaded, address);
-    if (self->models & SIM_CACHES && !is_cached)
-        CALL_MODEL(self, model_store, access_arguments(address, size), guard);
 }
 
 static Int size_of(const translation *self, const IRExpr *value) {
@@ -174,8 +197,11 @@ static void count_exit(translation *self, const IRStmt *side_exit) {
     if (self->current.repeats && leads_to_next)
         count_if(self, SIM_INSTRUCTIONS,
                  emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
-    if (self->current.branch != CONDITIONAL)
+    if (self->current.branch != CONDITIONAL) {
+        if (self->models & SIM_TIMING)
+            plan_exit(side_exit->Ist.Exit.guard);
         return;
+    }
     if (leads_to_next)
         taken = emit_value(self->block, Ity_I1, IRExpr_Unop(Iop_Not1, taken));
     model_conditional(self, emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
@@ -196,12 +222,16 @@ static void watch_rounding(translation *self, const IRStmt *put) {}
 #endif
 
 static void count_statement(translation *self, const IRStmt *statement) {
+    if (self->models & SIM_TIMING)
+        plan_statement(statement);
     switch (statement->tag) {
     case Ist_IMark:
         begin_instruction(self, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         break;
     case Ist_AbiHint:
-        if (marked_load_size(statement))
+        if (marked_load_size(statement) == PREFETCH_MARK)
+            model_data(self, statement->Ist.AbiHint.base, 1, (access){.kind = PREFETCH}, NULL);
+        else if (marked_load_size(statement))
             count_load(self, statement->Ist.AbiHint.base, marked_load_size(statement), NULL);
         break;
     case Ist_Put:
@@ -245,6 +275,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                  IRType host_word) {
     translation self = {.block = deepCopyIRSBExceptStmts(original), .models = active_models()};
     remove_dead_writes(original, layout);
+    if (self.models & SIM_TIMING)
+        begin_planning(self.block);
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
         /* What comes before the first instruction is valgrind's own. */
@@ -254,6 +286,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
             addStmtToIRSB(self.block, statement);
     }
     end_instruction(&self, original->next);
+    if (self.models & SIM_TIMING)
+        end_planning(original->jumpkind);
     settle(&self);
     if (profiled_costs && original->jumpkind == Ijk_Call)
         emit_entering(self.block, layout, location_of(self.current.address));

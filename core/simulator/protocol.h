@@ -8,6 +8,9 @@
 /* Results record this. Give it a new number whenever a change moves any count. */
 #define SIM_MODEL_NAME "papikit model 2"
 
+/* The simulated core's clock rate, at which its latency to memory was worked out. */
+#define SIM_CYCLES_A_SECOND 3000000000
+
 /* Programs carry their own copies of the core, so a released cost keeps its number. */
 enum sim_cost {
     SIM_INSTRUCTIONS,
@@ -35,26 +38,77 @@ enum sim_cost {
     SIM_FUSED,
     SIM_DIVIDES,
     SIM_ROOTS,
+    SIM_L2_FETCH_MISSES,
+    SIM_L2_LOAD_MISSES,
+    SIM_L2_STORE_MISSES,
+    SIM_PREFETCH_MISSES,
+    SIM_FURTHER_MISSES, /* of L1, by accesses that follow their instruction's first */
+    SIM_TLB_FETCH_MISSES,
+    SIM_TLB_LOAD_MISSES,
+    SIM_TLB_STORE_MISSES,
+    SIM_CYCLES,
+    /* Parts of those, in which nothing retired. The rest were spent issuing. */
+    SIM_DEPENDENCE_CYCLES,
+    SIM_L2_CYCLES,
+    SIM_L3_CYCLES,
+    SIM_MEMORY_CYCLES,
+    SIM_TLB_CYCLES,
+    SIM_STORE_CYCLES,
+    SIM_BRANCH_CYCLES,
+    SIM_FETCH_CYCLES,
     SIM_COSTS
 };
 
+/* Sets of costs. */
+#define SIM_BIT(cost) ((uint64_t)1 << (cost))
+#define SIM_BITS(first, last) (2 * SIM_BIT(last) - SIM_BIT(first))
+#define SIM_CACHE_COSTS                                                                            \
+    (SIM_BITS(SIM_L1_FETCH_MISSES, SIM_LAST_STORE_MISSES) |                                        \
+     SIM_BITS(SIM_L2_FETCH_MISSES, SIM_FURTHER_MISSES))
+#define SIM_PREDICTOR_COSTS SIM_BITS(SIM_WRONG_DIRECTIONS, SIM_WRONG_TARGETS)
+#define SIM_TIMING_COSTS SIM_BITS(SIM_TLB_FETCH_MISSES, SIM_FETCH_CYCLES)
+
 /* The parts that take work at run time, and so are off until an event needs them. */
-enum sim_model { SIM_CACHES = 1, SIM_PREDICTOR = 2, SIM_DIRECTIONS = 4 };
+enum sim_model { SIM_CACHES = 1, SIM_PREDICTOR = 2, SIM_DIRECTIONS = 4, SIM_TIMING = 8 };
+
+/* Timing runs the caches and the predictor too. */
+static inline uint32_t sim_models_for(uint64_t costs) {
+    return (costs & SIM_CACHE_COSTS ? SIM_CACHES : 0) |
+           (costs & SIM_PREDICTOR_COSTS ? SIM_PREDICTOR : 0) |
+           (costs & SIM_BIT(SIM_TAKEN_BRANCHES) ? SIM_DIRECTIONS : 0) |
+           (costs & SIM_TIMING_COSTS ? SIM_TIMING | SIM_CACHES | SIM_PREDICTOR : 0);
+}
 
 /* An event: the costs in one set of bits, less those in another. */
 typedef struct sim_formula {
-    uint32_t plus, minus;
+    uint64_t plus, minus;
 } sim_formula;
 
 static inline uint64_t sim_evaluate(sim_formula formula, const uint64_t costs[SIM_COSTS]) {
-    const uint32_t known = (1U << SIM_COSTS) - 1;
+    const uint64_t known = SIM_BIT(SIM_COSTS) - 1;
     uint64_t count = 0;
-    for (uint32_t bits = formula.plus & known; bits; bits &= bits - 1)
-        count += costs[__builtin_ctz(bits)];
-    for (uint32_t bits = formula.minus & known; bits; bits &= bits - 1)
-        count -= costs[__builtin_ctz(bits)];
+    for (uint64_t bits = formula.plus & known; bits; bits &= bits - 1)
+        count += costs[__builtin_ctzll(bits)];
+    for (uint64_t bits = formula.minus & known; bits; bits &= bits - 1)
+        count -= costs[__builtin_ctzll(bits)];
     return count;
 }
+
+/* ---- The caches ---- */
+
+enum sim_cache_level { SIM_L1I, SIM_L1D, SIM_L2, SIM_L3, SIM_CACHE_LEVELS };
+enum { SIM_LINE_BYTES = 64, SIM_LARGEST_L1 = 1 << 20 };
+
+/* Its number of sets is a power of two, and at least 2. */
+typedef struct sim_cache {
+    uint32_t bytes, ways;
+} sim_cache;
+
+/* Those that the simulated CPUID reports. */
+#define SIM_DEFAULT_CACHES {{32 << 10, 8}, {32 << 10, 8}, {256 << 10, 8}, {8 << 20, 16}}
+
+/* What results record: SIM_MODEL_NAME, and the caches' sizes if they are not the default. */
+typedef char sim_model_name[96];
 
 /* ---- Profiles: one event's counts by instruction, and a sample of its stacks ---- */
 
@@ -110,6 +164,7 @@ enum sim_state {
 enum sim_trouble {
     SIM_UNKNOWN_INSTRUCTION = 1,
     SIM_WIDE_VECTORS = 2, /* AVX-512 or SVE */
+    SIM_OLD_CORE = 4,     /* it carries release 1.1 of the core, and was refused */
     SIM_RAN_NATIVELY = 8, /* it executed a program that gains privilege, or cannot be read */
     SIM_ROUNDING_IGNORED = 16,
     SIM_NAME_IGNORED = 32, /* it gave a program an argv[0] that is not its file's name */
@@ -134,6 +189,8 @@ typedef struct sim_table {
     uint64_t profile_offset; /* where the records end and a sim_profile begins; 0 for none */
     uint32_t models;         /* those that the command's events need */
     uint32_t valgrind_major, valgrind_minor;
+    sim_cache caches[SIM_CACHE_LEVELS];
+    sim_model_name model_name;
     sim_thread threads[];
 } sim_table;
 
@@ -146,6 +203,8 @@ typedef struct sim_table {
 
 enum sim_request {
     SIM_REQUEST_HELLO = 'P' << 24 | 'K' << 16, /* answers SIM_OK */
+    SIM_REQUEST_OPEN_OF_1_1,                   /* refused: it had narrower formulas */
+    SIM_REQUEST_NAME = SIM_REQUEST_HELLO + 16, /* fills a sim_model_name */
     SIM_REQUEST_OPEN,                          /* these take a sim_watch */
     SIM_REQUEST_START,
     SIM_REQUEST_READ,

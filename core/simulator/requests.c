@@ -137,10 +137,24 @@ static enum sim_answer serve_watch(ThreadId thread, UWord request, Addr address)
     return read_watch(watch);
 }
 
+static enum sim_answer give_model_name(Addr address) {
+    if (!is_writable(address, sizeof(sim_model_name)))
+        return SIM_BAD_REQUEST;
+    VG_(memcpy)((void *)address, table->model_name, sizeof(sim_model_name));
+    return SIM_OK;
+}
+
 Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     switch (words[0]) {
     case SIM_REQUEST_HELLO:
         *answer = SIM_OK;
+        return True;
+    case SIM_REQUEST_OPEN_OF_1_1:
+        record_of(thread)->troubles |= SIM_OLD_CORE;
+        *answer = SIM_BAD_REQUEST;
+        return True;
+    case SIM_REQUEST_NAME:
+        *answer = give_model_name(words[1]);
         return True;
     case SIM_REQUEST_OPEN:
     case SIM_REQUEST_START:

@@ -224,6 +224,7 @@ void join_table(void) {
     if (table->profile_offset)
         profile_for_command((sim_profile *)((char *)table + table->profile_offset));
     commanded_models = table->models;
+    size_caches(table->caches);
     table->valgrind_major = __VALGRIND_MAJOR__;
     table->valgrind_minor = __VALGRIND_MINOR__;
     record_numbers = VG_(malloc)("papikit.threads", VG_N_THREADS * sizeof *record_numbers);

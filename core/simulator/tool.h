@@ -41,10 +41,22 @@ typedef struct instruction {
     unsigned lanes;                 /* 0 unless it is floating-point arithmetic */
     bool cannot_load, cannot_store; /* although valgrind's version of it does */
     bool repeats;                   /* a string instruction with a `rep` prefix */
+    bool is_fast_string;            /* of those, movs or stos */
+    bool is_streaming;              /* a non-temporal store */
 } instruction;
 
 /* For an instruction that valgrind has decoded, so that all its bytes can be read. */
 instruction decode(const UChar *code);
+
+/* base + (index << shift) + displacement. A register is its offset in valgrind's state, or 0. */
+typedef struct address_form {
+    Int base, index;
+    UChar shift;
+    Word displacement;
+} address_form;
+
+/* Whether the instruction prefetches data, and from where. */
+bool decode_prefetch(const UChar *code, UInt length, address_form *form);
 
 /* For one that valgrind has not: a sim_trouble, or 0 if the program traps on purpose. */
 uint32_t trouble_with(const UChar *code);
@@ -105,15 +117,39 @@ void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run);
 
 /* ---- Profiles. The files that profile.h lists come here. ---- */
 
-/* ---- caches.c and predictor.c: the models, which translated code calls ---- */
+/* ---- The models. The files that models.h lists come here. ---- */
 
-enum { LINE_BYTES = 64 };
+enum { LINE_BYTES = SIM_LINE_BYTES };
 
-void model_fetch(Addr address, UWord size);
-void model_load(Addr address, UWord size);
-void model_store(Addr address, UWord size);
-void model_direction(Addr branch, UWord taken);
-void model_target(Addr branch, Addr target);
+/* The first three are in the order of their misses' costs. */
+typedef enum access_kind { FETCH, LOAD, STORE, STREAMING_STORE, PREFETCH } access_kind;
+
+typedef struct access {
+    uint8_t size; /* at most a line */
+    uint8_t kind : 7;
+    uint8_t is_further : 1; /* its instruction has been counted for an earlier one */
+} access;
+
+void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]);
+void mark_prefetch(IRSB *block, Addr instruction, UInt length); /* if it is one */
+UWord branch_key(Addr branch);
+
+/* Translated code calls these, unless it is timed. */
+void model_fetch(Addr address, access what);
+void model_access(Addr address, access what);
+void model_hint(Addr address, access what); /* a prefetch or a streaming store */
+bool mispredicts_direction(UWord key, UWord taken);
+bool mispredicts_target(UWord key, Addr target);
+
+/* Timing a block. Each statement is planned before its instruction, its access or its branch. */
+void begin_planning(IRSB *instrumented);
+void plan_statement(const IRStmt *statement);
+void plan_instruction(Addr address, UInt length, instruction decoded, bool is_on_new_line);
+void plan_access(IRExpr *address, access what, IRExpr *guard);
+void plan_conditional(IRExpr *taken);
+void plan_indirect(IRExpr *target);
+void plan_exit(IRExpr *guard); /* one that is no branch's */
+void end_planning(IRJumpKind jump);
 
 /* ---- dead_writes.c ---- */
 
@@ -126,6 +162,8 @@ void notice_writable_code(UInt call, const UWord *arguments, UWord result); /* o
 void check_writable_code(VexTranslateArgs *translating);                    /* on x86-64 */
 
 /* ---- load_marks.c ---- */
+
+enum { PREFETCH_MARK = 1 << 20 }; /* in place of a size */
 
 /* The size of the load that the statement stands for, or 0. Its address is the hint's base. */
 static inline Int marked_load_size(const IRStmt *statement) {

@@ -190,7 +190,7 @@ def test_repeated_runs_have_a_profile_each(stat, program):
 
 @pytest.mark.parametrize(
     ("event", "words"),
-    [("TASK_CLOCK", "such as TOT_INS"), ("TOT_CYC", "models only"), ("TOT_INZ", "TOT_INZ")],
+    [("TASK_CLOCK", "such as TOT_INS"), ("CA_SNP", "models only"), ("TOT_INZ", "TOT_INZ")],
 )
 def test_other_events_are_refused(event, words):
     done = run("papikit", "stat", "--simulate", f"--hotspots={event}", "true", check=False)

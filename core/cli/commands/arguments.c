@@ -14,6 +14,7 @@ enum long_flag {
     FLAG_PER_THREAD,
     FLAG_REPEAT,
     FLAG_SIMULATE,
+    FLAG_CACHES,
     FLAG_HOTSPOTS,
     FLAG_PID,
     FLAG_DESCENDANTS,
@@ -37,6 +38,7 @@ static const struct option long_flags[] = {
     {"per-thread", no_argument, NULL, FLAG_PER_THREAD},
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"simulate", no_argument, NULL, FLAG_SIMULATE},
+    {"caches", required_argument, NULL, FLAG_CACHES},
     {"hotspots", optional_argument, NULL, FLAG_HOTSPOTS},
     {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"pid", required_argument, NULL, FLAG_PID},
@@ -195,6 +197,7 @@ static bool take_flag(run_options *options, int flag, bool *no_files) {
         {FLAG_CSV, .value = &options->csv},
         {FLAG_PER_THREAD, .turns_on = &options->per_thread},
         {FLAG_SIMULATE, .turns_on = &options->simulate},
+        {FLAG_CACHES, .value = &options->caches},
         {FLAG_HOTSPOTS, .turns_on = &options->hotspots, .value = &options->hotspots_event},
         {FLAG_NO_SUMMARY, .turns_on = &options->no_summary},
         {FLAG_NO_DERIVED, .turns_on = &options->no_derived},
@@ -222,6 +225,8 @@ static bool check_combination(run_options *options) {
     if (attaches && (options->simulate || options->repeat > 1))
         return refuse(options, "%s needs to start the program, so it cannot go with %s",
                       options->simulate ? "--simulate" : "--repeat", options->pid ? "--pid" : "-s");
+    if (options->caches && !options->simulate)
+        return refuse(options, "--caches sizes the simulated caches, so it needs --simulate");
     if (options->interval_ns && options->repeat > 1)
         return refuse(options, "--interval follows one run, so it cannot go with --repeat");
     if (options->pid && (options->action == PRINT_SHELL || options->mpip))

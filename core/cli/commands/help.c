@@ -13,7 +13,8 @@
     "  -r, -x                add getrusage's figures; add memory\n"                                \
     "  --per-thread          add each thread and process\n"                                        \
     "  --repeat N            run N times, and give statistics\n"                                   \
-    "  --simulate            model instructions, caches, branches and FLOPs; needs no PMU\n"       \
+    "  --simulate            model cycles, instructions, caches, branches and FLOPs; no PMU\n"     \
+    "  --caches SIZES        its caches: L1=48K,L2=1M,L3=32M, or host\n"                           \
     "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to\n"     \
     "  --interval TIME       also print and save the counts of each TIME, such as 100ms\n"         \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \

@@ -206,6 +206,8 @@ int stat_command(char **words, bool as_papiex) {
         prepare_to_supervise();
     pk_waive_descriptor_reserve();
     self.environment.folder = make_run_folder();
+    if (options.caches)
+        choose_caches(options.caches);
     if (options.simulate)
         prepare_simulation();
     int32_t status = open_totals(&options, &self.totals);

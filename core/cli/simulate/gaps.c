@@ -92,6 +92,11 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *log,
     }
     bool is_quoted = false;
     for (const process_fate *fate = fates; fate < fates + count; fate++) {
+        if (fate->troubles & SIM_OLD_CORE)
+            pk_record_gap(whole,
+                          (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1,
+                                   .reason = "it carries papikit 1.1, whose sets and regions "
+                                             "cannot read this simulator: upgrade it"});
         const char *reason =
             shortfall_of(pk_arena_of(whole), fate, may_be_about(log, fate->pid) ? complaint : NULL);
         if (!reason)

@@ -18,6 +18,11 @@ bool simulation_is_busy(void); /* whether anything has run since the last call, 
 void add_simulated_threads(pk_node *whole);
 void finish_simulation(pk_node *whole);
 
+/* ---- caches.c: --caches ---- */
+
+void choose_caches(const char *list);   /* or dies */
+void describe_caches(sim_table *table); /* their sizes, and the model's name */
+
 /* ---- simulation_log.c ---- */
 
 /* Valgrind's messages on one line, without its decoration and stack traces. "" if there are none.
@@ -34,6 +39,7 @@ const char *cure_for(const char *log);
 
 sim_formula formula_of(const char *event); /* as a result names it */
 void report_simulated_threads(pk_node *whole, pk_simulation run);
+void report_simulated_cycles(pk_node *whole, pk_simulation run);
 void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log);
 
 /* ---- simulation_profile.c: --hotspots ---- */

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Pages that are never written cost nothing. */
-enum { TABLE_BYTES = 1 << 28, PROFILE_BYTES = 1 << 28, LOG_BYTES = 1 << 20 };
+enum { TABLE_BYTES = 1 << 29, PROFILE_BYTES = 1 << 29, LOG_BYTES = 1 << 20 };
 
 typedef struct shared_memory {
     int descriptor;
@@ -63,6 +63,7 @@ static pk_simulation this_run(void) {
 void prepare_simulation(void) {
     renew(&table, "papikit-counts", TABLE_BYTES + (has_profile ? PROFILE_BYTES : 0));
     renew(&valgrind_log, "papikit-log", LOG_BYTES);
+    describe_caches(table.bytes);
     pk_supervise_simulation(this_run());
     if (has_profile)
         prepare_simulated_profile(this_run());
@@ -164,6 +165,7 @@ void finish_simulation(pk_node *whole) {
     char *log = allocated(strndup(valgrind_log.bytes, valgrind_log.size));
     report_simulation_gaps(whole, this_run(), log);
     free(log);
+    report_simulated_cycles(whole, this_run());
     if (has_profile)
         report_simulated_profile(whole, this_run());
 }

@@ -17,10 +17,9 @@ static void absorb(sim_thread *sum, const sim_thread *part) {
 }
 
 sim_formula formula_of(const char *event) {
-    char *name = text_of("%.*s", (int)strcspn(event, ":"), event);
-    sim_formula formula = pk_modelled_preset(papikit_event_find(name)).formula;
-    free(name);
-    return formula;
+    pk_parsed_name parsed;
+    pk_parse_name((pk_span){event, strcspn(event, ":")}, &parsed);
+    return pk_modelled_event(parsed.row ? parsed.row : parsed.generic).formula;
 }
 
 static pk_value share_of(pk_value total, const sim_thread *sum) {

@@ -19,7 +19,7 @@ static int32_t choose_simulated_counter(pk_simulated_hotspots *self, const char 
         status = resolve_named_event("TOT_INS", &event);
     if (status)
         return status;
-    if (!pk_modelled_preset(event->code).formula.plus)
+    if (!pk_modelled_event(event).formula.plus)
         return pk_fail(PAPIKIT_ENOSUPP,
                        "under the simulator, hotspots take a simulated event such as TOT_INS, and "
                        "%s is none",
@@ -42,7 +42,7 @@ int32_t pk_start_simulated_hotspots(pk_simulated_hotspots *self, const char *eve
     if (status)
         return status;
     self->recording = (sim_recording){
-        .formula = pk_modelled_preset(self->counter.event->code).formula,
+        .formula = pk_modelled_event(self->counter.event).formula,
         .period = (uint64_t)options->period,
         .scope = options->scope == PAPIKIT_SCOPE_THREAD ? SIM_SCOPE_THREAD : SIM_SCOPE_PROCESS};
     uintptr_t answer = pk_valgrind_request(SIM_REQUEST_RECORD, &self->recording);

@@ -1,66 +1,167 @@
-/* Two first-level caches over a last-level one. Each replaces its least recently used line, and
- * allocates on a write. The sizes are fixed, so that counts are the same on every machine. */
-#include "../profile/profile.h"
+/* Caches for code and for data, over a second and a third level that hold both, and the TLBs. Each
+ * replaces its least recently used entry, and allocates on a write. */
+#include "../valgrind_core.h"
+#include "models.h"
 
-enum { FIRST_WAYS = 8, FIRST_SETS = (32 << 10) / LINE_BYTES / FIRST_WAYS };
-enum { LAST_WAYS = 16, LAST_SETS = (8 << 20) / LINE_BYTES / LAST_WAYS };
+#include <pub_tool_libcprint.h>
 
-/* A set holds line numbers, the most recently used first. */
-typedef UWord first_level[FIRST_SETS][FIRST_WAYS];
-static _Alignas(LINE_BYTES) first_level code_cache, data_cache;
-static _Alignas(LINE_BYTES) UWord last_cache[LAST_SETS][LAST_WAYS];
+/* A set holds tags, the most recently used first. */
+typedef struct outer_level {
+    UWord *tags;
+    UWord set_bits, way_count;
+} outer_level;
 
-/* Puts the line first in its set. Returns whether it was absent. */
-static inline bool bring_to_front(UWord *set, int ways, UWord line) {
-    UWord carried = line;
-    for (int way = 0; way < ways; way++) {
-        UWord displaced = set[way];
-        set[way] = carried;
-        if (displaced == line)
+first_level code_cache, data_cache, code_tlb, data_tlb;
+static outer_level second_cache, third_cache, second_tlb;
+
+static void size_first(first_level *self, UWord entries, UWord ways) {
+    tl_assert(entries <= MOST_WAYS);
+    self->set_mask = entries / ways - 1;
+    self->way_count = ways;
+}
+
+static void size_outer(outer_level *self, UWord entries, UWord ways) {
+    SysRes mapped = VG_(am_mmap_anon_float_valgrind)(entries * sizeof *self->tags);
+    if (sr_isError(mapped)) {
+        VG_(fmsg)("out of memory for the simulated caches\n");
+        VG_(exit)(1);
+    }
+    *self = (outer_level){(UWord *)sr_Res(mapped), (UWord)__builtin_ctzl(entries / ways), ways};
+}
+
+void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
+    size_first(&code_cache, caches[SIM_L1I].bytes / LINE_BYTES, caches[SIM_L1I].ways);
+    size_first(&data_cache, caches[SIM_L1D].bytes / LINE_BYTES, caches[SIM_L1D].ways);
+    size_outer(&second_cache, caches[SIM_L2].bytes / LINE_BYTES, caches[SIM_L2].ways);
+    size_outer(&third_cache, caches[SIM_L3].bytes / LINE_BYTES, caches[SIM_L3].ways);
+    size_first(&code_tlb, CODE_TLB_ENTRIES, CODE_TLB_WAYS);
+    size_first(&data_tlb, DATA_TLB_ENTRIES, DATA_TLB_WAYS);
+    size_outer(&second_tlb, L2_TLB_ENTRIES, L2_TLB_WAYS);
+}
+
+/* The way that has the tag, or else the one to replace. */
+static inline way *search(first_level *self, UWord tag) {
+    way *first = &self->ways[1 + (tag & self->set_mask) * self->way_count], *oldest = first;
+    uint64_t oldest_use = first->used;
+    for (way *each = first; each < first + self->way_count; each++) {
+        if (each->tag == tag)
+            return each;
+        oldest = each->used < oldest_use ? each : oldest;
+        oldest_use = each->used < oldest_use ? each->used : oldest_use;
+    }
+    return oldest;
+}
+
+/* Returns whether the tag was absent. */
+static inline bool use_first(first_level *self, UWord tag, way **found) {
+    way *chosen = *found = search(self, tag);
+    bool was_absent = chosen->tag != tag;
+    chosen->tag = tag;
+    chosen->used = ++self->clock;
+    self->hints[tag % HINTS] = (uint16_t)(chosen - self->ways);
+    return was_absent;
+}
+
+/* Real outer caches go by physical addresses, so a stride that is a power of two does not keep to a
+ * few sets. Folding in the higher bits does the same, and still spreads an array evenly. */
+static inline UWord *set_of(const outer_level *self, UWord tag) {
+    UWord folded = tag ^ tag >> self->set_bits;
+    return self->tags + (folded & ((1UL << self->set_bits) - 1)) * self->way_count;
+}
+
+static inline bool use_outer(const outer_level *self, UWord tag) {
+    UWord *set = set_of(self, tag), carried = tag;
+    for (UWord *each = set, *end = set + self->way_count; each < end; each++) {
+        UWord displaced = *each;
+        *each = carried;
+        if (displaced == tag)
             return false;
         carried = displaced;
     }
     return true;
 }
 
-/* An access that spans lines is at most one miss at each level. */
-__attribute__((noinline)) static void look_up(first_level cache, UWord first, UWord last,
-                                              enum sim_cost first_miss, enum sim_cost last_miss) {
-    bool missed = false;
-    for (UWord line = first; line <= last; line++)
-        missed |= bring_to_front(cache[line % FIRST_SETS], FIRST_WAYS, line);
-    if (!missed)
-        return;
-    count_modelled(first_miss, true);
-    missed = false;
-    for (UWord line = first; line <= last; line++)
-        missed |= bring_to_front(last_cache[line % LAST_SETS], LAST_WAYS, line);
-    count_modelled(last_miss, missed);
+static inline lookup bring_in(first_level *cache, UWord line) {
+    lookup found = {IN_L1};
+    if (!use_first(cache, line, &found.filled))
+        return found;
+    if (!use_outer(&second_cache, line))
+        found.source = IN_L2;
+    else
+        found.source = use_outer(&third_cache, line) ? IN_MEMORY : IN_L3;
+    found.filled->ready = 0;
+    return found;
 }
 
-static inline void touch(first_level cache, Addr address, UWord size, enum sim_cost first_miss,
-                         enum sim_cost last_miss) {
-    UWord first = address / LINE_BYTES, last = (address + size - 1) / LINE_BYTES;
-    UWord *set = cache[first % FIRST_SETS];
-    /* The next line belongs to another set, so an access that spans two fails these tests. */
-    if (LIKELY(set[0] == last))
-        return;
-    if (set[1] != last) {
-        look_up(cache, first, last, first_miss, last_miss);
+static void evict_outer(const outer_level *self, UWord line) {
+    UWord *set = set_of(self, line);
+    for (UWord *each = set; each < set + self->way_count; each++)
+        *each = *each == line ? 0 : *each;
+}
+
+/* A line's stores are combined into one write to memory, which counts at its first byte. */
+static lookup bypass(Addr address) {
+    UWord line = address / LINE_BYTES;
+    way *found = search(&data_cache, line);
+    if (found->tag == line)
+        *found = (way){0};
+    evict_outer(&second_cache, line);
+    evict_outer(&third_cache, line);
+    return (lookup){.source = address % LINE_BYTES ? IN_L1 : IN_MEMORY};
+}
+
+static inline void count_misses(access what, level source) {
+    if (what.kind == PREFETCH) {
+        count_modelled(SIM_PREFETCH_MISSES, true);
         return;
     }
-    set[1] = set[0];
-    set[0] = last;
+    unsigned kind = what.kind == STREAMING_STORE ? STORE : what.kind;
+    count_modelled(SIM_L1_FETCH_MISSES + kind, true);
+    count_modelled(SIM_L2_FETCH_MISSES + kind, source > IN_L2);
+    count_modelled(SIM_LAST_FETCH_MISSES + kind, source > IN_L3);
+    count_modelled(SIM_FURTHER_MISSES, what.is_further);
 }
 
-void model_fetch(Addr address, UWord size) {
-    touch(code_cache, address, size, SIM_L1_FETCH_MISSES, SIM_LAST_FETCH_MISSES);
+/* An access that spans two lines is at most one miss at each level. */
+lookup look_up(Addr address, access what) {
+    first_level *cache = what.kind == FETCH ? &code_cache : &data_cache;
+    UWord first = address / LINE_BYTES, last = (address + what.size - 1) / LINE_BYTES;
+    lookup found = what.kind == STREAMING_STORE ? bypass(address) : bring_in(cache, first);
+    if (UNLIKELY(last != first) && found.filled) {
+        lookup next = bring_in(cache, last);
+        found = next.source > found.source ? next : found;
+    }
+    if (found.source != IN_L1)
+        count_misses(what, found.source);
+    return found;
 }
 
-void model_load(Addr address, UWord size) {
-    touch(data_cache, address, size, SIM_L1_LOAD_MISSES, SIM_LAST_LOAD_MISSES);
+level translate_address(Addr address, access_kind kind) {
+    way *unused;
+    if (!use_first(kind == FETCH ? &code_tlb : &data_tlb, address / PAGE_BYTES, &unused))
+        return IN_L1;
+    if (kind != PREFETCH)
+        count_modelled(SIM_TLB_FETCH_MISSES + (kind == STREAMING_STORE ? STORE : kind), true);
+    return use_outer(&second_tlb, address / PAGE_BYTES) ? IN_MEMORY : IN_L2;
 }
 
-void model_store(Addr address, UWord size) {
-    touch(data_cache, address, size, SIM_L1_STORE_MISSES, SIM_LAST_STORE_MISSES);
+static inline void touch(first_level *cache, Addr address, access what) {
+    way *found = quick_hit(cache, address, what.size);
+    if (LIKELY(found))
+        found->used = ++cache->clock;
+    else
+        look_up(address, what);
+}
+
+void model_fetch(Addr address, access what) {
+    touch(&code_cache, address, what);
+}
+
+void model_access(Addr address, access what) {
+    touch(&data_cache, address, what);
+}
+
+void model_hint(Addr address, access what) {
+    if (address >= PAGE_BYTES)
+        look_up(address, what);
 }

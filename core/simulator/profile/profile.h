@@ -66,8 +66,8 @@ uint32_t place_of_stack(const recording *self, location innermost);
 /* What one instruction adds to a site. */
 typedef struct step {
     Addr address;
-    uint32_t costs;      /* a bit for each that it adds to */
-    uint32_t operations; /* what it adds to a count of floating-point operations; else it adds 1 */
+    uint64_t costs;      /* a bit for each that it adds to */
+    uint64_t operations; /* what it adds to a count of floating-point operations; else it adds 1 */
 } step;
 
 typedef struct site_code {
@@ -88,11 +88,11 @@ uint64_t record_sample(const site_code *code, uint64_t runs);
 
 /* ---- sites.c: counting runs ---- */
 
-#define MODELLED_COSTS ((1U << (SIM_LAST_STORE_MISSES + 1)) - (1U << SIM_WRONG_DIRECTIONS))
-#define RUN_TIME_COSTS (MODELLED_COSTS | 1U << SIM_TAKEN_BRANCHES)
+#define MODELLED_COSTS (SIM_CACHE_COSTS | SIM_PREDICTOR_COSTS | SIM_TIMING_COSTS)
+#define RUN_TIME_COSTS (MODELLED_COSTS | SIM_BIT(SIM_TAKEN_BRANCHES))
 
 /* A bit for each cost that any recording has needed. Zero until the first. */
-extern uint32_t profiled_costs;
+extern uint64_t profiled_costs;
 
 enum { MOST_STEPS = 128 }; /* Valgrind puts at most 100 instructions in a block. */
 
@@ -110,13 +110,16 @@ void emit_stretch(IRSB *block, stretch *self, bool returns); /* and empties it *
 void emit_conditional_cost(IRSB *block, Addr address, enum sim_cost cost, IRExpr *happened);
 void emit_modelled_instruction(IRSB *block, Addr address);
 
-void count_at_modelled_instruction(enum sim_cost cost);
+/* The same at run time, at the end of a stretch that may have ended in a return. */
+void choose_modelled_instruction(location *where, bool has_returned);
 
-/* For the models. `happened` is 0 or 1. */
-static inline void count_modelled(enum sim_cost cost, UWord happened) {
-    slice_costs[cost] += happened;
-    if (UNLIKELY(profiled_costs >> cost & happened))
-        count_at_modelled_instruction(cost);
+void count_at_modelled_instruction(enum sim_cost cost, UWord amount);
+
+/* For the models. */
+static inline void count_modelled(enum sim_cost cost, UWord amount) {
+    slice_costs[cost] += amount;
+    if (UNLIKELY(profiled_costs >> cost & 1) && amount)
+        count_at_modelled_instruction(cost, amount);
 }
 
 uint64_t sites_made(void);

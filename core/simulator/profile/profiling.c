@@ -59,7 +59,7 @@ static enum sim_answer start_own(ThreadId thread, sim_recording *given) {
     sim_profile *profile = (sim_profile *)sr_Res(mapped);
     profile->formula = given->formula;
     profile->capacity = (OWN_PROFILE_BYTES - sizeof *profile) / sizeof *profile->places;
-    uint32_t translated_for = profiled_costs;
+    uint64_t translated_for = profiled_costs;
     recording *added = begin_recording(profile);
     added->period = given->period;
     if (given->scope == SIM_SCOPE_THREAD)

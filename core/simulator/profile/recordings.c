@@ -16,10 +16,10 @@ static bool covers_the_thread(const recording *self) {
            (self->thread == VG_INVALID_THREADID || self->thread == profiled_thread);
 }
 
-static int64_t sum_of(const step *self, uint32_t costs) {
+static int64_t sum_of(const step *self, uint64_t costs) {
     int64_t sum = 0;
-    for (uint32_t bits = self->costs & costs; bits; bits &= bits - 1)
-        sum += bits & -bits & OPERATION_COSTS ? self->operations : 1;
+    for (uint64_t bits = self->costs & costs; bits; bits &= bits - 1)
+        sum += bits & -bits & OPERATION_COSTS ? (int64_t)self->operations : 1;
     return sum;
 }
 

@@ -19,12 +19,13 @@ typedef struct site {
     site_code code;
 } site;
 
-uint32_t profiled_costs;
+uint64_t profiled_costs;
 
 static VgHashTable *sites;
 static site *to_flush;
 static uint64_t flush_count;
 static location *modelled_instruction; /* set by translated code */
+static bool is_past_return;
 
 /* The counters lie together, since they are all that translated code touches. The first are in the
  * tool's own image, where an address has 32 bits. */
@@ -127,7 +128,7 @@ void add_step(stretch *self, Addr address, const uint32_t costs[SIM_COSTS]) {
     step added = {.address = address};
     for (int cost = 0; cost < SIM_COSTS; cost++) {
         uint32_t gain = costs[cost] - self->costs[cost];
-        added.costs |= (uint32_t)(gain > 0) << cost;
+        added.costs |= (uint64_t)(gain > 0) << cost;
         added.operations = gain > added.operations ? gain : added.operations;
         self->costs[cost] = costs[cost];
     }
@@ -147,11 +148,11 @@ void emit_stretch(IRSB *block, stretch *self, bool returns) {
 }
 
 static site *site_for_cost(const location *where, enum sim_cost cost) {
-    return site_of(where->mapping, &(step){where->address, 1U << cost, 1}, 1);
+    return site_of(where->mapping, &(step){where->address, SIM_BIT(cost), 1}, 1);
 }
 
 void emit_conditional_cost(IRSB *block, Addr address, enum sim_cost cost, IRExpr *happened) {
-    if (profiled_costs & 1U << cost)
+    if (profiled_costs & SIM_BIT(cost))
         emit_runs(block, site_for_cost(location_of(address), cost),
                   emit_value(block, Ity_I32, IRExpr_Unop(Iop_64to32, happened)));
 }
@@ -162,14 +163,20 @@ void emit_modelled_instruction(IRSB *block, Addr address) {
                                           mkIRExpr_HWord((HWord)location_of(address))));
 }
 
+void choose_modelled_instruction(location *where, bool has_returned) {
+    modelled_instruction = where;
+    is_past_return = has_returned;
+}
+
 /* Most instructions never miss, so these sites are made on demand. */
-void count_at_modelled_instruction(enum sim_cost cost) {
+void count_at_modelled_instruction(enum sim_cost cost, UWord amount) {
     site **link = &modelled_instruction->modelled;
-    while (*link && (*link)->code.steps->costs != 1U << cost)
+    while (*link && (*link)->code.steps->costs != SIM_BIT(cost))
         link = &(*link)->next_modelled;
     if (!*link)
         *link = site_for_cost(modelled_instruction, cost);
-    if (--*(*link)->counter < 0)
+    (*link)->returns = is_past_return;
+    if ((*(*link)->counter -= (int32_t)amount) < 0)
         report_site(*link);
 }
 

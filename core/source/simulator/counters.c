@@ -4,7 +4,9 @@
  * the core can read it. The command is not simulated, and adds up the run's table itself. */
 #include "simulation.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static pk_simulation supervised_run;
 
@@ -54,6 +56,15 @@ static bool is_whole_run(const pk_target *target) {
 
 bool pk_is_simulated(const pk_target *target) {
     return is_whole_run(target) || pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK;
+}
+
+void pk_name_simulator_model(sim_model_name name) {
+    snprintf(name, sizeof(sim_model_name), "an older release's");
+    if (supervised_run.table)
+        memcpy(name, supervised_run.table->model_name, sizeof(sim_model_name));
+    else
+        pk_valgrind_request(SIM_REQUEST_NAME, name);
+    name[sizeof(sim_model_name) - 1] = '\0';
 }
 
 typedef struct valgrind_group {
@@ -150,6 +161,9 @@ static const char *simulator_refusal(valgrind_group *self, uint32_t models) {
 }
 
 static const char *cold_start_reason(uint32_t late_models) {
+    if (late_models & SIM_TIMING)
+        return "the model of time began cold, when the program first asked for it: to run it from "
+               "the start, give the event to the command as well, with -e";
     if (late_models & SIM_CACHES)
         return "the caches began cold, when the program first asked for them: to model them from "
                "the start, give the event to the command as well, with -e";
@@ -161,11 +175,11 @@ static const char *cold_start_reason(uint32_t late_models) {
 
 static void offer_to_simulator(valgrind_group *self, size_t slot, uint32_t *models) {
     pk_counter *counter = &self->counters[slot];
-    pk_modelled modelled = pk_modelled_preset(counter->event->code);
+    pk_modelled modelled = pk_modelled_event(counter->event);
     const char *refusal;
     if (!modelled.formula.plus)
-        refusal = "the simulator models only instructions, loads, stores, cache misses, branches "
-                  "and floating point";
+        refusal = "the simulator models only cycles, stalls, instructions, loads, stores, caches, "
+                  "TLBs, branches and floating point";
     else if (counter->asked > PAPIKIT_DOMAIN_USER)
         refusal = "the simulator sees user mode only";
     else

@@ -5,13 +5,17 @@
 #include "../../simulator/protocol.h"
 #include "../source.h"
 
-/* How the simulator counts a preset. */
+/* How the simulator counts an event. */
 typedef struct pk_modelled {
     sim_formula formula; /* all zero if it does not */
     uint32_t models;     /* the sim_model bits that it needs */
 } pk_modelled;
 
-PK_INTERNAL pk_modelled pk_modelled_preset(int32_t event);
+/* For a preset, or one of perf's generic events. Takes NULL too. */
+PK_INTERNAL pk_modelled pk_modelled_event(const pk_event *event);
+
+/* The model of the simulator that is counting, as results record it. */
+PK_INTERNAL void pk_name_simulator_model(sim_model_name name);
 
 /* Makes a sim_request, and gives its sim_answer. */
 PK_INTERNAL uintptr_t pk_valgrind_request(uintptr_t request, const void *argument);

@@ -50,7 +50,7 @@ static void sets(void) {
     papikit_result *result;
     OK(papikit_profile(short_loop, NULL, "TOT_INS", NULL, &result));
     BETWEEN(result_value(result, 0).count, 100000, 100010);
-    FAILS(papikit_set_open("TOT_CYC", NULL, &refused), ENOSUPP, "models only");
+    FAILS(papikit_set_open("CA_SNP", NULL, &refused), ENOSUPP, "models only");
     EQUAL(value_in(open_set("TASK_CLOCK"), 0).quality, PAPIKIT_QUALITY_ESTIMATED);
     papikit_region_begin("loop");
     short_loop(NULL);

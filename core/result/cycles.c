@@ -1,0 +1,56 @@
+/* Summing up where the cycles went. */
+#include "cycles.h"
+
+#include <string.h>
+
+enum cycle_cause { BY_ISSUE, BY_DEPENDENCE, BY_MEMORY, BY_BRANCHES, BY_FETCH, CYCLE_CAUSES };
+
+static const char *const cycle_phrases[CYCLE_CAUSES] = {
+    "issuing instructions", "waiting for earlier results", "waiting for memory",
+    "recovering from wrong branches", "fetching instructions"};
+
+static const struct cycle_share {
+    const char *name;
+    enum cycle_cause cause;
+} cycle_shares[PK_CYCLE_SHARES] = {
+    {"issuing", BY_ISSUE}, {"dependences", BY_DEPENDENCE}, {"l2", BY_MEMORY},
+    {"l3", BY_MEMORY},     {"memory", BY_MEMORY},          {"tlb", BY_MEMORY},
+    {"stores", BY_MEMORY}, {"branches", BY_BRANCHES},      {"fetching", BY_FETCH},
+};
+
+const char *pk_cycle_share(size_t index) {
+    return cycle_shares[index].name;
+}
+
+double pk_all_cycles(const pk_node *node) {
+    double all = 0;
+    PK_EACH (const pk_figure, share, pk_facts_of(node)->cycles)
+        all += (double)share->number;
+    return all;
+}
+
+static size_t greatest_cause(const double percents[CYCLE_CAUSES]) {
+    size_t greatest = 0;
+    for (size_t cause = 1; cause < CYCLE_CAUSES; cause++)
+        greatest = percents[cause] > percents[greatest] ? cause : greatest;
+    return greatest;
+}
+
+void pk_add_cycles_summary(pk_text *out, const pk_node *node) {
+    double all = pk_all_cycles(node), percents[CYCLE_CAUSES] = {0};
+    if (all <= 0)
+        return;
+    PK_EACH (const pk_figure, share, pk_facts_of(node)->cycles)
+        for (size_t i = 0; i < PK_CYCLE_SHARES; i++)
+            if (strcmp(share->name, cycle_shares[i].name) == 0)
+                percents[cycle_shares[i].cause] += 100 * (double)share->number / all;
+    size_t first = greatest_cause(percents);
+    double most = percents[first];
+    percents[first] = 0;
+    size_t second = greatest_cause(percents);
+    if (most >= 50)
+        pk_text_printf(out, "mostly %s: %.0f%% of cycles", cycle_phrases[first], most);
+    else
+        pk_text_printf(out, "partly %s (%.0f%% of cycles), and partly %s (%.0f%%)",
+                       cycle_phrases[first], most, cycle_phrases[second], percents[second]);
+}

@@ -1,0 +1,176 @@
+/* The out-of-order core. Instructions issue and retire in order, and between the two each waits
+ * only for its inputs. A plan has worked out those waits within its stretch, so all that is left
+ * for run time is what depends on addresses, on branches and on earlier stretches. */
+#include "models.h"
+
+enum { GROUP = 16, GROUPS = 64, RECENT_STORES = 1024 };
+
+_Static_assert(WINDOW / GROUP + MOST_STEPS / GROUP < GROUPS, "the window must fit in its ring");
+
+Addr accessed[MOST_TASKS];
+
+static ticks ready_at[SLOTS];
+static ticks retired_at[GROUPS]; /* for each of the latest groups of instructions */
+static ticks divider_busy_until;
+
+static struct recent_store {
+    Addr address;
+    ticks loadable;
+} recent_stores[RECENT_STORES];
+
+static inline struct recent_store *store_near(Addr address) {
+    return &recent_stores[address / 4 % RECENT_STORES];
+}
+
+static inline ticks start_of(const task *self, ticks issued) {
+    return later(later(ready_at[self->inputs[0]] + self->delays[0], issued + self->issue_delay),
+                 ready_at[self->inputs[1]] + self->delays[1]);
+}
+
+/* The way of an access that hits both the cache and the TLB, or NULL. */
+static inline way *plain_hit(first_level *cache, first_level *tlb, Addr address, UWord size) {
+    way *line = quick_hit(cache, address, size), *page = hinted_way(tlb, address / PAGE_BYTES);
+    if (UNLIKELY(!line || page->tag != address / PAGE_BYTES))
+        return NULL;
+    line->used = ++cache->clock;
+    page->used = ++tlb->clock;
+    return line;
+}
+
+/* A profile gives a miss and its wait to the instruction that missed. */
+static void blame(const plan *self, const task *which) {
+    if (UNLIKELY(profiled_costs))
+        choose_modelled_instruction(location_of(self->address + which->offset), self->returns);
+}
+
+static void count_cycles_since(ticks retired) {
+    count_modelled(SIM_CYCLES, core.retired / TICKS - retired / TICKS);
+}
+
+__attribute__((noinline)) static ticks access_slowly(const plan *self, const task *which,
+                                                     Addr address, ticks start) {
+    ticks before = core.retired;
+    blame(self, which);
+    ticks ready = time_slow_access(address, which->what, start, self->address + which->offset);
+    count_cycles_since(before);
+    return ready;
+}
+
+__attribute__((noinline)) static void fetch_slowly(const plan *self, const task *which) {
+    ticks before = core.retired;
+    blame(self, which);
+    time_slow_fetch(self->address + which->offset, which->what);
+    count_cycles_since(before);
+}
+
+__attribute__((noinline)) static void recover(ticks resolved) {
+    ticks before = core.retired;
+    core.issued = later(core.issued, resolved) + WRONG_BRANCH * TICKS;
+    stall_until(core.issued, SIM_BRANCH_CYCLES);
+    count_cycles_since(before);
+}
+
+/* So that what comes between two reads of the count takes the same cycles each time. */
+static void drain(void) {
+    ticks before = core.retired;
+    stall_until(VG_ROUNDUP(core.retired, TICKS), SIM_DEPENDENCE_CYCLES);
+    core.issued = core.retired;
+    count_cycles_since(before);
+}
+
+static inline ticks divide(const task *self, ticks start) {
+    ticks turn = later(divider_busy_until, core.issued);
+    divider_busy_until = turn + self->busy;
+    return later(start, turn) + (ticks)self->latency * TICKS;
+}
+
+static inline void retire(const plan *self, UWord taken, ticks finished) {
+    if (UNLIKELY(profiled_costs))
+        choose_modelled_instruction(self->slowest, self->returns);
+    ticks before = core.retired;
+    core.issued += self->issue_ticks[taken];
+    core.retired += self->issue_ticks[taken];
+    stall_until(finished, SIM_DEPENDENCE_CYCLES);
+    count_cycles_since(before);
+    uint64_t last = core.instructions += self->instructions;
+    retired_at[last / GROUP % GROUPS] = core.retired;
+    for (uint64_t back = GROUP; UNLIKELY(back < self->instructions); back += GROUP)
+        retired_at[(last - back) / GROUP % GROUPS] = core.retired;
+    core.issued = later(core.issued, retired_at[(last - WINDOW) / GROUP % GROUPS]);
+}
+
+/* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
+#define RUN_NEXT() goto *handlers[(++each)->kind]
+
+void run_plan(const plan *self, UWord outcome) {
+    static const void *const handlers[] = {
+        [TASK_COMPUTE] = &&compute,   [TASK_LOAD] = &&load,     [TASK_STORE] = &&store,
+        [TASK_FETCH] = &&fetch,       [TASK_DIVIDE] = &&divide, [TASK_HINT] = &&hint,
+        [TASK_END] = &&end,           [TASK_DRAIN] = &&drain,   [TASK_CONDITIONAL] = &&conditional,
+        [TASK_INDIRECT] = &&indirect,
+    };
+    const task *each = self->tasks;
+    const Addr *addresses = accessed;
+    ticks issued = core.issued, finished = 0, time;
+    goto *handlers[each->kind];
+
+compute:
+    ready_at[each->result] = time = start_of(each, issued);
+    finished = later(finished, time);
+    RUN_NEXT();
+load: {
+    Addr address = *addresses++;
+    const way *line = plain_hit(&data_cache, &data_tlb, address, each->what.size);
+    const struct recent_store *store = store_near(address);
+    time = start_of(each, issued);
+    time = LIKELY(line) ? later(time + L1_LATENCY * TICKS, line->ready)
+                        : access_slowly(self, each, address, time);
+    time = later(time, store->loadable & -(ticks)(store->address == address));
+    ready_at[each->result] = time += (ticks)each->latency * TICKS;
+    finished = later(finished, time);
+    RUN_NEXT();
+}
+store: {
+    Addr address = *addresses++;
+    time = start_of(each, issued);
+    if (!plain_hit(&data_cache, &data_tlb, address, each->what.size))
+        access_slowly(self, each, address, time);
+    *store_near(address) = (struct recent_store){address, time + (ticks)each->latency * TICKS};
+    finished = later(finished, time);
+    RUN_NEXT();
+}
+fetch:
+    if (!plain_hit(&code_cache, &code_tlb, self->address + each->offset, each->what.size)) {
+        fetch_slowly(self, each);
+        issued = core.issued;
+    }
+    RUN_NEXT();
+divide:
+    ready_at[each->result] = time = divide(each, start_of(each, issued));
+    finished = later(finished, time);
+    RUN_NEXT();
+hint:
+    access_slowly(self, each, *addresses++, start_of(each, issued));
+    RUN_NEXT();
+
+end:
+    retire(self, outcome, finished);
+    return;
+drain:
+    retire(self, true, finished);
+    drain();
+    return;
+conditional:
+    ready_at[FLAGS_SLOT] = time = ready_at[each->result] = start_of(each, issued);
+    retire(self, outcome, later(finished, time));
+    blame(self, each);
+    if (UNLIKELY(mispredicts_direction(self->key, outcome)))
+        recover(time);
+    return;
+indirect:
+    time = start_of(each, issued);
+    retire(self, true, later(finished, time));
+    blame(self, each);
+    if (UNLIKELY(mispredicts_target(self->key, outcome)))
+        recover(time);
+}
