@@ -111,4 +111,5 @@ papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals
 PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals);
 PyObject *trace_finish(void);
 papikit_result *trace_kept(void);
+void trace_fail_at_exit(void);
 void trace_abandon(void);

@@ -6,7 +6,7 @@ import zipapp
 import pytest
 
 import papikit
-from support import gate, pythons, run, workload_library
+from support import gate, machines, pythons, run, workload_library
 
 INTROSPECT = """
 import __main__, pickle, sys
@@ -121,12 +121,51 @@ def test_the_report_is_shown_or_saved_by_suffix(tmp_path):
         assert "early" in saved
 
 
-def test_a_report_that_cannot_be_saved_is_shown(tmp_path):
+@pytest.mark.parametrize(("ending", "status"), [(0, 2), (7, 7)])
+def test_a_report_that_cannot_be_saved_is_shown(tmp_path, ending, status):
     (tmp_path / "gone").mkdir()
-    (tmp_path / "job.py").write_text("import os\nos.rmdir('gone')")
-    shown = traced(tmp_path, "-o", "gone/run.json", "job.py").stderr
-    assert "gone/run.json" in shown
-    assert "rmdir" in shown
+    (tmp_path / "job.py").write_text(f"import os\nos.rmdir('gone')\nraise SystemExit({ending})")
+    done = traced(tmp_path, "-o", "gone/run.json", "job.py", check=False)
+    assert done.returncode == status
+    assert "gone/run.json" in done.stderr
+    assert "rmdir" in done.stderr
+
+
+DAEMON = """
+import ctypes, os, sys
+work = ctypes.CDLL(sys.argv[1]).workload_run
+def before(): work(b"touch", 3000)
+def after(): work(b"touch", 3000)
+before()
+os.closerange(0, 256)
+files = [os.open(__file__, os.O_RDONLY) for _ in range(9)]
+after()
+sys.exit(files != list(range(9)) or any(os.lseek(file, 0, os.SEEK_CUR) for file in files))
+"""
+
+
+@pytest.mark.parametrize("event", ["TASK_CLOCK", "PAGE_FAULTS"])
+def test_a_script_that_closes_its_descriptors_keeps_its_profile(tmp_path, event):
+    if not machines.perf_counts("page-faults:u"):
+        pytest.skip("perf_event_open is denied here, so counters take no descriptors")
+    (tmp_path / "job.py").write_text(DAEMON)
+    traced(tmp_path, "-e", event, "-o", "run.json", "job.py", workload_library())
+    result = json.loads((tmp_path / "run.json").read_text())
+    assert (result["complete"], result["totals"][event]["quality"]) == (False, "estimated")
+    before, after = (
+        next(each for each in result["functions"] if each["name"] == name)
+        for name in ("before", "after")
+    )
+    assert (before["calls"], after["calls"]) == (1, 1)
+    if event == "PAGE_FAULTS":
+        assert (before["count"] // 100, after["count"]) == (30, 0)
+    else:
+        assert min(before["count"], after["count"]) > 100_000
+
+
+def test_a_report_with_nowhere_to_go_is_a_failure(tmp_path):
+    (tmp_path / "job.py").write_text("import os\nos.close(2)")
+    assert traced(tmp_path, "job.py", check=False).returncode == 2
 
 
 def test_under_the_simulator_it_counts_instructions(tmp_path):

@@ -179,6 +179,10 @@ PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals);
 PyObject *trace_finish(void);
 papikit_result *trace_kept(void); /* NULL with no exception, if there is none */
 
+/* Turns an exit status of 0 into 2. An `atexit` function cannot, short of skipping the rest of the
+ * interpreter's shutdown. */
+void trace_fail_at_exit(void);
+
 /* In a forked child, which is not traced. */
 void trace_abandon(void);
 

@@ -98,10 +98,22 @@ PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals) {
     return start_trace(event, rehearsals) ? call_traced(work) : NULL;
 }
 
+static void fail_unless_failing(int status, void *unused) {
+    (void)unused;
+    if (!status)
+        exit(2); /* glibc goes on with the remaining handlers. */
+}
+
+void trace_fail_at_exit(void) {
+    on_exit(fail_unless_failing, NULL);
+}
+
 PyObject *trace_finish(void) {
     int32_t status = running_trace ? stop_trace(&kept_result) : PAPIKIT_OK;
-    if (status != PAPIKIT_OK)
-        return raise_status(status);
+    if (status != PAPIKIT_OK) {
+        fprintf(stderr, "python -m papikit: %s\n", papikit_error_message());
+        trace_fail_at_exit();
+    }
     Py_RETURN_NONE;
 }
 

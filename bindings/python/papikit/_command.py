@@ -28,7 +28,7 @@ Runs a Python program, and shows each function's calls and count on standard err
   -m MODULE           run a module, as python -m does
   -h, --help          show this
 
-The exit status is the program's, or 2 if it could not be started."""
+The exit status is the program's, or 2 if it could not be started or the profile is lost."""
 
 OPTIONS = {"-e": "event", "--event": "event", "-o": "output", "--output": "output", "-m": "module"}
 
@@ -89,14 +89,23 @@ def report(path: str | None) -> None:
     result = Stored(Snapshot(core))
     for stream in sys.stdout, sys.stderr:
         _script.flush(stream)
-    # The program may have closed or replaced sys.stderr.
-    with open(2, "w", encoding="utf-8", closefd=False) as terminal:
-        if path:
-            try:
-                return result.save(path)
-            except papikit.PapiError as error:
-                print(f"python -m papikit: {error}", file=terminal)
-        result.show(terminal)
+    problem = None
+    if path:
+        try:
+            return result.save(path)
+        except papikit.PapiError as error:
+            problem = error
+            _native.trace_fail_at_exit()
+    try:
+        # The program may have closed or replaced sys.stderr.
+        with open(2, "w", encoding="utf-8", closefd=False) as terminal:
+            if problem:
+                print(f"python -m papikit: {problem}", file=terminal)
+            result.show(terminal)
+    except BrokenPipeError:
+        pass
+    except OSError:
+        _native.trace_fail_at_exit()
 
 
 def main() -> None:

@@ -9,12 +9,16 @@
  * do. The next long delta makes up any difference. */
 enum { SHORT_DELTA_NS = 20000 };
 
-/* A counter that is lost, or has not been scheduled yet, stands still. Its value tells of that. */
+/* A counter that is lost, or has not been scheduled yet, stands still. A lost one is not opened
+ * again: a daemon that has closed its descriptors counts on the numbers that it gets next. */
 PK_INLINE int64_t read_progress(pk_delta_counter *self) {
     pk_set *set = pk_set_if_running_here(self->set);
-    if (PK_UNLIKELY(!set))
+    if (PK_UNLIKELY(!set || self->is_lost))
         return 0;
-    pk_meter_read(set->thread, set);
+    if (PK_UNLIKELY(pk_meter_read(set->thread, set))) {
+        self->is_lost = true;
+        return 0;
+    }
     const pk_member *member = set->members;
     self->member.counted = member->counted;
     self->member.counter.quality = member->counter.quality;
@@ -25,8 +29,29 @@ PK_INLINE int64_t read_progress(pk_delta_counter *self) {
     return self->reading - before;
 }
 
+static bool was_closed(const pk_counter_list *list) {
+    const pk_group *group = pk_perf_group_in(list);
+    return group && !pk_perf_is_open(group);
+}
+
+/* A clock is read seldom, so the program may have closed its descriptor and opened a file under the
+ * same number, whose data a read would take. Once it is lost, the thread's CPU clock stands in. */
+static int64_t read_clock_progress(pk_delta_counter *self) {
+    if (!self->is_lost) {
+        const pk_set *set = pk_set_if_running_here(self->set);
+        self->is_lost = set && was_closed(set->list);
+        int64_t progress = read_progress(self);
+        if (!self->is_lost)
+            return progress;
+        self->reading = papikit_thread_cpu_ns();
+    }
+    int64_t before = self->reading;
+    self->reading = papikit_thread_cpu_ns();
+    return self->reading - before;
+}
+
 static PK_COLD int64_t long_delta(pk_delta_counter *self, int64_t wall_ns) {
-    int64_t spent_ns = read_progress(self) - (self->delta_end_ns - self->read_ns);
+    int64_t spent_ns = read_clock_progress(self) - (self->delta_end_ns - self->read_ns);
     self->read_ns = self->delta_end_ns = papikit_real_ns();
     if (spent_ns < 0)
         return 0;
@@ -49,7 +74,7 @@ papikit_value pk_delta_counter_value(const pk_delta_counter *self) {
 
 static bool read_remote(pk_delta_counter *self, int64_t *count) {
     pk_counter_list *list = self->remote;
-    if (!list || pk_counter_list_read(list))
+    if (!list || self->is_lost || was_closed(list) || pk_counter_list_read(list))
         return false;
     pk_reading since_start = pk_minus(list->readings[0], list->origin[0]);
     *count = pk_count_of(&list->counters[0], &since_start);

@@ -99,6 +99,13 @@ static void retire_tracer(pk_tracer *tracer) {
         sched_yield();
     count_open_call(tracer);
     adopt_quality(tracer);
+    if (tracer->counter.is_lost)
+        pk_add_trace_caveat(
+            &the_trace, 1,
+            tracer->counter.is_clock
+                ? "the program closed the counter's descriptor, so the time around that is missing"
+                : "the program closed the counter's descriptor, or shut libpapi down, so after "
+                  "that only calls were counted");
     pk_close_delta_counter(&tracer->counter, false);
     pk_merge_trace_tree(&the_trace.tree, &tracer->tree);
     *tracer->link = tracer->next;

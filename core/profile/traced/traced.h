@@ -52,7 +52,7 @@ typedef struct pk_delta_counter {
     pk_member member;              /* a copy of the set's, which other threads may read */
     int64_t reading;               /* the set's latest */
     int64_t read_ns, delta_end_ns; /* for a clock, the wall times of that and of the latest delta */
-    bool is_clock;
+    bool is_clock, is_lost;
     bool hook_varies; /* the hook does not count the same each time, so cannot be subtracted */
     pk_counter_list *remote; /* the same count, for another thread to read; or NULL */
     int64_t remote_lead;

@@ -153,6 +153,10 @@ pk_losses pk_perf_losses(pk_group *group) {
     return losses;
 }
 
+bool pk_perf_is_open(const pk_group *group) {
+    return pk_is_still_ours(((const pk_perf_group *)group)->descriptors[0]);
+}
+
 int pk_perf_drain_descriptor(pk_group *group) {
     return pk_exec_watch_poller(((pk_perf_group *)group)->watch);
 }

@@ -100,10 +100,14 @@ pk_descriptor pk_open_anchor(pid_t task) {
     return pk_perf_descriptor(&attributes, task, PK_ANY_CPU, -1);
 }
 
+bool pk_is_still_ours(pk_descriptor descriptor) {
+    uint64_t id = 0;
+    return ioctl(descriptor.number, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptor.id;
+}
+
 void pk_close_descriptors(const pk_descriptor *descriptors, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        uint64_t id = 0;
-        if (ioctl(descriptors[i].number, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptors[i].id)
+        if (pk_is_still_ours(descriptors[i]))
             close(descriptors[i].number);
     }
 }

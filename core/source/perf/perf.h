@@ -43,6 +43,7 @@ PK_INTERNAL pk_descriptor pk_open_anchor(pid_t task);
 
 /* Closes those that the program has not closed or replaced. */
 PK_INTERNAL void pk_close_descriptors(const pk_descriptor *descriptors, size_t count);
+PK_INTERNAL bool pk_is_still_ours(pk_descriptor descriptor);
 
 /* Each error is the errno of a trial, or 0 if it opened. */
 typedef struct pk_kernel_probe {
@@ -81,6 +82,9 @@ PK_INTERNAL pk_parts pk_perf_parts(const pk_group *group, size_t counter);
  * drain it when this descriptor, which the group owns, is readable. It is -1 if there is no log. */
 PK_INTERNAL int pk_perf_drain_descriptor(pk_group *group);
 PK_INTERNAL void pk_perf_drain(pk_group *group);
+
+/* False if the program has closed the group's descriptors, whose numbers may now be its files'. */
+PK_INTERNAL bool pk_perf_is_open(const pk_group *group);
 
 /* What all of the group's counters have lost so far. A loss makes them `estimated`. */
 PK_INTERNAL pk_losses pk_perf_losses(pk_group *group);
