@@ -130,6 +130,7 @@
 #include "count/set.c"
 #include "count/set_cache.c"
 #include "count/set_result.c"
+#include "count/simulator_troubles.c"
 #include "count/thread.c"
 #include "count/values.c"
 #include "count/warm.c"

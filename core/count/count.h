@@ -3,6 +3,7 @@
 #define PK_COUNT_H
 
 #include "../base/lifecycle.h"
+#include "../simulator/protocol.h"
 #include "../source/papi/catalog.h"
 
 #include <stdatomic.h>
@@ -286,6 +287,7 @@ static inline bool pk_set_is_running(const pk_set *claimed) {
 
 /* losses.c. A set's losses are those since its start, even if it was reset. */
 PK_INTERNAL PK_COLD pk_losses pk_set_losses(const pk_set *set);
+PK_INTERNAL PK_COLD sim_troubles pk_set_troubles(const pk_set *set);       /* in its latest run */
 PK_INTERNAL pk_losses pk_counter_list_losses(const pk_counter_list *list); /* takes NULL too */
 
 /* Records them in a whole result that has its values. */

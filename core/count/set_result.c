@@ -2,6 +2,7 @@
 #include "../result/notes.h"
 #include "../result/units.h"
 #include "count.h"
+#include "simulator_troubles.h"
 
 static void describe_set(pk_node *whole, const pk_set *set) {
     const char *reason_lost = NULL;
@@ -28,6 +29,7 @@ static void describe_set(pk_node *whole, const pk_set *set) {
                       (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason_lost, .count = 1});
     pk_note_unsplit_collections(whole, pk_unsplit_collections(set));
     pk_add_losses(whole, pk_set_losses(set));
+    pk_note_simulator_troubles(whole, pk_set_troubles(set));
 }
 
 int32_t papikit_set_result(papikit_set handle, papikit_result **result) {

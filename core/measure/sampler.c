@@ -1,6 +1,7 @@
 /* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
 #include "../base/large_stack.h"
 #include "../count/out_of_scope.h"
+#include "../count/simulator_troubles.h"
 #include "../result/notes.h"
 #include "../result/statistics.h"
 #include "../result/units.h"
@@ -48,7 +49,8 @@ struct papikit_sampler {
     pk_profiled_call *profiled; /* or NULL */
     int64_t phase_began_ns;
     const char *note;
-    pk_losses losses; /* over the recorded runs */
+    pk_losses losses;      /* over the recorded runs */
+    sim_troubles troubles; /* likewise */
     uint64_t unsplit_collections;
     pk_out_of_scope *out_of_scope; /* during the first pass's recorded runs */
     size_t pass, pass_count, track_count;
@@ -286,6 +288,7 @@ static int32_t record_step(papikit_sampler *self) {
         ok = event->pass != self->pass || record_event(event, set, self->phase == CALIBRATING);
     if (self->phase == RECORDING) {
         sum_losses(&self->losses, pk_set_losses(set));
+        sim_add_troubles(&self->troubles, pk_set_troubles(set));
         self->unsplit_collections += pk_unsplit_collections(set);
     }
     pk_set_release(set);
@@ -475,6 +478,7 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     note_work_left_out(whole, self);
     pk_note_unsplit_collections(whole, self->unsplit_collections);
     pk_add_losses(whole, self->losses);
+    pk_note_simulator_troubles(whole, self->troubles);
     if (self->profiled)
         pk_add_profiled_call(whole, self->profiled);
 }

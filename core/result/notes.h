@@ -40,6 +40,9 @@
 /* The simulator */
 #define PK_NOTE_LONG_DOUBLE "long-double"
 #define PK_NOTE_ROUNDING_MODE "rounding-mode"
+#define PK_NOTE_FLOAT_CONTROLS "float-controls"
+#define PK_NOTE_SYSTEM_CALL "system-call" /* number */
+#define PK_NOTE_SECCOMP_FILTER "seccomp-filter"
 #define PK_NOTE_HANDLED_FAULTS "handled-faults"
 #define PK_NOTE_PROGRAM_NAME "program-name"
 #define PK_NOTE_SIMULATOR_MESSAGE "simulator-message"

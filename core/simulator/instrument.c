@@ -3,6 +3,7 @@
  * Costs that are known now are summed over each stretch of the block, and added where control can
  * leave it. For a profile, the stretch's runs are counted at the same point, so the two agree even
  * if an instruction faults. */
+#include "machine/machine.h"
 #include "profile/profile.h"
 
 #include <pub_tool_guest.h>
@@ -207,20 +208,6 @@ static void count_exit(translation *self, const IRStmt *side_exit) {
     model_conditional(self, emit_value(self->block, Ity_I64, IRExpr_Unop(Iop_1Uto64, taken)));
 }
 
-#if defined(VGA_amd64)
-static void note_rounding(UWord mode) {
-    if (mode != Irrm_NEAREST)
-        record_of(VG_(get_running_tid)())->troubles |= SIM_ROUNDING_IGNORED;
-}
-
-static void watch_rounding(translation *self, const IRStmt *put) {
-    if (put->Ist.Put.offset == offsetof(VexGuestArchState, guest_SSEROUND))
-        EMIT_CALL(self->block, note_rounding, mkIRExprVec_1(put->Ist.Put.data), NULL);
-}
-#else
-static void watch_rounding(translation *self, const IRStmt *put) {}
-#endif
-
 static void count_statement(translation *self, const IRStmt *statement) {
     if (self->models & SIM_TIMING)
         plan_statement(statement);
@@ -233,9 +220,6 @@ static void count_statement(translation *self, const IRStmt *statement) {
             model_data(self, statement->Ist.AbiHint.base, 1, (access){.kind = PREFETCH}, NULL);
         else if (marked_load_size(statement))
             count_load(self, statement->Ist.AbiHint.base, marked_load_size(statement), NULL);
-        break;
-    case Ist_Put:
-        watch_rounding(self, statement);
         break;
     case Ist_Store:
         count_store(self, statement->Ist.Store.addr, size_of(self, statement->Ist.Store.data),
@@ -267,7 +251,7 @@ static void count_statement(translation *self, const IRStmt *statement) {
 }
 
 static void note_undecoded(Addr address) {
-    record_of(VG_(get_running_tid)())->troubles |= trouble_with((const UChar *)address);
+    report_trouble(trouble_with((const UChar *)address));
 }
 
 IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
@@ -293,6 +277,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         emit_entering(self.block, layout, location_of(self.current.address));
     if (profiled_costs && original->jumpkind == Ijk_Ret)
         emit_leaving(self.block, layout);
+    if (original->jumpkind == Ijk_Yield)
+        emit_add(self.block, &pauses, mkIRExpr_HWord(1));
     if (original->jumpkind == Ijk_NoDecode)
         EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
                   NULL);

@@ -1,5 +1,5 @@
 /* Introducing the tool to valgrind. */
-#include "tool.h"
+#include "machine/machine.h"
 
 #include <pub_tool_options.h>
 
@@ -19,6 +19,14 @@ static void start(void) {
     VG_(clo_px_file_backed) = VexRegUpdAllregsAtEachInsn;
     protect_descriptors();
     join_table();
+    start_scheduler();
+}
+
+static void after_slice(ThreadId thread, ULong blocks_so_far) {
+    watch_floating_point(thread);
+    uint64_t blocks = end_slice(thread, blocks_so_far);
+    time_troubles();
+    schedule(thread, blocks);
 }
 
 static void finish(Int exit_status) {
@@ -36,6 +44,9 @@ static void introduce(void) {
     VG_(needs_client_requests)(answer_request);
     declare_options();
     follow_threads();
+    follow_system_calls();
+    VG_(track_stop_client_code)(after_slice);
+    VG_(track_pre_deliver_signal)(notice_signal);
 }
 
 VG_DETERMINE_INTERFACE_VERSION(introduce)

@@ -161,15 +161,31 @@ enum sim_state {
     SIM_ENDED
 };
 
+/* Where a program ran otherwise than it would natively. A released one keeps its number. */
 enum sim_trouble {
-    SIM_UNKNOWN_INSTRUCTION = 1,
-    SIM_WIDE_VECTORS = 2, /* AVX-512 or SVE */
-    SIM_OLD_CORE = 4,     /* it carries release 1.1 of the core, and was refused */
-    SIM_RAN_NATIVELY = 8, /* it executed a program that gains privilege, or cannot be read */
-    SIM_ROUNDING_IGNORED = 16,
-    SIM_NAME_IGNORED = 32, /* it gave a program an argv[0] that is not its file's name */
-    SIM_FAULT_HANDLED = 64
+    SIM_UNKNOWN_INSTRUCTION = 1 << 0,
+    SIM_WIDE_VECTORS = 1 << 1, /* AVX-512 or SVE */
+    SIM_RAN_NATIVELY = 1 << 2, /* it executed a program that gains privilege, or cannot be read */
+    SIM_LONG_DOUBLE = 1 << 3,
+    SIM_ROUNDING_IGNORED = 1 << 4,
+    SIM_FLOAT_CONTROLS_IGNORED = 1 << 5, /* traps, or flushing to zero */
+    SIM_FAULT_HANDLED = 1 << 6,
+    SIM_CALL_REFUSED = 1 << 7,
+    SIM_CALLS_FILTERED = 1 << 8, /* by seccomp */
+    SIM_NAME_IGNORED = 1 << 9,   /* it gave a program an argv[0] that is not its file's name */
+    SIM_OLD_CORE = 1 << 10,      /* it carries release 1.1 of the core, and was refused */
 };
+
+typedef struct sim_troubles {
+    uint32_t kinds;
+    uint32_t refused_call; /* with SIM_CALL_REFUSED: the number of one such system call */
+} sim_troubles;
+
+static inline void sim_add_troubles(sim_troubles *sum, sim_troubles more) {
+    sum->kinds |= more.kinds;
+    if (more.kinds & SIM_CALL_REFUSED)
+        sum->refused_call = more.refused_call;
+}
 
 /* One thread's time in one program. An exec begins a new record, whose parent is the old one. */
 typedef struct sim_thread {
@@ -177,11 +193,15 @@ typedef struct sim_thread {
     uint32_t parent;  /* an earlier record; the first is its own parent */
     uint32_t process; /* the record that began its process */
     int32_t pid, tid;
-    uint32_t models, troubles;
+    uint32_t models, troubles, refused_call;
     int64_t began_ns, ended_ns; /* on CLOCK_MONOTONIC */
     char name[16];
     uint64_t costs[SIM_COSTS];
 } sim_thread;
+
+static inline sim_troubles sim_troubles_of(const sim_thread *record) {
+    return (sim_troubles){record->troubles, record->refused_call};
+}
 
 /* The command and the simulator are installed together, so this may change between releases. */
 typedef struct sim_table {
@@ -212,7 +232,8 @@ enum sim_request {
     SIM_REQUEST_STOP,
     SIM_REQUEST_COLLECT,
     SIM_REQUEST_PAUSE, /* these two may come between RECORD and STOP */
-    SIM_REQUEST_RESUME
+    SIM_REQUEST_RESUME,
+    SIM_REQUEST_TROUBLES, /* takes a sim_span */
 };
 
 enum sim_answer {
@@ -245,6 +266,13 @@ typedef struct sim_watch {
         uint64_t count; /* from START and READ: a running total */
     } totals[];
 } sim_watch;
+
+/* A span of the calling process's life, on CLOCK_MONOTONIC. */
+typedef struct sim_span {
+    int64_t began_ns, ended_ns;
+    uint32_t has_children; /* whether its descendants' troubles are wanted too */
+    sim_troubles troubles; /* from TROUBLES */
+} sim_span;
 
 /* A profile of the calling thread, or of its process's threads. The event's models must be on. */
 typedef struct sim_recording {

@@ -168,6 +168,9 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_RESUME:
         *answer = serve_recording(thread, words[0], (sim_recording *)words[1]);
         return True;
+    case SIM_REQUEST_TROUBLES:
+        *answer = serve_troubles(thread, (sim_span *)words[1]);
+        return True;
     default:
         return False;
     }

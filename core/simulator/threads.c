@@ -20,6 +20,7 @@
 #include <valgrind.h>
 
 sim_table *table;
+ThreadId thread_id_end;
 
 static uint32_t capacity, commanded_models;
 static uint32_t *record_numbers;       /* by valgrind's thread id */
@@ -58,7 +59,7 @@ void record_late_models(uint32_t models) {
         record_of(thread)->models = active_models();
 }
 
-static int64_t now_ns(void) {
+int64_t now_ns(void) {
     struct vki_timespec now;
     VG_(clock_gettime)(&now, VKI_CLOCK_MONOTONIC);
     return now.tv_sec * 1000000000 + now.tv_nsec;
@@ -103,6 +104,7 @@ static void begin_thread(ThreadId thread) {
 }
 
 static void announce_thread(ThreadId parent, ThreadId child) {
+    thread_id_end = VG_MAX(thread_id_end, child + 1);
     if (parent != VG_INVALID_THREADID) {
         announced = claim_record(record_numbers[parent], SIM_BY_CLONE);
         record_numbers[child] = announced;
@@ -118,6 +120,8 @@ static void end_thread(ThreadId thread) {
     profile_thread_exit(thread);
     end_record(record_of(thread));
     record_numbers[thread] = NO_RECORD;
+    while (thread_id_end > 1 && record_numbers[thread_id_end - 1] == NO_RECORD)
+        thread_id_end--;
 }
 
 static void forget_threads(void) {
@@ -134,6 +138,7 @@ static void in_forked_child(ThreadId thread) {
     profile_in_forked_child(thread);
     forget_threads();
     record_numbers[thread] = announced;
+    thread_id_end = thread + 1;
     announced = NO_RECORD;
     begin_thread(thread);
 }
@@ -155,7 +160,7 @@ static bool is_exec(UInt call) {
     return call == __NR_execve || call == __NR_execveat;
 }
 
-static void before_system_call(ThreadId thread, UInt call, UWord *arguments, UInt count) {
+void record_system_call(ThreadId thread, UInt call) {
     profile_system_call(is_exec(call));
     if (!is_exec(call))
         return;
@@ -163,18 +168,13 @@ static void before_system_call(ThreadId thread, UInt call, UWord *arguments, UIn
     set_state(record_of(thread), SIM_REPLACING);
 }
 
-static void after_system_call(ThreadId thread, UInt call, UWord *arguments, UInt count,
-                              SysRes result) {
+void record_system_call_result(ThreadId thread, UInt call, const UWord *arguments, SysRes result) {
     if (announced != NO_RECORD)
         identify_child(result);
     else if (is_exec(call))
         set_state(record_of(thread), SIM_WAITING);
     else if (call == __NR_prctl && arguments[0] == VKI_PR_SET_NAME && !sr_isError(result))
         set_name(record_of(thread), (const HChar *)arguments[1]);
-    else if (call == __NR_rt_sigaction && !sr_isError(result))
-        notice_sigaction(arguments[0], arguments[1]);
-    else if (!sr_isError(result))
-        notice_writable_code(call, arguments, sr_Res(result));
 }
 
 static void begin_slice(ThreadId thread, ULong blocks) {
@@ -184,28 +184,20 @@ static void begin_slice(ThreadId thread, ULong blocks) {
     set_state(record_of(thread), SIM_RUNNING);
 }
 
-static void end_slice(ThreadId thread, ULong blocks) {
+uint64_t end_slice(ThreadId thread, ULong blocks) {
     sim_thread *record = record_of(thread);
     collect_slice(record->costs, blocks - blocks_at_start);
     if (profiled_costs)
         profile_slice(blocks - blocks_at_start);
     set_state(record, SIM_WAITING);
-}
-
-static void notice_signal(ThreadId thread, Int number, Bool on_own_stack) {
-    (void)on_own_stack;
-    if (number == VKI_SIGSEGV || number == VKI_SIGBUS || number == VKI_SIGFPE)
-        record_of(thread)->troubles |= SIM_FAULT_HANDLED;
+    return blocks - blocks_at_start;
 }
 
 void follow_threads(void) {
-    VG_(track_pre_deliver_signal)(notice_signal);
     VG_(track_pre_thread_ll_create)(announce_thread);
     VG_(track_pre_thread_first_insn)(begin_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);
     VG_(track_start_client_code)(begin_slice);
-    VG_(track_stop_client_code)(end_slice);
-    VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
     VG_(atfork)(before_fork, NULL, in_forked_child);
 }
 

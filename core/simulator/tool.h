@@ -156,11 +156,6 @@ void end_planning(IRJumpKind jump);
 void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
 void notice_sigaction(UWord number, Addr action); /* after one that succeeded */
 
-/* ---- rewritten_code.c ---- */
-
-void notice_writable_code(UInt call, const UWord *arguments, UWord result); /* of one that worked */
-void check_writable_code(VexTranslateArgs *translating);                    /* on x86-64 */
-
 /* ---- load_marks.c ---- */
 
 enum { PREFETCH_MARK = 1 << 20 }; /* in place of a size */
@@ -195,7 +190,9 @@ const HChar *own_program(void); /* its path, or "" */
 enum { NO_RECORD = INT32_MAX };
 
 extern sim_table *table;
+extern ThreadId thread_id_end; /* past the ids of all live threads */
 
+int64_t now_ns(void); /* on CLOCK_MONOTONIC */
 void follow_threads(void);
 void join_table(void);
 void leave_table(void);
@@ -205,6 +202,20 @@ uint32_t record_number_of(ThreadId thread); /* or NO_RECORD */
 sim_thread *record_of(ThreadId thread);     /* a private one, if the table is full */
 uint32_t active_models(void);
 void record_late_models(uint32_t models);
+uint64_t end_slice(ThreadId thread, ULong blocks_so_far); /* gives the slice's own blocks */
+void record_system_call(ThreadId thread, UInt call);
+void record_system_call_result(ThreadId thread, UInt call, const UWord *arguments, SysRes result);
+
+/* ---- troubles.c: where the running thread differs from a native one ---- */
+
+void report_trouble(enum sim_trouble kind);
+void report_refused_call(UWord number);
+void set_lasting_trouble(enum sim_trouble kind, bool lasts); /* for a mode, such as of rounding */
+void time_troubles(void);                                    /* after each time slice */
+void notice_signal(ThreadId thread, Int number, Bool on_own_stack);
+enum sim_answer serve_troubles(ThreadId thread, sim_span *span);
+
+/* ---- The machine. The files that machine.h lists come here. ---- */
 
 /* ---- instrument.c ---- */
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, c_program, cachegrind, machines, run, workload_library
-from support.results import count, document, value
+from support.results import count, document, note_kinds, value
 
 IS_X86 = platform.machine() == "x86_64"
 FUSED = ["-O3", "-ffp-contract=fast", *["-mavx2", "-mfma"] * IS_X86]
@@ -47,17 +47,19 @@ def test_known_counts_inside(stat, inside, job):
 @pytest.mark.parametrize(
     ("job", "note"),
     [
-        ("rewrite", ""),
-        ("divide", "handled faults"),
-        ("round", "rounding mode"),
-        ("x87", "long double"),
+        ("rewrite", None),
+        ("flags", None),
+        ("divide", "handled-faults"),
+        ("round", "rounding-mode"),
+        ("flush", "float-controls"),
+        ("x87", "long-double"),
     ],
 )
 def test_a_program_runs_as_it_does_natively_or_a_note_says_so(stat, job, note):
     program = c_program("tests/cli/programs/x86_habits.c", "-lm", "-lpapikit")
     run(program, job)
-    notes = stat("--simulate", "-e", "TOT_INS", program, job).result.get("notes", [])
-    assert [note in each for each in notes] == [True] * bool(note)
+    result = stat("--simulate", "-e", "TOT_INS", program, job).result
+    assert note_kinds(result) == [note] * bool(note)
 
 
 @pytest.mark.skipif(not IS_X86, reason="only x86 has the rep prefix")
@@ -162,7 +164,7 @@ def test_counts_agree_with_cachegrinds(stat):
     sources = sorted(ROOT.glob("core/*/*.c"))
     Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 2)
     program = "gzip", "-9", "--keep", "--force", "text"
-    theirs = cachegrind.counts(*program)
+    theirs = cachegrind.counts(*program, env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-ERMS"})
     names = {"TOT_INS": "Ir", "LD_INS": "Dr", "L1_ICM": "I1mr", "L1_LDM": "D1mr", "L1_STM": "D1mw"}
     events = ",".join([*names, "L3_TCM", "BR_MSP"])
     ours = stat("--simulate", "-e", events, *program).result

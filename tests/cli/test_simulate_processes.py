@@ -123,8 +123,7 @@ def test_status_passes_and_a_killed_program_keeps_its_counts(simulate, program):
 def test_a_process_that_is_killed_as_it_runs(simulate, program):
     done = simulate(program, "kill-running")
     assert instructions(done.result) > 2 * LOOP
-    # Between two time slices, nothing is missing.
-    assert done.result["complete"] or "killed outright" in only_gap(done)
+    assert "killed outright" in only_gap(done)
 
 
 def test_a_process_that_outlives_the_program_is_a_gap(simulate, program):

@@ -94,6 +94,8 @@ static bool report(const session *self, const outcome *run, const char *json, co
     /* The ranks of a job that shares a folder leave the console to the last of them. */
     bool is_quiet = options->silent || folder->rendezvous;
     bool shown = is_quiet || show(options, run->result);
+    if (options->simulate && (options->silent || options->terse))
+        warn_of_simulation_gaps(run->result, options->silent);
     bool saved = save(run->result, PAPIKIT_FORMAT_JSON, json);
     saved &= save(run->result, PAPIKIT_FORMAT_CSV, csv);
     bool has_files = options->files && write_files(self, folder, run->result);

@@ -1,4 +1,5 @@
 /* The processes that the simulator did not follow to their end, and why. */
+#include "../../count/simulator_troubles.h"
 #include "../../result/notes.h"
 #include "simulate.h"
 
@@ -10,12 +11,10 @@
 #define WIDE_VECTORS "AVX-512"
 #define NARROWER_FLAGS "-mno-avx512f, or with -march=x86-64-v3 in place of -march=native"
 #define BASELINE_FLAG "-march=x86-64-v3"
-#define OTHER_PRECISION_IS_X87 true
 #else
 #define WIDE_VECTORS "SVE"
 #define NARROWER_FLAGS "-march=armv8-a in place of -march=native or -mcpu=native"
 #define BASELINE_FLAG "-march=armv8-a"
-#define OTHER_PRECISION_IS_X87 false
 #endif
 
 #define NEVER_STARTED                                                                              \
@@ -110,31 +109,25 @@ static bool add_process_gaps(pk_node *whole, pk_simulation run, const char *log,
     return is_quoted;
 }
 
-/* Where valgrind runs a program otherwise than a processor would, the counts are of another run. */
-static void note_differences(pk_node *whole, pk_simulation run) {
-    uint32_t troubles = 0;
-    bool uses_x87 = false;
-    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
-        troubles |= run.table->threads[i].troubles;
-        uses_x87 |= OTHER_PRECISION_IS_X87 && run.table->threads[i].costs[SIM_OTHER_OPERATIONS];
-    }
-    if (uses_x87)
-        pk_add_note(whole, PK_NOTE_LONG_DOUBLE,
-                    "the simulator computes `long double` with the precision of `double`, "
-                    "so the program may have taken other paths than it does natively");
-    if (troubles & SIM_ROUNDING_IGNORED)
-        pk_add_note(whole, PK_NOTE_ROUNDING_MODE,
-                    "the program chose a rounding mode, which the simulator's arithmetic "
-                    "ignores, so it may have taken other paths than it does natively");
-    if (troubles & SIM_FAULT_HANDLED)
-        pk_add_note(whole, PK_NOTE_HANDLED_FAULTS,
-                    "the program handled faults, and the simulator does not count the "
-                    "instructions between each of them and the branch before it");
-    if (troubles & SIM_NAME_IGNORED)
-        pk_add_note(
-            whole, PK_NOTE_PROGRAM_NAME,
-            "a program was started under another name than its file's, but the simulator gives it "
-            "its path as argv[0], so it may have done other work than it does natively");
+static bool has_program_failed(const pk_node *whole) {
+    return pk_facts_of(whole)->exit_status > 0 || pk_facts_of(whole)->signal > 0;
+}
+
+static sim_troubles troubles_in(pk_simulation run) {
+    sim_troubles troubles = {0};
+    for (size_t i = pk_simulated_threads(run); i-- > 0;)
+        sim_add_troubles(&troubles, sim_troubles_of(&run.table->threads[i]));
+    return troubles;
+}
+
+/* If the simulator may be why the program failed, its count is not that of the native program. */
+static const char *cause_of_failure(pk_node *whole, sim_troubles troubles, const char *complaint) {
+    if (!has_program_failed(whole) || pk_facts_of(whole)->gaps.count)
+        return NULL;
+    troubles.kinds &= SIM_CALL_REFUSED | SIM_CALLS_FILTERED;
+    const char *cause = pk_first_simulator_trouble(pk_arena_of(whole), troubles);
+    cause = cause ? cause : complaint;
+    return cause ? pk_intern_printf(pk_arena_of(whole), "it failed after %s", cause) : NULL;
 }
 
 static const char *complaint_in(pk_arena *arena, const char *log) {
@@ -155,7 +148,10 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) 
         return;
     }
     bool is_quoted = add_process_gaps(whole, run, log, complaint);
-    note_differences(whole, run);
+    const char *cause = cause_of_failure(whole, troubles_in(run), cure_for(log) ? complaint : NULL);
+    if (cause)
+        add_process_gap(whole, cause, 1);
+    pk_note_simulator_troubles(whole, troubles_in(run));
     if (complaint && !is_quoted)
         pk_add_note(whole, PK_NOTE_SIMULATOR_MESSAGE, "%s", complaint);
     if (claimed > run.capacity)
@@ -165,4 +161,12 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) 
                             .reason = "the simulator's table is full: it holds a million threads, "
                                       "or fewer under `ulimit -f`"},
                    PAPIKIT_SOURCE_VALGRIND);
+}
+
+void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure) {
+    if (only_after_failure && !has_program_failed(whole))
+        return;
+    PK_EACH_NOTE (note, whole)
+        if (pk_note_is(&note, PK_NOTE_GAP))
+            warn("%s", note.text);
 }

@@ -42,6 +42,9 @@ void report_simulated_threads(pk_node *whole, pk_simulation run);
 void report_simulated_cycles(pk_node *whole, pk_simulation run);
 void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log);
 
+/* For -q and -w, which show no notes: a program must not fail under the simulator with no cause. */
+void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure);
+
 /* ---- simulation_profile.c: --hotspots ---- */
 
 /* Adds the event (NULL: TOT_INS) to the totals, or dies. */

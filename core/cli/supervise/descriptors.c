@@ -62,8 +62,8 @@ static bool is_needed_for_report(int number, const run_options *options) {
         return false;
     bool may_be_awaited = S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode);
     /* Even under -w, a file that cannot be written needs a message. */
-    bool may_print =
-        !options->silent || options->debug || options->files || options->json || options->csv;
+    bool may_print = !options->silent || options->debug || options->simulate || options->files ||
+                     options->json || options->csv;
     if (number == STDERR_FILENO && (may_print || !may_be_awaited))
         return true;
     return leads_to(options->json, &file) || leads_to(options->csv, &file) ||

@@ -36,7 +36,7 @@ Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **
     bool is_followed =
         !runs_only_natively(path) && __real_vgPlain_should_we_trace_this_child(path, words);
     if (is_followed && is_renamed(path, words))
-        record_of(VG_(get_running_tid)())->troubles |= SIM_NAME_IGNORED;
+        report_trouble(SIM_NAME_IGNORED);
     return is_followed;
 }
 
@@ -44,7 +44,7 @@ Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *descriptor, Bool is_native) {
     if (!is_native || !runs_only_natively(path))
         return __real_vgPlain_pre_exec_check(path, descriptor, is_native);
-    record_of(VG_(get_running_tid)())->troubles |= SIM_RAN_NATIVELY;
+    report_trouble(SIM_RAN_NATIVELY);
     withhold_descriptors();
     return VG_(mk_SysRes_Success)(0);
 }

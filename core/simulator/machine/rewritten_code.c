@@ -4,14 +4,12 @@
  * in memory that has no file, since checking everywhere is slow, and so would go on running the old
  * code of a JIT compiler that maps a file twice. We have it check wherever a write can reach. An
  * Arm program must flush its instruction cache, which valgrind sees. */
-#include "../tool.h"
-#include "../valgrind_core.h"
+#include "machine.h"
 
 #if defined(VGA_amd64)
 #include <libvex.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_oset.h>
-#include <pub_tool_vkiscnums.h>
 
 enum { MAP_IS_SHARED = 1 };
 
@@ -53,8 +51,10 @@ void check_writable_code(VexTranslateArgs *translating) {
     translating->needs_self_check = checks_needed;
 }
 
-static void notice_shared_mapping(Addr address) {
-    const NSegment *segment = file_segment_at(address);
+void notice_shared_code(system_call *mmap) {
+    if (has_failed(mmap) || !(mmap->arguments[3] & MAP_IS_SHARED))
+        return;
+    const NSegment *segment = file_segment_at((Addr)mmap->result);
     if (!segment || has(shared_files, segment))
         return;
     add(&shared_files, segment);
@@ -62,14 +62,13 @@ static void notice_shared_mapping(Addr address) {
         translate_again();
 }
 
-void notice_writable_code(UInt call, const UWord *arguments, UWord result) {
-    const UWord writable_code = VKI_PROT_WRITE | VKI_PROT_EXEC;
-    if (call == __NR_mmap && arguments[3] & MAP_IS_SHARED)
-        notice_shared_mapping(result);
-    else if (call == __NR_mprotect && (arguments[2] & writable_code) == writable_code &&
-             file_segment_at(arguments[0]))
+void notice_writable_code(system_call *mprotect) {
+    const UWord writable_code = VKI_PROT_WRITE | VKI_PROT_EXEC, *arguments = mprotect->arguments;
+    if (!has_failed(mprotect) && (arguments[2] & writable_code) == writable_code &&
+        file_segment_at(arguments[0]))
         VG_(discard_translations)(arguments[0], VG_PGROUNDUP(arguments[1]), "papikit");
 }
 #else
-void notice_writable_code(UInt call, const UWord *arguments, UWord result) {}
+void notice_shared_code(system_call *mmap) {}
+void notice_writable_code(system_call *mprotect) {}
 #endif

@@ -1,13 +1,16 @@
 /* Runs 10,000,000 instructions, and then starts or ends in the way that its argument names. */
+#include "../../../core/simulator/protocol.h"
 #include "workload.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define IS(name) (strcmp(words[1], name) == 0)
@@ -58,6 +61,34 @@ static void fork_and_wait(void) {
     wait(NULL);
 }
 
+/* The state of the run's second thread, from the simulator's own table. */
+static uint32_t state_of_child(void) {
+    glob_t open_files;
+    sim_thread child = {0};
+    glob("/proc/self/fd/*", 0, NULL, &open_files);
+    for (char **path = open_files.gl_pathv; *path; path++) {
+        char name[64] = "";
+        if (readlink(*path, name, sizeof name - 1) < 0 || !strstr(name, "papikit-counts"))
+            continue;
+        int table = open(*path, O_RDONLY);
+        if (pread(table, &child, sizeof child, sizeof(sim_table) + sizeof child) < 0)
+            abort();
+        close(table);
+    }
+    globfree(&open_files);
+    return child.state;
+}
+
+/* Between two time slices, a kill would lose nothing. */
+static void stop_within_a_slice(pid_t child) {
+    do {
+        kill(child, SIGCONT);
+        usleep(10000);
+        kill(child, SIGSTOP);
+        waitpid(child, NULL, WUNTRACED);
+    } while (state_of_child() != SIM_RUNNING);
+}
+
 /* The child loops too. It then stops itself, which is a system call, or spins. */
 static void kill_a_child(bool spins) {
     int ends[2];
@@ -75,7 +106,7 @@ static void kill_a_child(bool spins) {
     if (!spins)
         waitpid(child, NULL, WUNTRACED);
     else if (read(ends[0], &(char){0}, 1) == 0)
-        usleep(100000);
+        stop_within_a_slice(child);
     kill(child, SIGKILL);
     wait(NULL);
 }
@@ -145,6 +176,8 @@ int main(int count, char **words) {
         leave_a_straggler();
     if (IS("wide-vectors"))
         run_unsimulated_instruction();
+    if (IS("needs-a-missing-call"))
+        return syscall(SYS_userfaultfd, 0) < 0;
     if (IS("trap"))
         __builtin_trap();
     return 0;

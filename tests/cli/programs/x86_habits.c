@@ -90,6 +90,19 @@ static void copy_and_fill(void) {
     }
 }
 
+static void raise_flags(void) {
+    static volatile double zero, huge = 1e308, result;
+    const int watched = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    result = huge / zero;
+    usleep(1);
+    EQUAL(fetestexcept(watched), FE_DIVBYZERO);
+    feclearexcept(FE_ALL_EXCEPT);
+    EQUAL(fetestexcept(watched), 0);
+    result = huge * huge;
+    result = result * zero;
+    EQUAL(fetestexcept(watched), FE_OVERFLOW | FE_INVALID);
+}
+
 int main(int count, char **words) {
     static volatile long double third = 1;
     CHECK(count == 2);
@@ -99,6 +112,10 @@ int main(int count, char **words) {
         resume_a_division();
     else if (strcmp(words[1], "copy") == 0)
         copy_and_fill();
+    else if (strcmp(words[1], "flags") == 0)
+        raise_flags();
+    else if (strcmp(words[1], "flush") == 0)
+        __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8000);
     else if (strcmp(words[1], "round") == 0)
         fesetround(FE_UPWARD);
     else

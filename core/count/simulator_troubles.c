@@ -1,0 +1,71 @@
+/* Where the simulator ran a program otherwise than a processor and a kernel would, in words. The
+ * command's result and those that are made inside the program get the same notes from here. */
+#include "simulator_troubles.h"
+#include "../result/notes.h"
+#include "../source/simulator/simulation.h"
+#include "count.h"
+
+#define OTHER_PATHS ", so it may have taken other paths than it does natively"
+
+static const struct {
+    enum sim_trouble trouble;
+    const char *kind, *text;
+} trouble_notes[] = {
+    {SIM_LONG_DOUBLE, PK_NOTE_LONG_DOUBLE,
+     "the program used `long double`, to which the simulator gives the precision of "
+     "`double`" OTHER_PATHS},
+    {SIM_ROUNDING_IGNORED, PK_NOTE_ROUNDING_MODE,
+     "the program chose a rounding mode, which the simulator's arithmetic ignores" OTHER_PATHS},
+    {SIM_FLOAT_CONTROLS_IGNORED, PK_NOTE_FLOAT_CONTROLS,
+     "the program asked for floating-point traps or for flushing to zero, which the simulator's "
+     "arithmetic ignores" OTHER_PATHS},
+    {SIM_FAULT_HANDLED, PK_NOTE_HANDLED_FAULTS,
+     "the program handled faults, and the simulator does not count the instructions between each "
+     "of them and the branch before it"},
+    {SIM_NAME_IGNORED, PK_NOTE_PROGRAM_NAME,
+     "a program was started under another name than its file's, but the simulator gives it its "
+     "path as argv[0]" OTHER_PATHS},
+    {SIM_CALL_REFUSED, PK_NOTE_SYSTEM_CALL, "the simulator refused the program a system call"},
+    {SIM_CALLS_FILTERED, PK_NOTE_SECCOMP_FILTER,
+     "the program set a seccomp filter, which applies to the simulator's own system calls too"},
+};
+
+sim_troubles pk_simulator_troubles(int64_t began_ns, int64_t ended_ns, bool has_children) {
+    sim_span span = {began_ns, ended_ns, .has_children = has_children};
+    pk_valgrind_request(SIM_REQUEST_TROUBLES, &span);
+    return span.troubles;
+}
+
+sim_troubles pk_set_troubles(const pk_set *set) {
+    if (set->target.pid)
+        return (sim_troubles){0};
+    return pk_simulator_troubles(set->began_ns, set->began_ns + pk_set_elapsed(set),
+                                 set->target.scope != PAPIKIT_SCOPE_THREAD);
+}
+
+static const char *trouble_text(pk_arena *arena, size_t row, sim_troubles troubles) {
+    if (trouble_notes[row].trouble != SIM_CALL_REFUSED)
+        return trouble_notes[row].text;
+    return pk_intern_printf(arena, "%s (number %u, with ENOSYS)" OTHER_PATHS,
+                            trouble_notes[row].text, troubles.refused_call);
+}
+
+const char *pk_first_simulator_trouble(pk_arena *arena, sim_troubles troubles) {
+    for (size_t i = 0; i < sizeof trouble_notes / sizeof *trouble_notes; i++)
+        if (troubles.kinds & trouble_notes[i].trouble)
+            return trouble_text(arena, i, troubles);
+    return NULL;
+}
+
+void pk_note_simulator_troubles(pk_node *whole, sim_troubles troubles) {
+    for (size_t i = 0; troubles.kinds && i < sizeof trouble_notes / sizeof *trouble_notes; i++) {
+        if (!(troubles.kinds & trouble_notes[i].trouble))
+            continue;
+        /* The command's result may have the note already, from the program's regions. */
+        pk_remove_notes(whole, trouble_notes[i].kind);
+        pk_add_note(whole, trouble_notes[i].kind, "%s",
+                    trouble_text(pk_arena_of(whole), i, troubles));
+        if (trouble_notes[i].trouble == SIM_CALL_REFUSED)
+            pk_set_note_figure(whole, "number", troubles.refused_call);
+    }
+}

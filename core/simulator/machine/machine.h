@@ -1,0 +1,82 @@
+/* The machine that a program sees: its processor, and the kernel's answers to its system calls.
+ *
+ * The files below are in order: each calls only those above it, and those in tool.h. */
+#ifndef SIMULATOR_MACHINE_H
+#define SIMULATOR_MACHINE_H
+
+#include "../tool.h"
+#include "../valgrind_core.h"
+
+#include <pub_tool_vkiscnums.h>
+
+/* ---- What the table in system_calls.c is made of ---- */
+
+typedef struct system_call {
+    ThreadId thread;
+    UWord number, arguments[6];
+    Word result;     /* as the kernel gives it: an error is its errno, negated */
+    bool has_waited; /* an answer sets this to have signals delivered as the call returns */
+} system_call;
+
+typedef enum handling {
+    BY_VALGRIND, /* as if the table had no such row */
+    ANSWERED,    /* with `result`, and nothing else happens */
+    BY_KERNEL    /* unseen by valgrind, and while other threads run. Not for calls that map memory,
+                  * or change threads or signals */
+} handling;
+
+static inline handling answer_with(system_call *call, Word result) {
+    call->result = result;
+    return ANSWERED;
+}
+
+static inline bool has_failed(const system_call *call) {
+    return call->result < 0 && call->result >= -4095;
+}
+
+static inline Word result_of(SysRes result) {
+    return sr_isError(result) ? -(Word)sr_Err(result) : (Word)sr_Res(result);
+}
+
+/* Makes a system call of the simulator's own, with up to six arguments. No other thread runs
+ * meanwhile. */
+#define ASK_KERNEL(...) ask_kernel((const UWord[7]){__VA_ARGS__})
+
+static inline Word ask_kernel(const UWord words[7]) {
+    return result_of(VG_(do_syscall)(words[0], words[1], words[2], words[3], words[4], words[5],
+                                     words[6], 0, 0));
+}
+
+/* ---- floating_point.c ---- */
+
+void watch_floating_point(ThreadId thread); /* as a time slice ends, before its costs are moved */
+
+/* ---- rewritten_code.c ---- */
+
+void notice_shared_code(system_call *mmap);
+void notice_writable_code(system_call *mprotect);
+void check_writable_code(VexTranslateArgs *translating); /* on x86-64 */
+
+/* ---- scheduler.c ---- */
+
+extern uint64_t pauses; /* translated code adds 1 as it stops at a `pause` or a `yield` */
+
+void start_scheduler(void);
+void schedule(ThreadId thread, uint64_t blocks); /* after a time slice of that many */
+handling answer_sched_yield(system_call *call);
+handling notice_futex_wait(system_call *call);
+void notice_futex_wake(system_call *call);
+
+/* ---- missing_calls.c ---- */
+
+handling answer_unknown_call(system_call *call); /* one that has no row, and no wrapper */
+handling refuse_call(system_call *call);         /* with ENOSYS, and a note */
+handling leave_to_kernel(system_call *call);
+handling answer_fcntl(system_call *call);
+void notice_seccomp(system_call *prctl);
+
+/* ---- system_calls.c ---- */
+
+void follow_system_calls(void);
+
+#endif

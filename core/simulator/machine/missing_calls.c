@@ -1,0 +1,46 @@
+/* System calls that valgrind does not know, or makes while no other thread can run. */
+#include "machine.h"
+
+/* From 424 on, every architecture has the same numbers. */
+enum {
+    PIDFD_SEND_SIGNAL = 424,
+    LANDLOCK_CREATE_RULESET = 444,
+    LANDLOCK_RESTRICT_SELF = 446,
+    MAP_SHADOW_STACK = 453,
+    MSEAL = 462,
+    FILE_SETATTR = 469 /* the last of Linux 6.17 */
+};
+
+/* Whether it leaves alone all that valgrind keeps track of, and all that valgrind needs. */
+static bool is_safe_unseen(UWord number) {
+    if (number >= PIDFD_SEND_SIGNAL && number <= FILE_SETATTR)
+        return (number < LANDLOCK_CREATE_RULESET || number > LANDLOCK_RESTRICT_SELF) &&
+               number != MAP_SHADOW_STACK && number != MSEAL;
+    return number == __NR_mlock2 || number == __NR_migrate_pages || number == __NR_setdomainname ||
+           number == __NR_swapon || number == __NR_swapoff;
+}
+
+handling refuse_call(system_call *call) {
+    report_refused_call(call->number);
+    return answer_with(call, -VKI_ENOSYS);
+}
+
+handling answer_unknown_call(system_call *call) {
+    return is_safe_unseen(call->number) ? BY_KERNEL : refuse_call(call);
+}
+
+handling leave_to_kernel(system_call *call) {
+    return BY_KERNEL;
+}
+
+/* Valgrind 3.19 keeps its lock through the first, and refuses commands that are newer than it. */
+handling answer_fcntl(system_call *call) {
+    UInt command = (UInt)call->arguments[1];
+    return command == VKI_F_OFD_SETLKW || command > VKI_F_GET_SEALS ? BY_KERNEL : BY_VALGRIND;
+}
+
+/* The filter works, but on the simulator's own system calls too. */
+void notice_seccomp(system_call *prctl) {
+    if (prctl->arguments[0] == VKI_PR_SET_SECCOMP && !has_failed(prctl))
+        report_trouble(SIM_CALLS_FILTERED);
+}

@@ -1,0 +1,139 @@
+/* The system calls that the simulator answers or amends. The rest are valgrind's.
+ *
+ * A call may have several rows. Their `answer`s run in order before the call, until one gives other
+ * than BY_VALGRIND. All their `amend`s run after it, however it was handled and even if it failed,
+ * and may change its result and the program's memory. */
+#include "machine.h"
+
+#include <pub_tool_guest.h>
+#include <pub_tool_machine.h>
+#include <pub_tool_mallocfree.h>
+
+typedef struct rule {
+    UWord number;
+    handling (*answer)(system_call *);
+    void (*amend)(system_call *);
+} rule;
+
+static void notice_fault_handler(system_call *call) {
+    if (!has_failed(call))
+        notice_sigaction(call->arguments[0], call->arguments[1]);
+}
+
+static const rule rules[] = {
+    {__NR_futex, notice_futex_wait, notice_futex_wake},
+    {__NR_sched_yield, .answer = answer_sched_yield},
+
+    /* Valgrind would keep its lock while these wait, perhaps for another of the threads. */
+    {__NR_io_uring_enter, .answer = leave_to_kernel},
+    {__NR_io_uring_register, .answer = leave_to_kernel},
+    {__NR_io_pgetevents, .answer = leave_to_kernel},
+    {__NR_fcntl, .answer = answer_fcntl},
+    {__NR_userfaultfd, .answer = refuse_call}, /* likewise, in each fault */
+    {__NR_prctl, .amend = notice_seccomp},
+
+    {__NR_mmap, .amend = notice_shared_code},
+    {__NR_mprotect, .amend = notice_writable_code},
+    {__NR_rt_sigaction, .amend = notice_fault_handler},
+};
+
+/* ---- How the table gets between the program and valgrind ---- */
+
+/* Valgrind's SyscallTableEntry. Its installed headers lack it, and the types that we pass on. */
+typedef struct wrappers {
+    void (*before)(ThreadId thread, void *layout, void *arguments, call_status *status,
+                   UWord *flags);
+    void (*after)(ThreadId thread, void *arguments, call_status *status);
+} wrappers;
+
+enum { MAY_BLOCK = 1 << 1, POLL_SIGNALS_AFTER = 1 << 3 }; /* those flags */
+
+#if defined(VGA_amd64)
+#define RESULT_REGISTER guest_RAX
+#else
+#define RESULT_REGISTER guest_X0
+#endif
+
+typedef struct call_in_progress {
+    system_call call;
+    handling handled;
+} call_in_progress;
+
+static call_in_progress *call_of(ThreadId thread) {
+    static call_in_progress *calls;
+    if (!calls)
+        calls = VG_(calloc)("papikit.calls", VG_N_THREADS, sizeof *calls);
+    return &calls[thread];
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+const wrappers *__real_vgModuleLocal_get_linux_syscall_entry(UInt number);
+
+static const wrappers *valgrinds_wrappers(const system_call *call) {
+    return __real_vgModuleLocal_get_linux_syscall_entry((UInt)call->number);
+}
+
+static handling choose_handling(system_call *call) {
+    for (const rule *row = rules; row < rules + COUNT(rules); row++) {
+        handling chosen =
+            row->number == call->number && row->answer ? row->answer(call) : BY_VALGRIND;
+        if (chosen != BY_VALGRIND)
+            return chosen;
+    }
+    return valgrinds_wrappers(call) ? BY_VALGRIND : answer_unknown_call(call);
+}
+
+static void handle_call(ThreadId thread, void *layout, void *arguments, call_status *status,
+                        UWord *flags) {
+    call_in_progress *current = call_of(thread);
+    system_call *call = &current->call;
+    current->handled = choose_handling(call);
+    if (current->handled == BY_VALGRIND) {
+        valgrinds_wrappers(call)->before(thread, layout, arguments, status, flags);
+    } else if (current->handled == BY_KERNEL) {
+        *flags |= MAY_BLOCK;
+    } else {
+        *status = (call_status){CALL_IS_COMPLETE,
+                                has_failed(call) ? VG_(mk_SysRes_Error)((UWord)-call->result)
+                                                 : VG_(mk_SysRes_Success)((UWord)call->result)};
+        *flags |= call->has_waited ? POLL_SIGNALS_AFTER : 0;
+    }
+}
+
+static void complete_call(ThreadId thread, void *arguments, call_status *status) {
+    const call_in_progress *current = call_of(thread);
+    if (current->handled == BY_VALGRIND && valgrinds_wrappers(&current->call)->after)
+        valgrinds_wrappers(&current->call)->after(thread, arguments, status);
+}
+
+/* The linker sends valgrind's choice of wrappers here.
+ * NOLINTNEXTLINE(bugprone-reserved-identifier) */
+const wrappers *__wrap_vgModuleLocal_get_linux_syscall_entry(UInt number) {
+    static const wrappers ours = {handle_call, complete_call};
+    return &ours;
+}
+
+/* Valgrind calls this before the first wrapper, and the next after the second. */
+static void begin_call(ThreadId thread, UInt number, UWord *arguments, UInt count) {
+    system_call *call = &call_of(thread)->call;
+    *call = (system_call){thread, .number = number};
+    VG_(memcpy)(call->arguments, arguments, sizeof call->arguments);
+    record_system_call(thread, number);
+}
+
+static void end_call(ThreadId thread, UInt number, UWord *arguments, UInt count, SysRes result) {
+    record_system_call_result(thread, number, arguments, result);
+    system_call *call = &call_of(thread)->call;
+    call->result = result_of(result);
+    for (const rule *row = rules; row < rules + COUNT(rules); row++)
+        if (row->number == number && row->amend)
+            row->amend(call);
+    if (call->result != result_of(result))
+        VG_(set_shadow_regs_area)
+        (thread, 0, offsetof(VexGuestArchState, RESULT_REGISTER), sizeof call->result,
+         (const UChar *)&call->result);
+}
+
+void follow_system_calls(void) {
+    VG_(needs_syscall_wrapper)(begin_call, end_call);
+}
