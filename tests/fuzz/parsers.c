@@ -35,6 +35,23 @@ static void arguments(char *text, size_t size) {
     free(options.events);
 }
 
+/* A word comes out as it was, or with a mask in it. */
+static void command_line(char *text, size_t size) {
+    (void)size;
+    const char *words[64];
+    size_t count = 0;
+    while (text && count < COUNT(words))
+        words[count++] = strsep(&text, "\n");
+    pk_arena arena = {0};
+    pk_list masked = pk_masked_command(&arena, words, count);
+    require(masked.count == count);
+    for (size_t i = 0; i < count; i++) {
+        const char *word = PK_AT(const char *, masked, i);
+        require(word == pk_intern(&arena, words[i]) || strstr(word, "***"));
+    }
+    pk_arena_free(&arena);
+}
+
 /* Whatever loads must print, merge and compare, and load again once it is saved. */
 static void check_reloads(const papikit_result *result) {
     static char text[1 << 20];
@@ -120,11 +137,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const struct {
         const char *name;
         void (*parse)(char *text, size_t size);
-    } targets[] = {{"events", event_list},
-                   {"simulation", simulation},
-                   {"arguments", arguments},
-                   {"journal", journal},
-                   {"results", result_file}};
+    } targets[] = {{"events", event_list},    {"simulation", simulation}, {"arguments", arguments},
+                   {"command", command_line}, {"journal", journal},       {"results", result_file}};
     const char *chosen = getenv("FUZZ_TARGET");
     char *text = memcpy(allocated(calloc(size + 1, 1)), data, size);
     for (size_t i = 0; chosen && i < COUNT(targets); i++)

@@ -17,6 +17,7 @@ SEEDS = {
         + "\0\0\0\0\3\0\0\0" * 120
     ],
     "arguments": ["-e\ncs\n-m100\n--repeat=3\n-UKqx\n--json\nf\n--pid\n1\n-M-k\n--\ntrue"],
+    "command": ["sh\n-c\nKEY='a' b --token \"c\" x://d:e/f@g?sig=h&i\n-u\nj:k\n{'pw': 'l'}"],
     "results": [
         (ROOT / "tests/samples/version-1.json").read_text(),
         json.dumps(rank_of_job(1, 4, threads=2)),
