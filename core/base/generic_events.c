@@ -13,17 +13,17 @@
 #define CACHE_CONFIG(cache, operation, result)                                                     \
     (PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |                       \
      PERF_COUNT_HW_CACHE_RESULT_##result << 16)
-#define CACHE(cache, operation, accesses, misses, what, where)                                     \
+#define CACHE_EVENTS(cache, operation, accesses, misses, what, where)                              \
     GENERIC(PERF_TYPE_HW_CACHE, CACHE_CONFIG(cache, operation, ACCESS), accesses,                  \
             what " that reached " where),                                                          \
         GENERIC(PERF_TYPE_HW_CACHE, CACHE_CONFIG(cache, operation, MISS), misses,                  \
                 what " that missed " where)
 #define LOADS(cache, name, where)                                                                  \
-    CACHE(cache, READ, name "-loads", name "-load-misses", "Reads", where)
+    CACHE_EVENTS(cache, READ, name "-loads", name "-load-misses", "Reads", where)
 #define STORES(cache, name, where)                                                                 \
-    CACHE(cache, WRITE, name "-stores", name "-store-misses", "Writes", where)
+    CACHE_EVENTS(cache, WRITE, name "-stores", name "-store-misses", "Writes", where)
 #define PREFETCHES(cache, name, where)                                                             \
-    CACHE(cache, PREFETCH, name "-prefetches", name "-prefetch-misses", "Prefetches", where)
+    CACHE_EVENTS(cache, PREFETCH, name "-prefetches", name "-prefetch-misses", "Prefetches", where)
 #define ALL_OPERATIONS(cache, name, where)                                                         \
     LOADS(cache, name, where), STORES(cache, name, where), PREFETCHES(cache, name, where)
 

@@ -42,14 +42,15 @@ static void tell(enum message_kind kind, int exit_status) {
 }
 
 /* A thread holds a socket while it waits for the command. Hundreds at once would use up the
- * program's descriptors, so they queue. The mutex checks errors, so that a thread which left tell()
- * from a signal handler cannot deadlock on itself. */
-static pthread_mutex_t queue = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+ * program's descriptors, so they wait in a few queues. */
+enum { QUEUES = 8 };
+static pthread_mutex_t queues[QUEUES];
 
 static void tell_in_turn(enum message_kind kind) {
-    pthread_mutex_lock(&queue);
+    pthread_mutex_t *queue = &queues[syscall(SYS_gettid) % QUEUES];
+    pthread_mutex_lock(queue);
     tell(kind, 0);
-    pthread_mutex_unlock(&queue);
+    pthread_mutex_unlock(queue);
 }
 
 static void thread_begins(enum message_kind kind) {
@@ -63,7 +64,7 @@ static void thread_ends(void *unused) {
 }
 
 static void forked(void) {
-    queue = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    memset(queues, 0, sizeof queues); /* Their holders are in the parent. */
     thread_begins(PROCESS_BEGINS);
 }
 

@@ -67,7 +67,9 @@ def test_threads_that_preloading_does_not_reach_are_numbered(stat, subject):
         pytest.skip("perf_event_open is denied here")
     result = stat("--per-thread", "env", "-i", subject, "threads").result
     assert (len(result["threads"]), note_figures(result, "threads-missing")) == (1, {"threads": 3})
-    assert "threads-missing" not in note_kinds(stat("--per-thread", subject, "processes").result)
+    for job in ["processes"], ["short-threads", 500]:
+        kinds = note_kinds(stat("--per-thread", subject, *job).result)
+        assert not {"threads-missing", "threads-short"} & set(kinds)
 
 
 def test_the_context_switches_that_following_threads_adds_are_not_called_exact(stat):

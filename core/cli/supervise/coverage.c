@@ -59,7 +59,7 @@ static void note_poor_coverage(pk_node *whole, const coverage *self) {
         if (sum < 0.9 * pk_amount_of(&total, total.count)) {
             pk_add_note(whole, PK_NOTE_THREADS_SHORT,
                         "the threads and the loading of programs add up to less than 90%% of %s: "
-                        "only the totals have threads that preloading did not reach",
+                        "the totals may have threads that preloading did not reach",
                         total.event);
             return;
         }
@@ -80,7 +80,7 @@ void note_missing_threads(pk_node *whole, const coverage *self, int64_t threads_
                     failed ? self->first_failure
                            : "preloading does not reach a program that is static, changes user, "
                              "clears its environment, is in a sandbox or is out of descriptors");
-    else
+    else if (!threads_seen)
         note_poor_coverage(whole, self);
     if (missing)
         pk_set_note_figure(whole, "threads", missing);

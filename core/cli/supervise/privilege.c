@@ -15,9 +15,12 @@ void drain_exec_log(papikit_set totals) {
 int64_t threads_in_exec_log(const session *self) {
     pk_set *totals;
     must(pk_set_claim(self->totals, &totals));
-    int64_t forks = pk_set_losses(totals).forks;
+    pk_losses losses = pk_set_losses(totals);
     pk_set_release(totals);
-    return self->options->pid ? 0 : 1 + forks;
+    /* An attached process writes no records until it calls exec. */
+    bool is_whole =
+        losses.source == PAPIKIT_SOURCE_PERF && !losses.unchecked && !self->options->pid;
+    return is_whole ? 1 + (int64_t)losses.forks : 0;
 }
 
 static int64_t nanoseconds(struct timeval time) {

@@ -37,7 +37,7 @@ void add_cost_of_loading(coverage *self, pid_t process);
 void add_failed_thread(coverage *self, pid_t thread, const char *reason);
 void forget_failed_thread(coverage *self, pid_t thread); /* Its exec announces it again. */
 
-/* `threads_seen` is how many the kernel is known to have run, or 0. Add the threads first. */
+/* `threads_seen` is from threads_in_exec_log(). Add the threads first. */
 void note_missing_threads(pk_node *whole, const coverage *self, int64_t threads_seen);
 void doubt_context_switches(pk_node *whole);
 
@@ -218,7 +218,7 @@ void add_ending(pk_node *whole, const session *self, int status);
 int exec_log_descriptor(papikit_set totals);
 void drain_exec_log(papikit_set totals);
 
-/* The program ran at least this many. An attached process writes no log until it calls exec. */
+/* How many threads the program and its descendants had, or 0 if the log cannot tell. */
 int64_t threads_in_exec_log(const session *self);
 
 void check_for_privilege(pk_node *whole, const session *self, const struct rusage *usage);
