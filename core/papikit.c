@@ -124,6 +124,7 @@
 #include "count/options.c"
 #include "count/out_of_scope.c"
 #include "count/out_of_scope_regions.c"
+#include "count/out_of_scope_sets.c"
 #include "count/process_meter.c"
 #include "count/route.c"
 #include "count/runtime_hooks.c"

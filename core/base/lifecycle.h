@@ -36,6 +36,12 @@ PK_INTERNAL void pk_register_handlers(pk_part part, pk_handlers handlers);
 /* Arranges for the handlers to run when the calling thread exits. */
 PK_INTERNAL int32_t pk_watch_thread(void);
 
+/* Whether the process has never had a second thread. glibc tells from 2.32. */
+extern char __libc_single_threaded __attribute__((weak)); /* NOLINT(bugprone-reserved-identifier) */
+PK_INLINE bool pk_is_single_threaded(void) {
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
 /* How many forks there have been. After each, every page faults again on its first write. */
 PK_INTERNAL unsigned pk_forks(void);
 

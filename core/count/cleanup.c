@@ -1,6 +1,5 @@
 /* Ending sets and closing counters: on request, at a thread's exit, and in a forked child. */
 #include "count.h"
-#include "out_of_scope.h"
 
 static void stop_and_hand_back(pk_thread *thread, pk_set *set) {
     pk_meter_stop(thread, set);

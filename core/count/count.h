@@ -5,6 +5,7 @@
 #include "../base/lifecycle.h"
 #include "../simulator/protocol.h"
 #include "../source/papi/catalog.h"
+#include "out_of_scope.h"
 
 #include <stdatomic.h>
 
@@ -191,8 +192,12 @@ typedef struct pk_set {
     int64_t began_ns, elapsed_ns;
     /* Other threads' collections, as pk_collections_elsewhere() gave them at its start and stop */
     uint64_t collections_began, collections_ended;
-    const char *note;               /* why default events are missing, or NULL */
-    pk_losses losses;               /* as of its stop: see pk_set_losses */
+    const char *note;       /* why default events are missing, or NULL */
+    pk_losses losses;       /* as of its stop: see pk_set_losses */
+    pk_out_of_scope *watch; /* while it runs in a scope wider than the thread */
+    bool watches_threads;   /* or else it compares the threads' work with `work_began` */
+    pk_thread_work work_began;
+    pk_left_out left_out;
     struct pk_set *previous, *next; /* among its thread's running sets, or the free ones */
     papikit_set last_handle;
 } pk_set;
@@ -215,6 +220,8 @@ typedef struct pk_thread {
     uint64_t collections;
     void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
+    pk_thread_work work; /* as of `work_read_ns` */
+    int64_t work_read_ns;
     size_t next_cached;
     pk_cached_set set_cache[8];
 } pk_thread;
@@ -297,6 +304,24 @@ PK_INTERNAL void pk_add_losses(papikit_result *whole, pk_losses losses);
  * is readable. Only the commands do this. */
 PK_INTERNAL __attribute__((unused)) int pk_set_drain_descriptor(const pk_set *set);
 PK_INTERNAL __attribute__((unused)) void pk_set_drain(const pk_set *set);
+
+/* out_of_scope_sets.c. All of it runs outside the set's own counts. */
+PK_INTERNAL PK_COLD void pk_read_work_of_threads(pk_thread *thread, bool simulated);
+PK_INTERNAL void pk_mark_work_of_threads(pk_thread *thread, pk_set *set);
+PK_INTERNAL void pk_watch_beyond_own_list(pk_thread *thread, pk_set *set, bool simulated);
+PK_INTERNAL void pk_update_left_out(pk_set *set, int64_t elapsed_ns);
+PK_INTERNAL void pk_restart_left_out(pk_set *set);
+PK_INTERNAL void pk_end_watch_of_set(pk_set *set);
+
+/* While there has been no other thread, the reading from when the meter was built still holds. */
+PK_INLINE void pk_watch_other_threads(pk_thread *thread, pk_set *set, bool simulated) {
+    set->left_out = (pk_left_out){.is_simulated = simulated};
+    /* Asking the simulator would add hundreds of instructions to an enclosing set. */
+    set->watches_threads = !(set->flags & PK_SET_PRIVATE) && !(simulated && thread->running);
+    set->work_began = thread->work;
+    if (PK_UNLIKELY(!pk_is_single_threaded()) && set->watches_threads)
+        pk_mark_work_of_threads(thread, set);
+}
 
 /* process_meter.c. Like pk_counter_list_open(), but the list is a view of counters that
  * stay open. */

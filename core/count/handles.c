@@ -80,6 +80,7 @@ int32_t pk_set_allocate(bool is_private, pk_set **allocated) {
     set->count = 0;
     set->note = NULL;
     set->lost = false;
+    set->left_out = (pk_left_out){0};
     set->losses = (pk_losses){0};
     set->collections_began = set->collections_ended = 0;
     pk_set_zero(set);
@@ -186,6 +187,7 @@ void pk_handles_forked(void) {
                 set->capacity = 0;
             }
             set->list = NULL;
+            set->watch = NULL;
             set->owner = set_of(set->handle) == set ? PK_FORKED : PK_STOPPED;
         }
     }

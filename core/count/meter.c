@@ -298,6 +298,7 @@ static PK_COLD int32_t warm_meter(pk_thread *thread) {
     pk_touch_own_pages();
     thread->warm = true;
     thread->forks_seen = pk_forks();
+    pk_read_work_of_threads(thread, meter->simulated);
     if (meter->simulated)
         return PAPIKIT_OK;
     if (thread->meter_users)
@@ -328,6 +329,7 @@ PK_INLINE void unlink_set(pk_thread *thread, pk_set *set) {
 static PK_COLD int32_t abandon_start(pk_thread *thread, pk_set *set) {
     pk_counter_list *list = set->list;
     unlink_set(thread, set);
+    pk_end_watch_of_set(set);
     return lose_list(thread, list);
 }
 
@@ -340,6 +342,7 @@ static PK_COLD int32_t start_own_list(pk_thread *thread, pk_set *set) {
     if (status)
         return status;
     set->losses = (pk_losses){0};
+    pk_watch_beyond_own_list(thread, set, list->simulated);
     pk_touch_own_pages();
     link_set(thread, set, list, true);
     pk_mark_parts(set);
@@ -355,6 +358,7 @@ PK_INLINE int32_t start_on_meter(pk_thread *thread, pk_set *set) {
     pk_counter_list *meter = thread->meter;
     if (PK_UNLIKELY(!thread->warm || thread->forks_seen != pk_forks()) && warm_meter(thread))
         return lose_list(thread, meter);
+    pk_watch_other_threads(thread, set, meter->simulated);
     bool first = thread->meter_users++ == 0;
     link_set(thread, set, meter, first);
     if (!first && PK_UNLIKELY(pk_counter_list_read(meter)))
@@ -415,14 +419,20 @@ int32_t pk_meter_stop(pk_thread *thread, pk_set *set) {
         if (--thread->meter_users == 0 && PK_UNLIKELY(pk_counter_list_is_unfit_to_keep(list)))
             pk_meter_close_if_idle(thread);
     }
+    if (PK_UNLIKELY(set->watch || !pk_is_single_threaded())) {
+        pk_update_left_out(set, set->elapsed_ns);
+        pk_end_watch_of_set(set);
+    }
     unlink_set(thread, set);
     return set->lost ? PAPIKIT_ECLOST : PAPIKIT_OK;
 }
 
 void pk_meter_forked(pk_thread *thread) {
-    for (pk_set *set = thread->running; set; set = set->next)
+    for (pk_set *set = thread->running; set; set = set->next) {
+        pk_end_watch_of_set(set);
         if (set->list != thread->meter)
             pk_counter_list_close(set->list, true);
+    }
     pk_counter_list_close(thread->meter, true);
     thread->meter = NULL;
     thread->meter_users = 0;

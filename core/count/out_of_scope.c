@@ -1,6 +1,7 @@
 /* Adding up the work of the threads and processes that a measurement leaves out. Work is processor
  * time in nanoseconds, or instructions under the simulator, where the time is mostly its own. */
 #include "out_of_scope.h"
+#include "../base/lifecycle.h"
 #include "../result/notes.h"
 
 #include "../os/tree_usage.h"
@@ -68,6 +69,13 @@ static int64_t work_of_process(const pk_out_of_scope *self) {
                               : papikit_process_cpu_ns();
 }
 
+pk_thread_work pk_work_of_threads(bool simulated) {
+    int64_t process =
+        simulated ? instructions_so_far(SIM_SCOPE_PROCESS, 0) : papikit_process_cpu_ns();
+    int64_t own = simulated ? instructions_so_far(SIM_SCOPE_THREAD, 0) : papikit_thread_cpu_ns();
+    return (pk_thread_work){own, process - own};
+}
+
 /* The other scopes count whatever starts meanwhile, and leave out only what exists already. */
 static bool leaves_out_newcomers(const pk_out_of_scope *self) {
     return self->target.scope == PAPIKIT_SCOPE_THREAD;
@@ -114,7 +122,8 @@ static void snapshot_threads(pk_out_of_scope *self) {
             self->threads[kept++] = self->threads[i];
     self->thread_count = kept;
     pk_ids present = {0};
-    pk_append_threads(&present, 0);
+    if (!pk_is_single_threaded())
+        pk_append_threads(&present, 0);
     for (size_t i = 0; i < present.count; i++)
         if (!find_known_thread(self, present.ids[i]))
             add_known_thread(self, (known_thread){.id = present.ids[i]});
@@ -259,16 +268,23 @@ bool pk_out_of_scope_has_children(const pk_out_of_scope *self) {
     return self && self->family.count;
 }
 
-static bool is_real_work(const pk_out_of_scope *self, int64_t work, int64_t measured_ns) {
-    if (self->is_simulated)
-        return work >= LEAST_INSTRUCTIONS && work >= self->measured / 100;
-    /* No more than this can have been done while the measurement ran. */
-    double room_ns = (double)measured_ns * (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return work >= LEAST_NS && room_ns >= LEAST_NS && work >= measured_ns / 100 &&
-           work >= self->measured / 20;
+pk_left_out pk_out_of_scope_work(const pk_out_of_scope *self) {
+    if (!self)
+        return (pk_left_out){0};
+    return (pk_left_out){self->is_simulated, self->had_descendants, self->measured,
+                         self->by_threads, self->by_processes};
 }
 
-static void add_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self, const char *kind,
+static bool is_real_work(const pk_left_out *self, int64_t work, int64_t measured_ns) {
+    if (self->is_simulated)
+        return work >= LEAST_INSTRUCTIONS && work >= self->measured / 100;
+    if (work < LEAST_NS || work < measured_ns / 100 || work < self->measured / 20)
+        return false;
+    /* No more than this can have been done while the measurement ran. */
+    return (double)measured_ns * (double)sysconf(_SC_NPROCESSORS_ONLN) >= LEAST_NS;
+}
+
+static void add_out_of_scope_note(pk_node *whole, const pk_left_out *self, const char *kind,
                                   const char *who, int64_t work, const char *when,
                                   const char *option) {
     if (self->is_simulated)
@@ -280,10 +296,8 @@ static void add_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self, c
     pk_set_note_figure(whole, self->is_simulated ? "instructions" : "cpu_ns", work);
 }
 
-void pk_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self, int64_t measured_ns,
-                          const pk_out_of_scope_words *words) {
-    if (!self)
-        return;
+void pk_note_left_out(pk_node *whole, const pk_left_out *self, int64_t measured_ns,
+                      const pk_out_of_scope_words *words) {
     if (is_real_work(self, self->by_threads, measured_ns))
         add_out_of_scope_note(whole, self, PK_NOTE_OTHER_THREADS, words->threads, self->by_threads,
                               words->when, words->scope_option);
@@ -291,4 +305,10 @@ void pk_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self, int64_t m
         add_out_of_scope_note(
             whole, self, PK_NOTE_OTHER_PROCESSES, "child processes", self->by_processes,
             words->when, self->had_descendants ? words->descendants_option : words->scope_option);
+}
+
+void pk_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self, int64_t measured_ns,
+                          const pk_out_of_scope_words *words) {
+    pk_left_out work = pk_out_of_scope_work(self);
+    pk_note_left_out(whole, &work, measured_ns, words);
 }

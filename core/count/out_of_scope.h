@@ -9,6 +9,20 @@
 struct pk_target;
 typedef struct pk_out_of_scope pk_out_of_scope;
 
+/* Work is processor time in nanoseconds, or instructions under the simulator. */
+typedef struct pk_left_out {
+    bool is_simulated;
+    bool had_descendants; /* when the watch began */
+    int64_t measured, by_threads, by_processes;
+} pk_left_out;
+
+typedef struct pk_thread_work {
+    int64_t own, others;
+} pk_thread_work;
+
+/* The calling thread's work so far, and that of all the process's other threads. */
+PK_INTERNAL pk_thread_work pk_work_of_threads(bool simulated);
+
 /* Begins watching, for a measurement on the calling thread. NULL, which the other functions accept,
  * if the target leaves nothing out. */
 PK_INTERNAL pk_out_of_scope *pk_out_of_scope_watch(const struct pk_target *target);
@@ -22,6 +36,8 @@ PK_INTERNAL void pk_out_of_scope_resume(pk_out_of_scope *self);
  * since a process takes its time with it when it ends. */
 PK_INTERNAL void pk_out_of_scope_poll(pk_out_of_scope *self);
 PK_INTERNAL __attribute__((unused)) bool pk_out_of_scope_has_children(const pk_out_of_scope *self);
+
+PK_INTERNAL pk_left_out pk_out_of_scope_work(const pk_out_of_scope *self); /* as of the last poll */
 
 /* For a measurement that many threads share. Joining puts the calling thread in scope, and it
  * leaves as it exits. */
@@ -40,6 +56,8 @@ typedef struct pk_out_of_scope_words {
  * `measured_ns` is the wall time for which the measurement was running. */
 PK_INTERNAL void pk_out_of_scope_note(pk_node *whole, const pk_out_of_scope *self,
                                       int64_t measured_ns, const pk_out_of_scope_words *words);
+PK_INTERNAL void pk_note_left_out(pk_node *whole, const pk_left_out *work, int64_t measured_ns,
+                                  const pk_out_of_scope_words *words);
 
 /* ---- out_of_scope_regions.c: the one watch that all threads' regions share ---- */
 

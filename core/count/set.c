@@ -175,6 +175,7 @@ int32_t papikit_set_reset(papikit_set handle) {
     if (status)
         return status;
     set->began_ns = papikit_real_ns();
+    pk_restart_left_out(set);
     if (pk_set_is_running(set) && pk_meter_read(pk_this_thread(), set))
         status = pk_fail_lost();
     pk_set_zero(set);

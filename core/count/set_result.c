@@ -27,6 +27,9 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     if (set->lost)
         pk_record_gap(whole,
                       (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = reason_lost, .count = 1});
+    static const pk_out_of_scope_words words = {"other threads", "meanwhile", "the scope process",
+                                                "the scope process, with descendants"};
+    pk_note_left_out(whole, &set->left_out, whole->elapsed_ns, &words);
     pk_note_unsplit_collections(whole, pk_unsplit_collections(set));
     pk_add_losses(whole, pk_set_losses(set));
     pk_note_simulator_troubles(whole, pk_set_troubles(set));
@@ -43,6 +46,8 @@ int32_t papikit_set_result(papikit_set handle, papikit_result **result) {
     if (pk_set_is_running(set))
         pk_meter_read(pk_this_thread(), set);
     int64_t elapsed_ns = pk_set_elapsed(set);
+    if (pk_set_is_running(set) && (set->watch || !pk_is_single_threaded()))
+        pk_update_left_out(set, elapsed_ns);
     pk_node *whole = pk_begin_result(set->target.scope);
     if (whole) {
         whole->elapsed_ns = elapsed_ns;

@@ -65,6 +65,13 @@ def library_costs(language, events):
             )
 
 
+def other_threads_costs():
+    for line in run(c_program("tests/bench/other_threads.c", "-lpapikit")).stdout.splitlines():
+        name, threaded, alone = line.split("\t")
+        ours, theirs = float(threaded), float(alone)
+        show(f"c: {name}, 8 threads", ours, theirs, "ns", ours / theirs, 1.15)
+
+
 def seconds(*command):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     began = time.perf_counter()
@@ -143,6 +150,7 @@ def main():
         library_costs("c", "TOT_INS,TOT_CYC")
     else:
         print("No hardware events: this machine has no PMU, or libpapi does not know it")
+    other_threads_costs()
     command = importlib.import_module("bench.c").command()
     off, calls = map(float, run(*command, env={"PAPIKIT_REGIONS": "off"}).stdout.split()[1:])
     show("c: a region, off, beside 2 empty calls", off, calls, "ns", off, 5, " ns")

@@ -1,18 +1,17 @@
 /* The note on threads and processes that worked, and were left out. */
 #include "crew.h"
+#include "notes.h"
 #include "region_checks.h"
 
-/* The milliseconds in the one note on `who`, which must end in `option`; 0 if there is none. */
-static int64_t left_out_ms(const papikit_result *result, const char *who, const char *option) {
-    for (uint64_t i = 0; i < info_of(result).notes; i++) {
-        const char *note;
-        OK(papikit_result_note(result, i, &note));
-        if (strncmp(note, who, strlen(who)) != 0)
-            continue;
-        CHECK(strcmp(strstr(note, ": use ") + strlen(": use "), option) == 0);
-        return strtoll(strstr(note, " used ") + strlen(" used "), NULL, 10);
-    }
-    return 0;
+/* The milliseconds in the note of this kind, which must advise `option`; 0 if there is none. */
+static int64_t left_out_ms(const papikit_result *result, const char *kind, const char *option) {
+    int64_t index = note_of_kind(result, kind);
+    if (index < 0)
+        return 0;
+    const char *note;
+    OK(papikit_result_note(result, (uint64_t)index, &note));
+    CHECK(strcmp(note + strlen(note) - strlen(option), option) == 0);
+    return figure_of_note(result, kind, "cpu_ns") / 1000000;
 }
 
 static void have_worker_spin(void *worker) {
@@ -49,7 +48,7 @@ TEST(a_profile_notes_the_threads_that_it_leaves_out) {
     EQUAL(info_of(profiled(spin_briefly, NULL, PAPIKIT_SCOPE_THREAD, 0)).notes, 0);
     for (int32_t scope = PAPIKIT_SCOPE_THREAD; scope <= PAPIKIT_SCOPE_CHILDREN; scope++) {
         const papikit_result *result = profiled(have_worker_spin, &helper, scope, 0);
-        BETWEEN(left_out_ms(result, "other threads", "the scope process"), 29, 55);
+        BETWEEN(left_out_ms(result, "other-threads", "the scope process"), 29, 55);
     }
     EQUAL(info_of(profiled(have_worker_spin, &helper, PAPIKIT_SCOPE_PROCESS, 0)).notes, 0);
     dismiss(&helper);
@@ -57,18 +56,83 @@ TEST(a_profile_notes_the_threads_that_it_leaves_out) {
 
 TEST(a_profile_notes_the_children_that_it_leaves_out) {
     const papikit_result *result = profiled(fork_and_spin, NULL, PAPIKIT_SCOPE_THREAD, 0);
-    BETWEEN(left_out_ms(result, "child processes", "the scope process"), 29, 55 + SLACK);
+    BETWEEN(left_out_ms(result, "other-processes", "the scope process"), 29, 55 + SLACK);
     worker helper;
     hire_process(&helper, 2, NULL);
     have_worker_spin(&helper);
     EQUAL(info_of(profiled(fork_and_spin, NULL, PAPIKIT_SCOPE_PROCESS, 0)).notes, 0);
     for (int32_t scope = PAPIKIT_SCOPE_THREAD; scope <= PAPIKIT_SCOPE_PROCESS; scope += 2) {
         result = profiled(have_worker_spin, &helper, scope, 0);
-        BETWEEN(left_out_ms(result, "child processes", "the scope process, with descendants"), 25,
+        BETWEEN(left_out_ms(result, "other-processes", "the scope process, with descendants"), 25,
                 55);
     }
     result = profiled(have_worker_spin, &helper, PAPIKIT_SCOPE_PROCESS, PAPIKIT_DESCENDANTS);
     EQUAL(info_of(result).notes, 0);
+    dismiss(&helper);
+}
+
+static int64_t left_out_of_set_ms(papikit_set set, const char *kind, const char *option) {
+    papikit_result *result;
+    OK(papikit_set_result(set, &result));
+    int64_t milliseconds = left_out_ms(result, kind, option);
+    papikit_result_free(result);
+    return milliseconds;
+}
+
+static int64_t other_threads_ms(papikit_set set) {
+    return left_out_of_set_ms(set, "other-threads", "the scope process");
+}
+
+TEST(a_set_notes_the_first_other_thread_of_a_process) {
+    papikit_set set = open_set("PAGE_FAULTS");
+    count_touching(set, 1);
+    spin(700000); /* Twenty times the other's work, but before the start. */
+    OK(papikit_set_start(set));
+    worker helper;
+    hire_thread(&helper);
+    have_worker_spin(&helper);
+    dismiss(&helper);
+    stop(set);
+    BETWEEN(other_threads_ms(set), 29, 55 + SLACK);
+}
+
+TEST(a_set_notes_only_the_work_between_its_start_and_its_stop) {
+    need_perf();
+    worker helper;
+    hire_thread(&helper);
+    const papikit_options ways[] = {
+        {0}, {.flags = PAPIKIT_MULTIPLEX}, {.scope = PAPIKIT_SCOPE_CHILDREN}};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        papikit_set set = open_with("PAGE_FAULTS", ways[i]), inner = open_set("PAGE_FAULTS");
+        have_worker_spin(&helper);
+        OK(papikit_set_start(set));
+        spin(10000);
+        EQUAL(other_threads_ms(set), 0);
+        have_worker_spin(&helper);
+        BETWEEN(other_threads_ms(set), 25, 55);
+        OK(papikit_set_reset(set));
+        OK(papikit_set_start(inner));
+        have_worker_spin(&helper);
+        stop(inner);
+        stop(set);
+        have_worker_spin(&helper);
+        BETWEEN(other_threads_ms(set), 25, 55);
+        BETWEEN(other_threads_ms(inner), 25, 55);
+        count_touching(set, 1);
+        EQUAL(other_threads_ms(set), 0);
+    }
+    dismiss(&helper);
+}
+
+TEST(a_set_of_the_process_notes_a_pool_of_children) {
+    need_perf();
+    worker helper;
+    hire_process(&helper, 1, NULL);
+    papikit_set set = open_with("PAGE_FAULTS", (papikit_options){.scope = PAPIKIT_SCOPE_PROCESS});
+    OK(papikit_set_start(set));
+    have_worker_spin(&helper);
+    stop(set);
+    BETWEEN(left_out_of_set_ms(set, "other-processes", "with descendants"), 25, 55);
     dismiss(&helper);
 }
 
@@ -102,8 +166,7 @@ static void *spin_in_region(void *microseconds) {
 
 static int64_t left_out_of_regions_ms(void) {
     papikit_result *result = take_regions();
-    int64_t milliseconds =
-        left_out_ms(result, "threads that entered no region", "regions in the scope process");
+    int64_t milliseconds = left_out_ms(result, "other-threads", "regions in the scope process");
     papikit_result_free(result);
     return milliseconds;
 }

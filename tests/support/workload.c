@@ -72,6 +72,18 @@ static void split_pages(int64_t pages) {
     munmap(memory, bytes);
 }
 
+static void *spin_as_thread(void *microseconds) {
+    spin(*(int64_t *)microseconds);
+    return NULL;
+}
+
+static void spin_elsewhere(int64_t microseconds) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, spin_as_thread, &microseconds) != 0)
+        abort();
+    pthread_join(thread, NULL);
+}
+
 int64_t workload_run(const char *name, int64_t n) {
     static _Atomic int64_t calls;
     static worker warm_thread, warm_child;
@@ -99,6 +111,8 @@ int64_t workload_run(const char *name, int64_t n) {
         one_quarter(n);
     } else if (strcmp(name, "split-pages") == 0) {
         split_pages(n);
+    } else if (strcmp(name, "spin-elsewhere") == 0) {
+        spin_elsewhere(n);
     } else if (strcmp(name, "nothing") != 0) {
         return -1;
     }

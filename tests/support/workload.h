@@ -18,6 +18,7 @@
  *   thread   touch, on a new thread     walk    a read of each 64 bytes in n bytes (4 MiB at most)
  *   split    n microseconds: 75% in three_quarters() and 25% in one_quarter()
  *   split-pages  n page faults: 75% in touch_three_quarters() and 25% in touch_one_quarter()
+ *   spin-elsewhere  spin, on a new thread
  *   worker   touch, on a thread that the first such call starts, and that stays
  *   child    likewise, in a child process
  *   falling  touches 4n pages in its first call, then 3n, 2n, and n from then on

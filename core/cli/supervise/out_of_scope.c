@@ -23,10 +23,11 @@ void poll_children_left_out(pk_out_of_scope *children) {
     due_ns = papikit_real_ns() + 100 * (papikit_thread_cpu_ns() - before_ns);
 }
 
+/* A child that ends between two looks takes its latest work with it. */
 void note_children_left_out(pk_node *whole, pk_out_of_scope *children) {
     pk_out_of_scope_poll(children);
-    pk_out_of_scope_note(
-        whole, children, whole->elapsed_ns,
-        &(pk_out_of_scope_words){.when = "meanwhile", .descendants_option = "--descendants"});
+    pk_out_of_scope_note(whole, children, whole->elapsed_ns,
+                         &(pk_out_of_scope_words){.when = "or more meanwhile",
+                                                  .descendants_option = "--descendants"});
     pk_out_of_scope_free(children);
 }

@@ -1,7 +1,7 @@
 /* Initialising libpapi and registering threads, while others in the process may do the same. */
+#include "../../base/lifecycle.h"
 #include "libpapi.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -109,8 +109,7 @@ static int32_t join_thread(void) {
     if (membership.generation && membership.generation != library.generation) {
         /* libpapi was shut down. If another thread did that, libpapi would use this thread's freed
          * registration, so carry on only in a process that never had another thread. */
-        const char *never_had_threads = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
-        if (!never_had_threads || !*never_had_threads)
+        if (!pk_is_single_threaded())
             return PAPIKIT_ECLOST;
         membership.ours = false;
     }
