@@ -29,6 +29,7 @@
 #include "os/proc.c"
 #include "os/ring.c"
 #include "os/run.c"
+#include "os/signals.c"
 #include "os/tree_usage.c"
 
 #include "source/audit.c"
@@ -174,6 +175,8 @@
 #include "region/election.c"
 #include "region/exclusion.c"
 #include "region/exit.c"
+#include "region/file.c"
+#include "region/folder.c"
 #include "region/journal/chunks.c"
 #include "region/journal/copy.c"
 #include "region/journal/decode.c"

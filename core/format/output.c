@@ -1,5 +1,6 @@
 /* Sending text to a caller's buffer, or to a file that is replaced atomically. */
 #include "../base/environment.h"
+#include "../os/signals.h"
 #include "format.h"
 
 #include <errno.h>
@@ -101,6 +102,7 @@ int32_t pk_render_to_file(pk_render render, const void *subject, int32_t format,
                           const char *path) {
     if (!path || !*path)
         return pk_fail(PAPIKIT_EINVAL, "the path to save to is empty");
+    PK_MUTE_SIGNAL(SIGXFSZ);
     destination place = {.file = -1};
     pk_output output = {.error = open_destination(&place, path)};
     output.file = place.file;

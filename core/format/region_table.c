@@ -27,8 +27,9 @@ static void collect_events(pk_arena *arena, pk_index *events, const pk_node *nod
     }
 }
 
+/* A part can be the larger if a call of its parent was lost, or is still open. */
 static void share_cell(pk_table *table, double part, double whole) {
-    if (part >= 0 && whole > 0)
+    if (part >= 0 && whole > 0 && part <= whole)
         pk_cell(table, "%s%%", pk_fixed(100 * part / whole, 1).text);
     else
         pk_cell(table, "%s", "");

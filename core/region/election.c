@@ -31,7 +31,8 @@ static const pk_region_calls own_region_calls = {.size = sizeof own_region_calls
                                                  .result = pk_regions_as_json,
                                                  .caliper_start = papiex_start,
                                                  .caliper_stop = papiex_stop,
-                                                 .caliper_accum = papiex_accum};
+                                                 .caliper_accum = papiex_accum,
+                                                 .add_note = papikit_regions_add_note};
 
 typedef struct found_leader {
     const pk_region_calls *calls;

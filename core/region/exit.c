@@ -1,5 +1,6 @@
 /* At a clean exit, saves as JSON what should not stay a journal. No call depends on this. */
 #include "../base/large_stack.h"
+#include "../os/signals.h"
 #include "outputs.h"
 #include "regions.h"
 
@@ -34,6 +35,8 @@ static void save_as_planned(const pk_exit_plan *plan) {
     bool for_user = plan->file || plan->in_folder;
     if (!for_user && !plan->in_spool)
         return;
+    PK_MUTE_SIGNAL(SIGXFSZ);
+    PK_MUTE_SIGNAL(SIGPIPE);
     papikit_result *result = NULL;
     int32_t status = pk_regions_at_exit(&result);
     if (!status && plan->in_spool)
@@ -46,21 +49,11 @@ static void save_as_planned(const pk_exit_plan *plan) {
     papikit_result_free(result);
 }
 
-static bool add_elapsed_time(const pk_tree *tree, void *sum_ns) {
-    for (size_t i = 0; i < tree->count; i++)
-        if (!tree->regions[i]->parent)
-            *(int64_t *)sum_ns += tree->regions[i]->elapsed_ns;
-    return true;
-}
-
 __attribute__((destructor)) static void save_regions_at_exit(void) {
     PK_NEED_LARGE_STACK_VOID(save_regions_at_exit);
     pk_calipers_thread_exits();
     pk_lock(PK_LOCK_REGIONS);
-    int64_t measured_ns = 0;
-    if (pk_journal_is_open())
-        pk_visit_trees(false, add_elapsed_time, &measured_ns);
-    pk_journal_facts(measured_ns);
+    pk_journal_work_left_out();
     pk_exit_plan plan = pk_plan_exit();
     pk_unlock(PK_LOCK_REGIONS);
     save_as_planned(&plan);

@@ -28,6 +28,7 @@ typedef struct pk_region_calls {
     void (*caliper_start)(int point, const char *label);
     void (*caliper_stop)(int point);
     void (*caliper_accum)(int point);
+    int32_t (*add_note)(const char *kind, const char *text); /* since 1.2 */
 } pk_region_calls;
 
 /* NULL if this copy is the leader. It is settled at load. */

@@ -1,6 +1,9 @@
 /* The messages of what went wrong with regions, kept for the notes of the next result. */
+#include "../result/notes.h"
+#include "../base/large_stack.h"
 #include "exclusion.h"
 #include "journal/journal.h"
+#include "outputs.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -70,4 +73,20 @@ void pk_forget_region_notes(void) {
     }
     notes_were_dropped = false;
     pk_journal_notes();
+}
+
+int32_t papikit_regions_add_note(const char *kind, const char *text) {
+    PK_NEED_LARGE_STACK(papikit_regions_add_note, kind, text);
+    if (!kind || !text)
+        return pk_null_argument();
+    if (!*kind || strcmp(kind, PK_NOTE_GAP) == 0)
+        return pk_fail(PAPIKIT_EINVAL, "a note needs a kind, other than \"" PK_NOTE_GAP "\"");
+    if (pk_leader() && pk_leader()->size <= offsetof(pk_region_calls, add_note))
+        return pk_fail(PAPIKIT_ENOSUPP, "an older copy of papikit keeps this process's regions");
+    if (pk_leader())
+        return pk_relayed(pk_leader()->add_note(kind, text));
+    pk_lock(PK_LOCK_REGIONS);
+    int32_t status = pk_keep_bindings_note(kind, text);
+    pk_unlock(PK_LOCK_REGIONS);
+    return status;
 }

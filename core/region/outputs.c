@@ -4,6 +4,8 @@
 #include "../count/out_of_scope.h"
 #include "../format/format.h"
 #include "../os/run.h"
+#include "../os/signals.h"
+#include "../result/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +18,8 @@ enum { FOR_COMMAND, FOR_USER };
 
 /* Guarded by PK_LOCK_REGIONS. */
 static struct region_outputs {
-    bool chosen;
+    bool chosen, was_cleared;
+    int64_t opened_unix_ns;
     char *paths[PK_JOURNAL_FILES];
     char *owned_name; /* PAPIKIT_OUTPUT=FILE made absolute, if this process has it with no tag */
     bool user_gave_folder;
@@ -29,8 +32,9 @@ static struct region_outputs {
  * write there when it can open nothing. */
 static struct pk_extent ancestors_journal;
 
-/* A forked child keeps it. */
+/* A forked child keeps these. */
 static int64_t core_loaded_ns;
+static pk_note bindings_notes[PK_MAX_REGION_NOTES];
 
 PK_AT_LOAD void note_time_of_loading(void) {
     struct timespec now;
@@ -49,6 +53,15 @@ void pk_add_own_rank(pk_node *whole) {
         thread->rank = job.rank;
 }
 
+void pk_add_notes_of_outputs(pk_node *whole) {
+    for (size_t i = 0; i < PK_COUNT(bindings_notes) && bindings_notes[i].kind; i++)
+        pk_copy_note(whole, &bindings_notes[i]);
+    if (outputs.was_cleared)
+        pk_add_note(whole, PK_NOTE_REGIONS_RESET,
+                    "the program reset or reconfigured its regions, and the calls before that are "
+                    "left out");
+}
+
 static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
     pk_output output = {.file = -1};
     if (!result || pk_render_result(&output, result, PAPIKIT_FORMAT_JSON, 0))
@@ -62,6 +75,7 @@ void pk_journal_facts(int64_t measured_ns) {
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
     if (facts) {
         pk_add_own_rank(facts);
+        pk_add_notes_of_outputs(facts);
         facts->elapsed_ns = measured_ns;
         if (measured_ns == PK_ABSENT)
             pk_add_losses(facts, pk_process_meter_losses());
@@ -71,6 +85,24 @@ void pk_journal_facts(int64_t measured_ns) {
     pk_finish_result(facts, &facts);
     journal_as_json(PK_CHUNK_FACTS, facts);
     papikit_result_free(facts);
+}
+
+int32_t pk_keep_bindings_note(const char *kind, const char *text) {
+    for (pk_note *note = bindings_notes; note < bindings_notes + PK_MAX_REGION_NOTES; note++) {
+        if (note->kind && !pk_note_is(note, kind))
+            continue;
+        if (!note->kind) {
+            *note = (pk_note){.kind = pk_lasting("%s", kind), .text = pk_lasting("%s", text)};
+            pk_journal_facts(PK_ABSENT);
+        }
+        return PAPIKIT_OK;
+    }
+    return pk_fail(PAPIKIT_ELIMIT, "regions keep at most %d kinds of note", PK_MAX_REGION_NOTES);
+}
+
+void pk_outputs_cleared(void) {
+    outputs.was_cleared = true;
+    pk_journal_facts(PK_ABSENT);
 }
 
 void pk_journal_losses(void) {
@@ -94,10 +126,8 @@ static int create_for(int whom) {
 
 /* Pids repeat, in time and across hosts, so the name has the time too. */
 static int create_in_folder(int whom, const char *folder) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    if (asprintf(&outputs.paths[whom], "%s/regions.%d.%" PRId64 ".journal", folder, (int)getpid(),
-                 pk_file_time_ns(now)) < 0)
+    if (asprintf(&outputs.paths[whom], "%s/" PK_JOURNAL_PREFIX "%d.%" PRId64 ".journal", folder,
+                 (int)getpid(), outputs.opened_unix_ns) < 0)
         outputs.paths[whom] = NULL;
     return create_for(whom);
 }
@@ -128,6 +158,18 @@ static int publish_file(int whom, bool may_replace) {
     if (error && error != EEXIST)
         unlink(outputs.files[whom].path);
     return error;
+}
+
+/* One write with O_APPEND, which other processes' cannot split. The line begins with a newline, in
+ * case the one before was cut short. If it fails, only a later removal goes unnoticed. */
+static void add_to_list(const char *folder, int whom) {
+    char line[96];
+    int length = snprintf(line, sizeof line, "\n%s", pk_last_part(outputs.paths[whom]));
+    int list = pk_open_journal_list(folder, O_WRONLY | O_APPEND | O_CREAT);
+    if (list < 0)
+        return;
+    TEMP_FAILURE_RETRY(write(list, line, (size_t)length));
+    close(list);
 }
 
 /* ---- PAPIKIT_OUTPUT=DIR/ ---- */
@@ -173,7 +215,8 @@ static int create_for_claim(const pk_claim *claim) {
         outputs.paths[FOR_USER] = target;
     }
     if (claim->is_own)
-        pk_read_journal(claim->old_file, true, &outputs.earlier);
+        pk_read_journal(claim->old_file, PK_READ_AFTER_EXEC, &outputs.earlier,
+                        &(pk_journal_run){0});
     if (outputs.earlier)
         pk_set_job(outputs.earlier, NULL);
     int error = create_for(FOR_USER);
@@ -182,22 +225,23 @@ static int create_for_claim(const pk_claim *claim) {
     return error;
 }
 
-static void publish_claimed(const char *given, const char *path, const pk_claim *claim) {
-    struct stat about;
-    bool is_dangling_link =
-        claim->is_free && lstat(outputs.paths[FOR_USER], &about) == 0 && S_ISLNK(about.st_mode);
-    if (publish_file(FOR_USER, !claim->is_free || is_dangling_link) != EEXIST)
-        return;
-    free(outputs.owned_name);
-    outputs.owned_name = NULL;
-    pk_claim second = pk_claim_output(given, path, true);
-    if (second.path) {
+/* Another process may take a free name first. */
+static void publish_claimed(const char *given, const char *path, pk_claim *claim) {
+    for (;;) {
+        struct stat about;
+        bool is_link = lstat(outputs.paths[FOR_USER], &about) == 0 && S_ISLNK(about.st_mode);
+        if (publish_file(FOR_USER, !claim->is_free || is_link) != EEXIST)
+            return;
+        free(outputs.owned_name);
+        outputs.owned_name = NULL;
+        if (claim->old_file >= 0)
+            close(claim->old_file);
+        *claim = pk_claim_output(given, path, true);
         free(outputs.paths[FOR_USER]);
-        outputs.paths[FOR_USER] = second.path;
-        publish_file(FOR_USER, true);
+        outputs.paths[FOR_USER] = claim->path;
+        if (!claim->path)
+            return;
     }
-    if (second.old_file >= 0)
-        close(second.old_file);
 }
 
 /* ---- Choosing ---- */
@@ -225,12 +269,17 @@ static int create_for_user(const char *given, char *path, pk_claim *claim) {
 }
 
 static void open_outputs(const char *given, char *path) {
+    PK_MUTE_SIGNAL(SIGXFSZ);
+    PK_MUTE_SIGNAL(SIGPIPE);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    outputs.opened_unix_ns = pk_file_time_ns(now);
     pk_run run = pk_current_run();
     pk_claim claim = {.old_file = -1};
     int commands_error = run.spool ? create_in_folder(FOR_COMMAND, run.spool) : ENOENT;
     int users_error = path ? create_for_user(given, path, &claim) : 0;
 
-    pk_journal_open(outputs.files, core_loaded_ns);
+    pk_journal_open(outputs.files, core_loaded_ns, outputs.opened_unix_ns);
     pk_journal_facts(PK_ABSENT);
     if (outputs.earlier)
         journal_as_json(PK_CHUNK_EARLIER, outputs.earlier);
@@ -239,11 +288,17 @@ static void open_outputs(const char *given, char *path) {
         free(outputs.paths[FOR_COMMAND]);
         outputs.paths[FOR_COMMAND] = NULL;
         pk_tell_command_of_lost_regions();
+    } else {
+        add_to_list(run.spool, FOR_COMMAND);
     }
     if (outputs.user_gave_folder && !users_error)
         users_error = publish_file(FOR_USER, true);
     else if (!outputs.user_gave_folder && outputs.files[FOR_USER].path)
         publish_claimed(given, path, &claim);
+    /* A job knows its missing ranks anyway, and appending is not atomic across NFS clients. */
+    pk_job job = outputs.user_gave_folder ? pk_current_job() : (pk_job){0};
+    if (outputs.user_gave_folder && !users_error && !pk_has_other_ranks(&job))
+        add_to_list(path, FOR_USER);
     if (claim.old_file >= 0)
         close(claim.old_file);
     if (users_error)

@@ -44,6 +44,12 @@ PK_INTERNAL void pk_journal_facts(int64_t measured_ns);
 /* Records those facts again if the losses have changed. */
 PK_INTERNAL void pk_journal_losses(void);
 
+/* Notes for the journal and the result at exit, which papikit_regions_result() does not give: a
+ * binding's, and one that finished calls were cleared. */
+PK_INTERNAL int32_t pk_keep_bindings_note(const char *kind, const char *text);
+PK_INTERNAL void pk_outputs_cleared(void);
+PK_INTERNAL void pk_add_notes_of_outputs(pk_node *whole);
+
 /* What is to be saved as JSON at exit. Paths are NULL where nothing is. */
 typedef struct pk_exit_plan {
     const char *file;                 /* for PAPIKIT_OUTPUT=FILE */

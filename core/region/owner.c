@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* "PID FINGERPRINT RANK FILE", where the fingerprint is of what FILE was before the run. */
+/* "ID FINGERPRINT RANK FILE", where the id is from own_id(), and the fingerprint is of what FILE
+ * was before the run. */
 #define OWNER_VARIABLE "PAPIKIT_OUTPUT_OWNER"
 
 /* A relative PAPIKIT_OUTPUT, made absolute. */
@@ -18,7 +19,7 @@
 enum { CLAIM_PATIENCE_MS = 200 };
 
 typedef struct output_owner {
-    long pid; /* 0 if nobody owns this file for this rank */
+    long id; /* 0 if nobody owns this file for this rank */
     uint64_t stale_file;
 } output_owner;
 
@@ -26,6 +27,18 @@ static bool is_forked_child;
 
 void pk_owner_forked(void) {
     is_forked_child = true;
+}
+
+/* The pid, with high bits that tell it from the same pid later or in another pid namespace. It
+ * stays the same across exec. A forked child never owns the file, and does not ask. */
+static long own_id(void) {
+    static long id;
+    if (id)
+        return id;
+    struct stat space = {0};
+    stat("/proc/self/ns/pid", &space);
+    uint64_t facts[] = {space.st_ino, pk_own_identity().started_ticks};
+    return id = (long)(pk_hash((const char *)facts, sizeof facts) >> 33 << 32) | getpid();
 }
 
 static long own_rank(void) {
@@ -37,7 +50,7 @@ static output_owner owner_of(const char *given) {
     char *rest = getenv(OWNER_VARIABLE);
     if (!rest)
         return (output_owner){0};
-    output_owner owner = {.pid = strtol(rest, &rest, 10)};
+    output_owner owner = {.id = strtol(rest, &rest, 10)};
     owner.stale_file = strtoull(rest, &rest, 16);
     bool same_rank = strtol(rest, &rest, 10) == own_rank();
     return same_rank && *rest == ' ' && strcmp(rest + 1, given) == 0 ? owner : (output_owner){0};
@@ -79,13 +92,13 @@ static void add_to_environment(char *variable) {
 }
 
 static void own_output_if_unowned(const char *given) {
-    if (is_forked_child || owner_of(given).pid)
+    if (is_forked_child || owner_of(given).id)
         return;
     struct stat about;
     char *name = owners_name_for(given), *variable;
     uint64_t stale_file = name && stat(name, &about) == 0 ? fingerprint_of(&about) : 0;
     free(name);
-    if (asprintf(&variable, OWNER_VARIABLE "=%d %" PRIx64 " %ld %s", (int)getpid(), stale_file,
+    if (asprintf(&variable, OWNER_VARIABLE "=%ld %" PRIx64 " %ld %s", own_id(), stale_file,
                  own_rank(), given) >= 0)
         add_to_environment(variable);
 }
@@ -117,9 +130,9 @@ char *pk_output_path(const char *given) {
     if (*given == '/')
         return strdup(given);
     const char *path = settled_path(given);
-    long owner = owner_of(given).pid;
+    long owner = owner_of(given).id;
     /* A relative FILE starts from its owner's working folder at the first region. */
-    if (!path || (!pk_names_folder(path) && !is_forked_child && (!owner || owner == getpid())))
+    if (!path || (!pk_names_folder(path) && !is_forked_child && (!owner || owner == own_id())))
         settle_path(given);
     path = settled_path(given);
     return strdup(path ? path : given);
@@ -138,7 +151,7 @@ PK_AT_LOAD void own_output_at_load(void) {
 
 void pk_disown_output(void) {
     const char *given = getenv("PAPIKIT_OUTPUT");
-    if (given && owner_of(given).pid == getpid())
+    if (given && owner_of(given).id == own_id())
         unsetenv(OWNER_VARIABLE);
 }
 
@@ -176,8 +189,8 @@ static bool try_claim(pk_claim *claim) {
     bool is_journal = pk_read_journal_header(file, &header);
     bool is_own = is_journal && memcmp(&header.writer, &self, sizeof self) == 0;
     claim->is_free = access(claim->path, F_OK) != 0;
-    bool is_taken = !still_leads_to(claim->path, file) ||
-                    (is_journal && !is_own && pk_journal_is_live(file, &header));
+    bool is_taken =
+        !still_leads_to(claim->path, file) || (is_journal && pk_journal_is_live(file, &header));
     if (is_taken) {
         close(file);
         return claim->is_free;
@@ -202,10 +215,27 @@ static void remove_stale_output(const char *path, output_owner owner) {
     free(claim.path);
 }
 
+/* Pids repeat, in time and across pid namespaces, so another process's file is never replaced: the
+ * next names after "out.pid7.json" are "out.pid7-2.json" and so on. */
+static pk_claim claim_by_pid(const char *path) {
+    char tag[32];
+    snprintf(tag, sizeof tag, "pid%d-", (int)getpid());
+    for (long number = 1;; number++) {
+        pk_claim claim = {.path = number == 1 ? pk_tagged_path(path, "pid", getpid())
+                                              : pk_tagged_path(path, tag, number),
+                          .old_file = -1};
+        if (!claim.path || (try_claim(&claim) && (claim.is_free || claim.is_own)))
+            return claim;
+        if (claim.old_file >= 0)
+            close(claim.old_file);
+        free(claim.path);
+    }
+}
+
 pk_claim pk_claim_output(const char *given, const char *path, bool contested) {
     own_output_if_unowned(given);
     output_owner owner = owner_of(given);
-    bool is_descendant = is_forked_child || (owner.pid && owner.pid != getpid());
+    bool is_descendant = is_forked_child || (owner.id && owner.id != own_id());
     if (is_descendant)
         remove_stale_output(path, owner);
     pk_claim claim = {.old_file = -1};
@@ -219,10 +249,7 @@ pk_claim pk_claim_output(const char *given, const char *path, bool contested) {
             close(claim.old_file);
         free(claim.path);
     }
-    claim = (pk_claim){.path = pk_tagged_path(path, "pid", getpid()),
-                       .old_file = -1,
-                       .is_descendant = is_descendant};
-    if (claim.path)
-        try_claim(&claim);
+    claim = claim_by_pid(path);
+    claim.is_descendant = is_descendant;
     return claim;
 }

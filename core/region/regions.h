@@ -72,6 +72,9 @@ typedef bool (*pk_tree_visitor)(const pk_tree *tree, void *context);
 PK_INTERNAL bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context);
 PK_INTERNAL void pk_forget_taken(void);
 
+/* Gives the journal the notes on threads and children that worked outside the regions' scope. */
+PK_INTERNAL void pk_journal_work_left_out(void);
+
 /* A tree with no regions: the losses of threads that could not be registered. */
 PK_INTERNAL const pk_tree *pk_stray_losses(void);
 

@@ -260,10 +260,11 @@ void pk_region_thread_release(pk_region_thread *thread) {
  * that is found idle here stays idle until the setup has been replaced. */
 static int32_t replace_setup(pk_region_setup setup) {
     setup_version = 0;
-    bool in_use = false;
+    bool in_use = false, has_calls = registry.exited_count;
     for (pk_region_thread *thread = registry.threads; thread; thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
         in_use |= thread->in_use > 0;
+        has_calls |= thread->tree.count > 0;
         pthread_mutex_unlock(&thread->lock);
     }
     if (in_use) {
@@ -279,6 +280,8 @@ static int32_t replace_setup(pk_region_setup setup) {
     pk_forget_taken();
     pk_out_of_scope_forget_regions();
     pk_journal_losses();
+    if (has_calls)
+        pk_outputs_cleared();
     adopt_setup(setup);
     return PAPIKIT_OK;
 }
@@ -344,6 +347,20 @@ bool pk_visit_trees(bool take, pk_tree_visitor visit, void *context) {
         if (!visit(&registry.exited[i], context))
             return false;
     return true;
+}
+
+static bool add_elapsed_time(const pk_tree *tree, void *sum_ns) {
+    for (size_t i = 0; i < tree->count; i++)
+        if (!tree->regions[i]->parent)
+            *(int64_t *)sum_ns += tree->regions[i]->elapsed_ns;
+    return true;
+}
+
+void pk_journal_work_left_out(void) {
+    int64_t measured_ns = 0;
+    if (pk_journal_is_open())
+        pk_visit_trees(false, add_elapsed_time, &measured_ns);
+    pk_journal_facts(measured_ns);
 }
 
 /* ---- Thread exit and fork ---- */

@@ -5,6 +5,7 @@
 #include "../result/notes.h"
 #include "journal/journal.h"
 #include "nodes.h"
+#include "outputs.h"
 #include "regions.h"
 
 #include <stdlib.h>
@@ -32,6 +33,8 @@ static bool fill_whole(pk_node *whole, occasion why) {
     pk_tree_free(&builder.sum);
     if (filled && why == AT_EXIT)
         pk_lose_parked_calls(whole, pk_parked_calls());
+    if (why == AT_EXIT)
+        pk_add_notes_of_outputs(whole);
     if (setup->note)
         pk_add_note(whole, PK_NOTE_EVENTS_DROPPED, "%s", setup->note);
     for (size_t i = 0; pk_region_note(i); i++)
@@ -50,12 +53,18 @@ static int32_t make_own_result(occasion why, papikit_result **result) {
     return pk_finish_result(whole, result);
 }
 
+static void finish_reset(const papikit_result *taken) {
+    pk_forget_taken();
+    if (taken->regions.count)
+        pk_outputs_cleared();
+}
+
 /* After a failure the counts stay, and go into the next result. */
 static int32_t own_result(occasion why, papikit_result **result) {
     pk_lock(PK_LOCK_REGIONS);
     int32_t status = make_own_result(why, result);
     if (why == TO_RESET && !status)
-        pk_forget_taken();
+        finish_reset(*result);
     pk_unlock(PK_LOCK_REGIONS);
     return status;
 }
@@ -84,7 +93,7 @@ int32_t pk_regions_as_json(int32_t reset, pk_json_receiver receive, void *contex
     if (!status)
         status = hand_over(result, receive, context);
     if (reset && !status)
-        pk_forget_taken();
+        finish_reset(result);
     pk_unlock(PK_LOCK_REGIONS);
     papikit_result_free(result);
     return status;

@@ -1,5 +1,6 @@
 /* Beginning and ending regions. One set runs from the outermost region's start to its end, and
  * the regions inside it are differences of its readings. */
+#include "../base/large_stack.h"
 #include "exclusion.h"
 #include "journal/journal.h"
 #include "outputs.h"
@@ -238,6 +239,32 @@ static PK_COLD void journal_lost_processes(void) {
     pk_unlock(PK_LOCK_REGIONS);
 }
 
+/* A process may be read while it runs, or be killed, so the notes on work outside the scope cannot
+ * wait for its exit. They are renewed between outermost calls, in at most a thousandth of the time.
+ */
+enum { FIRST_RENEWAL_NS = 10000000, RENEWAL_COST_RATIO = 1000 };
+static _Atomic int64_t next_renewal_ns;
+
+static void journal_work_left_out(void) {
+    PK_NEED_LARGE_STACK_VOID(journal_work_left_out);
+    pk_lock(PK_LOCK_REGIONS);
+    pk_journal_work_left_out();
+    pk_unlock(PK_LOCK_REGIONS);
+}
+
+static PK_COLD void renew_notes(const pk_target *target, int64_t began_ns, int64_t now_ns) {
+    /* Simulated counts must not depend on a clock, and a set that still runs would count this. */
+    if (!next_renewal_ns)
+        next_renewal_ns = pk_is_simulated(target) ? INT64_MAX : began_ns + FIRST_RENEWAL_NS;
+    int64_t due_ns = next_renewal_ns;
+    if (now_ns < due_ns || pk_this_thread()->running ||
+        !atomic_compare_exchange_strong(&next_renewal_ns, &due_ns, INT64_MAX))
+        return;
+    int64_t before_ns = papikit_thread_cpu_ns();
+    journal_work_left_out();
+    next_renewal_ns = now_ns + (papikit_thread_cpu_ns() - before_ns) * RENEWAL_COST_RATIO;
+}
+
 /* Closes the innermost region. With a `cause`, its call is discarded. */
 static int32_t pop_frame(pk_region_thread *thread, bool finished, pk_cause cause) {
     pk_set *set = thread->set;
@@ -261,6 +288,7 @@ static int32_t pop_frame(pk_region_thread *thread, bool finished, pk_cause cause
         region->elapsed_ns += elapsed_ns;
     }
     region->open--;
+    region->last_end = (uint32_t)(now_ns >> PK_END_SHIFT);
     pk_journal_parked_calls();
     pk_journal_region(&thread->tree, region);
     thread->in_use -= !thread->depth;
@@ -268,11 +296,13 @@ static int32_t pop_frame(pk_region_thread *thread, bool finished, pk_cause cause
     pk_end_exclusion((pk_exclusion){lost ? NULL : still_counting, now_ns});
 
     if (set && !thread->depth) {
-        bool may_lose_processes = set->target.scope == PAPIKIT_SCOPE_PROCESS;
+        pk_target target = set->target;
         pk_set_hand_back(set);
         thread->set = NULL;
-        if (PK_UNLIKELY(may_lose_processes) && pk_journal_is_open())
+        if (PK_UNLIKELY(target.scope == PAPIKIT_SCOPE_PROCESS) && pk_journal_is_open())
             journal_lost_processes();
+        if (pk_journal_is_open() && PK_UNLIKELY(now_ns >= next_renewal_ns))
+            renew_notes(&target, frame->began_ns, now_ns);
     }
     return PK_UNLIKELY(lost) ? pk_regions_complain(pk_fail_lost()) : PAPIKIT_OK;
 }
@@ -409,6 +439,7 @@ static void regions_forked(void) {
         return;
     unrecorded.inherited += papikit_region_depth();
     unrecorded.refused = 0;
+    next_renewal_ns = 0;
     pk_forget_parked_calls();
     pk_region_threads_forked();
 }

@@ -56,6 +56,8 @@ static void add_to_match(pk_region *match, const pk_tree *part, const pk_region 
                          bool stay_compact) {
     match->calls += region->calls;
     match->elapsed_ns += region->elapsed_ns;
+    if (region->last_end > match->last_end)
+        match->last_end = region->last_end;
     match->kept_by += region->kept_by;
     pk_loss_add(&match->discarded, region->discarded);
     pk_loss_add(&match->refused, region->refused);

@@ -87,6 +87,8 @@ typedef struct pk_refusals {
 
 /* ---- Trees ---- */
 
+enum { PK_END_SHIFT = 28 }; /* steps of 0.27 s, of which 32 bits hold 36 years of uptime */
+
 typedef struct pk_counts {
     int64_t total, self;
 } pk_counts;
@@ -103,6 +105,7 @@ typedef struct pk_region {
     int64_t calls, elapsed_ns;
     pk_loss discarded; /* its own calls */
     pk_loss refused;   /* calls inside it that got no region */
+    uint32_t last_end; /* when its latest call ended: papikit_real_ns() >> PK_END_SHIFT */
     uint32_t kept_by;  /* how many of the trees that refused regions have all of this one's calls */
     pk_accumulator
         *other_calls; /* an accumulator for each event; NULL until a call is not compact */

@@ -6,8 +6,9 @@
 #include <string.h>
 
 #define ELAPSED NULL
+#define PERCENT 100
 #define SHARE(name, part, whole, of)                                                               \
-    { name, #part, #whole, 100, "% of " of }
+    { name, #part, #whole, PERCENT, "% of " of }
 #define INSTRUCTION_CLASS(name, event) SHARE(name "_percent", event, TOT_INS, "all instructions")
 #define STALL(name, event) SHARE(name "_percent", event, TOT_CYC, "cycles")
 #define PER_THOUSAND(name, event)                                                                  \
@@ -28,16 +29,12 @@ static const struct metric_row {
 } metric_rows[] = {
     {"ipc", "TOT_INS", "TOT_CYC", 1, "insn per cycle"},
     {"ghz", "TOT_CYC", "TASK_CLOCK", 1, "GHz"},
-    {"ghz", "TOT_CYC", ELAPSED, 1, "GHz"},
     {"cpi", "TOT_CYC", "TOT_INS", 1, "cycles per insn"},
     {"cpus_utilized", "TASK_CLOCK", ELAPSED, 1, "CPUs utilized"},
     {"cpu_clock_utilized", "CPU_CLOCK", ELAPSED, 1, "CPUs utilized"},
     {"mflops", "FP_OPS", ELAPSED, 1000, "MFLOPS"},
     {"sp_mflops", "SP_OPS", ELAPSED, 1000, "MFLOPS"},
     {"dp_mflops", "DP_OPS", ELAPSED, 1000, "MFLOPS"},
-    {"ops_per_vector", "FP_OPS", "VEC_INS", 1, "ops per vector insn"},
-    {"sp_ops_per_vector", "SP_OPS", "VEC_SP", 1, "ops per vector insn"},
-    {"dp_ops_per_vector", "DP_OPS", "VEC_DP", 1, "ops per vector insn"},
     PER_BYTE("ops", FP_OPS),
     PER_BYTE("sp_ops", SP_OPS),
     PER_BYTE("dp_ops", DP_OPS),
@@ -65,7 +62,6 @@ static const struct metric_row {
     INSTRUCTION_CLASS("sync", SYC_INS),
 
     SHARE("branch_miss_percent", BR_MSP, BR_INS, "all branches"),
-    SHARE("branch_miss_percent", BR_MSP, BR_CN, "conditional branches"),
 
     SHARE("l1d_miss_percent", L1_DCM, L1_DCA, "L1 data accesses"),
     MISSES("l1d", L1_DCM, LST_INS, "loads and stores"),
@@ -89,11 +85,11 @@ static const struct metric_row {
     MISSES("tlb", TLB_TL, L1_TCA, "L1 accesses"),
 
     /* perf's names cannot go through the macros. */
-    {"cache_miss_percent", "cache-misses", "cache-references", 100, "% of cache references"},
-    {"llc_load_miss_percent", "LLC-load-misses", "LLC-loads", 100, "% of last-level reads"},
-    {"dtlb_load_miss_percent", "dTLB-load-misses", "dTLB-loads", 100, "% of data TLB reads"},
-    {"frontend_stall_percent", "stalled-cycles-frontend", "TOT_CYC", 100, "% of cycles"},
-    {"backend_stall_percent", "stalled-cycles-backend", "TOT_CYC", 100, "% of cycles"},
+    {"cache_miss_percent", "cache-misses", "cache-references", PERCENT, "% of cache references"},
+    {"llc_load_miss_percent", "LLC-load-misses", "LLC-loads", PERCENT, "% of last-level reads"},
+    {"dtlb_load_miss_percent", "dTLB-load-misses", "dTLB-loads", PERCENT, "% of data TLB reads"},
+    {"frontend_stall_percent", "stalled-cycles-frontend", "TOT_CYC", PERCENT, "% of cycles"},
+    {"backend_stall_percent", "stalled-cycles-backend", "TOT_CYC", PERCENT, "% of cycles"},
 
     STALL("resource_stall", RES_STL),
     STALL("fp_stall", FP_STAL),
@@ -104,43 +100,45 @@ static const struct metric_row {
     STALL("no_completion", STL_CCY),
 };
 
-static int64_t sound_count_in(const pk_node *node, const char *event) {
-    int position = pk_position_of(node, event);
+/* The count of `denominator` that can divide `value`. TOT_INS:u goes with TOT_CYC:u, or else with
+ * plain TOT_CYC, if that was counted in the same domain. */
+static int64_t count_beside(const pk_node *node, const pk_value *value, const char *denominator) {
+    char in_domain[32];
+    snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, strchrnul(value->event, ':'));
+    int position = pk_position_of(node, in_domain);
+    if (position < 0)
+        position = pk_position_of(node, denominator);
     if (position < 0)
         return PK_ABSENT;
-    pk_value value = pk_value_at(node, (size_t)position);
-    return value.misdefined > 0 ? PK_ABSENT : value.count;
+    pk_value divisor = pk_value_at(node, (size_t)position);
+    bool fits = divisor.domain == value->domain || pk_is_time(denominator);
+    return fits && divisor.misdefined <= 0 ? divisor.count : PK_ABSENT;
 }
 
-/* TOT_INS:u goes with TOT_CYC:u, or else with plain TOT_CYC. */
-static int64_t count_beside(const pk_node *node, const char *event, const char *denominator) {
-    const char *domain = strchrnul(event, ':');
-    char in_domain[32];
-    snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, domain);
-    bool takes_plain = strcmp(domain, ":u") == 0 && pk_position_of(node, in_domain) < 0;
-    return sound_count_in(node, takes_plain ? denominator : in_domain);
-}
-
-static int64_t divisor_for(const pk_node *node, const char *event, const char *denominator) {
+static int64_t divisor_for(const pk_node *node, const pk_value *value, const char *denominator) {
+    /* The simulator's speed says nothing about the code's. */
+    bool is_simulated =
+        value->source == PAPIKIT_SOURCE_VALGRIND || value->quality == PAPIKIT_QUALITY_SIMULATED;
+    if (is_simulated && (!denominator || pk_is_time(denominator)))
+        return PK_ABSENT;
     if (!denominator)
         return node->elapsed_ns;
-    int64_t divisor = count_beside(node, event, denominator);
+    int64_t divisor = count_beside(node, value, denominator);
     if (divisor != PK_ABSENT || strcmp(denominator, "LST_INS") != 0)
         return divisor;
-    int64_t loads = count_beside(node, event, "LD_INS"),
-            stores = count_beside(node, event, "SR_INS");
+    int64_t loads = count_beside(node, value, "LD_INS"),
+            stores = count_beside(node, value, "SR_INS");
     return loads < 0 || stores < 0 ? PK_ABSENT : pk_capped_sum(loads, stores);
 }
 
 static bool derive(const pk_node *node, const pk_value *value, const struct metric_row *row,
                    papikit_metric *metric) {
     const char *event = value->event;
-    int64_t below = divisor_for(node, event, row->denominator);
-    /* The simulator's speed says nothing about the code's. */
-    bool is_over_time = !row->denominator || strcmp(row->denominator, "TASK_CLOCK") == 0;
-    bool untimed = is_over_time && (value->source == PAPIKIT_SOURCE_VALGRIND ||
-                                    value->quality == PAPIKIT_QUALITY_SIMULATED);
-    if (value->count == PK_ABSENT || value->misdefined > 0 || below <= 0 || untimed)
+    int64_t below = divisor_for(node, value, row->denominator);
+    if (value->count == PK_ABSENT || value->misdefined > 0 || below <= 0)
+        return false;
+    /* One gather can miss on several cache lines, so its misses are no part of the loads. */
+    if (row->numerator && row->scale == PERCENT && (value->count < 0 || value->count > below))
         return false;
     *metric = (papikit_metric){sizeof *metric,
                                row->scale * pk_amount_of(value, value->count) / (double)below,

@@ -24,6 +24,8 @@
 #define PK_NOTE_REGION_SCOPES "region-scopes"
 #define PK_NOTE_REGION_THREADS "region-threads"
 #define PK_NOTE_REGIONS_UNAVAILABLE "regions-unavailable"
+#define PK_NOTE_REGIONS_RESET "regions-reset"
+#define PK_NOTE_TIME_SPAN "time-span" /* `journals`, `from_unix_s`, `to_unix_s` */
 
 /* Whole programs */
 #define PK_NOTE_KILLED "killed" /* `signal` */

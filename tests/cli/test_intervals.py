@@ -130,7 +130,7 @@ def test_json_and_csv_have_the_series_and_its_metrics(stat, subject):
 
 def test_an_event_with_two_metrics_gets_a_row_for_each():
     value = {"source": "papi", "domain": "user", "quality": "exact"}
-    counts = {"TOT_INS": 600, "TOT_CYC": 300}
+    counts = {"TOT_INS": 600, "TOT_CYC": 300, "TASK_CLOCK": 100}
     totals = {event: {"value": number, **value} for event, number in counts.items()}
     head = {"format": "papikit", "version": 1, "scope": "command", "totals": totals}
     Path("r.json").write_text(
@@ -141,6 +141,7 @@ def test_an_event_with_two_metrics_gets_a_row_for_each():
         ("TOT_INS", "ipc", "2.0"),
         ("TOT_CYC", "ghz", "3.0"),
         ("", "cpi", "0.5"),
+        ("TASK_CLOCK", "cpus_utilized", "1.0"),
     ]
 
 

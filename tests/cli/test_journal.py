@@ -22,6 +22,7 @@ from support.journals import (
     regions_in,
     report,
 )
+from support.results import note_kinds
 
 PRIVATE_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
@@ -129,6 +130,13 @@ def test_a_dead_programs_journal_reads_as_its_own_last_result(steps, load):
         return by_thread(result)
 
     from_journal = record("file", f"{steps} save own.json sigkill")
+    if "gone" in steps:
+        assert note_kinds(from_journal)[0] == "regions-reset"
+        for key in ("notes", "note_kinds"):
+            if len(from_journal[key]) > 1:
+                del from_journal[key][0]
+            else:
+                del from_journal[key]
     assert by_name(from_journal) == by_name(json.loads(Path("own.json").read_text()))
     assert not [path for path in calls_in(from_journal) if "gone" in path]
 
@@ -162,6 +170,18 @@ def test_a_command_and_a_file_both_get_every_call():
     steps = ["many", 500, "sigkill"]
     result = collect("stat", journaled(), *steps, env={"PAPIKIT_OUTPUT": "own.json"})
     assert calls_in(result) == calls_in(report("own.json")) == {f"step {i}": 1 for i in range(500)}
+
+
+def test_a_command_and_a_file_both_count_the_calls_before_an_exec_once():
+    steps = ["calls", "a", 2, "exec", journaled(), "calls", "a", 3]
+    result = collect("stat", journaled(), *steps, env={"PAPIKIT_OUTPUT": "own.json"})
+    assert calls_in(result) == calls_in(report("own.json")) == {"a": 5}
+
+
+@pytest.mark.parametrize("route", ["stat", "file"])
+def test_calls_that_a_reset_took_are_noted(route):
+    assert "regions-reset" in note_kinds(record(route, "calls gone 2 reset calls a 1"))
+    assert "regions-reset" not in note_kinds(record(route, "reset configure PAGE_FAULTS calls a 1"))
 
 
 def test_the_journal_holds_no_descriptor():
@@ -328,7 +348,7 @@ def test_dropping_privilege_after_the_first_region_loses_nothing():
 
 def test_a_damaged_journal_is_a_gap_beside_the_others():
     record("folder", "calls victim 5 sigkill")
-    (victim,) = Path("out").iterdir()
+    (victim,) = Path("out").glob("*.journal")
     whole = victim.read_bytes()
     record("folder", "calls sound 1 sigkill")
     newer = whole[:8] + b"\x7f" + whole[9:]

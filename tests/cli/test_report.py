@@ -28,10 +28,10 @@ def test_derived_metrics():
     lines = report(document(totals, elapsed_ns=1000)).stdout.splitlines()[2:]
     assert {line.split()[0]: line[line.index("#") :] for line in lines} == {
         "TOT_INS": "# 2.00 insn per cycle",
-        "TOT_CYC": "# 2.00 GHz  # 0.500 cycles per insn",
+        "TOT_CYC": "# 0.500 cycles per insn",
         "BR_INS": "# 12.5% of all instructions",
         "BR_MSP": "# 2.00% of all branches",
-        "FP_OPS": "# 800 MFLOPS  # 4.00 ops per vector insn",
+        "FP_OPS": "# 800 MFLOPS",
         "VEC_INS": "# 5.00% of all instructions",
         "L1_DCM": "# 2.50% of L1 data accesses  # 10.0 per 1,000 insn",
         "L1_DCA": "# 1,600,000,000 per second",

@@ -104,8 +104,9 @@ bool regions_began_hooked(bool reset) {
 void enter_region(const char *name) {
     rehearse_exit();
     const PyThreadState *thread = PyThreadState_Get();
-    if (is_hooked(thread))
-        any_began_hooked = true;
+    if (is_hooked(thread) && !atomic_exchange(&any_began_hooked, true))
+        papikit_regions_add_note("hook-on",
+                                 "a tracer or profiler was on, and its work is in the counts");
     papikit_task_region_begin(name, current_task(thread), thread->context_ver);
 }
 

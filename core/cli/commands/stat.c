@@ -140,7 +140,7 @@ static void make_room_for_threads(run_options *options, papikit_set totals) {
 static void prepare_environment(session *self) {
     const run_options *options = self->options;
     run_environment *environment = &self->environment;
-    prepare_for_regions(!options->pid || self->driverless);
+    prepare_for_regions(environment->folder, !options->pid || self->driverless);
     add_run_variables(environment, options, follower_socket_name(self->follower));
     if (!self->driverless)
         add_preloads(environment, self->follower, options->mpip ? find_mpip() : NULL);

@@ -4,14 +4,21 @@
 #include "../../result/notes.h"
 #include "supervise.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 /* A process that cannot write in the run's folder sends a datagram here. */
 static int lost_regions_socket = -1;
 
-void prepare_for_regions(bool collects) {
+/* Kept open, so that it still names the journals if a cleaner empties the folder. */
+static int journal_list = -1;
+
+void prepare_for_regions(const char *folder, bool collects) {
     pk_disown_output();
+    if (folder)
+        journal_list = pk_open_journal_list(folder, O_RDWR | O_CREAT);
     if (!collects)
         return;
     struct sockaddr_un address;
@@ -111,10 +118,11 @@ static void add_recorded_facts(pk_node *whole, const pk_node *regions) {
 
 void add_regions(pk_node *whole, const char *folder) {
     papikit_result *sum = NULL;
-    if (!folder || access(folder, R_OK) != 0) {
+    bool had_journals = lseek(journal_list, 0, SEEK_END) > 0;
+    if (!folder || (!had_journals && access(folder, R_OK) != 0)) {
         pk_add_note(whole, PK_NOTE_REGIONS_UNAVAILABLE,
                     "any regions and calipers are missing: they need a writable TMPDIR");
-    } else if (pk_load_spool(folder, &sum) != PAPIKIT_OK) {
+    } else if (pk_load_spool(folder, journal_list, &sum) != PAPIKIT_OK) {
         pk_add_gap(
             whole,
             (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1, .reason = papikit_error_message()},
@@ -137,4 +145,6 @@ void add_regions(pk_node *whole, const char *folder) {
 void forget_regions(const char *folder) {
     if (folder)
         pk_empty_spool(folder);
+    if (journal_list >= 0 && ftruncate(journal_list, 0) != 0)
+        die("cannot empty the list of journals: %s", strerror(errno));
 }

@@ -232,7 +232,7 @@ void note_children_left_out(pk_node *whole, struct pk_out_of_scope *children); /
 /* ---- regions.c: the program's own regions and calipers ---- */
 
 /* Call it before the program starts. `collects`: the program will get our variables. */
-void prepare_for_regions(bool collects);
+void prepare_for_regions(const char *folder, bool collects);
 
 void add_regions(pk_node *whole, const char *folder);
 void forget_regions(const char *folder); /* between runs */

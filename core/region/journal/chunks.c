@@ -259,9 +259,13 @@ void pk_journal_put_text(pk_chunk_kind kind, pk_text *text) {
 
 /* ---- Beginning and forking ---- */
 
-void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns) {
-    pk_journal_header header = {
-        .version = PK_JOURNAL_VERSION, .loaded_ns = loaded_ns, .writer = pk_own_identity()};
+void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns,
+                     int64_t opened_unix_ns) {
+    pk_journal_header header = {.version = PK_JOURNAL_VERSION,
+                                .loaded_ns = loaded_ns,
+                                .writer = pk_own_identity(),
+                                .opened_unix_ns = opened_unix_ns,
+                                .opened_ns = papikit_real_ns()};
     memcpy(header.magic, PK_JOURNAL_MAGIC, sizeof header.magic);
     pk_lock(PK_LOCK_JOURNAL);
     for (size_t i = 0; i < PK_JOURNAL_FILES; i++)

@@ -102,6 +102,7 @@ static bool decode_sums(snapshot_decoder *self, const pk_snapshot_state *state, 
     region->has_compact_calls = state->has_compact_calls;
     region->calls = state->calls;
     region->elapsed_ns = state->elapsed_ns;
+    region->last_end = state->last_end;
     region->kept_by = state->kept_by;
     region->compact_enabled = state->compact_enabled;
     memcpy(region->compact, state->compact, self->tree->width * sizeof(pk_counts));

@@ -134,6 +134,16 @@ void pk_journal_file_forget(pk_journal_file *self) {
     self->extent_count = 0;
 }
 
+int pk_open_journal_list(const char *folder, int flags) {
+    int parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (parent < 0)
+        return -1;
+    int list = openat(parent, PK_JOURNAL_LIST,
+                      flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0666);
+    close(parent);
+    return list;
+}
+
 /* ---- Looking at another process's ---- */
 
 bool pk_read_journal_header(int file, pk_journal_header *header) {

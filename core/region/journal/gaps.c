@@ -1,12 +1,12 @@
 /* Gaps for regions that are not in a process's own trees, whether its result comes from its journal
  * or from its memory at exit. */
-#include "../../base/environment.h"
 #include "reader.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 
 void pk_add_lost_processes(pk_node *whole, int64_t count, const char *reason) {
     if (count)
@@ -20,16 +20,15 @@ void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *header) {
                           "or cleared its environment");
 }
 
-/* Whether `name` is "out.pid12.json" for the owner's "out.json". */
+/* Whether `name` is "out.pid12.json" or "out.pid12-2.json" for the owner's "out.json". */
 static bool is_descendants_name(const char *name, const char *owners) {
-    const char *tag = NULL;
-    for (const char *at = name; (at = strstr(at, ".pid")); at++)
-        tag = at;
-    char *expected =
-        tag ? pk_tagged_path(owners, "pid", strtol(tag + strlen(".pid"), NULL, 10)) : NULL;
-    bool matches = expected && strcmp(expected, name) == 0;
-    free(expected);
-    return matches;
+    const char *dot = strrchr(owners, '.');
+    size_t stem = dot && dot > owners ? (size_t)(dot - owners) : strlen(owners);
+    if (strncmp(name, owners, stem) != 0 || strncmp(name + stem, ".pid", strlen(".pid")) != 0)
+        return false;
+    const char *number = name + stem + strlen(".pid");
+    size_t digits = strspn(number, "0123456789-");
+    return digits && strcmp(number + digits, owners + stem) == 0;
 }
 
 int64_t pk_count_descendants_files(const char *path, int64_t since_ns) {

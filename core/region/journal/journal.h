@@ -31,6 +31,11 @@ PK_INTERNAL int pk_journal_file_grow(pk_journal_file *self, size_t offset, size_
 PK_INTERNAL bool pk_journal_file_is_in_place(const pk_journal_file *self);
 PK_INTERNAL void pk_journal_file_forget(pk_journal_file *self);
 
+/* A folder's journals are called "regions.PID.TIME.journal", and each adds that name to a list. */
+#define PK_JOURNAL_PREFIX "regions."
+#define PK_JOURNAL_LIST "journals.list"
+PK_INTERNAL int pk_open_journal_list(const char *folder, int flags); /* a descriptor, or -1 */
+
 /* Bytes of the file that are locked: by its writer for as long as it runs, and briefly by a process
  * that is about to replace it. */
 typedef enum pk_locked_byte { PK_BYTE_OF_WRITER, PK_BYTE_OF_CLAIM } pk_locked_byte;
@@ -57,7 +62,8 @@ typedef struct pk_journal_chunk {
 PK_INTERNAL size_t pk_first_extent_size(void);
 
 /* Begins writing to those of the files that are mapped. They stay the caller's. */
-PK_INTERNAL void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns);
+PK_INTERNAL void pk_journal_open(pk_journal_file files[PK_JOURNAL_FILES], int64_t loaded_ns,
+                                 int64_t opened_unix_ns);
 PK_INTERNAL void pk_journal_forked(void);
 
 /* The journal opens before the first thread is registered, so a registered one needs no lock. */

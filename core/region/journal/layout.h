@@ -33,6 +33,7 @@ typedef struct pk_journal_header {
     uint32_t unused;
     int64_t loaded_ns; /* when the writer loaded the core, by the clock that stamps files */
     pk_process_identity writer;
+    int64_t opened_unix_ns, opened_ns; /* one instant, by CLOCK_REALTIME and papikit_real_ns() */
 } pk_journal_header;
 
 /* ---- Chunks ---- */
@@ -98,7 +99,7 @@ typedef struct pk_snapshot_refusals {
 typedef struct pk_snapshot_state {
     uint64_t check;  /* of all from `stamp` on */
     uint32_t opened; /* equal to `writes` if a call has begun since, which `open` lacks */
-    uint32_t unused;
+    uint32_t last_end;
     uint64_t stamp;  /* how many writes the snapshot had had, this one included */
     uint32_t writes; /* how many of those were to this state */
     uint32_t index, parent, kept_by;

@@ -65,8 +65,19 @@ PK_INTERNAL int32_t pk_decode_snapshot(const pk_chunk_copy *chunk, pk_allowance 
 
 /* ---- result.c ---- */
 
-/* With `run_is_over`, calls that are open count as lost even if the writer still runs. */
-PK_INTERNAL int32_t pk_read_journal(int file, bool run_is_over, papikit_result **result);
+typedef enum pk_journal_reading {
+    PK_READ_AS_IT_IS,   /* open calls are lost if the writer is dead */
+    PK_READ_AFTER_EXEC, /* they are lost, though the writer's pid lives on */
+    PK_READ_FOR_COMMAND /* likewise, and without the program before an exec, which has its own */
+} pk_journal_reading;
+
+/* Who wrote a journal, and when. The times are 0 in one of release 1.1. */
+typedef struct pk_journal_run {
+    int64_t pid, opened_unix_ns, last_call_unix_ns;
+} pk_journal_run;
+
+PK_INTERNAL int32_t pk_read_journal(int file, pk_journal_reading how, papikit_result **result,
+                                    pk_journal_run *run);
 
 /* Sums results of regions, which may differ in scope. */
 PK_INTERNAL int32_t pk_sum_regions(papikit_result **parts, size_t count, papikit_result **sum);
@@ -80,10 +91,21 @@ PK_INTERNAL void pk_add_gaps_of_header(pk_node *whole, const pk_journal_header *
 PK_INTERNAL void pk_add_gap_of_descendants(pk_node *whole, const char *path, int64_t since_ns);
 PK_INTERNAL int64_t pk_count_descendants_files(const char *path, int64_t since_ns); /* or -1 */
 
-/* ---- load.c ---- */
+/* ---- ../file.c ---- */
 
-/* For a command's spool: the sum of what processes left, or NULL; and removing that. */
-PK_INTERNAL __attribute__((unused)) int32_t pk_load_spool(const char *folder, papikit_result **sum);
+PK_INTERNAL bool pk_has_journals_ending(const char *path);
+
+/* `run` is filled in only for a journal. With `regular_only`, a FIFO is not waited for. */
+PK_INTERNAL int32_t pk_load_file(const char *path, bool regular_only, pk_journal_reading how,
+                                 papikit_result **result, pk_journal_run *run);
+
+/* ---- ../folder.c. `sum` is left NULL if the folder has had no journal. ---- */
+
+PK_INTERNAL int32_t pk_load_journals(const char *folder, papikit_result **sum);
+
+/* `list` is the command's descriptor of the folder's list, which outlasts its removal; or -1. */
+PK_INTERNAL __attribute__((unused)) int32_t pk_load_spool(const char *folder, int list,
+                                                          papikit_result **sum);
 PK_INTERNAL __attribute__((unused)) void pk_empty_spool(const char *folder);
 
 #endif

@@ -177,7 +177,20 @@ static void add_journal_gaps(pk_node *whole, const pk_journal_header *header, in
     pk_add_gaps_of_header(whole, header);
 }
 
-static int32_t fill_from_copy(pk_node *whole, pk_journal_copy *journal, bool run_is_over) {
+static pk_journal_run run_of(const pk_journal_header *header, const pk_tree *sum) {
+    int64_t last_ns = 0;
+    for (size_t i = 0; i < sum->count; i++)
+        if ((int64_t)sum->regions[i]->last_end << PK_END_SHIFT > last_ns)
+            last_ns = (int64_t)sum->regions[i]->last_end << PK_END_SHIFT;
+    if (header->opened_unix_ns <= 0 || header->opened_ns < 0)
+        return (pk_journal_run){0};
+    int64_t later_ns = last_ns > header->opened_ns ? last_ns - header->opened_ns : 0;
+    return (pk_journal_run){header->writer.pid, header->opened_unix_ns,
+                            pk_capped_sum(header->opened_unix_ns, later_ns)};
+}
+
+static int32_t fill_from_copy(pk_node *whole, pk_journal_copy *journal, pk_journal_reading how,
+                              pk_journal_run *run) {
     pk_span setup = text_of_kind(journal, PK_CHUNK_SETUP);
     pk_regions_builder builder = pk_begin_regions(whole, next_string(&setup));
     if (!are_usable_events(builder.events) || journal->header.writer.pid < 0)
@@ -188,9 +201,10 @@ static int32_t fill_from_copy(pk_node *whole, pk_journal_copy *journal, bool run
         pk_edit_facts(whole)->descendants = true;
     pk_read_nature_lines(&builder, next_string(&setup));
     builder.pid = journal->header.writer.pid;
-    bool has_ended = run_is_over || !journal->live;
+    bool has_ended = how != PK_READ_AS_IT_IS || !journal->live;
     int64_t damaged = 0;
     int32_t status = add_snapshots(&builder, journal, has_ended, &damaged);
+    *run = run_of(&journal->header, &builder.sum);
     pk_tree_free(&builder.sum);
     add_notes_of_kind(whole, PK_NOTE_EVENTS_DROPPED, setup);
     add_notes_of_kind(whole, PK_NOTE_REGION_ERROR, text_of_kind(journal, PK_CHUNK_NOTES));
@@ -212,14 +226,15 @@ static int32_t add_earlier_program(pk_span json, papikit_result **result) {
     return status;
 }
 
-static int32_t result_of_copy(pk_journal_copy *journal, bool run_is_over, papikit_result **result) {
+static int32_t result_of_copy(pk_journal_copy *journal, pk_journal_reading how,
+                              papikit_result **result, pk_journal_run *run) {
     pk_span facts = text_of_kind(journal, PK_CHUNK_FACTS);
     papikit_result *recorded = NULL;
     if (facts.length &&
         papikit_result_parse(facts.start, facts.length, &recorded) == PAPIKIT_ENOMEM)
         return PAPIKIT_ENOMEM;
     pk_node *whole = begin_with_facts(recorded);
-    int32_t status = whole ? fill_from_copy(whole, journal, run_is_over) : pk_out_of_memory();
+    int32_t status = whole ? fill_from_copy(whole, journal, how, run) : pk_out_of_memory();
     if (!status && recorded)
         add_recorded_losses(whole, recorded);
     papikit_result_free(recorded);
@@ -229,15 +244,18 @@ static int32_t result_of_copy(pk_journal_copy *journal, bool run_is_over, papiki
     }
     status = pk_finish_result(whole, result);
     pk_span earlier = text_of_kind(journal, PK_CHUNK_EARLIER);
-    return status || !earlier.length ? status : add_earlier_program(earlier, result);
+    if (status || !earlier.length || how == PK_READ_FOR_COMMAND)
+        return status;
+    return add_earlier_program(earlier, result);
 }
 
-int32_t pk_read_journal(int file, bool run_is_over, papikit_result **result) {
+int32_t pk_read_journal(int file, pk_journal_reading how, papikit_result **result,
+                        pk_journal_run *run) {
     *result = NULL;
     pk_journal_copy journal;
     int32_t status = pk_copy_journal(file, &journal);
     if (!status)
-        status = result_of_copy(&journal, run_is_over, result);
+        status = result_of_copy(&journal, how, result, run);
     pk_journal_copy_free(&journal);
     return status;
 }

@@ -94,6 +94,7 @@ static void draft_state(pk_snapshot *snapshot, const pk_tree *tree, const pk_reg
     }
     *draft = (pk_snapshot_state){.index = region->index + 1,
                                  .parent = region->parent ? region->parent->index + 1 : 0,
+                                 .last_end = region->last_end,
                                  .kept_by = region->kept_by,
                                  .hash = region->hash,
                                  .calls = region->calls,
