@@ -11,13 +11,13 @@
 #include <sys/un.h>
 
 /* A private folder, where each process keeps the journal of its regions and calipers. */
-#define PK_ENV_SPOOL "PAPIKIT_RUN_SPOOL"
+#define PK_ENV_FOLDER "PAPIKIT_RUN_SPOOL"
 /* The command's pid. */
 #define PK_ENV_COMMAND "PAPIKIT_RUN_COMMAND"
 /* What regions and calipers count, as "DOMAIN FLAGS EVENTS". */
 #define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
 
-/* The abstract socket on which a command hears of processes that cannot reach its spool. */
+/* The abstract socket on which a command hears of processes that cannot reach the run's folder. */
 static inline socklen_t pk_lost_regions_address(long command, struct sockaddr_un *address) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,

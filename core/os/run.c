@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 pk_run pk_current_run(void) {
-    pk_run run = {.spool = getenv(PK_ENV_SPOOL)};
+    pk_run run = {.folder = getenv(PK_ENV_FOLDER)};
     long command = pk_environment_number(PK_ENV_COMMAND);
     run.command = command > 0 ? command : 0;
     char *counting = getenv(PK_ENV_COUNTING);
@@ -20,7 +20,7 @@ pk_run pk_current_run(void) {
 }
 
 bool pk_is_supervised(void) {
-    return getenv(PK_ENV_SPOOL) != NULL;
+    return getenv(PK_ENV_FOLDER) != NULL;
 }
 
 /* If the environment was cleared, looks for the command among our ancestors. 0 if none is. */

@@ -33,14 +33,14 @@ static int32_t save_for_user(papikit_result **result, const pk_exit_plan *plan) 
 
 static void save_as_planned(const pk_exit_plan *plan) {
     bool for_user = plan->file || plan->in_folder;
-    if (!for_user && !plan->in_spool)
+    if (!for_user && !plan->in_run_folder)
         return;
     PK_MUTE_SIGNAL(SIGXFSZ);
     PK_MUTE_SIGNAL(SIGPIPE);
     papikit_result *result = NULL;
     int32_t status = pk_regions_at_exit(&result);
-    if (!status && plan->in_spool)
-        papikit_result_save(result, PAPIKIT_FORMAT_JSON, plan->in_spool);
+    if (!status && plan->in_run_folder)
+        papikit_result_save(result, PAPIKIT_FORMAT_JSON, plan->in_run_folder);
     if (!status && for_user)
         status = save_for_user(&result, plan);
     /* There is no caller to tell, and the user did ask for the file. */

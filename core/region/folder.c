@@ -1,4 +1,4 @@
-/* Summing a folder of journals: a command's spool, or PAPIKIT_OUTPUT=DIR/. */
+/* Summing a folder of journals: a run's folder, or PAPIKIT_OUTPUT=DIR/. */
 #include "../format/format.h"
 #include "../result/notes.h"
 #include "journal/reader.h"
@@ -20,7 +20,7 @@ typedef struct folder_part {
 
 typedef struct journal_folder {
     pk_arena arena;
-    bool is_spool;
+    bool is_run_folder;
     pk_index expected; /* the journals that the list names, by key_of_run() */
     pk_index parts;    /* each entry has one folder_part */
     pk_list results;   /* of papikit_result *: those of the parts, and one for what is missing */
@@ -74,7 +74,7 @@ static int32_t removed_journals(const journal_folder *self, papikit_result **res
     int64_t count = 0;
     PK_EACH (const pk_entry, journal, self->expected.entries)
         count += !pk_index_find(&self->parts, journal->key);
-    const char *reason = self->is_spool
+    const char *reason = self->is_run_folder
                              ? "its journal was removed from TMPDIR during the run"
                              : "its journal was removed from the folder: if that was meant, "
                                "remove " PK_JOURNAL_LIST " too";
@@ -93,7 +93,7 @@ static bool is_better_copy(const folder_part *part, const folder_part *other) {
 
 static int32_t load_part(journal_folder *self, const char *path) {
     folder_part part = {.path_length = strlen(path)};
-    pk_journal_reading how = self->is_spool ? PK_READ_FOR_COMMAND : PK_READ_AS_IT_IS;
+    pk_journal_reading how = self->is_run_folder ? PK_READ_FOR_COMMAND : PK_READ_AS_IT_IS;
     int32_t status = pk_load_file(path, true, how, &part.result, &part.run);
     if (status && status != PAPIKIT_ENOMEM)
         lost_processes(1, papikit_error_message(), &part.result);
@@ -247,9 +247,9 @@ static int32_t sum_folder(journal_folder *self, const char *folder, papikit_resu
     int32_t status = load_parts(self, folder);
     if (!status && self->results.count)
         status = pk_blame_file(
-            merge_processes(self->results.items, self->results.count, !self->is_spool, sum),
+            merge_processes(self->results.items, self->results.count, !self->is_run_folder, sum),
             folder);
-    if (*sum && !self->is_spool)
+    if (*sum && !self->is_run_folder)
         status = note_time_span(self, sum);
     PK_EACH_NODE (result, self->results)
         papikit_result_free(result);
@@ -261,13 +261,13 @@ int32_t pk_load_journals(const char *folder, papikit_result **sum) {
     return sum_folder(&(journal_folder){0}, folder, sum);
 }
 
-int32_t pk_load_spool(const char *folder, int list, papikit_result **sum) {
-    journal_folder self = {.is_spool = true};
+int32_t pk_load_run_folder(const char *folder, int list, papikit_result **sum) {
+    journal_folder self = {.is_run_folder = true};
     read_list(&self, list);
     return sum_folder(&self, folder, sum);
 }
 
-void pk_empty_spool(const char *folder) {
+void pk_empty_run_folder(const char *folder) {
     pk_arena arena = {0};
     pk_list paths = {0};
     pk_list_folder(&arena, folder, is_journal, &paths);

@@ -1,4 +1,4 @@
-/* Where this process's journal goes: a command's spool, and PAPIKIT_OUTPUT's file or folder. */
+/* Where this process's journal goes: a run's folder, and PAPIKIT_OUTPUT's file or folder. */
 #include "outputs.h"
 #include "../base/environment.h"
 #include "../count/out_of_scope.h"
@@ -276,7 +276,7 @@ static void open_outputs(const char *given, char *path) {
     outputs.opened_unix_ns = pk_file_time_ns(now);
     pk_run run = pk_current_run();
     pk_claim claim = {.old_file = -1};
-    int commands_error = run.spool ? create_in_folder(FOR_COMMAND, run.spool) : ENOENT;
+    int commands_error = run.folder ? create_in_folder(FOR_COMMAND, run.folder) : ENOENT;
     int users_error = path ? create_for_user(given, path, &claim) : 0;
 
     pk_journal_open(outputs.files, core_loaded_ns, outputs.opened_unix_ns);
@@ -289,7 +289,7 @@ static void open_outputs(const char *given, char *path) {
         outputs.paths[FOR_COMMAND] = NULL;
         pk_tell_command_of_lost_regions();
     } else {
-        add_to_list(run.spool, FOR_COMMAND);
+        add_to_list(run.folder, FOR_COMMAND);
     }
     if (outputs.user_gave_folder && !users_error)
         users_error = publish_file(FOR_USER, true);
@@ -336,7 +336,7 @@ pk_exit_plan pk_plan_exit(void) {
     else if (users->path && !journal_serves(FOR_USER))
         plan.in_folder = outputs.paths[FOR_USER];
     if (!journal_serves(FOR_COMMAND))
-        plan.in_spool = outputs.paths[FOR_COMMAND];
+        plan.in_run_folder = outputs.paths[FOR_COMMAND];
     return plan;
 }
 

@@ -52,11 +52,11 @@ PK_INTERNAL void pk_add_notes_of_outputs(pk_node *whole);
 
 /* What is to be saved as JSON at exit. Paths are NULL where nothing is. */
 typedef struct pk_exit_plan {
-    const char *file;                 /* for PAPIKIT_OUTPUT=FILE */
-    papikit_result *earlier;          /* to add to that: this process's regions before an exec */
-    const char *in_folder, *in_spool; /* in place of a journal that would not serve */
-    const char *owned_name;           /* from which the names of descendants' files are made */
-    pk_journal_header header;         /* only what makes gaps */
+    const char *file;        /* for PAPIKIT_OUTPUT=FILE */
+    papikit_result *earlier; /* to add to that: this process's regions before an exec */
+    const char *in_folder, *in_run_folder; /* in place of a journal that would not serve */
+    const char *owned_name;                /* from which the names of descendants' files are made */
+    pk_journal_header header;              /* only what makes gaps */
 } pk_exit_plan;
 PK_INTERNAL pk_exit_plan pk_plan_exit(void);
 

@@ -69,7 +69,7 @@ void add_preloads(run_environment *self, bool follow, char *mpip) {
 void add_run_variables(run_environment *self, const run_options *options, const char *socket_name) {
     add_variable(self, text_of(PK_ENV_COMMAND "=%d", getpid()));
     if (self->folder)
-        add_variable(self, text_of(PK_ENV_SPOOL "=%s", self->folder));
+        add_variable(self, text_of(PK_ENV_FOLDER "=%s", self->folder));
     add_variable(self, text_of(PK_ENV_COUNTING "=%d %u %s", options->counting.domain,
                                options->counting.flags, pk_or_empty(options->events)));
     if (socket_name)

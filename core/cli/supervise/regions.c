@@ -122,7 +122,7 @@ void add_regions(pk_node *whole, const char *folder) {
     if (!folder || (!had_journals && access(folder, R_OK) != 0)) {
         pk_add_note(whole, PK_NOTE_REGIONS_UNAVAILABLE,
                     "any regions and calipers are missing: they need a writable TMPDIR");
-    } else if (pk_load_spool(folder, journal_list, &sum) != PAPIKIT_OK) {
+    } else if (pk_load_run_folder(folder, journal_list, &sum) != PAPIKIT_OK) {
         pk_add_gap(
             whole,
             (pk_gap){"process", PK_TOUCHES_REGIONS, .count = 1, .reason = papikit_error_message()},
@@ -144,7 +144,7 @@ void add_regions(pk_node *whole, const char *folder) {
 
 void forget_regions(const char *folder) {
     if (folder)
-        pk_empty_spool(folder);
+        pk_empty_run_folder(folder);
     if (journal_list >= 0 && ftruncate(journal_list, 0) != 0)
         die("cannot empty the list of journals: %s", strerror(errno));
 }

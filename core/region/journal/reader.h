@@ -104,8 +104,8 @@ PK_INTERNAL int32_t pk_load_file(const char *path, bool regular_only, pk_journal
 PK_INTERNAL int32_t pk_load_journals(const char *folder, papikit_result **sum);
 
 /* `list` is the command's descriptor of the folder's list, which outlasts its removal; or -1. */
-PK_INTERNAL __attribute__((unused)) int32_t pk_load_spool(const char *folder, int list,
-                                                          papikit_result **sum);
-PK_INTERNAL __attribute__((unused)) void pk_empty_spool(const char *folder);
+PK_INTERNAL __attribute__((unused)) int32_t pk_load_run_folder(const char *folder, int list,
+                                                               papikit_result **sum);
+PK_INTERNAL __attribute__((unused)) void pk_empty_run_folder(const char *folder);
 
 #endif
