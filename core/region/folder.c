@@ -51,7 +51,7 @@ static int is_journal(const struct dirent *entry) {
 /* ---- The list of journals, which shows when one has been removed ---- */
 
 /* A line that a full disk cut short is no journal's name, and is passed over. */
-static void read_list(journal_folder *self, int file) {
+static void read_journal_list(journal_folder *self, int file) {
     struct stat about;
     if (file < 0 || fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
         return;
@@ -222,7 +222,7 @@ static int32_t merge_processes(papikit_result **parts, size_t count, bool may_be
 /* The list is read first, since a process that starts meanwhile adds to it last. */
 static int32_t load_parts(journal_folder *self, const char *folder) {
     int list = pk_open_journal_list(folder, O_RDONLY);
-    read_list(self, list);
+    read_journal_list(self, list);
     if (list >= 0)
         close(list);
     pk_list paths = {0};
@@ -263,7 +263,7 @@ int32_t pk_load_journals(const char *folder, papikit_result **sum) {
 
 int32_t pk_load_run_folder(const char *folder, int list, papikit_result **sum) {
     journal_folder self = {.is_run_folder = true};
-    read_list(&self, list);
+    read_journal_list(&self, list);
     return sum_folder(&self, folder, sum);
 }
 
