@@ -22,12 +22,15 @@ static const struct {
     {SIM_FAULT_HANDLED, PK_NOTE_HANDLED_FAULTS,
      "the program handled faults, and the simulator does not count the instructions between each "
      "of them and the branch before it"},
-    {SIM_NAME_IGNORED, PK_NOTE_PROGRAM_NAME,
-     "a program was started under another name than its file's, but the simulator gives it its "
-     "path as argv[0]" OTHER_PATHS},
     {SIM_CALL_REFUSED, PK_NOTE_SYSTEM_CALL, "the simulator refused the program a system call"},
     {SIM_CALLS_FILTERED, PK_NOTE_SECCOMP_FILTER,
      "the program set a seccomp filter, which applies to the simulator's own system calls too"},
+    {SIM_DESCRIPTORS_REFUSED, PK_NOTE_DESCRIPTOR_LIMIT,
+     "the program ran out of descriptors before its limit, since the simulator takes 12, and has "
+     "room for 65,536 unless `ulimit -n` was higher at the start" OTHER_PATHS},
+    {SIM_ADDRESSES_REFUSED, PK_NOTE_ADDRESS_SPACE,
+     "the program was refused a reservation of addresses, of which the simulator has about 60 GiB "
+     "in one piece" OTHER_PATHS},
 };
 
 sim_troubles pk_simulator_troubles(int64_t began_ns, int64_t ended_ns, bool has_children) {

@@ -26,7 +26,7 @@ bool pk_is_supervised(void) {
 /* If the environment was cleared, looks for the command among our ancestors. 0 if none is. */
 static long command_among_ancestors(void) {
     enum { MAX_GENERATIONS = 64 };
-    pid_t process = getppid();
+    pid_t process = pk_parent_of(getpid()); /* The simulator's getppid hides the command. */
     for (int generation = 0; process > 0 && generation < MAX_GENERATIONS; generation++) {
         char name[32];
         if (!pk_read_proc_file(process, 0, "comm", name, sizeof name))

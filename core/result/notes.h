@@ -45,8 +45,10 @@
 #define PK_NOTE_FLOAT_CONTROLS "float-controls"
 #define PK_NOTE_SYSTEM_CALL "system-call" /* number */
 #define PK_NOTE_SECCOMP_FILTER "seccomp-filter"
+#define PK_NOTE_DESCRIPTOR_LIMIT "descriptor-limit"
+#define PK_NOTE_ADDRESS_SPACE "address-space"
 #define PK_NOTE_HANDLED_FAULTS "handled-faults"
-#define PK_NOTE_PROGRAM_NAME "program-name"
+#define PK_NOTE_PROGRAM_NAME "program-name" /* only in files of 1.1 */
 #define PK_NOTE_SIMULATOR_MESSAGE "simulator-message"
 
 /* Profiles */

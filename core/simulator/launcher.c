@@ -5,31 +5,23 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool names_own_program(const char *path) {
-    char by_id[32];
-    snprintf(by_id, sizeof by_id, "/proc/%d/exe", (int)getpid());
-    return strcmp(path, "/proc/self/exe") == 0 || strcmp(path, "/proc/thread-self/exe") == 0 ||
-           strcmp(path, by_id) == 0;
-}
-
-/* A program that executes itself through /proc would get the tool. */
-static void substitute_caller(char **words) {
-    char *caller = NULL;
+/* The tool cannot change the path that valgrind hands on, only the options before it. */
+static void substitute_program(char **words) {
+    char *program = NULL;
     for (; *words && **words == '-'; words++)
-        if (strncmp(*words, SIM_CALLER_OPTION, strlen(SIM_CALLER_OPTION)) == 0)
-            caller = *words + strlen(SIM_CALLER_OPTION);
-    if (caller && *words && names_own_program(*words))
-        *words = caller;
+        if (strncmp(*words, SIM_PROGRAM_OPTION, strlen(SIM_PROGRAM_OPTION)) == 0)
+            program = *words + strlen(SIM_PROGRAM_OPTION);
+    if (program && *program && *words)
+        *words = program;
 }
 
 int main(int count, char **words) {
-    substitute_caller(words + (count > 0));
+    substitute_program(words + (count > 0));
     /* The command sets this, and valgrind sets it again at each exec. */
     const char *folder = getenv("VALGRIND_LIB");
     if (!folder) {

@@ -20,6 +20,9 @@ static void start(void) {
     protect_descriptors();
     join_table();
     start_scheduler();
+    restore_limits();
+    restore_names();
+    move_heap();
 }
 
 static void after_slice(ThreadId thread, ULong blocks_so_far) {

@@ -6,13 +6,18 @@
 #include <pub_tool_xarray.h>
 
 #include <pub_tool_clientstate.h>
+#include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
+#include <pub_tool_mallocfree.h>
 #include <pub_tool_vki.h>
 
 #define PREVIOUS_OPTION "--previous-record="
 #define LATE_MODELS_OPTION "--late-models="
+#define DESCRIPTOR_LIMIT_OPTION "--descriptor-limit="
+#define FIRST_ARGUMENT_OPTION "--first-argument="
 
-tool_options options = {.table_descriptor = -1, .previous = -1};
+tool_options options = {
+    .table_descriptor = -1, .previous = -1, .descriptor_limit = -1, .program = ""};
 static Int log_descriptor;
 
 typedef HChar option_text[48];
@@ -28,11 +33,20 @@ static bool read_number(const HChar *word, const HChar *prefix, Int *number) {
     return true;
 }
 
+static bool read_text(const HChar *word, const HChar *prefix, const HChar **text) {
+    if (!has_prefix(word, prefix))
+        return false;
+    *text = word + VG_(strlen)(prefix);
+    return true;
+}
+
 static Bool read_option(const HChar *word) {
     return read_number(word, SIM_TABLE_OPTION, &options.table_descriptor) ||
            read_number(word, PREVIOUS_OPTION, &options.previous) ||
            read_number(word, LATE_MODELS_OPTION, &options.late_models) ||
-           has_prefix(word, SIM_CALLER_OPTION);
+           read_number(word, DESCRIPTOR_LIMIT_OPTION, &options.descriptor_limit) ||
+           read_text(word, FIRST_ARGUMENT_OPTION, &options.first_argument) ||
+           read_text(word, SIM_PROGRAM_OPTION, &options.program);
 }
 
 static void print_usage(void) {
@@ -66,6 +80,11 @@ static void set_option(option_text text, const HChar *prefix, Int number) {
     replace_option(text, prefix);
 }
 
+static void set_text_option(const HChar *prefix, const HChar *value) {
+    HChar *text = VG_(malloc)("papikit.option", VG_(strlen)(prefix) + VG_(strlen)(value) + 1);
+    replace_option(VG_(strcat)(VG_(strcpy)(text, prefix), value), prefix);
+}
+
 static Int protect(option_text text, const HChar *prefix) {
     HChar **word = find_option(prefix);
     Int descriptor = -1;
@@ -84,6 +103,9 @@ void protect_descriptors(void) {
     static option_text table_text, log_text;
     options.table_descriptor = protect(table_text, SIM_TABLE_OPTION);
     log_descriptor = protect(log_text, SIM_LOG_OPTION);
+    Int program;
+    if (read_number(options.program, OWN_DESCRIPTORS, &program))
+        VG_(fcntl)(program, VKI_F_SETFD, VKI_FD_CLOEXEC);
 }
 
 void withhold_descriptors(void) {
@@ -91,16 +113,18 @@ void withhold_descriptors(void) {
     VG_(fcntl)(log_descriptor, VKI_F_SETFD, VKI_FD_CLOEXEC);
 }
 
-const HChar *own_program(void) {
-    const HChar *path;
-    return VG_(resolve_filename)(VG_(cl_exec_fd), &path) ? path : "";
+const HChar *program_name(void) {
+    const HChar *path = VG_(args_the_exename);
+    if (has_prefix(options.program, OWN_DESCRIPTORS))
+        VG_(resolve_filename)(VG_(cl_exec_fd), &path);
+    return VG_(basename)(path);
 }
 
-void hand_options_on(uint32_t previous) {
-    static option_text previous_text, models_text;
-    static HChar caller_text[sizeof SIM_CALLER_OPTION + VKI_PATH_MAX];
-    VG_(snprintf)(caller_text, sizeof caller_text, "%s%s", SIM_CALLER_OPTION, own_program());
-    replace_option(caller_text, SIM_CALLER_OPTION);
+void hand_options_on(uint32_t previous, const HChar *first_argument, const HChar *program) {
+    static option_text previous_text, models_text, limit_text;
+    set_text_option(FIRST_ARGUMENT_OPTION, first_argument);
+    set_text_option(SIM_PROGRAM_OPTION, program);
+    set_option(limit_text, DESCRIPTOR_LIMIT_OPTION, options.descriptor_limit);
     set_option(previous_text, PREVIOUS_OPTION, (Int)previous);
     set_option(models_text, LATE_MODELS_OPTION, options.late_models);
 }

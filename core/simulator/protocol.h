@@ -105,7 +105,12 @@ typedef struct sim_cache {
 } sim_cache;
 
 /* Those that the simulated CPUID reports. */
-#define SIM_DEFAULT_CACHES {{32 << 10, 8}, {32 << 10, 8}, {256 << 10, 8}, {8 << 20, 16}}
+#define SIM_DEFAULT_CACHES                                                                         \
+    {                                                                                              \
+        {32 << 10, 8}, {32 << 10, 8}, {256 << 10, 8}, {                                            \
+            8 << 20, 16                                                                            \
+        }                                                                                          \
+    }
 
 /* What results record: SIM_MODEL_NAME, and the caches' sizes if they are not the default. */
 typedef char sim_model_name[96];
@@ -171,9 +176,11 @@ enum sim_trouble {
     SIM_FLOAT_CONTROLS_IGNORED = 1 << 5, /* traps, or flushing to zero */
     SIM_FAULT_HANDLED = 1 << 6,
     SIM_CALL_REFUSED = 1 << 7,
-    SIM_CALLS_FILTERED = 1 << 8, /* by seccomp */
-    SIM_NAME_IGNORED = 1 << 9,   /* it gave a program an argv[0] that is not its file's name */
-    SIM_OLD_CORE = 1 << 10,      /* it carries release 1.1 of the core, and was refused */
+    SIM_CALLS_FILTERED = 1 << 8,      /* by seccomp */
+    SIM_DESCRIPTORS_REFUSED = 1 << 9, /* below its limit on them */
+    SIM_OLD_CORE = 1 << 10,           /* it carries release 1.1 of the core, and was refused */
+    SIM_ADDRESSES_REFUSED = 1 << 11,  /* its last large reservation */
+    SIM_SANITIZER = 1 << 12,
 };
 
 typedef struct sim_troubles {
@@ -211,13 +218,17 @@ typedef struct sim_table {
     uint32_t valgrind_major, valgrind_minor;
     sim_cache caches[SIM_CACHE_LEVELS];
     sim_model_name model_name;
+    struct {
+        int32_t pid, parent;
+        int32_t parent_death_signal; /* what the program asked for, or 0 */
+    } command;
     sim_thread threads[];
 } sim_table;
 
 /* The simulator's own options. The first two name descriptors that it inherits. */
 #define SIM_TABLE_OPTION "--table-fd="
-#define SIM_CALLER_OPTION "--executed-by=" /* the path of the program that called exec */
 #define SIM_LOG_OPTION "--log-fd="
+#define SIM_PROGRAM_OPTION "--program=" /* unless empty, to run in place of the given path */
 
 /* ---- Requests, which later simulators must go on answering ---- */
 

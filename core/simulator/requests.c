@@ -57,7 +57,8 @@ static bool process_exists(int32_t pid) {
 }
 
 static bool was_cut_short(const sim_thread *record) {
-    if (record->troubles & (SIM_UNKNOWN_INSTRUCTION | SIM_WIDE_VECTORS | SIM_RAN_NATIVELY))
+    if (record->troubles &
+        (SIM_UNKNOWN_INSTRUCTION | SIM_WIDE_VECTORS | SIM_RAN_NATIVELY | SIM_SANITIZER))
         return true;
     bool is_busy = record->state == SIM_RUNNING || record->state == SIM_REPLACING;
     return is_busy && !process_exists(record->pid) && is_live(record);

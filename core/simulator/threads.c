@@ -7,10 +7,8 @@
 #include "valgrind_core.h"
 
 #include <pub_tool_vki.h>
-#include <pub_tool_xarray.h>
 
 #include <pub_tool_aspacemgr.h>
-#include <pub_tool_clientstate.h>
 #include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
@@ -112,7 +110,7 @@ static void announce_thread(ThreadId parent, ThreadId child) {
     }
     uint32_t previous = (uint32_t)options.previous;
     record_numbers[child] = claim_record(previous, SIM_BY_EXEC);
-    set_name(record_of(child), VG_(basename)(VG_(args_the_exename)));
+    set_name(record_of(child), program_name());
     end_record(record_at(previous));
 }
 
@@ -162,10 +160,8 @@ static bool is_exec(UInt call) {
 
 void record_system_call(ThreadId thread, UInt call) {
     profile_system_call(is_exec(call));
-    if (!is_exec(call))
-        return;
-    hand_options_on(record_numbers[thread]);
-    set_state(record_of(thread), SIM_REPLACING);
+    if (is_exec(call))
+        set_state(record_of(thread), SIM_REPLACING);
 }
 
 void record_system_call_result(ThreadId thread, UInt call, const UWord *arguments, SysRes result) {

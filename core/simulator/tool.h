@@ -21,7 +21,11 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* Whether a request may use this memory of the program's. */
+/* Whether a request or a system call may use this memory of the program's. */
+static inline bool is_readable(Addr address, SizeT size) {
+    return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ);
+}
+
 static inline bool is_writable(Addr address, SizeT size) {
     return VG_(am_is_valid_for_client)(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
 }
@@ -171,9 +175,14 @@ static inline Int marked_load_size(const IRStmt *statement) {
 
 typedef struct tool_options {
     Int table_descriptor;
-    Int previous;    /* the record of the thread that called exec, or -1 */
-    Int late_models; /* those that an earlier program started */
+    Int previous;                /* the record of the thread that called exec, or -1 */
+    Int late_models;             /* those that an earlier program started */
+    Int descriptor_limit;        /* the program's hard one, or -1 for the kernel's */
+    const HChar *first_argument; /* its argv[0], or NULL for its path */
+    const HChar *program;        /* see SIM_PROGRAM_OPTION */
 } tool_options;
+
+#define OWN_DESCRIPTORS "/proc/self/fd/"
 
 extern tool_options options;
 
@@ -182,8 +191,8 @@ void declare_options(void);
 /* Puts the table's and the log's descriptors where the program cannot close them. */
 void protect_descriptors(void);
 void withhold_descriptors(void); /* from a program that will not be simulated */
-void hand_options_on(uint32_t previous);
-const HChar *own_program(void); /* its path, or "" */
+void hand_options_on(uint32_t previous, const HChar *first_argument, const HChar *program);
+const HChar *program_name(void); /* until the next call */
 
 /* ---- threads.c: each thread's record in the table ---- */
 

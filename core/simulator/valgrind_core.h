@@ -5,6 +5,9 @@
 
 #include <pub_tool_basics.h>
 
+#include <pub_tool_aspacemgr.h>
+#include <pub_tool_vki.h>
+
 /* Its SyscallStatus. */
 typedef struct call_status {
     enum { CALL_IS_COMPLETE = 1 } progress;
@@ -17,7 +20,14 @@ Int VG_(fcntl)(Int descriptor, Int command, Addr argument);
 Int VG_(access)(const HChar *path, Bool read, Bool write, Bool execute);
 Int VG_(check_executable)(Bool *gains_privilege, const HChar *path, Bool allow_privilege);
 Bool VG_(resolve_filename)(Int descriptor, const HChar **path);
-extern Int VG_(cl_exec_fd); /* of the simulated program */
+extern Int VG_(cl_exec_fd);                        /* of the simulated program */
+extern Int VG_(cl_cmdline_fd);                     /* stands for /proc/self/cmdline */
+extern Int VG_(fd_soft_limit), VG_(fd_hard_limit); /* its own descriptors begin at the second */
+extern struct vki_rlimit VG_(client_rlimit_stack);
+extern Word VG_(clo_main_stacksize);
+extern Addr VG_(brk_base), VG_(brk_limit);
+void handle_pre_sys_execve(ThreadId thread, call_status *failure, Addr path, Addr words,
+                           Addr variables, Int kind, Bool checks_path);
 SysRes VG_(mk_SysRes_Success)(UWord value);
 SysRes VG_(mk_SysRes_Error)(UWord error);
 SysRes VG_(do_syscall)(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g,
@@ -25,6 +35,9 @@ SysRes VG_(do_syscall)(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e
 Bool VG_(is_exiting)(ThreadId thread);
 void VG_(poll_signals)(ThreadId thread);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
+Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
+SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt protection);
+SysRes VG_(am_mmap_anon_float_client)(SizeT length, Int protection);
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);
 SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt protection, Int descriptor,
                                                Off64T offset);

@@ -2,10 +2,12 @@
 
 import platform
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import c_program, run
+from support import c_program, run, skip_outside_ci
 from support.results import count, note_figures, note_kinds
 
 IS_X86 = platform.machine() == "x86_64"
@@ -46,3 +48,73 @@ def test_a_failure_has_its_cause_when_notes_are_not_shown(simulate, flag):
     assert f"number {USERFAULTFD}" in done.result["gaps"][0]["reason"]
     assert done.result["gaps"][0]["reason"] in done.stderr
     assert "papikit" not in simulate(flag, "false", check=False).stderr
+
+
+@pytest.fixture
+def habits():
+    return c_program("tests/cli/programs/native_habits.c", "-lpapikit")
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "limits",
+        "names",
+        "short-name",
+        "long-name",
+        "from-memory",
+        "no-slash",
+        "sbrk",
+        "spawn",
+        "new-calls",
+        "file-lock",
+    ],
+)
+def test_a_program_does_what_it_does_natively(simulate, habits, job):
+    limits = "prlimit", "--nofile=100:1000"
+    Path("native").mkdir()
+    native = run(*limits, habits, job, cwd="native")
+    done = simulate(habits, job, prefix=limits)
+    assert done.stdout == native.stdout
+    assert (done.result["complete"], note_kinds(done.result)) == (True, [])
+
+
+def test_a_script_has_its_own_name_and_its_interpreters_file(simulate):
+    script = Path("script")
+    script.write_text(
+        "#!/bin/sh\nread name </proc/self/comm; echo $name $0 $1; exec /proc/self/exe -c 'echo again'"
+    )
+    script.chmod(0o755)
+    assert simulate("./script", "word").stdout == "script ./script word\nagain\n"
+
+
+def test_what_cannot_be_given_is_named(simulate, habits):
+    done = simulate(habits, "all-descriptors", prefix=["prlimit", "--nofile=200"])
+    assert (done.result["complete"], note_kinds(done.result)) == (True, ["descriptor-limit"])
+    done = simulate(habits, "terabyte", check=False)
+    assert (done.result["complete"], "address-space" in note_kinds(done.result)) == (False, True)
+
+
+def test_a_sanitizer_is_a_gap(simulate):
+    Path("empty.c").write_text("int main(void) { return 0; }")
+    if run("cc", "-fsanitize=address", "empty.c", "-o", "sanitized", check=False).returncode:
+        skip_outside_ci("the compiler has no ASan")
+    (gap,) = simulate("sh", "-c", "./sanitized; :").result["gaps"]
+    assert "-fsanitize" in gap["reason"]
+
+
+@pytest.mark.parametrize("job", ["poll-parent", "await-parent"])
+def test_a_program_ends_with_its_parent(habits, job):
+    command = "sh", "-c", f"papikit stat -w --simulate -e TOT_INS {habits} {job} & wait"
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as parent:
+        seen = parent.stdout.readline()
+        parent.kill()
+        assert (int(seen), *parent.communicate()) == (parent.pid, "hello\n", "")
+
+
+def test_a_thread_takes_under_half_a_megabyte(simulate):
+    program = c_program("tests/cli/programs/lifecycle.c", "-static", "-s")
+    few, many = (simulate("-r", program, "threads", n).result["rusage"] for n in (1, 101))
+    assert many["max_resident_kib"] - few["max_resident_kib"] < 100 * 512

@@ -58,10 +58,6 @@ def test_each_loop_is_counted_once(simulate, program, job, loops):
     assert not result.get("notes")
 
 
-def test_a_name_that_the_simulator_cannot_give_is_noted(simulate, program):
-    assert "argv[0]" in simulate(program, "exec-renamed").stderr
-
-
 def test_the_simulators_share_of_memory_is_noted(simulate, program):
     assert "include the simulator's own" in simulate("-x", program).stderr
 

@@ -48,6 +48,9 @@ static const char *shortfall_of(pk_arena *arena, const process_fate *fate, const
     if (fate->troubles & SIM_RAN_NATIVELY)
         return "it ran outside the simulator, since valgrind cannot run a program that gains "
                "privilege or cannot be read: to count it, run a plain copy";
+    if (fate->troubles & SIM_SANITIZER)
+        return "a sanitizer such as ASan cannot start under the simulator, which holds the "
+               "addresses of its shadow memory: build without -fsanitize=address, thread or memory";
     if (!is_unfinished(fate))
         return NULL;
     if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))
@@ -124,7 +127,8 @@ static sim_troubles troubles_in(pk_simulation run) {
 static const char *cause_of_failure(pk_node *whole, sim_troubles troubles, const char *complaint) {
     if (!has_program_failed(whole) || pk_facts_of(whole)->gaps.count)
         return NULL;
-    troubles.kinds &= SIM_CALL_REFUSED | SIM_CALLS_FILTERED;
+    troubles.kinds &=
+        SIM_CALL_REFUSED | SIM_CALLS_FILTERED | SIM_DESCRIPTORS_REFUSED | SIM_ADDRESSES_REFUSED;
     const char *cause = pk_first_simulator_trouble(pk_arena_of(whole), troubles);
     cause = cause ? cause : complaint;
     return cause ? pk_intern_printf(pk_arena_of(whole), "it failed after %s", cause) : NULL;

@@ -23,7 +23,12 @@ void finish_simulation(pk_node *whole);
 void choose_caches(const char *list);   /* or dies */
 void describe_caches(sim_table *table); /* their sizes, and the model's name */
 
-/* ---- simulation_log.c ---- */
+/* ---- parent.c ---- */
+
+void share_parent(sim_table *table);
+void pass_on_parents_death(pid_t program); /* after each signal. `program` is 0 if it has ended */
+
+/* ---- log.c ---- */
 
 /* Valgrind's messages on one line, without its decoration and stack traces. "" if there are none.
  */
@@ -35,7 +40,7 @@ bool may_be_about(const char *log, pid_t pid);
 /* The usual cure for what it said, or NULL. */
 const char *cure_for(const char *log);
 
-/* ---- simulation_threads.c and simulation_gaps.c. The result has its totals already. ---- */
+/* ---- threads.c and gaps.c. The result has its totals already. ---- */
 
 sim_formula formula_of(const char *event); /* as a result names it */
 void report_simulated_threads(pk_node *whole, pk_simulation run);
@@ -45,7 +50,7 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log);
 /* For -q and -w, which show no notes: a program must not fail under the simulator with no cause. */
 void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure);
 
-/* ---- simulation_profile.c: --hotspots ---- */
+/* ---- profile.c: --hotspots ---- */
 
 /* Adds the event (NULL: TOT_INS) to the totals, or dies. */
 void choose_simulated_event(const char *spelling, papikit_set totals);

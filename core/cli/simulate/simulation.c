@@ -64,6 +64,7 @@ void prepare_simulation(void) {
     renew(&table, "papikit-counts", TABLE_BYTES + (has_profile ? PROFILE_BYTES : 0));
     renew(&valgrind_log, "papikit-log", LOG_BYTES);
     describe_caches(table.bytes);
+    share_parent(table.bytes);
     pk_supervise_simulation(this_run());
     if (has_profile)
         prepare_simulated_profile(this_run());
@@ -110,6 +111,8 @@ char **under_simulator(char **command) {
         "--fair-sched=try",
         "--sigill-diagnostics=no",
         "--max-threads=2048",
+        /* Valgrind fills its own stack for each thread, which is 1 MiB by default. */
+        "--valgrind-stacksize=262144",
 #if defined(__aarch64__)
         /* Counting between an exclusive load and its store can make that store fail forever. */
         "--sim-hints=fallback-llsc",

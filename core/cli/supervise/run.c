@@ -74,6 +74,8 @@ static void take_signals(const session *self, run_state *state, outcome *result)
     else
         result->interrupted |= state->child ? forward_signals(state->child) : obey_signals();
     state->ended |= !state->child && result->interrupted;
+    if (self->options->simulate)
+        pass_on_parents_death(state->child);
     int status;
     struct rusage usage;
     for (pid_t changed; (changed = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {

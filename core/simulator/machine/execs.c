@@ -1,11 +1,12 @@
-/* Running natively the programs that valgrind refuses: those that gain privilege, and those that
- * cannot be read. Valgrind would make their exec fail, and so change what the command does.
+/* Making an exec do what it does natively.
  *
- * The linker sends two of valgrind's checks before an exec here. */
-#include "../tool.h"
-#include "../valgrind_core.h"
+ * Valgrind hands the path to a new valgrind, by which time /proc/self/exe means the tool, and the
+ * descriptors that close on exec are gone. So those programs go on as a descriptor of our own.
+ * It refuses programs that gain privilege or cannot be read, and so we run those natively. */
+#include "machine.h"
 
-#include <pub_tool_threadstate.h>
+#include <pub_tool_libcfile.h>
+#include <pub_tool_libcprint.h>
 
 static bool runs_only_natively(const HChar *path) {
     if (VG_(check_executable)(NULL, path, True) != 0)
@@ -14,38 +15,92 @@ static bool runs_only_natively(const HChar *path) {
            VG_(access)(path, True, False, False) != 0;
 }
 
-static const HChar *last_part(const HChar *path) {
-    const HChar *slash = VG_(strrchr)(path, '/');
-    return slash ? slash + 1 : path;
+/* What follows the prefix, or NULL. */
+static const HChar *after(const HChar *text, const HChar *prefix) {
+    SizeT length = VG_(strlen)(prefix);
+    return text && VG_(strncmp)(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-/* Valgrind gives each program its path as argv[0]. */
-static bool is_renamed(const HChar *path, const HChar **words) {
-    if (!words || !VG_(am_is_valid_for_client)((Addr)words[0], 1, VKI_PROT_READ) ||
-        VG_(check_executable)(NULL, path, False) != 0)
-        return false;
-    const HChar *file = VG_(strcmp)(path, "/proc/self/exe") == 0 ? own_program() : path;
-    return VG_(strcmp)(last_part(file), last_part(words[0])) != 0;
+static const HChar *within_own_folder(const HChar *path) {
+    HChar by_id[32];
+    VG_(snprintf)(by_id, sizeof by_id, "/proc/%ld/", ASK_KERNEL(__NR_getpid));
+    const HChar *const folders[] = {"/proc/self/", "/proc/thread-self/", by_id, "/dev/"};
+    for (SizeT i = 0; i < COUNT(folders); i++)
+        if (after(path, folders[i]))
+            return after(path, folders[i]);
+    return NULL;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* The descriptor that the path means, if the next valgrind could not open it. Else -1. */
+static Int passing_descriptor(const HChar *path) {
+    const HChar *name = within_own_folder(path), *number = after(name, "fd/");
+    if (name && VG_(strcmp)(name, "exe") == 0)
+        return VG_(cl_exec_fd);
+    HChar *end;
+    Int descriptor = number ? (Int)VG_(strtoll10)(number, &end) : -1;
+    return number && !*end && VG_(fcntl)(descriptor, VKI_F_GETFD, 0) > 0 ? descriptor : -1;
+}
+
+/* What the next valgrind must run in place of the path, or "". */
+static const HChar *lasting_path(const HChar *path) {
+    static HChar lasting[VKI_PATH_MAX];
+    Int passing = passing_descriptor(path);
+    Int kept = passing < 0 ? -1 : VG_(fcntl)(passing, VKI_F_DUPFD, (Addr)VG_(fd_hard_limit));
+    if (kept >= 0)
+        VG_(snprintf)(lasting, sizeof lasting, OWN_DESCRIPTORS "%d", kept);
+    else if (!VG_(strchr)(path, '/')) /* It would search PATH. */
+        VG_(snprintf)(lasting, sizeof lasting, "./%s", path);
+    return lasting;
+}
+
+static const HChar *first_argument; /* of the exec that is under way */
+
+/* The linker sends two of valgrind's checks before an exec here.
+ * NOLINTBEGIN(bugprone-reserved-identifier) */
 Bool __real_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **words);
 SysRes __real_vgPlain_pre_exec_check(const HChar *path, Int *descriptor, Bool is_native);
 
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **words) {
-    bool is_followed =
-        !runs_only_natively(path) && __real_vgPlain_should_we_trace_this_child(path, words);
-    if (is_followed && is_renamed(path, words))
-        report_trouble(SIM_NAME_IGNORED);
-    return is_followed;
+    first_argument = words && is_readable((Addr)words[0], 1) ? words[0] : "";
+    return !runs_only_natively(path) && __real_vgPlain_should_we_trace_this_child(path, words);
 }
 
 /* After a success here the exec goes ahead, or the process ends. */
 SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *descriptor, Bool is_native) {
-    if (!is_native || !runs_only_natively(path))
-        return __real_vgPlain_pre_exec_check(path, descriptor, is_native);
-    report_trouble(SIM_RAN_NATIVELY);
-    withhold_descriptors();
-    return VG_(mk_SysRes_Success)(0);
+    SysRes checked = is_native && runs_only_natively(path)
+                         ? VG_(mk_SysRes_Success)(0)
+                         : __real_vgPlain_pre_exec_check(path, descriptor, is_native);
+    if (sr_isError(checked))
+        return checked;
+    const HChar *program = is_native ? path : lasting_path(path); /* while we have descriptors */
+    hand_limits_on(!is_native);
+    if (is_native) {
+        report_trouble(SIM_RAN_NATIVELY);
+        withhold_descriptors();
+    } else {
+        hand_options_on(record_number_of(VG_(get_running_tid)()), first_argument, program);
+    }
+    return checked;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Valgrind would look for the descriptor's file by its name, which a memfd or a deleted file lacks.
+ * Version 3.19 also refuses AT_FDCWD. */
+handling answer_execveat(system_call *call) {
+    enum { AS_EXECVEAT = 1 }; /* of valgrind's ExecveType */
+    static HChar by_descriptor[32];
+    Int descriptor = (Int)call->arguments[0], flags = (Int)call->arguments[4];
+    const HChar *path = (const HChar *)call->arguments[1];
+    if (!is_readable((Addr)path, 1))
+        return BY_VALGRIND;
+    if (!*path && flags & VKI_AT_EMPTY_PATH && VG_(fcntl)(descriptor, VKI_F_GETFD, 0) >= 0) {
+        VG_(snprintf)(by_descriptor, sizeof by_descriptor, OWN_DESCRIPTORS "%d", descriptor);
+        path = by_descriptor;
+    } else if (descriptor != VKI_AT_FDCWD || flags) {
+        return BY_VALGRIND;
+    }
+    call_status failure;
+    handle_pre_sys_execve(call->thread, &failure, (Addr)path, call->arguments[2],
+                          call->arguments[3], AS_EXECVEAT, False);
+    return answer_with(call, result_of(failure.result));
+}

@@ -75,6 +75,35 @@ handling leave_to_kernel(system_call *call);
 handling answer_fcntl(system_call *call);
 void notice_seccomp(system_call *prctl);
 
+/* ---- limits.c ---- */
+
+void restore_limits(void);
+handling answer_limit(system_call *call); /* getrlimit, setrlimit or prlimit64 */
+void notice_no_descriptor(system_call *call);
+void hand_limits_on(bool is_simulated); /* to the program of an exec that cannot fail now */
+
+/* ---- address_space.c ---- */
+
+void move_heap(void);
+void notice_reservation(system_call *mmap);
+handling notice_sanitizer(system_call *exit_group);
+
+/* ---- names.c and execs.c ---- */
+
+void restore_names(void);
+handling answer_execveat(system_call *call);
+
+/* ---- vfork.c ---- */
+
+handling lend_frames(system_call *clone);
+handling return_frames(system_call *exit);
+void take_frames_back(system_call *clone);
+
+/* ---- parents.c ---- */
+
+void amend_getppid(system_call *call);
+handling answer_parent_death_signal(system_call *prctl);
+
 /* ---- system_calls.c ---- */
 
 void follow_system_calls(void);

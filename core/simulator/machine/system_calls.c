@@ -9,6 +9,8 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
+#define ANY_CALL (~(UWord)0) /* for an `amend` */
+
 typedef struct rule {
     UWord number;
     handling (*answer)(system_call *);
@@ -31,6 +33,20 @@ static const rule rules[] = {
     {__NR_fcntl, .answer = answer_fcntl},
     {__NR_userfaultfd, .answer = refuse_call}, /* likewise, in each fault */
     {__NR_prctl, .amend = notice_seccomp},
+
+    {__NR_getrlimit, .answer = answer_limit},
+    {__NR_setrlimit, .answer = answer_limit},
+    {__NR_prlimit64, .answer = answer_limit},
+    {ANY_CALL, .amend = notice_no_descriptor},
+    {__NR_mmap, .amend = notice_reservation},
+    {__NR_exit_group, .answer = notice_sanitizer},
+
+    {__NR_execveat, .answer = answer_execveat},
+    {__NR_clone, lend_frames, take_frames_back},
+    {__NR_exit, .answer = return_frames},
+    {__NR_exit_group, .answer = return_frames},
+    {__NR_getppid, .amend = amend_getppid},
+    {__NR_prctl, .answer = answer_parent_death_signal},
 
     {__NR_mmap, .amend = notice_shared_code},
     {__NR_mprotect, .amend = notice_writable_code},
@@ -126,12 +142,12 @@ static void end_call(ThreadId thread, UInt number, UWord *arguments, UInt count,
     system_call *call = &call_of(thread)->call;
     call->result = result_of(result);
     for (const rule *row = rules; row < rules + COUNT(rules); row++)
-        if (row->number == number && row->amend)
+        if ((row->number == number || row->number == ANY_CALL) && row->amend)
             row->amend(call);
     if (call->result != result_of(result))
         VG_(set_shadow_regs_area)
-        (thread, 0, offsetof(VexGuestArchState, RESULT_REGISTER), sizeof call->result,
-         (const UChar *)&call->result);
+    (thread, 0, offsetof(VexGuestArchState, RESULT_REGISTER), sizeof call->result,
+     (const UChar *)&call->result);
 }
 
 void follow_system_calls(void) {

@@ -155,8 +155,6 @@ static void start_processes(char **words) {
     }
     if (IS("exec-through-proc"))
         execv("/proc/self/exe", (char *[]){words[0], "loop", NULL});
-    if (IS("exec-renamed"))
-        execv(words[0], (char *[]){"other", NULL});
     if (IS("exec") || IS("thread-then-exec"))
         execv(words[0], (char *[]){words[0], NULL});
 }

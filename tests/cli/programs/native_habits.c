@@ -1,0 +1,189 @@
+/* Things that programs may do, and valgrind alone gets wrong. Each job passes natively too. */
+#include "check.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static char **words;
+
+static void become(char *name, char *job) {
+    execv(words[0], (char *[]){name, job, NULL});
+    CHECK(!"exec failed");
+}
+
+static int open_all(void) {
+    int highest = -1;
+    for (int next; (next = dup(0)) >= 0;)
+        highest = next;
+    EQUAL(errno, EMFILE);
+    for (int each = 3; each <= highest; each++)
+        close(each);
+    return highest;
+}
+
+/* It starts with limits of 100 and 1,000. */
+static void change_limits(void) {
+    struct rlimit limit;
+    CHECK(!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur == 100 && limit.rlim_max == 1000);
+    EQUAL(open_all(), 99);
+    CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){900, 1000}));
+    EQUAL(open_all(), 899);
+    CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){50, 50}));
+    CHECK(!getrlimit(RLIMIT_STACK, &limit));
+    CHECK(!setrlimit(RLIMIT_STACK, &(struct rlimit){64 << 20, limit.rlim_max}));
+    become(words[0], "inherit-limits");
+}
+
+static void inherit_limits(void) {
+    struct rlimit limit;
+    CHECK(!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur == 50 && limit.rlim_max == 50);
+    EQUAL(open_all(), 49);
+    volatile char *deep = __builtin_alloca(40 << 20);
+    for (size_t at = 40 << 20; at > 0; at -= 4096)
+        deep[at - 1] = 1;
+}
+
+static void exhaust_descriptors(void) {
+    open_all();
+}
+
+static void print_file(const char *path) {
+    char text[4096];
+    for (ssize_t i = 0, size = read(open(path, O_RDONLY), text, sizeof text); i < size; i++)
+        putchar(text[i] ? text[i] : '|');
+}
+
+static void print_names(void) {
+    puts(words[0]);
+    print_file("/proc/self/comm");
+    print_file("/proc/self/cmdline");
+}
+
+static void take_a_short_name(void) {
+    become("-sh", "names");
+}
+
+static void take_a_long_name(void) {
+    static char name[2000];
+    become(memset(name, 'x', sizeof name - 1), "names");
+}
+
+static void say_hello(void) {
+    puts("hello");
+}
+
+static void run_from_proc(void) {
+    execv("/proc/self/exe", (char *[]){"again", "hello", NULL});
+}
+
+static void run_from_memory(void) {
+    int memory = memfd_create("program", MFD_CLOEXEC);
+    CHECK(sendfile(memory, open(words[0], O_RDONLY), NULL, 1 << 30) > 0);
+    CHECK(!fexecve(memory, (char *[]){"copy", "from-proc", NULL}, environ));
+}
+
+static void run_without_a_slash(void) {
+    CHECK(!symlink(words[0], "true"));
+    execv("true", (char *[]){"true", "hello", NULL});
+}
+
+static void grow_heap(void) {
+    char *start = sbrk(64 << 20);
+    CHECK((intptr_t)start != -1);
+    start[(64 << 20) - 1] = 1;
+}
+
+static void spawn_what_is_missing(void) {
+    pid_t child;
+    int status;
+    EQUAL(posix_spawn(&child, "/no/such/program", NULL, NULL, words, environ), ENOENT);
+    EQUAL(posix_spawn(&child, words[0], NULL, NULL, (char *[]){"a", "hello", NULL}, environ), 0);
+    CHECK(wait(&status) == child && status == 0);
+}
+
+/* Valgrind 3.19 knows neither. A kernel may refuse them too. */
+static void make_new_calls(void) {
+    int process = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    printf("%d %ld\n", process > 0, syscall(SYS_pidfd_send_signal, process, 0, NULL, 0));
+}
+
+static void *unlock_soon(void *file) {
+    usleep(50000);
+    close(*(int *)file);
+    return NULL;
+}
+
+static void wait_for_a_threads_lock(void) {
+    int first = open("lock", O_RDWR | O_CREAT, 0600), second = open("lock", O_RDWR);
+    pthread_t thread;
+    CHECK(!fcntl(first, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}));
+    CHECK(!pthread_create(&thread, NULL, unlock_soon, &first));
+    CHECK(!fcntl(second, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}));
+    pthread_join(thread, NULL);
+}
+
+static void reserve_a_terabyte(void) {
+    CHECK(mmap(NULL, 1UL << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
+/* These two print their parent's pid when they are ready, and end once it has. */
+static void poll_parent(void) {
+    pid_t parent = getppid();
+    dprintf(STDOUT_FILENO, "%d\n", parent);
+    while (getppid() == parent)
+        usleep(10000);
+    say_hello();
+}
+
+static void await_parent(void) {
+    sigset_t wanted;
+    int number;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &wanted, NULL);
+    CHECK(!prctl(PR_GET_PDEATHSIG, &number) && !number && !prctl(PR_SET_PDEATHSIG, SIGUSR1));
+    dprintf(STDOUT_FILENO, "%d\n", getppid());
+    CHECK(!sigwait(&wanted, &number));
+    say_hello();
+}
+
+int main(int count, char **given) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } jobs[] = {{"limits", change_limits},
+                {"inherit-limits", inherit_limits},
+                {"all-descriptors", exhaust_descriptors},
+                {"names", print_names},
+                {"short-name", take_a_short_name},
+                {"long-name", take_a_long_name},
+                {"hello", say_hello},
+                {"from-proc", run_from_proc},
+                {"from-memory", run_from_memory},
+                {"no-slash", run_without_a_slash},
+                {"sbrk", grow_heap},
+                {"spawn", spawn_what_is_missing},
+                {"new-calls", make_new_calls},
+                {"file-lock", wait_for_a_threads_lock},
+                {"terabyte", reserve_a_terabyte},
+                {"poll-parent", poll_parent},
+                {"await-parent", await_parent}};
+    words = given;
+    alarm(120);
+    for (size_t i = 0; count == 2 && i < sizeof jobs / sizeof *jobs; i++) {
+        if (strcmp(words[1], jobs[i].name) == 0) {
+            jobs[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
