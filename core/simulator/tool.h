@@ -108,7 +108,7 @@ splice *emit_splice(IRSB *block, void *helper, const void *argument);
 void add_jump_to_helper(splice *self, enum jump_condition condition);
 void finish_splices(UChar *code, Int *size, Int room); /* after each translation */
 
-/* ---- tally.c: the running thread's costs in its present time slice ---- */
+/* ---- accumulators.c: the running thread's costs in its present time slice ---- */
 
 extern uint64_t slice_costs[SIM_COSTS];
 
