@@ -46,6 +46,7 @@
 #include "source/perf/events.c"
 #include "source/perf/exec_log.c"
 #include "source/perf/exec_watch.c"
+#include "source/perf/filtered.c"
 #include "source/perf/kernel.c"
 #include "source/perf/machine_events.c"
 #include "source/perf/pmu_events.c"

@@ -114,6 +114,10 @@ static verdict library_refusal(const pk_counter *counter, const pk_target *targe
          counter->event->of_pmu))
         return (verdict){PAPIKIT_ENOSUPP,
                          "no source in PAPIKIT_SOURCES counts it in this scope: add perf"};
+    if (pk_has_filtered_formula(counter->event))
+        return (verdict){PAPIKIT_ENOSUPP,
+                         "it reads 0 even for work that is known to have it, so this virtual "
+                         "machine's host must filter it: `papikit list` shows what counts here"};
     if (pk_is_unimplemented(counter->event))
         return (verdict){PAPIKIT_ENOSUPP,
                          "this CPU's PMU does not implement it, so it would always "

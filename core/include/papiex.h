@@ -26,6 +26,12 @@ PAPIKIT_API void papiex_stop(int point);
 /* Adds the pass so far to the caliper's counts, and leaves it running. */
 PAPIKIT_API void papiex_accum(int point);
 
+/* clang-format off */
+PAPIKIT_BIND_AT_LOAD(void, papiex_start, (int p, const char *l), papiex_start_at_load(p, l))
+PAPIKIT_BIND_AT_LOAD(void, papiex_stop, (int p), papiex_stop_at_load(p))
+PAPIKIT_BIND_AT_LOAD(void, papiex_accum, (int p), papiex_accum_at_load(p))
+/* clang-format on */
+
 /* What Fortran's calls reach when they have no interface. A compiler appends one underscore, or two
  * in the style of f2c, and passes the label's length last. Since 1.1. */
 #ifndef __cplusplus

@@ -936,6 +936,38 @@ PAPIKIT_API int64_t papikit_real_ns(void);
 PAPIKIT_API int64_t papikit_thread_cpu_ns(void);
 PAPIKIT_API int64_t papikit_process_cpu_ns(void);
 
+/* ---- Binding at load, under clang ------------------------------------------------------------ */
+
+/* clang lacks `noplt`, so a function's first call would have the loader look it up. The calls that
+ * fall inside a measurement go through pointers instead, which the loader fills at the start. */
+/* clang-format off */
+#if defined(__clang__) && !defined(PAPIKIT_EMBEDDED) && !defined(PK_BASE_H)
+#define PAPIKIT_BIND_AT_LOAD(type, name, parameters, call) \
+    _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wstatic-in-inline\"") \
+    static __typeof__(&name) volatile name##_at_load __attribute__((unused)) = name; \
+    extern __inline__ __attribute__((gnu_inline, always_inline)) type name parameters { call; } \
+    _Pragma("clang diagnostic pop")
+#else
+#define PAPIKIT_BIND_AT_LOAD(type, name, parameters, call)
+#endif
+#define PAPIKIT_BIND_CALL(name, parameters, arguments) \
+    PAPIKIT_BIND_AT_LOAD(int32_t, name, parameters, return name##_at_load arguments)
+
+PAPIKIT_BIND_CALL(papikit_set_read, (papikit_set s, int64_t *c, uint64_t n), (s, c, n))
+PAPIKIT_BIND_CALL(papikit_set_read_f64, (papikit_set s, double *c, uint64_t n), (s, c, n))
+PAPIKIT_BIND_CALL(papikit_set_accum, (papikit_set s, int64_t *c, uint64_t n), (s, c, n))
+PAPIKIT_BIND_CALL(papikit_set_accum_f64, (papikit_set s, double *c, uint64_t n), (s, c, n))
+PAPIKIT_BIND_CALL(papikit_set_stop, (papikit_set s, int64_t *c, uint64_t n), (s, c, n))
+PAPIKIT_BIND_CALL(papikit_set_reset, (papikit_set s), (s))
+PAPIKIT_BIND_CALL(papikit_set_result, (papikit_set s, papikit_result **r), (s, r))
+PAPIKIT_BIND_CALL(papikit_sampler_end, (papikit_sampler *s), (s))
+PAPIKIT_BIND_CALL(papikit_region_begin, (const char *n), (n))
+PAPIKIT_BIND_CALL(papikit_region_end, (const char *n), (n))
+PAPIKIT_BIND_CALL(papikit_region_pause, (const char *n), (n))
+PAPIKIT_BIND_CALL(papikit_task_suspend, (papikit_task *t), (t))
+PAPIKIT_BIND_CALL(papikit_hotspots_stop, (papikit_result **r), (r))
+/* clang-format on */
+
 #ifdef __cplusplus
 }
 #endif

@@ -38,6 +38,22 @@ static cpu_line line_of_this_cpu(void) {
 }
 
 #define OFF(text) "on this processor it counts " text
+#define SPECULATIVE OFF("work that was begun on a wrong guess, as well as what completed")
+
+/* Arm's driver takes BR_MIS_PRED for branch-misses, which has speculative ones too. Until late 2024
+ * it took PC_WRITE_RETIRED for branches, which has only taken ones. */
+uint64_t pk_arm_retired_event(const pk_event *event) {
+    enum { BR_RETIRED = 0x21, BR_MIS_PRED_RETIRED = 0x22 };
+    if (event->code != PAPIKIT_BR_INS && event->code != PAPIKIT_BR_MSP)
+        return 0;
+    uint64_t number = event->code == PAPIKIT_BR_INS ? BR_RETIRED : BR_MIS_PRED_RETIRED;
+    const pk_core_kind *kind;
+    size_t index = 0;
+    for (; (kind = pk_core_kind_at(index)); index++)
+        if (!kind->is_arm || !(kind->listed >> number & 1))
+            return 0;
+    return index ? number : 0;
+}
 
 const char *pk_generic_flaw(const pk_event *event) {
     static const struct {
@@ -52,19 +68,19 @@ const char *pk_generic_flaw(const pk_event *event) {
         {CPU_ZEN, PAPIKIT_TLB_IM, OFF("only what misses the second-level TLB too")},
         {CPU_ARM, PAPIKIT_L1_DCR, OFF("stores as well as loads")},
         {CPU_ARM, PAPIKIT_L1_LDM, OFF("the misses of stores as well as of loads")},
+        {CPU_ARM, PAPIKIT_BR_INS, OFF("only the branches that were taken")},
+        {CPU_ARM, PAPIKIT_BR_MSP, SPECULATIVE},
         {CPU_INTEL_BEFORE_2021, PAPIKIT_L1_LDM, OFF("lines filled, for stores and prefetches too")},
     };
-    if (!pk_is_preset(event) || event->type != PERF_TYPE_HW_CACHE)
+    if (!pk_is_preset(event) || !event->generic || pk_arm_retired_event(event))
         return NULL;
-    cpu_line line = line_of_this_cpu();
     for (size_t i = 0; i < PK_COUNT(flaws); i++)
-        if (flaws[i].line == line && flaws[i].preset == event->code)
+        if (flaws[i].preset == event->code && flaws[i].line == line_of_this_cpu())
             return flaws[i].flaw;
     return NULL;
 }
 
 #define FP_INSTRUCTIONS "FP_INS VEC_INS FMA_INS FML_INS FAD_INS FDV_INS FSQ_INS VEC_SP VEC_DP"
-#define SPECULATIVE OFF("work that was begun on a wrong guess, as well as what completed")
 
 /* Rows go by the native events, so they lapse when a release mends a preset. The first wins. */
 static const struct libpapi_flaw {
@@ -75,6 +91,9 @@ static const struct libpapi_flaw {
      OFF("operations, one for each lane of a scalar or a vector, and not instructions")},
     {"FDV_INS FSQ_INS", "DIV_FLOPS", OFF("both divisions and square roots")},
     {"FP_INS", "RETIRED_MMX_FP_INSTRUCTIONS", OFF("vector moves and integer vector work too")},
+    {"FP_INS VEC_INS", "RETIRED_FP_OPS_BY_TYPE:VECTOR_ALL",
+     OFF("comparisons, conversions, blends, shuffles and logic too")},
+    {"FAD_INS", "RETIRED_FP_OPS_BY_TYPE:VECTOR_ADD", OFF("no subtractions")},
     {"BR_TKN", "=RETIRED_TAKEN_BRANCH_INSTRUCTIONS", OFF("unconditional branches too")},
     {"BR_PRC", "RETIRED_BRANCH_INSTRUCTIONS_MISPREDICTED",
      OFF("too few, as it takes off the mispredictions of every kind of branch")},
@@ -84,6 +103,8 @@ static const struct libpapi_flaw {
     {"VEC_SP VEC_DP", ":SCALAR_", OFF("scalar instructions too")},
     {"FP_INS FP_OPS SP_OPS DP_OPS VEC_SP VEC_DP", "FP_COMP_OPS_EXE",
      OFF("each time that an operation is issued, which is several when it waits for memory")},
+    {"FP_INS VEC_INS VEC_SP VEC_DP", "FP_ARITH", OFF("a fused multiply-add twice")},
+    {"L2_DCW", "DEMAND_RFO_HIT + L2_RQSTS:RFO_HIT", OFF("only hits, and each of them twice")},
     {"L1_STM", "L2_TRANS:L1D_WB", OFF("lines written back, not stores that missed")},
     /* Arm */
     {"BR_INS", "BR_PRED", SPECULATIVE},
@@ -91,6 +112,13 @@ static const struct libpapi_flaw {
     {FP_INSTRUCTIONS " FP_OPS SP_OPS DP_OPS LD_INS SR_INS LST_INS INT_INS SYC_INS BR_INS", "_SPEC",
      SPECULATIVE},
     {"LD_INS SR_INS", "DATA_MEM_", OFF("accesses to memory, not instructions")},
+    {"BR_MSP", "=BR_MIS_PRED", SPECULATIVE},
+    {"BR_MSP", "=BRANCH_MISPRED", SPECULATIVE},
+    {"BR_PRC", "BR_PRED - ", SPECULATIVE},
+    {"TLB_TL", "L1I_TLB_REFILL + L1D_TLB_REFILL + L2D", OFF("a miss in both levels of TLB twice")},
+    {"TLB_TL", "L1D_TLB_REFILL + L2D_TLB_REFILL",
+     OFF("misses in two levels of data TLB, and none of instructions")},
+    {"L2_DCA", "L2D_CACHE - L2D_CACHE_RD", OFF("only the accesses that are not reads")},
     {"L2_DCH", "=L2D_CACHE_ACCESS", OFF("all accesses, not only hits")},
 };
 
@@ -98,7 +126,8 @@ static const struct libpapi_flaw {
 static bool is_made_of(const char *definition, const char *native) {
     if (*native != '=')
         return strstr(definition, native);
-    return strstr(definition, native + 1) == definition && !strchr(definition, ' ');
+    size_t length = strcspn(definition, ":"); /* A unit mask may follow. */
+    return pk_span_is((pk_span){definition, length}, native + 1) && !strchr(definition, ' ');
 }
 
 const char *pk_libpapi_flaw(const pk_event *event, const char *definition) {

@@ -15,6 +15,9 @@ static bool kernel_formula(const pk_event *event, pk_formula *formula) {
         formula->terms[0] = event->of_pmu->boxes[0].term;
         formula->pmu = event->of_pmu->boxes[0].pmu;
     }
+    uint64_t arm_number = pk_arm_retired_event(event);
+    if (arm_number)
+        formula->terms[0] = (struct pk_term){PERF_TYPE_RAW, arm_number, .weight = 1};
     formula->flaw = pk_generic_flaw(event);
     return event->generic || (event->of_pmu && !pk_is_machine_event(event));
 }
@@ -52,25 +55,25 @@ static bool is_implemented(const pk_formula *formula) {
 }
 
 bool pk_event_formula(const pk_event *event, int attempt, pk_formula *formula) {
-    return define_event(event, attempt, formula) && is_implemented(formula);
+    return define_event(event, attempt, formula) && is_implemented(formula) &&
+           !pk_is_filtered(event, formula);
 }
 
 bool pk_is_unimplemented(const pk_event *event) {
     pk_formula formula;
     for (int attempt = 0; attempt < PK_FORMULA_ATTEMPTS; attempt++)
-        if (define_event(event, attempt, &formula) && !is_implemented(&formula))
+        if (define_event(event, attempt, &formula) &&
+            (!is_implemented(&formula) || pk_is_filtered(event, &formula)))
             return true;
     return false;
 }
 
-struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes) {
-    struct perf_event_attr attributes = pk_perf_attributes(term->type, term->config, modes);
-    attributes.config1 = term->config1;
-    attributes.config2 = term->config2;
-    /* PMUs outside the cores know no modes, and refuse to leave any out. */
-    if (term->type >= PERF_TYPE_MAX && !pk_is_core_type(term->type))
-        attributes.exclude_hv = 0;
-    return attributes;
+bool pk_has_filtered_formula(const pk_event *event) {
+    pk_formula formula;
+    for (int attempt = 0; attempt < PK_FORMULA_ATTEMPTS; attempt++)
+        if (define_event(event, attempt, &formula) && pk_is_filtered(event, &formula))
+            return true;
+    return false;
 }
 
 /* False if the kernel does not have it. Any other failure is left for the real opening to tell. */
@@ -176,5 +179,7 @@ const char *pk_definition_of(const pk_event *event) {
         return "";
     if (formula.is_libpapis)
         return formula.text;
+    if (formula.terms[0].type == PERF_TYPE_RAW)
+        return pk_lasting("Arm's common event %#" PRIx64, formula.terms[0].config);
     return pk_lasting("the kernel's %s", pk_generic_of(event->type, event->config)->name);
 }

@@ -33,11 +33,18 @@ PK_INTERNAL bool pk_formula_on_kind(const pk_formula *formula, size_t kind, pk_f
 PK_INTERNAL bool pk_chosen_formula(const pk_event *event, pk_formula *formula);
 PK_INTERNAL const char *pk_definition_of(const pk_event *event); /* of a preset; else "" */
 
-/* Whether it is defined by an event that this CPU's PMU lacks. */
+/* Whether it is defined by an event that this CPU's PMU lacks, or that is filtered. */
 PK_INTERNAL bool pk_is_unimplemented(const pk_event *event);
+
+/* Whether it is defined by an event that a hypervisor filters, so that it would run and read 0. */
+PK_INTERNAL bool pk_has_filtered_formula(const pk_event *event);
+PK_INTERNAL bool pk_is_filtered(const pk_event *event, const pk_formula *formula); /* filtered.c */
 
 /* audit.c: the `flaw` of the kernel's definition of a preset here, and of one of libpapi's. */
 PK_INTERNAL const char *pk_generic_flaw(const pk_event *event);
 PK_INTERNAL const char *pk_libpapi_flaw(const pk_event *event, const char *definition);
+
+/* The number of Arm's common event to count in place of the kernel's choice for a preset; or 0. */
+PK_INTERNAL uint64_t pk_arm_retired_event(const pk_event *event);
 
 #endif

@@ -3,6 +3,7 @@
 #include "source.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,9 +113,20 @@ static bool has_unwaited_children(const pk_target *target) {
     return pk_read_proc_file(target->pid, target->pid, "children", children, sizeof children);
 }
 
+/* The kernel then reaps each child itself, and adds its usage to no total. */
+static bool discards_children(const pk_target *target) {
+    if (target->pid)
+        return pk_ignores_signal(target->pid, SIGCHLD);
+    struct sigaction action;
+    return sigaction(SIGCHLD, NULL, &action) == 0 &&
+           (action.sa_handler == SIG_IGN || action.sa_flags & SA_NOCLDWAIT);
+}
+
 /* Adds what the target's children have spent, as far as the caller's figures lack it. Sets `blur`
  * if that leaves the counts inexact. */
 static bool account_for_children(rusage_group *self, int64_t *figures, const char **blur) {
+    if (self->target.scope != PAPIKIT_SCOPE_THREAD && discards_children(&self->target))
+        *blur = PK_SIGCHLD_IGNORED;
     if (!self->target.descendants) {
         if (has_unwaited_children(&self->target))
             *blur = "a child process was alive at the start or the end, and rusage counts a child "

@@ -78,6 +78,9 @@ PK_INTERNAL const pk_source *pk_perf_source(void);
 PK_INTERNAL const pk_source *pk_rusage_source(void);
 PK_INTERNAL const pk_source *pk_valgrind_source(void);
 
+#define PK_SIGCHLD_IGNORED                                                                         \
+    "the program ignores SIGCHLD, so rusage lacks the work of any child that ended"
+
 /* The part of `perf` that counts a whole machine. It is offered only the events that are its. */
 enum { PK_SOURCE_MACHINE = -1 };
 PK_INTERNAL const pk_source *pk_machine_source(void);

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support import pmus, run
+from support import ROOT, c_program, pmus, run
+from support.cores import newer_libpapi
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="libpfm has only its own CPUs")
 
@@ -126,3 +127,66 @@ def test_the_kernels_cache_reads_on_zen_include_stores(tmp_path):
     prefix = pmus.with_core_pmus(tmp_path, LIBPFM_FORCE_PMU="none")
     shown = run(*prefix, "papikit", "stat", "-L", "L1_DCR").stdout
     assert ("stores as well as loads" in shown) == is_zen
+
+
+@x86_only
+@pytest.mark.parametrize("sources", ["papi,perf", "perf"])
+def test_an_event_that_the_hypervisor_filters_is_not_counted(sources, stat, tmp_path):
+    if " hypervisor" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("only a virtual machine's events are tried")
+    # The generic cycles and branch-misses, and Zen 3's own codes for them.
+    settings = {"PMU_SHIM_ZERO": "0,5,76,c3", "PAPIKIT_SOURCES": sources}
+    presets = presets_on(tmp_path, "amd64_fam19h_zen3", **settings)
+    assert {"TOT_INS", "BR_INS", "TOT_CYC", "BR_MSP"} & presets.keys() == {"TOT_INS", "BR_INS"}
+    prefix = pmus.with_core_pmus(tmp_path, LIBPFM_FORCE_PMU="amd64_fam19h_zen3", **settings)
+    asked = "--skip-unavailable-events", "-e", "TOT_INS,TOT_CYC,BR_MSP", "true"
+    totals = stat(*asked, prefix=prefix).result["totals"]
+    assert totals["TOT_INS"]["quality"] == "exact"
+    for event in "TOT_CYC", "BR_MSP":
+        assert (totals[event]["value"], totals[event]["quality"]) == (None, "not-counted")
+        assert "filter" in totals[event]["reason"]
+
+
+@pytest.mark.parametrize("has_retired_events", [True, False])
+def test_arms_branches_are_the_retired_ones_or_say_that_they_are_not(has_retired_events, tmp_path):
+    numbers = {"cpu_cycles": 0x11, "l1d_cache": 0x04, "br_mis_pred": 0x10, "pc_write_retired": 0x0C}
+    if has_retired_events:
+        numbers |= {"br_retired": 0x21, "br_mis_pred_retired": 0x22}
+    files = {f"events/{name}": f"event={number:#x}" for name, number in numbers.items()}
+    cpus = Path("/sys/devices/system/cpu/online").read_text().strip()
+    arm = {"armv8_pmuv3": {"type": pmus.RAW, "cpus": cpus, **files}}
+    prefix = pmus.with_core_pmus(tmp_path, arm, LIBPFM_FORCE_PMU="none", PMU_SHIM_LOG="log")
+    listed = json.loads(run(*prefix, "papikit", "list", "--json").stdout)
+    caveats = [row["caveat"] for row in listed if row["name"] in ("BR_INS", "BR_MSP")]
+    assert [bool(caveat) for caveat in caveats] == [not has_retired_events] * 2
+    asked = set(Path("log").read_text().splitlines())
+    assert ({"4 0x21 0", "4 0x22 0"} <= asked) == has_retired_events
+
+
+def test_the_audit_knows_the_flawed_presets_of_libpapi_7_2():
+    """Those processors' definitions, from the table that comes with libpapi."""
+    table = (newer_libpapi() / "share/papi/papi_events.csv").read_text()
+    definitions, cpus, previous = {}, [], ""
+    for kind, name, *rest in (line.split(",") for line in table.splitlines() if "," in line):
+        if kind == "CPU":
+            cpus = [*cpus, name] if previous == "CPU" else [name]
+        elif kind == "PRESET":
+            natives = rest[2:] if rest[0] == "DERIVED_POSTFIX" else rest[1:]
+            text = (" - " if rest[0] == "DERIVED_SUB" else " + ").join(natives)
+            definitions |= {(cpu, name.removeprefix("PAPI_")): text for cpu in cpus}
+        previous = kind if kind in ("CPU", "PRESET") else previous
+    flawed = {
+        "icx": "FP_INS VEC_INS VEC_DP VEC_SP",
+        "spr": "FP_INS VEC_INS VEC_DP VEC_SP",
+        "amd64_fam19h_zen4": "FP_INS VEC_INS FAD_INS",
+        "skl": "L2_DCW",
+        "arm_v2": "TLB_TL",
+        "arm_ac76": "L2_DCA TLB_TL BR_MSP",
+    }
+    sound = {"spr": "FP_OPS", "amd64_fam19h_zen4": "FML_INS", "arm_v2": "BR_MSP BR_INS BR_PRC"}
+    program = c_program("tests/cli/programs/audit.c", f"-I{ROOT}/core", "-lpapikit", "-lm")
+    for expected, presets in (1, flawed), (0, sound):
+        for cpu, names in presets.items():
+            for name in names.split():
+                done = run(program, name, definitions[cpu, name], check=False)
+                assert done.returncode == expected, (cpu, name, definitions[cpu, name])

@@ -17,10 +17,15 @@ def test_page_faults_are_right_on_any_machine():
 
 
 def test_the_simulator_counts_every_workload_exactly():
-    found = checks(run("papikit", "stat", "-w", "--simulate", *VERIFY, "--json"))
-    simulated = [check for check in found.values() if check["source"] == "valgrind"]
-    assert len(simulated) == 12
-    assert all(check["counted"] == check["expected"] for check in simulated)
+    report = json.loads(run("papikit", "stat", "-w", "--simulate", *VERIFY, "--json").stdout)
+    simulated = [check for check in report["checks"] if check["source"] == "valgrind"]
+    assert {check["verdict"] for check in simulated} == {"right"}
+    assert {check["work"] for check in simulated} >= {"scalar", "vector", "dependent", "random"}
+    exact = [check for check in simulated if check["event"] not in ("TOT_CYC", "BR_MSP")]
+    assert len(exact) >= 23
+    assert [check for check in exact if check["counted"] != check["expected"]] == []
+    assert {"L1_DCM", "TASK_CLOCK"} <= set(report["unchecked"])
+    assert not {check["event"] for check in report["checks"]} & set(report["unchecked"])
 
 
 def test_a_preset_that_is_mapped_wrongly_fails(tmp_path):
@@ -28,5 +33,5 @@ def test_a_preset_that_is_mapped_wrongly_fails(tmp_path):
     done = run(*VERIFY, env=wrong, check=False)
     assert done.returncode == 1
     row = next(line.split() for line in done.stdout.splitlines() if line.startswith("TOT_INS"))
-    assert row[2:] == ["8,000,000", "0", "off"]
+    assert row[3:] == ["5,200,000", "0", "off"]
     assert "not to be trusted" in done.stdout

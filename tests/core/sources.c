@@ -144,3 +144,22 @@ TEST(the_machine_and_its_timers) {
     BETWEEN(papikit_thread_cpu_ns() - thread, 9990000, 100000000);
     BETWEEN(papikit_process_cpu_ns() - process, 9990000, 200000000);
 }
+
+TEST(rusage_admits_to_children_that_the_kernel_reaps) {
+    setenv("PAPIKIT_SOURCES", "rusage", 1);
+    const struct sigaction ways[] = {
+        {.sa_handler = SIG_DFL}, {.sa_handler = SIG_IGN}, {.sa_flags = SA_NOCLDWAIT}};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        sigaction(SIGCHLD, &ways[i], NULL);
+        papikit_set set =
+            open_with("PAGE_FAULTS", (papikit_options){.scope = PAPIKIT_SCOPE_PROCESS});
+        OK(papikit_set_start(set));
+        if (fork() == 0) {
+            touch_pages(5000);
+            _exit(0);
+        }
+        wait(NULL);
+        EQUAL(stop(set) >= 5000, i == 0);
+        EQUAL(value_in(set, 0).quality, i ? PAPIKIT_QUALITY_ESTIMATED : PAPIKIT_QUALITY_EXACT);
+    }
+}

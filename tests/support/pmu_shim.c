@@ -3,6 +3,7 @@
  *
  *   PMU_SHIM_LOG     a file that gets the type and config of each hardware event that is asked for
  *   PMU_SHIM_ABSENT  the config, in hexadecimal, of a generic event that the driver lacks
+ *   PMU_SHIM_ZERO    configs, likewise and between commas, of events that run and count nothing
  *   PMU_SHIM_CPUS    two CPUs: the first is a cpu_core, and the second a cpu_atom
  *   PMU_SHIM_APPLE   if set, an event must exclude guests
  */
@@ -43,6 +44,13 @@ static int cpu_of_pmu(unsigned long long pmu) {
     return (int)(pmu == CPU_ATOM ? strtol(cpus, NULL, 10) : core);
 }
 
+static int reads_zero(const struct perf_event_attr *asked) {
+    for (char *at = getenv("PMU_SHIM_ZERO"); at && *at; at += *at == ',')
+        if (strtoull(at, &at, 16) == asked->config)
+            return 1;
+    return 0;
+}
+
 static long open_event(const struct perf_event_attr *asked, long task, int cpu, int leader,
                        long flags) {
     struct perf_event_attr opened = *asked;
@@ -59,7 +67,7 @@ static long open_event(const struct perf_event_attr *asked, long task, int cpu, 
             return refuse(ENOENT);
         cpu = own < 0 ? cpu : own;
         opened.type = PERF_TYPE_SOFTWARE;
-        opened.config = PERF_COUNT_SW_PAGE_FAULTS;
+        opened.config = reads_zero(asked) ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_PAGE_FAULTS;
     }
     if (leader >= 0 && leader < DESCRIPTORS)
         cpu = cpu_of[leader];

@@ -1,6 +1,8 @@
 /* One run: starting the program or attaching to it, and waiting for its end. */
 #include "../../count/out_of_scope.h"
+#include "../../os/proc.h"
 #include "../../result/notes.h"
+#include "../../source/source.h"
 #include "../simulate/simulate.h"
 #include "supervise.h"
 
@@ -59,7 +61,7 @@ static pid_t launch(const session *self, int *failure) {
 
 typedef struct run_state {
     pid_t child, attached;
-    bool ended, may_use_mpi;
+    bool ended, may_use_mpi, ignored_sigchld;
     struct rusage usage;
     int attached_status; /* as from wait, or ENDING_UNKNOWN */
     memory_use memory;
@@ -67,6 +69,13 @@ typedef struct run_state {
     pk_out_of_scope *out_of_scope; /* the children that --pid leaves out */
     series *intervals;
 } run_state;
+
+/* A child that has ended or stopped, or 0. It is not reaped yet, so /proc still has it. */
+static pid_t next_changed_child(void) {
+    siginfo_t child = {0};
+    waitid(P_ALL, 0, &child, WEXITED | WSTOPPED | WNOHANG | WNOWAIT);
+    return child.si_pid;
+}
 
 static void take_signals(const session *self, run_state *state, outcome *result) {
     if (self->driverless)
@@ -78,8 +87,9 @@ static void take_signals(const session *self, run_state *state, outcome *result)
         pass_on_parents_death(state->child);
     int status;
     struct rusage usage;
-    for (pid_t changed; (changed = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
-        if (changed != state->child)
+    for (pid_t changed; (changed = next_changed_child());) {
+        state->ignored_sigchld |= pk_ignores_signal(changed, SIGCHLD);
+        if (wait4(changed, &status, WNOHANG | WUNTRACED, &usage) <= 0 || changed != state->child)
             continue;
         if (WIFSTOPPED(status)) {
             follow_into_stop(changed,
@@ -304,6 +314,9 @@ outcome run_once(const session *self, long number) {
     stop_sentinel();
 
     pk_node *whole = final_counts(self, &state, lost);
+    if (state.ignored_sigchld)
+        pk_lower_quality(whole, PAPIKIT_SOURCE_RUSAGE, PAPIKIT_QUALITY_ESTIMATED,
+                         PK_SIGCHLD_IGNORED);
     check_for_privilege(whole, self, &state.usage);
     note_children_left_out(whole, state.out_of_scope);
     add_identity(whole, self, pid);

@@ -161,8 +161,9 @@ static papi_choice choose_definition(const pk_event *event, const pk_target *tar
     pk_formula formula = {0};
     if (pk_is_preset(event) && pk_chosen_formula(event, &formula)) {
         if (!formula.is_libpapis)
-            event =
-                pk_papi_defines_preset(event) ? pk_generic_of(event->type, event->config) : NULL;
+            event = formula.terms[0].type == event->type && pk_papi_defines_preset(event)
+                        ? pk_generic_of(event->type, event->config)
+                        : NULL;
         return (papi_choice){event, formula.flaw};
     }
     if (pk_is_unimplemented(event))

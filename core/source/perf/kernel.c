@@ -47,6 +47,16 @@ struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t config, int32_
                                     .exclude_hv = 1};
 }
 
+struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t modes) {
+    struct perf_event_attr attributes = pk_perf_attributes(term->type, term->config, modes);
+    attributes.config1 = term->config1;
+    attributes.config2 = term->config2;
+    /* PMUs outside the cores know no modes, and refuse to leave any out. */
+    if (term->type >= PERF_TYPE_MAX && !pk_is_core_type(term->type))
+        attributes.exclude_hv = 0;
+    return attributes;
+}
+
 static int open_on_cpu(const struct perf_event_attr *attributes, pid_t task, int cpu, int leader) {
     long opened = syscall(SYS_perf_event_open, attributes, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     if (opened >= 0 || errno != EOPNOTSUPP || !attributes || attributes->exclude_guest)

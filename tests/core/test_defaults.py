@@ -1,0 +1,51 @@
+"""Counts that were wrong under default settings, unless the user knew better."""
+
+import json
+import sys
+
+import pytest
+
+from support import PREFIX, ROOT, run
+
+FIRST_BLOCK = """
+#include <papiex.h>
+#include <papikit.h>
+#include <stdio.h>
+
+int main(void) {
+    papikit_set set;
+    int64_t count;
+    papikit_set_open("PAGE_FAULTS", NULL, &set);
+    papikit_set_start(set);
+    fputs("started\\n", stderr);
+    papikit_set_read(set, &count, 1);
+    papikit_set_accum(set, &count, 1);
+    papikit_region_begin("region");
+    papikit_region_end("region");
+    PAPIEX_START();
+    PAPIEX_STOP();
+    return papikit_set_stop(set, &count, 1);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    ["gcc -xc", "clang -xc -O0", "clang -xc -O2 -fno-pic -no-pie", "clang++ -xc++ -O2"],
+)
+def test_no_call_is_bound_inside_a_measurement(compiler, tmp_path):
+    flags = "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/core/include", f"-L{PREFIX}/lib"
+    build = *compiler.split(), *flags, "-", "-lpapikit", "-Wl,-z,lazy", "-o", tmp_path / "first"
+    run(*build, input=FIRST_BLOCK)
+    before, during = run(tmp_path / "first", env={"LD_DEBUG": "bindings"}).stderr.split("started\n")
+    assert "`papikit_set_stop'" in before
+    assert [line for line in during.splitlines() if "symbol `papi" in line] == []
+
+
+@pytest.mark.parametrize(("handler", "quality"), [("SIG_DFL", "exact"), ("SIG_IGN", "estimated")])
+def test_rusage_admits_to_a_program_that_ignores_sigchld(handler, quality, tmp_path):
+    program = sys.executable, "-c", f"from signal import *; signal(SIGCHLD, {handler})"
+    saved = tmp_path / "run.json"
+    stat = "papikit", "stat", "-e", "PAGE_FAULTS", "--json", saved
+    run(*stat, *program, env={"PAPIKIT_SOURCES": "rusage"})
+    assert json.loads(saved.read_text())["totals"]["PAGE_FAULTS"]["quality"] == quality
