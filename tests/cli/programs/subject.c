@@ -75,7 +75,8 @@ static void *meet(void *barrier) {
 
 /* All are alive at once. Returns how often the program was out of descriptors meanwhile. */
 static int run_crowd(unsigned count) {
-    pthread_t threads[count];
+    pthread_t threads[1000];
+    assert(count <= sizeof threads / sizeof *threads);
     pthread_barrier_t barrier;
     int failures = 0;
     pthread_barrier_init(&barrier, NULL, count + 1);
