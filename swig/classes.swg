@@ -40,6 +40,7 @@
 %feature("compactdefaultargs") Block::Block;
 %rename(_handle) handle;
 %rename(_began_hooked) began_hooked;
+%rename(_has_waited) has_waited;
 
 /* The public name, which shows in messages about wrong arguments. */
 %rename(counters) Block;
@@ -47,6 +48,7 @@
 typedef struct {
     papikit_set handle;
     bool began_hooked;
+    bool has_waited;
 } Block;
 
 %extend Block {
@@ -61,10 +63,15 @@ typedef struct {
     }
     ~Block() { owned_set_free($self); }
 
-    PyObject *__enter__(PyObject *instance) { return block_enter($self, instance); }
+    PyObject *__enter__(PyObject *instance) {
+        $self->context_version = PyThreadState_Get()->context_ver;
+        return block_enter($self, instance);
+    }
     PyObject *__exit__(PyObject *kind, PyObject *error, PyObject *traceback) {
         (void)error, (void)traceback;
-        return block_exit($self, kind != Py_None);
+        PyObject *outcome = block_exit($self, kind != Py_None);
+        $self->has_waited = outcome && task_has_waited($self->context_version);
+        return outcome;
     }
 }
 

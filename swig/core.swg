@@ -27,8 +27,10 @@
 %rename("$ignore", regextarget=1) "^(papikit_trace_|PAPIKIT_TRACE_)";
 %rename("$ignore", regextarget=1) "^papikit_(sampler_|gc_|.*_free$)";
 
-/* A set may be closed twice, and a task is kept whether or not it has regions open. */
-%typemap(out) int32_t papikit_set_destroy, int32_t papikit_task_suspend
+/* A set may be closed twice, a task is kept whether or not it has regions open, and regions never
+ * raise. */
+%typemap(out) int32_t papikit_set_destroy, int32_t papikit_task_suspend,
+              int32_t papikit_regions_add_note
     "(void)$1; $result = SWIG_Py_Void();";
 
 %plain_number(papikit_format_for)
@@ -74,9 +76,11 @@ struct papikit_task {};
 
 %rename(region_begin) enter_region;
 %rename(region_end) leave_region;
+%rename(region_pause) pause_region;
 void enter_region(const char *name);
 void leave_region(const char *name);
-bool regions_began_hooked(bool reset);
+void pause_region(const char *name);
+void note_hooked_regions(void);
 
 PyObject *live_count(papikit_set set, uint64_t index);
 PyObject *own_method(PyObject *subclass, const char *name);

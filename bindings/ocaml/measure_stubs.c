@@ -3,8 +3,17 @@
 
 /* ---- Samplers -------------------------------------------------------------------------------- */
 
-static papikit_sampler **sampler_of(value sampler) {
+typedef struct sampler_block {
+    papikit_sampler *sampler;
+    const char *work_undone; /* a note's text, if any call left some */
+} sampler_block;
+
+static sampler_block *block_of(value sampler) {
     return Data_custom_val(sampler);
+}
+
+static papikit_sampler **sampler_of(value sampler) {
+    return &block_of(sampler)->sampler;
 }
 
 static void free_sampler(value sampler) {
@@ -18,8 +27,8 @@ static struct custom_operations sampler_operations = {
 };
 
 static value own_sampler(papikit_sampler *opened) {
-    value sampler = caml_alloc_custom(&sampler_operations, sizeof(papikit_sampler *), 0, 1);
-    *sampler_of(sampler) = opened;
+    value sampler = caml_alloc_custom(&sampler_operations, sizeof(sampler_block), 0, 1);
+    *block_of(sampler) = (sampler_block){.sampler = opened};
     return sampler;
 }
 
@@ -54,19 +63,31 @@ CAMLprim value papikit_ml_sampler_begin(value sampler) {
     return Val_unit;
 }
 
-CAMLprim value papikit_ml_sampler_end(value sampler) {
+CAMLprim value papikit_ml_sampler_end(value sampler, value returned) {
     papikit_sampler_end(*sampler_of(sampler));
+    if (!block_of(sampler)->work_undone)
+        block_of(sampler)->work_undone = papikit_ml_work_undone(returned);
     return Val_unit;
 }
 
 CAMLprim value papikit_ml_sampler_report(value caller, value sampler) {
     papikit_result *result;
     check(papikit_sampler_result(*sampler_of(sampler), &result), String_val(caller));
+    if (block_of(sampler)->work_undone)
+        papikit_result_add_note(result, "lazy-result", block_of(sampler)->work_undone);
     return papikit_ml_own_result(result);
 }
 
 CAMLprim value papikit_ml_sampler_free(value sampler) {
     free_sampler(sampler);
+    return Val_unit;
+}
+
+/* Only for a report that no other thread has yet. */
+CAMLprim value papikit_ml_note_work_undone(value report, value returned) {
+    const char *note = papikit_ml_work_undone(returned);
+    if (note)
+        papikit_result_add_note((papikit_result *)result_of(report), "lazy-result", note);
     return Val_unit;
 }
 
@@ -80,6 +101,14 @@ CAMLprim value papikit_ml_region_begin(value caller, value name) {
 
 CAMLprim value papikit_ml_region_end(value name) {
     papikit_region_end(c_string(name, "Papi.region_end"));
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_region_returned(value name, value returned) {
+    papikit_ml_region_end(name);
+    const char *note = papikit_ml_work_undone(returned);
+    if (note)
+        papikit_regions_add_note("lazy-result", note);
     return Val_unit;
 }
 

@@ -64,9 +64,14 @@ let with_counters events f =
 let with_named_counters names f =
   scope "Papi.with_named_counters" scope_counts None (join_names names) f
 
+external note_work_undone : report -> 'a -> unit = "papikit_ml_note_work_undone"
+[@@noalloc]
+
 let measure ?options names f =
   Papi_runtime.record_hash_seed ();
-  scope "Papi.measure" scope_report options (join_names names) f
+  let result, report = scope "Papi.measure" scope_report options (join_names names) f in
+  note_work_undone report result;
+  (result, report)
 
 let with_eventset ?options names f =
   let set = scope_open "Papi.with_eventset" options (join_names names) in
@@ -82,7 +87,7 @@ external sampler_open : string -> options -> string -> C.Sampling.t -> sampler
 
 external sampler_next : string -> sampler -> int = "papikit_ml_sampler_next"
 external sampler_begin : sampler -> unit = "papikit_ml_sampler_begin" [@@noalloc]
-external sampler_end : sampler -> unit = "papikit_ml_sampler_end" [@@noalloc]
+external sampler_end : sampler -> 'a -> unit = "papikit_ml_sampler_end" [@@noalloc]
 external sampler_free : sampler -> unit = "papikit_ml_sampler_free" [@@noalloc]
 
 external sampler_report : string -> sampler -> report
@@ -91,8 +96,7 @@ external sampler_report : string -> sampler -> report
 (* One body for the work and for the empty call whose cost is subtracted. *)
 let[@inline never] counted_call sampler f =
   sampler_begin sampler;
-  ignore (Sys.opaque_identity ((Sys.opaque_identity f) ()));
-  sampler_end sampler
+  sampler_end sampler ((Sys.opaque_identity f) ())
 
 (* Takes the sampler to its end, and frees it. *)
 let take_steps caller sampler ~collect f =
@@ -136,6 +140,7 @@ let sample ?options ?(warmup = 0) ?(settle = false) ?(collect = false) ?runs ?bu
 
 external enter_region : string -> string -> unit = "papikit_ml_region_begin"
 external leave_region : string -> unit = "papikit_ml_region_end"
+external region_returned : string -> 'a -> unit = "papikit_ml_region_returned"
 external region_begin : string -> unit = "papikit_ml_bare_region_begin"
 external region_end : string -> unit = "papikit_ml_bare_region_end"
 external look_for_lwt : unit -> unit = "papikit_ml_look_for_lwt"
@@ -147,7 +152,7 @@ let () = look_for_lwt ()
 let plain_region name f =
   enter_region "Papi.region" name;
   match f () with
-  | result -> leave_region name; result
+  | result -> region_returned name result; result
   | exception exn -> reraise_after leave_region name exn
 
 let region name f =

@@ -94,6 +94,11 @@ static inline const papikit_result *result_of(value report) {
     return (const papikit_result *)Nativeint_val(Field(report, 1)); /* NOLINT(*-int-to-ptr) */
 }
 
+/* ---- task_stubs.c ---- */
+
+/* The text of a "lazy-result" note, if a function that gave this value has work left; else NULL. */
+const char *papikit_ml_work_undone(value returned);
+
 /* ---- collector_stubs.c ---- */
 
 /* From now on, tells the core of each collection. */

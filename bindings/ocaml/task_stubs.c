@@ -108,6 +108,26 @@ CAMLprim value papikit_ml_look_for_lwt(value unit UNUSED) {
     return Val_unit;
 }
 
+static bool is_block(value any, tag_t tag, mlsize_t fields) {
+    return Is_block(any) && Tag_val(any) == tag && Wosize_val(any) == fields;
+}
+
+/* papikit does not link Lwt, so it goes by the layout in lwt.ml: {state = Pending callbacks}, where
+ * Pending is the third constructor, and the last of the callbacks' four fields is an int. */
+static bool is_pending_promise(value any) {
+    return is_block(any, 0, 1) && is_block(Field(any, 0), 2, 1) &&
+           is_block(Field(Field(any, 0), 0), 0, 4) && Is_long(Field(Field(Field(any, 0), 0), 3));
+}
+
+const char *papikit_ml_work_undone(value returned) {
+    if (Is_block(returned) && Tag_val(returned) == Lazy_tag)
+        return "the function returned a lazy value, whose work is not counted: force it inside";
+    if (lwt_is_linked && is_pending_promise(returned))
+        return "the function returned a pending Lwt promise, and was counted only up to its first "
+               "wait: measure around Lwt_main.run, or use Region_call";
+    return NULL;
+}
+
 static uint64_t current_task(void) {
     uint64_t fiber = current_fiber();
     return !fiber && lwt_is_linked ? PAPIKIT_UNKNOWN_TASK : fiber;

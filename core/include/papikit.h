@@ -586,8 +586,8 @@ PAPIKIT_API int32_t papikit_regions_configure(const char *events, const papikit_
  * cleared, and calls that are still open go into the next result. Safe while other threads run. */
 PAPIKIT_API int32_t papikit_regions_result(int32_t reset, papikit_result **result);
 
-/* Gives what only a binding knows, such as the kind "hook-on", to whoever reads this process's
- * regions from PAPIKIT_OUTPUT or a command. The first note of a kind stays. Since 1.2. */
+/* Adds what only a binding knows, such as the kind "hook-on", to the notes of the regions and of
+ * their journal. The first note of a kind stays until they are reset. Since 1.2. */
 PAPIKIT_API int32_t papikit_regions_add_note(const char *kind, const char *text);
 
 /* ---- Tasks ----------------------------------------------------------------------------------- */

@@ -72,6 +72,7 @@ void pk_forget_region_notes(void) {
         region_notes[i] = NULL;
     }
     notes_were_dropped = false;
+    pk_forget_bindings_notes();
     pk_journal_notes();
 }
 

@@ -32,8 +32,7 @@ static struct region_outputs {
  * write there when it can open nothing. */
 static struct pk_extent ancestors_journal;
 
-/* A forked child keeps these. */
-static int64_t core_loaded_ns;
+static int64_t core_loaded_ns; /* A forked child keeps it. */
 static pk_note bindings_notes[PK_MAX_REGION_NOTES];
 
 PK_AT_LOAD void note_time_of_loading(void) {
@@ -53,9 +52,12 @@ void pk_add_own_rank(pk_node *whole) {
         thread->rank = job.rank;
 }
 
-void pk_add_notes_of_outputs(pk_node *whole) {
+void pk_add_bindings_notes(pk_node *whole) {
     for (size_t i = 0; i < PK_COUNT(bindings_notes) && bindings_notes[i].kind; i++)
         pk_copy_note(whole, &bindings_notes[i]);
+}
+
+void pk_add_notes_of_outputs(pk_node *whole) {
     if (outputs.was_cleared)
         pk_add_note(whole, PK_NOTE_REGIONS_RESET,
                     "the program reset or reconfigured its regions, and the calls before that are "
@@ -75,6 +77,7 @@ void pk_journal_facts(int64_t measured_ns) {
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
     if (facts) {
         pk_add_own_rank(facts);
+        pk_add_bindings_notes(facts);
         pk_add_notes_of_outputs(facts);
         facts->elapsed_ns = measured_ns;
         if (measured_ns == PK_ABSENT)
@@ -98,6 +101,13 @@ int32_t pk_keep_bindings_note(const char *kind, const char *text) {
         return PAPIKIT_OK;
     }
     return pk_fail(PAPIKIT_ELIMIT, "regions keep at most %d kinds of note", PK_MAX_REGION_NOTES);
+}
+
+void pk_forget_bindings_notes(void) {
+    if (!bindings_notes[0].kind)
+        return;
+    memset(bindings_notes, 0, sizeof bindings_notes);
+    pk_journal_facts(PK_ABSENT);
 }
 
 void pk_outputs_cleared(void) {

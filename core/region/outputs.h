@@ -44,9 +44,12 @@ PK_INTERNAL void pk_journal_facts(int64_t measured_ns);
 /* Records those facts again if the losses have changed. */
 PK_INTERNAL void pk_journal_losses(void);
 
-/* Notes for the journal and the result at exit, which papikit_regions_result() does not give: a
- * binding's, and one that finished calls were cleared. */
+/* The notes of papikit_regions_add_note(), which last until the regions are reset. */
 PK_INTERNAL int32_t pk_keep_bindings_note(const char *kind, const char *text);
+PK_INTERNAL void pk_add_bindings_notes(pk_node *whole);
+PK_INTERNAL void pk_forget_bindings_notes(void);
+
+/* A note that finished calls were cleared, only for the journal and the result at exit. */
 PK_INTERNAL void pk_outputs_cleared(void);
 PK_INTERNAL void pk_add_notes_of_outputs(pk_node *whole);
 

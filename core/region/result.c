@@ -33,6 +33,7 @@ static bool fill_whole(pk_node *whole, occasion why) {
     pk_tree_free(&builder.sum);
     if (filled && why == AT_EXIT)
         pk_lose_parked_calls(whole, pk_parked_calls());
+    pk_add_bindings_notes(whole);
     if (why == AT_EXIT)
         pk_add_notes_of_outputs(whole);
     if (setup->note)

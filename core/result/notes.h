@@ -19,6 +19,11 @@
 #define PK_NOTE_HOOK_ON "hook-on"
 #define PK_NOTE_COLD_START "cold-start"
 
+/* What only a binding knows of its runtime */
+#define PK_NOTE_COMPILER "compiler" /* compile_ns, if it is known */
+#define PK_NOTE_OTHER_TASKS "other-tasks"
+#define PK_NOTE_PARALLEL_COLLECTIONS "parallel-collections" /* collections, if they are known */
+
 /* Regions */
 #define PK_NOTE_REGION_ERROR "region-error"
 #define PK_NOTE_REGION_SCOPES "region-scopes"

@@ -65,3 +65,20 @@ TEST(a_bad_note_is_refused_and_changes_nothing) {
     EQUAL(figure_of(result, 0, "items"), PAPIKIT_NOT_COUNTED);
     papikit_result_free(result);
 }
+
+TEST(the_regions_keep_a_bindings_note_once_until_they_are_reset) {
+    papikit_result *result;
+    EQUAL(papikit_regions_add_note("gap", "text"), PAPIKIT_EINVAL);
+    EQUAL(papikit_regions_add_note("", "text"), PAPIKIT_EINVAL);
+    EQUAL(papikit_regions_add_note("compiler", NULL), PAPIKIT_EINVAL);
+    OK(papikit_regions_configure("PAGE_FAULTS", NULL));
+    for (int i = 0; i < 100; i++)
+        OK(papikit_regions_add_note("compiler", "100%s\tcompiled"));
+    OK(papikit_regions_result(1, &result));
+    EQUAL(info_of(result).notes, 1);
+    check_note(result, 0, "compiler", "100%s\tcompiled");
+    papikit_result_free(result);
+    OK(papikit_regions_result(0, &result));
+    EQUAL(info_of(result).notes, 0);
+    papikit_result_free(result);
+}

@@ -71,6 +71,20 @@ def test_helping_in_another_threads_collection_is_the_collectors_share():
     assert share("-qg") == 0
 
 
+def test_a_count_that_lacks_part_of_a_parallel_collection_says_so():
+    """Each list has the figures of a note: for a block, a profile, a set and regions, and then for
+    a block and regions in the scope process. The second line is of work with no collection."""
+
+    def notes(*options):
+        rts = ["+RTS", "-N2", "-A64m", "-I0", *options]
+        lines = run(scenes("threaded"), "parallel", *rts).stdout.splitlines()
+        return [json.loads(line) for line in lines]
+
+    none = [[]] * 6
+    assert notes() == [[[[3]], [[3]], [[3]], [[]], [], []], none]
+    assert notes("-qg") == [none, none]
+
+
 def test_reading_into_a_buffer_allocates_nothing():
     assert int(run(scenes(), "allocation").stdout) < 1000  # bytes, over 10,000 reads
 

@@ -14,7 +14,7 @@ SIMULATION_SETTINGS = ["--cpu-target=generic", "--threads=1", "--gcthreads=1"]
 
 
 def test_own_tests():
-    flags = ["--threads=2", "-O1", "--warn-overwrite=yes"]
+    flags = ["--threads=2", "--gcthreads=2", "-O1", "--warn-overwrite=yes"]
     done = run_julia(*flags, PACKAGE / "test/runtests.jl", env=machines.libpapi_verdict())
     assert "WARNING" not in done.stderr
     assert re.search(r"^Papikit +\| +\d{3}", done.stdout, re.MULTILINE), done.stdout

@@ -89,6 +89,24 @@ let an_unfinished_call_is_a_gap () =
   Gc.full_major ();
   calls_are (0, 1) (Option.get (Papi.Report.region (Papi.regions ()) [ "dropped" ]))
 
+let work_left_undone_is_noted () =
+  let noted f =
+    Papi.configure_regions faults;
+    ignore (Papi.region "any" f);
+    [ snd (Papi.measure faults f); Papi.profile faults f; Papi.regions () ]
+    |> List.map (fun report ->
+        Papi.Report.typed_notes report
+        |> List.exists (fun (note : Papi.Report.Note.t) -> note.kind = "lazy-result"))
+  in
+  let check what expected f =
+    Alcotest.(check (list bool)) what [ expected; expected; expected ] (noted f)
+  in
+  check "pending" true (fun () -> Lwt.map (fun () -> touch 1) (fst (Lwt.wait ())));
+  check "lazy" true (fun () -> lazy (touch 1));
+  check "resolved" false (fun () -> Lwt.return (1, 2, 3, 4));
+  check "run" false (fun () -> Lwt_main.run (Lwt.pause ()));
+  check "floats" false (fun () -> [| 1. |])
+
 let () =
   Foreign.settle_heap ();
   ignore (run_all (job "warm"));
@@ -99,5 +117,6 @@ let () =
         case "steps count their own task" steps_count_their_own;
         case "a woken task is left out" a_woken_task_is_left_out;
         case "an unfinished call is a gap" an_unfinished_call_is_a_gap;
+        case "work left undone is noted" work_left_undone_is_noted;
       ]);
   ]

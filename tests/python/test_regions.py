@@ -5,13 +5,14 @@ import functools
 import inspect
 import json
 import threading
+import warnings
 
 import greenlet
 import pytest
 
 import papikit
 from papikit import region, regions
-from support import workload_library
+from support import pythons, run, workload_library
 
 pytestmark = pytest.mark.usefixtures("fresh_regions")
 
@@ -125,6 +126,75 @@ def test_the_decorator_sees_through_wrappers_and_objects(touch):
     assert len(found) == 4
     for each in found.values():
         assert (each.calls, each["PAGE_FAULTS"] // 1000) == (1, 1)
+
+
+def test_a_function_that_returns_its_work_undone_is_counted_to_the_end(touch):
+    async def fetch():
+        await asyncio.sleep(0)
+        touch(1000)
+        return "fetched"
+
+    async def stream():
+        await asyncio.sleep(0)
+        yield touch(1000)
+
+    def making(make):
+        touch(200)
+        return make()
+
+    async def main():
+        tasks = [region("coroutine")(making)(fetch) for _ in range(2)]
+        assert await asyncio.gather(*tasks) == ["fetched"] * 2
+        assert len([item async for item in region("stream")(making)(stream)]) == 1
+
+    asyncio.run(main())
+    lazy = region("generator")(making)(lambda: (touch(500) for _ in range(2)))
+    assert inspect.isgenerator(lazy) and not inspect.isawaitable(lazy)
+    assert len(list(lazy)) == 2
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        region("closed")(making)(fetch).close()
+    assert warned == []
+    assert tree() == {
+        "coroutine": (2, 2400),
+        "stream": (1, 1200),
+        "generator": (1, 1200),
+        "closed": (1, 200),
+    }
+    assert regions().complete
+    assert regions().notes == []
+
+
+def test_a_generator_that_others_hold_is_returned_as_it_is_with_a_note():
+    kept = (number for number in range(3))
+    assert region("getter")(lambda: kept)() is kept
+    assert [note.kind for note in regions().typed_notes] == ["lazy-result"]
+
+
+def test_a_block_in_which_a_task_waits_has_a_note():
+    async def kinds(waits, **options):
+        with papikit.counters("PAGE_FAULTS", **options) as block:
+            if waits:
+                await asyncio.sleep(0)
+        return [note.kind for note in block.typed_notes if note.kind == "other-tasks"]
+
+    with papikit.counters("PAGE_FAULTS") as around_the_loop:
+        assert asyncio.run(kinds(True)) == ["other-tasks"]
+        assert asyncio.run(kinds(False)) == []
+        assert asyncio.run(kinds(True, scope="process")) == []
+    assert "other-tasks" not in [note.kind for note in around_the_loop.typed_notes]
+
+
+@pytest.mark.parametrize("version", [pythons.OWN, pythons.NEWEST])
+def test_a_journal_says_that_a_profiler_was_on(version, tmp_path):
+    """cProfile sets a profile function, or from Python 3.12 is a tool of sys.monitoring."""
+    script = tmp_path / "script.py"
+    script.write_text("import os, papikit\nwith papikit.region('work'): pass\nos._exit(0)")
+    python, env = pythons.with_package(version)
+    for folder, flags, kinds in ("on", ["-m", "cProfile"], ["hook-on"]), ("off", [], []):
+        output = {"PAPIKIT_OUTPUT": f"{tmp_path / folder}/", "PAPIKIT_EVENTS": "PAGE_FAULTS"}
+        run(python, *flags, script, env={**env, **output})
+        assert [note.kind for note in papikit.load(tmp_path / folder).typed_notes] == kinds
 
 
 def test_greenlets_are_tasks(touch):

@@ -1,10 +1,12 @@
-/* What the binding learns from GHC's runtime. Both halves rest on the linker's --wrap, which
- * reaches only a runtime that is linked statically: not GHCi's, and not that of -dynamic. */
+/* What the binding learns from GHC's runtime. collector.c and scheduler.c use the linker's --wrap,
+ * which reaches only a runtime that is linked statically: not GHCi's, and not that of -dynamic. */
 #ifndef PAPIKIT_HS_RUNTIME_H
 #define PAPIKIT_HS_RUNTIME_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "papikit.h"
 
 /* How many collections were seen from start to end. */
 uint64_t papikit_hs_collections(void);
@@ -23,5 +25,18 @@ void papikit_hs_return_thread(void);
 
 /* Records that a call of a region goes uncounted, and why. */
 void papikit_hs_skip_region(const char *name, const char *reason);
+
+/* How many collections several OS threads have shared, and the note for a result that had any. */
+uint64_t papikit_hs_parallel_collections(void);
+void papikit_hs_note_parallel_collections(papikit_result *result, uint64_t collections);
+
+/* The core's functions of these names, with that note. */
+void papikit_hs_sampler_begin(papikit_sampler *sampler);
+void papikit_hs_sampler_end(papikit_sampler *sampler);
+int32_t papikit_hs_sampler_result(papikit_sampler *sampler, papikit_result **result);
+void papikit_hs_sampler_free(papikit_sampler *sampler);
+int32_t papikit_hs_regions_configure(const char *events, const papikit_options *options);
+void papikit_hs_region_begin(const char *name);
+void papikit_hs_region_end(const char *name);
 
 #endif

@@ -25,13 +25,15 @@ mutable struct EventSet
     const counts::Vector{Int64}
     "While the set runs, what keeps the task that started it on its thread."
     pin::Union{Nothing,Pin}
+    "While it runs, as of its start. Afterwards, what its run added to them."
+    clocks::RuntimeClocks
 
     function EventSet(events = (); options...)
         settings = counting_options(; options...)
         names = event_list(events)
         empty = isempty(names) && events !== nothing
         handle = empty ? create_set(settings) : open_set(names, settings)
-        return finalizer(free, new(handle, Int64[], nothing))
+        return finalizer(free, new(handle, Int64[], nothing, RuntimeClocks(0, 0)))
     end
 end
 
@@ -152,7 +154,10 @@ end
 
 The set's counts as a result, to print, save or compare. A running set is read first.
 """
-Result(set::EventSet) = result_of(set)
+function Result(set::EventSet)
+    spent = set.pin === nothing ? set.clocks : RuntimeClocks() - set.clocks
+    return note_runtime!(result_of(set), spent)
+end
 
 const Buffer{T} = Union{DenseVector{T},Base.FastContiguousSubArray{T,1,<:DenseArray{T}}}
 
@@ -166,9 +171,9 @@ Count from zero. The calling task stays on its thread until it stops or closes t
 """
 function start_counters(set::EventSet)
     fill!(scratch(set), 0)
-    pin = current_pin()
+    pin, clocks = current_pin(), RuntimeClocks()
     @checked papikit_set_start(set::UInt64)
-    set.pin = hold!(pin)
+    set.pin, set.clocks = hold!(pin), clocks
     return set
 end
 
@@ -235,6 +240,7 @@ Stop, and store the final counts in a contiguous vector of `Int64`.
 """
 function stop_counters!(set::EventSet, counts::Buffer{Int64})
     @checked papikit_set_stop(set::UInt64, counts::Ptr{Int64}, length(counts)::UInt64)
+    set.clocks = RuntimeClocks() - set.clocks
     unpin!(set)
     return counts
 end

@@ -35,15 +35,25 @@ function counted(f::F, events; options...) where {F}
     set = open_set(event_list(events), counting_options(; options...))
     pin = hold!(current_pin())
     try
+        task_number(pin) == 0 || watch_for_wait!(pin)
+        waits, before = pin.waits, RuntimeClocks()
         @checked papikit_set_start(set::UInt64)
         value = @noinline f()
         Base.donotdelete(value)
         @checked papikit_set_stop(set::UInt64, C_NULL::Ptr{Int64}, 0::UInt64)
-        return (; value, result = result_of(set))
+        spent = RuntimeClocks() - before
+        waited = task_number(pin) != 0 && pin.waits != waits
+        return (; value, result = block_result(set, spent, waited))
     finally
         destroy_set(set)
         let_go!(pin)
     end
+end
+
+function block_result(set::UInt64, spent::RuntimeClocks, waited::Bool)
+    result = note_runtime!(result_of(set), spent)
+    waited && result.scope === :thread && add_note!(result, "other-tasks", WAITED)
+    return result
 end
 
 do_nothing() = Base.donotdelete(nothing)
@@ -62,8 +72,6 @@ function next_step(sampler::Ptr{Cvoid})
     return step[]
 end
 
-compile_ns() = first(Base.cumulative_compile_time_ns())
-
 "Take a sampler to its end. Return whether Julia compiled anything during a recorded call."
 function take_steps(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) where {F}
     calls, compiled = 0, false
@@ -81,7 +89,8 @@ function take_steps(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) wh
     return compiled
 end
 
-@noinline function warn_of_compiler()
+@noinline function warn_of_compiler(result::Result)
+    add_note!(result, "compiler", COMPILED)
     @warn "Julia compiled code during a measured call, so the counts may include the compiler. " *
           "Measure again, or raise `warmup`." _file = nothing
 end
@@ -98,15 +107,13 @@ end
 function finish_sampler(sampler::Ptr{Cvoid}, f::F, warmup::UInt64, gcfirst::Bool) where {F}
     place = result_place()
     pin = hold!(current_pin())
-    Base.cumulative_compile_timing(true)
     try
         compiled = take_steps(sampler, f, warmup, gcfirst)
         @checked papikit_sampler_result(sampler::Ptr{Cvoid}, place::Ref{Ptr{Cvoid}})
         result = Result(place[])
-        compiled && warn_of_compiler()
+        compiled && warn_of_compiler(result)
         return result
     finally
-        Base.cumulative_compile_timing(false)
         @papikit papikit_sampler_free(sampler::Ptr{Cvoid})::Cvoid
         let_go!(pin)
     end
@@ -117,8 +124,8 @@ function sampling_plan(runs::Union{Nothing,Integer}, seconds::Union{Nothing,Real
     warmup >= 0 || throw(ArgumentError("warmup must be zero or more, not $warmup"))
     budget_ns = ceil(Int64, min(1e9 * positive("seconds", seconds), 1e18))
     # Settling always makes a first call, and `take_steps` must know that it is not recorded.
-    return papikit_sampling(; runs = positive("runs", runs), budget_ns, warmup = max(warmup, settle),
-        flags = settle * papikit_sampling_flag.settle)
+    return papikit_sampling(; runs = positive("runs", runs), budget_ns,
+        warmup = max(warmup, settle), flags = settle * papikit_sampling_flag.settle)
 end
 
 """

@@ -1,8 +1,8 @@
 """
     merge(result::Papikit.Result, others::Papikit.Result...; how = :sum) -> Papikit.Result
 
-Make one result of several. `:sum` adds up the parts of one run. `:ranks` does so for an MPI job, and
-records missing ranks and imbalance. `:runs` makes repeats of one measurement into samples.
+Make one result of several. `:sum` adds up the parts of one run. `:ranks` does so for an MPI job,
+and records missing ranks and imbalance. `:runs` makes repeats of one measurement into samples.
 
 Results that do not belong together throw `Papikit.EMISMATCH`. To merge the counts as dictionaries,
 where the last one wins, convert them with `Dict` first.

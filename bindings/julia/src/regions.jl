@@ -13,6 +13,7 @@ outermost region ends. Prefer [`@region`](@ref), which cannot leave one open.
 function region_begin(name::RegionName)
     pin, outside = current_pin(), region_depth()
     (task_number(pin) != 0 || outside > length(pin.depths)) && watch_for_wait!(pin)
+    isempty(pin.depths) && (pin.clocks = RuntimeClocks())
     @papikit papikit_task_region_begin(
         name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
     depth = region_depth()
@@ -31,6 +32,10 @@ function region_end(name::RegionName)
     overlapped = !isempty(pin.depths) && last(pin.depths) != region_depth()
     @papikit papikit_task_region_end(
         name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
+    if !isempty(pin.depths)
+        before, pin.clocks = pin.clocks, RuntimeClocks()
+        note_runtime_in_regions(pin.clocks - before)
+    end
     overlapped && forget_region!(pin)
     while !overlapped && !isempty(pin.depths) && last(pin.depths) > region_depth()
         forget_region!(pin)
@@ -68,4 +73,6 @@ of [`counters`](@ref), with the scope `:thread` or `:process`.
 function configure_regions(events = nothing; options...)
     settings = counting_options(; options...)
     @checked papikit_regions_configure(event_list(events)::Cstring, settings::Ref{papikit_options})
+    REGIONS_SCOPE[] = settings.scope
+    return nothing
 end

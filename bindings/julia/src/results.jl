@@ -14,7 +14,8 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `intervals`: the counts over time of `papikit stat --interval`, each with its `end_ns`
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
 - `functions`: a profile's [`Papikit.ProfiledFunction`](@ref)s, hottest first
-- `notes`: lines on what is missing or went wrong; `typed_notes` has a [`Papikit.Note`](@ref) for each
+- `notes`: lines on what is missing or went wrong; `typed_notes` has each as a
+  [`Papikit.Note`](@ref)
 - `complete`: whether nothing that should have been counted is missing; `gaps` has a
   [`Papikit.Gap`](@ref) for each thing that is
 - `environment`: where it was measured, by names such as `"processor"` and `"runtime"`

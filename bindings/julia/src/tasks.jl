@@ -10,9 +10,11 @@ mutable struct Pin
     "How many of the task's waits `watch_for_wait!` has seen, and whether it is watching."
     waits::UInt64
     watching::Bool
+    "As of the task's outermost region's beginning, or the latest end of any."
+    clocks::RuntimeClocks
 end
 
-Pin() = Pin(current_task(), 0, false, sizehint!(Int[], 8), 0, false)
+Pin() = Pin(current_task(), 0, false, sizehint!(Int[], 8), 0, false, RuntimeClocks(0, 0))
 
 task_number(pin::Pin) = pin.task === Base.roottask ? UInt64(0) : UInt64(pointer_from_objref(pin))
 

@@ -79,6 +79,8 @@ typedef struct owned_set {
     uint64_t size;      /* 0 until a read has asked the core, and again after each change */
     bool has_fractions; /* known while `size` is */
     bool began_hooked;
+    bool has_waited;          /* a block's task, before the block ended */
+    uint64_t context_version; /* as the block began */
 } owned_set, Block, Set;
 
 typedef int32_t (*set_reader)(papikit_set set, int64_t *counts, uint64_t length);
@@ -156,9 +158,15 @@ void region_free(Region *region);
 /* A failure goes into the notes of the regions' result, never into the program. */
 void enter_region(const char *name);
 void leave_region(const char *name);
+void pause_region(const char *name); /* ends it without counting a call */
 
-/* Whether any began with a hook on, since the last `reset`. */
-bool regions_began_hooked(bool reset);
+/* Notes in the regions, and in their journal, that a tracer's or profiler's work is in the counts.
+ */
+void note_hooked_regions(void);
+
+/* Whether the caller is an asyncio task or a greenlet, and has been switched out since the thread's
+ * `context_ver` had that value. */
+bool task_has_waited(uint64_t context_version);
 
 /* ---- runtime.c ---- */
 

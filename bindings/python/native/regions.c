@@ -1,8 +1,6 @@
 /* Regions, and which task begins and ends each. */
 #include "glue.h"
 
-#include <stdatomic.h>
-
 Region *region_new(PyObject *name) {
     PyObject *escaped;
     const char *text = text_of(name, &escaped);
@@ -95,22 +93,51 @@ static uint64_t current_task(const PyThreadState *thread) {
     return latest.greenlet = greenlet;
 }
 
-static _Atomic bool any_began_hooked;
+bool task_has_waited(uint64_t context_version) {
+    const PyThreadState *thread = PyThreadState_Get();
+    return thread->context_ver != context_version && current_task(thread) != 0;
+}
 
-bool regions_began_hooked(bool reset) {
-    return reset ? atomic_exchange(&any_began_hooked, false) : any_began_hooked;
+void note_hooked_regions(void) {
+    papikit_regions_add_note("hook-on",
+                             "a tracer or profiler was on, and its work is in the counts");
+}
+
+static bool has_monitoring_tool(void) {
+    enum { TOOLS = 6 };
+    PyObject *monitoring = PySys_GetObject("monitoring");
+    bool found = false;
+    for (int tool = 0; monitoring && !found && tool < TOOLS; tool++) {
+        PyObject *name = PyObject_CallMethod(monitoring, "get_tool", "i", tool);
+        found = name && name != Py_None;
+        Py_XDECREF(name);
+        PyErr_Clear();
+    }
+    return found;
+}
+
+/* Asking sys.monitoring is slow, so regions stop once they have found no tool. coverage.py and
+ * cProfile have started before the first. */
+static bool is_monitored(void) {
+    static _Atomic bool found_none;
+    if (!found_none && !has_monitoring_tool())
+        found_none = true;
+    return !found_none;
 }
 
 void enter_region(const char *name) {
     rehearse_exit();
     const PyThreadState *thread = PyThreadState_Get();
-    if (is_hooked(thread) && !atomic_exchange(&any_began_hooked, true))
-        papikit_regions_add_note("hook-on",
-                                 "a tracer or profiler was on, and its work is in the counts");
+    if (is_monitored() || is_hooked(thread))
+        note_hooked_regions();
     papikit_task_region_begin(name, current_task(thread), thread->context_ver);
 }
 
 void leave_region(const char *name) {
     const PyThreadState *thread = PyThreadState_Get();
     papikit_task_region_end(name, current_task(thread), thread->context_ver);
+}
+
+void pause_region(const char *name) {
+    papikit_region_pause(name);
 }

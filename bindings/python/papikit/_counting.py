@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from ._types import Count, DomainChoice, Events, ScopeChoice
 
 PLUMBING = ("this", "thisown", "own", "disown", "acquire", "append", "next")
+WAITED = (
+    "the block waited, so the counts include whatever else its thread ran meanwhile: "
+    "@region counts a coroutine's own steps"
+)
 
 
 class Hidden:
@@ -81,7 +85,10 @@ class counters(Result, Opaque, _native.counters):
     __slots__ = ()
 
     def _snapshot(self) -> Snapshot:
-        return noting_hooks(_native.set_result(self._handle), self._began_hooked)
+        core = _native.set_result(self._handle)
+        if self._has_waited and _native.result_describe(core).scope == _native.SCOPE_THREAD:
+            _native.result_add_note(core, "other-tasks", WAITED)
+        return noting_hooks(core, self._began_hooked)
 
     def __getitem__(self, event: str) -> Count:
         return _native.live_count(self._handle, position(_native.set_find, self._handle, event))

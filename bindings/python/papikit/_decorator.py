@@ -6,43 +6,36 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, TypeVar, cast
 
-from ._native import region_begin, region_end, task_create, task_resume, task_suspend
+from ._native import (
+    region_begin,
+    region_end,
+    region_pause,
+    regions_add_note,
+    task_create,
+    task_resume,
+    task_suspend,
+)
 from ._regions import Region
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+SUSPENDABLE = frozenset((types.CoroutineType, types.GeneratorType, types.AsyncGeneratorType))
+SHARED = 'region "{}" returned a shared or started generator or coroutine, whose steps it lacks'
 
 
 class Call:
     """One call of a function that can be suspended. Its regions are open only while it runs."""
 
-    __slots__ = ("begun", "name", "task")
+    __slots__ = ("begun", "end", "name", "task")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, end: Callable[[str], None] = region_end) -> None:
         self.name = name
+        self.end = end
         self.begun = False
         self.task = task_create(False)
-
-    def make(self, function: Callable[[], Any]) -> Any:
-        """Call it. If that gives a coroutine or a generator, this call goes on with that."""
-        task_resume(self.task)
-        self.begun, goes_on = True, False
-        try:
-            region_begin(self.name)
-            made = function()
-            goes_on = inspect.iscoroutine(made) or inspect.isgenerator(made)
-        finally:
-            if not goes_on:
-                region_end(self.name)
-            task_suspend(self.task)
-        if not goes_on:
-            return made
-        return self.awaited(made) if inspect.iscoroutine(made) else self.drive(made)
-
-    async def awaited(self, steps: Any) -> Any:
-        return await cast(Awaitable[Any], self.drive(steps))
 
     @types.coroutine
     def drive(self, steps: Any, *, last: bool = True) -> Generator[Any, Any, Any]:
@@ -57,10 +50,10 @@ class Call:
                 yielded = advance(argument)
             except StopIteration as stop:
                 if last:
-                    region_end(self.name)
+                    self.end(self.name)
                 return stop.value
             except BaseException:
-                region_end(self.name)
+                self.end(self.name)
                 raise
             finally:
                 task_suspend(self.task)
@@ -81,21 +74,11 @@ def first_step(generator: AsyncGenerator[Any, Any]) -> Any:
         sys.set_asyncgen_hooks(*hooks)
 
 
-def counted(function: Function, name: str) -> Function:
-    block = Region(name)
-
-    def plain(*args: Any, **kwargs: Any) -> Any:
-        with block:
-            return function(*args, **kwargs)
-
-    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        return (yield from Call(name).drive(function(*args, **kwargs)))
-
-    async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        return await Call(name).drive(function(*args, **kwargs))
-
+def async_steps(
+    function: Callable[..., Any], new_call: Callable[[], Call]
+) -> Callable[..., AsyncGenerator[Any, Any]]:
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        call, inner = Call(name), function(*args, **kwargs)
+        call, inner = new_call(), function(*args, **kwargs)
         step = first_step(inner)
         while True:
             try:
@@ -107,8 +90,74 @@ def counted(function: Function, name: str) -> Function:
             except BaseException as error:
                 step = inner.athrow(error)
 
-    def passing_on(*args: Any, **kwargs: Any) -> Any:
-        return Call(name).make(lambda: function(*args, **kwargs))
+    return async_generator
+
+
+class Rest:
+    """The rest of a call that returned a coroutine or a generator, and so has been counted once."""
+
+    __slots__ = ("call", "steps")
+
+    def __init__(self, name: str, steps: Any) -> None:
+        self.call, self.steps = Call(name, region_pause), steps
+
+    def __del__(self) -> None:
+        # A wrapper that is closed unstarted cannot pass that on, and Python would warn of this one.
+        if inspect.iscoroutine(self.steps):
+            self.steps.close()
+
+    async def coroutine(self) -> Any:
+        return await self.call.drive(self.steps)
+
+    def generator(self) -> Generator[Any, Any, Any]:
+        return (yield from self.call.drive(self.steps))
+
+
+def is_unstarted(steps: Any) -> bool:
+    if inspect.iscoroutine(steps):
+        return inspect.getcoroutinestate(steps) == inspect.CORO_CREATED
+    if inspect.isgenerator(steps):
+        return inspect.getgeneratorstate(steps) == inspect.GEN_CREATED
+    # Only from Python 3.12 does an asynchronous generator tell whether it has started.
+    return steps.ag_frame is not None and not getattr(steps, "ag_suspended", False)
+
+
+def counting_steps(steps: Any, name: str) -> Any:
+    """An object of the same kind, whose steps add to the region."""
+    wrapper: Any
+    if inspect.iscoroutine(steps):
+        wrapper = Rest(name, steps).coroutine()
+    elif inspect.isasyncgen(steps):
+        wrapper = async_steps(lambda: steps, lambda: Call(name, region_pause))()
+    elif inspect.isawaitable(steps):  # a generator of types.coroutine
+        wrapper = Call(name, region_pause).drive(steps)
+    else:
+        wrapper = Rest(name, steps).generator()
+    wrapper.__name__, wrapper.__qualname__ = steps.__name__, steps.__qualname__
+    return wrapper
+
+
+def counted(function: Function, name: str) -> Function:
+    block = Region(name)
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with block:
+            made = function(*args, **kwargs)
+        if type(made) not in SUSPENDABLE:
+            return made
+        # One that something else holds, such as an attribute, must keep its identity and lifetime.
+        unshared = object()
+        is_shared = sys.getrefcount(made) > sys.getrefcount(unshared)
+        if not is_shared and is_unstarted(made):
+            return counting_steps(made, name)
+        regions_add_note("lazy-result", SHARED.format(name))
+        return made
+
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        return (yield from Call(name).drive(function(*args, **kwargs)))
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        return await Call(name).drive(function(*args, **kwargs))
 
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(counted(function.__func__, name))
@@ -116,13 +165,10 @@ def counted(function: Function, name: str) -> Function:
         raise TypeError(f"@region decorates functions, not {function!r}")
     wrapper: Callable[..., Any] = plain
     called = function, type(function).__call__
-    wrapped = inspect.unwrap(function)
     if any(map(inspect.iscoroutinefunction, called)):
         wrapper = coroutine
     elif any(map(inspect.isasyncgenfunction, called)):
-        wrapper = async_generator
+        wrapper = async_steps(function, lambda: Call(name))
     elif any(map(inspect.isgeneratorfunction, called)):
         wrapper = generator
-    elif inspect.iscoroutinefunction(wrapped) or inspect.isgeneratorfunction(wrapped):
-        wrapper = passing_on  # Another decorator may hand on what it made, or run it.
     return cast(Function, functools.wraps(function)(wrapper))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from . import _native
-from ._counting import Opaque, noting_hooks
-from ._result import Result, Stored
+from ._counting import Opaque, monitoring_tools
+from ._result import Result, Snapshot, Stored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,8 +62,8 @@ def region(name: Any, /) -> Any:
         def solve(): ...
 
     A bare `@region` takes the function's qualified name. On a coroutine, a generator or an
-    asynchronous generator, the decorator counts only the steps in which that one runs. A failure to
-    count is never raised: it is in the result's `notes`.
+    asynchronous generator, or a function that makes one, the decorator counts only the steps in
+    which that one runs. A failure to count is never raised: it is in the result's `notes`.
     """
     if type(name) is str:
         return _recent.get(name) or _remember(name)
@@ -77,8 +77,9 @@ def regions(reset: bool = False) -> Result:
 
     With `reset` they are also cleared. It is safe while other threads run.
     """
-    sums = _native.regions_result(1 if reset else 0)
-    return Stored(noting_hooks(sums, _native.regions_began_hooked(bool(reset))))
+    if monitoring_tools():
+        _native.note_hooked_regions()
+    return Stored(Snapshot(_native.regions_result(1 if reset else 0)))
 
 
 def configure_regions(
@@ -96,4 +97,3 @@ def configure_regions(
     """
     options = scope, domain, None, multiplex, skip_unavailable, False, descendants
     _native.regions_configure(events, options)
-    _native.regions_began_hooked(True)

@@ -54,6 +54,27 @@ main = do
           split = defaultOptions {optSplitGC = True}
       (_, result) <- measure split [papi_task_clock] (collectElsewhere >> untilDone)
       mapM_ (mapM_ print . valueGC) (resultValues result)
+    ["parallel"] -> do
+      let faults = [papi_page_faults]
+          collect = replicateM_ 3 performMajorGC
+          wide = defaultOptions {optScope = ProcessScope}
+          once = defaultSampling {samplingCollectFirst = True}
+          noted = filter ((== "parallel-collections") . noteKind) . resultTypedNotes
+          regionsOf options action =
+            configureRegions options faults >> collect >> region "any" action >> takeRegions
+          ofSet action = withEventSet defaultOptions faults $ \set ->
+            whileCounting set action >> collect >> eventSetResult set
+      forM_ [collect, pure ()] $ \action -> do
+        results <-
+          sequence
+            [ snd <$> measure defaultOptions faults action,
+              profile defaultOptions once faults action,
+              ofSet action,
+              regionsOf defaultOptions action,
+              snd <$> measure wide faults action,
+              regionsOf wide action
+            ]
+        print (map (map (map snd . noteFigures) . noted) results)
     ["limits"] -> do
       let report action = (action >> putStrLn "counted") `catch` \e -> print (e :: PapiError)
       report (withCounters [papi_page_faults] (touch 1))

@@ -24,9 +24,10 @@ where
 
 import Control.Exception (bracket, mask, mask_, onException)
 import Control.Monad (when)
+import Data.IORef (IORef, newIORef, readIORef, writeIORef)
 import Data.Int (Int64)
 import Data.Word (Word64)
-import Foreign.ForeignPtr (ForeignPtr, finalizeForeignPtr, newForeignPtr)
+import Foreign.ForeignPtr (ForeignPtr, finalizeForeignPtr, newForeignPtr, withForeignPtr)
 import Foreign.Marshal (allocaArray, peekArray)
 import Foreign.Ptr (Ptr, nullPtr, ptrToWordPtr, wordPtrToPtr)
 import GHC.ForeignPtr (unsafeWithForeignPtr)
@@ -46,8 +47,22 @@ import System.PAPI.Types
 data EventSet = EventSet
   { setOptions :: !Options,
     -- | The core's handle stands in place of the address.
-    setHandle :: {-# UNPACK #-} !(ForeignPtr ())
+    setHandle :: {-# UNPACK #-} !(ForeignPtr ()),
+    setCollections :: !(IORef Collections)
   }
+
+-- | The parallel collections of a set's latest run, of which it counts only a part.
+data Collections = RunningSince !Word64 | Finished !Word64
+
+collectionsOf :: EventSet -> IO Word64
+collectionsOf set = do
+  state <- readIORef (setCollections set)
+  case state of
+    RunningSince before -> subtract before <$> C.parallelCollections
+    Finished collections -> pure collections
+
+markStopped :: EventSet -> IO ()
+markStopped set = collectionsOf set >>= writeIORef (setCollections set) . Finished
 
 -- | For a single foreign call, which always returns.
 withHandle :: EventSet -> (C.CSet -> IO a) -> IO a
@@ -79,7 +94,8 @@ newEventSet options = adopt options C.setCreate
 adopt :: Options -> (Ptr C.Options -> Ptr C.CSet -> C.Checked) -> IO EventSet
 adopt options make = mask_ $ do
   made <- withSupportedOptions options (receive . make)
-  EventSet options <$> newForeignPtr C.setFinalize (wordPtrToPtr (fromIntegral made))
+  handle <- newForeignPtr C.setFinalize (wordPtrToPtr (fromIntegral made))
+  EventSet options handle <$> newIORef (Finished 0)
 
 -- | Frees a set, running or not, from any thread. Closing it again does nothing, and any other use
 -- gives 'ENOEVST'.
@@ -121,7 +137,7 @@ whileCounting set action = onBoundThread $
     value <- restore action `onException` (stop >>= C.failureFree)
     value <$ check stop
   where
-    stop = withHandle set (\handle -> C.setStop handle nullPtr 0)
+    stop = withHandle set (\handle -> C.setStop handle nullPtr 0) <* markStopped set
 
 -- | Counts from zero. With @-threaded@ the calling thread must be bound, as it is inside
 -- 'withEventSet'; else this gives 'ETHREAD'.
@@ -132,11 +148,13 @@ startEventSet set = do
     "this Haskell thread moves between OS threads, so a set cannot count it: use withEventSet, "
       ++ "whileCounting, onBoundThread or forkOS"
   requireOwnThread (setOptions set)
+  before <- C.parallelCollections
+  writeIORef (setCollections set) $! RunningSince before
   checkOn set C.setStart
 
 -- | Stops, and gives the final counts.
 stopEventSet :: EventSet -> IO [Maybe Int64]
-stopEventSet = countsBy C.setStop
+stopEventSet set = countsBy C.setStop set <* markStopped set
 
 -- | The counts so far: zeros before the first start, and the final ones after a stop. 'Nothing' is
 -- an event that was not counted; 'eventSetValues' says why.
@@ -157,7 +175,10 @@ resetEventSet set = checkOn set C.setReset
 
 -- | The counts so far, with their metrics, to print or save.
 eventSetResult :: EventSet -> IO Result
-eventSetResult set = receiveResult (\result -> withHandle set (`C.setResult` result))
+eventSetResult set = do
+  collections <- collectionsOf set
+  withForeignPtr (setHandle set) $ \handle ->
+    receiveSetResult (fromIntegral (ptrToWordPtr handle)) collections
 
 -- | What a buffer of counts holds. An event that was not counted is 'minBound' among 'Int64's and
 -- NaN among 'Double's.

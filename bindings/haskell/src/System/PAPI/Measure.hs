@@ -78,10 +78,12 @@ refuseUncounted set index = do
 -- @PAPIKIT_EVENTS@, or else the default ones that count here.
 measure :: Options -> [Event] -> IO a -> IO (a, Result)
 measure options events action = withSet options events $ \set -> do
+  before <- C.parallelCollections
   check (C.setStart set)
   value <- action
   check (C.setStop set nullPtr 0)
-  (,) value <$> receiveResult (C.setResult set)
+  after <- C.parallelCollections
+  (,) value <$> receiveSetResult set (after - before)
 
 -- | Counts applying a function and evaluating the whole of its value. The argument is taken apart
 -- because @f x@ would be computed only once, and look free afterwards. Whatever the function

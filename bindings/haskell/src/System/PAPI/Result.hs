@@ -2,6 +2,7 @@
 module System.PAPI.Result
   ( Result,
     receiveResult,
+    receiveSetResult,
     withResult,
     resultValues,
     resultMetrics,
@@ -79,6 +80,12 @@ receiveResult :: (Ptr (Ptr C.CResult) -> C.Checked) -> IO Result
 receiveResult call = mask_ $ do
   made <- receive call
   (`Result` made) <$> newForeignPtr C.resultFinalize made
+
+-- | A set's result, given how many parallel collections there were while it ran.
+receiveSetResult :: C.CSet -> Word64 -> IO Result
+receiveSetResult set collections = do
+  result <- receiveResult (C.setResult set)
+  result <$ withResult result (`C.noteParallelCollections` collections)
 
 withResult :: Result -> (Ptr C.CResult -> IO a) -> IO a
 withResult result use = withForeignPtr (owner result) (const (use (address result)))

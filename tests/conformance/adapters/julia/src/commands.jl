@@ -122,7 +122,8 @@ making_command("sample") do session, fields
 end
 
 making_command("settled") do session, fields
-    sample(Work(session, fields), fields[1]; runs = int(fields[2]), settle = true, session.options...)
+    work = Work(session, fields)
+    sample(work, fields[1]; runs = int(fields[2]), settle = true, session.options...)
 end
 
 making_command("hotspots") do session, fields

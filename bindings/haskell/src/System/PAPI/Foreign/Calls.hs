@@ -155,17 +155,17 @@ foreign import capi safe "checked.h checked_sampler_open"
   samplerOpen :: CString -> Ptr Options -> Ptr Sampling -> Ptr (Ptr CSampler) -> Checked
 foreign import capi unsafe "checked.h checked_sampler_next"
   samplerNext :: Ptr CSampler -> Ptr Int32 -> Checked
-foreign import capi unsafe "papikit.h papikit_sampler_begin"
+foreign import capi unsafe "runtime.h papikit_hs_sampler_begin"
   samplerBegin :: Ptr CSampler -> IO ()
-foreign import capi unsafe "papikit.h papikit_sampler_end"
+foreign import capi unsafe "runtime.h papikit_hs_sampler_end"
   samplerEnd :: Ptr CSampler -> IO ()
 foreign import capi safe "checked.h checked_sampler_result"
   samplerResult :: Ptr CSampler -> Ptr (Ptr CResult) -> Checked
-foreign import capi unsafe "papikit.h papikit_sampler_free"
+foreign import capi unsafe "runtime.h papikit_hs_sampler_free"
   samplerFree :: Ptr CSampler -> IO ()
-foreign import capi unsafe "papikit.h papikit_region_begin"
+foreign import capi unsafe "runtime.h papikit_hs_region_begin"
   regionBegin :: CString -> IO ()
-foreign import capi unsafe "papikit.h papikit_region_end"
+foreign import capi unsafe "runtime.h papikit_hs_region_end"
   regionEnd :: CString -> IO ()
 foreign import capi safe "checked.h checked_regions_configure"
   regionsConfigure :: CString -> Ptr Options -> Checked
@@ -234,6 +234,10 @@ foreign import capi unsafe "papikit.h papikit_process_cpu_ns"
 
 foreign import capi unsafe "runtime.h papikit_hs_collections"
   collections :: IO Word64
+foreign import capi unsafe "runtime.h papikit_hs_parallel_collections"
+  parallelCollections :: IO Word64
+foreign import capi unsafe "runtime.h papikit_hs_note_parallel_collections"
+  noteParallelCollections :: Ptr CResult -> Word64 -> IO ()
 foreign import capi unsafe "runtime.h papikit_hs_follows_switches"
   followsSwitches :: IO Bool
 foreign import capi unsafe "runtime.h papikit_hs_has_other_threads"
