@@ -12,6 +12,7 @@ from email import message_from_bytes
 import pytest
 
 from install.calipers import check_calipers
+from install.roots import inside, make_root
 from support import (
     BUILD,
     ROOT,
@@ -69,10 +70,8 @@ def wheel(tmp_path_factory):
 @pytest.fixture(scope="module")
 def root(wheel, tmp_path_factory):
     """Has the wheel installed in /venv, and is used with no network."""
-    if os.geteuid() != 0 or run("unshare", "--mount", "--net", "true", check=False).returncode:
-        pytest.skip("making a root and entering it need root, with namespaces")
     root = tmp_path_factory.mktemp("root")
-    run("debootstrap", "--variant=minbase", "--include=python3-venv", DEBIAN, root)
+    make_root(root, DEBIAN, "python3-venv")
     home = root / "home"
     target = "--only-binary=:all:", f"--python-version={ITS_PYTHON}"
     run(sys.executable, "-m", "pip", "download", *target, "--dest", home, "pytest")
@@ -82,14 +81,6 @@ def root(wheel, tmp_path_factory):
     inside(root, f"/venv/bin/pip install --no-index --find-links . {wheel.name} pytest")
     yield root
     shutil.rmtree(root)
-
-
-def inside(root, line, **options):
-    """Runs a shell line in /home. The mounts end with it."""
-    mounts = 'for part in proc sys dev; do mount --rbind "/$part" "$0/$part"; done'
-    enter = 'chroot "$0" env -i -C /home PATH=/venv/bin:/usr/bin:/bin sh -ec "$1"'
-    script = f"{mounts}; exec {enter}"
-    return run("unshare", "--mount", "--net", "sh", "-ec", script, root, line, **options)
 
 
 @pytest.mark.parametrize("words", ["3.8", "3.12t", "python3", "--output", "3.12 --fast"])
