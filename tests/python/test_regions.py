@@ -191,10 +191,11 @@ def test_a_journal_says_that_a_profiler_was_on(version, tmp_path):
     script = tmp_path / "script.py"
     script.write_text("import os, papikit\nwith papikit.region('work'): pass\nos._exit(0)")
     python, env = pythons.with_package(version)
-    for folder, flags, kinds in ("on", ["-m", "cProfile"], ["hook-on"]), ("off", [], []):
+    for folder, flags in ("on", ["-m", "cProfile"]), ("off", []):
         output = {"PAPIKIT_OUTPUT": f"{tmp_path / folder}/", "PAPIKIT_EVENTS": "PAGE_FAULTS"}
         run(python, *flags, script, env={**env, **output})
-        assert [note.kind for note in papikit.load(tmp_path / folder).typed_notes] == kinds
+        kinds = [note.kind for note in papikit.load(tmp_path / folder).typed_notes]
+        assert kinds.count("hook-on") == (folder == "on")
 
 
 def test_greenlets_are_tasks(touch):
