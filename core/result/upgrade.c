@@ -17,7 +17,7 @@ static const struct old_note {
     const char *pattern, *kind, *figures[FIGURES_A_NOTE];
     bool is_in_millions;
 } old_notes[] = {
-#define ROW(pattern_, kind_) .pattern = pattern_, .kind = PK_NOTE_##kind_
+#define ROW(pattern_, kind_) .pattern = (pattern_), .kind = PK_NOTE_##kind_
     /* These quote the user's or another program's text, which could match a later row. */
     {ROW("incomplete: ", GAP)},
     {ROW("region \"", REGION_ERROR)},
@@ -189,7 +189,8 @@ static void fill_gc_samples(const pk_node *node) {
 }
 
 bool pk_was_misdefinition(const char *reason) {
-    return matches_old_note("on this processor it counts ", pk_or_empty(reason), NULL);
+    return matches_old_note("on this processor it counts ", pk_or_empty(reason),
+                            (double[FIGURES_A_NOTE]){0});
 }
 
 /* Both releases saved a command line's secrets, which a report or a comparison would show. */

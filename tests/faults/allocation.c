@@ -96,11 +96,10 @@ static void present(void) {
 static void load_merge_and_compare(void) {
     papikit_result *loaded = NULL, *merged = NULL;
     papikit_comparison *comparison = NULL;
-    const papikit_compare_options gate = {.size = sizeof gate, .fail_over = "BR_INS=1"};
     if (WORKS(papikit_result_load(sample_path, &loaded)) &&
         WORKS(papikit_result_merge((const papikit_result *[]){loaded, sample}, 2,
                                    PAPIKIT_MERGE_RUNS, &merged)) &&
-        WORKS(papikit_compare(loaded, merged, &gate, &comparison)))
+        WORKS(papikit_compare(loaded, merged, NULL, &comparison)))
         WORKS(papikit_comparison_save(comparison, PAPIKIT_FORMAT_MARKDOWN, "comparison.md"));
     papikit_comparison_free(comparison);
     papikit_result_free(merged);
