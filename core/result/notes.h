@@ -20,9 +20,9 @@
 #define PK_NOTE_COLD_START "cold-start"
 
 /* What only a binding knows of its runtime */
-#define PK_NOTE_COMPILER "compiler" /* compile_ns, if it is known */
+#define PK_NOTE_COMPILER "compiler" /* `compile_ns`, if it is known */
 #define PK_NOTE_OTHER_TASKS "other-tasks"
-#define PK_NOTE_PARALLEL_COLLECTIONS "parallel-collections" /* collections, if they are known */
+#define PK_NOTE_PARALLEL_COLLECTIONS "parallel-collections" /* `collections`, if they are known */
 
 /* Regions */
 #define PK_NOTE_REGION_ERROR "region-error"
@@ -48,7 +48,7 @@
 #define PK_NOTE_LONG_DOUBLE "long-double"
 #define PK_NOTE_ROUNDING_MODE "rounding-mode"
 #define PK_NOTE_FLOAT_CONTROLS "float-controls"
-#define PK_NOTE_SYSTEM_CALL "system-call" /* number */
+#define PK_NOTE_SYSTEM_CALL "system-call" /* `number` */
 #define PK_NOTE_SECCOMP_FILTER "seccomp-filter"
 #define PK_NOTE_DESCRIPTOR_LIMIT "descriptor-limit"
 #define PK_NOTE_ADDRESS_SPACE "address-space"
