@@ -116,6 +116,21 @@ WORK(columns) {
     return sweep(size, 1, size);
 }
 
+WORK(read_columns) {
+    double sum = 0;
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < size; j++)
+            sum += a[j * size + i];
+    return (uint64_t)sum;
+}
+
+WORK(transposition) {
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < size; j++)
+            b[j * size + i] = a[i * size + j];
+    return (uint64_t)b[1];
+}
+
 WORK(stencil) {
     REPEAT(12)
         for (size_t i = 1; i < size - 1; i++)
@@ -565,6 +580,13 @@ static const kernel kernels[] = {
     {"product by rows", matrices, product_by_rows, 140},
     {"rows", matrices, rows, 1024},
     {"columns", matrices, columns, 1024},
+    {"columns of 1000", matrices, columns, 1000},
+    {"columns, read", matrices, read_columns, 1024},
+    {"columns, read 512", matrices, read_columns, 512},
+    {"columns, transposed", matrices, transposition, 1024},
+    {"columns, transposed 1000", matrices, transposition, 1000},
+    {"columns, product 256", matrices, product_by_dots, 256},
+    {"columns 256", matrices, columns, 256},
     {"stencil", matrices, stencil, 300},
     {"relaxation", vectors, relaxation, 1000},
     {"float division", vectors, float_division, 1000},

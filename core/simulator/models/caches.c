@@ -8,11 +8,11 @@
 /* A set holds tags, the most recently used first. */
 typedef struct outer_level {
     UWord *tags;
-    UWord set_bits, way_count;
+    UWord set_mask, way_count;
 } outer_level;
 
 first_level code_cache, data_cache, code_tlb, data_tlb;
-static outer_level second_cache, third_cache, second_tlb;
+static outer_level second_cache, third_cache, second_tlb, page_table;
 
 static void size_first(first_level *self, UWord entries, UWord ways) {
     tl_assert(entries <= MOST_WAYS);
@@ -26,7 +26,7 @@ static void size_outer(outer_level *self, UWord entries, UWord ways) {
         VG_(fmsg)("out of memory for the simulated caches\n");
         VG_(exit)(1);
     }
-    *self = (outer_level){(UWord *)sr_Res(mapped), (UWord)__builtin_ctzl(entries / ways), ways};
+    *self = (outer_level){(UWord *)sr_Res(mapped), entries / ways - 1, ways};
 }
 
 void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
@@ -37,6 +37,7 @@ void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
     size_first(&code_tlb, CODE_TLB_ENTRIES, CODE_TLB_WAYS);
     size_first(&data_tlb, DATA_TLB_ENTRIES, DATA_TLB_WAYS);
     size_outer(&second_tlb, L2_TLB_ENTRIES, L2_TLB_WAYS);
+    size_outer(&page_table, PAGE_TABLE_LINES, L2_TLB_WAYS);
 }
 
 /* The way that has the tag, or else the one to replace. */
@@ -62,11 +63,8 @@ static inline bool use_first(first_level *self, UWord tag, way **found) {
     return was_absent;
 }
 
-/* Real outer caches go by physical addresses, so a stride that is a power of two does not keep to a
- * few sets. Folding in the higher bits does the same, and still spreads an array evenly. */
 static inline UWord *set_of(const outer_level *self, UWord tag) {
-    UWord folded = tag ^ tag >> self->set_bits;
-    return self->tags + (folded & ((1UL << self->set_bits) - 1)) * self->way_count;
+    return self->tags + (tag & self->set_mask) * self->way_count;
 }
 
 static inline bool use_outer(const outer_level *self, UWord tag) {
@@ -142,7 +140,9 @@ level translate_address(Addr address, access_kind kind) {
         return IN_L1;
     if (kind != PREFETCH)
         count_modelled(SIM_TLB_FETCH_MISSES + (kind == STREAMING_STORE ? STORE : kind), true);
-    return use_outer(&second_tlb, address / PAGE_BYTES) ? IN_MEMORY : IN_L2;
+    if (!use_outer(&second_tlb, address / PAGE_BYTES))
+        return IN_L2;
+    return use_outer(&page_table, address / PAGE_BYTES / 8) ? IN_MEMORY : IN_L3;
 }
 
 static inline void touch(first_level *cache, Addr address, access what) {

@@ -62,7 +62,7 @@ typedef struct lookup {
     way *filled; /* the slowest line's, or NULL if the access goes round the caches */
 } lookup;
 
-/* These two count the misses. The second gives IN_MEMORY for a walk of the page table. */
+/* These two count the misses. For the second, IN_L3 and IN_MEMORY are walks of the page table. */
 lookup look_up(Addr address, access what);
 level translate_address(Addr address, access_kind kind);
 

@@ -19,32 +19,35 @@ enum {
     L1_LATENCY         = 4,
     L2_LATENCY         = 14,
     L3_LATENCY         = 46,
-    MEMORY_LATENCY     = 300,
+    MEMORY_LATENCY     = 360,
     STREAM_LATENCY     = 8,   /* a miss that the prefetcher foresaw */
     L2_TLB_LATENCY     = 7,
     PAGE_WALK_LATENCY  = 30,
+    FAR_WALK_LATENCY   = 150, /* when the page table's entry is not cached either */
+    INDEXED_LOAD_EXTRA = 1,
     VECTOR_LOAD_EXTRA  = 3,
     RENAMED_LATENCY    = 1,   /* from a store to a load of the same register plus offset */
     FORWARDED_LATENCY  = 6,   /* from any other store to its load */
-    WRONG_BRANCH       = 15,  /* from its condition to the next issue */
+    WRONG_BRANCH       = 19,  /* from its condition to the next issue */
     STRING_START       = 25,
     ATOMIC_CYCLES      = 18,  /* a locked instruction, or a fence */
 
     /* Misses */
     MISSES_IN_FLIGHT   = 16,
-    L2_LINE_CYCLES     = 2,   /* the bandwidth of each level */
+    L2_LINE_CYCLES     = 1,   /* the bandwidth of each level */
     L3_LINE_CYCLES     = 4,
-    MEMORY_LINE_CYCLES = 8,
+    MEMORY_LINE_CYCLES = 6,
     LONGEST_STRIDE     = 2048, /* in bytes, that the prefetcher follows */
 
     /* TLBs, as the simulated CPUID reports them */
     DATA_TLB_ENTRIES   = 64,   DATA_TLB_WAYS = 4,
     CODE_TLB_ENTRIES   = 128,  CODE_TLB_WAYS = 8,
     L2_TLB_ENTRIES     = 1024, L2_TLB_WAYS   = 8,
+    PAGE_TABLE_LINES   = 1024, /* that stay cached. Each maps 8 pages */
 
     /* The branch predictor */
     PREDICTOR_ENTRIES  = 8192, /* in each of its four tables */
-    SHORT_HISTORY      = 8,    /* in taken branches */
+    SHORT_HISTORY      = 8,    /* in branches */
     MIDDLE_HISTORY     = 24,
     LONG_HISTORY       = 64,
 };
@@ -55,7 +58,7 @@ enum {
     ROW(INTEGER,             1, NO_UNIT,             0) \
     ROW(VECTOR,              1, VECTOR_UNITS,        4) \
     ROW(INTEGER_MULTIPLY,    3, MULTIPLIER,         16) \
-    ROW(FLOAT_ADD,           3, FLOAT_ADDERS,        8) \
+    ROW(FLOAT_ADD,         2.5, FLOAT_ADDERS,        8) \
     ROW(FLOAT_MULTIPLY,      3, FLOAT_MULTIPLIERS,   8) \
     ROW(FLOAT_FUSED,         4, FLOAT_MULTIPLIERS,   8) \
     ROW(CONVERSION,          4, FLOAT_ADDERS,       16) \

@@ -277,7 +277,7 @@ static void emit_address(IRExpr *address, IRExpr *guard) {
 static void plan_load(access what, value address) {
     task *added = add_own_task(TASK_LOAD, address.inputs);
     added->what = what;
-    added->latency = what.size > sizeof(UWord) ? VECTOR_LOAD_EXTRA : 0;
+    added->latency = what.size > sizeof(UWord) ? VECTOR_LOAD_EXTRA : address.is_indexed * INDEXED_LOAD_EXTRA;
     current.loaded = path_from(added->result);
     if (current.awaits_load != IRTemp_INVALID)
         temporaries[current.awaits_load] = new_value(current.loaded);

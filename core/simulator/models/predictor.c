@@ -1,7 +1,7 @@
 /* Branch prediction after Seznec's TAGE, for directions and for indirect targets alike.
  *
  * Each branch has a usual outcome. Three tagged tables have the exceptions, by ever longer histories
- * of taken branches, and the longest that is sure decides. Returns are taken to be predicted. */
+ * of branches, and the longest that is sure decides. Returns are taken to be predicted. */
 #include "models.h"
 
 enum { TABLES = 3, SURE = 3, STEADY = 255 };
@@ -82,7 +82,7 @@ static inline bool mispredicts(UWord key, uint16_t outcome) {
 
 bool mispredicts_direction(UWord key, UWord taken) {
     bool is_wrong = mispredicts(key, (uint16_t)taken);
-    history = taken ? history << 1 ^ key >> 24 : history;
+    history = history << 1 ^ (key >> 24 & -taken);
     if (is_wrong)
         count_modelled(SIM_WRONG_DIRECTIONS, true);
     return is_wrong;
