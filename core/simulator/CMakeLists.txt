@@ -42,7 +42,8 @@ target_include_directories(papikit-simulator SYSTEM PRIVATE ${tool_includedir})
 target_compile_definitions(papikit-simulator PRIVATE VGA_${tool_arch}=1 VGO_linux=1
   VGP_${tool_arch}_linux=1 VGPV_${tool_arch}_linux_vanilla=1)
 target_compile_options(papikit-simulator PRIVATE -O3 -fno-stack-protector -fno-builtin -fno-pie
-  -fno-strict-aliasing -Wno-unused-parameter -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
+  -fno-strict-aliasing -fno-tree-slp-vectorize
+  -Wno-unused-parameter -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
   $<$<STREQUAL:${tool_arch},arm64>:-mno-outline-atomics>)
 target_link_options(papikit-simulator PRIVATE -static -no-pie -nodefaultlibs -nostartfiles
   LINKER:-u,_start LINKER:-Ttext-segment=${tool_valt_load_address} LINKER:--build-id=none

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import hotspots, memory, pytest_plugin, simulator, tracing
+from bench import cycles, hotspots, memory, pytest_plugin, simulator, tracing
 from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -176,6 +176,8 @@ def main():
     print("The simulator, in processor time, beside cachegrind")
     for row in simulator.rows():
         show(*row)
+    print("Simulated cycles as a predictor of processor time")
+    cycles.main()
 
 
 if __name__ == "__main__":

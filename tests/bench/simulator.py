@@ -14,6 +14,7 @@ WITHOUT_MODELS = "TOT_INS,LD_INS,SR_INS,BR_INS,FP_OPS"
 WITH_MODELS = f"{WITHOUT_MODELS},L1_DCM,L1_ICM,L3_TCM,BR_MSP"
 READ_TARGET_NS = 1000
 HOTSPOTS_TARGET = 1.3
+CYCLES_TARGET = 2
 SIMULATE = "papikit", "stat", "--simulate", "-e"
 
 PYTHON_WORK = """
@@ -68,6 +69,8 @@ def speed_rows(name, program, target, output):
         yield row, ours, theirs, "s", ours / theirs, limit
         rounds = 5 if events == WITHOUT_MODELS else 1
         yield hotspots_row("  --hotspots, beside without", events, program, rounds)
+    ours = processor_seconds(*SIMULATE, f"{WITH_MODELS},TOT_CYC", *program)
+    yield f"{name}, cycles, beside both models", ours, theirs, "s", ours / theirs, CYCLES_TARGET
 
 
 def read_rows():

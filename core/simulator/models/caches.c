@@ -12,6 +12,7 @@ typedef struct outer_level {
 } outer_level;
 
 first_level code_cache, data_cache, code_tlb, data_tlb;
+uint64_t use_clock;
 static outer_level second_cache, third_cache, second_tlb, page_table;
 
 static void size_first(first_level *self, UWord entries, UWord ways) {
@@ -40,27 +41,46 @@ void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
     size_outer(&page_table, PAGE_TABLE_LINES, L2_TLB_WAYS);
 }
 
-/* The way that has the tag, or else the one to replace. */
-static inline way *search(first_level *self, UWord tag) {
-    way *first = &self->ways[1 + (tag & self->set_mask) * self->way_count], *oldest = first;
-    uint64_t oldest_use = first->used;
-    for (way *each = first; each < first + self->way_count; each++) {
+static inline way *first_way(first_level *self, UWord tag) {
+    return &self->ways[1 + (tag & self->set_mask) * self->way_count];
+}
+
+static way *search(first_level *self, UWord tag) {
+    for (way *each = first_way(self, tag), *end = each + self->way_count; each < end; each++)
         if (each->tag == tag)
             return each;
-        oldest = each->used < oldest_use ? each : oldest;
-        oldest_use = each->used < oldest_use ? each->used : oldest_use;
-    }
-    return oldest;
+    return NULL;
+}
+
+/* A tag that lost its hint is older than the one that took it, and so is replaced first. So only
+ * while that one is here, or the hint has been withdrawn, can a tag be in another way. */
+static inline way *find(first_level *self, UWord tag) {
+    way *hinted = hinted_way(self, tag);
+    if (hinted->tag == tag)
+        return hinted;
+    bool may_be_elsewhere = hinted == self->ways || (hinted->tag ^ tag) % HINTS == 0;
+    return UNLIKELY(may_be_elsewhere) ? search(self, tag) : NULL;
+}
+
+static inline way *least_recently_used(way *set, UWord count) {
+    enum { MOST = 16 }; /* A first level has fewer ways. */
+    uint64_t least = UINT64_MAX;
+    for (UWord i = 0; i < count; i++)
+        least = earlier(least, set[i].used * MOST + i);
+    return set + least % MOST;
 }
 
 /* Returns whether the tag was absent. */
 static inline bool use_first(first_level *self, UWord tag, way **found) {
-    way *chosen = *found = search(self, tag);
-    bool was_absent = chosen->tag != tag;
+    way *present = find(self, tag);
+    way *chosen = *found =
+        present ? present : least_recently_used(first_way(self, tag), self->way_count);
+    if (!present)
+        chosen->is_contested = use_clock - chosen->used < CONFLICT_ACCESSES && chosen->tag;
     chosen->tag = tag;
-    chosen->used = ++self->clock;
+    chosen->used = ++use_clock;
     self->hints[tag % HINTS] = (uint16_t)(chosen - self->ways);
-    return was_absent;
+    return !present;
 }
 
 static inline UWord *set_of(const outer_level *self, UWord tag) {
@@ -87,7 +107,6 @@ static inline lookup bring_in(first_level *cache, UWord line) {
         found.source = IN_L2;
     else
         found.source = use_outer(&third_cache, line) ? IN_MEMORY : IN_L3;
-    found.filled->ready = 0;
     return found;
 }
 
@@ -101,8 +120,10 @@ static void evict_outer(const outer_level *self, UWord line) {
 static lookup bypass(Addr address) {
     UWord line = address / LINE_BYTES;
     way *found = search(&data_cache, line);
-    if (found->tag == line)
+    if (found) {
         *found = (way){0};
+        withdraw_hint(&data_cache, line);
+    }
     evict_outer(&second_cache, line);
     evict_outer(&third_cache, line);
     return (lookup){.source = address % LINE_BYTES ? IN_L1 : IN_MEMORY};
@@ -115,9 +136,12 @@ static inline void count_misses(access what, level source) {
     }
     unsigned kind = what.kind == STREAMING_STORE ? STORE : what.kind;
     count_modelled(SIM_L1_FETCH_MISSES + kind, true);
-    count_modelled(SIM_L2_FETCH_MISSES + kind, source > IN_L2);
-    count_modelled(SIM_LAST_FETCH_MISSES + kind, source > IN_L3);
-    count_modelled(SIM_FURTHER_MISSES, what.is_further);
+    if (what.is_further)
+        count_modelled(SIM_FURTHER_MISSES, true);
+    if (source > IN_L2)
+        count_modelled(SIM_L2_FETCH_MISSES + kind, true);
+    if (source > IN_L3)
+        count_modelled(SIM_LAST_FETCH_MISSES + kind, true);
 }
 
 /* An access that spans two lines is at most one miss at each level. */
@@ -148,7 +172,7 @@ level translate_address(Addr address, access_kind kind) {
 static inline void touch(first_level *cache, Addr address, access what) {
     way *found = quick_hit(cache, address, what.size);
     if (LIKELY(found))
-        found->used = ++cache->clock;
+        found->used = ++use_clock;
     else
         look_up(address, what);
 }

@@ -19,6 +19,10 @@ static inline ticks later(ticks a, ticks b) {
     return a > b ? a : b;
 }
 
+static inline ticks earlier(ticks a, ticks b) {
+    return a < b ? a : b;
+}
+
 /* ---- caches.c: what the caches and the TLBs hold ---- */
 
 typedef enum level { IN_L1, IN_L2, IN_L3, IN_MEMORY } level;
@@ -26,8 +30,10 @@ typedef enum level { IN_L1, IN_L2, IN_L3, IN_MEMORY } level;
 typedef struct way {
     UWord tag; /* the number of its line or page, or 0 */
     uint64_t used;
-    ticks ready;  /* when its line arrives */
-    level source; /* and from where */
+    ticks loadable;        /* when its line arrives, or 0 if a store asked for it */
+    ticks arrives : 56;
+    ticks source : 7;       /* a level */
+    ticks is_contested : 1; /* it replaced a line that was still in use */
 } way;
 
 enum { HINTS = 4096, MOST_WAYS = SIM_LARGEST_L1 / LINE_BYTES };
@@ -35,16 +41,20 @@ enum { HINTS = 4096, MOST_WAYS = SIM_LARGEST_L1 / LINE_BYTES };
 /* A first-level cache or TLB. So that a hit needs no search, a tag's low bits choose a hint of the
  * way that has it. Way 0 is in no set. */
 typedef struct first_level {
-    uint64_t clock;
     UWord set_mask, way_count;
     uint16_t hints[HINTS];
     _Alignas(sizeof(way)) way ways[1 + MOST_WAYS];
 } first_level;
 
 extern first_level code_cache, data_cache, code_tlb, data_tlb;
+extern uint64_t use_clock; /* for each way's `used` */
 
 static inline way *hinted_way(first_level *self, UWord tag) {
     return &self->ways[self->hints[tag % HINTS]];
+}
+
+static inline void withdraw_hint(first_level *self, UWord tag) {
+    self->hints[tag % HINTS] = 0;
 }
 
 static inline bool holds(first_level *self, UWord tag) {
@@ -59,7 +69,7 @@ static inline way *quick_hit(first_level *self, Addr address, UWord size) {
 
 typedef struct lookup {
     level source;
-    way *filled; /* the slowest line's, or NULL if the access goes round the caches */
+    way *filled; /* the slowest line's, still with its old times. NULL for a streaming store */
 } lookup;
 
 /* These two count the misses. For the second, IN_L3 and IN_MEMORY are walks of the page table. */
@@ -132,7 +142,7 @@ typedef enum task_kind {
     TASK_COMPUTE,
     TASK_LOAD,
     TASK_STORE,
-    TASK_FETCH,
+    TASK_FETCH, /* of any line but the plan's first */
     TASK_DIVIDE,
     TASK_HINT, /* a prefetch, or a store that goes round the caches */
     /* A plan ends in one of these. */
@@ -158,6 +168,7 @@ typedef struct plan {
     location *slowest; /* the instruction to which a profile gives the plan's own cycles */
     uint32_t key;      /* of its branch */
     uint16_t instructions;
+    access first_fetch; /* of size 0, if it has none */
     uint16_t issue_ticks[2]; /* if its branch falls through, and if it is taken */
     bool returns;
     task tasks[];

@@ -37,6 +37,8 @@ enum {
     L2_LINE_CYCLES     = 1,   /* the bandwidth of each level */
     L3_LINE_CYCLES     = 4,
     MEMORY_LINE_CYCLES = 6,
+    CONFLICT_CYCLES    = 30,  /* a store that must fetch its line again, since its set is too full */
+    CONFLICT_ACCESSES  = 64,  /* a set is too full if it drops a line so soon after its use */
     LONGEST_STRIDE     = 2048, /* in bytes, that the prefetcher follows */
 
     /* TLBs, as the simulated CPUID reports them */

@@ -32,15 +32,14 @@ static inline way *plain_hit(first_level *cache, first_level *tlb, Addr address,
     way *line = quick_hit(cache, address, size), *page = hinted_way(tlb, address / PAGE_BYTES);
     if (UNLIKELY(!line || page->tag != address / PAGE_BYTES))
         return NULL;
-    line->used = ++cache->clock;
-    page->used = ++tlb->clock;
+    line->used = page->used = ++use_clock;
     return line;
 }
 
 /* A profile gives a miss and its wait to the instruction that missed. */
-static void blame(const plan *self, const task *which) {
+static void blame(const plan *self, UWord offset) {
     if (UNLIKELY(profiled_costs))
-        choose_modelled_instruction(location_of(self->address + which->offset), self->returns);
+        choose_modelled_instruction(location_of(self->address + offset), self->returns);
 }
 
 static void count_cycles_since(ticks retired) {
@@ -50,17 +49,22 @@ static void count_cycles_since(ticks retired) {
 __attribute__((noinline)) static ticks access_slowly(const plan *self, const task *which,
                                                      Addr address, ticks start) {
     ticks before = core.retired;
-    blame(self, which);
+    blame(self, which->offset);
     ticks ready = time_slow_access(address, which->what, start, self->address + which->offset);
     count_cycles_since(before);
     return ready;
 }
 
-__attribute__((noinline)) static void fetch_slowly(const plan *self, const task *which) {
+__attribute__((noinline)) static void fetch_slowly(const plan *self, UWord offset, access what) {
     ticks before = core.retired;
-    blame(self, which);
-    time_slow_fetch(self->address + which->offset, which->what);
+    blame(self, offset);
+    time_slow_fetch(self->address + offset, what);
     count_cycles_since(before);
+}
+
+static inline void fetch(const plan *self, UWord offset, access what) {
+    if (!plain_hit(&code_cache, &code_tlb, self->address + offset, what.size))
+        fetch_slowly(self, offset, what);
 }
 
 __attribute__((noinline)) static void recover(ticks resolved) {
@@ -111,6 +115,8 @@ void run_plan(const plan *self, UWord outcome) {
     };
     const task *each = self->tasks;
     const Addr *addresses = accessed;
+    if (LIKELY(self->first_fetch.size))
+        fetch(self, 0, self->first_fetch);
     ticks issued = core.issued, finished = 0, time;
     goto *handlers[each->kind];
 
@@ -123,7 +129,7 @@ load: {
     const way *line = plain_hit(&data_cache, &data_tlb, address, each->what.size);
     const struct recent_store *store = store_near(address);
     time = start_of(each, issued);
-    time = LIKELY(line) ? later(time + L1_LATENCY * TICKS, line->ready)
+    time = LIKELY(line) ? later(time + L1_LATENCY * TICKS, line->loadable)
                         : access_slowly(self, each, address, time);
     time = later(time, store->loadable & -(ticks)(store->address == address));
     ready_at[each->result] = time += (ticks)each->latency * TICKS;
@@ -140,10 +146,8 @@ store: {
     RUN_NEXT();
 }
 fetch:
-    if (!plain_hit(&code_cache, &code_tlb, self->address + each->offset, each->what.size)) {
-        fetch_slowly(self, each);
-        issued = core.issued;
-    }
+    fetch(self, each->offset, each->what);
+    issued = core.issued;
     RUN_NEXT();
 divide:
     ready_at[each->result] = time = divide(each, start_of(each, issued));
@@ -161,16 +165,16 @@ drain:
     drain();
     return;
 conditional:
-    ready_at[FLAGS_SLOT] = time = ready_at[each->result] = start_of(each, issued);
+    ready_at[FLAGS_SLOT] = time = start_of(each, issued);
     retire(self, outcome, later(finished, time));
-    blame(self, each);
+    blame(self, each->offset);
     if (UNLIKELY(mispredicts_direction(self->key, outcome)))
         recover(time);
     return;
 indirect:
     time = start_of(each, issued);
     retire(self, true, later(finished, time));
-    blame(self, each);
+    blame(self, each->offset);
     if (UNLIKELY(mispredicts_target(self->key, outcome)))
         recover(time);
 }

@@ -23,6 +23,7 @@ static uint16_t instruction_number, stretch_number;
 
 static struct stretch_facts {
     Addr address, slowest;
+    access first_fetch;
     ticks longest_latency, extra_ticks, busy[UNITS];
     uint32_t instructions, loads, stores, accesses;
 } so_far;
@@ -223,6 +224,7 @@ static void emit_plan(task_kind last, IRExpr *outcome) {
     heading.address = so_far.address;
     heading.slowest = profiled_costs ? location_of(so_far.slowest) : NULL;
     heading.key = (uint32_t)branch_key(current.address);
+    heading.first_fetch = so_far.first_fetch;
     heading.instructions = (uint16_t)so_far.instructions;
     heading.returns = current.decoded.branch == RETURN;
     set_issue_ticks(&heading);
@@ -248,7 +250,7 @@ void plan_exit(IRExpr *guard) {
 void end_planning(IRJumpKind jump) {
     if (jump == Ijk_Sys_syscall || jump == Ijk_ClientReq)
         emit_plan(TASK_DRAIN, mkIRExpr_HWord(0));
-    else if (so_far.instructions || tasks.count)
+    else if (so_far.instructions || tasks.count || so_far.first_fetch.size)
         emit_plan(TASK_END, mkIRExpr_HWord(!current.decoded.is_fast_string));
 }
 
@@ -258,12 +260,16 @@ void plan_instruction(Addr address, UInt length, instruction decoded, bool is_on
     end_instruction();
     current = (struct instruction_facts){address, decoded, .awaits_load = IRTemp_INVALID};
     instruction_number++;
-    if (!so_far.instructions && !tasks.count)
+    bool is_first = !so_far.instructions && !tasks.count && !so_far.first_fetch.size;
+    if (is_first)
         so_far.address = so_far.slowest = address;
     bool is_fused = decoded.branch == CONDITIONAL && so_far.instructions;
     so_far.instructions += !is_fused && !decoded.is_fast_string;
-    if (is_on_new_line)
-        add_own_task(TASK_FETCH, (path){0})->what = (access){(uint8_t)length, FETCH};
+    access fetch = {(uint8_t)length, FETCH};
+    if (is_on_new_line && is_first)
+        so_far.first_fetch = fetch;
+    else if (is_on_new_line)
+        add_own_task(TASK_FETCH, (path){0})->what = fetch;
 }
 
 /* A lane that is masked off gets the address 0. */

@@ -1,24 +1,27 @@
-/* Branch prediction after Seznec's TAGE, for directions and for indirect targets alike.
+/* Branch prediction. Each table is indexed by a branch and a longer history than the last.
  *
- * Each branch has a usual outcome. Three tagged tables have the exceptions, by ever longer histories
- * of branches, and the longest that is sure decides. Returns are taken to be predicted. */
+ * A direction is the sign of a sum of weights, as in Jiménez's hashed perceptron. An indirect target
+ * is that of the longest history that has been seen before, as in Seznec's ITTAGE. Returns are taken
+ * to be predicted. */
 #include "models.h"
 
-enum { TABLES = 3, SURE = 3, STEADY = 255 };
+enum { TABLES = 4, MARGIN = 8, HEAVIEST = 31, SURE = 3, STEADY = 127 };
 
-typedef struct usual_outcome {
-    uint16_t outcome;
-    uint8_t confidence;
-    uint8_t streak; /* at STEADY, the tables are left alone */
-} usual_outcome;
+typedef struct known_target {
+    uint16_t target; /* a hash */
+    uint8_t tag, confidence;
+} known_target;
 
-typedef struct exception {
-    uint16_t outcome;
-    uint16_t tag : 14, confidence : 2;
-} exception;
+typedef struct known_branch {
+    int8_t bias;
+    /* Twice the times in a row that it went one way, plus that way. Most branches never go the
+     * other, and from STEADY on they leave the weights alone. */
+    uint8_t streak;
+} known_branch;
 
-static usual_outcome usual_outcomes[PREDICTOR_ENTRIES];
-static exception exceptions[TABLES][PREDICTOR_ENTRIES];
+static known_branch branches[PREDICTOR_ENTRIES];
+static int8_t weights[TABLES - 1][PREDICTOR_ENTRIES];
+static known_target targets[TABLES][PREDICTOR_ENTRIES];
 static uint64_t history;
 
 static inline uint64_t mixed(uint64_t bits) {
@@ -29,69 +32,89 @@ static inline uint64_t mixed(uint64_t bits) {
 UWord branch_key(Addr branch) {
     const NSegment *segment = VG_(am_find_nsegment)(branch);
     bool has_file = segment && segment->kind == SkFileC;
-    return mixed(has_file ? branch - segment->start + (Addr)segment->offset : branch % PAGE_BYTES) >>
-           32;
+    Addr place = has_file ? branch - segment->start + (Addr)segment->offset : branch % PAGE_BYTES;
+    return mixed(place) >> 32;
 }
 
-#define LEARN(entry, seen)                                                                         \
-    do {                                                                                           \
-        if ((entry)->outcome == (seen))                                                            \
-            (entry)->confidence += (entry)->confidence < SURE;                                     \
-        else if ((entry)->confidence)                                                              \
-            (entry)->confidence--;                                                                 \
-        else                                                                                       \
-            (entry)->outcome = (seen);                                                             \
-    } while (0)
+static inline uint64_t hash_of(UWord key, uint64_t bits, unsigned length) {
+    return mixed(key + (length ? bits & ~0UL >> (64 - length) : 0));
+}
 
-__attribute__((noinline)) static bool consult_tables(usual_outcome *usual, UWord key,
-                                                     uint16_t outcome) {
-    static const unsigned lengths[TABLES] = {SHORT_HISTORY, MIDDLE_HISTORY, LONG_HISTORY};
-    uint16_t predicted = usual->outcome, vacant_tag = 0;
-    exception *vacant = NULL; /* in the table after the last that knows this history */
-    for (int i = 0; i < TABLES; i++) {
-        uint64_t recent = history & ~0UL >> (64 - lengths[i]);
-        uint64_t hash = mixed((recent ^ recent >> 29) + (key << 16));
-        exception *entry = &exceptions[i][hash / (~0UL / PREDICTOR_ENTRIES + 1)];
-        uint16_t tag = hash >> 36 & 0x3fff;
-        if (entry->tag == tag) {
-            predicted = entry->confidence ? entry->outcome : predicted;
-            LEARN(entry, outcome);
+static inline UWord index_in(uint64_t hash) {
+    return hash / (~0UL / PREDICTOR_ENTRIES + 1);
+}
+
+__attribute__((noinline)) static bool train(int sum, int sign, int8_t *bias, int8_t *by_short,
+                                            int8_t *by_middle, int8_t *by_long) {
+    int8_t *chosen[TABLES] = {bias, by_short, by_middle, by_long};
+    for (int table = 0; table < TABLES; table++)
+        *chosen[table] += (int8_t)(*chosen[table] != sign * HEAVIEST ? sign : 0);
+    bool is_wrong = (sum >= 0) != (sign > 0);
+    count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
+    return is_wrong;
+}
+
+bool mispredicts_direction(UWord key, UWord taken) {
+    uint64_t before = history;
+    history = before << 1 ^ (key >> 24 & -taken);
+    known_branch *self = &branches[key % PREDICTOR_ENTRIES];
+    if (self->streak == 2 * STEADY + taken)
+        return false;
+    if (UNLIKELY(self->streak >= 2 * STEADY)) {
+        self->streak = (uint8_t)taken;
+        count_modelled(SIM_WRONG_DIRECTIONS, true);
+        return true;
+    }
+    UWord goes_on = ((self->streak ^ taken) & 1) - 1;
+    self->streak = (uint8_t)(((self->streak + 2) & goes_on) | taken);
+    int8_t *by_short = &weights[0][index_in(hash_of(key, before, SHORT_HISTORY))];
+    int8_t *by_middle = &weights[1][index_in(hash_of(key, before, MIDDLE_HISTORY))];
+    int8_t *by_long = &weights[2][index_in(hash_of(key, before, LONG_HISTORY))];
+    int sum = self->bias + *by_short + *by_middle + *by_long;
+    if (LIKELY((sum ^ ((int)taken - 1)) >= MARGIN))
+        return false;
+    return train(sum, 2 * (int)taken - 1, &self->bias, by_short, by_middle, by_long);
+}
+
+static void learn(known_target *self, uint16_t target) {
+    if (self->target == target)
+        self->confidence += self->confidence < SURE;
+    else if (self->confidence)
+        self->confidence--;
+    else
+        self->target = target;
+}
+
+static bool recalls_wrongly(UWord key, uint16_t target) {
+    static const unsigned lengths[TABLES] = {0, SHORT_HISTORY, MIDDLE_HISTORY, LONG_HISTORY};
+    known_target *vacant = NULL; /* in the table after the last that knows this history */
+    uint16_t predicted = 0;
+    uint8_t vacant_tag = 0;
+    for (int table = 0; table < TABLES; table++) {
+        uint64_t hash = hash_of(key, history, lengths[table]);
+        known_target *entry = &targets[table][index_in(hash)];
+        uint8_t tag = (uint8_t)(hash >> 40);
+        if (!table || entry->tag == tag) {
+            predicted = !table || entry->confidence ? entry->target : predicted;
+            learn(entry, target);
             vacant = NULL;
         } else if (!vacant) {
             vacant = entry;
             vacant_tag = tag;
         }
     }
-    bool was_steady = usual->streak == STEADY;
-    usual->streak = usual->outcome == outcome ? usual->streak + 1 : 0;
-    LEARN(usual, outcome);
-    if (predicted == outcome && !was_steady)
-        return false;
-    if (vacant && vacant->confidence > 1)
+    if (predicted == target || !vacant)
+        return predicted != target;
+    if (vacant->confidence > 1)
         vacant->confidence--;
-    else if (vacant)
-        *vacant = (exception){outcome, vacant_tag, 1};
+    else
+        *vacant = (known_target){target, vacant_tag, 1};
     return true;
 }
 
-static inline bool mispredicts(UWord key, uint16_t outcome) {
-    usual_outcome *usual = &usual_outcomes[key % PREDICTOR_ENTRIES];
-    return (usual->streak != STEADY || usual->outcome != outcome) &&
-           consult_tables(usual, key, outcome);
-}
-
-bool mispredicts_direction(UWord key, UWord taken) {
-    bool is_wrong = mispredicts(key, (uint16_t)taken);
-    history = history << 1 ^ (key >> 24 & -taken);
-    if (is_wrong)
-        count_modelled(SIM_WRONG_DIRECTIONS, true);
-    return is_wrong;
-}
-
 bool mispredicts_target(UWord key, Addr target) {
-    bool is_wrong = mispredicts(key, (uint16_t)(target ^ target >> 16));
+    bool is_wrong = recalls_wrongly(key, (uint16_t)(target ^ target >> 16));
     history = history << 1 ^ mixed(target % PAGE_BYTES) >> 56;
-    if (is_wrong)
-        count_modelled(SIM_WRONG_TARGETS, true);
+    count_modelled(SIM_WRONG_TARGETS, is_wrong);
     return is_wrong;
 }

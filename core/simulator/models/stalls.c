@@ -39,12 +39,12 @@ static bool repeats_a_stride(Addr address, Addr from) {
 }
 
 /* When a line that is asked for at `*start` arrives. That moves on, if too many are in flight. A
- * line that is stored to must also be written back. */
+ * line that is stored to must also be written back to memory. */
 static ticks transfer(level source, bool is_foreseen, bool is_written, ticks *start) {
     ticks *oldest = &in_flight[miss_count++ % MISSES_IN_FLIGHT];
     *start = later(*start, *oldest);
-    busy_until[source] =
-        later(busy_until[source], core.issued) + levels[source].line * (1 + is_written);
+    busy_until[source] = later(busy_until[source], core.issued) +
+                         levels[source].line * (is_written && source == IN_MEMORY ? 2 : 1);
     ticks latency = is_foreseen ? STREAM_LATENCY * TICKS : levels[source].latency;
     return *oldest = later(*start + latency, busy_until[source]);
 }
@@ -54,40 +54,52 @@ static ticks translation_time(Addr address, access_kind kind) {
     way *page = hinted_way(tlb, address / PAGE_BYTES);
     if (page->tag != address / PAGE_BYTES)
         return levels[translate_address(address, kind)].translation;
-    page->used = ++tlb->clock;
+    page->used = ++use_clock;
     return 0;
+}
+
+/* A way takes one line at a time, which is what slows a stride that is a power of two. */
+static void fill(lookup found, Addr address, access what, Addr from, ticks *start) {
+    way *filled = found.filled;
+    bool is_foreseen = repeats_a_stride(address, from) ||
+                       continues_a_stream(&data_cache, address / LINE_BYTES);
+    filled->source = found.source;
+    *start = later(*start, filled->arrives);
+    filled->arrives = transfer(found.source, is_foreseen, what.kind == STORE, start);
+    filled->loadable = what.kind == STORE ? 0 : filled->arrives;
+}
+
+/* Later loads will have pushed its line out again by the time that a store retires. */
+static bool is_in_conflict(const way *line) {
+    return line->is_contested && line->source > IN_L2;
 }
 
 ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     if (address < PAGE_BYTES) /* a lane that is masked off, or a prefetch of NULL */
         return start;
+    stall_until(start, SIM_DEPENDENCE_CYCLES);
     ticks translated = start + translation_time(address, what.kind), begun = translated;
     lookup found = look_up(address, what);
-    ticks ready = translated + levels[IN_L1].latency;
-    if (found.source != IN_L1) {
-        bool is_foreseen = repeats_a_stride(address, from) || !found.filled ||
-                           continues_a_stream(&data_cache, address / LINE_BYTES);
-        ready = transfer(found.source, is_foreseen, what.kind == STORE, &begun);
-    }
-    if (what.kind == LOAD || what.kind == PREFETCH) {
-        if (found.source != IN_L1)
-            *found.filled = (way){found.filled->tag, found.filled->used, ready, found.source};
-        if (found.filled->ready > ready) /* Its line is still on its way. */
-            found.source = found.filled->source;
-        ready = later(ready, found.filled->ready);
-    }
-    stall_until(start, SIM_DEPENDENCE_CYCLES);
+    way *line = found.filled;
+    if (found.source != IN_L1 && line)
+        fill(found, address, what, from, &begun);
+    else if (found.source != IN_L1)
+        transfer(found.source, true, false, &begun);
     if (what.kind == LOAD) {
         stall_until(translated, SIM_TLB_CYCLES);
-        stall_until(ready, levels[found.source].stall);
+        stall_until(line->loadable, levels[line->source].stall);
     } else if (found.source != IN_L1) {
         /* These retire without their line, once they have room to ask for it. */
         stall_until(begun, what.kind == PREFETCH ? levels[found.source].stall : SIM_STORE_CYCLES);
     }
-    /* The first load of a prefetched line comes here too, and so has its wait counted. */
-    if (what.kind == PREFETCH && found.filled->ready > core.retired)
-        data_cache.hints[found.filled->tag % HINTS] = 0;
-    return ready;
+    if (what.kind == STORE && is_in_conflict(line)) {
+        stall_until(core.retired + CONFLICT_CYCLES * TICKS, SIM_STORE_CYCLES);
+        line->is_contested = false;
+    }
+    /* The next access to such a line comes here too, and so has its wait counted. */
+    if (line && line->loadable > core.issued && (what.kind == PREFETCH || is_in_conflict(line)))
+        withdraw_hint(&data_cache, line->tag);
+    return later(translated + L1_LATENCY * TICKS, line ? line->loadable : 0);
 }
 
 /* Fetching runs ahead of issue along the predicted path, which hides about half of a miss. */

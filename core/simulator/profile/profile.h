@@ -118,7 +118,7 @@ void count_at_modelled_instruction(enum sim_cost cost, UWord amount);
 /* For the models. */
 static inline void count_modelled(enum sim_cost cost, UWord amount) {
     slice_costs[cost] += amount;
-    if (UNLIKELY(profiled_costs >> cost & 1) && amount)
+    if (UNLIKELY(profiled_costs >> cost & 1))
         count_at_modelled_instruction(cost, amount);
 }
 

@@ -170,6 +170,8 @@ void choose_modelled_instruction(location *where, bool has_returned) {
 
 /* Most instructions never miss, so these sites are made on demand. */
 void count_at_modelled_instruction(enum sim_cost cost, UWord amount) {
+    if (!amount)
+        return;
     site **link = &modelled_instruction->modelled;
     while (*link && (*link)->code.steps->costs != SIM_BIT(cost))
         link = &(*link)->next_modelled;
