@@ -5,7 +5,10 @@ from __future__ import annotations
 from tables import NOTICE, SPEC, Tables
 
 # From the lowest layer up.
-FOLDERS = "base os source result format count symbols profile measure region gate doctor".split()
+FOLDERS = (
+    *("base", "os", "source", "result", "format", "count"),
+    *("symbols", "profile", "measure", "region", "gate", "doctor"),
+)
 
 HEADING = """\
 /* The whole library as one translation unit, which is what every package compiles. Only the public

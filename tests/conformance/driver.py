@@ -106,9 +106,9 @@ def refuse_shares_of_time(steps):
         name, *arguments = step.command
         if name in ("hotspots", "process-hotspots"):
             events[arguments[0]] = arguments[1]
-        elif name == "hotspot" and "CLOCK" in events.get(arguments[0], ""):
-            if not step.expected[-1].endswith("..100"):
-                raise ConformanceError(f"line {step.line}: to check shares, sample PAGE_FAULTS")
+        reads_a_clock = name == "hotspot" and "CLOCK" in events.get(arguments[0], "")
+        if reads_a_clock and not step.expected[-1].endswith("..100"):
+            raise ConformanceError(f"line {step.line}: to check shares, sample PAGE_FAULTS")
 
 
 def unescape(text):
