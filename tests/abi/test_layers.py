@@ -1,6 +1,7 @@
 """The core's dependencies point one way: between its folders, and between its files."""
 
 import graphlib
+import platform
 import re
 import shutil
 
@@ -134,7 +135,11 @@ FOLDERS = sorted({folder_of(name) for name in sources(CORE)})
 @pytest.fixture(scope="module")
 def symbols(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("objects")
-    return {name: symbols_of(path, scratch) for name, path in sources(CORE, "*.c").items()}
+    other_machine = "_arm64" if platform.machine() == "x86_64" else "_amd64"
+    compiled = {
+        name: path for name, path in sources(CORE, "*.c").items() if other_machine not in name
+    }
+    return {name: symbols_of(path, scratch) for name, path in compiled.items()}
 
 
 def test_every_folder_has_its_place():

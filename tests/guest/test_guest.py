@@ -27,7 +27,8 @@ def test_two_kinds_of_core():
 def test_a_cpu_that_libpapi_does_not_know():
     doctor = run(ROOT / "dev", "guest", "--cpu", "cortex-a72", HERE / "unknown_cpu.c").stdout
     assert "7 hardware counters" in doctor
-    assert re.search(r"TOT_INS +perf +8,000,000 +8,000,0\d\d +right", doctor)
+    assert re.search(r"TOT_INS +scalar +perf +5,200,000 +5,200,0\d\d +right", doctor)
+    assert re.search(r"TOT_CYC +dependent +perf +3,200,000 +[\d,]+ +right", doctor)
     assert "libpapi does not know this CPU" in doctor
 
 

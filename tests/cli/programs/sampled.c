@@ -182,7 +182,7 @@ static void generated(long amount) {
 /* ---- Being sampled ---- */
 
 /* Returns once the reader of the samples has stopped, which on a busy machine takes a while. */
-static void stop(long process) {
+static void stop_process(long process) {
     char path[64], line[256] = "";
     kill((pid_t)process, SIGSTOP);
     snprintf(path, sizeof path, "/proc/%ld/stat", process);
@@ -196,7 +196,7 @@ static void stop(long process) {
 }
 
 static void unread(long amount) {
-    stop(getppid());
+    stop_process(getppid());
     heavy(amount);
     kill(getppid(), SIGCONT);
 }
