@@ -201,5 +201,5 @@ def test_the_checks_find_each_kind_of_breach(symbols, tmp_path):
     assert forbidden_includes(core) == ["count/thread.c includes region/"]
     assert forbidden_uses(uses) == ["count/thread.c uses region/stack.c"]
     assert {"count/thread.c", "count/set.c"} <= set(cycle_in("count", uses))
-    assert readers_of_run_variables(core) == ["os/run.c", "count/thread.c"]
+    assert readers_of_run_variables(core) == ["count/thread.c", "os/run.c"]
     assert includers_of_libpapi(core) == ["count/thread.c"]

@@ -245,9 +245,9 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } scenes[] = {{"stop", stop},       {"split", split},      {"family", family},
-                  {"awkward", awkward}, {"clock", read_clock}, {"generated", generated},
-                  {"unread", unread},   {"waiting", waiting},  {"branch", branch},
+    } scenes[] = {{"stop", stop_process}, {"split", split},      {"family", family},
+                  {"awkward", awkward},   {"clock", read_clock}, {"generated", generated},
+                  {"unread", unread},     {"waiting", waiting},  {"branch", branch},
                   {"paced", paced}};
     if (count < 4)
         return 2;
