@@ -22,6 +22,7 @@
 %ignore papikit_sample;
 %ignore papikit_profile;
 %ignore papikit_check;
+%ignore papikit_allocator_declare;
 %ignore papikit_baseline_check;
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";
 %rename("$ignore", regextarget=1) "^(papikit_trace_|PAPIKIT_TRACE_)";
@@ -86,30 +87,33 @@ PyObject *live_count(papikit_set set, uint64_t index);
 PyObject *own_method(PyObject *subclass, const char *name);
 PyObject *call_work(PyObject *work);
 PyObject *call_unhooked(PyObject *function);
-PyObject *call_ageing(PyObject *function);
-PyObject *blocks_needed(PyObject *rehearsal);
-PyObject *even_out_heap(PyObject *needs);
+PyObject *call_and_reset_code(PyObject *function);
+PyObject *call_pricing_allocations(PyObject *function);
 
-%exception sample_calls {
+%define %gives_result(FUNCTION)
+%exception FUNCTION {
     $action
     if (!result)
         SWIG_fail;
 }
-%newobject sample_calls;
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
-                             const char *events, const papikit_options *options,
+%newobject FUNCTION;
+%enddef
+
+%gives_result(sample_calls)
+papikit_result *sample_calls(PyObject *calls, const char *events, const papikit_options *options,
                              const papikit_sampling *sampling);
+
+%gives_result(sample_for_baseline)
+papikit_result *sample_for_baseline(PyObject *calls, const char *events,
+                                    const papikit_options *options,
+                                    const papikit_sampling *sampling, const char *name,
+                                    const char *path, const papikit_baseline_options *rules);
 
 int32_t check_baseline(const char *name, const papikit_result *result,
                        const papikit_result *profile, const char *path,
                        const papikit_baseline_options *options, papikit_verdict **verdict);
 
-%exception trace_call {
-    $action
-    if (!result)
-        SWIG_fail;
-}
-%newobject trace_call;
+%gives_result(trace_call)
 %newobject trace_kept;
 papikit_result *trace_call(PyObject *work, PyObject *event, PyObject *rehearsals);
 PyObject *trace_onwards(PyObject *work, PyObject *event, PyObject *rehearsals);

@@ -66,9 +66,9 @@
 
 %ignore papikit_baseline_options;
 %typemap(in) const papikit_baseline_options * (papikit_baseline_options given) {
-    static char *names[] = {"flags", "folder", "fail_over", "file", NULL};
+    static char *names[] = {"flags", "folder", "fail_over", "file", "suite_fail_over", NULL};
     given = (papikit_baseline_options){.size = sizeof given};
-    if (!fields_fill($input, "|Lzzz", names, &given.flags, &given.folder, &given.fail_over, &given.file))
+    if (!fields_fill($input, "|Lzzzz", names, &given.flags, &given.folder, &given.fail_over, &given.file, &given.suite_fail_over))
         SWIG_fail;
     $1 = &given;
 }

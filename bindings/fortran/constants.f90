@@ -212,6 +212,10 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_MERGE_RUNS = 2
 
   integer(c_int32_t), parameter :: PAPIKIT_SETTLE = 1
+  integer(c_int32_t), parameter :: PAPIKIT_WARM_LONG = 2
+  integer(c_int32_t), parameter :: PAPIKIT_ONLY_CALLS_ASKED = 4
+  integer(c_int32_t), parameter :: PAPIKIT_NO_HOTSPOTS = 8
+  integer(c_int32_t), parameter :: PAPIKIT_ONLY_EVENTS_ASKED = 16
 
   integer(c_int32_t), parameter :: PAPIKIT_STEP_DONE = 0
   integer(c_int32_t), parameter :: PAPIKIT_STEP_WORK = 1
@@ -226,6 +230,14 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_BASELINE_READ_ONLY = 2
   integer(c_int32_t), parameter :: PAPIKIT_BASELINE_WITH_GC = 4
   integer(c_int32_t), parameter :: PAPIKIT_BASELINE_NO_ENVIRONMENT = 8
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_ALLOW_INCONCLUSIVE = 16
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_WITHOUT_GC = 32
+  integer(c_int32_t), parameter :: PAPIKIT_BASELINE_RERUN = 64
+
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOCATES = 0
+  integer(c_int32_t), parameter :: PAPIKIT_FREES = 1
+  integer(c_int32_t), parameter :: PAPIKIT_RESIZES = 2
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOCATES_ZEROED = 3
 
   integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_PASSED = 0
   integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_SAVED = 1

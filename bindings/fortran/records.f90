@@ -170,6 +170,7 @@ module papikit_records
     integer(c_int32_t) :: outcome = 0
     character(:), allocatable :: summary
     character(:), allocatable :: message
+    integer(c_int64_t) :: is_news = 0
   end type papikit_verdict_info
 
   type, public :: papikit_event_info
@@ -377,6 +378,7 @@ contains
     to%outcome = from%outcome
     call copy_text(from%summary, to%summary)
     call copy_text(from%message, to%message)
+    to%is_news = from%is_news
   end subroutine copy_verdict_info
 
   recursive subroutine copy_event_info(from, to)

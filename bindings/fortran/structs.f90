@@ -190,18 +190,20 @@ module papikit_structs
   end type c_papikit_change
 
   type, bind(c), public :: papikit_baseline_options
-    integer(c_int64_t) :: size = 40
+    integer(c_int64_t) :: size = 48
     integer(c_int64_t) :: flags = 0
     type(c_ptr) :: folder = c_null_ptr
     type(c_ptr) :: fail_over = c_null_ptr
     type(c_ptr) :: file = c_null_ptr
+    type(c_ptr) :: suite_fail_over = c_null_ptr
   end type papikit_baseline_options
 
   type, bind(c), public :: c_papikit_verdict_info
-    integer(c_int32_t) :: size = 24
+    integer(c_int32_t) :: size = 32
     integer(c_int32_t) :: outcome = 0
     type(c_ptr) :: summary = c_null_ptr
     type(c_ptr) :: message = c_null_ptr
+    integer(c_int64_t) :: is_news = 0
   end type c_papikit_verdict_info
 
   type, bind(c), public :: c_papikit_event_info

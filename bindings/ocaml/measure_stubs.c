@@ -52,6 +52,13 @@ CAMLprim value papikit_ml_sampler_open_for_baseline(value caller, value options,
     return own_sampler(opened);
 }
 
+CAMLprim value papikit_ml_sampler_expect(value caller, value sampler, value name, value how) {
+    const char *blamed = String_val(caller);
+    papikit_baseline_options options = baseline_options_of_record(how, blamed);
+    check(papikit_sampler_expect(*sampler_of(sampler), c_string(name, blamed), &options), blamed);
+    return Val_unit;
+}
+
 CAMLprim value papikit_ml_sampler_next(value caller, value sampler) {
     int32_t step;
     check(papikit_sampler_next(*sampler_of(sampler), &step), String_val(caller));
@@ -63,10 +70,19 @@ CAMLprim value papikit_ml_sampler_begin(value sampler) {
     return Val_unit;
 }
 
+/* A Seq.t is a function. */
+static bool is_suspended(value returned) {
+    return Is_block(returned) && (Tag_val(returned) == Closure_tag ||
+                                  Tag_val(returned) == Infix_tag || Tag_val(returned) == Lazy_tag);
+}
+
 CAMLprim value papikit_ml_sampler_end(value sampler, value returned) {
     papikit_sampler_end(*sampler_of(sampler));
     if (!block_of(sampler)->work_undone)
         block_of(sampler)->work_undone = papikit_ml_work_undone(returned);
+    if (is_suspended(returned))
+        block_of(sampler)->work_undone = "the function returned a sequence, a function or a lazy "
+                                         "value, whose work is not counted";
     return Val_unit;
 }
 

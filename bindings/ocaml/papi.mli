@@ -537,16 +537,17 @@ module Baseline : sig
     ?folder:string -> ?accept:bool -> ?with_gc:bool -> string -> (unit -> 'a) -> unit
   (** [check name f] measures [f], and checks it against the baseline [name], or
       saves it if there is none yet. [f] is called many times. A baseline that was
-      saved, or a change that noise may explain, is reported on standard error when
+      saved, or a large improvement, is reported on standard error when
       the program exits.
       - [events] is [PAPIKIT_EVENTS], or else ["TOT_INS"].
-      - [fail_over] limits growth in percent. It is 2 for each event.
+      - [fail_over] limits growth in percent. It is 2 for each event. It can also set
+        the limit of ["collector"] or ["waiting"], and [infinity] turns one off.
       - [folder] is ["baselines"]. [PAPIKIT_BASELINES] overrides it.
       - [accept] saves this measurement as the baseline, as [PAPIKIT_ACCEPT=1] does.
       - [with_gc] leaves the collector's share in.
 
-      @raise Failed if a count is past its limit or cannot be compared, or if there
-      is no baseline and the variable [CI] is set. *)
+      @raise Failed if a count is past its limit or cannot be checked, if an earlier
+      check had that name, or if there is no baseline and the variable [CI] is set. *)
 
   exception Failed of string
   (** The counts, the functions that changed most, and how to accept the change.

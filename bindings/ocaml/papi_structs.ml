@@ -154,9 +154,17 @@ end
 module Sampling_flag = struct
   let to_int = function
     | `Settle -> 1
+    | `Warm_long -> 2
+    | `Only_calls_asked -> 4
+    | `No_hotspots -> 8
+    | `Only_events_asked -> 16
 
   let of_int = function
     | 1 -> `Settle
+    | 2 -> `Warm_long
+    | 4 -> `Only_calls_asked
+    | 8 -> `No_hotspots
+    | 16 -> `Only_events_asked
     | number -> unknown "papikit_sampling_flag" number
 end
 
@@ -199,13 +207,34 @@ module Baseline_flag = struct
     | `Read_only -> 2
     | `With_gc -> 4
     | `No_environment -> 8
+    | `Allow_inconclusive -> 16
+    | `Without_gc -> 32
+    | `Rerun -> 64
 
   let of_int = function
     | 1 -> `Accept
     | 2 -> `Read_only
     | 4 -> `With_gc
     | 8 -> `No_environment
+    | 16 -> `Allow_inconclusive
+    | 32 -> `Without_gc
+    | 64 -> `Rerun
     | number -> unknown "papikit_baseline_flag" number
+end
+
+module Allocator_role = struct
+  let to_int = function
+    | `Allocates -> 0
+    | `Frees -> 1
+    | `Resizes -> 2
+    | `Allocates_zeroed -> 3
+
+  let of_int = function
+    | 0 -> `Allocates
+    | 1 -> `Frees
+    | 2 -> `Resizes
+    | 3 -> `Allocates_zeroed
+    | number -> unknown "papikit_allocator_role" number
 end
 
 module Outcome = struct
@@ -457,6 +486,7 @@ module Baseline_options = struct
     folder : string;
     fail_over : string;
     file : string;
+    suite_fail_over : string;
   }
 
   let make
@@ -464,8 +494,9 @@ module Baseline_options = struct
       ?(folder = "")
       ?(fail_over = "")
       ?(file = "")
+      ?(suite_fail_over = "")
       () =
-    { flags; folder; fail_over; file }
+    { flags; folder; fail_over; file; suite_fail_over }
 end
 
 module Verdict_info = struct
@@ -473,6 +504,7 @@ module Verdict_info = struct
     outcome : int;
     summary : string;
     message : string;
+    is_news : int64;
   }
 end
 

@@ -235,16 +235,18 @@ static inline papikit_baseline_options baseline_options_of_record(value record,
     to.folder = c_string_or_null(Field(record, 1), caller);
     to.fail_over = c_string_or_null(Field(record, 2), caller);
     to.file = c_string_or_null(Field(record, 3), caller);
+    to.suite_fail_over = c_string_or_null(Field(record, 4), caller);
     return to;
 }
 
 static inline value record_of_verdict_info(const papikit_verdict_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(3);
+    record = caml_alloc_tuple(4);
     Store_field(record, 0, Val_long(from->outcome));
     Store_field(record, 1, caml_copy_string(from->summary));
     Store_field(record, 2, caml_copy_string(from->message));
+    Store_field(record, 3, caml_copy_int64(from->is_news));
     CAMLreturn(record);
 }
 

@@ -200,7 +200,8 @@ static pk_facts facts_for_saving(const pk_node *node) {
         facts.scope = PAPIKIT_SCOPE_THREAD;
     facts.complete = whole->complete;
     facts.gaps = whole->gaps;
-    facts.environment = whole->environment;
+    if (!facts.environment.count)
+        facts.environment = whole->environment;
     return facts;
 }
 

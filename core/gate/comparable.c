@@ -1,4 +1,4 @@
-/* Whether two results measure the same thing, and what a reader should know about the pair. */
+/* Whether two results measure the same thing. */
 #include "../result/notes.h"
 #include "compare.h"
 
@@ -8,17 +8,9 @@
 
 #define CANNOT_COMPARE "the results cannot be compared: "
 
-void pk_add_comparison_note(papikit_comparison *self, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *note = pk_intern_list(&self->arena, format, arguments);
-    va_end(arguments);
-    PK_PUSH(&self->arena, &self->notes, const char *, note);
-}
-
 /* A flaw that would make a verdict meaningless, and that a reader with no limits can weigh. */
 static int32_t refuse_or_warn(papikit_comparison *self, const char *flaw) {
-    if (self->limits.count)
+    if (self->has_limits)
         return pk_fail(PAPIKIT_EMISMATCH, "the limits cannot be checked: %s", pk_shown(flaw).text);
     pk_add_comparison_note(self, "warning: %s", flaw);
     return PAPIKIT_OK;
@@ -62,8 +54,13 @@ static int32_t check_endings(const pk_node *before, const pk_node *after) {
     return PAPIKIT_OK;
 }
 
-static int32_t check_same_kind(const pk_node *before, const pk_node *after) {
-    if (strcmp(pk_scope_words(before), pk_scope_words(after)) != 0)
+static int32_t check_same_kind(const papikit_comparison *self, const pk_node *before,
+                               const pk_node *after) {
+    /* A baseline of one thread can only overstate the growth of a whole process. */
+    bool has_widened = self->is_of_baselines &&
+                       pk_facts_of(before)->scope == PAPIKIT_SCOPE_THREAD &&
+                       pk_facts_of(after)->scope == PAPIKIT_SCOPE_PROCESS;
+    if (!has_widened && strcmp(pk_scope_words(before), pk_scope_words(after)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH, CANNOT_COMPARE "the scopes differ: %s and %s",
                        pk_scope_words(before), pk_scope_words(after));
     if (pk_facts_of(before)->missing_ranks.count || pk_facts_of(after)->missing_ranks.count)
@@ -77,7 +74,7 @@ static int32_t check_complete(papikit_comparison *self, const pk_node *node, con
     if (pk_is_complete(node))
         return PAPIKIT_OK;
     pk_list gaps = pk_facts_of(pk_whole_of(node))->gaps;
-    bool explains = gaps.count && self->limits.count; /* With no limit, its notes are shown. */
+    bool explains = gaps.count && self->has_limits; /* With no limit, its notes are shown. */
     const char *state = explains ? pk_gap_line(&self->arena, gaps.items) : "incomplete";
     return refuse_or_warn(self, pk_intern_printf(&self->arena, "the %s result is %s", side, state));
 }
@@ -122,45 +119,6 @@ static int32_t check_job_sizes(papikit_comparison *self, const pk_node *before,
         pk_intern_printf(&self->arena, "the old result has %s, and the new one %s", old, new));
 }
 
-static void add_difference(papikit_comparison *self, const char *name, const char *before,
-                           const char *after) {
-    pk_arena *arena = &self->arena;
-    if (before && after && strcmp(before, after) == 0)
-        return;
-    PK_PUSH(arena, &self->differences, pk_difference,
-            {pk_intern(arena, name), pk_intern(arena, before), pk_intern(arena, after)});
-    pk_add_comparison_note(self, "%s differs: it was %s, and is %s", name,
-                           before ? before : "unset", after ? after : "unset");
-}
-
-static pk_index index_settings(pk_arena *scratch, pk_list settings) {
-    pk_index index = {0};
-    PK_EACH (const pk_setting, setting, settings) {
-        pk_entry *entry = pk_index_add(scratch, &index, setting->name);
-        if (entry)
-            entry->value = setting->value;
-    }
-    return index;
-}
-
-static void note_environments(papikit_comparison *self, pk_list before, pk_list after) {
-    if (!before.count != !after.count)
-        pk_add_comparison_note(self, "the %s result did not record its environment",
-                               before.count ? "new" : "old");
-    if (!before.count || !after.count)
-        return;
-    pk_arena scratch = {0};
-    pk_index old = index_settings(&scratch, before), new = index_settings(&scratch, after);
-    PK_EACH (const pk_setting, setting, before) {
-        const pk_entry *other = pk_index_find(&new, setting->name);
-        add_difference(self, setting->name, setting->value, other ? other->value : NULL);
-    }
-    PK_EACH (const pk_setting, setting, after)
-        if (!pk_index_find(&old, setting->name))
-            add_difference(self, setting->name, NULL, setting->value);
-    pk_arena_end(&scratch, &self->arena.failed);
-}
-
 static bool has_simulated_counts(const pk_node *node) {
     PK_EACH_VALUE (value, node)
         if (value.source == PAPIKIT_SOURCE_VALGRIND)
@@ -171,69 +129,30 @@ static bool has_simulated_counts(const pk_node *node) {
     return false;
 }
 
-/* Release 1.0 recorded no environment, so note_environments() cannot see this difference. */
-static void note_callgrind(papikit_comparison *self, const pk_node *before, const pk_node *after) {
-    static const char callgrind[] = "callgrind (papikit 1.0)";
-    pk_list old = pk_facts_of(before)->environment, new = pk_facts_of(after)->environment;
-    const char *model = pk_setting_in(old.count ? old : new, PK_SIMULATOR_SETTING);
-    if (!model || (old.count && new.count) || !has_simulated_counts(old.count ? after : before))
-        return;
-    add_difference(self, PK_SIMULATOR_SETTING, old.count ? model : callgrind,
-                   old.count ? callgrind : model);
-    pk_add_comparison_note(self, "warning: the two models count branches, loads and stores "
-                                 "differently, so take a new baseline");
-}
-
-static const char *joined_command(pk_arena *arena, pk_list words) {
-    pk_text line = {0};
-    PK_EACH (const char *, word, words)
-        pk_text_printf(&line, "%s%s", line.length ? " " : "", *word);
-    arena->failed |= line.failed;
-    return pk_intern_printf(arena, "`%s`", pk_shown(pk_intern_text(arena, &line)).text);
-}
-
-static void index_notes(pk_arena *scratch, pk_index *notes, const pk_facts *facts,
-                        const char *side) {
-    pk_list lines = {0};
-    PK_EACH (const pk_gap, gap, facts->gaps)
-        PK_PUSH(scratch, &lines, const char *, pk_gap_line(scratch, gap));
-    PK_EACH (const char *, note, facts->notes)
-        PK_PUSH(scratch, &lines, const char *, *note);
-    PK_EACH (const char *, line, lines) {
-        pk_entry *entry = pk_index_add(scratch, notes, *line);
-        if (entry)
-            entry->value = !entry->value || entry->value == side ? side : "both";
-    }
-}
-
-static void note_both_sides(papikit_comparison *self, const pk_facts *old, const pk_facts *new) {
-    if (old->command.count && new->command.count)
-        add_difference(self, "the command", joined_command(&self->arena, old->command),
-                       joined_command(&self->arena, new->command));
-    note_environments(self, old->environment, new->environment);
-    pk_arena scratch = {0};
-    pk_index notes = {0};
-    index_notes(&scratch, &notes, old, "old");
-    index_notes(&scratch, &notes, new, "new");
-    PK_EACH (const pk_entry, note, notes.entries)
-        pk_add_comparison_note(self, "%s: %s", (const char *)note->value, note->key);
-    pk_arena_end(&scratch, &self->arena.failed);
+static int32_t check_same_model(papikit_comparison *self, const pk_node *before,
+                                const pk_node *after) {
+    const char *old = pk_setting_in(pk_facts_of(before)->environment, PK_SIMULATOR_SETTING);
+    const char *new = pk_setting_in(pk_facts_of(after)->environment, PK_SIMULATOR_SETTING);
+    if (!old || !new || strcmp(old, new) == 0 || !has_simulated_counts(before) ||
+        !has_simulated_counts(after))
+        return PAPIKIT_OK;
+    return refuse_or_warn(self, pk_intern_printf(&self->arena,
+                                                 "take a new baseline, since the simulator was %s, "
+                                                 "and is %s",
+                                                 old, new));
 }
 
 int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before, const pk_node *after) {
-    int32_t status = check_same_kind(before, after);
+    int32_t status = check_same_model(self, pk_whole_of(before), pk_whole_of(after));
+    if (!status)
+        status = check_same_kind(self, before, after);
     if (!status)
         status = check_complete(self, before, "old");
     if (!status)
         status = check_complete(self, after, "new");
     if (!status)
         status = check_job_sizes(self, before, after);
-    const pk_facts *old = pk_facts_of(pk_whole_of(before)), *new = pk_facts_of(pk_whole_of(after));
     if (!status)
         status = check_all_work_is_seen(self, pk_whole_of(before), pk_whole_of(after));
-    if (status)
-        return status;
-    note_callgrind(self, pk_whole_of(before), pk_whole_of(after));
-    note_both_sides(self, old, new);
-    return PAPIKIT_OK;
+    return status;
 }

@@ -1,33 +1,19 @@
-/* Comparing two results, event by event and region by region. */
+/* Comparing two results, event by event and region by region. Every gate gets its verdict here. */
 #include "compare.h"
 #include "../base/large_stack.h"
 #include "../result/units.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+
+enum { LEAST_LARGE_IMPROVEMENT = 5 }; /* percent */
 
 /* The two nodes at one place. Either may be NULL. */
 typedef struct node_pair {
     const char *path;
     const pk_node *before, *after;
 } node_pair;
-
-pk_change pk_blank_change(papikit_comparison *self, const char *path, const char *event) {
-    return (pk_change){.figures = {.region = pk_intern(&self->arena, path),
-                                   .event = pk_intern(&self->arena, event),
-                                   .percent = NAN,
-                                   .low = NAN,
-                                   .high = NAN,
-                                   .limit = NAN,
-                                   .shift = NAN,
-                                   .p_value = NAN}};
-}
-
-static void add_change(papikit_comparison *self, const pk_change *change) {
-    self->failures += (uint64_t)change->figures.failed;
-    self->inconclusive += (uint64_t)change->figures.inconclusive;
-    pk_list_push(&self->arena, &self->changes, change, sizeof *change);
-}
 
 /* Puts the place before the message that pk_fail() has just set. */
 static int32_t cannot_compare(const char *path, const char *event, int32_t status) {
@@ -65,31 +51,49 @@ static int32_t check_gc_shares(const node_pair *pair, const pk_value *old, const
     return PAPIKIT_OK;
 }
 
+/* A harness that runs for a fixed time makes fewer calls when each is dearer. */
+static void compare_each_call(papikit_comparison *self, const node_pair *pair, pk_value old,
+                              pk_value new) {
+    int64_t old_calls = pair->before->calls, new_calls = pair->after->calls;
+    if (old_calls <= 0 || new_calls <= 0 || old_calls == new_calls || !old.quality || old.level > 0)
+        return;
+    pk_change change = pk_blank_change(self, pair->path, old.event);
+    change.figures.event = pk_intern_printf(&self->arena, "%s per call", old.event);
+    change.figures.limit = pk_limit_on(self, old.event);
+    old.scale = (old.scale ? old.scale : 1) / (double)old_calls;
+    new.scale = (new.scale ? new.scale : 1) / (double)new_calls;
+    pk_judge(self, &change, &old, &new);
+    change.figures.statement =
+        pk_intern_printf(&self->arena, "%s; from %" PRId64 " calls to %" PRId64,
+                         change.figures.statement, old_calls, new_calls);
+    pk_add_change(self, &change);
+}
+
 static int32_t compare_event(papikit_comparison *self, const node_pair *pair, const pk_value *old) {
+    double limit = pk_limit_on(self, old->event);
     int position = pk_find_event(pair->after, old->event);
-    if (position < 0 && self->is_with_baseline && isnan(pk_limit_on(self, old->event)))
+    if (position < 0 && self->is_of_baselines && isnan(limit))
         return PAPIKIT_OK;
     if (position < 0)
         return pk_fail(PAPIKIT_EMISMATCH, "it is missing from the new result");
     pk_value new = pk_value_at(pair->after, (size_t)position);
-    pk_change change = pk_blank_change(self, pair->path, old->event);
-    change.figures.limit = pk_limit_on(self, old->event);
-    change.figures.statement = "counted in neither result";
-    bool has_limit = !isnan(change.figures.limit);
-    int32_t status = check_values(old, &new, has_limit);
-    if (!status && self->without_gc && old->quality && !self->is_with_baseline)
-        status = check_gc_shares(pair, old, &new, has_limit);
+    int32_t status = check_values(old, &new, !isnan(limit));
+    if (status && isnan(limit) && (old->secondary > 0 || new.secondary > 0))
+        return PAPIKIT_OK;
+    if (!status && self->insists_without_gc && old->quality)
+        status = check_gc_shares(pair, old, &new, !isnan(limit));
     if (status)
         return status;
-    /* A file of release 1.0 has no gap for these. */
-    bool lacks_calls = pair->before->discarded > 0 || pair->after->discarded > 0;
-    if (lacks_calls && has_limit)
-        return pk_fail(PAPIKIT_EMISMATCH, "some of its calls were discarded");
-    pk_judge(self, &change, old, &new);
-    if (lacks_calls)
+    pk_change change = pk_blank_change(self, pair->path, old->event);
+    change.figures.limit = limit;
+    change.figures.statement = "counted in neither result";
+    if (*pair->path || !pk_judge_secondary_event(self, &change, old, &new))
+        pk_judge(self, &change, old, &new);
+    if (pair->before->discarded > 0 || pair->after->discarded > 0)
         change.figures.statement = pk_intern_printf(&self->arena, "%s; some calls were discarded",
                                                     change.figures.statement);
-    add_change(self, &change);
+    pk_add_change(self, &change);
+    compare_each_call(self, pair, *old, new);
     return PAPIKIT_OK;
 }
 
@@ -99,13 +103,13 @@ static void list_one_side(papikit_comparison *self, const char *path, const pk_n
         pk_change change = pk_blank_change(self, path, value.event);
         change.figures.statement = is_old ? "the region is gone" : "the region is new";
         pk_judge(self, &change, is_old ? &value : NULL, is_old ? NULL : &value);
-        add_change(self, &change);
+        pk_add_change(self, &change);
     }
 }
 
 static bool has_limited_event(const papikit_comparison *self, const pk_node *node) {
     PK_EACH (const pk_limit, limit, self->limits)
-        if (pk_position_of(node, limit->event) >= 0)
+        if (!isnan(limit->percent) && pk_position_of(node, limit->event) >= 0)
             return true;
     return false;
 }
@@ -136,7 +140,7 @@ static int32_t compare_totals(papikit_comparison *self, const node_pair *pair) {
             return cannot_compare(pair->path, old.event, status);
     }
     PK_EACH_VALUE (new, pair->after)
-        if (!self->is_with_baseline && pk_find_event(pair->before, new.event) < 0)
+        if (!self->is_of_baselines && pk_find_event(pair->before, new.event) < 0)
             return cannot_compare(pair->path, new.event,
                                   pk_fail(PAPIKIT_EMISMATCH, "it is missing from the old result"));
     return PAPIKIT_OK;
@@ -193,45 +197,55 @@ static int32_t read_compare_options(const papikit_compare_options *given,
     return PAPIKIT_OK;
 }
 
-void papikit_comparison_free(papikit_comparison *comparison) {
-    if (!comparison)
-        return;
-    PK_EACH (pk_compared_part, part, comparison->parts)
-        papikit_comparison_free(part->comparison);
-    pk_arena_free(&comparison->arena);
-    free(comparison);
+static bool has_split_collector(const pk_node *node) {
+    PK_EACH_VALUE (value, node)
+        if (value.gc != PK_ABSENT)
+            return true;
+    return false;
 }
 
-int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
-                           const papikit_compare_options *given, bool is_with_baseline,
-                           papikit_comparison **comparison) {
-    *comparison = NULL;
-    papikit_compare_options options;
-    int32_t status = read_compare_options(given, &options);
-    if (status)
-        return status;
-    papikit_comparison *self = calloc(1, sizeof *self);
-    if (!self)
-        return pk_out_of_memory();
-    self->confidence = options.confidence ? options.confidence : 0.95;
-    self->without_gc = options.flags & PAPIKIT_COMPARE_WITHOUT_GC;
-    self->is_with_baseline = is_with_baseline;
-    status = pk_read_limits(self, options.fail_over, before);
+static void choose_rules(papikit_comparison *self, const papikit_compare_options *options,
+                         const pk_node *before, const pk_node *after) {
+    self->confidence = options->confidence ? options->confidence : 0.95;
+    self->is_of_baselines = pk_is_baseline(before) || pk_is_baseline(after);
+    self->without_gc = self->insists_without_gc = options->flags & PAPIKIT_COMPARE_WITHOUT_GC;
+    if (!self->is_of_baselines)
+        return;
+    self->without_gc = has_split_collector(before) || has_split_collector(after);
+    self->insists_without_gc &= self->without_gc && options->fail_over && *options->fail_over;
+}
+
+/* Against the old result, a regression of the same size would now pass unseen. */
+static void notice_improvements(papikit_comparison *self) {
+    PK_EACH (pk_change, row, self->changes) {
+        papikit_change *change = &row->figures;
+        if (*change->region || row->is_secondary || isnan(change->limit) || change->high >= 0 ||
+            !(change->percent < -fmax(change->limit, LEAST_LARGE_IMPROVEMENT)))
+            continue;
+        self->improved++;
+        change->statement =
+            pk_intern_printf(&self->arena, "%s; time for a new baseline", change->statement);
+    }
+}
+
+static int32_t fill_comparison(papikit_comparison *self, const char *limits, const pk_node *before,
+                               const pk_node *after) {
+    int32_t status = pk_read_limits(self, limits, before, after);
     if (!status)
         status = pk_check_comparable(self, before, after);
     if (!status)
         status = compare_nodes(self, &(node_pair){"", before, after});
-    if (!status && is_with_baseline && !self->changes.count)
+    if (!status && self->is_of_baselines && !self->changes.count)
         status = pk_fail(PAPIKIT_EMISMATCH, "the two have no event in common");
-    if (!status)
-        pk_compare_functions(self, before, after);
-    if (self->arena.failed)
-        status = pk_out_of_memory();
     if (status)
-        papikit_comparison_free(self);
-    else
-        *comparison = self;
-    return status;
+        return status;
+    pk_add_secondary_changes(self, before, after);
+    pk_doubt_unchecked_changes(self, after);
+    if (pk_verdict_of(self) == PK_PASSES)
+        notice_improvements(self);
+    pk_note_differences(self, before, after);
+    pk_compare_functions(self, before, after);
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
@@ -239,45 +253,21 @@ int32_t papikit_compare(const papikit_result *before, const papikit_result *afte
     PK_NEED_LARGE_STACK(papikit_compare, before, after, options, comparison);
     if (!before || !after || !comparison)
         return pk_null_argument();
-    return pk_make_comparison(before, after, options, false, comparison);
-}
-
-int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,
-                                uint64_t *failures) {
-    if (!comparison || !changes || !failures)
-        return pk_null_argument();
-    *changes = comparison->changes.count;
-    *failures = comparison->failures;
-    return PAPIKIT_OK;
-}
-
-int32_t papikit_comparison_describe(const papikit_comparison *comparison,
-                                    papikit_comparison_info *info) {
-    if (!comparison)
-        return pk_null_argument();
-    papikit_comparison_info ours = {.changes = comparison->changes.count,
-                                    .failures = comparison->failures,
-                                    .inconclusive = comparison->inconclusive,
-                                    .notes = comparison->notes.count};
-    return pk_struct_out(info, &ours, sizeof ours);
-}
-
-int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,
-                                  papikit_change *change) {
-    if (!comparison)
-        return pk_null_argument();
-    if (index >= comparison->changes.count)
-        return pk_past_end(index, comparison->changes.count);
-    papikit_change ours = PK_AT(const pk_change, comparison->changes, index).figures;
-    return pk_struct_out(change, &ours, sizeof ours);
-}
-
-int32_t papikit_comparison_note(const papikit_comparison *comparison, uint64_t index,
-                                const char **note) {
-    if (!comparison || !note)
-        return pk_null_argument();
-    if (index >= comparison->notes.count)
-        return pk_past_end(index, comparison->notes.count);
-    *note = PK_AT(const char *, comparison->notes, index);
-    return PAPIKIT_OK;
+    *comparison = NULL;
+    papikit_compare_options chosen;
+    int32_t status = read_compare_options(options, &chosen);
+    if (status)
+        return status;
+    papikit_comparison *self = calloc(1, sizeof *self);
+    if (!self)
+        return pk_out_of_memory();
+    choose_rules(self, &chosen, before, after);
+    status = fill_comparison(self, chosen.fail_over, before, after);
+    if (self->arena.failed)
+        status = pk_out_of_memory();
+    if (status)
+        papikit_comparison_free(self);
+    else
+        *comparison = self;
+    return status;
 }

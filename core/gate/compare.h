@@ -10,7 +10,9 @@ typedef struct pk_change {
     papikit_change figures;
     int64_t exact_before, exact_after; /* where all the runs agree; else PK_ABSENT */
     const char *unit;                  /* or NULL */
-    bool is_refused;                   /* among folders: its baseline could not be compared */
+    const char *counted;               /* the event whose counts it has, or NULL */
+    bool is_secondary; /* its limit is a default one, which can only add a failure */
+    bool is_refused;   /* among folders: its baseline could not be compared */
 } pk_change;
 
 /* A setting on which the two environments differ. A side that lacks it has NULL. */
@@ -19,8 +21,8 @@ typedef struct pk_difference {
 } pk_difference;
 
 typedef struct pk_limit {
-    const char *event; /* as the old result names it */
-    double percent;
+    const char *event; /* as the old result names it, or a secondary cost's name */
+    double percent;    /* NaN for "off" */
 } pk_limit;
 
 enum { PK_OLD, PK_NEW, PK_SIDES };
@@ -63,9 +65,11 @@ typedef struct pk_compared_part {
 struct papikit_comparison {
     pk_arena arena;
     double confidence;
-    bool without_gc, is_with_baseline, is_of_folders;
+    bool without_gc, insists_without_gc, is_of_baselines, is_of_folders;
+    bool has_limits;
     uint64_t failures, inconclusive;
     uint64_t checked_in_part; /* the inconclusive changes that are within their limit */
+    uint64_t improved;        /* the changes that fell so far that their limit no longer bites */
     uint64_t refused;         /* of folders: the baselines that could not be compared */
     uint64_t skipped; /* of folders: other results and subfolders; inconclusive under a limit */
     pk_list parts;    /* of folders: owned, and pointed into by the changes */
@@ -74,20 +78,54 @@ struct papikit_comparison {
     const pk_profile_change *profile; /* or NULL, unless both sides have functions */
 };
 
-/* compare.c. The first is papikit_compare(). With a baseline, an event that only one side measured
- * is passed over unless it has a limit, and a collector's share that only one has is left in. */
-PK_INTERNAL int32_t pk_make_comparison(const pk_node *before, const pk_node *after,
-                                       const papikit_compare_options *given, bool is_with_baseline,
-                                       papikit_comparison **comparison);
+/* The exit status of a gate. */
+typedef enum pk_gate_verdict { PK_PASSES, PK_FAILS, PK_REFUSED, PK_INCONCLUSIVE } pk_gate_verdict;
+
+static inline pk_gate_verdict pk_verdict_of(const papikit_comparison *self) {
+    if (self->refused)
+        return PK_REFUSED;
+    if (self->failures)
+        return PK_FAILS;
+    return self->inconclusive ? PK_INCONCLUSIVE : PK_PASSES;
+}
+
+/* A whole result that has a name. Between baselines, an event that only one side measured is passed
+ * over unless it has a limit, and the collector's share is left out if both have it. */
+static inline bool pk_is_baseline(const pk_node *node) {
+    return node->name && pk_facts_of(node)->scope > 0;
+}
+
+/* changes.c */
 PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
                                       const char *event);
+PK_INTERNAL void pk_add_change(papikit_comparison *self, const pk_change *change);
 
-/* limits.c */
+/* limits.c. The new side's own limits override those of `list`. */
+#define PK_COLLECTOR_COST "collector"
+#define PK_WAITING_COST "waiting"
 PK_INTERNAL int32_t pk_read_limits(papikit_comparison *self, const char *list,
-                                   const pk_node *before);
+                                   const pk_node *before, const pk_node *after);
+PK_INTERNAL const pk_limit *pk_find_limit(const papikit_comparison *self, const char *event);
 PK_INTERNAL double pk_limit_on(const papikit_comparison *self, const char *event); /* or NaN */
 
-/* comparable.c: refuses results that cannot be compared, and notes what a reader should know. */
+/* Whether a list limits anything but the secondary costs. */
+PK_INTERNAL bool pk_limits_an_event(const char *list, const pk_node *node);
+
+/* secondary.c: the costs that instructions leave out. The first judges the change of an event that
+ * has no limit, if it is one of them, and says so. */
+PK_INTERNAL bool pk_judge_secondary_event(papikit_comparison *self, pk_change *change,
+                                          const pk_value *before, const pk_value *after);
+PK_INTERNAL void pk_add_secondary_changes(papikit_comparison *self, const pk_node *before,
+                                          const pk_node *after);
+
+/* unchecked.c: a limit on a count that lacks some of the work has not been checked. */
+PK_INTERNAL void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *after);
+
+/* differences.c: what a reader should know about the pair. It comes after the changes. */
+PK_INTERNAL void pk_note_differences(papikit_comparison *self, const pk_node *before,
+                                     const pk_node *after);
+
+/* comparable.c: refuses results that cannot be compared. */
 PK_INTERNAL int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before,
                                         const pk_node *after);
 PK_INTERNAL PK_PRINTF(2) void pk_add_comparison_note(papikit_comparison *self, const char *format,

@@ -2,7 +2,10 @@
  *
  * Growth is measured twice. The mean has every run's cost, rare ones included, and Welch's test
  * says whether it moved. But one outlier widens that test until it sees nothing, so the shift of
- * the typical run is tested by ranks as well. Either can fail a change. */
+ * the typical run is tested by ranks as well. Either can fail a change.
+ *
+ * The simulator adds no noise. Where most of its runs agree, the others are the program's own rare
+ * work, and neither test is needed. */
 #include "../result/statistics.h"
 #include "../result/units.h"
 #include "compare.h"
@@ -17,12 +20,13 @@ static const double negligible_percent = 0.005;
 /* The z at which a test finds a real change four times in five. */
 static const double z_of_power = 0.8416;
 
+/* Runs within this share of their median agree. */
+static const double steady_share = 0.005;
+
 enum { MOST_RUNS_ADVISED = 1000000 };
 
-/* The collector's share of one run. A result of release 1.0 has only the median's. */
 static int64_t gc_of_run(const pk_value *value, size_t run) {
-    bool for_each_run = value->gc_samples.count && value->gc_samples.count == value->samples.count;
-    return for_each_run ? PK_AT(const int64_t, value->gc_samples, run) : value->gc;
+    return run < value->gc_samples.count ? PK_AT(const int64_t, value->gc_samples, run) : value->gc;
 }
 
 /* The caller frees `sorted`. `gc` gets the mean of what was taken off. */
@@ -128,12 +132,24 @@ static const char *plain_statement(const papikit_change *change, const growth *m
     return typical->difference > 0 ? "more in the typical run" : "less in the typical run";
 }
 
+static bool is_steady(const pk_runs *side) {
+    size_t agreeing = 0;
+    double median = side->summary.median;
+    for (size_t run = 0; run < side->summary.runs; run++)
+        agreeing += fabs((double)side->sorted[run] - median) <= steady_share * fabs(median);
+    return 2 * agreeing > side->summary.runs;
+}
+
 static void judge_runs(papikit_comparison *self, papikit_change *change, const pk_runs *old,
-                       const pk_runs *new) {
+                       const pk_runs *new, bool is_simulated) {
     growth mean = growth_of_mean(change, &old->summary, &new->summary, self->confidence);
     growth typical = growth_of_typical_run(change, old, new, self->confidence);
     bool mean_is_past = is_past(&mean, change->limit);
     bool typical_is_past = is_past(&typical, change->limit);
+    if (is_simulated && is_steady(old) && is_steady(new)) {
+        mean.is_real |= mean_is_past;
+        typical.is_real = true;
+    }
     change->failed = (mean_is_past && mean.is_real) || (typical_is_past && typical.is_real);
     change->inconclusive = !change->failed && (mean_is_past || typical_is_past);
     uint64_t old_runs = old->summary.runs, new_runs = new->summary.runs;
@@ -157,10 +173,6 @@ static bool has_gc(const pk_value *value) {
     return !value || value->gc != PK_ABSENT;
 }
 
-static bool lacks_gc_samples(const pk_value *value) {
-    return value->samples.count > 1 && value->gc_samples.count != value->samples.count;
-}
-
 static const char *with_caveats(papikit_comparison *self, const char *statement,
                                 const pk_value *before, const pk_value *after) {
     pk_text text = {0};
@@ -169,8 +181,6 @@ static const char *with_caveats(papikit_comparison *self, const char *statement,
         pk_text_add(&text, "; the counts are estimates");
     if (self->without_gc && (!has_gc(before) || !has_gc(after)))
         pk_text_add(&text, "; the collector's share is not known, and is included");
-    else if (self->without_gc && (lacks_gc_samples(before) || lacks_gc_samples(after)))
-        pk_text_add(&text, "; one side has only the median of the collector's share");
     return pk_intern_text(&self->arena, &text);
 }
 
@@ -185,7 +195,9 @@ static void judge_steps(papikit_comparison *self, pk_change *change, const pk_va
     change->exact_before = count_if_constant(&old.summary);
     change->exact_after = count_if_constant(&new.summary);
     if (before && after && old.summary.runs && new.summary.runs) {
-        judge_runs(self, figures, &old, &new);
+        judge_runs(self, figures, &old, &new,
+                   before->quality == PAPIKIT_QUALITY_SIMULATED &&
+                       after->quality == before->quality);
         figures->statement = with_caveats(self, figures->statement, before, after);
     }
     free((void *)old.sorted);

@@ -498,7 +498,12 @@ PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, u
 /* ---- Profile and sample ---------------------------------------------------------------------- */
 
 enum papikit_sampling_flag {
-    PAPIKIT_SETTLE = 1 /* after `warmup`, warm up until the counts stop falling: up to 30 calls */
+    PAPIKIT_SETTLE = 1, /* after `warmup`, warm up until the counts stop falling: up to 30 calls */
+    /* Since 1.2: */
+    PAPIKIT_WARM_LONG = 2,         /* and for about 12 million instructions or 4,200 calls */
+    PAPIKIT_ONLY_CALLS_ASKED = 4,  /* for a baseline: only `warmup`, and then one call a run */
+    PAPIKIT_NO_HOTSPOTS = 8,       /* for a baseline: make no further call for them */
+    PAPIKIT_ONLY_EVENTS_ASKED = 16 /* for a baseline: nor for cycles and allocations */
 };
 
 /* Sampling ends at `runs` or at `budget_ns`, whichever is set and comes first; with neither, after
@@ -729,7 +734,13 @@ typedef struct papikit_compare_options {
 /* Compares the totals and the regions. PAPIKIT_EMISMATCH if a value is missing on one side, if the
  * two differ in source, domain, scope or exit status, if ranks are missing, or if an event with a
  * limit was not counted. With any limit, also if a result is not complete or the jobs differ in
- * size; with none, the notes warn of those. PAPIKIT_EINVAL if an event has two limits. */
+ * size, or the simulators' models differ; with none, the notes warn of those. PAPIKIT_EINVAL if an
+ * event has two limits.
+ *
+ * A limit on TOT_INS brings generous ones on the costs that instructions leave out, where both
+ * results have them: "collector", "waiting", ALLOC_BYTES and TOT_CYC. Name one to set its limit, or
+ * write "waiting=off". The first two, and "EVENT per call" in a region whose number of calls has
+ * changed, are further changes. Two baselines are compared less the collector's share. */
 PAPIKIT_API int32_t papikit_compare(const papikit_result *before, const papikit_result *after,
                                     const papikit_compare_options *options,
                                     papikit_comparison **comparison);
@@ -793,12 +804,17 @@ PAPIKIT_API int32_t papikit_comparison_save(const papikit_comparison *comparison
 
 /* A baseline is a saved measurement with a name, against which a test checks a new one. The first
  * check saves it, unless the variable CI is set: then that is a failure. PAPIKIT_ACCEPT=1 saves new
- * ones, and PAPIKIT_BASELINES overrides the folder. All of this is since 1.1. */
+ * ones, PAPIKIT_ACCEPT_ONLY=PATTERN saves those whose names match, and PAPIKIT_BASELINES overrides
+ * the folder. Two checks with one name are a failure. Since 1.1. */
 enum papikit_baseline_flag {
-    PAPIKIT_BASELINE_ACCEPT = 1,        /* save, and compare nothing */
-    PAPIKIT_BASELINE_READ_ONLY = 2,     /* do not save a baseline that is missing */
-    PAPIKIT_BASELINE_WITH_GC = 4,       /* leave the collector's share in */
-    PAPIKIT_BASELINE_NO_ENVIRONMENT = 8 /* ignore those three variables */
+    PAPIKIT_BASELINE_ACCEPT = 1,         /* save, and compare nothing */
+    PAPIKIT_BASELINE_READ_ONLY = 2,      /* do not save a baseline that is missing */
+    PAPIKIT_BASELINE_WITH_GC = 4,        /* leave the collector's share in */
+    PAPIKIT_BASELINE_NO_ENVIRONMENT = 8, /* ignore the variables above */
+    /* Since 1.2: */
+    PAPIKIT_BASELINE_ALLOW_INCONCLUSIVE = 16, /* as PAPIKIT_ALLOW_INCONCLUSIVE=1 does */
+    PAPIKIT_BASELINE_WITHOUT_GC = 32, /* refuse a baseline that lacks the collector's share */
+    PAPIKIT_BASELINE_RERUN = 64       /* a name that comes again is the same check, as in a REPL */
 };
 
 typedef struct papikit_baseline_options {
@@ -807,23 +823,43 @@ typedef struct papikit_baseline_options {
     const char *folder;    /* NULL is "baselines" */
     const char *fail_over; /* as for papikit_compare(). NULL is 2% on each event, and "" no limit */
     const char *file;      /* in the folder. NULL makes one up from the name; "" only summarises */
+    const char *suite_fail_over; /* since 1.2. If not NULL, it takes the place of the 2%, and
+                                    `fail_over` overrides it for this baseline alone */
 } papikit_baseline_options;
 
 /* Measures `work`, and checks it against the baseline `name`. With no `events` it counts
- * PAPIKIT_EVENTS, or else TOT_INS. PAPIKIT_EMISMATCH if it grew past its limit or cannot be
- * compared. Unless it plainly passes, the reason goes to standard error, with the functions that
- * changed most. */
+ * PAPIKIT_EVENTS, or else TOT_INS. PAPIKIT_EMISMATCH unless it passes or is saved. Unless it
+ * plainly passes, the reason goes to standard error, with the functions that changed most. */
 PAPIKIT_API int32_t papikit_check(const char *name, papikit_work work, void *context,
                                   const char *events, const papikit_baseline_options *options);
 
-/* The same in two halves, for other languages. This sampler has papikit_check()'s default events,
- * settles, and makes 10 runs, or 5 under the simulator. Its last step is one more call, whose
+/* The same in parts, for other languages: open a sampler, give it the baseline's name, collect
+ * garbage once, take its steps, and check its result. docs/ci.md has the protocol.
+ *
+ * This sampler has papikit_check()'s default events, and the scope PROCESS by default. It warms up,
+ * and each run is the mean of many calls if they are short. Its last step is one more call, whose
  * hotspots go into the result if they can be had. `hotspots` may be NULL. */
 PAPIKIT_API int32_t papikit_sampler_open_for_baseline(const char *events,
                                                       const papikit_options *options,
                                                       const papikit_sampling *sampling,
                                                       const papikit_hotspots_options *hotspots,
                                                       papikit_sampler **sampler);
+
+/* Before the first step: the arguments with which the result will be checked. The sampler then
+ * takes more runs while they could settle the verdict. Since 1.2. */
+PAPIKIT_API int32_t papikit_sampler_expect(papikit_sampler *sampler, const char *name,
+                                           const papikit_baseline_options *options);
+
+enum papikit_allocator_role {
+    PAPIKIT_ALLOCATES = 0,
+    PAPIKIT_FREES = 1,
+    PAPIKIT_RESIZES = 2,
+    PAPIKIT_ALLOCATES_ZEROED = 3 /* its first two arguments are those of calloc() */
+};
+
+/* Names a function of a runtime's own allocator. In simulated baselines each call of it then counts
+ * as a fixed number of instructions, as malloc's do, whatever state its heap is in. Since 1.2. */
+PAPIKIT_API void papikit_allocator_declare(uint64_t address, int32_t role);
 
 typedef struct papikit_verdict papikit_verdict;
 
@@ -839,8 +875,8 @@ enum papikit_outcome {
     PAPIKIT_OUTCOME_PASSED = 0,
     PAPIKIT_OUTCOME_SAVED = 1,
     PAPIKIT_OUTCOME_NO_BASELINE = 2,  /* only with PAPIKIT_BASELINE_READ_ONLY, or an empty `file` */
-    PAPIKIT_OUTCOME_INCONCLUSIVE = 3, /* past its limit, but within noise */
-    PAPIKIT_OUTCOME_FAILED = 4        /* past its limit, or it could not be checked */
+    PAPIKIT_OUTCOME_INCONCLUSIVE = 3, /* only where inconclusive results are allowed */
+    PAPIKIT_OUTCOME_FAILED = 4        /* past its limit, refused, or inconclusive */
 };
 
 /* The strings last as long as the verdict. */
@@ -849,6 +885,7 @@ typedef struct papikit_verdict_info {
     int32_t outcome;
     const char *summary; /* one line of the counts and their changes */
     const char *message; /* all that a test should say, beginning with the name */
+    int64_t is_news;     /* since 1.2. 1 if the message is worth showing, even for a pass */
 } papikit_verdict_info;
 
 PAPIKIT_API int32_t papikit_verdict_describe(const papikit_verdict *verdict,

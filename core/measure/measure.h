@@ -24,4 +24,13 @@ PK_INTERNAL void pk_free_profiled_call(pk_profiled_call *self); /* at any step; 
 PK_INTERNAL int32_t pk_run_sampler(papikit_sampler *sampler, papikit_work work, void *context,
                                    papikit_result **result);
 
+/* Says whether the runs so far leave a verdict open that more runs could settle. */
+typedef struct pk_referee {
+    bool (*wants_more_runs)(const struct pk_referee *self, const pk_node *so_far);
+    void (*free)(struct pk_referee *self);
+} pk_referee;
+
+/* The sampler then owns it. */
+PK_INTERNAL void pk_set_referee(papikit_sampler *sampler, pk_referee *referee);
+
 #endif

@@ -1,211 +1,12 @@
-/* Repeated measurement: passes, warm-up, budgets, and subtracting the cost of measuring. */
-#include "../base/large_stack.h"
-#include "../count/out_of_scope.h"
-#include "../count/simulator_troubles.h"
-#include "../result/notes.h"
-#include "../result/statistics.h"
-#include "../result/units.h"
-#include "measure.h"
+/* A sampler's steps. Each pass primes, calibrates on empty calls, and records. The first also warms
+ * up, and decides how many runs there are. */
+#include "sampler.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RUNS = 1000000, DEFAULT_RUNS = 1000, EMPTY_RUNS = 15, SIMULATED_EMPTY_RUNS = 3 };
-enum {
-    BASELINE_RUNS = 10,
-    SIMULATED_BASELINE_RUNS = 5,
-    MOST_SETTLING_CALLS = 30,
-    STEADY_CALLS = 2
-};
-
-typedef struct series {
-    int64_t *values;
-    size_t count, capacity;
-} series;
-
-/* One event's runs, or with no event the elapsed times. */
-typedef struct track {
-    const pk_event *event;
-    size_t pass, index;
-    papikit_value origin; /* of its least exact run */
-    int64_t overhead;
-    int64_t lowest; /* while settling */
-    bool is_noisy;  /* the empty runs differed */
-    series counts, gc;
-    pk_parts parts; /* summed over the runs */
-} track;
-
-struct papikit_sampler {
-    papikit_options options;
-    papikit_sampling limits;
-    papikit_set current;
-    int32_t status; /* of the first failure */
-    char *failure;
-    enum { NOT_BEGUN, BEGUN, ENDED } progress;
-    enum { BEFORE, PRIMING, CALIBRATING, WARMING, RECORDING, PROFILING, DONE } phase;
-    size_t steps, runs, empty_runs, steady_calls;
-    pk_profiled_call *profiled; /* or NULL */
-    int64_t phase_began_ns;
-    const char *note;
-    pk_losses losses;      /* over the recorded runs */
-    sim_troubles troubles; /* likewise */
-    uint64_t unsplit_collections;
-    pk_out_of_scope *out_of_scope; /* during the first pass's recorded runs */
-    size_t pass, pass_count, track_count;
-    papikit_set passes[PK_MAX_EVENTS];
-    track elapsed, tracks[];
-};
-
-static bool record(series *list, int64_t value) {
-    if (list->count == list->capacity) {
-        int64_t *values = realloc(list->values, (2 * list->capacity + 16) * sizeof *values);
-        if (!values)
-            return false;
-        list->values = values;
-        list->capacity = 2 * list->capacity + 16;
-    }
-    list->values[list->count++] = value;
-    return true;
-}
-
-void papikit_sampler_free(papikit_sampler *self) {
-    if (!self)
-        return;
-    for (size_t i = 0; i < self->pass_count; i++)
-        papikit_set_destroy(self->passes[i]);
-    for (size_t i = 0; i < self->track_count; i++) {
-        free(self->tracks[i].counts.values);
-        free(self->tracks[i].gc.values);
-    }
-    free(self->elapsed.counts.values);
-    pk_out_of_scope_free(self->out_of_scope);
-    pk_free_profiled_call(self->profiled);
-    free(self->failure);
-    free(self);
-}
-
-static int32_t track_one_pass(papikit_sampler *self) {
-    pk_set *set;
-    int32_t status = pk_set_claim(self->passes[self->pass_count++], &set);
-    if (status)
-        return status;
-    for (size_t i = 0; i < set->count; i++)
-        self->tracks[self->track_count++] =
-            (track){.event = set->members[i].counter.event, .index = i};
-    self->note = set->note;
-    pk_set_release(set);
-    return PAPIKIT_OK;
-}
-
-static int32_t add_to_pass(papikit_sampler *self, const pk_event *event, size_t pass) {
-    uint64_t index;
-    int32_t status = papikit_set_size(self->passes[pass], &index);
-    if (!status)
-        status = papikit_set_add_named(self->passes[pass], event->name);
-    if (!status)
-        self->tracks[self->track_count++] = (track){.event = event, .pass = pass, .index = index};
-    return status;
-}
-
-/* Puts the event in the first pass that has room for it. */
-static int32_t place_event(papikit_sampler *self, pk_span name) {
-    if (self->track_count == PK_MAX_EVENTS)
-        return pk_fail(PAPIKIT_ECOUNT, "at most %d events can be sampled", PK_MAX_EVENTS);
-    const pk_event *event;
-    int32_t status = pk_resolve_event(name, &event);
-    if (status)
-        return status;
-    for (size_t i = 0; i < self->track_count; i++)
-        if (self->tracks[i].event == event)
-            return pk_fail(PAPIKIT_ECNFLCT, "%s is in the list twice", event->name);
-    for (size_t pass = 0; pass < self->pass_count; pass++) {
-        status = add_to_pass(self, event, pass);
-        if (status != PAPIKIT_ECNFLCT)
-            return status;
-    }
-    status = papikit_set_create(&self->options, &self->passes[self->pass_count]);
-    return status ? status : add_to_pass(self, event, self->pass_count++);
-}
-
-static int32_t plan_passes(papikit_sampler *self, const char *events) {
-    int32_t status = papikit_set_open(events, &self->options, &self->passes[0]);
-    if (!status)
-        return track_one_pass(self);
-    if (status != PAPIKIT_ECNFLCT || !events)
-        return status;
-    for (pk_span name; pk_next_item(&events, &name);) {
-        status = place_event(self, name);
-        if (status)
-            return status;
-    }
-    return PAPIKIT_OK;
-}
-
-static int32_t read_limits(const papikit_sampling *given, papikit_sampling *limits) {
-    int32_t status = pk_struct_in(limits, sizeof *limits, given);
-    if (status)
-        return status;
-    if (limits->runs > MAX_RUNS || limits->warmup > MAX_RUNS)
-        return pk_fail(PAPIKIT_ELIMIT, "at most %d runs can be asked for", MAX_RUNS);
-    if (limits->budget_ns < 0)
-        return pk_fail(PAPIKIT_EINVAL, "the time budget is negative");
-    if (limits->flags & ~(uint64_t)PAPIKIT_SETTLE)
-        return pk_fail(PAPIKIT_EINVAL, "the sampling has unknown flags");
-    if (!limits->runs && !limits->budget_ns) {
-        limits->runs = DEFAULT_RUNS;
-        limits->budget_ns = 1000000000;
-    }
-    limits->runs = limits->runs ? limits->runs : MAX_RUNS;
-    return PAPIKIT_OK;
-}
-
-int32_t papikit_sampler_open(const char *events, const papikit_options *options,
-                             const papikit_sampling *sampling, papikit_sampler **sampler) {
-    if (!sampler)
-        return pk_null_argument();
-    papikit_sampler *self = *sampler = calloc(1, sizeof *self + PK_MAX_EVENTS * sizeof(track));
-    if (!self)
-        return pk_out_of_memory();
-    int32_t status = pk_read_options(options, &self->options);
-    if (!status)
-        status = read_limits(sampling, &self->limits);
-    if (!status)
-        status = plan_passes(self, pk_chosen_events(events));
-    if (status) {
-        papikit_sampler_free(self);
-        *sampler = NULL;
-        return status;
-    }
-    pk_target target = pk_target_of(&self->options);
-    self->empty_runs = pk_is_simulated(&target) ? SIMULATED_EMPTY_RUNS : EMPTY_RUNS;
-    return PAPIKIT_OK;
-}
-
-int32_t papikit_sampler_open_for_baseline(const char *events, const papikit_options *options,
-                                          const papikit_sampling *sampling,
-                                          const papikit_hotspots_options *hotspots,
-                                          papikit_sampler **sampler) {
-    papikit_sampling limits;
-    int32_t status = pk_struct_in(&limits, sizeof limits, sampling);
-    if (status)
-        return status;
-    limits.size = sizeof limits;
-    limits.flags |= PAPIKIT_SETTLE;
-    if (!limits.runs && !limits.budget_ns)
-        limits.runs = pk_is_simulated(&(pk_target){0}) ? SIMULATED_BASELINE_RUNS : BASELINE_RUNS;
-    events = pk_chosen_events(events);
-    status = papikit_sampler_open(events ? events : "TOT_INS", options, &limits, sampler);
-    if (status)
-        return status;
-    status = pk_plan_profiled_call(hotspots, &(*sampler)->options, &(*sampler)->profiled);
-    if (status) {
-        papikit_sampler_free(*sampler);
-        *sampler = NULL;
-    }
-    return status;
-}
+/* Runs that disagree, or leave a verdict open, are doubled until there are this many times more. */
+enum { MOST_TIMES_THE_RUNS = 4 };
 
 static PK_COLD int32_t remember_failure(papikit_sampler *self, int32_t status) {
     if (!self->status) {
@@ -215,288 +16,271 @@ static PK_COLD int32_t remember_failure(papikit_sampler *self, int32_t status) {
     return status;
 }
 
-static bool watches_out_of_scope(const papikit_sampler *self) {
-    return self->phase == RECORDING && self->pass == 0;
+static int32_t repeat_failure(const papikit_sampler *self) {
+    return pk_fail(self->status, "%s", self->failure ? self->failure : "out of memory");
 }
 
+/* What is not a count is watched in the first pass alone. */
+static bool records_first_pass(const papikit_sampler *self) {
+    return self->phase == PK_RECORDING && self->pass == 0;
+}
+
+/* ---- One step ---- */
+
+static void end_timed_call(papikit_sampler *self) {
+    pk_thread_times now = pk_thread_times_now();
+    pk_waiting waited = pk_waiting_between(&self->pace.origin, &self->waiting.began, &now);
+    self->waiting.this_run.least_ns += waited.least_ns;
+    self->waiting.this_run.most_ns += waited.most_ns;
+    /* A busy machine wakes another thread late, and only the luckiest call is free of that. */
+    if (waited.least_ns < waited.most_ns && waited.least_ns < self->waiting.luckiest_ns)
+        self->waiting.luckiest_ns = waited.least_ns;
+}
+
+/* Calibration must count the very instructions that a recorded step does. */
 int32_t papikit_sampler_begin(papikit_sampler *self) {
     if (PK_UNLIKELY(!self))
         return pk_null_argument();
-    if (PK_UNLIKELY(!self->current || self->progress != NOT_BEGUN))
+    if (PK_UNLIKELY(self->phase == PK_SECONDARY))
+        return papikit_sampler_begin(self->secondary);
+    if (PK_UNLIKELY(!self->current || self->progress != PK_NOT_BEGUN))
         return remember_failure(self,
                                 pk_fail(PAPIKIT_EORDER, "a sampler's begin must follow next"));
-    self->progress = BEGUN;
-    if (PK_UNLIKELY(self->phase == PROFILING))
+    self->progress = PK_BEGUN;
+    if (PK_UNLIKELY(self->phase == PK_PROFILING))
         return pk_begin_profiled_call(self->profiled);
-    if (watches_out_of_scope(self))
+    if (records_first_pass(self)) {
         pk_out_of_scope_resume(self->out_of_scope);
-    int32_t status = papikit_set_start(self->current);
+        if (self->waiting.is_timed)
+            self->waiting.began = pk_thread_times_now();
+    }
+    bool was_running = self->is_running;
+    self->is_running = self->stays_running;
+    int32_t status =
+        was_running ? papikit_set_reset(self->current) : papikit_set_start(self->current);
     return PK_UNLIKELY(status) ? remember_failure(self, status) : PAPIKIT_OK;
+}
+
+static int32_t read_running_set(papikit_sampler *self) {
+    pk_set *set;
+    int32_t status = pk_set_claim(self->current, &set);
+    if (status)
+        return status;
+    if (!pk_set_is_running(set) || pk_meter_read(set->thread, set))
+        status = pk_fail_lost();
+    self->call_ns = pk_set_elapsed(set);
+    pk_set_release(set);
+    return status;
 }
 
 int32_t papikit_sampler_end(papikit_sampler *self) {
     if (PK_UNLIKELY(!self))
         return pk_null_argument();
-    int32_t status = PK_UNLIKELY(self->phase == PROFILING)
-                         ? pk_end_profiled_call(self->profiled)
-                         : papikit_set_stop(self->current, NULL, 0);
-    self->progress = ENDED;
-    if (watches_out_of_scope(self))
+    if (PK_UNLIKELY(self->phase == PK_SECONDARY))
+        return papikit_sampler_end(self->secondary);
+    int32_t status = PK_UNLIKELY(self->phase == PK_PROFILING) ? pk_end_profiled_call(self->profiled)
+                     : self->is_running                       ? read_running_set(self)
+                                        : papikit_set_stop(self->current, NULL, 0);
+    self->progress = PK_ENDED;
+    if (records_first_pass(self)) {
+        if (self->waiting.is_timed)
+            end_timed_call(self);
         pk_out_of_scope_pause(self->out_of_scope);
+    }
     return PK_UNLIKELY(status) ? remember_failure(self, status) : PAPIKIT_OK;
 }
 
-static int64_t less_overhead(int64_t count, int64_t overhead) {
-    if (count <= 0)
-        return count;
-    return count > overhead ? count - overhead : 0;
-}
-
-static bool record_event(track *event, const pk_set *set, bool calibrating) {
-    papikit_value value = pk_set_value(set, event->index);
-    bool counted = value.count != PAPIKIT_NOT_COUNTED;
-    if (calibrating)
-        return record(&event->counts, counted && !event->event->nature.is_level ? value.count : 0);
-    if (!event->counts.count || !counted ||
-        (event->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&
-         !(value.share > event->origin.share)))
-        event->origin = value;
-    for (size_t kind = 0; kind < PK_MAX_CORE_KINDS; kind++)
-        event->parts.counts[kind] += set->members[event->index].parts.counts[kind];
-    int64_t net = less_overhead(value.count, event->overhead);
-    return record(&event->counts, net) && record(&event->gc, value.gc < net ? value.gc : net);
-}
-
-static void sum_losses(pk_losses *sum, pk_losses run) {
-    sum->processes += run.processes;
-    if (!sum->reason) {
-        sum->reason = run.reason;
-        sum->source = run.source;
+static void add_shortfalls(papikit_sampler *self, const pk_set *set) {
+    pk_losses losses = pk_set_losses(set);
+    self->losses.processes += losses.processes;
+    if (!self->losses.reason) {
+        self->losses.reason = losses.reason;
+        self->losses.source = losses.source;
     }
-    if (!sum->unchecked)
-        sum->unchecked = run.unchecked;
+    if (!self->losses.unchecked)
+        self->losses.unchecked = losses.unchecked;
+    sim_add_troubles(&self->troubles, pk_set_troubles(set));
+    self->unsplit_collections += pk_unsplit_collections(set);
 }
 
-static int32_t record_step(papikit_sampler *self) {
+static int32_t take_ended_step(papikit_sampler *self) {
+    if (self->phase < PK_WARMING || self->phase > PK_RECORDING)
+        return PAPIKIT_OK;
     pk_set *set;
     int32_t status = pk_set_claim(self->current, &set);
     if (status)
         return status;
-    bool ok = self->pass > 0 ||
-              record(&self->elapsed.counts, less_overhead(set->elapsed_ns, self->elapsed.overhead));
-    for (track *event = self->tracks; ok && event < self->tracks + self->track_count; event++)
-        ok = event->pass != self->pass || record_event(event, set, self->phase == CALIBRATING);
-    if (self->phase == RECORDING) {
-        sum_losses(&self->losses, pk_set_losses(set));
-        sim_add_troubles(&self->troubles, pk_set_troubles(set));
-        self->unsplit_collections += pk_unsplit_collections(set);
-    }
+    if (!self->is_running)
+        self->call_ns = set->elapsed_ns;
+    bool ok = true;
+    if (self->phase == PK_CALIBRATING)
+        ok = pk_record_empty_call(self, set);
+    else if (self->phase == PK_WARMING)
+        pk_pace_call(&self->pace, pk_call_was_cheaper(self, set));
+    else
+        ok = pk_record_call(self, set);
+    if (self->phase == PK_RECORDING && !self->is_running)
+        add_shortfalls(self, set);
     pk_set_release(set);
     return ok ? PAPIKIT_OK : pk_out_of_memory();
 }
 
-/* A runtime that compiles or caches as it goes makes the first calls dearer. Time is too noisy to
- * show that, and a collection would hide it. */
-static int32_t watch_settling(papikit_sampler *self) {
+static void stop_running_set(papikit_sampler *self) {
     pk_set *set;
-    int32_t status = pk_set_claim(self->current, &set);
-    if (status)
-        return status;
-    self->steady_calls++;
-    for (track *event = self->tracks; event < self->tracks + self->track_count; event++) {
-        if (event->pass || pk_is_clock(event->event) || event->event->nature.is_level)
-            continue;
-        papikit_value value = pk_set_value(set, event->index);
-        int64_t own = pk_or(value.count, 0) - pk_or(value.gc, 0);
-        if (self->steps == 0 || own < event->lowest - event->lowest / 500) {
-            event->lowest = own;
-            self->steady_calls = 0;
-        }
+    int32_t status = papikit_set_stop(self->current, NULL, 0);
+    self->is_running = false;
+    if (status || (status = pk_set_claim(self->current, &set))) {
+        remember_failure(self, status);
+        return;
     }
+    add_shortfalls(self, set);
     pk_set_release(set);
-    return PAPIKIT_OK;
 }
 
-static bool is_warm(const papikit_sampler *self) {
-    bool has_settled = !(self->limits.flags & PAPIKIT_SETTLE) ||
-                       self->steady_calls >= STEADY_CALLS ||
-                       self->steps >= self->limits.warmup + MOST_SETTLING_CALLS;
-    return self->steps >= self->limits.warmup && has_settled;
-}
-
-static void settle_overhead(track *self) {
-    self->overhead = pk_median_of(self->counts.values, self->counts.count);
-    self->is_noisy = self->counts.values[0] != self->counts.values[self->counts.count - 1];
-    self->counts.count = 0;
-}
+/* ---- Phases ---- */
 
 static bool budget_is_spent(const papikit_sampler *self) {
     int64_t for_each_pass = self->limits.budget_ns / (int64_t)self->pass_count;
     return self->limits.budget_ns && papikit_real_ns() - self->phase_began_ns >= for_each_pass;
 }
 
-/* The first pass decides how many runs there are, and the others match it. */
-static bool phase_is_over(const papikit_sampler *self) {
+static bool referee_wants_more_runs(const papikit_sampler *self) {
+    papikit_result *so_far;
+    if (!self->referee || self->pass_count > 1 || pk_result_of_runs(self, &so_far))
+        return false;
+    bool wants_more = self->referee->wants_more_runs(self->referee, so_far);
+    papikit_result_free(so_far);
+    return wants_more;
+}
+
+static bool needs_more_runs(const papikit_sampler *self) {
+    if (self->limits.flags & PAPIKIT_ONLY_CALLS_ASKED ||
+        self->runs >= MOST_TIMES_THE_RUNS * self->limits.runs)
+        return false;
+    return (self->chose_runs && pk_instructions_vary(self)) || referee_wants_more_runs(self);
+}
+
+static bool first_pass_is_recorded(papikit_sampler *self) {
+    if (!self->steps || self->steps % self->calls_a_run)
+        return false;
+    self->runs++;
+    if (!pk_record_waiting(self))
+        remember_failure(self, pk_out_of_memory());
+    if (self->runs == self->planned_runs && needs_more_runs(self))
+        self->planned_runs *= 2;
+    return self->runs == self->planned_runs || budget_is_spent(self);
+}
+
+static bool phase_is_over(papikit_sampler *self) {
     switch (self->phase) {
-    case PRIMING:
+    case PK_PRIMING:
         return self->steps == 1;
-    case CALIBRATING:
+    case PK_CALIBRATING:
         return self->steps == self->empty_runs;
-    case WARMING:
-        return self->pass > 0 || is_warm(self);
-    case PROFILING:
+    case PK_WARMING:
+        return self->pass > 0 || pk_is_warm(&self->pace, &self->limits);
+    case PK_RECORDING:
+        return self->pass > 0 ? self->steps == self->runs * self->calls_a_run
+                              : first_pass_is_recorded(self);
+    case PK_PROFILING:
         return !self->profiled || self->steps == 1;
-    case RECORDING:
-        if (self->pass > 0)
-            return self->steps == self->runs;
-        return self->steps == self->limits.runs || (self->steps && budget_is_spent(self));
+    case PK_SECONDARY:
+        return !self->secondary;
     default:
-        return self->phase == BEFORE;
+        return self->phase == PK_BEFORE;
     }
 }
 
+static void begin_recording(papikit_sampler *self) {
+    if (self->pace.calls > 1) {
+        self->waiting.is_timed =
+            self->waiting.is_wanted && pk_sleeps_so_far() != self->pace.origin.sleeps;
+    } else if (self->waiting.is_wanted) {
+        self->pace.origin = pk_thread_times_now();
+        self->waiting.is_timed = true;
+    }
+    pk_target target = pk_target_of(&self->options);
+    self->out_of_scope = pk_out_of_scope_watch(&target);
+    pk_out_of_scope_pause(self->out_of_scope);
+}
+
 static void leave_phase(papikit_sampler *self) {
-    if (watches_out_of_scope(self)) {
+    if (records_first_pass(self)) {
         pk_out_of_scope_resume(self->out_of_scope);
         pk_out_of_scope_poll(self->out_of_scope);
     }
-    if (self->phase == CALIBRATING) {
-        for (size_t i = 0; i < self->track_count; i++)
-            if (self->tracks[i].pass == self->pass)
-                settle_overhead(&self->tracks[i]);
-        if (self->pass == 0)
-            settle_overhead(&self->elapsed);
-    }
-    if (self->phase == RECORDING) {
-        self->runs = self->steps;
-        self->phase = ++self->pass < self->pass_count ? PRIMING : PROFILING;
-    } else {
+    if (self->phase == PK_WARMING && self->pass == 0 && self->is_for_baseline &&
+        !(self->limits.flags & PAPIKIT_ONLY_CALLS_ASKED))
+        self->calls_a_run = pk_calls_for_a_run(&self->pace);
+    if (self->phase == PK_CALIBRATING)
+        pk_settle_overheads(self);
+    if (self->phase == PK_RECORDING && self->is_running)
+        stop_running_set(self);
+    if (self->phase == PK_RECORDING)
+        self->phase = ++self->pass < self->pass_count ? PK_PRIMING : PK_PROFILING;
+    else
         self->phase++;
-    }
-    if (self->phase == PROFILING && self->profiled)
+    if (self->phase == PK_PROFILING && self->profiled)
         pk_aim_profiled_call(self->profiled, self->tracks[0].origin);
-    if (watches_out_of_scope(self)) {
-        pk_target target = pk_target_of(&self->options);
-        self->out_of_scope = pk_out_of_scope_watch(&target);
-        pk_out_of_scope_pause(self->out_of_scope);
-    }
+    if (self->phase == PK_SECONDARY)
+        pk_open_secondary_sampler(self);
+    if (records_first_pass(self))
+        begin_recording(self);
     self->phase_began_ns = papikit_real_ns();
     self->steps = 0;
+}
+
+static int32_t next_secondary_step(papikit_sampler *self, int32_t *step) {
+    int32_t status = papikit_sampler_next(self->secondary, step);
+    if (status)
+        return remember_failure(self, status);
+    if (*step == PAPIKIT_STEP_DONE) {
+        pk_end_secondary_sampler(self);
+        self->phase = PK_DONE;
+        self->current = 0;
+    }
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_sampler_next(papikit_sampler *self, int32_t *step) {
     if (!self || !step)
         return pk_null_argument();
     *step = PAPIKIT_STEP_DONE;
-    if (!self->status && self->current && self->progress != ENDED)
+    if (self->phase == PK_SECONDARY)
+        return next_secondary_step(self, step);
+    if (!self->status && self->current && self->progress != PK_ENDED)
         remember_failure(self,
                          pk_fail(PAPIKIT_EORDER, "a sampler's step needs a begin and an end"));
-    bool is_settling = self->phase == WARMING && self->limits.flags & PAPIKIT_SETTLE;
-    if (!self->status && (self->phase == CALIBRATING || self->phase == RECORDING || is_settling)) {
-        int32_t status = is_settling ? watch_settling(self) : record_step(self);
-        if (status)
-            remember_failure(self, status);
-    }
-    if (self->status)
-        return pk_fail(self->status, "%s", self->failure ? self->failure : "out of memory");
+    int32_t status = self->status ? self->status : take_ended_step(self);
+    if (status)
+        remember_failure(self, status);
     self->steps++;
-    while (phase_is_over(self))
+    while (!self->status && phase_is_over(self))
         leave_phase(self);
-    self->progress = NOT_BEGUN;
-    self->current = self->phase == DONE ? 0 : self->passes[self->pass % self->pass_count];
-    if (self->phase != DONE)
-        *step = self->phase >= WARMING ? PAPIKIT_STEP_WORK : PAPIKIT_STEP_NOTHING;
+    if (self->status)
+        return repeat_failure(self);
+    if (self->phase == PK_SECONDARY)
+        return next_secondary_step(self, step);
+    self->progress = PK_NOT_BEGUN;
+    self->current = self->phase == PK_DONE ? 0 : self->passes[self->pass % self->pass_count];
+    bool is_empty = self->phase == PK_PRIMING || self->phase == PK_CALIBRATING;
+    if (self->phase != PK_DONE)
+        *step = is_empty ? PAPIKIT_STEP_NOTHING : PAPIKIT_STEP_WORK;
     return PAPIKIT_OK;
 }
 
-static int64_t series_median(const series *list, bool *failed) {
-    size_t bytes = list->count * sizeof *list->values;
-    int64_t *sorted = malloc(bytes);
-    *failed |= !sorted;
-    int64_t median = sorted ? pk_median_of(memcpy(sorted, list->values, bytes), list->count) : 0;
-    free(sorted);
-    return median;
-}
-
-static pk_list list_of_series(const series *list) {
-    return (pk_list){list->values, (uint32_t)list->count, (uint32_t)list->count};
-}
-
-/* A level's runs are doubles of any size, which need one scale. */
-static series steps_of_doubles(pk_node *whole, const series *doubles, double *scale) {
-    size_t bytes = doubles->count * sizeof *doubles->values;
-    int64_t *steps = pk_arena_take(pk_arena_of(whole), bytes);
-    if (!steps)
-        return *doubles;
-    *scale = pk_steps_from_doubles(memcpy(steps, doubles->values, bytes), doubles->count);
-    return (series){steps, doubles->count, doubles->count};
-}
-
-static void add_track(pk_node *whole, const track *event) {
-    pk_value value = pk_value_from(&event->origin, &event->event->nature);
-    series counts = event->event->nature.holds_double
-                        ? steps_of_doubles(whole, &event->counts, &value.scale)
-                        : event->counts;
-    if (value.quality) {
-        value.count = series_median(&counts, &pk_arena_of(whole)->failed);
-        value.gc = series_median(&event->gc, &pk_arena_of(whole)->failed);
-        value.overhead = event->overhead;
-    }
-    if (value.quality && event->counts.count > 1) {
-        value.samples = list_of_series(&counts);
-        if (value.gc != PK_ABSENT)
-            value.gc_samples = list_of_series(&event->gc);
-    }
-    if (value.count == 0 && event->overhead && event->is_noisy)
-        pk_doubt(&value, "the work is too short to tell from the cost of measuring it: repeat it "
-                         "inside the function");
-    pk_doubt_brief_energy(&value, whole->elapsed_ns);
-    pk_split_value(whole, &value, event->parts);
-    pk_add_value(whole, &value);
-}
-
-static void note_work_left_out(pk_node *whole, const papikit_sampler *self) {
-    const pk_out_of_scope_words words = {
-        "other threads", self->runs > 1 ? "over all the runs" : "meanwhile", "the scope process",
-        "the scope process, with descendants"};
-    int64_t measured_ns = 0;
-    for (size_t i = 0; i < self->elapsed.counts.count; i++)
-        measured_ns += self->elapsed.counts.values[i];
-    pk_out_of_scope_note(whole, self->out_of_scope, measured_ns, &words);
-}
-
-static void describe_runs(pk_node *whole, const papikit_sampler *self) {
-    whole->elapsed_ns = series_median(&self->elapsed.counts, &pk_arena_of(whole)->failed);
-    for (const track *event = self->tracks; event < self->tracks + self->track_count; event++)
-        add_track(whole, event);
-    pk_edit_facts(whole)->runs = (int64_t)self->runs;
-    pk_edit_facts(whole)->passes = (int64_t)self->pass_count;
-    if (self->options.flags & PAPIKIT_DESCENDANTS)
-        pk_edit_facts(whole)->descendants = true;
-    if (self->note)
-        pk_add_note(whole, PK_NOTE_EVENTS_DROPPED, "%s", self->note);
-    note_work_left_out(whole, self);
-    pk_note_unsplit_collections(whole, self->unsplit_collections);
-    pk_add_losses(whole, self->losses);
-    pk_note_simulator_troubles(whole, self->troubles);
-    if (self->profiled)
-        pk_add_profiled_call(whole, self->profiled);
-}
-
 int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {
-    PK_NEED_LARGE_STACK(papikit_sampler_result, self, result);
     if (!self || !result)
         return pk_null_argument();
     *result = NULL;
     if (self->status)
-        return pk_fail(self->status, "%s", self->failure ? self->failure : "out of memory");
-    if (self->phase != DONE)
+        return repeat_failure(self);
+    if (self->phase != PK_DONE)
         return pk_fail(PAPIKIT_EORDER, "the sampler has steps left to take");
-    pk_node *whole = pk_begin_result(self->options.scope);
-    if (whole)
-        describe_runs(whole, self);
-    return pk_finish_result(whole, result);
+    return pk_result_of_runs(self, result);
 }
+
+/* ---- With a callback ---- */
 
 static void do_nothing(void *context) {
     (void)context;

@@ -37,6 +37,7 @@ typedef struct pk_value {
     int32_t misdefined; /* 1 if it is known to count something else, and so feeds no metric */
     int32_t whole_machine; /* 1 if it counts all of a host, whatever the scope */
     int32_t whole_process; /* likewise */
+    int32_t secondary;     /* 1 if a baseline has it unasked, so it gets only a generous limit */
     const char *unit;
     double scale; /* 0 for whole numbers: see units.h. It is not saved, and is in no table */
     int64_t count, self, gc, overhead;
@@ -125,6 +126,9 @@ typedef struct pk_facts {
     pk_list profile, stacks;             /* at most one each */
     pk_list other_profiles;              /* of pk_node *: those of another event or method */
     pk_list imbalance, thread_imbalance; /* at most one each */
+    const char *fail_over;               /* a baseline's own limits */
+    int64_t calls_per_run;
+    int64_t waiting_ns, blocked_ns; /* in one call; the second with waiting for others' work */
     int64_t began_ns;          /* by its host's monotonic clock, if it counts the whole machine */
     int64_t end_ns;            /* of an interval, since the start of its run */
     int64_t slowest_thread_ns; /* of a region that is a sum over threads */

@@ -68,6 +68,13 @@ static void unpack(uint64_t words[LENGTHS], enum sim_cost branches) {
     slice_costs[SIM_STORES] += stores;
 }
 
+uint64_t slice_instructions(void) {
+    uint64_t instructions = slice_costs[SIM_INSTRUCTIONS];
+    for (uint64_t i = 0; i < LENGTHS; i++)
+        instructions += ((packed[0][i] + packed[1][i]) & ((1 << RUN_BITS) - 1)) * (i + 1);
+    return instructions;
+}
+
 void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run) {
     tl_assert2(blocks_run <= LONGEST_SLICE, "a time slice may have at most %d blocks",
                LONGEST_SLICE);

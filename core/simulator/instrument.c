@@ -101,7 +101,9 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
         add_step(&self->profiled, self->current.address, self->costs);
     /* One that valgrind could not decode has no length. */
     instruction decoded = length ? decode((const UChar *)address) : (instruction){0};
-    self->current = (typeof(self->current)){address, address + length, .branch = decoded.branch,
+    self->current = (typeof(self->current)){address,
+                                            address + length,
+                                            .branch = decoded.branch,
                                             .cannot_load = decoded.cannot_load,
                                             .cannot_store = decoded.cannot_store,
                                             .is_streaming = decoded.is_streaming};
@@ -263,6 +265,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         begin_planning(self.block);
     for (Int i = 0; i < original->stmts_used; i++) {
         IRStmt *statement = original->stmts[i];
+        if (!self.current.address && statement->tag == Ist_IMark)
+            emit_allocator_entry(self.block, layout, statement->Ist.IMark.addr);
         /* What comes before the first instruction is valgrind's own. */
         if (self.current.address || statement->tag == Ist_IMark)
             count_statement(&self, statement);
@@ -279,6 +283,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         emit_leaving(self.block, layout);
     if (original->jumpkind == Ijk_Yield)
         emit_add(self.block, &pauses, mkIRExpr_HWord(1));
+    if (original->jumpkind == Ijk_Ret)
+        emit_allocator_return(self.block, layout);
     if (original->jumpkind == Ijk_NoDecode)
         EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
                   NULL);

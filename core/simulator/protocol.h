@@ -56,6 +56,7 @@ enum sim_cost {
     SIM_STORE_CYCLES,
     SIM_BRANCH_CYCLES,
     SIM_FETCH_CYCLES,
+    SIM_ALLOCATOR_EXCESS, /* may be below zero: see allocators.c */
     SIM_COSTS
 };
 
@@ -244,7 +245,10 @@ enum sim_request {
     SIM_REQUEST_COLLECT,
     SIM_REQUEST_PAUSE, /* these two may come between RECORD and STOP */
     SIM_REQUEST_RESUME,
-    SIM_REQUEST_TROUBLES, /* takes a sim_span */
+    SIM_REQUEST_TROUBLES,      /* takes a sim_span */
+    SIM_REQUEST_ALLOCATOR,     /* takes a sim_allocator */
+    SIM_REQUEST_BORROW_MODELS, /* the models that this thread starts stop again at the next */
+    SIM_REQUEST_RETURN_MODELS
 };
 
 enum sim_answer {
@@ -284,6 +288,13 @@ typedef struct sim_span {
     uint32_t has_children; /* whether its descendants' troubles are wanted too */
     sim_troubles troubles; /* from TROUBLES */
 } sim_span;
+
+enum sim_allocator_role { SIM_ALLOCATES, SIM_FREES, SIM_RESIZES, SIM_ALLOCATES_ZEROED };
+
+typedef struct sim_allocator {
+    uint64_t address; /* of a function's first instruction */
+    uint32_t role;
+} sim_allocator;
 
 /* A profile of the calling thread, or of its process's threads. The event's models must be on. */
 typedef struct sim_recording {

@@ -109,6 +109,30 @@ static bool others_have_models(const sim_watch *watch, uint32_t own_process) {
     return true;
 }
 
+/* A model makes everything several times slower, so one that served a few calls is stopped. */
+static struct {
+    ThreadId borrower;
+    uint32_t kept; /* the late models that were on before, or that another thread has asked for */
+} loan;
+
+static enum sim_answer borrow_models(ThreadId thread) {
+    if (loan.borrower)
+        return SIM_BAD_REQUEST;
+    loan.borrower = thread;
+    loan.kept = (uint32_t)options.late_models;
+    return SIM_OK;
+}
+
+static enum sim_answer return_models(void) {
+    if (loan.borrower && options.late_models & ~loan.kept) {
+        options.late_models &= (Int)loan.kept;
+        record_late_models(0);
+        translate_again();
+    }
+    loan.borrower = VG_INVALID_THREADID;
+    return SIM_OK;
+}
+
 static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
     watch->root = watch->pid ? find_target(watch) : record_number_of(thread);
     watch->first_new = records_in_use();
@@ -116,6 +140,8 @@ static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
         return SIM_NO_SUCH_TARGET;
     if (!others_have_models(watch, record_of(thread)->process))
         return SIM_MODEL_IS_OFF;
+    if (thread != loan.borrower)
+        loan.kept |= watch->models;
     if (watch->models & ~active_models()) {
         record_late_models(watch->models);
         translate_again();
@@ -146,7 +172,18 @@ static enum sim_answer give_model_name(Addr address) {
 }
 
 Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
+    /* An allocator that reads a count is about to collect garbage, which has no fixed price. */
+    leave_allocator();
     switch (words[0]) {
+    case SIM_REQUEST_BORROW_MODELS:
+        *answer = borrow_models(thread);
+        return True;
+    case SIM_REQUEST_RETURN_MODELS:
+        *answer = return_models();
+        return True;
+    case SIM_REQUEST_ALLOCATOR:
+        *answer = declare_allocator((const sim_allocator *)words[1]);
+        return True;
     case SIM_REQUEST_HELLO:
         *answer = SIM_OK;
         return True;

@@ -175,6 +175,7 @@ void record_system_call_result(ThreadId thread, UInt call, const UWord *argument
 
 static void begin_slice(ThreadId thread, ULong blocks) {
     blocks_at_start = blocks;
+    switch_allocator_call(thread);
     if (profiled_costs)
         profile_thread(thread);
     set_state(record_of(thread), SIM_RUNNING);

@@ -116,6 +116,8 @@ extern uint64_t slice_costs[SIM_COSTS];
  * a block may be `compact`. */
 void emit_costs(IRSB *block, uint32_t costs[SIM_COSTS], bool compact);
 
+uint64_t slice_instructions(void);
+
 /* Moves the slice's costs to `totals`. */
 void collect_slice(uint64_t totals[SIM_COSTS], uint64_t blocks_run);
 
@@ -225,6 +227,14 @@ void notice_signal(ThreadId thread, Int number, Bool on_own_stack);
 enum sim_answer serve_troubles(ThreadId thread, sim_span *span);
 
 /* ---- The machine. The files that machine.h lists come here. ---- */
+
+/* ---- allocators.c ---- */
+
+enum sim_answer declare_allocator(const sim_allocator *declared);
+void emit_allocator_entry(IRSB *block, const VexGuestLayout *layout, Addr address); /* first */
+void emit_allocator_return(IRSB *block, const VexGuestLayout *layout);              /* last */
+void switch_allocator_call(ThreadId thread); /* as each time slice begins */
+void leave_allocator(void);
 
 /* ---- instrument.c ---- */
 

@@ -12,11 +12,13 @@ typedef struct pk_target {
     pid_t pid;        /* 0 for the caller */
     bool descendants; /* with the scope `process`: also the child processes that exist */
     bool multiplex;
+    bool prices_allocations; /* under the simulator: see core/simulator/allocators.c */
     bool trial; /* the counters are opened only to see whether they would, and never started */
 } pk_target;
 
 static inline bool pk_is_own_thread(const pk_target *target) {
-    return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex;
+    return target->scope == PAPIKIT_SCOPE_THREAD && !target->pid && !target->multiplex &&
+           !target->prices_allocations;
 }
 
 /* The processes that an inherited counter lacks: descendants that it could not be attached to,

@@ -98,6 +98,7 @@ static inline papikit_hs_failure *opened(int32_t status) {
 #define checked_comparison_save(...) checked(papikit_comparison_save(__VA_ARGS__))
 #define checked_sampler_open_for_baseline(...)                                                     \
     opened(papikit_sampler_open_for_baseline(__VA_ARGS__))
+#define checked_sampler_expect(...) checked(papikit_sampler_expect(__VA_ARGS__))
 #define checked_baseline_check(...) checked(papikit_baseline_check(__VA_ARGS__))
 #define checked_verdict_describe(...) checked(papikit_verdict_describe(__VA_ARGS__))
 #define checked_event_describe(...) checked(papikit_event_describe(__VA_ARGS__))

@@ -71,6 +71,10 @@ const papikit_merge = (
 
 const papikit_sampling_flag = (
     settle = 1,
+    warm_long = 2,
+    only_calls_asked = 4,
+    no_hotspots = 8,
+    only_events_asked = 16,
 )
 
 const papikit_step = (
@@ -93,6 +97,16 @@ const papikit_baseline_flag = (
     read_only = 2,
     with_gc = 4,
     no_environment = 8,
+    allow_inconclusive = 16,
+    without_gc = 32,
+    rerun = 64,
+)
+
+const papikit_allocator_role = (
+    allocates = 0,
+    frees = 1,
+    resizes = 2,
+    allocates_zeroed = 3,
 )
 
 const papikit_outcome = (
@@ -293,6 +307,7 @@ Base.@kwdef struct papikit_baseline_options
     folder::Cstring = C_NULL
     fail_over::Cstring = C_NULL
     file::Cstring = C_NULL
+    suite_fail_over::Cstring = C_NULL
 end
 
 struct papikit_verdict_info
@@ -300,6 +315,7 @@ struct papikit_verdict_info
     outcome::Int32
     summary::Cstring
     message::Cstring
+    is_news::Int64
 end
 
 struct papikit_event_info

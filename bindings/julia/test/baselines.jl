@@ -22,20 +22,3 @@
     @test_throws DomainError check_baseline(() -> sqrt(-1), "root", PAGE_FAULTS; folder)
     @test current_task().sticky == sticky && length(readdir(folder)) == 1
 end
-
-@testset "once the gaps are filled, small objects come from fresh pages" begin
-    @noinline every_other() = [Ref(number) for number in 1:400_000][1:2:end]
-    scattered = every_other()
-    function pages_for(objects)
-        made = Vector{Any}(undef, objects)
-        foreach(index -> made[index] = Ref(index), 1:objects)
-        return length(unique(map(Papikit.page_of, made)))
-    end
-    pages_for(1)
-    GC.@preserve scattered begin
-        GC.gc()
-        @test pages_for(102_300) > 150
-        fillers = Papikit.gap_fillers()
-        @test GC.@preserve fillers pages_for(102_300) in 100:102
-    end
-end

@@ -33,6 +33,17 @@ static inline PyObject *dict_item(PyObject *dict, const char *key) {
     return item;
 }
 
+/* Drops a call's value, and says whether there was one. */
+static inline bool discard(PyObject *returned) {
+    Py_XDECREF(returned);
+    return returned != NULL;
+}
+
+/* ---- allocators.c ---- */
+
+/* Calls `function`. Meanwhile simulated baselines count a fixed price for each allocation. */
+PyObject *call_pricing_allocations(PyObject *function);
+
 /* ---- arguments.c ---- */
 
 /* Raise PapiError, with the core's latest message or with one's own. Both return NULL. */
@@ -61,6 +72,11 @@ bool options_fill(papikit_options *options, PyObject *scope, PyObject *domain, P
 
 /* Stores a dict's values in a struct's fields, as PyArg_ParseTupleAndKeywords would. */
 bool fields_fill(PyObject *dict, const char *format, char **names, ...);
+
+/* ---- bytecode.c ---- */
+
+/* Calls `function`, and then makes the code that it reached adapt afresh. */
+PyObject *call_and_reset_code(PyObject *function);
 
 /* ---- collector.c ---- */
 
@@ -93,29 +109,11 @@ PyObject *live_count(papikit_set set, uint64_t index);
  * directly only on an instance of exactly its owner. */
 PyObject *own_method(PyObject *subclass, const char *name);
 
-/* ---- heap.c ---- */
-
-/* Calls `rehearsal`, and gives how many small blocks of each size it needed, as opaque bytes. */
-PyObject *blocks_needed(PyObject *rehearsal);
-
-/* Makes that many ready. The object that it gives holds the blocks that keep the heap so. */
-PyObject *even_out_heap(PyObject *needs);
-
-/* ---- large_blocks.c ---- */
-
-/* Leaves malloc with one hole, of a fixed size, until what it gives is freed. */
-void *fill_large_holes(void);
-void free_fillers(void *fillers);
-
 /* ---- hooks.c ---- */
 
 /* Calls `function` with this thread's trace and profile functions paused, and the global events of
  * sys.monitoring's tools. */
 PyObject *call_unhooked(PyObject *function);
-
-/* Calls `function`, and puts each Python function that it reaches in the state of a well-used one.
- */
-PyObject *call_ageing(PyObject *function);
 
 /* ---- measure.c ---- */
 
@@ -134,11 +132,16 @@ PyObject *block_exit(const owned_set *set, bool unwinding);
 /* Calls `work`, and gives None. It refuses one that only makes a coroutine. */
 PyObject *call_work(PyObject *work);
 
-/* Runs a sampler over `work`. Outside the count, `prepare` is called before each call of that, and
- * `finish` after it with its value. */
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
-                             const char *events, const papikit_options *options,
+/* ---- sampling.c ---- */
+
+/* These run a sampler. `calls` has three functions, all uncounted: one that gives the next call,
+ * one that takes its value, and one that gives an empty call. */
+papikit_result *sample_calls(PyObject *calls, const char *events, const papikit_options *options,
                              const papikit_sampling *sampling);
+papikit_result *sample_for_baseline(PyObject *calls, const char *events,
+                                    const papikit_options *options,
+                                    const papikit_sampling *sampling, const char *name,
+                                    const char *path, const papikit_baseline_options *rules);
 
 /* papikit_baseline_check() in the folder `path`, which need not be UTF-8. It gives a status. */
 int32_t check_baseline(const char *name, const papikit_result *result,

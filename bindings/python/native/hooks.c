@@ -2,8 +2,6 @@
  * profiler sees a return for every call that it saw. */
 #include "glue.h"
 
-#include <frameobject.h>
-
 /* sys.setprofile(sys.getprofile()) would break a hook that is written in C, as cProfile's is. */
 typedef struct paused_hook {
     void (*set)(Py_tracefunc, PyObject *);
@@ -70,50 +68,3 @@ PyObject *call_unhooked(PyObject *function) {
     PyErr_Restore(kind, error, traceback);
     return returned;
 }
-
-#if PY_VERSION_HEX < 0x030C0000
-/* Python 3.11 quickens a function at its 8th call, and 3.9 and 3.10 give it an opcode cache at its
- * 1,024th. This sets the interpreter's count of calls to one short of that. */
-static int age_function(PyObject *Py_UNUSED(object), PyFrameObject *frame, int what,
-                        PyObject *Py_UNUSED(argument)) {
-    if (what != PyTrace_CALL)
-        return 0;
-    PyCodeObject *code = PyFrame_GetCode(frame);
-#if PY_VERSION_HEX >= 0x030B0000
-    if (code->co_warmup < -1)
-        code->co_warmup = -1;
-#else
-    enum { CALLS_BEFORE_CACHING = 1023 };
-    if (code->co_opcache_flag < CALLS_BEFORE_CACHING)
-        code->co_opcache_flag = CALLS_BEFORE_CACHING;
-#endif
-    Py_DECREF(code);
-    return 0;
-}
-#elif PY_VERSION_HEX < 0x030D0000
-/* Python 3.12 takes a function's superinstructions apart for good when any hook first sees it,
- * which costs it about 2%. An earlier test's hook may have done so, so this one does it always. */
-static int age_function(PyObject *Py_UNUSED(object), PyFrameObject *Py_UNUSED(frame),
-                        int Py_UNUSED(what), PyObject *Py_UNUSED(argument)) {
-    return 0;
-}
-#endif
-
-#if PY_VERSION_HEX < 0x030D0000
-PyObject *call_ageing(PyObject *function) {
-    const PyThreadState *thread = PyThreadState_Get();
-    if (!thread->c_profilefunc)
-        PyEval_SetProfile(age_function, NULL);
-    PyObject *returned = PyObject_CallNoArgs(function);
-    PyObject *kind, *error, *traceback;
-    PyErr_Fetch(&kind, &error, &traceback);
-    if (thread->c_profilefunc == age_function)
-        PyEval_SetProfile(NULL, NULL);
-    PyErr_Restore(kind, error, traceback);
-    return returned;
-}
-#else
-PyObject *call_ageing(PyObject *function) {
-    return PyObject_CallNoArgs(function);
-}
-#endif

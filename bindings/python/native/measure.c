@@ -1,4 +1,4 @@
-/* The lives of sets, blocks and samplers. */
+/* The lives of sets and blocks. */
 #include "glue.h"
 
 #include <pthread.h>
@@ -75,11 +75,6 @@ PyObject *block_exit(const owned_set *set, bool unwinding) {
     Py_RETURN_NONE;
 }
 
-static bool discard(PyObject *returned) {
-    Py_XDECREF(returned);
-    return returned != NULL;
-}
-
 static bool discard_work(PyObject *returned) {
     if (returned && PyCoro_CheckExact(returned)) {
         if (discard(PyObject_CallMethod(returned, "close", NULL)))
@@ -95,64 +90,4 @@ PyObject *call_work(PyObject *work) {
     if (!discard_work(PyObject_CallNoArgs(work)))
         return NULL;
     Py_RETURN_NONE;
-}
-
-/* The value is dropped after the count ends: freeing it is not part of the call. */
-static PyObject *measure_call(papikit_sampler *sampler, PyObject *function) {
-    papikit_sampler_begin(sampler);
-    PyObject *returned = PyObject_CallNoArgs(function);
-    papikit_sampler_end(sampler);
-    return returned;
-}
-
-static bool measure_work(papikit_sampler *sampler, PyObject *work, PyObject *prepare,
-                         PyObject *finish) {
-    if (!discard(PyObject_CallNoArgs(prepare)))
-        return false;
-    PyObject *returned = measure_call(sampler, work);
-    bool finished = returned && discard(PyObject_CallOneArg(finish, returned));
-    Py_XDECREF(returned);
-    return finished;
-}
-
-static papikit_result *run_sampler(papikit_sampler *sampler, PyObject *work, PyObject *nothing,
-                                   PyObject *prepare, PyObject *finish) {
-    int32_t status, step;
-    while ((status = papikit_sampler_next(sampler, &step)) == PAPIKIT_OK &&
-           step != PAPIKIT_STEP_DONE) {
-        if (PyErr_CheckSignals() < 0)
-            return NULL;
-        bool called = step == PAPIKIT_STEP_WORK ? measure_work(sampler, work, prepare, finish)
-                                                : discard(measure_call(sampler, nothing));
-        if (!called)
-            return NULL;
-    }
-    papikit_result *result = NULL;
-    if (status == PAPIKIT_OK)
-        status = papikit_sampler_result(sampler, &result);
-    if (status != PAPIKIT_OK)
-        raise_status(status);
-    return result;
-}
-
-papikit_result *sample_calls(PyObject *work, PyObject *nothing, PyObject *prepare, PyObject *finish,
-                             const char *events, const papikit_options *options,
-                             const papikit_sampling *sampling) {
-    papikit_sampler *sampler;
-    int32_t status = papikit_sampler_open(events, options, sampling, &sampler);
-    if (status != PAPIKIT_OK) {
-        raise_status(status);
-        return NULL;
-    }
-    papikit_result *result = run_sampler(sampler, work, nothing, prepare, finish);
-    papikit_sampler_free(sampler);
-    return result;
-}
-
-int32_t check_baseline(const char *name, const papikit_result *result,
-                       const papikit_result *profile, const char *path,
-                       const papikit_baseline_options *options, papikit_verdict **verdict) {
-    papikit_baseline_options in_folder = *options;
-    in_folder.folder = path;
-    return papikit_baseline_check(name, result, profile, &in_folder, verdict);
 }

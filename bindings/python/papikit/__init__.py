@@ -18,6 +18,7 @@ __version__ = _native.version()
 # `enum` and `typing` take longer to import than all the above, so what needs them waits until used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._baselines import BaselineFailure, check_baseline
     from ._compare import Change, Comparison, compare
     from ._enums import Domain, Quality, Scope, Source
     from ._errors import PapiError
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from ._tracing import trace
 else:
     _DEFERRED = {
+        "_baselines": "BaselineFailure check_baseline",
         "_compare": "Change Comparison compare",
         "_enums": "Domain Quality Scope Source",
         "_errors": "PapiError",
@@ -72,6 +74,7 @@ else:
 
 
 __all__ = [
+    "BaselineFailure",
     "Change",
     "Comparison",
     "Component",
@@ -93,6 +96,7 @@ __all__ = [
     "Source",
     "Statistics",
     "Status",
+    "check_baseline",
     "compare",
     "components",
     "configure_regions",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from types import CoroutineType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, Optional, TypeVar
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 __tracebackhide__ = True  # pytest then shows the measured function's frames, and not these.
 
 T = TypeVar("T")
+
+# What native/sampling.c calls: a function or None, its arguments, and its keywords.
+Call = tuple[Optional[Callable[..., object]], tuple[Any, ...], dict[str, Any]]
+Steps = tuple[Callable[[], Call], Callable[[object], None], Callable[[], Call]]
 
 # inspect's CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR, without its slow import.
 COROUTINE = 0x80
@@ -55,49 +59,44 @@ class NeedsAwaiting(Exception):
 
 
 class Calls:
-    """Each call is `prepare`, `work` and `finish`, of which only `work` is to be counted."""
-
-    work: Callable[[], object]
-    nothing: Callable[[], object]
+    """Each call is `prepare`, the call that it gives, and `finish`. Only the second is counted."""
 
     def __init__(
         self,
-        function: Callable[[], object],
+        function: Callable[..., object],
         setup: Callable[[], object] | None = None,
         teardown: Callable[[], object] | None = None,
         *,
         collect: bool = False,
         may_await: bool = True,
+        may_be_lazy: bool = False,
     ) -> None:
-        awaits = may_await and is_coroutine_function(function)
-        if not awaits:
+        self._awaits = may_await and is_coroutine_function(function)
+        if not self._awaits and not (may_be_lazy and callable(function)):
             require_plain(function)
         if setup is not None and not callable(setup):
             raise TypeError(f"setup must be a function to call, not {setup!r}")
         self._function, self._setup, self._teardown = function, setup, teardown
         self._collect, self._may_await = collect, may_await
         self._loop: PrivateLoop | None = None
-        self.work, self.nothing = function, nothing
         self.returned: object = None
         self.finished = 0
-        self._postpones_collections = False
-        if awaits:
-            self._await_calls()
+        self.pass_arguments((), {})
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._postpones_collections:
-            gc.enable()
         if self._loop:
             self._loop.close()
 
-    def postpone_collections(self) -> None:
-        """The collector then runs only between calls, for its work on other threads cannot be
-        told apart."""
-        self._postpones_collections = gc.isenabled()
-        gc.disable()
+    def pass_arguments(self, arguments: Iterable[Any], keywords: Mapping[str, Any]) -> None:
+        """For the calls from now on."""
+        function, arguments, keywords = self._function, tuple(arguments), dict(keywords)
+        while type(function) is partial:
+            arguments, keywords = function.args + arguments, {**function.keywords, **keywords}
+            function = function.func
+        self._call: Call = function, arguments, keywords
 
     def _private_loop(self) -> PrivateLoop:
         from ._event_loop import PrivateLoop
@@ -105,16 +104,12 @@ class Calls:
         self._loop = self._loop or PrivateLoop()
         return self._loop
 
-    def _await_calls(self) -> None:
-        self.work = partial(self._private_loop().call, self._function)
-        self.nothing = partial(self._private_loop().call, nothing_to_await)
-
     def awaiting_if_needed(self, measure: Callable[[], T]) -> T:
         """Starts again if a call turns out to need a loop. That call did none of its work."""
         try:
             return measure()
         except NeedsAwaiting:
-            self._await_calls()
+            self._awaits = True
         return measure()
 
     def complete(self, returned: object) -> object:
@@ -123,14 +118,22 @@ class Calls:
             return self._private_loop().call(lambda: returned)
         return returned
 
-    def prepare(self) -> None:
+    def prepare(self) -> Call:
         self.returned = None
         if self._setup is not None:
             self.complete(self._setup())
         if self._collect:
             gc.collect()
-        elif self._postpones_collections:
-            gc.collect(0)  # All that the calls have made is still young.
+        if not self._awaits:
+            return self._call
+        function, arguments, keywords = self._call
+        return self._private_loop().call, (function, *arguments), keywords
+
+    def prepare_empty(self) -> Call:
+        """A call that costs what surrounds the function's own work. A built-in has no frame."""
+        if self._awaits:
+            return self._private_loop().call, (nothing_to_await,), {}
+        return nothing if hasattr(self._call[0], "__code__") else None, (), {}
 
     def finish(self, returned: object) -> None:
         if self._teardown is not None:
@@ -139,13 +142,20 @@ class Calls:
         self.finished += 1
         if isinstance(returned, CoroutineType):
             returned.close()
-            if self._may_await and self.work is self._function:
+            if self._may_await and not self._awaits:
                 raise NeedsAwaiting
             raise TypeError(
                 "the function returned a coroutine, whose work would not be counted: "
                 "measure it with sample(), or decorate it with @region"
             )
 
+    def steps(self) -> Steps:
+        return self.prepare, self.finish, self.prepare_empty
+
+    def prepared(self) -> Callable[[], object]:
+        function, arguments, keywords = self.prepare()
+        assert function is not None
+        return partial(function, *arguments, **keywords)
+
     def once(self) -> None:
-        self.prepare()
-        self.finish(self.work())
+        self.finish(self.prepared()())

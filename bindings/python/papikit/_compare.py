@@ -134,11 +134,17 @@ class Comparison:
         return self.format("markdown")
 
 
+def limit_list(limits: Mapping[str, float | None] | str | None) -> str | None:
+    if isinstance(limits, Mapping):
+        limits = ",".join(f"{k}={'off' if v is None else float(v)}" for k, v in limits.items())
+    return limits.encode(errors="backslashreplace").decode() if limits else None
+
+
 def compare(
     before: Result | Path,
     after: Result | Path,
     *,
-    fail_over: Mapping[str, float] | str | None = None,
+    fail_over: Mapping[str, float | None] | str | None = None,
     confidence: float = 0.95,
     without_gc: bool = False,
 ) -> Comparison:
@@ -146,18 +152,19 @@ def compare(
 
     `fail_over` limits growth in percent, as {"TOT_INS": 2} or "TOT_INS=2"; what passes a limit is
     in `failures`. Values that are missing or differ in source, domain or scope raise EMISMATCH,
-    as does a limit on a result that is not complete. Two limits for one event raise EINVAL.
+    as does a limit on a result that is not complete. Two limits for one event raise EINVAL. A
+    limit of None is off, as in {"TOT_INS": 2, "TOT_CYC": None}.
 
     `without_gc` compares each count less the collector's share, which both results must have kept
     with `split_gc`.
     """
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must be between 0 and 1, not {confidence!r}")
-    if isinstance(fail_over, Mapping):
-        fail_over = ",".join(f"{event}={float(limit)}" for event, limit in fail_over.items())
     old, new = ((r if isinstance(r, Result) else load(r))._snapshot() for r in (before, after))
-    limits = fail_over.encode(errors="backslashreplace").decode() if fail_over else None
-    options: _native.compare_options = {"confidence": confidence, "fail_over": limits}
+    options: _native.compare_options = {
+        "confidence": confidence,
+        "fail_over": limit_list(fail_over),
+    }
     if without_gc:
         options["flags"] = _native.COMPARE_WITHOUT_GC
     return Comparison(_native.compare(old.core, new.core, options))

@@ -56,9 +56,8 @@ def noting_hooks(core: _native.result, began_hooked: bool) -> Snapshot:
     """Blocks, sets and regions run the program's own code, whose hooks they must not pause."""
     if not began_hooked and not monitoring_tools():
         return Snapshot(core)
-    from ._amending import amended
-
-    return amended(Snapshot(core), ["a tracer or profiler was on, and its work is in the counts"])
+    note = "a tracer or profiler was on, and its work is in the counts"
+    return Snapshot(core).noted("hook-on", note)
 
 
 class counters(Result, Opaque, _native.counters):

@@ -22,8 +22,8 @@ class PrivateLoop:
             asyncio._leave_task(self._outer_task.get_loop(), self._outer_task)
         asyncio._set_running_loop(None)
 
-    def call(self, function: Callable[[], Any]) -> object:
-        return self._loop.run_until_complete(function())
+    def call(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> object:
+        return self._loop.run_until_complete(function(*arguments, **keywords))
 
     def close(self) -> None:
         try:

@@ -11,7 +11,6 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, Gen
 from typing import Any
 
 from . import _native
-from ._amending import amended
 from ._counting import monitoring_tools
 from ._result import Snapshot
 
@@ -92,7 +91,8 @@ def without_hooks(measure: Callable[[], Snapshot], *, other_threads: bool) -> Sn
             before = list(still_on(other_threads))
             measured = measure()
             hooks = dict.fromkeys([*before, *still_on(other_threads)])
-        notes = [f"{hook} was on, and its work is in the counts" for hook in hooks]
-        return amended(measured, notes) if notes else measured
+        for hook in hooks:
+            measured = measured.noted("hook-on", f"{hook} was on, and its work is in the counts")
+        return measured
 
     return _native.call_unhooked(paused)

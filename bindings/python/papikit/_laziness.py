@@ -2,21 +2,39 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from types import AsyncGeneratorType, GeneratorType
+
+from ._result import Snapshot
+
+
+def is_future(value: object) -> bool:
+    futures = sys.modules.get("concurrent.futures")
+    return hasattr(type(value), "_asyncio_future_blocking") or (
+        futures is not None and isinstance(value, futures.Future)
+    )
 
 
 def is_lazy(value: object) -> bool:
-    """Goes by type, since files and cursors are iterators too, and opening one is real work."""
     if isinstance(value, GeneratorType):
         return value.gi_frame is not None
     if isinstance(value, AsyncGeneratorType):
         return value.ag_frame is not None
-    kind = type(value)
-    return kind in (map, filter, zip, enumerate) or kind.__module__ == "itertools"
+    if is_future(value):
+        return not value.done()  # type: ignore[attr-defined]
+    if isinstance(value, io.IOBase):  # A file is an iterator too, but opening it is the work.
+        return False
+    return any(hasattr(type(value), name) for name in ("__next__", "__anext__", "__await__"))
 
 
-def laziness_note(lazy: object) -> str:
-    """By its ending, the core knows that a limit checks such a result only in part."""
-    is_generator = isinstance(lazy, (GeneratorType, AsyncGeneratorType))
-    kind = "a generator" if is_generator else f"a lazy iterator ({type(lazy).__name__})"
-    return f"the function returned {kind}, whose work is not counted"
+def noting_laziness(measured: Snapshot, returned: object) -> Snapshot:
+    if not is_lazy(returned):
+        return measured
+    if isinstance(returned, (GeneratorType, AsyncGeneratorType)):
+        kind = "a generator"
+    elif is_future(returned) or hasattr(type(returned), "__await__"):
+        kind = f"an awaitable ({type(returned).__name__})"
+    else:
+        kind = f"a lazy iterator ({type(returned).__name__})"
+    return measured.noted("lazy-result", f"the function returned {kind}, whose work is not counted")

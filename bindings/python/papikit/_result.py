@@ -329,6 +329,11 @@ class Snapshot:
         self.info = _native.result_describe(core)
         self.parent = parent
 
+    def noted(self, kind: str, text: str) -> Snapshot:
+        """Adds what only Python knows, to a result that nobody else has yet."""
+        _native.result_add_note(self.core, kind, text)
+        return Snapshot(self.core)
+
     def find(self, event: str) -> int:
         return position(_native.result_find, self.core, event)
 

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._amending import amended
 from ._calls import Calls, require_plain
 from ._enums import Scope
 from ._hooks import without_hooks
-from ._laziness import is_lazy, laziness_note
+from ._laziness import noting_laziness
 from ._result import Result, Samples, Snapshot, Stored
 from ._settling import settled
 
@@ -25,30 +24,40 @@ def require_positive(**numbers: float | None) -> None:
             raise ValueError(f"{name} must be above zero and finite, not {number!r}")
 
 
+def counting_options(
+    scope: ScopeChoice = None,
+    domain: DomainChoice = None,
+    pid: int | None = None,
+    multiplex: bool = False,
+    skip_unavailable: bool = False,
+    split_gc: bool = False,
+    descendants: bool = False,
+) -> Options:
+    return scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
+
+
+def sampling_plan(
+    runs: int | None, seconds: float | None, warmup: int, flags: int
+) -> _native.sampling:
+    require_positive(runs=runs, seconds=seconds)
+    if warmup < 0:
+        raise ValueError(f"warmup must not be negative, not {warmup!r}")
+    budget_ns = math.ceil((seconds or 0) * 1e9)
+    return {"runs": runs or 0, "budget_ns": budget_ns, "warmup": warmup, "flags": flags}
+
+
 def sampled(
     calls: Calls,
     events: Events,
     options: Options,
-    runs: int | None,
-    seconds: float | None,
-    warmup: int,
     settle: bool,
+    take_steps: Callable[[Events], _native.result],
 ) -> Snapshot:
-    require_positive(runs=runs, seconds=seconds)
-    if warmup < 0:
-        raise ValueError(f"warmup must not be negative, not {warmup!r}")
-    sampling: _native.sampling = {
-        "runs": runs or 0,
-        "budget_ns": math.ceil((seconds or 0) * 1e9),
-        "warmup": warmup,
-        "flags": _native.SETTLE if settle else 0,
-    }
     # Sampling may start again, and an iterator would be spent.
     names = events if events is None or isinstance(events, (str, bytes)) else list(events)
 
-    def record(prepare: Callable[[], None] = calls.prepare) -> Snapshot:
-        steps = calls.work, calls.nothing, prepare, calls.finish
-        return Snapshot(_native.sample_calls(*steps, names, options, sampling))
+    def record() -> Snapshot:
+        return Snapshot(take_steps(names))
 
     def measure() -> Snapshot:
         if settle:
@@ -56,10 +65,16 @@ def sampled(
         recording = (lambda: settled(calls, record)) if settle else record
         return without_hooks(recording, other_threads=options[0] not in (None, "thread"))
 
-    measured = calls.awaiting_if_needed(measure)
-    if is_lazy(calls.returned):
-        return amended(measured, [laziness_note(calls.returned)])
-    return measured
+    return noting_laziness(calls.awaiting_if_needed(measure), calls.returned)
+
+
+def plainly_sampled(
+    calls: Calls, events: Events, options: Options, plan: _native.sampling
+) -> Snapshot:
+    def take_steps(names: Events) -> _native.result:
+        return _native.sample_calls(calls.steps(), names, options, plan)
+
+    return sampled(calls, events, options, bool(plan["flags"]), take_steps)
 
 
 def profile(
@@ -86,7 +101,7 @@ def profile(
     """
     options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
     with Calls(function, setup, collect=collect, may_await=False) as calls:
-        return Stored(sampled(calls, events, options, 1, None, warmup, settle=False))
+        return Stored(plainly_sampled(calls, events, options, sampling_plan(1, None, warmup, 0)))
 
 
 def sample(
@@ -116,29 +131,9 @@ def sample(
     short one takes thousands of calls. A coroutine function runs on an asyncio loop of its own.
     """
     options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
+    plan = sampling_plan(runs, seconds, warmup, settle * (_native.SETTLE | _native.WARM_LONG))
     with Calls(function, setup, collect=collect) as calls:
-        return Samples(sampled(calls, events, options, runs, seconds, warmup, settle))
-
-
-def sample_of(
-    calls: Calls,
-    events: Events = None,
-    *,
-    runs: int | None = None,
-    seconds: float | None = None,
-    warmup: int = 0,
-    settle: bool = False,
-    scope: ScopeChoice = None,
-    domain: DomainChoice = None,
-    pid: int | None = None,
-    multiplex: bool = False,
-    skip_unavailable: bool = False,
-    split_gc: bool = False,
-    descendants: bool = False,
-) -> Samples:
-    """`sample`, for the pytest plugin, which goes on to trace the same calls."""
-    options = scope, domain, pid, multiplex, skip_unavailable, split_gc, descendants
-    return Samples(sampled(calls, events, options, runs, seconds, warmup, settle))
+        return Samples(plainly_sampled(calls, events, options, plan))
 
 
 def hotspots(

@@ -54,6 +54,10 @@ MERGE_RANKS: int
 MERGE_RUNS: int
 
 SETTLE: int
+WARM_LONG: int
+ONLY_CALLS_ASKED: int
+NO_HOTSPOTS: int
+ONLY_EVENTS_ASKED: int
 
 STEP_DONE: int
 STEP_WORK: int
@@ -68,6 +72,14 @@ BASELINE_ACCEPT: int
 BASELINE_READ_ONLY: int
 BASELINE_WITH_GC: int
 BASELINE_NO_ENVIRONMENT: int
+BASELINE_ALLOW_INCONCLUSIVE: int
+BASELINE_WITHOUT_GC: int
+BASELINE_RERUN: int
+
+ALLOCATES: int
+FREES: int
+RESIZES: int
+ALLOCATES_ZEROED: int
 
 OUTCOME_PASSED: int
 OUTCOME_SAVED: int
@@ -225,11 +237,13 @@ class baseline_options(TypedDict, total=False):
     folder: str | None
     fail_over: str | None
     file: str | None
+    suite_fail_over: str | None
 
 class verdict_info:
     outcome: int
     summary: str
     message: str
+    is_news: int
 
 class event_info:
     event: int

@@ -7,28 +7,27 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
 import os
 import random
 import sys
 import unittest
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NoReturn, TypeVar
 
 import pytest
 
-from papikit._amending import amended
+import papikit
 from papikit._baselines import Measurement
-from papikit._calls import Calls, is_coroutine_function
-from papikit._result import stored
-from papikit._settling import is_simulated
+from papikit._calls import Call, Calls, is_coroutine_function
 
-from ._fixture import Measurer
+from ._fixture import AFTER_BODY, Measurer, Rules
 
 T = TypeVar("T")
 
 NAMES = "codspeed_benchmark", "benchmark"  # of both the fixtures and the markers
-BENCHMARK = pytest.StashKey["Benchmark"]()
+BODY = pytest.StashKey["SkippableBody"]()
 
 
 def marker_of(test: pytest.Item) -> pytest.Mark | None:
@@ -37,10 +36,6 @@ def marker_of(test: pytest.Item) -> pytest.Mark | None:
 
 def has_fixture(test: pytest.Item, *names: str) -> bool:
     return any(name in getattr(test, "fixturenames", ()) for name in names)
-
-
-def default_runs() -> int:
-    return 5 if is_simulated() else 10
 
 
 def require_count(name: str, count: object, least: int) -> None:
@@ -62,10 +57,27 @@ def as_text(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
-def seed_random() -> None:
+def with_keys(result: papikit.Samples, **keys: object) -> papikit.Samples:
+    """The core keeps keys that it does not know."""
+    return papikit.Samples(papikit.loads(json.dumps({**result.to_dict(), **keys}))._snapshot())
+
+
+class Seeder:
     """Suites that were written for pytest-codspeed rely on its seeding. Here it is before each
-    call, since the number of warm-up calls varies."""
-    random.seed(0)
+    call, since their number varies. It is slow, so it stops if the first call draws nothing."""
+
+    def __init__(self) -> None:
+        self._calls, self._draws = 0, True
+        self._seeded: object = None
+
+    def __call__(self) -> None:
+        self._calls += 1
+        if self._calls == 2:
+            self._draws = random.getstate() != self._seeded
+        if self._draws:
+            random.seed(0)
+        if self._calls == 1:
+            self._seeded = random.getstate()
 
 
 @contextmanager
@@ -82,10 +94,10 @@ class Round:
 
     def __init__(self, args: Any, kwargs: Any, setup: Callable[..., Any] | None) -> None:
         self.args, self.kwargs = self._given = args, kwargs
-        self._setup = setup
+        self._setup, self._seed = setup, Seeder()
 
     def set_up(self, complete: Callable[[object], Any]) -> None:
-        seed_random()
+        self._seed()
         args, kwargs = self._given
         if self._setup is None:
             return
@@ -95,10 +107,6 @@ class Round:
         if supplied and (args or kwargs):
             raise TypeError("give `args` and `kwargs`, or a `setup` that returns them, not both")
         self.args, self.kwargs = supplied or self._given
-
-
-def makes_a_generator(function: object) -> bool:
-    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 def takes_no_arguments(function: Callable[..., object]) -> bool:
@@ -115,7 +123,6 @@ class Benchmark:
     """The `benchmark` fixture. It is judged after the test, which may yet add to `extra_info`."""
 
     enabled, disabled = True, False
-    stats = None  # There are no times.
 
     def __init__(self, test: pytest.Item, names: set[str]) -> None:
         marker, callspec = marker_of(test), getattr(test, "callspec", None)
@@ -125,7 +132,7 @@ class Benchmark:
         self.group: object = marker.kwargs.get("group") if marker else None
         self.extra_info: dict[str, Any] = {}
         self._measurer = Measurer(test, names)
-        self._measured: Measurement | None = None
+        self._measured: tuple[Rules, Measurement] | None = None
         self._is_used = False
 
     @property  # type: ignore[misc]
@@ -134,12 +141,17 @@ class Benchmark:
         theirs = sys.modules.get("pytest_benchmark.fixture")
         return getattr(theirs, "BenchmarkFixture", Benchmark)
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"papikit's benchmark fixture has no `{name}`, since it takes counts and no times: "
+            "use the `measure` fixture, which returns them, or leave out --papikit-benchmarks"
+        )
+
     def __call__(self, target: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         __tracebackhide__ = True
-        if makes_a_generator(target):
-            return self.pedantic(target, args, kwargs, rounds=default_runs())  # It gets a note.
-        calls = Calls(functools.partial(target, *args, **kwargs), seed_random)
-        returned: T = self._take(calls, runs=default_runs())
+        calls = Calls(target, Seeder(), may_be_lazy=True)
+        calls.pass_arguments(args, kwargs)
+        returned: T = self.take(calls)
         return returned
 
     def pedantic(
@@ -162,53 +174,51 @@ class Benchmark:
             raise ValueError("`setup` runs before each call, so it cannot go with `iterations`")
         this = Round(args, kwargs or {}, setup)
 
-        def call() -> Any:
-            return target(*this.args, **this.kwargs)
-
-        async def call_and_await() -> Any:
-            return await call()
+        def set_up() -> None:
+            this.set_up(calls.complete)
+            calls.pass_arguments(this.args, this.kwargs)
 
         def tear_down() -> object:
             return teardown(*this.args, **this.kwargs) if teardown else None
 
-        work = call_and_await if is_coroutine_function(target) else call
-        calls: Calls = Calls(work, lambda: this.set_up(calls.complete), tear_down)
+        calls = Calls(target, set_up, tear_down, may_be_lazy=True)
         # A test that asks for a single call may have a target that works only once.
         repeats = bool(setup) or (rounds, warmup_rounds, iterations) != (1, 0, 1)
         options = {"runs": rounds, "warmup": warmup_rounds, "settle": repeats, "trace": repeats}
-        returned: T = self._take(calls, **options)
-        if not repeats:
-            self._amend(["pedantic asked for one call, so the count includes a cold start"])
+        returned: T = self.take(calls, **options)
         return returned
 
-    def _take(self, calls: Calls, **options: Any) -> Any:
+    def take(self, calls: Calls, **options: Any) -> Any:
         __tracebackhide__ = True
         with calls, random_restored():
             if self._is_used:
                 raise RuntimeError("the benchmark fixture can be used only once in a test")
             self._is_used = True
-            self._measured = self._measurer.take(calls, **options)
+            rules = self._measurer.rules()
+            measured = self._measurer.take(rules, calls, **options)
+            if not options.get("settle", True):
+                note = "pedantic asked for one call, so the count includes a cold start"
+                noted = measured.result._snapshot().noted("cold-start", note)
+                measured = measured._replace(result=papikit.Samples(noted))
+            self._measured = rules, measured
             return calls.returned
-
-    def _amend(self, notes: list[str], **keys: object) -> None:
-        assert self._measured
-        result = stored(amended(self._measured.result._snapshot(), notes, **keys))
-        self._measured = self._measured._replace(result=result)
 
     def judge(self) -> None:
         __tracebackhide__ = True
         if self._measured is None:
             return
+        rules, measured = self._measured
         group = "" if self.group is None else as_text(self.group)
         if group or self.extra_info:
-            self._amend([], benchmark={"group": group, "extra_info": as_json(self.extra_info)})
-        self._measurer.judge(self._measured, group=group)
-        self._measurer.save_once_passed(self._measured)
+            about = {"group": group, "extra_info": as_json(self.extra_info)}
+            measured = measured._replace(result=with_keys(measured.result, benchmark=about))
+        self._measurer.judge(rules, measured, group)
 
 
 def new_benchmark(test: pytest.Item, names: set[str]) -> Benchmark:
-    test.stash[BENCHMARK] = Benchmark(test, names)
-    return test.stash[BENCHMARK]
+    made = Benchmark(test, names)
+    test.stash[AFTER_BODY] = made.judge
+    return made
 
 
 @pytest.fixture
@@ -230,6 +240,14 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", f"{name}: measure this test with papikit")
 
 
+def pytest_plugin_registered(plugin: object, manager: pytest.PytestPluginManager) -> None:
+    """Without pytest-benchmark, pytest would refuse its hooks as unknown. They are about times and
+    its own reports, so none is called."""
+    for caller in manager.get_hookcallers(plugin) or ():
+        for hook in caller.get_hookimpls() if caller.name.startswith("pytest_benchmark_") else ():
+            hook.optionalhook = True  # type: ignore[misc]
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     """So that `-m benchmark` selects every benchmark."""
     is_benchmark = has_fixture(item, *NAMES) or marker_of(item)
@@ -237,23 +255,64 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         item.add_marker("benchmark")
 
 
-@contextmanager
-def measuring_whole(test: Any) -> Iterator[None]:
+def is_measured_whole(test: pytest.Item) -> bool:
     """A test with the marker and no fixture is itself what is measured."""
-    if not marker_of(test) or has_fixture(test, *NAMES, "measure"):
-        yield
-        return
+    return bool(marker_of(test)) and not has_fixture(test, *NAMES, "measure")
+
+
+@contextmanager
+def function_replaced(test: Any, replacement: Callable[..., object]) -> Iterator[None]:
     function = test.obj
-
-    def measured(*args: Any, **kwargs: Any) -> object:
-        __tracebackhide__ = True
-        return new_benchmark(test, set())(function, *args, **kwargs)
-
-    test.obj = functools.wraps(function)(measured)
+    test.obj = functools.wraps(function)(replacement)
     try:
         yield
     finally:
         test.obj = function
+
+
+class SkippableBody:
+    """An async test's body. A plugin wraps it in a function that runs a loop, and calling that with
+    the body skipped gives the wrapper's own cost."""
+
+    def __init__(self, body: Callable[..., Any]) -> None:
+        self.is_skipped = False
+
+        async def run(*args: Any, **kwargs: Any) -> object:
+            return await (skip if self.is_skipped else body)(*args, **kwargs)
+
+        async def skip(*args: Any, **kwargs: Any) -> None:
+            pass
+
+        self.run = run
+
+
+class CallsThroughWrapper(Calls):
+    body: SkippableBody
+
+    def prepare(self) -> Call:
+        self.body.is_skipped = False
+        return super().prepare()
+
+    def prepare_empty(self) -> Call:
+        self.body.is_skipped = True
+        return self._call
+
+
+def measuring_whole(test: Any) -> AbstractContextManager[None]:
+    if not is_measured_whole(test):
+        return nullcontext()
+    function = test.obj
+
+    def measured(*args: Any, **kwargs: Any) -> object:
+        __tracebackhide__ = True
+        if BODY not in test.stash or is_coroutine_function(function):
+            return new_benchmark(test, set())(function, *args, **kwargs)
+        calls = CallsThroughWrapper(function, Seeder())
+        calls.body = test.stash[BODY]
+        calls.pass_arguments(args, kwargs)
+        return new_benchmark(test, set()).take(calls)
+
+    return function_replaced(test, measured)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -264,16 +323,22 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, N
 
 
 @pytest.hookimpl(hookwrapper=True, specname="pytest_runtest_call")
-def pytest_runtest_call_of_unittest(item: pytest.Item) -> Generator[None, object, None]:
-    is_unittest = issubclass(getattr(item, "cls", None) or object, unittest.TestCase)
-    with measuring_whole(item) if is_unittest else nullcontext():
+def pytest_runtest_call_before_wrappers(item: Any) -> Generator[None, object, None]:
+    if issubclass(getattr(item, "cls", None) or object, unittest.TestCase):
+        replacing = measuring_whole(item)
+    elif is_measured_whole(item) and is_coroutine_function(getattr(item, "obj", None)):
+        item.stash[BODY] = SkippableBody(item.obj)
+        replacing = function_replaced(item, item.stash[BODY].run)
+    else:
+        replacing = nullcontext()
+    with replacing:
         yield
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
     """Runs after pytest's own, so only if the test raised nothing."""
-    if BENCHMARK in item.stash:
-        used = item.stash[BENCHMARK]
-        del item.stash[BENCHMARK]
-        used.judge()
+    if AFTER_BODY in item.stash:
+        judge = item.stash[AFTER_BODY]
+        del item.stash[AFTER_BODY]
+        judge()

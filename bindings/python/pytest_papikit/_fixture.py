@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 import papikit
 from papikit import _native
-from papikit._amending import amended
-from papikit._baselines import Measurement, Verdict, traced_call
+from papikit._baselines import Baseline, Measurement, Verdict, sample_for, with_functions
 from papikit._calls import Calls
-from papikit._result import stored
-from papikit._sampling import sample_of
+from papikit._compare import limit_list
 
 from . import InconclusiveWarning
 from ._names import file_name, shortened
@@ -25,24 +26,60 @@ from ._session import COMPARED, NOTE, SUMMARY, folder
 CALLS_UNSETTLED = 11  # one to warm up, and the runs
 
 
-def event_to_trace(result: papikit.Result) -> str:
-    counted = [event for event in result if result[event] is not None]
-    return "TOT_INS" if "TOT_INS" in counted or not counted else counted[0]
+class Rules(NamedTuple):
+    """What one measurement's baseline is called, and how it is judged."""
+
+    label: str
+    flags: int
+    own_limits: str | None
+    suite_limits: str
+
+    def baseline(self, place: Path | None, flags: int) -> Baseline:
+        options: _native.baseline_options = {
+            "flags": self.flags | flags,
+            "fail_over": self.own_limits,
+            "suite_fail_over": self.suite_limits,
+            "file": file_name(self.label) if place else "",
+        }
+        return Baseline(shortened(self.label), place or Path(), options)
+
+    def to_compare(self, place: Path | None) -> Baseline:
+        return self.baseline(place, _native.BASELINE_READ_ONLY)
+
+    def to_save(self, place: Path) -> Baseline:
+        return self.baseline(place, _native.BASELINE_ACCEPT)
 
 
-def has_collectors_share(result: papikit.Result) -> bool:
-    return any(share is not None for share in result.gc.values())
+AFTER_BODY = pytest.StashKey[Callable[[], None]]()  # called if the test function returns
+DEFERRED = pytest.StashKey[list[tuple[Rules, Measurement, str]]]()  # for another process to judge
+SHARES_PROCESS = pytest.StashKey[str]()  # why the test could not have one of its own
+
+
+def marked(test: pytest.Item, keyword: str) -> Any:
+    """An argument of the closest `papikit` marker that has it."""
+    __tracebackhide__ = True
+    for marker in test.iter_markers("papikit"):
+        if marker.args or marker.kwargs.keys() - {"fail_over", "in_process"}:
+            raise TypeError('the papikit marker takes fail_over="TOT_INS=5" and in_process=True')
+        if keyword in marker.kwargs:
+            return marker.kwargs[keyword]
+    return None
+
+
+def default_events() -> list[str] | None:
+    """The core's default for a baseline is TOT_INS, which a native session may not have."""
+    if os.environ.get("PAPIKIT_EVENTS", "").replace(",", "").strip():
+        return None
+    return list(papikit.counters())
 
 
 class Measurer:
     def __init__(self, test: pytest.Item, names: set[str]) -> None:
         self._test = test
         self._names = names
+        self._option = test.config.option
         self._baseline = folder(test.config, "papikit_compare")
         self._destination = folder(test.config, "papikit_save")
-        self._limits = ",".join(test.config.getoption("papikit_fail_over") or ())
-        self._insists_without_gc: bool = test.config.getoption("papikit_without_gc")
-        self._scope: str | None = test.config.getoption("papikit_scope")
 
     def __call__(
         self,
@@ -52,115 +89,137 @@ class Measurer:
         name: str = "",
         without_gc: bool | None = None,
         trace: bool = True,
+        fail_over: Mapping[str, float | None] | str | None = None,
         **options: Any,
     ) -> papikit.Samples:
         __tracebackhide__ = True
+        rules = self.rules(name, without_gc, fail_over)
         setup, collect = options.pop("setup", None), options.pop("collect", False)
+        if not options.setdefault("settle", "warmup" not in options) and "seconds" not in options:
+            options.setdefault("runs", 10)
         with Calls(function, setup, collect=collect) as calls:
-            measured = self.take(calls, events, name, without_gc, trace, **options)
-        self.judge(measured, without_gc)
-        self.save_once_passed(measured)
-        assert isinstance(measured.result, papikit.Samples)
+            measured = self.take(rules, calls, events, trace, **options)
+        self.judge(rules, measured)
         return measured.result
 
-    def _insists(self, without_gc: bool | None) -> bool:
-        return self._insists_without_gc if without_gc is None else without_gc
-
-    def _sample(
-        self, calls: Calls, events: str | Iterable[str] | None, options: dict[str, Any]
-    ) -> papikit.Result:
-        __tracebackhide__ = True
-        try:
-            return sample_of(calls, events, **options)
-        except Exception:
-            if options["settle"] and calls.finished >= CALLS_UNSETTLED:
-                note = "a function failed only after many calls: restore its state with setup=, "
-                self._record(NOTE, note + "or limit the calls with warmup=")
-            raise
-
-    def take(
+    def rules(
         self,
-        calls: Calls,
-        events: str | Iterable[str] | None = None,
         name: str = "",
         without_gc: bool | None = None,
-        trace: bool = True,
-        **options: Any,
-    ) -> Measurement:
+        fail_over: Mapping[str, float | None] | str | None = None,
+    ) -> Rules:
         __tracebackhide__ = True
         if name in self._names:
             raise ValueError("a test that measures more than once needs a distinct name= each time")
         self._names.add(name)
-        label = f"{self._test.nodeid}::{name}" if name else self._test.nodeid
-        if "seconds" not in options:
-            options.setdefault("runs", 10)
-        options.setdefault("settle", "warmup" not in options)
-        if self._scope and not options.keys() & {"scope", "pid", "descendants"}:
-            options["descendants"] = self._scope == "descendants"
-            options["scope"] = "process" if options["descendants"] else self._scope
-        if self._insists(without_gc):
+        # Node ids are unique, so a name that comes again is a test that is run again.
+        flags = _native.BASELINE_NO_ENVIRONMENT | _native.BASELINE_RERUN
+        if self._option.papikit_allow_inconclusive:
+            flags |= _native.BASELINE_ALLOW_INCONCLUSIVE
+        if without_gc is False:
+            flags |= _native.BASELINE_WITH_GC
+        elif without_gc or self._option.papikit_without_gc:
+            flags |= _native.BASELINE_WITHOUT_GC
+        return Rules(
+            f"{self._test.nodeid}::{name}" if name else self._test.nodeid,
+            flags,
+            limit_list(marked(self._test, "fail_over") if fail_over is None else fail_over),
+            limit_list(",".join(self._option.papikit_fail_over or ())) or "",
+        )
+
+    def take(
+        self,
+        rules: Rules,
+        calls: Calls,
+        events: str | Iterable[str] | None = None,
+        trace: bool = True,
+        **options: Any,
+    ) -> Measurement:
+        __tracebackhide__ = True
+        scope = self._option.papikit_scope
+        if scope and not options.keys() & {"scope", "pid", "descendants"}:
+            options["descendants"] = scope == "descendants"
+            options["scope"] = "process" if options["descendants"] else scope
+        if rules.flags & _native.BASELINE_WITHOUT_GC:
             options["split_gc"] = True
         # Another process's collector cannot be told apart.
-        options.setdefault("split_gc", without_gc is None and not options.get("pid"))
-        leaves_out_gc = bool(options["split_gc"]) and without_gc is not False
-        if leaves_out_gc and options["settle"] and options.get("scope") not in (None, "thread"):
-            calls.postpone_collections()
-        result = self._sample(calls, events, options)
-
-        functions = None
-        if trace and (self._baseline or self._destination):
-            try:
-                functions = traced_call(calls, event_to_trace(result), leaves_out_gc)
-            except Exception as error:  # The counts stand, though one more call was too many.
-                note = f"there are no functions, since the traced call raised {error!r}"
-                result = stored(amended(result._snapshot(), [note]))
-        return Measurement(shortened(label), file_name(label), result, functions, leaves_out_gc)
-
-    def judge(self, measured: Measurement, without_gc: bool | None = None, group: str = "") -> None:
-        """Lists the measurement, and compares it as the options ask."""
-        __tracebackhide__ = True
-        verdict = measured.compare(self._baseline, self._limits) if self._baseline else None
-        summary = verdict.summary if verdict else measured.summary()
-        is_new = verdict is not None and verdict.outcome == _native.OUTCOME_NO_BASELINE
-        heading = f"[{group}] {measured.name}" if group else measured.name
-        self._record(SUMMARY, f"{heading}: {summary}{'; no baseline' if is_new else ''}")
-        for note in measured.result.notes:
-            self._record(NOTE, note)
-
-        if self._baseline and verdict and not is_new:
-            self._record(COMPARED, measured.file)
-            if self._limits and self._insists(without_gc):
-                self._require_collectors_share(measured, self._baseline / measured.file, verdict)
-            self._obey(verdict)
-
-    def save_once_passed(self, measured: Measurement) -> None:
-        """So that no regression or wrong answer becomes a baseline."""
-        if destination := self._destination:
-            saver = self._test.config.pluginmanager.getplugin(PLUGIN_NAME)
-            saver.after_passing(self._test, lambda: self._save(measured, destination))
-
-    def _save(self, measured: Measurement, destination: Path) -> str:
+        is_elsewhere = options.get("pid") or options.get("scope") == "command"
+        options.setdefault("split_gc", not (rules.flags & _native.BASELINE_WITH_GC or is_elsewhere))
+        options["is_gated"] = is_gated = bool(self._baseline or self._destination)
         try:
-            self._obey(measured.save(destination, self._limits))
-        except Exception as error:  # It would otherwise end the session, as an error of pytest's.
-            pytest.fail(f"{measured.name} cannot be saved: {error}", pytrace=False)
-        return measured.file
+            baseline = rules.to_compare(self._baseline)
+            result = sample_for(baseline, calls, events or default_events(), **options)
+        except Exception:
+            if options.get("settle", True) and calls.finished >= CALLS_UNSETTLED:
+                note = "a function failed only after many calls: restore its state with setup=, "
+                self._record(NOTE, note + "or limit the calls with warmup=")
+            raise
+        if cause := self._test.stash.get(SHARES_PROCESS, ""):
+            note = f"earlier tests may move the counts: it ran in the session's process, as {cause}"
+            result = papikit.Samples(result._snapshot().noted("shared-process", note))
+        if trace and is_gated:
+            return with_functions(calls, result)
+        return Measurement(result)
+
+    def judge(self, rules: Rules, measured: Measurement, group: str = "") -> None:
+        """Lists the measurement, compares it, and has it saved, as the options ask."""
+        __tracebackhide__ = True
+        if DEFERRED in self._test.stash:
+            self._test.stash[DEFERRED].append((rules, measured, group))
+            return
+        baseline = rules.to_compare(self._baseline)
+        verdict = baseline.check(measured)
+        is_compared = verdict.outcome != _native.OUTCOME_NO_BASELINE
+        is_accepted = self._is_accepted(rules.label)
+        remark = "; accepted" if is_accepted else ""
+        if self._baseline and not is_compared:
+            remark += "; no baseline"
+        heading = f"[{group}] {baseline.name}" if group else baseline.name
+        self._record(SUMMARY, f"{heading}: {verdict.summary}{remark}")
+        self._record_notes(measured.result)
+        if is_compared:
+            self._record(COMPARED, file_name(rules.label))
+        if is_compared and not is_accepted:
+            self._obey(verdict, self._how_to_accept(rules.label))
+        for place in {self._destination, self._baseline if is_accepted else None}:
+            if place:
+                self._save_once_passed(rules.to_save(place), measured)
+
+    def _is_accepted(self, label: str) -> bool:
+        patterns = self._option.papikit_accept or ()
+        return any(label == pattern or fnmatchcase(label, pattern) for pattern in patterns)
+
+    def _how_to_accept(self, label: str) -> str:
+        return f"\nto take this as the baseline, add --papikit-accept={shlex.quote(label)}"
+
+    def _save_once_passed(self, baseline: Baseline, measured: Measurement) -> None:
+        """So that no regression or wrong answer becomes a baseline."""
+
+        def save() -> str:
+            try:
+                self._obey(baseline.check(measured))
+            except Exception as error:  # It would end the session, as an error of pytest's.
+                pytest.fail(f"{baseline.name} cannot be saved: {error}", pytrace=False)
+            return str(baseline.options["file"])
+
+        self._test.config.pluginmanager.getplugin(PLUGIN_NAME).after_passing(self._test, save)
 
     def _record(self, key: str, text: str) -> None:
         self._test.user_properties.append((key, text))
 
-    def _require_collectors_share(
-        self, measured: Measurement, saved: Path, verdict: Verdict
-    ) -> None:
-        __tracebackhide__ = True
-        is_readable = verdict.outcome != _native.OUTCOME_FAILED
-        if is_readable and not has_collectors_share(papikit.load(saved)):
-            problem = f"cannot be compared without the collector: {saved} lacks its share"
-            pytest.fail(f"{measured.name} {problem}, so save it again", pytrace=False)
+    def _record_notes(self, result: papikit.Result) -> None:
+        snapshot = result._snapshot()
+        for index, note in enumerate(result.notes):
+            self._record(NOTE, note)
+            if _native.result_note_kind(snapshot.core, index) in (
+                "other-threads",
+                "other-processes",
+            ):
+                self._record(NOTE, "--papikit-scope chooses the scope for every test")
 
-    def _obey(self, verdict: Verdict) -> None:
+    def _obey(self, verdict: Verdict, advice: str = "") -> None:
         __tracebackhide__ = True
         if verdict.outcome == _native.OUTCOME_FAILED:
-            pytest.fail(verdict.message, pytrace=False)
+            pytest.fail(verdict.message + advice, pytrace=False)
         if verdict.outcome == _native.OUTCOME_INCONCLUSIVE:
             warnings.warn(InconclusiveWarning(verdict.message), stacklevel=4)

@@ -13,7 +13,7 @@ def readable_part(label: str) -> str:
 
 
 def file_name(label: str) -> str:
-    """Readable, and distinct for distinct labels. Release 1.0's baselines have these names."""
+    """Readable, and distinct for distinct labels."""
     digest = hashlib.sha256(label.encode(errors="backslashreplace")).hexdigest()[:12]
     return f"{readable_part(label)}-{digest}.json"
 

@@ -34,6 +34,8 @@ def check_options(config: pytest.Config) -> None:
         raise pytest.UsageError("--papikit-fail-over has an empty limit: write EVENT=PERCENT")
     if limits and not baseline:
         raise pytest.UsageError("--papikit-fail-over needs --papikit-compare")
+    if config.getoption("papikit_accept") and not baseline:
+        raise pytest.UsageError("--papikit-accept needs --papikit-compare")
 
 
 class Ledger:
@@ -47,6 +49,7 @@ class Ledger:
         self._destination = folder(config, "papikit_save")
         self._saved: set[str] = set()
         self._unpassed: set[str] = set()
+        self._stale: list[Path] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -85,17 +88,16 @@ class Ledger:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.OK and self._complaint():
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if self._destination:
+            from ._stale import mark_stale_files
+
+            self._stale = mark_stale_files(self._destination, self._saved, self._unpassed)
 
     def _tell_of_stale_files(self, terminalreporter: Any) -> None:
-        if self._destination is None:
-            return
-        from ._stale import stale_files
-
-        stale = stale_files(self._destination, self._saved, self._unpassed)
-        if stale:
+        if self._stale:
             heading = "these files are from an earlier run, as their tests failed or were skipped"
             terminalreporter.write_line(f"papikit: {heading}:", yellow=True)
-        for file in stale:
+        for file in self._stale:
             terminalreporter.write_line(f"  {file}")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -106,8 +108,6 @@ class Ledger:
         for note, tests in sorted(self._tests_by_note.items()):
             others = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
             terminalreporter.write_line(f"note: {note} ({min(tests)}{others})")
-        if any("use the scope process" in note for note in self._tests_by_note):
-            terminalreporter.write_line("note: --papikit-scope chooses the scope for every test")
         self._tell_of_stale_files(terminalreporter)
         if complaint := self._complaint():
             terminalreporter.write_line(f"papikit: {complaint}", red=True)

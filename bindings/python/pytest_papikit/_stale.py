@@ -1,8 +1,9 @@
-"""Finding the files that earlier runs saved for tests that did not pass in this one."""
+"""Marking the files that earlier runs saved for tests that did not pass in this one."""
 
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from ._names import file_name, readable_part, shortened
@@ -31,7 +32,16 @@ def stale_files(destination: Path, saved: set[str], unpassed: set[str]) -> list[
             return False
         if file.name in own_files:
             return True
-        name = name_in(file)  # Release 1.0 saved none.
+        name = name_in(file)
         return name.startswith(name_prefixes) if name else file.name.startswith(file_prefixes)
 
     return sorted(filter(is_stale, destination.glob("*.json")))
+
+
+def mark_stale_files(destination: Path, saved: set[str], unpassed: set[str]) -> list[Path]:
+    """They still serve as old baselines. `papikit compare` will not take them for new ones."""
+    stale = stale_files(destination, saved, unpassed)
+    for file in stale:
+        with suppress(OSError):  # Then nothing could be saved there either, which is reported.
+            file.with_name(f"{file.name}.stale").touch()
+    return stale

@@ -29,18 +29,7 @@ static pk_list baselines_in(pk_arena *arena, const char *folder) {
     return paths;
 }
 
-/* Release 1.0 took such a folder for its file. */
-static bool is_one_nameless_file(pk_list paths) {
-    if (paths.count != 1)
-        return false;
-    papikit_result *only;
-    must(papikit_result_load(PK_AT(const char *, paths, 0), &only));
-    bool is_nameless = !only->name;
-    papikit_result_free(only);
-    return is_nameless;
-}
-
-/* A baseline of release 1.0 has its name only in that of its file. */
+/* A result with no name goes by that of its file. */
 static const char *name_of(pk_arena *arena, papikit_result *const sides[PK_SIDES],
                            const char *file) {
     for (int side = PK_SIDES; side-- > 0;)
@@ -64,6 +53,8 @@ static void add_uncompared(papikit_comparison *suite, const char *name,
     if (!shown)
         return;
     PK_EACH_VALUE (value, shown) {
+        if (value.secondary > 0)
+            continue;
         pk_change change = pk_blank_change(suite, "", value.event);
         change.figures.statement = pk_intern(&suite->arena, statement);
         change.is_refused = sides[PK_OLD] && sides[PK_NEW];
@@ -72,11 +63,26 @@ static void add_uncompared(papikit_comparison *suite, const char *name,
     }
 }
 
+static void accept_failures(papikit_comparison *part) {
+    PK_EACH (pk_change, change, part->changes) {
+        if (change->figures.failed)
+            change->figures.statement = "past its limit, and accepted";
+        change->figures.failed = false;
+    }
+    part->failures = 0;
+}
+
+static bool is_accepted(const gate_options *options, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < options->accepted_count; i++)
+        found |= pk_name_matches(options->accepted[i], name);
+    return found;
+}
+
 static void add_pair(papikit_comparison *suite, const char *name,
-                     papikit_result *const sides[PK_SIDES], papikit_compare_options options) {
-    options.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
+                     papikit_result *const sides[PK_SIDES], const gate_options *options) {
     papikit_comparison *part;
-    int32_t status = pk_compare_with_baseline(sides[PK_OLD], sides[PK_NEW], &options, &part);
+    int32_t status = papikit_compare(sides[PK_OLD], sides[PK_NEW], &options->comparing, &part);
     if (status == PAPIKIT_EMISMATCH) {
         suite->refused++;
         add_uncompared(suite, name, sides,
@@ -84,6 +90,8 @@ static void add_pair(papikit_comparison *suite, const char *name,
         return;
     }
     must(status);
+    if (is_accepted(options, name))
+        accept_failures(part);
     PK_PUSH(&suite->arena, &suite->parts, pk_compared_part, {name, part});
     PK_EACH (const pk_change, change, part->changes)
         add_change(suite, name, *change);
@@ -91,7 +99,6 @@ static void add_pair(papikit_comparison *suite, const char *name,
     suite->inconclusive += part->inconclusive;
     suite->checked_in_part += part->checked_in_part;
     suite->without_gc |= part->without_gc;
-    suite->limits = part->limits;
 }
 
 /* Most notes are about the two machines, and so are every part's. */
@@ -121,7 +128,7 @@ static int worst_first(const void *left, const void *right) {
 }
 
 static void compare_files(papikit_comparison *suite, const pk_list paths[PK_SIDES],
-                          const papikit_compare_options *options) {
+                          const gate_options *options) {
     pk_index files = {0};
     for (int side = 0; side < PK_SIDES; side++) {
         PK_EACH (const char *, path, paths[side]) {
@@ -134,12 +141,13 @@ static void compare_files(papikit_comparison *suite, const pk_list paths[PK_SIDE
     PK_EACH (const pk_entry, file, files.entries) {
         const char *const *pair = file->value;
         papikit_result *sides[PK_SIDES] = {0};
-        for (int side = 0; side < PK_SIDES; side++)
-            if (pair[side])
-                must(papikit_result_load(pair[side], &sides[side]));
+        if (pair[PK_OLD])
+            must(papikit_result_load(pair[PK_OLD], &sides[PK_OLD]));
+        if (pair[PK_NEW])
+            must(pk_load_new_side(pair[PK_NEW], &sides[PK_NEW]));
         const char *name = name_of(&suite->arena, sides, file->key);
         if (sides[PK_OLD] && sides[PK_NEW])
-            add_pair(suite, name, sides, *options);
+            add_pair(suite, name, sides, options);
         else
             add_uncompared(suite, name, sides, sides[PK_OLD] ? "it is gone" : "it is new");
         papikit_result_free(sides[PK_OLD]);
@@ -180,7 +188,7 @@ static void note_skipped(papikit_comparison *suite, char *const *folders) {
     pk_add_comparison_note(suite, "warning: only baselines are compared, so these were skipped: %s",
                            pk_intern_text(&suite->arena, &list));
     /* Any of them may have grown past a limit. */
-    if (suite->limits.count)
+    if (suite->has_limits)
         suite->inconclusive += suite->skipped;
 }
 
@@ -192,21 +200,20 @@ static void require_both_sides(char *const *folders, const pk_list paths[PK_SIDE
                 is_folder(folders[side]) ? "has none" : "is not a folder");
 }
 
-papikit_comparison *compare_baseline_folders(char *const *folders,
-                                             const papikit_compare_options *options) {
+papikit_comparison *compare_baseline_folders(char *const *folders, const gate_options *options) {
     papikit_comparison *suite = allocated(calloc(1, sizeof *suite));
     const pk_list paths[PK_SIDES] = {baselines_in(&suite->arena, folders[PK_OLD]),
                                      baselines_in(&suite->arena, folders[PK_NEW])};
     require_both_sides(folders, paths);
-    if (!paths[PK_OLD].count || !paths[PK_NEW].count ||
-        (is_one_nameless_file(paths[PK_OLD]) && is_one_nameless_file(paths[PK_NEW]))) {
+    if (!paths[PK_OLD].count || !paths[PK_NEW].count) {
         papikit_comparison_free(suite);
         return NULL;
     }
-    suite->confidence = options->confidence ? options->confidence : 0.95;
+    suite->confidence = options->comparing.confidence ? options->comparing.confidence : 0.95;
     suite->is_of_folders = true;
+    suite->has_limits = options->comparing.fail_over;
     compare_files(suite, paths, options);
-    if (options->fail_over && !suite->parts.count && !suite->refused)
+    if (suite->has_limits && !suite->parts.count && !suite->refused)
         die("the limits cannot be checked: no baseline is in both folders");
     note_skipped(suite, folders);
     gather_notes(suite);

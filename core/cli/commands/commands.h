@@ -39,9 +39,22 @@ int describe_event(const char *name, const papikit_options *options);
 int describe_host(void);
 char *useful_events(const papikit_options *options);
 
-/* baseline_folders.c. NULL unless both paths are folders of baselines. */
-papikit_comparison *compare_baseline_folders(char *const *folders,
-                                             const papikit_compare_options *options);
+/* ---- compare.c and baseline_folders.c: the gate ---- */
+
+typedef struct gate_options {
+    papikit_compare_options comparing;
+    int32_t format;
+    const char *page; /* or NULL */
+    bool allows_inconclusive;
+    const char **accepted; /* patterns of the baselines that may grow */
+    size_t accepted_count;
+} gate_options;
+
+/* NULL unless both paths are folders of baselines. */
+papikit_comparison *compare_baseline_folders(char *const *folders, const gate_options *options);
+
+/* Compares two results or folders, prints the comparison, and returns the exit status. */
+int run_gate(char *const *paths, gate_options options);
 
 /* verify.c. Returns the exit status. */
 int verify_counts(bool json);

@@ -1,5 +1,5 @@
 /* `papikit compare`. */
-#include "../../gate/compare.h"
+#include "../../gate/baseline/baseline.h"
 #include "commands.h"
 
 #include <getopt.h>
@@ -7,7 +7,17 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { JSON = 256, HTML, MARKDOWN, FORMAT, FAIL_OVER, CONFIDENCE, WITHOUT_GC };
+enum {
+    JSON = 256,
+    HTML,
+    MARKDOWN,
+    FORMAT,
+    FAIL_OVER,
+    CONFIDENCE,
+    WITHOUT_GC,
+    INCONCLUSIVE,
+    ACCEPT
+};
 
 static int32_t format_called(const char *name) {
     if (strcasecmp(name, "markdown") == 0 || strcasecmp(name, "md") == 0)
@@ -31,26 +41,46 @@ static papikit_comparison *compare_results(char *const *paths,
     papikit_result *before, *after;
     papikit_comparison *comparison;
     must(papikit_result_load(paths[PK_OLD], &before));
-    must(papikit_result_load(paths[PK_NEW], &after));
+    must(pk_load_new_side(paths[PK_NEW], &after));
     must(papikit_compare(before, after, options, &comparison));
     papikit_result_free(before);
     papikit_result_free(after);
     return comparison;
 }
 
+int run_gate(char *const *paths, gate_options options) {
+    must(pk_read_switch(PK_INCONCLUSIVE_VARIABLE, &options.allows_inconclusive));
+    papikit_comparison *comparison = compare_baseline_folders(paths, &options);
+    if (!comparison && options.accepted_count)
+        die("--accept names a baseline, so it needs two folders of them");
+    if (!comparison)
+        comparison = compare_results(paths, &options.comparing);
+    if (options.page)
+        must(papikit_comparison_save(comparison, PAPIKIT_FORMAT_HTML, options.page));
+    char *text = NULL;
+    FETCH_TEXT(text, papikit_comparison_format, comparison, options.format,
+               papikit_style_for(STDOUT_FILENO))
+    fputs(text, stdout);
+    free(text);
+    pk_gate_verdict verdict = pk_verdict_of(comparison);
+    papikit_comparison_free(comparison);
+    return verdict == PK_INCONCLUSIVE && options.allows_inconclusive ? 0 : (int)verdict;
+}
+
 int compare_command(int count, char **words) {
     static const struct option flags[] = {{"fail-over", required_argument, NULL, FAIL_OVER},
                                           {"confidence", required_argument, NULL, CONFIDENCE},
                                           {"without-gc", no_argument, NULL, WITHOUT_GC},
+                                          {"allow-inconclusive", no_argument, NULL, INCONCLUSIVE},
+                                          {"accept", required_argument, NULL, ACCEPT},
                                           {"format", required_argument, NULL, FORMAT},
                                           {"json", no_argument, NULL, JSON},
                                           {"markdown", no_argument, NULL, MARKDOWN},
                                           {"html", required_argument, NULL, HTML},
                                           END_OF_FLAGS};
-    papikit_compare_options options = {.size = sizeof options};
-    int32_t format = PAPIKIT_FORMAT_TEXT;
-    char *limits = NULL, *text = NULL;
-    const char *page = NULL;
+    gate_options options = {.comparing.size = sizeof options.comparing,
+                            .accepted = allocated(calloc((size_t)count, sizeof(char *)))};
+    char *limits = NULL;
     for (int flag; (flag = next_flag(count, words, flags, 2, 2));) {
         /* An unset shell variable must not turn the gate off. */
         if (flag == FAIL_OVER && !strchr(optarg, '='))
@@ -58,28 +88,23 @@ int compare_command(int count, char **words) {
         if (flag == FAIL_OVER)
             append(&limits, "%s,", optarg);
         else if (flag == CONFIDENCE)
-            options.confidence = confidence_of(optarg);
+            options.comparing.confidence = confidence_of(optarg);
         else if (flag == HTML)
-            page = output_path(optarg);
+            options.page = output_path(optarg);
         else if (flag == WITHOUT_GC)
-            options.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
+            options.comparing.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
+        else if (flag == INCONCLUSIVE)
+            options.allows_inconclusive = true;
+        else if (flag == ACCEPT)
+            options.accepted[options.accepted_count++] = optarg;
         else if (flag == FORMAT)
-            format = format_called(optarg);
+            options.format = format_called(optarg);
         else
-            format = flag == JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
+            options.format = flag == JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
     }
-    options.fail_over = limits;
-    papikit_comparison *comparison = compare_baseline_folders(words + optind, &options);
-    if (!comparison)
-        comparison = compare_results(words + optind, &options);
-    int status = comparison->refused ? EXIT_BAD_INPUT : comparison->failures > 0;
-    if (page)
-        must(papikit_comparison_save(comparison, PAPIKIT_FORMAT_HTML, page));
-    FETCH_TEXT(text, papikit_comparison_format, comparison, format,
-               papikit_style_for(STDOUT_FILENO))
-    fputs(text, stdout);
-    free(text);
+    options.comparing.fail_over = limits;
+    int status = run_gate(words + optind, options);
     free(limits);
-    papikit_comparison_free(comparison);
+    free(options.accepted);
     return status;
 }

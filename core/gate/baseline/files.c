@@ -1,8 +1,11 @@
 /* Where a baseline is kept. */
 #include "../../format/format.h"
+#include "../../result/notes.h"
 #include "baseline.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,4 +66,30 @@ int32_t pk_save_baseline(pk_arena *arena, const pk_node *measured, const char *p
         *slash = '/';
     }
     return papikit_result_save(measured, PAPIKIT_FORMAT_JSON, path);
+}
+
+/* The caller frees it. NULL if out of memory. */
+static char *mark_of(const char *path) {
+    char *mark;
+    return asprintf(&mark, "%s" PK_STALE_ENDING, path) < 0 ? NULL : mark;
+}
+
+void pk_mark_stale(const char *path, bool is_stale) {
+    char *mark = mark_of(path);
+    if (mark && !is_stale)
+        unlink(mark);
+    else if (mark && access(path, F_OK) == 0)
+        close(open(mark, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    free(mark);
+}
+
+int32_t pk_load_new_side(const char *path, papikit_result **result) {
+    char *mark = mark_of(path);
+    int32_t status = mark ? papikit_result_load(path, result) : pk_out_of_memory();
+    if (!status && access(mark, F_OK) == 0)
+        status = papikit_result_add_note(
+            *result, PK_NOTE_STALE,
+            "it is from an earlier run: in the latest, its test failed or was skipped");
+    free(mark);
+    return status;
 }

@@ -1,5 +1,6 @@
 /* A measurement in one line, for a test runner's list of them. */
 #include "../../format/format.h"
+#include "../../result/statistics.h"
 #include "baseline.h"
 
 static const char *basis_of(const papikit_comparison *comparison, const papikit_change *change) {
@@ -23,6 +24,9 @@ const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
     pk_text line = {0};
     pk_text_add(&line, "");
     PK_EACH_VALUE (value, measured) {
+        /* The mean is what is judged, and it has the work that few runs do. */
+        if (value.quality && pk_facts_of(measured)->calls_per_run > 1)
+            value.count = llround(pk_value_statistics(&value, &arena->failed).mean);
         pk_text_printf(&line, "%s%s %s%s", value_index ? ", " : "", value.event,
                        value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
                        pk_steps_text(&value, value.count).text);

@@ -106,7 +106,7 @@ void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
         if (any_interval)
             pk_text_printf(out, "A whisker is the %s%% interval. ",
                            pk_rounded(100 * self->confidence).text);
-        pk_text_add(out, self->limits.count ? "A dashed line is the limit. " : "");
+        pk_text_add(out, self->has_limits ? "A dashed line is the limit. " : "");
         if (count < order.count)
             pk_text_printf(out, "%zu of %u changes are drawn.", count, order.count);
         pk_text_add(out, "</p>\n");

@@ -79,6 +79,9 @@ void pk_write_comparison_json(pk_text *out, const papikit_comparison *self) {
                   "confidence", self->confidence, "without_gc", self->without_gc, "changes",
                   "failures", (json_int_t)self->failures, "inconclusive",
                   (json_int_t)self->inconclusive, "differences", "notes");
+    static const char *const verdicts[] = {"passes", "fails", "refused", "inconclusive"};
+    if (self->has_limits || self->refused)
+        pk_put(failed, document, "verdict", json_string(verdicts[pk_verdict_of(self)]));
     PK_EACH (const pk_change, change, self->changes)
         pk_push(failed, document, "changes", change_json(failed, change));
     PK_EACH (const pk_difference, difference, self->differences)

@@ -9,12 +9,21 @@
 
 enum { FUNCTIONS_LISTED = 10, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
 
+/* A gated suite with more rows than this lists only those that a reviewer should look at. */
+enum { MOST_ROWS_OF_A_SHORT_SUITE = 8 };
+
+static const double least_shown_percent = 0.05;
+
 static void side_cell(pk_table *table, const pk_change *row, int64_t exact, double mean) {
-    const pk_value whole = {.event = row->figures.event, .unit = row->unit};
+    const pk_value whole = {.event = row->counted, .unit = row->unit};
     if (exact != PK_ABSENT)
         pk_cell(table, "%s", pk_steps_text(&whole, exact).text);
     else
         pk_cell(table, "%s", isnan(mean) ? "" : pk_quantity(whole.event, row->unit, mean).text);
+}
+
+static bool has_collected(const pk_change *row) {
+    return row->figures.gc_before > 0 || row->figures.gc_after > 0;
 }
 
 static void add_change_row(pk_table *table, const pk_change *row) {
@@ -24,11 +33,14 @@ static void add_change_row(pk_table *table, const pk_change *row) {
     side_cell(table, row, row->exact_before, change->before);
     side_cell(table, row, row->exact_after, change->after);
     pk_cell(table, "%s", pk_signed_percent(change->percent).text);
-    pk_cell(table, "%s%s%s", pk_signed_percent(change->low).text, isnan(change->low) ? "" : " to ",
-            pk_signed_percent(change->high).text);
-    pk_cell(table, "%s", pk_signed_percent(change->shift).text);
-    side_cell(table, row, PK_ABSENT, change->gc_before);
-    side_cell(table, row, PK_ABSENT, change->gc_after);
+    /* A column that would only repeat its neighbour, or say zero, stays empty and is left out. */
+    bool has_interval = change->high - change->low >= 2 * least_shown_percent;
+    pk_cell(table, "%s%s%s", pk_signed_percent(has_interval ? change->low : NAN).text,
+            has_interval ? " to " : "", pk_signed_percent(has_interval ? change->high : NAN).text);
+    bool has_shift = !(fabs(change->shift - change->percent) < least_shown_percent);
+    pk_cell(table, "%s", pk_signed_percent(has_shift ? change->shift : NAN).text);
+    side_cell(table, row, PK_ABSENT, has_collected(row) ? change->gc_before : NAN);
+    side_cell(table, row, PK_ABSENT, has_collected(row) ? change->gc_after : NAN);
     pk_cell(table, "%s", pk_signed_percent(change->limit).text);
     pk_cell(table, "%s%s", change->failed ? "FAIL: " : "", change->statement);
     if (change->failed || row->is_refused)
@@ -83,7 +95,7 @@ static void write_doubts(pk_text *out, const papikit_comparison *self, int32_t f
                  self->checked_in_part, is_or_are(self->checked_in_part));
         write_paragraph(out, format, line, bad_style);
     }
-    if (self->skipped && self->limits.count) {
+    if (self->skipped && self->has_limits) {
         snprintf(line, sizeof line,
                  "%" PRIu64 " %s not checked: compare each by itself, or move it out",
                  self->skipped,
@@ -106,20 +118,67 @@ static void write_conclusion(pk_text *out, const papikit_comparison *self, int32
                  self->refused);
         write_paragraph(out, format, line, bad_style);
     }
-    if (self->limits.count && !self->failures && !self->inconclusive && !self->refused)
+    if (self->has_limits && pk_verdict_of(self) == PK_PASSES)
         write_paragraph(out, format, "no change is past its limit", "");
+}
+
+static bool is_worth_a_look(const pk_change *row) {
+    const papikit_change *change = &row->figures;
+    if (change->failed || change->inconclusive || row->is_refused)
+        return true;
+    if (isnan(change->before) || isnan(change->after))
+        return !row->is_secondary;
+    return !row->is_secondary && fabs(change->percent) > change->limit;
+}
+
+static void write_rows_left_out(pk_text *out, const papikit_comparison *self, int32_t format) {
+    size_t count = 0;
+    const papikit_change *largest = NULL;
+    PK_EACH (const pk_change, row, self->changes) {
+        const papikit_change *change = &row->figures;
+        if (is_worth_a_look(row) || row->is_secondary || isnan(change->limit))
+            continue;
+        count++;
+        if (!largest || fabs(change->percent) > fabs(largest->percent))
+            largest = change;
+    }
+    if (!largest)
+        return;
+    pk_arena scratch = {0};
+    const char *line =
+        pk_intern_printf(&scratch, "%zu %s within the limit", count, is_or_are(count));
+    if (fabs(largest->percent) >= least_shown_percent)
+        line = pk_intern_printf(&scratch, "%s; the largest is %s of %s in %s", line,
+                                pk_signed_percent(largest->percent).text, largest->event,
+                                largest->region);
+    write_paragraph(out, format, line, "note");
+    pk_arena_end(&scratch, &out->failed);
 }
 
 static void write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
                                 uint32_t style) {
-    pk_table table = {.alignment = "llrrrrrrrrl"};
-    pk_cells(&table, self->is_of_folders ? "baseline|event" : "region|event");
-    pk_cells(&table, self->without_gc ? "old less gc|new less gc|change" : "old|new|change");
-    pk_cell(&table, "%s%% interval", pk_rounded(100 * self->confidence).text);
-    pk_cells(&table, "typical run|old gc|new gc|limit|verdict");
-    PK_EACH (const pk_change, change, self->changes)
-        add_change_row(&table, change);
-    pk_write_table(out, &table, format, style, 0);
+    bool is_brief = self->is_of_folders && self->has_limits && format != PAPIKIT_FORMAT_HTML &&
+                    self->changes.count > MOST_ROWS_OF_A_SHORT_SUITE;
+    bool any_collected = false;
+    size_t rows = 0;
+    PK_EACH (const pk_change, change, self->changes) {
+        bool is_listed = !is_brief || is_worth_a_look(change);
+        any_collected |= is_listed && has_collected(change);
+        rows += is_listed;
+    }
+    if (rows) {
+        pk_table table = {.alignment = "llrrrrrrrrl"};
+        pk_cells(&table, self->is_of_folders ? "baseline|event" : "region|event");
+        pk_cells(&table, any_collected ? "old less gc|new less gc|change" : "old|new|change");
+        pk_cell(&table, "%s%% interval", pk_rounded(100 * self->confidence).text);
+        pk_cells(&table, "typical run|old gc|new gc|limit|verdict");
+        PK_EACH (const pk_change, change, self->changes)
+            if (!is_brief || is_worth_a_look(change))
+                add_change_row(&table, change);
+        pk_write_table(out, &table, format, style, 0);
+    }
+    if (is_brief)
+        write_rows_left_out(out, self, format);
 }
 
 static void write_functions_heading(pk_text *out, const pk_profile_change *profile, int32_t format,
@@ -140,7 +199,7 @@ static worded_verdict verdict_of(const papikit_comparison *self) {
         return (worded_verdict){"Refused", "fails"};
     if (self->inconclusive)
         return (worded_verdict){"Inconclusive", "unsettled"};
-    if (self->limits.count)
+    if (self->has_limits)
         return (worded_verdict){"Passes", "passes"};
     return (worded_verdict){"Compared with no limit", ""};
 }
@@ -158,7 +217,7 @@ static void write_changed_functions(pk_text *out, const pk_profile_change *profi
 static bool needs_explaining(const papikit_comparison *part) {
     bool has_changed = false;
     PK_EACH (const pk_change, change, part->changes)
-        has_changed |= !part->limits.count && fabs(change->figures.percent) >= 1;
+        has_changed |= !part->has_limits && fabs(change->figures.percent) >= 1;
     bool may_have_grown = part->inconclusive > part->checked_in_part;
     return part->profile && (part->failures || may_have_grown || has_changed);
 }

@@ -69,7 +69,7 @@ void pk_name_simulator_model(sim_model_name name) {
 
 typedef struct valgrind_group {
     pk_group group;
-    bool whole_run, is_cut_short;
+    bool whole_run, is_cut_short, prices_allocations;
     pk_counter *counters;
     sim_watch *watch;
     size_t slots[]; /* the counter for each of the watch's totals */
@@ -191,6 +191,10 @@ static void offer_to_simulator(valgrind_group *self, size_t slot, uint32_t *mode
     pk_grant(counter, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_DOMAIN_USER);
     counter->quality = PAPIKIT_QUALITY_SIMULATED;
     counter->reason = cold_start_reason(modelled.models & self->watch->late_models);
+    if (self->prices_allocations && counter->event->code == PAPIKIT_TOT_INS) {
+        modelled.formula.minus = SIM_BIT(SIM_ALLOCATOR_EXCESS);
+        counter->reason = "each call of an allocator counts as a fixed number of instructions";
+    }
     *models |= modelled.models;
     self->slots[self->watch->count] = slot;
     self->watch->totals[self->watch->count++].formula = modelled.formula;
@@ -207,6 +211,7 @@ static pk_group *valgrind_open(const pk_target *target, pk_counter *counters, si
     }
     *self = (valgrind_group){.group.source = pk_valgrind_source(),
                              .whole_run = is_whole_run(target),
+                             .prices_allocations = target->prices_allocations,
                              .counters = counters,
                              .watch = watch};
     watch->scope = simulator_scope(target);

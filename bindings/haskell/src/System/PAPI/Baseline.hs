@@ -7,11 +7,12 @@ module System.PAPI.Baseline
   )
 where
 
-import Control.Exception (Exception, bracket, throwIO)
-import Control.Monad (unless)
+import Control.Exception (Exception, bracket, bracketOnError, evaluate, throwIO)
+import Control.Monad (unless, when)
 import qualified Data.ByteString.Char8 as Char8
 import Foreign.Ptr (Ptr, nullPtr)
 import System.IO (stderr)
+import System.Mem (performMajorGC)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -27,7 +28,8 @@ import System.PAPI.Types
 data BaselineOptions = BaselineOptions
   { -- | With none, those of @PAPIKIT_EVENTS@, or else @TOT_INS@.
     baselineEvents :: [Event],
-    -- | Limits on growth, in percent. With none, it is 2 for each event.
+    -- | Limits on growth, in percent. With none, it is 2 for each event. The names @collector@ and
+    -- @waiting@ take limits too, and an infinite one is off.
     baselineFailOver :: [(Event, Double)],
     -- | By default @baselines@. @PAPIKIT_BASELINES@ overrides it.
     baselineFolder :: Maybe FilePath,
@@ -58,21 +60,25 @@ instance Show BaselineFailure where
 instance Exception BaselineFailure
 
 -- | Measures an action, and checks it against the baseline of that name, or saves it if there is
--- none yet. The action is run many times.
+-- none yet. The action is run many times, and its value is evaluated to weak head normal form.
 --
 -- > checkBaseline defaultBaselineOptions "sort" (applyNF sort numbers)
 --
--- It throws a t'BaselineFailure' if a count is past its limit or cannot be compared, or if there is
--- no baseline and the variable @CI@ is set. A baseline that was saved, or a change that noise may
--- explain, is reported on standard error.
+-- It throws a t'BaselineFailure' if a count is past its limit or cannot be checked, if an earlier
+-- check had that name, or if there is no baseline and the variable @CI@ is set. A baseline that was
+-- saved, or a large improvement, is reported on standard error.
 checkBaseline :: BaselineOptions -> String -> IO a -> IO ()
 checkBaseline options name action = do
-  verdict <- takeSteps (openSampler options) True action >>= judge options name
+  performMajorGC
+  verdict <- takeSteps open False (action >>= evaluate) >>= judge options name
   let message = C.verdictInfoMessage verdict
   case C.verdictInfoOutcome verdict of
-    C.OutcomePassed -> pure ()
     C.OutcomeFailed -> throwIO (BaselineFailure (decode message))
-    _ -> Char8.hPut stderr (Char8.snoc message '\n')
+    _ -> when (C.verdictInfoIsNews verdict /= 0) (Char8.hPut stderr (Char8.snoc message '\n'))
+  where
+    open = bracketOnError (openSampler options) C.samplerFree $ \sampler ->
+      withText name $ \named -> withRules options $ \rules ->
+        sampler <$ check (C.samplerExpect sampler named rules)
 
 openSampler :: BaselineOptions -> IO (Ptr C.CSampler)
 openSampler options = do

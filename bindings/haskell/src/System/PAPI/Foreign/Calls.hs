@@ -197,6 +197,8 @@ foreign import capi safe "checked.h checked_comparison_save"
 foreign import capi safe "checked.h checked_sampler_open_for_baseline"
   samplerOpenForBaseline ::
     CString -> Ptr Options -> Ptr Sampling -> Ptr HotspotsOptions -> Ptr (Ptr CSampler) -> Checked
+foreign import capi safe "checked.h checked_sampler_expect"
+  samplerExpect :: Ptr CSampler -> CString -> Ptr BaselineOptions -> Checked
 foreign import capi safe "checked.h checked_baseline_check"
   baselineCheck ::
     CString -> Ptr CResult -> Ptr CResult -> Ptr BaselineOptions -> Ptr (Ptr CVerdict) -> Checked

@@ -112,6 +112,14 @@ pattern MergeRuns = 2
 
 pattern SamplingFlagSettle :: Int32
 pattern SamplingFlagSettle = 1
+pattern SamplingFlagWarmLong :: Int32
+pattern SamplingFlagWarmLong = 2
+pattern SamplingFlagOnlyCallsAsked :: Int32
+pattern SamplingFlagOnlyCallsAsked = 4
+pattern SamplingFlagNoHotspots :: Int32
+pattern SamplingFlagNoHotspots = 8
+pattern SamplingFlagOnlyEventsAsked :: Int32
+pattern SamplingFlagOnlyEventsAsked = 16
 
 pattern StepDone :: Int32
 pattern StepDone = 0
@@ -136,6 +144,21 @@ pattern BaselineFlagWithGc :: Int32
 pattern BaselineFlagWithGc = 4
 pattern BaselineFlagNoEnvironment :: Int32
 pattern BaselineFlagNoEnvironment = 8
+pattern BaselineFlagAllowInconclusive :: Int32
+pattern BaselineFlagAllowInconclusive = 16
+pattern BaselineFlagWithoutGc :: Int32
+pattern BaselineFlagWithoutGc = 32
+pattern BaselineFlagRerun :: Int32
+pattern BaselineFlagRerun = 64
+
+pattern AllocatorRoleAllocates :: Int32
+pattern AllocatorRoleAllocates = 0
+pattern AllocatorRoleFrees :: Int32
+pattern AllocatorRoleFrees = 1
+pattern AllocatorRoleResizes :: Int32
+pattern AllocatorRoleResizes = 2
+pattern AllocatorRoleAllocatesZeroed :: Int32
+pattern AllocatorRoleAllocatesZeroed = 3
 
 pattern OutcomePassed :: Int32
 pattern OutcomePassed = 0
@@ -528,33 +551,37 @@ data {-# CTYPE "papikit_baseline_options" #-} BaselineOptions = BaselineOptions
   { baselineOptionsFlags :: !Word64,
     baselineOptionsFolder :: !CString,
     baselineOptionsFailOver :: !CString,
-    baselineOptionsFile :: !CString
+    baselineOptionsFile :: !CString,
+    baselineOptionsSuiteFailOver :: !CString
   }
 
 zeroBaselineOptions :: BaselineOptions
-zeroBaselineOptions = BaselineOptions 0 nullPtr nullPtr nullPtr
+zeroBaselineOptions = BaselineOptions 0 nullPtr nullPtr nullPtr nullPtr
 
 withBaselineOptions :: BaselineOptions -> (Ptr BaselineOptions -> IO a) -> IO a
-withBaselineOptions record = lendStruct 40 $ \p -> do
+withBaselineOptions record = lendStruct 48 $ \p -> do
   pokeByteOff p 8 (baselineOptionsFlags record)
   pokeByteOff p 16 (baselineOptionsFolder record)
   pokeByteOff p 24 (baselineOptionsFailOver record)
   pokeByteOff p 32 (baselineOptionsFile record)
+  pokeByteOff p 40 (baselineOptionsSuiteFailOver record)
 {-# INLINE withBaselineOptions #-}
 
 data {-# CTYPE "papikit_verdict_info" #-} VerdictInfo = VerdictInfo
   { verdictInfoOutcome :: !Int32,
     verdictInfoSummary :: !ByteString,
-    verdictInfoMessage :: !ByteString
+    verdictInfoMessage :: !ByteString,
+    verdictInfoIsNews :: !Int64
   }
 
 receiveVerdictInfo :: (Ptr VerdictInfo -> IO ()) -> IO VerdictInfo
-receiveVerdictInfo fill = withStruct 24 $ \p -> do
+receiveVerdictInfo fill = withStruct 32 $ \p -> do
   fill p
   VerdictInfo
     <$> peekByteOff p 4
     <*> copyText p 8
     <*> copyText p 16
+    <*> peekByteOff p 24
 
 data {-# CTYPE "papikit_event_info" #-} EventInfo = EventInfo
   { eventInfoEvent :: !Int32,

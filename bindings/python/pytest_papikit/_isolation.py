@@ -1,0 +1,241 @@
+"""Running each gated test in a forked copy of the session's process.
+
+A function's count depends on what earlier calls left behind: the order of a dict's keys, a cache's
+entries. Runs in one process share all that, so they agree with each other and still move when the
+tests are reordered. A copy ends with its test, and so leaves nothing for the next.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import unittest
+import warnings
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+import pytest
+
+import papikit
+from papikit._baselines import Baseline, Measurement, sample_for, with_functions
+from papikit._calls import Calls
+from papikit._counting import monitoring_tools
+
+from . import THREADS_AT_START
+from ._fixture import AFTER_BODY, DEFERRED, SHARES_PROCESS, Measurer, Rules, marked
+
+FAILURE = pytest.StashKey[object]()
+
+
+class Outcome(NamedTuple):
+    """All that a copy sends back."""
+
+    measurements: list[tuple[Rules, str, str, str]]
+    properties: list[tuple[str, object]]
+    warned: list[tuple[str, type[Warning], str, int]]
+    report: dict[str, Any]
+    error: BaseException | None
+
+
+def sendable(value: Any, otherwise: Any) -> Any:
+    try:
+        return pickle.loads(pickle.dumps(value))
+    except Exception:
+        return otherwise
+
+
+class Ending(BaseException):
+    """pytest's own outcomes claim to be built-ins, and so cannot be pickled."""
+
+    def raise_again(self) -> NoReturn:
+        how, reason = self.args
+        raise getattr(pytest, how).Exception(reason)
+
+
+def sendable_error(error: BaseException) -> BaseException:
+    for how in ("xfail", "skip", "exit", "fail"):
+        if isinstance(error, getattr(pytest, how).Exception):
+            return Ending(how, getattr(error, "msg", ""))
+    sent: BaseException = sendable(error, Ending("fail", repr(error)))
+    return sent
+
+
+def run_here(test: pytest.Item, run: Callable[[], None]) -> Outcome:
+    def body() -> None:
+        run()
+        test.stash.get(AFTER_BODY, lambda: None)()
+
+    deferred = test.stash[DEFERRED] = []
+    earlier_properties = len(test.user_properties)
+    with warnings.catch_warnings(record=True) as caught:
+        call = pytest.CallInfo.from_call(body, "call")
+    report = pytest.TestReport.from_item_and_call(test, call)
+    report.user_properties = []
+    return Outcome(
+        [
+            (
+                rules,
+                result.format("json"),
+                "" if functions is None else functions.format("json"),
+                group,
+            )
+            for rules, (result, functions), group in deferred
+        ],
+        [(k, sendable(v, repr(v))) for k, v in test.user_properties[earlier_properties:]],
+        [(str(w.message), sendable(w.category, UserWarning), w.filename, w.lineno) for w in caught],
+        test.config.hook.pytest_report_to_serializable(config=test.config, report=report),
+        sendable_error(call.excinfo.value) if call.excinfo else None,
+    )
+
+
+def adopt(test: pytest.Item, outcome: Outcome) -> None:
+    __tracebackhide__ = True
+    test.user_properties += outcome.properties
+    for warning in outcome.warned:
+        warnings.warn_explicit(*warning)
+    for rules, result, functions, group in outcome.measurements:
+        samples = papikit.Samples(papikit.loads(result)._snapshot())
+        measured = Measurement(samples, papikit.loads(functions) if functions else None)
+        Measurer(test, set()).judge(rules, measured, group)
+    if outcome.error is None:
+        return
+    hook = test.config.hook.pytest_report_from_serializable
+    test.stash[FAILURE] = hook(config=test.config, data=outcome.report).longrepr
+    if isinstance(outcome.error, Ending):
+        outcome.error.raise_again()
+    raise outcome.error
+
+
+def has_child_processes() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def has_other_threads() -> bool:
+    timers = {
+        str(t.native_id) for t in threading.enumerate() if t.name.startswith("pytest_timeout")
+    }
+    return bool(set(os.listdir("/proc/self/task")) - THREADS_AT_START - timers)
+
+
+def obstacle(test: pytest.Item) -> str | None:
+    """What a copy would lack, or could not report."""
+    is_unittest = issubclass(getattr(test, "cls", None) or object, unittest.TestCase)
+    if is_unittest or "subtests" in getattr(test, "fixturenames", ()):
+        return "it may have subtests"
+    if sys.gettrace() or monitoring_tools() or test.config.getoption("usepdb", False):
+        return "a tracer or debugger is on"
+    return "that has child processes" if has_child_processes() else None
+
+
+def live_as_copy(test: pytest.Item, run: Callable[[], None], orders: int, results: int) -> NoReturn:
+    try:
+        if os.read(orders, 1):
+            outcome = run_here(test, run)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            with open(results, "wb") as pipe:
+                pickle.dump(outcome, pipe)
+    finally:
+        os._exit(0)
+
+
+def fail_for_death(status: int) -> NoReturn:
+    __tracebackhide__ = True
+    code = os.waitstatus_to_exitcode(status)
+    if code >= 0:
+        pytest.fail(f"the test's process exited with status {code}", pytrace=False)
+    cause = ""
+    if -code == signal.SIGILL:
+        cause = ", as it is by an instruction that the simulator lacks, such as those of AVX-512"
+    pytest.fail(f"the test's process was killed by {signal.Signals(-code).name}{cause}", False)
+
+
+def run_in_copy(test: pytest.Item, run: Callable[[], None]) -> bool:
+    """False if it cannot be, because of threads."""
+    __tracebackhide__ = True
+    (orders, orders_end), (results_end, results) = os.pipe(), os.pipe()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of threads, which are checked below
+        copy = os.fork()
+    if not copy:
+        os.close(orders_end)
+        live_as_copy(test, run, orders, results)
+    os.close(orders)
+    os.close(results)
+    outcome = None
+    try:
+        with open(results_end, "rb") as pipe, open(orders_end, "wb", 0) as ordering:
+            # Only now, since OpenBLAS and others end their threads at a fork.
+            if has_other_threads():
+                return False
+            ordering.write(b"!")
+            with suppress(EOFError, pickle.UnpicklingError):
+                outcome = pickle.load(pipe)
+    except BaseException:
+        os.kill(copy, signal.SIGKILL)
+        raise
+    finally:
+        status = os.waitpid(copy, 0)[1]
+    if outcome is None:
+        fail_for_death(status)
+    adopt(test, outcome)
+    return True
+
+
+def rehearse() -> None:
+    """The simulator translates the measuring code here once, and not in every copy."""
+    with Calls(lambda: sorted(str(number) for number in range(10))) as calls:
+        unsaved = Baseline("rehearsal", "", {"file": ""})
+        result = sample_for(unsaved, calls, None, runs=2, settle=False, split_gc=True)
+        pickle.dumps(with_functions(calls, result).result.format("json"))
+
+
+class Isolator:
+    """A plugin."""
+
+    def __init__(self) -> None:
+        self._has_rehearsed = False
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Generator[None, object, None]:
+        is_benchmark = item.config.option.papikit_benchmarks and item.get_closest_marker(
+            "benchmark"
+        )
+        measures = is_benchmark or "measure" in getattr(item, "fixturenames", ())
+        if not measures or marked(item, "in_process"):
+            yield
+            return
+        run = item.runtest
+
+        def run_isolated() -> None:
+            __tracebackhide__ = True
+            cause = obstacle(item)
+            if not cause and not self._has_rehearsed:
+                self._has_rehearsed = True
+                with suppress(papikit.PapiError):  # The test may name other events.
+                    rehearse()
+            if cause or not run_in_copy(item, run):
+                item.stash[SHARES_PROCESS] = cause or "that has other threads"
+                run()
+
+        item.runtest = run_isolated
+        yield
+        del item.runtest
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        """An exception's traceback stays behind in the copy, which has formatted it."""
+        outcome = yield
+        if FAILURE in item.stash:
+            outcome.get_result().longrepr = item.stash[FAILURE]
+            del item.stash[FAILURE]

@@ -1,0 +1,37 @@
+/* A gate passes only what it has checked. Work that the new result lacks may have grown by any
+ * amount. Work that only the old one lacks overstates the growth, so such a pass stands. */
+#include "../result/notes.h"
+#include "compare.h"
+
+static pk_note note_of_work_left_out(const pk_node *node) {
+    static const char *const kinds[] = {PK_NOTE_STALE, PK_NOTE_OTHER_THREADS,
+                                        PK_NOTE_OTHER_PROCESSES, PK_NOTE_LAZY_RESULT,
+                                        PK_NOTE_TOO_SMALL};
+    pk_note found = {0};
+    for (size_t i = 0; i < PK_COUNT(kinds) && !found.kind; i++)
+        found = pk_find_note(node, kinds[i]);
+    return found;
+}
+
+void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *after) {
+    const pk_node *whole = pk_is_baseline(after) ? after : pk_whole_of(after);
+    pk_note note = note_of_work_left_out(whole);
+    /* A command's totals have every thread and child, whatever its regions leave out. */
+    if (!note.kind || pk_facts_of(whole)->scope == PAPIKIT_SCOPE_COMMAND)
+        return;
+    bool is_stale = pk_note_is(&note, PK_NOTE_STALE);
+    if (is_stale)
+        self->failures = 0;
+    PK_EACH (pk_change, row, self->changes) {
+        papikit_change *change = &row->figures;
+        change->failed &= !is_stale;
+        if (isnan(change->limit) || row->is_secondary || change->failed || change->inconclusive)
+            continue;
+        change->inconclusive = true;
+        change->statement = pk_intern_printf(&self->arena, "inconclusive: %s, since %s",
+                                             is_stale ? "not checked" : "checked only in part",
+                                             pk_shown(note.text).text);
+        self->inconclusive++;
+        self->checked_in_part++;
+    }
+}

@@ -1,0 +1,182 @@
+/* Opening and freeing a sampler, and what a baseline's does by default. */
+#include "../source/simulator/simulation.h"
+#include "sampler.h"
+
+#include <stdlib.h>
+
+enum { MAX_RUNS = 1000000, DEFAULT_RUNS = 1000, EMPTY_RUNS = 15, SIMULATED_EMPTY_RUNS = 3 };
+enum { BASELINE_RUNS = 10, SIMULATED_BASELINE_RUNS = 5 };
+
+/* What instructions leave out: see gate/secondary.c. A processor's own cycles are too noisy. */
+#define SIMULATED_SECONDARY_EVENTS "TOT_CYC"
+
+/* Simulated cycles take over ten times as long as instructions, so only this many are timed. */
+enum { TIMED_INSTRUCTIONS = 500000, MOST_TIMED_CALLS = 5, LONGEST_WARMED_CALL = 3000000 };
+
+void pk_end_secondary_sampler(papikit_sampler *self) {
+    if (self->has_borrowed_models)
+        pk_valgrind_request(SIM_REQUEST_RETURN_MODELS, NULL);
+    self->has_borrowed_models = false;
+}
+
+void papikit_sampler_free(papikit_sampler *self) {
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->pass_count; i++)
+        papikit_set_destroy(self->passes[i]);
+    for (size_t i = 0; i < self->track_count; i++) {
+        free(self->tracks[i].counts.values);
+        free(self->tracks[i].gc.values);
+    }
+    free(self->elapsed.counts.values);
+    free(self->waiting.least.values);
+    free(self->waiting.most.values);
+    pk_out_of_scope_free(self->out_of_scope);
+    pk_free_profiled_call(self->profiled);
+    papikit_sampler_free(self->secondary);
+    pk_end_secondary_sampler(self);
+    pk_set_referee(self, NULL);
+    free(self->failure);
+    free(self);
+}
+
+void pk_set_referee(papikit_sampler *sampler, pk_referee *referee) {
+    if (sampler->referee)
+        sampler->referee->free(sampler->referee);
+    sampler->referee = referee;
+}
+
+static int32_t read_sampling(const papikit_sampling *given, papikit_sampling *limits) {
+    int32_t status = pk_struct_in(limits, sizeof *limits, given);
+    if (status)
+        return status;
+    limits->size = sizeof *limits;
+    if (limits->runs > MAX_RUNS || limits->warmup > MAX_RUNS)
+        return pk_fail(PAPIKIT_ELIMIT, "at most %d runs can be asked for", MAX_RUNS);
+    if (limits->budget_ns < 0)
+        return pk_fail(PAPIKIT_EINVAL, "the time budget is negative");
+    if (limits->flags >= 2 * (uint64_t)PAPIKIT_ONLY_EVENTS_ASKED)
+        return pk_fail(PAPIKIT_EINVAL, "the sampling has unknown flags");
+    return PAPIKIT_OK;
+}
+
+static void fill_in_limits(papikit_sampler *self) {
+    papikit_sampling *limits = &self->limits;
+    if (!limits->runs && !limits->budget_ns) {
+        limits->runs = DEFAULT_RUNS;
+        limits->budget_ns = 1000000000;
+    }
+    self->planned_runs = limits->runs = limits->runs ? limits->runs : MAX_RUNS;
+    pk_target target = pk_target_of(&self->options);
+    self->pace.is_simulated = pk_is_simulated(&target);
+    self->empty_runs = self->pace.is_simulated ? SIMULATED_EMPTY_RUNS : EMPTY_RUNS;
+    self->calls_a_run = 1;
+}
+
+int32_t papikit_sampler_open(const char *events, const papikit_options *options,
+                             const papikit_sampling *sampling, papikit_sampler **sampler) {
+    if (!sampler)
+        return pk_null_argument();
+    papikit_sampler *self = *sampler = calloc(1, sizeof *self + PK_MAX_EVENTS * sizeof(pk_track));
+    if (!self)
+        return pk_out_of_memory();
+    int32_t status = pk_read_options(options, &self->options);
+    if (!status)
+        status = read_sampling(sampling, &self->limits);
+    if (!status)
+        status = pk_plan_passes(self, pk_chosen_events(events));
+    if (status) {
+        papikit_sampler_free(self);
+        *sampler = NULL;
+        return status;
+    }
+    fill_in_limits(self);
+    return PAPIKIT_OK;
+}
+
+static int32_t price_allocations(papikit_sampler *self) {
+    pk_declare_c_allocators();
+    for (size_t pass = 0; pass < self->pass_count; pass++) {
+        pk_set *set;
+        int32_t status = pk_set_claim(self->passes[pass], &set);
+        if (status)
+            return status;
+        set->target.prices_allocations = true;
+        pk_set_release(set);
+    }
+    return PAPIKIT_OK;
+}
+
+static const pk_track *track_of_event(const papikit_sampler *self, int32_t code) {
+    for (const pk_track *track = self->tracks; track < self->tracks + self->track_count; track++)
+        if (track->event->code == code)
+            return track;
+    return NULL;
+}
+
+void pk_open_secondary_sampler(papikit_sampler *self) {
+    const pk_track *instructions = track_of_event(self, PAPIKIT_TOT_INS);
+    if (!self->is_for_baseline || !self->pace.is_simulated || !instructions ||
+        !instructions->origin.quality || track_of_event(self, PAPIKIT_TOT_CYC) ||
+        self->limits.flags & (PAPIKIT_ONLY_CALLS_ASKED | PAPIKIT_ONLY_EVENTS_ASKED))
+        return;
+    int64_t a_call = instructions->lowest > 0 ? instructions->lowest : 1;
+    int64_t calls = TIMED_INSTRUCTIONS / a_call;
+    calls = calls < 1 ? 1 : calls > MOST_TIMED_CALLS ? MOST_TIMED_CALLS : calls;
+    /* The caches and the predictor start cold, which hardly shows in a long call. */
+    papikit_sampling plan = {.size = sizeof plan,
+                             .runs = (uint64_t)calls,
+                             .warmup = a_call > LONGEST_WARMED_CALL ? 0 : (uint64_t)calls};
+    self->has_borrowed_models = pk_valgrind_request(SIM_REQUEST_BORROW_MODELS, NULL) == SIM_OK;
+    if (papikit_sampler_open(SIMULATED_SECONDARY_EVENTS, &self->options, &plan, &self->secondary))
+        pk_end_secondary_sampler(self);
+    else
+        self->secondary->stays_running = self->stays_running;
+}
+
+static int32_t adapt_to_baseline(papikit_sampler *self, const papikit_hotspots_options *hotspots) {
+    int32_t scope = self->options.scope;
+    bool is_own_process = !self->options.pid && scope != PAPIKIT_SCOPE_COMMAND;
+    self->is_for_baseline = true;
+    /* Counters beyond one thread take far longer to open than a small function does to run. */
+    self->stays_running = is_own_process && scope != PAPIKIT_SCOPE_CHILDREN;
+    /* Waiting for a process that was there before cannot be told from waiting for its work. */
+    self->waiting.is_wanted = is_own_process && !(self->options.flags & PAPIKIT_DESCENDANTS);
+    self->waiting.luckiest_ns = INT64_MAX;
+    int32_t status = self->pace.is_simulated ? price_allocations(self) : PAPIKIT_OK;
+    if (status || self->limits.flags & PAPIKIT_NO_HOTSPOTS)
+        return status;
+    return pk_plan_profiled_call(hotspots, &self->options, &self->profiled);
+}
+
+int32_t papikit_sampler_open_for_baseline(const char *events, const papikit_options *options,
+                                          const papikit_sampling *sampling,
+                                          const papikit_hotspots_options *hotspots,
+                                          papikit_sampler **sampler) {
+    papikit_options counting;
+    papikit_sampling limits;
+    int32_t status = pk_struct_in(&counting, sizeof counting, options);
+    if (!status)
+        status = read_sampling(sampling, &limits);
+    if (status)
+        return status;
+    counting.size = sizeof counting;
+    if (!counting.scope)
+        counting.scope = PAPIKIT_SCOPE_PROCESS;
+    if (!(limits.flags & PAPIKIT_ONLY_CALLS_ASKED))
+        limits.flags |= PAPIKIT_SETTLE | PAPIKIT_WARM_LONG;
+    bool chooses_runs = !limits.runs && !limits.budget_ns;
+    if (chooses_runs)
+        limits.runs = pk_is_simulated(&(pk_target){0}) ? SIMULATED_BASELINE_RUNS : BASELINE_RUNS;
+    events = pk_chosen_events(events);
+    status = papikit_sampler_open(events ? events : "TOT_INS", &counting, &limits, sampler);
+    if (status)
+        return status;
+    (*sampler)->chose_runs = chooses_runs;
+    status = adapt_to_baseline(*sampler, hotspots);
+    if (status) {
+        papikit_sampler_free(*sampler);
+        *sampler = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,139 @@
+/* The sampler's insides. Each file calls only those above it. */
+#ifndef PK_SAMPLER_H
+#define PK_SAMPLER_H
+
+#include "../count/out_of_scope.h"
+#include "../count/simulator_troubles.h"
+#include "measure.h"
+
+/* ---- allocators.c ---- */
+
+/* Declares malloc and its kin to the simulator. */
+PK_INTERNAL void pk_declare_c_allocators(void);
+
+/* ---- waiting.c: the time for which the calling thread is blocked ---- */
+
+typedef struct pk_thread_times {
+    int64_t real_ns, cpu_ns, runnable_ns;
+    int64_t others_cpu_ns; /* of the other threads, and of children that were waited for */
+    int64_t sleeps;
+} pk_thread_times;
+
+PK_INTERNAL int64_t pk_sleeps_so_far(void); /* much quicker than the next */
+PK_INTERNAL pk_thread_times pk_thread_times_now(void);
+
+/* While other threads work, waiting for them cannot be told from waiting for anything else. */
+typedef struct pk_waiting {
+    int64_t least_ns, most_ns;
+} pk_waiting;
+
+/* The machine's load is judged from `origin` on. */
+PK_INTERNAL pk_waiting pk_waiting_between(const pk_thread_times *origin,
+                                          const pk_thread_times *began,
+                                          const pk_thread_times *ended);
+
+/* ---- pace.c: how many calls warm up, and how many make a run ---- */
+
+typedef struct pk_pace {
+    bool is_simulated;
+    pk_thread_times origin; /* as is the next: after the first call, which may load and compile */
+    int64_t origin_instructions;
+    size_t calls, steady_calls;
+} pk_pace;
+
+/* `was_cheaper` says that a count fell below all its earlier ones. */
+PK_INTERNAL void pk_pace_call(pk_pace *self, bool was_cheaper);
+PK_INTERNAL bool pk_is_warm(const pk_pace *self, const papikit_sampling *limits);
+PK_INTERNAL size_t pk_calls_for_a_run(const pk_pace *self);
+
+/* ---- The sampler's state ---- */
+
+typedef struct pk_series {
+    int64_t *values;
+    size_t count, capacity;
+} pk_series;
+
+/* One event's runs, or with no event the elapsed times. A run is the sum of its calls. */
+typedef struct pk_track {
+    const pk_event *event;
+    size_t pass, index;
+    papikit_value origin; /* of its least exact call */
+    int64_t overhead;     /* of one call */
+    int64_t lowest;       /* while settling */
+    bool is_noisy;        /* the empty calls differed */
+    pk_series counts, gc;
+    pk_parts parts; /* summed over the runs */
+} pk_track;
+
+typedef enum pk_phase {
+    PK_BEFORE,
+    PK_PRIMING,
+    PK_WARMING,
+    PK_CALIBRATING, /* after the warm-up, which also warms whatever wraps the calls */
+    PK_RECORDING,
+    PK_PROFILING,
+    PK_SECONDARY, /* the steps are another sampler's */
+    PK_DONE
+} pk_phase;
+
+struct papikit_sampler {
+    papikit_options options;
+    papikit_sampling limits;
+    bool is_for_baseline, chose_runs;
+    papikit_set current;
+    int32_t status; /* of the first failure */
+    char *failure;
+    enum { PK_NOT_BEGUN, PK_BEGUN, PK_ENDED } progress;
+    pk_phase phase;
+    int64_t phase_began_ns, call_ns;
+    size_t steps; /* of this phase */
+    size_t runs, planned_runs, empty_runs, calls_a_run;
+    bool stays_running, is_running; /* of the set, between calls */
+    pk_pace pace;
+    struct {
+        bool is_wanted, is_timed; /* timing each call begins once the thread has slept */
+        pk_thread_times began;
+        pk_waiting this_run;
+        pk_series least, most; /* of each run */
+        int64_t luckiest_ns;   /* of the calls in which others worked */
+    } waiting;
+    papikit_sampler *secondary; /* of the events that a baseline has unasked; or NULL */
+    bool has_borrowed_models;
+    pk_referee *referee;        /* or NULL */
+    pk_profiled_call *profiled; /* or NULL */
+    const char *note;
+    pk_losses losses;      /* over the recorded runs */
+    sim_troubles troubles; /* likewise */
+    uint64_t unsplit_collections;
+    pk_out_of_scope *out_of_scope; /* during the first pass's recorded runs */
+    size_t pass, pass_count, track_count;
+    papikit_set passes[PK_MAX_EVENTS];
+    pk_track elapsed, tracks[];
+};
+
+/* ---- passes.c: events that do not fit on the counters together take turns ---- */
+
+PK_INTERNAL int32_t pk_plan_passes(papikit_sampler *self, const char *events);
+
+/* ---- opening.c ---- */
+
+/* Sets `secondary`, if the baseline can have any of those events. The second call ends its cost. */
+PK_INTERNAL void pk_open_secondary_sampler(papikit_sampler *self);
+PK_INTERNAL void pk_end_secondary_sampler(papikit_sampler *self);
+
+/* ---- tracks.c ---- */
+
+/* These take the step that has just ended from the set. */
+PK_INTERNAL bool pk_record_empty_call(papikit_sampler *self, const pk_set *set);
+PK_INTERNAL bool pk_record_call(papikit_sampler *self, const pk_set *set);
+PK_INTERNAL bool pk_record_waiting(papikit_sampler *self); /* at the end of a run */
+PK_INTERNAL bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set);
+
+PK_INTERNAL void pk_settle_overheads(papikit_sampler *self);
+PK_INTERNAL bool pk_instructions_vary(const papikit_sampler *self);
+
+/* ---- sampled_result.c ---- */
+
+PK_INTERNAL int32_t pk_result_of_runs(const papikit_sampler *self, papikit_result **result);
+
+#endif

@@ -1,0 +1,126 @@
+/* A fixed price for each call of an allocator.
+ *
+ * What malloc executes depends on the holes in its heap, and so on all that ran before. Baselines
+ * must not, so they subtract SIM_ALLOCATOR_EXCESS: the instructions that the declared functions
+ * ran, less their prices. No other cost is touched. */
+#include "tool.h"
+#include "valgrind_core.h"
+
+#include <pub_tool_guest.h>
+#include <pub_tool_mallocfree.h>
+
+enum { MOST_ALLOCATORS = 64, BYTES_CLEARED_AN_INSTRUCTION = 32 };
+
+/* A call that takes more has done another job too, such as collecting garbage. */
+enum { MOST_EXCESS = 1000000 };
+
+/* About what glibc's and Python's take on average. */
+static const uint64_t prices[] = {
+    [SIM_ALLOCATES] = 40, [SIM_FREES] = 30, [SIM_RESIZES] = 80, [SIM_ALLOCATES_ZEROED] = 60};
+
+#if defined(VGA_amd64)
+#define FIRST_ARGUMENT guest_RDI
+#define SECOND_ARGUMENT guest_RSI
+enum { RETURN_ADDRESS_BYTES = 8 };
+#else
+#define FIRST_ARGUMENT guest_X0
+#define SECOND_ARGUMENT guest_X1
+enum { RETURN_ADDRESS_BYTES = 0 };
+#endif
+
+#define NO_CALL (~(Addr)0)
+
+/* A thread's outermost call of an allocator. */
+typedef struct allocator_call {
+    Addr stack_on_return; /* or NO_CALL */
+    uint64_t paid_up_to;  /* the thread's instructions at its entry, plus its price */
+    sim_thread *record;
+} allocator_call;
+
+static sim_allocator allocators[MOST_ALLOCATORS];
+static SizeT allocator_count;
+static allocator_call running_call = {.stack_on_return = NO_CALL};
+static allocator_call *waiting_calls; /* by valgrind's thread id */
+static ThreadId running_thread;
+
+static uint64_t instructions_so_far(void) {
+    return running_call.record->costs[SIM_INSTRUCTIONS] + slice_instructions();
+}
+
+static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_bytes) {
+    if (running_call.stack_on_return != NO_CALL)
+        return;
+    UWord cleared = 0;
+    if (role == SIM_ALLOCATES_ZEROED && __builtin_mul_overflow(items, item_bytes, &cleared))
+        cleared = 0;
+    running_call.stack_on_return = stack + RETURN_ADDRESS_BYTES;
+    running_call.paid_up_to =
+        instructions_so_far() + prices[role] + cleared / BYTES_CLEARED_AN_INSTRUCTION;
+}
+
+void leave_allocator(void) {
+    if (running_call.stack_on_return == NO_CALL)
+        return;
+    int64_t excess = (int64_t)(instructions_so_far() - running_call.paid_up_to);
+    if (excess <= MOST_EXCESS)
+        running_call.record->costs[SIM_ALLOCATOR_EXCESS] += (uint64_t)excess;
+    running_call.stack_on_return = NO_CALL;
+}
+
+void switch_allocator_call(ThreadId thread) {
+    if (!allocator_count)
+        return;
+    waiting_calls[running_thread] = running_call;
+    running_call = waiting_calls[running_thread = thread];
+    if (running_call.record != record_of(thread)) /* The id has gone to a new thread. */
+        running_call = (allocator_call){.stack_on_return = NO_CALL, .record = record_of(thread)};
+}
+
+static const sim_allocator *allocator_at(Addr address) {
+    for (SizeT i = 0; i < allocator_count; i++)
+        if (allocators[i].address == address)
+            return &allocators[i];
+    return NULL;
+}
+
+enum sim_answer declare_allocator(const sim_allocator *declared) {
+    if (!is_writable((Addr)declared, sizeof *declared) || declared->role >= COUNT(prices))
+        return SIM_BAD_REQUEST;
+    if (allocator_at(declared->address))
+        return SIM_OK;
+    if (allocator_count == MOST_ALLOCATORS)
+        return SIM_NO_MEMORY;
+    if (allocator_count) {
+        VG_(discard_translations)(declared->address, 1, "papikit");
+    } else {
+        waiting_calls = VG_(calloc)("papikit.allocators", VG_N_THREADS, sizeof *waiting_calls);
+        translate_again(); /* A tail call can end an allocator in any function. */
+    }
+    allocators[allocator_count++] = *declared;
+    return SIM_OK;
+}
+
+static IRExpr *emit_register(IRSB *block, Int offset) {
+    return emit_value(block, Ity_I64, IRExpr_Get(offset, Ity_I64));
+}
+
+void emit_allocator_entry(IRSB *block, const VexGuestLayout *layout, Addr address) {
+    const sim_allocator *allocator = allocator_at(address);
+    if (!allocator)
+        return;
+    IRExpr *stack = emit_register(block, layout->offset_SP);
+    IRExpr *first = emit_register(block, offsetof(VexGuestArchState, FIRST_ARGUMENT));
+    IRExpr *second = emit_register(block, offsetof(VexGuestArchState, SECOND_ARGUMENT));
+    EMIT_CALL(block, enter_allocator,
+              mkIRExprVec_4(mkIRExpr_HWord(allocator->role), stack, first, second), NULL);
+}
+
+void emit_allocator_return(IRSB *block, const VexGuestLayout *layout) {
+    if (!allocator_count)
+        return;
+    IRExpr *place = mkIRExpr_HWord((HWord)&running_call.stack_on_return);
+    IRExpr *awaited = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, place));
+    IRExpr *stack = emit_register(block, layout->offset_SP);
+    EMIT_CALL(block, leave_allocator, mkIRExprVec_0(),
+              emit_value(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64U, awaited, stack)));
+}
