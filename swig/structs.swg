@@ -20,6 +20,8 @@
 %returns_struct(papikit_function)
 %plain_number(quality)
 
+%returns_struct(papikit_line)
+
 %returns_struct(papikit_gap)
 
 %returns_struct(papikit_setting)

@@ -15,6 +15,7 @@ module papikit_records
     module procedure copy_metric
     module procedure copy_hotspot
     module procedure copy_function
+    module procedure copy_line
     module procedure copy_gap
     module procedure copy_setting
     module procedure copy_row
@@ -67,6 +68,7 @@ module papikit_records
     integer(c_int64_t) :: functions = 0
     integer(c_int64_t) :: intervals = 0
     integer(c_int64_t) :: end_ns = 0
+    integer(c_int64_t) :: lines = 0
   end type papikit_result_info
 
   type, public :: papikit_statistics
@@ -103,6 +105,14 @@ module papikit_records
     character(:), allocatable :: file
     character(:), allocatable :: event
   end type papikit_function
+
+  type, public :: papikit_line
+    integer(c_int64_t) :: line = 0
+    integer(c_int64_t) :: count = 0
+    character(:), allocatable :: file
+    character(:), allocatable :: function
+    character(:), allocatable :: event
+  end type papikit_line
 
   type, public :: papikit_gap
     integer(c_int64_t) :: count = 0
@@ -255,6 +265,7 @@ contains
     to%functions = from%functions
     to%intervals = from%intervals
     to%end_ns = from%end_ns
+    to%lines = from%lines
   end subroutine copy_result_info
 
   recursive subroutine copy_statistics(from, to)
@@ -299,6 +310,16 @@ contains
     call copy_text(from%file, to%file)
     call copy_text(from%event, to%event)
   end subroutine copy_function
+
+  recursive subroutine copy_line(from, to)
+    type(c_papikit_line), intent(in) :: from
+    type(papikit_line), intent(out) :: to
+    to%line = from%line
+    to%count = from%count
+    call copy_text(from%file, to%file)
+    call copy_text(from%function, to%function)
+    call copy_text(from%event, to%event)
+  end subroutine copy_line
 
   recursive subroutine copy_gap(from, to)
     type(c_papikit_gap), intent(in) :: from

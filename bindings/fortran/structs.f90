@@ -33,7 +33,7 @@ module papikit_structs
   end type c_papikit_value
 
   type, bind(c), public :: c_papikit_result_info
-    integer(c_int32_t) :: size = 176
+    integer(c_int32_t) :: size = 184
     integer(c_int32_t) :: scope = 0
     type(c_ptr) :: name = c_null_ptr
     integer(c_int64_t) :: elapsed_ns = 0
@@ -56,6 +56,7 @@ module papikit_structs
     integer(c_int64_t) :: functions = 0
     integer(c_int64_t) :: intervals = 0
     integer(c_int64_t) :: end_ns = 0
+    integer(c_int64_t) :: lines = 0
   end type c_papikit_result_info
 
   type, bind(c), public :: c_papikit_statistics
@@ -96,6 +97,15 @@ module papikit_structs
     type(c_ptr) :: file = c_null_ptr
     type(c_ptr) :: event = c_null_ptr
   end type c_papikit_function
+
+  type, bind(c), public :: c_papikit_line
+    integer(c_int64_t) :: size = 48
+    integer(c_int64_t) :: line = 0
+    integer(c_int64_t) :: count = 0
+    type(c_ptr) :: file = c_null_ptr
+    type(c_ptr) :: function = c_null_ptr
+    type(c_ptr) :: event = c_null_ptr
+  end type c_papikit_line
 
   type, bind(c), public :: c_papikit_gap
     integer(c_int64_t) :: size = 48

@@ -315,6 +315,7 @@ module Result_info = struct
     functions : int;
     intervals : int;
     end_ns : int64;
+    lines : int;
   }
 end
 
@@ -357,6 +358,16 @@ module Function = struct
     name : string;
     module_ : string;
     file : string;
+    event : string;
+  }
+end
+
+module Line = struct
+  type t = {
+    line : int64;
+    count : int64;
+    file : string;
+    function_ : string;
     event : string;
   }
 end

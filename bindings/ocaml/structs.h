@@ -42,7 +42,7 @@ static inline value record_of_value(const papikit_value *from) {
 static inline value record_of_result_info(const papikit_result_info *from) {
     CAMLparam0();
     CAMLlocal1(record);
-    record = caml_alloc_tuple(22);
+    record = caml_alloc_tuple(23);
     Store_field(record, 0, Val_long(from->scope));
     Store_field(record, 1, caml_copy_string(from->name));
     Store_field(record, 2, caml_copy_int64(from->elapsed_ns));
@@ -65,6 +65,7 @@ static inline value record_of_result_info(const papikit_result_info *from) {
     Store_field(record, 19, Val_long(from->functions));
     Store_field(record, 20, Val_long(from->intervals));
     Store_field(record, 21, caml_copy_int64(from->end_ns));
+    Store_field(record, 22, Val_long(from->lines));
     CAMLreturn(record);
 }
 
@@ -116,6 +117,18 @@ static inline value record_of_function(const papikit_function *from) {
     Store_field(record, 6, caml_copy_string(from->module));
     Store_field(record, 7, caml_copy_string(from->file));
     Store_field(record, 8, caml_copy_string(from->event));
+    CAMLreturn(record);
+}
+
+static inline value record_of_line(const papikit_line *from) {
+    CAMLparam0();
+    CAMLlocal1(record);
+    record = caml_alloc_tuple(5);
+    Store_field(record, 0, caml_copy_int64(from->line));
+    Store_field(record, 1, caml_copy_int64(from->count));
+    Store_field(record, 2, caml_copy_string(from->file));
+    Store_field(record, 3, caml_copy_string(from->function));
+    Store_field(record, 4, caml_copy_string(from->event));
     CAMLreturn(record);
 }
 

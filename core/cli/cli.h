@@ -73,7 +73,7 @@ typedef struct run_options {
     bool silent, terse, no_summary, no_derived, no_gather, csv_output;
     const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options, *caches;
     bool hotspots;
-    const char *hotspots_event; /* NULL for the default */
+    char *hotspots_events; /* with commas between; NULL for the default */
     long repeat, pid;
     int64_t interval_ns; /* or 0 */
     char **words;        /* the flags as given, up to `command` */

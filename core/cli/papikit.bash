@@ -52,7 +52,7 @@ _papikit() {
     stat) _papikit_run_flags "$current" "$previous" 2 ;;
     list) flags='--all --json' ;;
     doctor) flags='--verify --json' ;;
-    report) flags='--html --json --csv --folded' ;;
+    report) flags='--html --json --csv --folded --callgrind --lines' ;;
     compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;
     esac
     if [[ -n ${flags:-} && $current == -* ]]; then _papikit_offer -W "$flags --help" -- "$current"; fi

@@ -1,5 +1,5 @@
 /* The table of a profile's functions, and the line that heads it. */
-#include "format.h"
+#include "source.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ void pk_function_place_cells(pk_table *table, const char *module, const char *fi
         pk_cell(table, "%s", pk_last_part(pk_or_empty(file)));
 }
 
-static void share_cells(pk_table *table, const char *event, int64_t count, int64_t total) {
+void pk_share_cells(pk_table *table, const char *event, int64_t count, int64_t total) {
     pk_cell(table, "%s", pk_amount(event, count).text);
     pk_cell(table, "%s%%", pk_fixed(total ? 100 * (double)count / (double)total : 0, 1).text);
 }
@@ -40,6 +40,8 @@ void pk_add_profile_heading(pk_text *out, const pk_profile *profile) {
     if (profile->period)
         pk_text_printf(out, sampled ? ", one every %s" : ", with callees from a stack every %s",
                        pk_amount(profile->event, profile->period).text);
+    else if (strcmp(profile->method, PK_SIMULATED) == 0)
+        pk_text_add(out, ", with callees from sampled stacks");
     if (sampled || profile->lost_samples)
         pk_text_printf(out, ", %s lost", pk_grouped(profile->lost_samples).text);
     if (profile->throttled_samples)
@@ -64,11 +66,58 @@ pk_table pk_functions_table(const pk_node *node, size_t hottest, size_t callers,
         if (*listed >= hottest && !is_large_caller)
             continue;
         ++*listed;
-        share_cells(&table, event, function->self_count, total);
-        share_cells(&table, event, function->count, total);
+        pk_share_cells(&table, event, function->self_count, total);
+        pk_share_cells(&table, event, function->count, total);
         pk_cell(&table, "%s", function->calls == PK_ABSENT ? "" : pk_grouped(function->calls).text);
         pk_function_name_cell(&table, function->name);
         pk_function_place_cells(&table, function->module, function->file, function->line);
     }
+    return table;
+}
+
+pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hottest) {
+    pk_table table = {0};
+    for (size_t i = 0; i < joined->count; i++) {
+        pk_column(&table, 'r', joined->events[i]);
+        pk_column(&table, 'r', "share");
+    }
+    pk_column(&table, 'l', "function");
+    pk_column(&table, 'l', "module");
+    pk_column(&table, 'l', "source");
+    for (size_t row = 0; row < hottest && row < joined->hottest.count; row++) {
+        const pk_joined_function *function = PK_AT(pk_joined_function *, joined->hottest, row);
+        for (size_t i = 0; i < joined->count; i++)
+            pk_share_cells(&table, joined->events[i], function->self_counts[i], joined->totals[i]);
+        pk_function_name_cell(&table, function->name);
+        pk_function_place_cells(&table, function->module, function->file, function->line);
+    }
+    return table;
+}
+
+static void add_hottest_lines(pk_table *table, pk_list lines, const pk_node *profiled,
+                              size_t hottest, bool names_event) {
+    const char *event = pk_profile_of(profiled).event;
+    int64_t total = 0;
+    PK_EACH (const pk_function, function, pk_facts_of(profiled)->functions)
+        total = pk_capped_sum(total, function->self_count);
+    PK_EACH (const pk_line, line, lines) {
+        if (!hottest || !line->line || line->count < total / 100 || strcmp(line->event, event) != 0)
+            continue;
+        hottest--;
+        if (!table->count)
+            pk_cells(table, "event|self|share|source|function");
+        pk_cell(table, "%s", names_event ? event : "");
+        pk_share_cells(table, event, line->count, total);
+        pk_cell(table, "%s:%" PRId64, pk_last_part(line->file), line->line);
+        pk_function_name_cell(table, line->function);
+    }
+}
+
+pk_table pk_hottest_lines_table(const pk_node *node, size_t hottest) {
+    pk_table table = {.alignment = "lrrll"};
+    const pk_node *nodes[PK_MAX_JOINED];
+    size_t count = pk_sibling_profiles(node, nodes);
+    for (size_t i = 0; i < count; i++)
+        add_hottest_lines(&table, pk_facts_of(node)->lines, nodes[i], hottest, count > 1);
     return table;
 }

@@ -1,6 +1,6 @@
 /* A result as a sequence of headings and tables: for a terminal, a notebook or a page. */
 #include "../result/cycles.h"
-#include "format.h"
+#include "source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 enum {
     MEMBERS_LISTED = 32,
     HOTSPOTS_LISTED = 25,
+    LINES_LISTED = 5,
     REGIONS_ON_A_PAGE = 500,
     FUNCTIONS_ON_A_PAGE = 1000
 };
@@ -133,11 +134,45 @@ static void write_functions(const text_writer *self, const pk_node *node) {
     pk_write_sortable(self->out, table);
 }
 
+static void write_side_by_side(const text_writer *self, const pk_node *node) {
+    pk_arena scratch = {0};
+    pk_joined_profiles joined = pk_join_profiles(&scratch, node);
+    pk_text line = {0};
+    pk_text_add(&line, "hotspots: each function's own counts, simulated");
+    if (joined.hottest.count > HOTSPOTS_LISTED)
+        pk_text_printf(&line, "; the hottest %d of %s functions", HOTSPOTS_LISTED,
+                       pk_grouped(joined.hottest.count).text);
+    write_line(self, &line, LINE_HEADING);
+    write_table(self, pk_joined_functions_table(&joined, HOTSPOTS_LISTED));
+    pk_arena_end(&scratch, &self->out->failed);
+}
+
+static void write_hottest_lines(const text_writer *self, const pk_node *node) {
+    pk_table table = pk_hottest_lines_table(node, LINES_LISTED);
+    if (table.count) {
+        pk_text line = {0};
+        pk_text_add(&line, "the hottest lines; `papikit report --lines` shows their source");
+        write_line(self, &line, LINE_HEADING);
+    }
+    write_table(self, table);
+}
+
 static void write_profiles(const text_writer *self, const pk_node *node) {
-    if (pk_has_profile(node))
+    const pk_node *joined[PK_MAX_JOINED];
+    size_t count = self->format == PAPIKIT_FORMAT_HTML ? 1 : pk_sibling_profiles(node, joined);
+    if (count > 1)
+        write_side_by_side(self, node);
+    else if (pk_has_profile(node))
         write_functions(self, node);
-    PK_EACH_NODE (other, pk_facts_of(node)->other_profiles)
-        write_profiles(self, other);
+    if (self->format == PAPIKIT_FORMAT_TEXT && pk_facts_of(node)->lines.count)
+        write_hottest_lines(self, node);
+    size_t next = 1;
+    PK_EACH_NODE (other, pk_facts_of(node)->other_profiles) {
+        if (next < count && other == joined[next])
+            next++;
+        else
+            write_profiles(self, other);
+    }
 }
 
 static void write_explanations(const text_writer *self, const pk_node *node) {

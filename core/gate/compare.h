@@ -49,11 +49,20 @@ static inline double pk_function_percent(const pk_function_change *change) {
     return before ? 100 * (double)change->difference / (double)before : NAN;
 }
 
+/* A line that grew, where it is in the new source. */
+typedef struct pk_line_change {
+    const char *function, *file;
+    int64_t line, old_line; /* PK_ABSENT for a new line */
+    int64_t before, after;
+    const char *statement;
+} pk_line_change;
+
 typedef struct pk_profile_change {
     pk_profile profiles[PK_SIDES];
     pk_list functions; /* of pk_function_change */
     pk_list changed; /* pointers to those that differ: the real changes first, the largest first */
     pk_stack_view stacks[PK_SIDES]; /* one tree, with each side's counts */
+    pk_list lines;                  /* of pk_line_change, the largest first */
 } pk_profile_change;
 
 /* Among folders of baselines, one that both have. */
@@ -139,6 +148,11 @@ PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_
 /* compare_functions.c */
 PK_INTERNAL void pk_compare_functions(papikit_comparison *self, const pk_node *before,
                                       const pk_node *after);
+
+/* compare_lines.c. `positions` has, for each function of a side, that of its change. */
+PK_INTERNAL void pk_compare_lines(papikit_comparison *comparison, pk_profile_change *profile,
+                                  const pk_node *const nodes[PK_SIDES],
+                                  uint32_t *const positions[PK_SIDES]);
 
 /* What a function is matched by. `file` and `order` are set only where several share a name. */
 typedef struct pk_function_key {

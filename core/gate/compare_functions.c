@@ -15,6 +15,7 @@ typedef struct profile_overlay {
     pk_function_key *keys[PK_SIDES];
     pk_function_change *functions; /* by position in the profiler */
     int64_t *counts[PK_SIDES];     /* of its stacks */
+    uint32_t *positions[PK_SIDES]; /* of each side's functions */
 } profile_overlay;
 
 /* ---- Matching ---- */
@@ -58,6 +59,7 @@ static void overlay_side(profile_overlay *overlay, const pk_node *node, int side
             overlay->counts[side][at] = pk_capped_sum(overlay->counts[side][at], stacks.counts[i]);
         our_stacks[i] = at;
     }
+    overlay->positions[side] = our_functions;
 }
 
 /* ---- Noise ---- */
@@ -205,8 +207,10 @@ static void compare_profiles(papikit_comparison *comparison, const pk_node *befo
     overlay_side(&overlay, before, PK_OLD);
     if (!scratch->failed)
         keep_overlay(comparison, self, &overlay);
-    pk_arena_end(scratch, &comparison->arena.failed);
     judge_functions(comparison, self);
+    if (!scratch->failed && !comparison->arena.failed)
+        pk_compare_lines(comparison, self, (const pk_node *[]){before, after}, overlay.positions);
+    pk_arena_end(scratch, &comparison->arena.failed);
     note_unknown_noise(comparison, self);
     comparison->profile = self;
 }

@@ -264,6 +264,7 @@ typedef struct papikit_result_info {
     uint64_t functions; /* the length of their list */
     uint64_t intervals; /* likewise */
     int64_t end_ns;     /* of an interval, since its run began */
+    uint64_t lines;     /* the length of their list. Since 1.2 */
 } papikit_result_info;
 
 PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
@@ -346,9 +347,25 @@ typedef struct papikit_function {
     const char *event;  /* what the counts are of */
 } papikit_function;
 
-/* Hottest first, by `self_count`. PAPIKIT_FORMAT_FOLDED gives the stacks. */
+/* Hottest first, by `self_count`, and one event after another if the simulator profiled several.
+ * PAPIKIT_FORMAT_FOLDED gives the stacks. */
 PAPIKIT_API int32_t papikit_result_function(const papikit_result *result, uint64_t index,
                                             papikit_function *function);
+
+/* What a function counted itself at one line of its source. A function has all of its lines, which
+ * add up to its `self_count`, or none. Since 1.2. */
+typedef struct papikit_line {
+    uint64_t size;
+    int64_t line; /* 0 for code that the compiler gave no line */
+    int64_t count;
+    const char *file;
+    const char *function; /* the innermost, where functions are inlined */
+    const char *event;
+} papikit_line;
+
+/* Hottest first, and one event after another. */
+PAPIKIT_API int32_t papikit_result_line(const papikit_result *result, uint64_t index,
+                                        papikit_line *line);
 
 /* A line on something that is missing or went wrong. */
 PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,

@@ -8,10 +8,11 @@
 static void set_released_hotspots(pk_node *whole, pk_native_profile *tree) {
     pk_list hotspots = {0};
     PK_EACH (const pk_callee, callee, tree->callees) {
-        if (!callee->samples)
+        int64_t samples = tree->is_simulated ? callee->count : callee->samples;
+        if (!samples)
             continue;
         pk_hotspot hotspot = {callee->name ? callee->name : "?", pk_or_empty(callee->module),
-                              callee->samples, .share = (double)callee->samples};
+                              samples, .share = (double)samples};
         if (!callee->name && callee->routine) {
             hotspot.function = pk_released_name(&tree->arena, callee->routine->linker_name);
             hotspot.module = callee->routine->module->identity.path;
@@ -25,12 +26,11 @@ static void set_released_hotspots(pk_node *whole, pk_native_profile *tree) {
 static void gather_thread_samples(const pk_recording *recording, pk_native_profile *tree) {
     pk_sampled_process process = {getpid(), *pk_own_address_space(tree->symbols)};
     pk_unwind_stack_copies(&recording->stack_copies, tree, &process);
-    PK_EACH (pk_callee, callee, tree->callees)
-        callee->samples = 0;
-    for (size_t i = 0; i < recording->count && !tree->arena.failed; i++) {
-        uint32_t callee = pk_callee_at(tree, &process, recording->addresses[i]);
-        PK_AT(pk_callee, tree->callees, callee).samples++;
-    }
+    PK_EACH (pk_frame, frame, tree->frames)
+        frame->samples = frame->count = 0;
+    for (size_t i = 0; i < recording->count; i++)
+        pk_count_at_frame(tree, pk_frame_in_process(tree, &process, recording->addresses[i]), 1,
+                          recording->period);
     pk_name_generated_code(tree, 0);
 }
 
@@ -51,11 +51,9 @@ static void finish_with_tree(pk_node *whole, pk_native_profile *tree) {
 static void add_thread_profile(pk_node *whole, const pk_recording *recording) {
     pk_native_profile tree = tree_for(recording);
     gather_thread_samples(recording, &tree);
-    pk_profiler profiler = {0};
-    pk_add_native_profile(&tree, recording->period, &profiler, whole);
-    pk_finish_profile(&profiler, whole,
-                      pk_sampled_profile(recording->total.event, recording->period, recording->lost,
-                                         recording->throttled));
+    pk_finish_native_profile(&tree, whole, whole,
+                             pk_sampled_profile(recording->total.event, recording->period,
+                                                recording->lost, recording->throttled));
     finish_with_tree(whole, &tree);
 }
 

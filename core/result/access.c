@@ -1,5 +1,5 @@
 /* Reading a result through the public interface. */
-#include "functions.h"
+#include "lines.h"
 #include "statistics.h"
 #include "units.h"
 
@@ -18,6 +18,21 @@ static size_t walk_metrics(const pk_node *node, size_t wanted, papikit_metric *f
     return seen;
 }
 
+/* The functions of a run's several events come one event after another. Finds the profile with the
+ * one at `wanted`, and returns how many come before that profile; or if there is none, in all. */
+static size_t walk_functions(const pk_node *node, size_t wanted, const pk_node **profiled) {
+    const pk_node *nodes[PK_MAX_JOINED];
+    size_t seen = 0;
+    for (size_t i = 0, count = pk_sibling_profiles(node, nodes); i < count; i++) {
+        if (wanted - seen < pk_facts_of(nodes[i])->functions.count) {
+            *profiled = nodes[i];
+            break;
+        }
+        seen += pk_facts_of(nodes[i])->functions.count;
+    }
+    return seen;
+}
+
 /* Gaps and the environment are the whole's, whichever part is asked. */
 static const pk_facts *facts_of_whole(const pk_node *node) {
     return pk_facts_of(pk_whole_of(node));
@@ -28,6 +43,7 @@ int32_t papikit_result_describe(const papikit_result *result, papikit_result_inf
         return pk_null_argument();
     const pk_facts *facts = pk_facts_of(result);
     papikit_metric unused;
+    const pk_node *unused_node = NULL;
     papikit_result_info ours = {.scope = facts->scope < 0 ? PAPIKIT_SCOPE_THREAD : facts->scope,
                                 .name = pk_or_empty(result->name),
                                 .elapsed_ns = pk_or(result->elapsed_ns, -1),
@@ -48,9 +64,10 @@ int32_t papikit_result_describe(const papikit_result *result, papikit_result_inf
                                 .gaps = facts_of_whole(result)->gaps.count,
                                 .environment = facts_of_whole(result)->environment.count,
                                 .complete = pk_is_complete(result),
-                                .functions = facts->functions.count,
+                                .functions = walk_functions(result, SIZE_MAX, &unused_node),
                                 .intervals = facts->intervals.count,
-                                .end_ns = pk_or(facts->end_ns, -1)};
+                                .end_ns = pk_or(facts->end_ns, -1),
+                                .lines = facts->lines.count};
     return pk_struct_out(info, &ours, sizeof ours);
 }
 
@@ -175,11 +192,13 @@ int32_t papikit_result_function(const papikit_result *result, uint64_t index,
                                 papikit_function *function) {
     if (!result)
         return pk_null_argument();
-    pk_list functions = pk_facts_of(result)->functions;
-    if (index >= functions.count)
-        return pk_past_end(index, functions.count);
-    const pk_function *found = &PK_AT(const pk_function, functions, index);
-    pk_profile profile = pk_profile_of(result);
+    const pk_node *profiled = NULL;
+    size_t before = walk_functions(result, index, &profiled);
+    if (!profiled)
+        return pk_past_end(index, before);
+    const pk_function *found =
+        &PK_AT(pk_function, pk_facts_of(profiled)->functions, index - before);
+    pk_profile profile = pk_profile_of(profiled);
     papikit_function ours = {.quality = profile.quality,
                              .line = pk_or(found->line, -1),
                              .calls = pk_or(found->calls, -1),
@@ -190,6 +209,21 @@ int32_t papikit_result_function(const papikit_result *result, uint64_t index,
                              .file = pk_or_empty(found->file),
                              .event = profile.event};
     return pk_struct_out(function, &ours, sizeof ours);
+}
+
+int32_t papikit_result_line(const papikit_result *result, uint64_t index, papikit_line *line) {
+    if (!result)
+        return pk_null_argument();
+    pk_list lines = pk_facts_of(result)->lines;
+    if (index >= lines.count)
+        return pk_past_end(index, lines.count);
+    const pk_line *found = &PK_AT(const pk_line, lines, index);
+    papikit_line ours = {.line = found->line,
+                         .count = found->count,
+                         .file = found->file,
+                         .function = found->function,
+                         .event = found->event};
+    return pk_struct_out(line, &ours, sizeof ours);
 }
 
 int32_t papikit_result_gap(const papikit_result *result, uint64_t index, papikit_gap *gap) {

@@ -72,6 +72,18 @@ static const pk_field function_fields[] = {
 };
 RECORD_TYPE(function, "a function");
 
+static const pk_field line_fields[] = {
+    {FIELD(pk_line, file, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_line, line, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_line, function, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_line, event, TEXT, APART, PK_REQUIRED)},
+    {FIELD(pk_line, count, NATURAL, APART, PK_REQUIRED)},
+    {FIELD(pk_line, function_index, NATURAL, APART, 0)},
+    {FIELD(pk_line, hash, NATURAL, APART, 0)},
+    {FIELD(pk_line, unknown, UNKNOWN, APART, 0)},
+};
+RECORD_TYPE(line, "a line");
+
 static const pk_field stacks_fields[] = {
     {FIELD(pk_stacks, parents, COUNTS, APART, PK_REQUIRED)},
     {FIELD(pk_stacks, functions, COUNTS, APART, PK_REQUIRED)},
@@ -162,6 +174,8 @@ static const pk_field node_fields[] = {
     {FACT(profile, RECORD, APART, PK_LENIENT), .item = &profile_record},
     {FACT(functions, RECORDS, APART, PK_LENIENT), .item = &function_record},
     {FACT(stacks, RECORD, APART, PK_LENIENT), .item = &stacks_record},
+    {FACT(lines, RECORDS, APART, PK_NOT_COPIED | PK_LENIENT), .item = &line_record},
+    {FACT(sources, SETTINGS, APART, PK_NOT_COPIED | PK_LENIENT)},
     {FACT(other_profiles, NODES, APART, PK_WHOLE_ONLY | PK_NOT_COPIED)},
     {FIELD(pk_node, regions, NODES, APART, 0)},
     {FACT(intervals, NODES, APART, PK_LENIENT)},

@@ -73,6 +73,7 @@ typedef union pk_any_record {
     pk_hotspot hotspot;
     pk_profile profile;
     pk_function function;
+    pk_line line;
     pk_stacks stacks;
     pk_gap gap;
     pk_note_kind note_kind;

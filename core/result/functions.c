@@ -98,36 +98,8 @@ pk_stack_view pk_stacks_of(const pk_node *node) {
                            table->counts.items};
 }
 
-static uint32_t add_stored_function(pk_profiler *self, const pk_function *function,
-                                    bool has_stacks) {
-    uint32_t position =
-        pk_function_of(self, function->name, function->module, function->file, function->line);
-    if (self->arena.failed)
-        return 0;
-    pk_add_own_count(self, position, function->self_count);
-    if (function->calls != PK_ABSENT)
-        pk_add_calls(self, position, function->calls);
-    pk_function_draft *draft = &PK_AT(pk_function_draft, self->functions, position);
-    if (!has_stacks)
-        draft->callees = pk_capped_sum(draft->callees, function->count - function->self_count);
-    if (!draft->function.unknown.count)
-        draft->function.unknown = function->unknown;
-    return position;
-}
-
-void pk_add_profile(pk_profiler *self, const pk_node *node) {
-    pk_list functions = pk_facts_of(node)->functions;
-    pk_stack_view stacks = pk_stacks_of(node);
-    pk_arena scratch = {0};
-    uint32_t *our_functions = pk_arena_zeroed(&scratch, functions.count, sizeof(uint32_t));
-    uint32_t *our_stacks = pk_arena_zeroed(&scratch, stacks.length, sizeof(uint32_t));
-    for (size_t i = 0; !scratch.failed && i < functions.count; i++)
-        our_functions[i] =
-            add_stored_function(self, &PK_AT(pk_function, functions, i), stacks.length > 0);
-    for (size_t i = 0; !scratch.failed && i < stacks.length; i++) {
-        uint32_t parent = stacks.parents[i] < 0 ? PK_NO_STACK : our_stacks[stacks.parents[i]];
-        our_stacks[i] = pk_stack_of(self, parent, our_functions[stacks.functions[i]]);
-        pk_add_count(self, our_stacks[i], stacks.counts[i]);
-    }
-    pk_arena_end(&scratch, &self->arena.failed);
+pk_node *pk_add_other_profile(pk_node *whole) {
+    pk_node *other = pk_add_node(whole, &pk_edit_facts(whole)->other_profiles);
+    pk_reserve_values(other, 0);
+    return other;
 }

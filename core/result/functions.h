@@ -29,8 +29,10 @@ enum { PK_MAX_FUNCTIONS = 1 << 18, PK_MAX_STACKS = 1 << 21, PK_MAX_STACK_DEPTH =
 typedef struct pk_function_draft {
     pk_function function;
     int64_t samples;
-    int64_t own;     /* exactly, or PK_ABSENT if its stacks say */
-    int64_t callees; /* what they counted, beyond what its stacks say */
+    int64_t own;      /* exactly, or PK_ABSENT if its stacks say */
+    int64_t callees;  /* what they counted, beyond what its stacks say */
+    int64_t in_lines; /* the sum of its lines */
+    int64_t summed;   /* `own` before it became a mean over repeats; else 0 */
 } pk_function_draft;
 
 /* Zero is an empty one. */
@@ -38,8 +40,31 @@ typedef struct pk_profiler {
     pk_arena arena;
     pk_keyed_list functions; /* of pk_function_draft */
     pk_stack_tree stacks;    /* whose frames are positions in `functions` */
+    pk_keyed_list lines;     /* see lines.h */
+    pk_index sources;        /* the hash of each source file, by its path */
+    /* For source that is yet to be hashed: by path, the struct timespec of its program's build. */
+    const pk_index *built;
     bool too_many_functions, too_many_stacks, too_deep;
 } pk_profiler;
+
+/* Divides an amount in proportion to weights, which are all added before any share is taken. */
+typedef struct pk_shares {
+    int64_t whole, passed, given;
+} pk_shares;
+
+static inline void pk_add_weight(pk_shares *self, int64_t weight) {
+    self->whole = pk_capped_sum(self->whole, weight);
+}
+
+/* Rounds the running sum, so that the shares add up to `amount`. */
+static inline int64_t pk_next_share(pk_shares *self, int64_t amount, int64_t weight) {
+    if (!weight)
+        return 0;
+    int64_t before = self->given;
+    self->passed = pk_capped_sum(self->passed, weight);
+    self->given = (int64_t)((__int128)self->passed * amount / self->whole);
+    return self->given - before;
+}
 
 /* ---- Building ---- */
 
@@ -114,7 +139,10 @@ PK_INTERNAL pk_stack_view pk_stacks_of(const pk_node *node);
 /* Refuses a loaded node whose profile is past a limit, or has a position that leads nowhere. */
 PK_INTERNAL int32_t pk_check_profile(const pk_node *node);
 
-/* Adds a node's functions and stacks to a profiler. */
+/* Adds a node to `other_profiles`, for a profile of another event or method. */
+PK_INTERNAL pk_node *pk_add_other_profile(pk_node *whole);
+
+/* Adds a node's functions, stacks and lines to a profiler. */
 PK_INTERNAL void pk_add_profile(pk_profiler *self, const pk_node *node);
 
 #endif

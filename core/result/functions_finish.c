@@ -1,6 +1,6 @@
 /* Finishing a profile: each function's counts from the stacks, and both in their saved order. */
 #include "fields.h"
-#include "functions.h"
+#include "lines.h"
 #include "notes.h"
 
 #include <stdlib.h>
@@ -23,20 +23,10 @@ static int64_t *draft_totals(pk_profiler *self) {
 
 /* ---- Exact own counts ---- */
 
+/* A function's count is shared by the weights of its stacks. */
 typedef struct own_share {
-    int64_t as_innermost, as_caller; /* the weights of the function's stacks */
-    int64_t weight_passed, given;
+    pk_shares as_innermost, as_caller;
 } own_share;
-
-/* Rounds the running sum, so that the parts add up to `own`. */
-static int64_t next_part_of(own_share *share, int64_t own, int64_t weight) {
-    int64_t whole = share->as_innermost ? share->as_innermost : share->as_caller;
-    share->weight_passed = pk_capped_sum(share->weight_passed, weight);
-    int64_t due = (int64_t)((__int128)share->weight_passed * own / whole);
-    int64_t part = due - share->given;
-    share->given = due;
-    return part;
-}
 
 /* A function that was never caught running is shared among the stacks in which it was a caller. */
 static void share_own_counts(pk_profiler *self) {
@@ -46,18 +36,19 @@ static void share_own_counts(pk_profiler *self) {
         return;
     for (size_t i = 0; i < self->stacks.count; i++) {
         own_share *share = &shares[DRAFT_STACK(i).frame];
-        share->as_innermost = pk_capped_sum(share->as_innermost, DRAFT_STACK(i).count);
-        share->as_caller = pk_capped_sum(share->as_caller, totals[i]);
+        pk_add_weight(&share->as_innermost, DRAFT_STACK(i).count);
+        pk_add_weight(&share->as_caller, totals[i]);
     }
     for (size_t i = 0; i < self->stacks.count; i++) {
         pk_stack *stack = &DRAFT_STACK(i);
         own_share *share = &shares[stack->frame];
-        int64_t weight = share->as_innermost ? stack->count : totals[i];
         int64_t own = pk_or(DRAFT_FUNCTION(stack->frame).own, 0);
-        stack->count = weight ? next_part_of(share, own, weight) : 0;
+        stack->count = share->as_innermost.whole
+                           ? pk_next_share(&share->as_innermost, own, stack->count)
+                           : pk_next_share(&share->as_caller, own, totals[i]);
     }
     for (uint32_t i = 0; i < self->functions.count; i++)
-        if (DRAFT_FUNCTION(i).own > 0 && !shares[i].as_caller)
+        if (DRAFT_FUNCTION(i).own > 0 && !shares[i].as_caller.whole)
             pk_add_count(self, pk_stack_of(self, PK_NO_STACK, i), DRAFT_FUNCTION(i).own);
 }
 
@@ -225,7 +216,7 @@ static void note_profile_limits(const pk_profiler *self, pk_node *node) {
                     PK_MAX_STACK_DEPTH);
 }
 
-static void store_tables(pk_profiler *self, pk_node *node) {
+static void store_tables(pk_profiler *self, pk_node *node, const char *event) {
     settle_stack_counts(self);
     size_t length = 0;
     const int64_t *totals = draft_totals(self);
@@ -234,8 +225,10 @@ static void store_tables(pk_profiler *self, pk_node *node) {
         return;
     count_functions(self, order, length, totals);
     const int64_t *positions = store_functions(self, node);
-    if (positions)
-        store_stacks(self, node, order, length, positions);
+    if (!positions)
+        return;
+    store_stacks(self, node, order, length, positions);
+    pk_store_lines(self, node, event, positions);
     note_profile_limits(self, node);
 }
 
@@ -258,13 +251,13 @@ static void store_description(pk_profiler *self, pk_node *node, pk_profile profi
 }
 
 void pk_store_profile(pk_profiler *self, pk_node *node, pk_profile profile) {
-    store_tables(self, node);
+    store_tables(self, node, profile.event);
     store_description(self, node, profile);
 }
 
 /* Where nothing was sampled, each event is a sample of its own. */
 void pk_finish_profile(pk_profiler *self, pk_node *node, pk_profile profile) {
-    store_tables(self, node);
+    store_tables(self, node, profile.event);
     bool sampled = strcmp(profile.method, PK_SAMPLED) == 0;
     pk_list hotspots = {0};
     int64_t total = 0;

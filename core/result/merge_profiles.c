@@ -1,6 +1,6 @@
 /* Merging profiles. Those of one event and method add up, and of repeats give their mean. The first
  * kind is the result's own, and each other kind goes into `other_profiles`. */
-#include "functions.h"
+#include "lines.h"
 #include "merge.h"
 #include "notes.h"
 
@@ -32,6 +32,42 @@ static void merge_hotspots(pk_node *merged, pk_node *whole, pk_list profiled) {
                     "the parts were not all sampled at one period, so each hotspot's share "
                     "weighs its samples by their period");
     pk_arena_end(&scratch, &pk_arena_of(merged)->failed);
+}
+
+static uint32_t add_stored_function(pk_profiler *self, const pk_function *function,
+                                    bool has_stacks) {
+    uint32_t position =
+        pk_function_of(self, function->name, function->module, function->file, function->line);
+    if (self->arena.failed)
+        return 0;
+    pk_add_own_count(self, position, function->self_count);
+    if (function->calls != PK_ABSENT)
+        pk_add_calls(self, position, function->calls);
+    pk_function_draft *draft = &PK_AT(pk_function_draft, self->functions, position);
+    if (!has_stacks)
+        draft->callees = pk_capped_sum(draft->callees, function->count - function->self_count);
+    if (!draft->function.unknown.count)
+        draft->function.unknown = function->unknown;
+    return position;
+}
+
+void pk_add_profile(pk_profiler *self, const pk_node *node) {
+    pk_list functions = pk_facts_of(node)->functions;
+    pk_stack_view stacks = pk_stacks_of(node);
+    pk_arena scratch = {0};
+    uint32_t *our_functions = pk_arena_zeroed(&scratch, functions.count, sizeof(uint32_t));
+    uint32_t *our_stacks = pk_arena_zeroed(&scratch, stacks.length, sizeof(uint32_t));
+    for (size_t i = 0; !scratch.failed && i < functions.count; i++)
+        our_functions[i] =
+            add_stored_function(self, &PK_AT(pk_function, functions, i), stacks.length > 0);
+    for (size_t i = 0; !scratch.failed && i < stacks.length; i++) {
+        uint32_t parent = stacks.parents[i] < 0 ? PK_NO_STACK : our_stacks[stacks.parents[i]];
+        our_stacks[i] = pk_stack_of(self, parent, our_functions[stacks.functions[i]]);
+        pk_add_count(self, our_stacks[i], stacks.counts[i]);
+    }
+    if (!scratch.failed && !self->arena.failed)
+        pk_add_stored_lines(self, node, our_functions);
+    pk_arena_end(&scratch, &self->arena.failed);
 }
 
 /* A part from release 1.0 has no stacks and no functions. */
@@ -81,6 +117,7 @@ static void find_spreads(pk_profiler *profiler, pk_list profiled, bool repeats) 
 static void take_means(pk_profiler *profiler, int64_t runs) {
     int64_t carried = runs / 2;
     PK_EACH (pk_function_draft, draft, profiler->functions) {
+        draft->summed = draft->own;
         carried += draft->own % runs;
         draft->own = draft->own / runs + carried / runs;
         carried %= runs;
@@ -146,12 +183,15 @@ static void sort_profile_by_kind(pk_arena *scratch, pk_index *kinds, const pk_no
 }
 
 static pk_node *add_other_profile(pk_node *merged, const pk_entry *kind) {
-    pk_node *other = pk_add_node(merged, &pk_edit_facts(merged)->other_profiles);
-    pk_reserve_values(other, 0);
+    pk_node *other = pk_add_other_profile(merged);
     pk_profiler empty = {0};
     pk_store_profile(&empty, other, merged_description(kind->items, false));
-    pk_add_note(merged, PK_NOTE_PROFILE_APART, "a profile of another kind (%s) is kept apart",
-                kind->key);
+    bool was_apart = true;
+    PK_EACH_NODE (part, kind->items)
+        was_apart &= part != pk_whole_of(part);
+    if (!was_apart)
+        pk_add_note(merged, PK_NOTE_PROFILE_APART, "a profile of another kind (%s) is kept apart",
+                    kind->key);
     return other;
 }
 

@@ -77,6 +77,17 @@ typedef struct pk_function {
     pk_list unknown;
 } pk_function;
 
+/* papikit_line and lines.h describe these. */
+typedef struct pk_line {
+    const char *file;
+    int64_t line;
+    const char *function, *event;
+    int64_t count;
+    int64_t function_index; /* among the functions of the event's profile */
+    int64_t hash;           /* of its text */
+    pk_list unknown;
+} pk_line;
+
 /* Columns of int64_t. A stack is its parent and one more function, and has that one's own count. */
 typedef struct pk_stacks {
     pk_list parents, functions, counts;
@@ -122,7 +133,8 @@ typedef struct pk_facts {
     pk_list rusage, memory, cycles;                 /* of pk_figure */
     pk_list environment, unknown;                   /* of pk_setting */
     pk_list missing_ranks;                          /* of pk_range */
-    pk_list hotspots, functions, gaps;
+    pk_list hotspots, functions, lines, gaps;
+    pk_list sources;                     /* of pk_setting: the hash of each file of `lines` */
     pk_list profile, stacks;             /* at most one each */
     pk_list other_profiles;              /* of pk_node *: those of another event or method */
     pk_list imbalance, thread_imbalance; /* at most one each */

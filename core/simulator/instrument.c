@@ -44,7 +44,7 @@ static void settle(translation *self) {
     self->has_branched |= branches;
     /* After the stores above, so that any load that can fault has been done. */
     if (profiled_costs)
-        emit_stretch(self->block, &self->profiled, self->current.branch == RETURN);
+        emit_stretch(self->block, &self->profiled);
 }
 
 static void count_arithmetic(translation *self, instruction decoded) {
@@ -261,6 +261,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
                  IRType host_word) {
     translation self = {.block = deepCopyIRSBExceptStmts(original), .models = active_models()};
     remove_dead_writes(original, layout);
+    IRExpr *stack_pointer =
+        profiled_costs ? emit_before_transfer(self.block, original, layout) : NULL;
     if (self.models & SIM_TIMING)
         begin_planning(self.block);
     for (Int i = 0; i < original->stmts_used; i++) {
@@ -277,10 +279,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     if (self.models & SIM_TIMING)
         end_planning(original->jumpkind);
     settle(&self);
-    if (profiled_costs && original->jumpkind == Ijk_Call)
-        emit_entering(self.block, layout, location_of(self.current.address));
-    if (profiled_costs && original->jumpkind == Ijk_Ret)
-        emit_leaving(self.block, layout);
+    if (profiled_costs)
+        emit_transfer(self.block, layout, stack_pointer, self.current.address, self.current.next);
     if (original->jumpkind == Ijk_Yield)
         emit_add(self.block, &pauses, mkIRExpr_HWord(1));
     if (original->jumpkind == Ijk_Ret)

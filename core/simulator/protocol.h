@@ -127,7 +127,7 @@ typedef struct sim_mapping {
     char path[996];      /* or "" */
 } sim_mapping;
 
-enum { SIM_OUTERMOST = 0, SIM_OWN_COUNT = INT32_MAX };
+enum { SIM_OUTERMOST = 0, SIM_CUT_SHORT = INT32_MAX - 1, SIM_OWN_COUNT = INT32_MAX };
 
 /* An instruction with its exact count, or one frame of a stack with the weight of the samples that
  * ended there. Equal places may occur twice. A count is below zero if its formula subtracts, and
@@ -136,7 +136,7 @@ typedef struct sim_place {
     uint64_t address;
     int64_t count;
     uint32_t mapping;
-    uint32_t caller; /* SIM_OWN_COUNT, SIM_OUTERMOST or an earlier place. Place 0 is not used */
+    uint32_t caller; /* one of the three above, or an earlier place. Place 0 is not used */
     uint64_t next;   /* in its bucket */
 } sim_place;
 
@@ -145,6 +145,7 @@ enum { SIM_BUCKETS = 1 << 19, SIM_MAPPINGS = 1 << 14 };
 /* Like the table that it may lie in, this may change between releases. */
 typedef struct sim_profile {
     sim_formula formula;
+    uint64_t next_offset; /* from here to the profile of the command's next event; 0 for none */
     uint64_t capacity, last_place, mapping_count; /* the last two may pass their limits */
     int64_t unplaced;                             /* events for which there was no room */
     uint32_t lacks_stacks;                        /* likewise */

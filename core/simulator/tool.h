@@ -97,7 +97,7 @@ typedef struct splice {
     UChar jump_count, jump_ends[2];
 } splice;
 
-enum jump_condition { IF_EQUAL = 4, IF_UNEQUAL, IF_NOT_ABOVE, IF_NEGATIVE = 8 };
+enum jump_condition { IF_EQUAL = 4, IF_UNEQUAL, IF_NEGATIVE = 8 };
 
 /* Hands a value to the next splice, which finds it at the returned offset from %rbp. */
 Int emit_splice_operand(IRSB *block, IRExpr *value);

@@ -123,6 +123,13 @@ static bool is_ghc_unique(pk_span word) {
     return false;
 }
 
+bool pk_is_ghc_label(const char *symbol) {
+    size_t length = strcspn(symbol, "_");
+    if (symbol[length])
+        return strchr("rsc", *symbol) && strcmp(symbol + length, "_info") == 0;
+    return length >= 3 && *symbol == 'c' && symbol[1] >= '0' && symbol[1] <= '9';
+}
+
 /* base_GHCziBase_map_info is GHC.Base.map. The main program has no package, and a private function
  * has a number last: Main_go_s2Jk_info. */
 static bool demangle_haskell(pk_text *text, const char *symbol) {

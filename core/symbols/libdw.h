@@ -31,6 +31,12 @@ typedef struct pk_dwarf_die {
     void *opaque[4];
 } pk_dwarf_die;
 
+typedef struct pk_dwarf_attribute {
+    unsigned code, form;
+    unsigned char *value;
+    Dwarf_CU *cu;
+} pk_dwarf_attribute;
+
 typedef struct pk_dwfl_callbacks {
     int (*find_elf)(Dwfl_Module *, void **, const char *, uint64_t, char **, Elf **);
     int (*find_debuginfo)(Dwfl_Module *, void **, const char *, uint64_t, const char *,
@@ -76,11 +82,16 @@ typedef struct pk_dwfl_callbacks {
     X(int, dwarf_get_units, Dwarf *, Dwarf_CU *, Dwarf_CU **, uint16_t *, uint8_t *,               \
       pk_dwarf_die *, pk_dwarf_die *)                                                              \
     X(ptrdiff_t, dwarf_ranges, pk_dwarf_die *, ptrdiff_t, uint64_t *, uint64_t *, uint64_t *)      \
-    X(ptrdiff_t, dwarf_getfuncs, pk_dwarf_die *, int (*)(pk_dwarf_die *, void *), void *,          \
-      ptrdiff_t)                                                                                   \
-    X(int, dwarf_haspc, pk_dwarf_die *, uint64_t)                                                  \
-    X(const char *, dwarf_decl_file, pk_dwarf_die *)                                               \
-    X(int, dwarf_decl_line, pk_dwarf_die *, int *)                                                 \
+    X(int, dwarf_child, pk_dwarf_die *, pk_dwarf_die *)                                            \
+    X(int, dwarf_siblingof, pk_dwarf_die *, pk_dwarf_die *)                                        \
+    X(int, dwarf_tag, pk_dwarf_die *)                                                              \
+    X(pk_dwarf_attribute *, dwarf_attr_integrate, pk_dwarf_die *, unsigned, pk_dwarf_attribute *)  \
+    X(const char *, dwarf_formstring, pk_dwarf_attribute *)                                        \
+    X(int, dwarf_formudata, pk_dwarf_attribute *, uint64_t *)                                      \
+    X(pk_dwarf_die *, dwarf_cu_die, Dwarf_CU *, pk_dwarf_die *, uint16_t *, uint64_t *, uint8_t *, \
+      uint8_t *, uint64_t *, uint64_t *)                                                           \
+    X(const char *, dwarf_filesrc, Dwarf_Files *, size_t, uint64_t *, uint64_t *)                  \
+    X(Dwarf_Line *, dwarf_getsrc_die, pk_dwarf_die *, uint64_t)                                    \
     X(int, dwarf_srclang, pk_dwarf_die *)                                                          \
     X(int, dwarf_getsrclines, pk_dwarf_die *, Dwarf_Lines **, size_t *)                            \
     X(int, dwarf_getsrcfiles, pk_dwarf_die *, Dwarf_Files **, size_t *)                            \

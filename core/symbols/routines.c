@@ -60,6 +60,7 @@ static void add_routine(pk_module *module, int index) {
     if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL)
         routine.rank += RANK_LOCAL;
     if (!routine.size) {
+        routine.is_label = true;
         routine.rank += RANK_LABEL;
         routine.size = reach_of_label(elf, section, &symbol);
     }
@@ -76,7 +77,7 @@ static void separate_routines(pk_list *routines) {
     pk_routine *all = routines->items, *last = all;
     for (const pk_routine *next = all + 1; next < all + routines->count; next++) {
         bool overlaps = next->address - last->address < last->size;
-        if (next->address == last->address || (overlaps && last->rank < RANK_LABEL))
+        if (next->address == last->address || (overlaps && !last->is_label))
             continue;
         if (overlaps)
             last->size = next->address - last->address;
@@ -118,18 +119,10 @@ pk_routine *pk_routine_at(pk_module *module, uint64_t offset) {
     return found ? found : &module->unnamed;
 }
 
-pk_symbol pk_describe_routine(pk_routine *routine, bool with_source) {
-    if (routine->details && (routine->has_source || !with_source))
-        return *routine->details;
+const char *pk_routine_name(pk_routine *routine) {
     pk_module *module = routine->module;
-    pk_arena *arena = &module->owner->arena;
-    pk_symbol symbol = {.name = pk_readable_name(arena, routine->linker_name, module->is_haskell),
-                        .module = module->identity.path};
-    if (routine->size && with_source)
-        pk_find_source(routine, &symbol);
-    routine->has_source = with_source;
-    routine->details = pk_arena_take(arena, sizeof symbol);
-    if (routine->details)
-        *routine->details = symbol;
-    return symbol;
+    if (!routine->name)
+        routine->name =
+            pk_readable_name(&module->owner->arena, routine->linker_name, module->is_haskell);
+    return routine->name;
 }

@@ -12,14 +12,6 @@
 /* The files that have been read so far. For one thread at a time. */
 typedef struct pk_symbols pk_symbols;
 
-/* Its texts live as long as the pk_symbols. */
-typedef struct pk_symbol {
-    const char *name;   /* demangled, with no compiler's stamp; "?" for code that has no symbol */
-    const char *module; /* the path of the program or library; "" if there is none */
-    const char *file;   /* where the function's code begins; NULL without debug information */
-    int64_t line;       /* or 0 */
-} pk_symbol;
-
 /* NULL if libdw is loaded, which this does on its first call. Otherwise a sentence that says what
  * to install, and then every name is "?". */
 PK_INTERNAL const char *pk_why_no_symbols(void);
@@ -35,9 +27,9 @@ typedef struct pk_routine {
     struct pk_module *module;
     const char *linker_name;
     uint64_t address, size;
-    int32_t rank;       /* among the symbols at one address, the lowest names it */
-    bool has_source;    /* in `details`, if there is any */
-    pk_symbol *details; /* once they have been looked up */
+    int32_t rank;     /* among the symbols at one address, the lowest names it */
+    bool is_label;    /* its symbol has no size, so `size` is only the distance to the next */
+    const char *name; /* see pk_routine_name() */
 } pk_routine;
 
 /* What is known of a file that a process mapped. By the time we read it, the path may be another's.
@@ -66,10 +58,10 @@ typedef struct pk_module {
     Dwfl_Module *handle; /* NULL if the file cannot be read */
     uint64_t bias;       /* what libdw adds to symbols' addresses */
     uint64_t entry;
-    int64_t samples;    /* that fell in it */
+    int64_t count;      /* its part of the profile that is being named */
     pk_list segments;   /* of Elf64_Phdr, those with code */
     pk_list routines;   /* by address */
-    pk_list units;      /* see source_lines.c */
+    pk_list units;      /* see debug_info.c */
     pk_routine unnamed; /* for all its code that has no symbol */
 } pk_module;
 
@@ -101,6 +93,9 @@ PK_INTERNAL const char *pk_readable_name(pk_arena *arena, const char *symbol, bo
 /* Only C++ is demangled, as in the `hotspots` of release 1.0. */
 PK_INTERNAL const char *pk_released_name(pk_arena *arena, const char *symbol);
 
+/* Whether it is one of GHC's serial numbers, such as c2Sp or s2P7_info. */
+PK_INTERNAL bool pk_is_ghc_label(const char *symbol);
+
 /* False if it is not a Rust symbol, and then `text` is as it was. */
 PK_INTERNAL bool pk_demangle_rust(pk_text *text, const char *symbol);
 
@@ -129,17 +124,42 @@ PK_INTERNAL const pk_mapping *pk_mapping_at(const pk_address_space *space, uint6
 /* This process's, read at the first call. */
 PK_INTERNAL const pk_address_space *pk_own_address_space(pk_symbols *symbols);
 
-/* ---- source_lines.c ---- */
+/* ---- debug_info.c. The first call for a module or a compilation unit takes milliseconds. ---- */
 
-/* Fills in `file` and `line`, if the module's debug information has them. */
-PK_INTERNAL void pk_find_source(const pk_routine *routine, pk_symbol *symbol);
+/* `file` is NULL if it is unknown. */
+typedef struct pk_source_line {
+    const char *file;
+    int64_t line;
+} pk_source_line;
+
+/* A function in the debug information, or one inlined call. Its address identifies it. */
+typedef struct pk_scope {
+    pk_module *module;
+    struct pk_scope *holder; /* what it is inlined in, or NULL */
+    uint64_t address;        /* the first for which pk_scope_at() gave it */
+    pk_dwarf_die entry;
+    pk_list inner; /* the ranges of the scopes directly inside it */
+    int searches;  /* that have been made for those */
+} pk_scope;
+
+/* The innermost one, or NULL. A distribution's debug files are too slow to read for every profile,
+ * and reading them only for some would move counts between functions, so they give none. */
+PK_INTERNAL pk_scope *pk_scope_at(pk_module *module, uint64_t address);
+PK_INTERNAL const char *pk_scope_name(pk_scope *scope);
+PK_INTERNAL pk_source_line pk_scope_declaration(pk_scope *scope);
+
+/* The line of a first instruction, for a function that has no declaration. */
+PK_INTERNAL pk_source_line pk_scope_start(pk_scope *scope);
+PK_INTERNAL pk_source_line pk_first_line_of(const pk_routine *routine);
+
+PK_INTERNAL pk_source_line pk_line_at(pk_module *module, uint64_t address);
 
 /* ---- routines.c ---- */
 
 /* The function at an offset in the file, or the module's `unnamed`. */
 PK_INTERNAL pk_routine *pk_routine_at(pk_module *module, uint64_t offset);
 
-/* Its name, and its source, which may take a long time to read. */
-PK_INTERNAL pk_symbol pk_describe_routine(pk_routine *routine, bool with_source);
+/* Demangled, with no compiler's stamp; "?" for `unnamed`. */
+PK_INTERNAL const char *pk_routine_name(pk_routine *routine);
 
 #endif

@@ -21,8 +21,8 @@ def report(content, *flags, **options):
 @pytest.fixture
 def build(load):
     """Runs a scene on the commands' copy of the core, whose builder is visible."""
-    (core,) = BUILD.glob("**/command_objects.dir/__/papikit.c.o")
-    program = c_program("tests/cli/programs/profiler.c", core, *cores.LIBRARIES)
+    core = BUILD.glob("cmake/CMakeFiles/papikit_files.dir/**/*.o")
+    program = c_program("tests/cli/programs/profiler.c", *core, *cores.LIBRARIES)
 
     def scene(name):
         run(program, name, "built.json")

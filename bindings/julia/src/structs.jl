@@ -168,6 +168,7 @@ struct papikit_result_info
     functions::UInt64
     intervals::UInt64
     end_ns::Int64
+    lines::UInt64
 end
 
 struct papikit_statistics
@@ -206,6 +207,15 @@ struct papikit_function
     name::Cstring
     var"module"::Cstring
     file::Cstring
+    event::Cstring
+end
+
+struct papikit_line
+    size::UInt64
+    line::Int64
+    count::Int64
+    file::Cstring
+    var"function"::Cstring
     event::Cstring
 end
 

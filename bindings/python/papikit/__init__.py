@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ._enums import Domain, Quality, Scope, Source
     from ._errors import PapiError
     from ._event import Event
-    from ._function import Function
+    from ._function import Function, Line
     from ._gap import Gap
     from ._machine import (
         Component,
@@ -49,7 +49,7 @@ else:
         "_enums": "Domain Quality Scope Source",
         "_errors": "PapiError",
         "_event": "Event",
-        "_function": "Function",
+        "_function": "Function Line",
         "_gap": "Gap",
         "_ipython": "load_ipython_extension",
         "_machine": "Component EventInfo Machine components describe doctor events machine "
@@ -85,6 +85,7 @@ __all__ = [
     "Function",
     "Gap",
     "Hotspot",
+    "Line",
     "Machine",
     "Note",
     "PapiError",

@@ -1,4 +1,4 @@
-"""A function of a profile."""
+"""The functions and lines of a profile."""
 
 from __future__ import annotations
 
@@ -44,3 +44,21 @@ def function_at(result: _native.result, index: int) -> Function:
         event=found.event,
         quality=Quality(_native.quality_name(found.quality)),
     )
+
+
+@dataclass(frozen=True)
+class Line:
+    """What a function counted itself at one line of its source."""
+
+    file: str
+    line: int
+    """0 for code that the compiler gave no line."""
+    function: str
+    """The innermost, where functions are inlined."""
+    event: str
+    count: int
+
+
+def line_at(result: _native.result, index: int) -> Line:
+    found = _native.result_line(result, index)
+    return Line(found.file, found.line, found.function, found.event, found.count)

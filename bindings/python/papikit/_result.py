@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any, TextIO
 
     from ._enums import Domain, Quality, Scope, Source
-    from ._function import Function
+    from ._function import Function, Line
     from ._gap import Gap
     from ._note import Note
     from ._records import Hotspot, Statistics
@@ -239,6 +239,14 @@ class Result(Counts):
 
         snapshot = self._snapshot()
         return [function_at(snapshot.core, i) for i in range(snapshot.info.functions)]
+
+    @property
+    def lines(self) -> list[Line]:
+        """A native profile's source lines, hottest first, and one event after another."""
+        from ._function import line_at
+
+        snapshot = self._snapshot()
+        return [line_at(snapshot.core, i) for i in range(snapshot.info.lines)]
 
     @property
     def notes(self) -> list[str]:

@@ -127,6 +127,7 @@ class result_info:
     functions: int
     intervals: int
     end_ns: int
+    lines: int
 
 class statistics:
     runs: int
@@ -157,6 +158,13 @@ class function:
     name: str
     module: str
     file: str
+    event: str
+
+class line:
+    line: int
+    count: int
+    file: str
+    function: str
     event: str
 
 class gap:

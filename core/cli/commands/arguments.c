@@ -118,6 +118,26 @@ static bool take_interval(run_options *options, const char *text) {
     return true;
 }
 
+/* `list` is NULL for the default event. */
+static bool take_hotspots(run_options *options, const char *list) {
+    options->hotspots = true;
+    pk_span item;
+    if (list && !pk_next_item(&(const char *){list}, &item))
+        return refuse(options, "--hotspots was given an empty list of events");
+    while (list && pk_next_item(&list, &item))
+        append(&options->hotspots_events, "%s%.*s", options->hotspots_events ? "," : "",
+               (int)item.length, item.start);
+    return true;
+}
+
+static bool names_several_events(const char *list) {
+    pk_span item;
+    size_t count = 0;
+    while (list && pk_next_item(&list, &item))
+        count++;
+    return count > 1;
+}
+
 static bool take_choice_of_counting(run_options *options, int flag) {
     long number;
     switch (flag) {
@@ -151,6 +171,8 @@ static bool take_choice_of_counting(run_options *options, int flag) {
     case 'E':
         return refuse(options, "-E, --spec: a processor's file is not read; name its events with "
                                "-e, and the derived metrics follow from them");
+    case FLAG_HOTSPOTS:
+        return take_hotspots(options, optarg);
     case FLAG_INTERVAL:
         return take_interval(options, optarg);
     case FLAG_SKIP:
@@ -198,7 +220,6 @@ static bool take_flag(run_options *options, int flag, bool *no_files) {
         {FLAG_PER_THREAD, .turns_on = &options->per_thread},
         {FLAG_SIMULATE, .turns_on = &options->simulate},
         {FLAG_CACHES, .value = &options->caches},
-        {FLAG_HOTSPOTS, .turns_on = &options->hotspots, .value = &options->hotspots_event},
         {FLAG_NO_SUMMARY, .turns_on = &options->no_summary},
         {FLAG_NO_DERIVED, .turns_on = &options->no_derived},
         {FLAG_NO_MPI_GATHER, .turns_on = &options->no_gather},
@@ -234,10 +255,10 @@ static bool check_combination(run_options *options) {
     if (options->counting.flags & PAPIKIT_DESCENDANTS && !options->pid)
         return refuse(options, "--descendants needs --pid: a program that is started here is "
                                "counted with all of its descendants");
-    if (options->hotspots_event && strchr(options->hotspots_event, ',') &&
-        !strchr(options->hotspots_event, '/'))
-        return refuse(options, "--hotspots takes one event, not \"%.100s\"",
-                      options->hotspots_event);
+    if (!options->simulate && names_several_events(options->hotspots_events))
+        return refuse(options,
+                      "--hotspots takes one event, or several with --simulate, not \"%.100s\"",
+                      options->hotspots_events);
     if (options->prefix && strchr(options->prefix, '/'))
         return refuse(options, "-p is a prefix for a name, with no /; -f chooses the folder");
     if (options->output && (options->folder || options->prefix))

@@ -1,12 +1,13 @@
 /* The commands that run no program: list, doctor and report. */
 #include "commands.h"
+#include "../../format/source.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ALL = 256, JSON, CSV, HTML, FOLDED, VERIFY };
+enum { ALL = 256, JSON, CSV, HTML, FOLDED, CALLGRIND, LINES, VERIFY };
 
 int next_flag(int count, char **words, const struct option *flags, int least, int most) {
     char problem[PROBLEM_SIZE];
@@ -50,19 +51,31 @@ int report_command(int count, char **words) {
                                           {"csv", required_argument, NULL, CSV},
                                           {"html", required_argument, NULL, HTML},
                                           {"folded", required_argument, NULL, FOLDED},
+                                          {"callgrind", required_argument, NULL, CALLGRIND},
+                                          {"lines", no_argument, NULL, LINES},
                                           END_OF_FLAGS};
     static const int32_t formats[] = {PAPIKIT_FORMAT_JSON, PAPIKIT_FORMAT_CSV, PAPIKIT_FORMAT_HTML,
                                       PAPIKIT_FORMAT_FOLDED};
     const char *outputs[COUNT(formats)] = {0};
-    bool shown = true;
-    for (int flag; (flag = next_flag(count, words, flags, 1, 1)); shown = false)
-        outputs[flag - JSON] = optarg;
+    const char *callgrind = NULL;
+    bool shown = true, shows_lines = false;
+    for (int flag; (flag = next_flag(count, words, flags, 1, 1)); shown = false) {
+        if (flag == LINES)
+            shows_lines = true;
+        else
+            *(flag == CALLGRIND ? &callgrind : &outputs[flag - JSON]) = optarg;
+    }
     papikit_result *result;
     must(papikit_result_load(words[optind], &result));
     for (size_t i = 0; i < COUNT(formats); i++) {
         if (outputs[i])
             must(papikit_result_save(result, formats[i], output_path(outputs[i])));
     }
+    if (callgrind)
+        must(pk_render_to_file(pk_render_callgrind, result, 0, 0, output_path(callgrind)));
+    if (shows_lines)
+        must(pk_render_to_file(pk_render_hottest_source, result, PAPIKIT_FORMAT_TEXT,
+                               papikit_style_for(STDOUT_FILENO), output_path("-")));
     if (shown)
         print_result(stdout, result, PAPIKIT_FORMAT_TEXT, papikit_style_for(STDOUT_FILENO));
     papikit_result_free(result);

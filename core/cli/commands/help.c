@@ -15,7 +15,8 @@
     "  --repeat N            run N times, and give statistics\n"                                   \
     "  --simulate            model cycles, instructions, caches, branches and FLOPs; no PMU\n"     \
     "  --caches SIZES        its caches: L1=48K,L2=1M,L3=32M, or host\n"                           \
-    "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to\n"     \
+    "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to;\n"    \
+    "                        with --simulate, EVENT,EVENT shows several side by side\n"            \
     "  --interval TIME       also print and save the counts of each TIME, such as 100ms\n"         \
     "  --pid PID             attach, until PID ends, CMD ends, or Ctrl-C\n"                        \
     "  --descendants         with --pid, also the child processes that it already has\n"           \
@@ -58,9 +59,11 @@ static const struct {
                "Explains what this machine can count, and the least change that gives more.\n"
                "--verify counts work of known cost instead, and exits 1 if a count is off.\n"},
     {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
-               "                                  [--folded OUT]\n\n"
+               "                                  [--folded OUT] [--callgrind OUT] [--lines]\n\n"
                "Shows a saved result, or writes it to OUT; - is standard output.\n"
                "--folded writes a profile's stacks, for speedscope and flamegraph.pl.\n"
+               "--callgrind writes a profile for KCachegrind and callgrind_annotate.\n"
+               "--lines shows a profile's hottest source, with its counts.\n"
                "Given a folder, it merges the ranks of the job in it.\n"},
     {"compare",
      "usage: papikit compare OLD NEW [FLAG...]\n\n"

@@ -52,8 +52,8 @@ void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure);
 
 /* ---- profile.c: --hotspots ---- */
 
-/* Adds the event (NULL: TOT_INS) to the totals, or dies. */
-void choose_simulated_event(const char *spelling, papikit_set totals);
+/* Adds the events (NULL: TOT_INS) to the totals and returns their number, or dies. */
+size_t choose_simulated_events(const char *list, papikit_set totals);
 void prepare_simulated_profile(pk_simulation run);
 void report_simulated_profile(pk_node *whole, pk_simulation run); /* after the gaps */
 

@@ -20,7 +20,7 @@ typedef struct shared_memory {
 
 static shared_memory table, valgrind_log;
 static char *simulator_folder;
-static bool has_profile;
+static size_t profile_count;
 
 /* Its size is sealed, so that no program can make our reads fault, or the log grow without end. */
 static void renew(shared_memory *memory, const char *name, size_t size) {
@@ -45,34 +45,29 @@ static void renew(shared_memory *memory, const char *name, size_t size) {
     *memory = (shared_memory){descriptor, size, bytes};
 }
 
-/* A profile takes the second half of the table's memory. */
+/* The records and each event's profile take equal parts of the table's memory. */
 static pk_simulation this_run(void) {
-    size_t records_end = has_profile ? table.size / 2 & -_Alignof(sim_profile) : table.size;
-    pk_simulation run = {table.bytes,
-                         .capacity = (records_end - sizeof(sim_table)) / sizeof(sim_thread)};
-    if (!has_profile)
-        return run;
-    if (records_end < 2 * sizeof(sim_profile))
+    size_t part = table.size / (1 + profile_count) & -_Alignof(sim_profile);
+    if (profile_count && part < 2 * sizeof(sim_profile))
         die("--hotspots needs room for its counts: raise the file size limit, `ulimit -f`");
-    run.profile = (sim_profile *)((char *)table.bytes + records_end);
-    run.place_capacity = (records_end - sizeof(sim_profile)) / sizeof(sim_place);
-    return run;
+    return (pk_simulation){table.bytes, (part - sizeof(sim_table)) / sizeof(sim_thread),
+                           profile_count ? (sim_profile *)((char *)table.bytes + part) : NULL,
+                           part};
 }
 
 /* Processes that outlived the last run keep its table, and so stay out of this one. */
 void prepare_simulation(void) {
-    renew(&table, "papikit-counts", TABLE_BYTES + (has_profile ? PROFILE_BYTES : 0));
+    renew(&table, "papikit-counts", TABLE_BYTES + profile_count * PROFILE_BYTES);
     renew(&valgrind_log, "papikit-log", LOG_BYTES);
     describe_caches(table.bytes);
     share_parent(table.bytes);
     pk_supervise_simulation(this_run());
-    if (has_profile)
+    if (profile_count)
         prepare_simulated_profile(this_run());
 }
 
 void profile_simulation(const run_options *options, papikit_set totals) {
-    choose_simulated_event(options->hotspots_event, totals);
-    has_profile = true;
+    profile_count = choose_simulated_events(options->hotspots_events, totals);
 }
 
 void check_simulator(const char *run_folder) {
@@ -169,6 +164,6 @@ void finish_simulation(pk_node *whole) {
     report_simulation_gaps(whole, this_run(), log);
     free(log);
     report_simulated_cycles(whole, this_run());
-    if (has_profile)
+    if (profile_count)
         report_simulated_profile(whole, this_run());
 }

@@ -29,7 +29,7 @@ void check_hotspots(const session *self) {
     counting.pid = options->pid;
     plan = (pk_sampling_plan){.target = pk_target_of(&counting),
                               .sharers = self->job.size > 1 ? (size_t)self->job.size : 1};
-    int32_t status = pk_choose_sampled_event(&plan, options->hotspots_event, counting.domain);
+    int32_t status = pk_choose_sampled_event(&plan, options->hotspots_events, counting.domain);
     if (status)
         refuse_hotspots(options, status);
     if (pk_why_no_symbols())

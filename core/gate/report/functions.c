@@ -1,6 +1,7 @@
 /* The functions that changed, as a table and as a flame graph. */
 #include "report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 size_t pk_notable_changes(const pk_profile_change *profile, size_t limit) {
@@ -56,6 +57,28 @@ const char *pk_function_changes_heading(pk_arena *arena, const pk_profile_change
                             listed < changed ? pk_intern_printf(arena, "; %zu of %s", listed,
                                                                 pk_grouped((int64_t)changed).text)
                                              : "");
+}
+
+pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit) {
+    const char *event = profile->profiles[PK_NEW].event;
+    const pk_line_change *first = profile->lines.items;
+    pk_table table = {.alignment = "llrrrl"};
+    PK_EACH (const pk_line_change, line, profile->lines) {
+        if (!limit-- || line->after - line->before < (first->after - first->before) / 100)
+            break;
+        if (line == first)
+            pk_cells(&table, "source|function|old|new|change|verdict");
+        pk_cell(&table, "%s:%" PRId64, pk_last_part(line->file), line->line);
+        pk_function_name_cell(&table, line->function);
+        pk_cell(&table, "%s", pk_amount(event, line->before).text);
+        pk_cell(&table, "%s", pk_amount(event, line->after).text);
+        pk_cell(&table, "%s", pk_signed_amount(event, line->after - line->before).text);
+        if (line->old_line == PK_ABSENT || line->old_line == line->line)
+            pk_cell(&table, "%s", line->statement);
+        else
+            pk_cell(&table, "%s; was line %" PRId64, line->statement, line->old_line);
+    }
+    return table;
 }
 
 /* The colour is the function's, not the stack's: how a count splits among stacks is often only

@@ -61,6 +61,17 @@ static json_t *function_change_json(bool *failed, const pk_function_change *chan
     return object;
 }
 
+static json_t *line_change_json(bool *failed, const pk_line_change *change) {
+    json_t *object = json_pack("{ss ss}", "function", change->function, "file", change->file);
+    put_number(failed, object, "line", change->line, NAN);
+    put_number(failed, object, "line_before", change->old_line, NAN);
+    put_number(failed, object, "before", change->before, NAN);
+    put_number(failed, object, "after", change->after, NAN);
+    put_number(failed, object, "difference", change->after - change->before, NAN);
+    pk_put(failed, object, "statement", json_string(change->statement));
+    return object;
+}
+
 static void put_function_changes(bool *failed, json_t *document, const pk_profile_change *profile) {
     const pk_profile *new = &profile->profiles[PK_NEW];
     pk_put(failed, document, "profile",
@@ -70,6 +81,10 @@ static void put_function_changes(bool *failed, json_t *document, const pk_profil
     for (size_t i = 0; i < profile->changed.count && i < FUNCTIONS_IN_JSON; i++)
         pk_push(failed, document, "functions",
                 function_change_json(failed, PK_AT(pk_function_change *, profile->changed, i)));
+    pk_put(failed, document, "lines", json_array());
+    for (size_t i = 0; i < profile->lines.count && i < FUNCTIONS_IN_JSON; i++)
+        pk_push(failed, document, "lines",
+                line_change_json(failed, &PK_AT(pk_line_change, profile->lines, i)));
 }
 
 void pk_write_comparison_json(pk_text *out, const papikit_comparison *self) {

@@ -24,6 +24,8 @@ PK_INTERNAL size_t pk_notable_changes(const pk_profile_change *profile, size_t l
 PK_INTERNAL pk_table pk_function_changes_table(const pk_profile_change *profile, size_t count);
 PK_INTERNAL const char *
 pk_function_changes_heading(pk_arena *arena, const pk_profile_change *profile, size_t listed);
+/* It has no cells if no line grew. */
+PK_INTERNAL pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit);
 PK_INTERNAL void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile);
 
 #endif

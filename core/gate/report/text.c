@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FUNCTIONS_LISTED = 10, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
+enum { FUNCTIONS_LISTED = 10, GROWN_LINES_LISTED = 5, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
 
 /* A gated suite with more rows than this lists only those that a reviewer should look at. */
 enum { MOST_ROWS_OF_A_SHORT_SUITE = 8 };
@@ -204,6 +204,16 @@ static worded_verdict verdict_of(const papikit_comparison *self) {
     return (worded_verdict){"Compared with no limit", ""};
 }
 
+static void write_grown_lines(pk_text *out, const pk_profile_change *profile, int32_t format,
+                              uint32_t style) {
+    if (!profile->lines.count)
+        return;
+    pk_table table = pk_line_changes_table(profile, GROWN_LINES_LISTED);
+    write_paragraph(out, format, "the lines that grew most", "note");
+    pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN ? "\n" : "");
+    pk_write_table(out, &table, format, style, 2);
+}
+
 static void write_changed_functions(pk_text *out, const pk_profile_change *profile, int32_t format,
                                     uint32_t style) {
     size_t listed = pk_notable_changes(profile, FUNCTIONS_LISTED);
@@ -211,6 +221,7 @@ static void write_changed_functions(pk_text *out, const pk_profile_change *profi
     write_functions_heading(out, profile, format, listed);
     pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
     pk_write_table(out, &table, format, style, 2);
+    write_grown_lines(out, profile, format, style);
 }
 
 /* With no limit, any change that a reader would notice counts. */
@@ -292,6 +303,7 @@ static void write_functions_section(pk_text *out, const char *heading,
     pk_text_add(out, "</h2>\n");
     write_functions_heading(out, profile, PAPIKIT_FORMAT_HTML, listed);
     pk_draw_function_changes(out, profile, pk_notable_changes(profile, FUNCTIONS_LISTED));
+    write_grown_lines(out, profile, PAPIKIT_FORMAT_HTML, 0);
     pk_draw_changed_flame(out, profile);
     pk_write_sortable(out, pk_function_changes_table(profile, listed));
 }

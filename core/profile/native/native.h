@@ -12,11 +12,25 @@ typedef struct pk_callee {
     int64_t process;     /* with `address`, for a symbolizer or the process's map file; else 0 */
     uint64_t address;
     const char *name, *module; /* from one of those two; NULL if neither knows */
-    int64_t samples;           /* those that fell in it */
+    int64_t samples, count;    /* the sums of its frames, once the profile is finished */
+    int64_t latest_sample;     /* that had it on its stack, counting from 1 */
 } pk_callee;
 
-/* Callees that every tree has. */
-enum { PK_CALLEE_UNKNOWN, PK_CALLEE_CUT_SHORT, PK_CALLEE_KERNEL, PK_CALLEE_NOT_SAMPLED };
+/* An instruction of a callee, with what was counted at it. */
+typedef struct pk_frame {
+    uint64_t callee;
+    uint64_t address; /* in the callee's module, or 0 for no instruction in particular */
+    int64_t samples, count;
+} pk_frame;
+
+/* Callees that every profile has. Each has a frame at the same position. */
+enum {
+    PK_CALLEE_UNKNOWN,
+    PK_CALLEE_CUT_SHORT,
+    PK_CALLEE_KERNEL,
+    PK_CALLEE_NOT_SAMPLED,
+    PK_CALLEE_NOT_RECORDED
+};
 
 /* Set the first three, and leave the rest zero. Everything lives in `arena`. */
 typedef struct pk_native_profile {
@@ -25,9 +39,12 @@ typedef struct pk_native_profile {
     void *context;
     pk_arena arena;
     pid_t symbolized; /* this process, if there is a symbolizer */
-    pk_keyed_list sites, callees;
-    pk_stack_tree stacks; /* whose frames are positions in `callees` */
-    int64_t samples, count, cut_short;
+    bool is_simulated;
+    pk_keyed_list sites, callees, frames;
+    /* The counts of these are weights, by which the frames' counts are shared among callers. */
+    pk_stack_tree stacks;
+    int64_t samples, count;
+    int64_t reading_ns; /* spent on debug information while sampling */
 } pk_native_profile;
 
 /* A process, for naming its code. */
@@ -40,21 +57,29 @@ typedef struct pk_sampled_process {
 
 PK_INTERNAL void pk_begin_native_profile(pk_native_profile *self);
 
-/* Finds or adds one, and gives its position. */
-PK_INTERNAL uint32_t pk_find_callee(pk_native_profile *self, pk_callee callee);
+/* Finds or adds a callee and its frame, and gives the frame's position. */
+PK_INTERNAL uint32_t pk_frame_of(pk_native_profile *self, pk_callee callee, uint64_t address);
 
-/* The position in `callees` of the code at an address. */
-PK_INTERNAL uint32_t pk_callee_at(pk_native_profile *self, const pk_sampled_process *process,
-                                  uint64_t address);
+/* Likewise for an address in a process. */
+PK_INTERNAL uint32_t pk_frame_in_process(pk_native_profile *self, const pk_sampled_process *process,
+                                         uint64_t address);
+
+static inline void pk_count_at_frame(pk_native_profile *self, uint32_t frame, int64_t samples,
+                                     int64_t count) {
+    if (self->arena.failed)
+        return;
+    pk_frame *counted = &PK_AT(pk_frame, self->frames, frame);
+    counted->samples += samples;
+    counted->count = (int64_t)((uint64_t)counted->count + (uint64_t)count);
+}
 
 /* Adds a sample that stands for `count` events, and returns false if it met an address at which
  * the process has no known code. */
 PK_INTERNAL bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
                                    const pk_stack_copy *copy, bool in_kernel, int64_t count);
 
-/* Adds a stack that is given as callees, innermost first. */
-PK_INTERNAL void pk_add_callees(pk_native_profile *self, const uint32_t *callees, size_t depth,
-                                int64_t samples, int64_t count);
+/* Adds a row such as PK_CALLEE_NOT_SAMPLED, which has no callers. */
+PK_INTERNAL void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count);
 
 /* ---- jit_names.c ---- */
 
@@ -64,10 +89,9 @@ PK_INTERNAL void pk_name_generated_code(pk_native_profile *self, int64_t since_n
 
 /* ---- profile.c ---- */
 
-/* Adds the tree's functions and stacks to the profiler, and to `whole` notes on what they lack.
- * With `each_sample` above zero, the stacks are of only some samples, and the callees have them
- * all, each standing for that many events. */
-PK_INTERNAL void pk_add_native_profile(pk_native_profile *self, int64_t each_sample,
-                                       pk_profiler *profiler, pk_node *whole);
+/* Gives `node` the profile, as pk_finish_profile() does. It is `whole`, which then gets notes on
+ * what the profile lacks, or one of its other profiles. */
+PK_INTERNAL void pk_finish_native_profile(pk_native_profile *native, pk_node *whole, pk_node *node,
+                                          pk_profile about);
 
 #endif

@@ -7,116 +7,160 @@
 /* Beyond these a new stack keeps only its innermost frame, and new generated code has no name. */
 enum { MAX_NATIVE_STACKS = 1 << 20, MAX_CALLEES = 1 << 19 };
 
+/* Past this many stacks, new ones tell apart only functions and not instructions. Reading debug
+ * information for that may take this long for each sample so far, so that the rings do not fill. */
+enum { MANY_NATIVE_STACKS = 1 << 16, READING_NS_A_SAMPLE = 100000 };
+
 /* One instruction of a module. */
 typedef struct code_site {
-    const pk_module *module;
+    pk_module *module;
     uint64_t offset;
     const pk_unwind_rule *rule;
-    uint32_t callee;
+    uint32_t frame;
+    uint32_t shared_frame; /* see frame_of_scope(); 0 until it is known */
 } code_site;
 
 void pk_begin_native_profile(pk_native_profile *self) {
     static const char *const names[] = {[PK_CALLEE_UNKNOWN] = "?",
                                         [PK_CALLEE_CUT_SHORT] = "[cut short]",
                                         [PK_CALLEE_KERNEL] = "[kernel]",
-                                        [PK_CALLEE_NOT_SAMPLED] = "[not sampled]"};
+                                        [PK_CALLEE_NOT_SAMPLED] = "[not sampled]",
+                                        [PK_CALLEE_NOT_RECORDED] = "[not recorded]"};
     self->symbolized = self->symbolizer ? getpid() : 0;
     for (size_t i = 0; i < PK_COUNT(names); i++)
-        pk_find_callee(self, (pk_callee){.address = i, .name = names[i]});
+        pk_frame_of(self, (pk_callee){.address = i, .name = names[i]}, 0);
 }
 
-uint32_t pk_find_callee(pk_native_profile *self, pk_callee callee) {
+static uint32_t frame_in_callee(pk_native_profile *self, uint64_t callee, uint64_t address) {
+    uint32_t found = pk_keyed_add(&self->arena, &self->frames, PK_SHAPE(pk_frame, samples),
+                                  &(pk_frame){callee, .address = address});
+    return found == PK_NO_ITEM ? PK_CALLEE_UNKNOWN : found;
+}
+
+uint32_t pk_frame_of(pk_native_profile *self, pk_callee callee, uint64_t address) {
     const pk_item_shape shape = PK_SHAPE(pk_callee, name);
     uint32_t found = callee.routine || self->callees.count < MAX_CALLEES
                          ? pk_keyed_add(&self->arena, &self->callees, shape, &callee)
                          : pk_keyed_find(&self->callees, shape, &callee);
-    return found == PK_NO_ITEM ? PK_CALLEE_UNKNOWN : found;
+    return found == PK_NO_ITEM ? PK_CALLEE_UNKNOWN : frame_in_callee(self, found, address);
 }
 
-static code_site site_in_module(pk_native_profile *self, pk_module *module, uint64_t offset) {
-    code_site site = {module, .offset = offset};
+static pk_callee *callee_of_frame(const pk_native_profile *self, uint32_t frame) {
+    return &PK_AT(pk_callee, self->callees, PK_AT(pk_frame, self->frames, frame).callee);
+}
+
+/* NULL for code that is in no file. It lasts until the next call. */
+static code_site *site_at(pk_native_profile *self, const pk_mapping *mapping, uint64_t address) {
+    if (!mapping || !mapping->module)
+        return NULL;
+    pk_module *module = mapping->module;
+    code_site site = {module, .offset = address - mapping->start + mapping->offset};
     uint32_t found = pk_keyed_find(&self->sites, PK_SHAPE(code_site, rule), &site);
-    if (found != PK_NO_ITEM)
-        return PK_AT(code_site, self->sites, found);
-    site.callee = pk_find_callee(self, (pk_callee){.routine = pk_routine_at(module, offset)});
-    site.rule = pk_unwind_rule_at(module, offset);
-    pk_keyed_add(&self->arena, &self->sites, PK_SHAPE(code_site, rule), &site);
-    return site;
+    if (found == PK_NO_ITEM) {
+        uint64_t in_module = 0;
+        pk_module_address(module, site.offset, &in_module);
+        site.frame = pk_frame_of(self, (pk_callee){.routine = pk_routine_at(module, site.offset)},
+                                 in_module);
+        site.rule = pk_unwind_rule_at(module, site.offset);
+        found = pk_keyed_add(&self->arena, &self->sites, PK_SHAPE(code_site, rule), &site);
+    }
+    return self->arena.failed ? NULL : &PK_AT(code_site, self->sites, found);
 }
 
-/* `mapping` may be NULL. */
-static code_site site_at(pk_native_profile *self, pid_t process, const pk_mapping *mapping,
-                         uint64_t address) {
-    code_site site = {.callee = PK_CALLEE_UNKNOWN};
-    if (mapping && mapping->module)
-        site = site_in_module(self, mapping->module, address - mapping->start + mapping->offset);
-    bool is_generated = mapping && !mapping->module;
-    if (self->arena.failed || !(is_generated || process == self->symbolized))
-        return site;
-    pk_routine *routine = PK_AT(pk_callee, self->callees, site.callee).routine;
-    site.callee = pk_find_callee(
-        self, (pk_callee){.routine = routine, .process = process, .address = address});
-    return site;
+/* Generated code, and all code if there is a symbolizer, is named by its address in the process. */
+static uint32_t frame_at(pk_native_profile *self, pid_t process, const pk_mapping *mapping,
+                         const code_site *site, uint64_t address) {
+    if (!(mapping && !mapping->module) && process != self->symbolized)
+        return site ? site->frame : PK_CALLEE_UNKNOWN;
+    pk_callee callee = {site ? callee_of_frame(self, site->frame)->routine : NULL, process,
+                        .address = address};
+    return pk_frame_of(self, callee, site ? PK_AT(pk_frame, self->frames, site->frame).address : 0);
 }
 
-uint32_t pk_callee_at(pk_native_profile *self, const pk_sampled_process *process,
-                      uint64_t address) {
-    return site_at(self, process->id, pk_mapping_at(&process->space, address), address).callee;
+uint32_t pk_frame_in_process(pk_native_profile *self, const pk_sampled_process *process,
+                             uint64_t address) {
+    const pk_mapping *mapping = pk_mapping_at(&process->space, address);
+    return frame_at(self, process->id, mapping, site_at(self, mapping, address), address);
 }
 
-void pk_add_callees(pk_native_profile *self, const uint32_t *callees, size_t depth, int64_t samples,
-                    int64_t count) {
+/* One frame for all the instructions of a function that have the same inlined calls. */
+static uint32_t frame_of_scope(pk_native_profile *self, code_site *site) {
+    if (site->shared_frame || self->reading_ns > self->samples * READING_NS_A_SAMPLE)
+        return site->shared_frame ? site->shared_frame : site->frame;
+    pk_frame frame = PK_AT(pk_frame, self->frames, site->frame);
+    int64_t began_ns = papikit_thread_cpu_ns();
+    const pk_scope *scope = frame.address ? pk_scope_at(site->module, frame.address) : NULL;
+    self->reading_ns += papikit_thread_cpu_ns() - began_ns;
+    return site->shared_frame = frame_in_callee(self, frame.callee, scope ? scope->address : 0);
+}
+
+/* Recursion through two calls makes ever new chains of instructions, but few of functions. */
+static uint32_t frame_for_stack(pk_native_profile *self, code_site *site, uint32_t frame) {
+    if (!site || site->frame != frame)
+        return frame;
+    pk_callee *callee = callee_of_frame(self, frame);
+    bool is_recursive = callee->latest_sample == self->samples;
+    callee->latest_sample = self->samples;
+    return is_recursive || self->stacks.count >= MANY_NATIVE_STACKS ? frame_of_scope(self, site)
+                                                                    : frame;
+}
+
+/* The frames are innermost first. */
+static void add_frames_as_stack(pk_native_profile *self, const uint32_t *frames, size_t depth,
+                                int64_t count) {
     pk_stack_tree *tree = &self->stacks;
-    bool is_cut_short = callees[depth - 1] == PK_CALLEE_CUT_SHORT;
     uint32_t stack = PK_NO_STACK;
     do {
-        uint32_t callee = callees[--depth];
-        stack = tree->count < MAX_NATIVE_STACKS ? pk_add_stack(&self->arena, tree, stack, callee)
-                                                : pk_find_stack(tree, stack, callee);
+        uint32_t frame = frames[--depth];
+        stack = tree->count < MAX_NATIVE_STACKS ? pk_add_stack(&self->arena, tree, stack, frame)
+                                                : pk_find_stack(tree, stack, frame);
     } while (depth && stack != PK_NO_STACK);
     if (stack == PK_NO_STACK) {
         stack = pk_add_stack(&self->arena, tree, PK_NO_STACK, PK_CALLEE_CUT_SHORT);
-        stack = pk_add_stack(&self->arena, tree, stack, callees[0]);
-        is_cut_short = true;
+        stack = pk_add_stack(&self->arena, tree, stack, frames[0]);
     }
-    if (self->arena.failed)
-        return;
-    pk_stack_at(tree, stack)->visits += samples;
-    pk_stack_at(tree, stack)->count += count;
-    self->samples += samples;
+    if (stack != PK_NO_STACK)
+        pk_stack_at(tree, stack)->count += count;
     self->count += count;
-    self->cut_short += is_cut_short ? samples : 0;
+}
+
+void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count) {
+    add_frames_as_stack(self, &frame, 1, count);
+    pk_count_at_frame(self, frame, 0, count);
 }
 
 /* A frame pointer is trusted only in a process that generates code, since those runtimes keep one.
  * Elsewhere the register may hold anything, or lead to a caller's caller. */
 bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
                        const pk_stack_copy *copy, bool in_kernel, int64_t count) {
-    uint32_t callees[PK_MAX_STACK_DEPTH];
+    uint32_t frames[PK_MAX_STACK_DEPTH], innermost = PK_CALLEE_KERNEL;
     size_t depth = 0;
     if (in_kernel)
-        callees[depth++] = PK_CALLEE_KERNEL;
+        frames[depth++] = PK_CALLEE_KERNEL;
+    self->samples++;
     pk_registers registers = copy->registers;
     pk_step step = PK_STEP_TO_INTERRUPTED;
     bool is_known = true;
-    while (step < PK_STEP_OUTERMOST && depth < PK_COUNT(callees) - 1) {
+    while (step < PK_STEP_OUTERMOST && depth < PK_COUNT(frames) - 1) {
         /* A call may be its function's last instruction, so look just before a return address. */
         uint64_t address = registers.of[PK_PROGRAM_COUNTER] - (step == PK_STEP_TO_CALLER);
         const pk_mapping *mapping = pk_mapping_at(&process->space, address);
         is_known = mapping != NULL;
         if (!is_known && depth)
             break;
-        code_site site = site_at(self, process->id, mapping, address);
-        callees[depth++] = site.callee;
-        if (!is_known || !(site.rule || process->space.has_anonymous_code))
+        code_site *site = site_at(self, mapping, address);
+        uint32_t frame = frame_at(self, process->id, mapping, site, address);
+        innermost = depth ? innermost : frame;
+        frames[depth++] = frame_for_stack(self, site, frame);
+        const pk_unwind_rule *rule = site ? site->rule : NULL;
+        if (!is_known || !(rule || process->space.has_anonymous_code))
             break;
-        step = pk_unwind_step(site.rule, copy, &registers);
+        step = pk_unwind_step(rule, copy, &registers);
     }
     /* During exec the kernel works for a program that has no frames yet. */
     if (step != PK_STEP_OUTERMOST && !(in_kernel && depth == 1))
-        callees[depth++] = PK_CALLEE_CUT_SHORT;
-    pk_add_callees(self, callees, depth, 1, count);
-    if (!self->arena.failed)
-        PK_AT(pk_callee, self->callees, callees[0]).samples++;
+        frames[depth++] = PK_CALLEE_CUT_SHORT;
+    add_frames_as_stack(self, frames, depth, count);
+    pk_count_at_frame(self, innermost, 1, count);
     return is_known;
 }

@@ -253,7 +253,7 @@ static void add_unsampled_events(pk_stack_sampler *self, pk_node *whole) {
     int64_t total = pk_or(pk_count_of(counter, &self->total), 0), rest = total - self->tree.count;
     if (rest <= total / 50)
         return;
-    pk_add_callees(&self->tree, &(uint32_t){PK_CALLEE_NOT_SAMPLED}, 1, 0, rest);
+    pk_add_lone_frame(&self->tree, PK_CALLEE_NOT_SAMPLED, rest);
     if (rest <= total / 10)
         return;
     pk_text causes = {0};
@@ -285,14 +285,11 @@ static void note_unsampled_threads(const pk_stack_sampler *self, pk_node *whole)
 }
 
 void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole) {
-    pk_profiler profiler = {0};
     add_unsampled_events(self, whole);
     note_unsampled_threads(self, whole);
     pk_name_generated_code(&self->tree, self->began_ns);
-    pk_add_native_profile(&self->tree, 0, &profiler, whole);
     const pk_sampling_plan *plan = &self->rings.plan;
-    pk_finish_profile(&profiler, whole,
-                      pk_sampled_profile(plan->counter.event->name, plan->period, self->lost,
-                                         self->reader.throttled));
-    pk_arena_of(whole)->failed |= self->tree.arena.failed || self->tree.symbols->arena.failed;
+    pk_finish_native_profile(&self->tree, whole, whole,
+                             pk_sampled_profile(plan->counter.event->name, plan->period, self->lost,
+                                                self->reader.throttled));
 }

@@ -37,7 +37,7 @@ static simulated_mapping read_simulated_mapping(pk_symbols *symbols, sim_mapping
     return read;
 }
 
-static uint32_t callee_of_place(place_reader *self, const sim_place *place) {
+static uint32_t frame_of_place(place_reader *self, const sim_place *place) {
     if (place->mapping >= self->recording->mapping_count)
         return PK_CALLEE_UNKNOWN;
     pk_native_profile *tree = self->tree;
@@ -47,33 +47,40 @@ static uint32_t callee_of_place(place_reader *self, const sim_place *place) {
     pk_callee callee = {.process = tree->symbolized ? tree->symbolized : mapping->process,
                         .address = place->address};
     if (!mapping->module)
-        return pk_find_callee(tree, callee);
-    uint64_t offset = place->address - mapping->bias, in_module;
+        return pk_frame_of(tree, callee, 0);
+    uint64_t offset = place->address - mapping->bias, in_module = 0;
     callee.routine = pk_routine_at(mapping->module, offset);
-    /* A symbolizer is slow under the simulator, so it is asked once for a function with a symbol.
-     */
+    pk_module_address(mapping->module, offset, &in_module);
+    /* A symbolizer is slow under the simulator, so it is asked once for each symbol. */
     if (!tree->symbolized)
         callee = (pk_callee){.routine = callee.routine};
-    else if (callee.routine->size && pk_module_address(mapping->module, offset, &in_module))
+    else if (callee.routine->size)
         callee.address -= in_module - callee.routine->address;
-    return pk_find_callee(tree, callee);
+    return pk_frame_of(tree, callee, in_module);
 }
 
-/* Leaves each callee's exact count as its samples. */
+static uint32_t stack_of_caller(const place_reader *self, uint32_t caller) {
+    if (caller == SIM_CUT_SHORT)
+        return pk_add_stack(&self->tree->arena, &self->tree->stacks, PK_NO_STACK,
+                            PK_CALLEE_CUT_SHORT);
+    return caller == SIM_OUTERMOST ? PK_NO_STACK : self->calls[caller];
+}
+
 static void read_places(place_reader *self) {
     pk_native_profile *tree = self->tree;
     for (uint32_t i = 1; i < self->recording->place_count && !tree->arena.failed; i++) {
         sim_place place = self->recording->places[i];
-        uint32_t callee = callee_of_place(self, &place);
-        bool is_frame = place.caller < i;
-        uint32_t parent = is_frame && place.caller ? self->calls[place.caller] : PK_NO_STACK;
-        self->calls[i] =
-            is_frame ? pk_add_stack(&tree->arena, &tree->stacks, parent, callee) : PK_NO_STACK;
-        if (tree->arena.failed)
-            return;
-        int64_t *count = is_frame ? &pk_stack_at(&tree->stacks, self->calls[i])->count
-                                  : &PK_AT(pk_callee, tree->callees, callee).samples;
-        *count = (int64_t)((uint64_t)*count + (uint64_t)place.count);
+        uint32_t frame = frame_of_place(self, &place);
+        self->calls[i] = PK_NO_STACK;
+        if (place.caller < i || place.caller == SIM_CUT_SHORT)
+            self->calls[i] = pk_add_stack(&tree->arena, &tree->stacks,
+                                          stack_of_caller(self, place.caller), frame);
+        if (self->calls[i] == PK_NO_STACK) {
+            pk_count_at_frame(tree, frame, 0, place.count);
+            continue;
+        }
+        int64_t *weight = &pk_stack_at(&tree->stacks, self->calls[i])->count;
+        *weight = (int64_t)((uint64_t)*weight + (uint64_t)place.count);
     }
 }
 
@@ -85,10 +92,8 @@ static int64_t grow_simulated_tree(pk_native_profile *tree, const sim_recording 
         pk_arena_zeroed(&tree->arena, recording->place_count, sizeof *reader.calls)};
     read_places(&reader);
     int64_t sum = 0;
-    PK_EACH (pk_callee, callee, tree->callees) {
-        callee->samples = callee->samples > 0 ? callee->samples : 0;
-        sum = pk_capped_sum(sum, callee->samples);
-    }
+    PK_EACH (const pk_frame, frame, tree->frames)
+        sum = pk_capped_sum(sum, frame->count > 0 ? frame->count : 0);
     return sum;
 }
 
@@ -106,17 +111,13 @@ static const char *add_simulated_gap(pk_node *whole, const pk_simulated_profile 
 
 void pk_add_simulated_profile(pk_node *whole, pk_value total, const pk_simulated_profile *profile,
                               pk_native_profile *tree) {
-    pk_profiler profiler = {0};
+    tree->is_simulated = true;
     pk_profile about = {total.event, PK_SIMULATED, total.reason, total.quality,
                         .period = (int64_t)profile->recording.period};
     int64_t placed = grow_simulated_tree(tree, &profile->recording);
     pk_name_generated_code(tree, profile->began_ns);
-    pk_add_native_profile(tree, 1, &profiler, whole);
-    PK_EACH (pk_function_draft, draft, profiler.functions)
-        draft->samples = 0; /* They were exact counts. */
     if (placed < total.count)
-        pk_add_own_count(&profiler, pk_function_of(&profiler, "[not recorded]", NULL, NULL, 0),
-                         total.count - placed);
+        pk_add_lone_frame(tree, PK_CALLEE_NOT_RECORDED, total.count - placed);
     if (placed != total.count && !tree->arena.failed) {
         about.quality = PAPIKIT_QUALITY_ESTIMATED;
         about.reason = add_simulated_gap(whole, profile);
@@ -125,5 +126,6 @@ void pk_add_simulated_profile(pk_node *whole, pk_value total, const pk_simulated
         pk_add_note(whole, PK_NOTE_TOO_MANY_STACKS,
                     "the simulator had no room for more stacks, so counts with callees "
                     "follow the earlier part of the run");
-    pk_finish_profile(&profiler, whole, about);
+    pk_finish_native_profile(tree, whole,
+                             pk_has_profile(whole) ? pk_add_other_profile(whole) : whole, about);
 }

@@ -15,7 +15,8 @@ typedef struct pk_simulated_profile {
 } pk_simulated_profile;
 
 /* Gives `whole` the functions and stacks of `total`'s event. If they fall short of its count, the
- * rest gets a row and a gap. `tree` has been begun, and is empty. */
+ * rest gets a row and a gap. A further event's profile goes among its other profiles. `tree` has
+ * been begun, and is empty. */
 PK_INTERNAL void pk_add_simulated_profile(pk_node *whole, pk_value total,
                                           const pk_simulated_profile *profile,
                                           pk_native_profile *tree);

@@ -170,7 +170,6 @@ typedef struct plan {
     uint16_t instructions;
     access first_fetch; /* of size 0, if it has none */
     uint16_t issue_ticks[2]; /* if its branch falls through, and if it is taken */
-    bool returns;
     task tasks[];
 } plan;
 

@@ -39,7 +39,7 @@ static inline way *plain_hit(first_level *cache, first_level *tlb, Addr address,
 /* A profile gives a miss and its wait to the instruction that missed. */
 static void blame(const plan *self, UWord offset) {
     if (UNLIKELY(profiled_costs))
-        choose_modelled_instruction(location_of(self->address + offset), self->returns);
+        choose_modelled_instruction(location_of(self->address + offset));
 }
 
 static void count_cycles_since(ticks retired) {
@@ -90,7 +90,7 @@ static inline ticks divide(const task *self, ticks start) {
 
 static inline void retire(const plan *self, UWord taken, ticks finished) {
     if (UNLIKELY(profiled_costs))
-        choose_modelled_instruction(self->slowest, self->returns);
+        choose_modelled_instruction(self->slowest);
     ticks before = core.retired;
     core.issued += self->issue_ticks[taken];
     core.retired += self->issue_ticks[taken];

@@ -226,7 +226,6 @@ static void emit_plan(task_kind last, IRExpr *outcome) {
     heading.key = (uint32_t)branch_key(current.address);
     heading.first_fetch = so_far.first_fetch;
     heading.instructions = (uint16_t)so_far.instructions;
-    heading.returns = current.decoded.branch == RETURN;
     set_issue_ticks(&heading);
     IRExpr *kept = mkIRExpr_HWord((HWord)keep_plan(&heading, &tasks));
     EMIT_CALL(block, run_plan, mkIRExprVec_2(kept, outcome), NULL);

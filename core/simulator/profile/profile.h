@@ -22,6 +22,8 @@ typedef struct location {
     mapping *mapping;
     Addr address;
     struct site *modelled; /* for sites.c: a list of the instruction's, one for each cost */
+    uint8_t call_length;   /* if it is a call that has been translated */
+    bool follows_call;     /* likewise for the instruction before it */
 } location;
 
 void follow_mappings(void);
@@ -39,7 +41,7 @@ typedef struct recording {
     sim_profile *profile;
     uint64_t period, progress; /* in events */
     uint32_t children;
-    bool is_paused;
+    bool is_paused, is_commanded;
 } recording;
 
 enum { NO_PLACE = 0 };
@@ -48,18 +50,50 @@ enum { NO_PLACE = 0 };
 uint32_t place_of(const recording *self, uint32_t caller, location where);
 void add_to_place(const recording *self, uint32_t place, int64_t count);
 
-/* ---- calls.c: each thread's stack of calls ---- */
+/* ---- call_stacks.c: each thread's open calls ---- */
 
-void emit_entering(IRSB *block, const VexGuestLayout *layout, const location *call);
-void emit_leaving(IRSB *block, const VexGuestLayout *layout);
+#if defined(VGA_arm64)
+enum { PUSHED_BY_CALL = 0 };
+#else
+enum { PUSHED_BY_CALL = 8 };
+#endif
+
+typedef struct frame {
+    Addr stack_pointer; /* before the call, and so after its return */
+    const location *call;
+    uint32_t recording, place; /* its place in the profile of that recording */
+} frame;
+
+/* `bottom` is no call. Its `place` is SIM_OUTERMOST or SIM_CUT_SHORT. */
+typedef struct call_stack {
+    frame *top, *last, *bottom;
+} call_stack;
+
+extern call_stack running_calls;
+extern bool sees_every_call; /* the profile began with the program */
+
+void push_call(Addr stack_pointer, const location *call);
+
+/* For a return that is not from the top frame, and for a jump that assigned the stack pointer. */
+void return_elsewhere(Addr stack_pointer, Addr target);
+void jump_elsewhere(Addr stack_pointer, Addr target, Addr stack_pointer_before);
+
+void enter_signal_handler(ThreadId thread);
+void leave_signal_handler(void);
 void switch_calls(ThreadId thread);
 void forget_calls(ThreadId thread);
 
-/* Drops the calls that a long jump or an exception has left. */
-void drop_abandoned_calls(Addr stack_pointer);
+enum { NO_ROOM = SIM_OWN_COUNT };
 
-/* The place for the running thread's stack, with `innermost` on top. */
-uint32_t place_of_stack(const recording *self, location innermost);
+/* The running thread's open calls, as the `caller` of a place; or NO_ROOM. */
+uint32_t place_of_calls(const recording *self);
+
+/* ---- calls.c: code that follows calls, returns and jumps ---- */
+
+/* These go first and last in a block. The second takes the first's answer, and the addresses of the
+ * last instruction and of the one after it. */
+IRExpr *emit_before_transfer(IRSB *block, const IRSB *original, const VexGuestLayout *layout);
+void emit_transfer(IRSB *block, const VexGuestLayout *layout, IRExpr *before, Addr last, Addr next);
 
 /* ---- recordings.c: the profiles that are being made ---- */
 
@@ -104,14 +138,14 @@ typedef struct stretch {
 
 /* `costs` are the stretch's so far. What they have gained is this instruction's. */
 void add_step(stretch *self, Addr address, const uint32_t costs[SIM_COSTS]);
-void emit_stretch(IRSB *block, stretch *self, bool returns); /* and empties it */
+void emit_stretch(IRSB *block, stretch *self); /* and empties it */
 
 /* These emit nothing unless such costs are profiled. `happened` is a word that is 0 or 1. */
 void emit_conditional_cost(IRSB *block, Addr address, enum sim_cost cost, IRExpr *happened);
 void emit_modelled_instruction(IRSB *block, Addr address);
 
-/* The same at run time, at the end of a stretch that may have ended in a return. */
-void choose_modelled_instruction(location *where, bool has_returned);
+/* The same at run time, at the end of a stretch. */
+void choose_modelled_instruction(location *where);
 
 void count_at_modelled_instruction(enum sim_cost cost, UWord amount);
 
@@ -135,6 +169,8 @@ enum sim_answer serve_recording(ThreadId thread, UWord request, sim_recording *g
 void profile_thread(ThreadId thread); /* before each of its time slices */
 void profile_slice(uint64_t blocks);  /* and after */
 void profile_system_call(bool is_exec);
+void profile_signal(ThreadId thread);
+void profile_signal_return(ThreadId thread, Int number);
 void profile_thread_exit(ThreadId thread);
 void profile_before_fork(void);
 void profile_in_forked_child(ThreadId thread);

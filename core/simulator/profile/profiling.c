@@ -19,8 +19,8 @@ enum {
 
 enum { OWN_PROFILE_BYTES = 1 << 27 };
 
-static sim_profile *commanded;
-static recording *stopped; /* and yet to be collected */
+static sim_profile *commanded; /* the first of the command's */
+static recording *stopped;     /* and yet to be collected */
 static bool is_unflushed;
 static uint64_t blocks_run, blocks_at_flush, blocks_spent;
 
@@ -49,7 +49,13 @@ static recording *begin_recording(sim_profile *profile) {
 }
 
 void profile_for_command(sim_profile *profile) {
-    begin_recording(commanded = profile);
+    commanded = profile;
+    sees_every_call = true;
+    for (;; profile = (sim_profile *)((char *)profile + profile->next_offset)) {
+        begin_recording(profile)->is_commanded = true;
+        if (!profile->next_offset)
+            return;
+    }
 }
 
 static enum sim_answer start_own(ThreadId thread, sim_recording *given) {
@@ -72,7 +78,7 @@ static enum sim_answer start_own(ThreadId thread, sim_recording *given) {
 
 /* Takes one of the program's own recordings out of a list. NULL if it is not there. */
 static recording *take(recording **list, uint32_t id) {
-    while (*list && ((*list)->id != id || (*list)->profile == commanded))
+    while (*list && ((*list)->id != id || (*list)->is_commanded))
         list = &(*list)->next;
     recording *found = *list;
     if (found)
@@ -109,7 +115,7 @@ static enum sim_answer stop_own(sim_recording *given) {
 static enum sim_answer pause_own(const sim_recording *given, bool pauses) {
     flush();
     for (recording *each = recordings; each; each = each->next)
-        if (each->id == given->id && each->profile != commanded)
+        if (each->id == given->id && !each->is_commanded)
             each->is_paused = pauses;
     return SIM_OK;
 }
@@ -170,10 +176,24 @@ void profile_system_call(bool is_exec) {
     flush();
 }
 
+void profile_signal(ThreadId thread) {
+    if (!profiled_costs)
+        return;
+    profile_thread(thread);
+    enter_signal_handler(thread);
+}
+
+void profile_signal_return(ThreadId thread, Int number) {
+    if (!profiled_costs)
+        return;
+    profile_thread(thread);
+    leave_signal_handler();
+}
+
 static void discard_own(recording **list, bool all, ThreadId thread) {
     for (recording *each = *list, *next; each; each = next) {
         next = each->next;
-        if (each->profile != commanded && (all || each->thread == thread))
+        if (!each->is_commanded && (all || each->thread == thread))
             discard(take(list, each->id));
     }
 }

@@ -50,12 +50,20 @@ void record_runs(site_code *code, uint64_t runs) {
             record_runs_in(each, code, runs);
 }
 
-static void add_sample(const recording *self, const site_code *code, int64_t weight) {
-    uint32_t place = place_of_stack(self, location_in(code, code->length - 1));
-    if (place == NO_PLACE)
-        self->profile->lacks_stacks = true;
-    else
-        add_to_place(self, place, weight);
+/* By instruction too, since each may be of another inlined function. */
+static void add_sample(const recording *self, const site_code *code, uint64_t runs) {
+    uint32_t caller = place_of_calls(self);
+    for (uint32_t i = 0; i < code->length; i++) {
+        int64_t weight = weight_of(&code->steps[i], self->profile->formula);
+        if (!weight)
+            continue;
+        uint32_t place =
+            caller == NO_ROOM ? NO_PLACE : place_of(self, caller, location_in(code, i));
+        if (place == NO_PLACE)
+            self->profile->lacks_stacks = true;
+        else
+            add_to_place(self, place, weight * (int64_t)runs);
+    }
 }
 
 uint64_t record_sample(const site_code *code, uint64_t runs) {
@@ -67,7 +75,7 @@ uint64_t record_sample(const site_code *code, uint64_t runs) {
         if (!weight)
             continue;
         if (covers_the_thread(each))
-            add_sample(each, code, weight * (int64_t)runs);
+            add_sample(each, code, runs);
         /* All threads share a site's interval, so all must lengthen it. */
         uint64_t size = (uint64_t)(weight < 0 ? -weight : weight);
         each->progress += size * runs;

@@ -5,7 +5,6 @@
 #include "profile.h"
 
 #include <pub_tool_hashtable.h>
-#include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
 typedef struct site {
@@ -13,7 +12,7 @@ typedef struct site {
     UWord key;
     int32_t *counter;
     int32_t armed; /* what the counter was when `runs` was right */
-    bool returns, has_run;
+    bool has_run;
     uint64_t runs, flushed, sampled, due; /* the last three are numbers of runs too */
     struct site *next_to_flush, *next_modelled;
     site_code code;
@@ -25,7 +24,6 @@ static VgHashTable *sites;
 static site *to_flush;
 static uint64_t flush_count;
 static location *modelled_instruction; /* set by translated code */
-static bool is_past_return;
 
 /* The counters lie together, since they are all that translated code touches. The first are in the
  * tool's own image, where an address has 32 bits. */
@@ -82,9 +80,6 @@ static void report_site(site *self) {
         flush_count++;
     }
     if (self->runs >= self->due) {
-        /* A return has moved the stack pointer already, but is still the callee's. */
-        if (!self->returns)
-            drop_abandoned_calls(VG_(get_SP)(profiled_thread));
         self->due = self->runs + varied(record_sample(&self->code, self->runs - self->sampled));
         self->sampled = self->runs;
     }
@@ -138,10 +133,9 @@ void add_step(stretch *self, Addr address, const uint32_t costs[SIM_COSTS]) {
         steps[self->length++] = added;
 }
 
-void emit_stretch(IRSB *block, stretch *self, bool returns) {
+void emit_stretch(IRSB *block, stretch *self) {
     if (self->length) {
         site *counted = site_of(mapping_at(self->steps->address), self->steps, self->length);
-        counted->returns = returns;
         emit_runs(block, counted, IRExpr_Const(IRConst_U32(1)));
     }
     *self = (stretch){0};
@@ -163,9 +157,8 @@ void emit_modelled_instruction(IRSB *block, Addr address) {
                                           mkIRExpr_HWord((HWord)location_of(address))));
 }
 
-void choose_modelled_instruction(location *where, bool has_returned) {
+void choose_modelled_instruction(location *where) {
     modelled_instruction = where;
-    is_past_return = has_returned;
 }
 
 /* Most instructions never miss, so these sites are made on demand. */
@@ -177,7 +170,6 @@ void count_at_modelled_instruction(enum sim_cost cost, UWord amount) {
         link = &(*link)->next_modelled;
     if (!*link)
         *link = site_for_cost(modelled_instruction, cost);
-    (*link)->returns = is_past_return;
     if ((*(*link)->counter -= (int32_t)amount) < 0)
         report_site(*link);
 }

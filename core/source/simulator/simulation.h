@@ -29,8 +29,8 @@ PK_INTERNAL int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_
 typedef struct pk_simulation {
     sim_table *table;
     size_t capacity;      /* in records */
-    sim_profile *profile; /* or NULL */
-    size_t place_capacity;
+    sim_profile *profile; /* or NULL. Each further event's comes `profile_bytes` later */
+    size_t profile_bytes;
 } pk_simulation;
 
 static inline size_t pk_simulated_threads(pk_simulation run) {

@@ -249,11 +249,12 @@ data {-# CTYPE "papikit_result_info" #-} ResultInfo = ResultInfo
     resultInfoComplete :: !Int64,
     resultInfoFunctions :: !Word64,
     resultInfoIntervals :: !Word64,
-    resultInfoEndNs :: !Int64
+    resultInfoEndNs :: !Int64,
+    resultInfoLines :: !Word64
   }
 
 receiveResultInfo :: (Ptr ResultInfo -> IO ()) -> IO ResultInfo
-receiveResultInfo fill = withStruct 176 $ \p -> do
+receiveResultInfo fill = withStruct 184 $ \p -> do
   fill p
   ResultInfo
     <$> peekByteOff p 4
@@ -278,6 +279,7 @@ receiveResultInfo fill = withStruct 176 $ \p -> do
     <*> peekByteOff p 152
     <*> peekByteOff p 160
     <*> peekByteOff p 168
+    <*> peekByteOff p 176
 
 data {-# CTYPE "papikit_statistics" #-} Statistics = Statistics
   { statisticsRuns :: !Word64,
@@ -356,6 +358,24 @@ receiveFunction fill = withStruct 72 $ \p -> do
     <*> copyText p 48
     <*> copyText p 56
     <*> copyText p 64
+
+data {-# CTYPE "papikit_line" #-} Line = Line
+  { lineLine :: !Int64,
+    lineCount :: !Int64,
+    lineFile :: !ByteString,
+    lineFunction :: !ByteString,
+    lineEvent :: !ByteString
+  }
+
+receiveLine :: (Ptr Line -> IO ()) -> IO Line
+receiveLine fill = withStruct 48 $ \p -> do
+  fill p
+  Line
+    <$> peekByteOff p 8
+    <*> peekByteOff p 16
+    <*> copyText p 24
+    <*> copyText p 32
+    <*> copyText p 40
 
 data {-# CTYPE "papikit_gap" #-} Gap = Gap
   { gapCount :: !Int64,

@@ -1,0 +1,121 @@
+/* `papikit report --lines`: the source of the hottest functions, with its counts. */
+#include "source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* A longer listing keeps only the lines near those with 1% of the function. */
+enum { FUNCTIONS_SHOWN = 10, LONGEST_WHOLE_LISTING = 30, NEAR_LINES = 2 };
+enum { TAB_COLUMNS = 8, LONGEST_TEXT = 160 };
+
+static void source_cell(pk_table *table, const pk_listed_line *line) {
+    pk_text text = {0};
+    const char *at = line->text ? line->text : line->line ? "" : "(no line)";
+    for (; *at && (text.length < LONGEST_TEXT || (*at & 0xc0) == 0x80) && !text.failed; at++) {
+        if (*at == '\t')
+            pk_text_printf(&text, "%*s", TAB_COLUMNS - (int)(text.length % TAB_COLUMNS), "");
+        else
+            pk_text_append(&text, at, 1);
+    }
+    pk_text_add(&text, *at ? "..." : "");
+    pk_text_cell(table, &text);
+}
+
+static bool is_near_a_hot_line(const pk_listing *listing, size_t at,
+                               const pk_joined_function *function) {
+    if (listing->lines.count <= LONGEST_WHOLE_LISTING)
+        return true;
+    const pk_listed_line *lines = listing->lines.items;
+    for (size_t i = at < NEAR_LINES ? 0 : at - NEAR_LINES;
+         i <= at + NEAR_LINES && i < listing->lines.count; i++)
+        for (size_t event = 0; event < PK_MAX_JOINED; event++)
+            if (lines[i].counts[event] > function->self_counts[event] / 100 &&
+                llabs(lines[i].line - lines[at].line) <= NEAR_LINES)
+                return true;
+    return false;
+}
+
+static void count_cells(pk_table *table, const pk_joined_profiles *joined, const int64_t *counts) {
+    for (size_t i = 0; i < joined->count; i++) {
+        if (counts && counts[i])
+            pk_share_cells(table, joined->events[i], counts[i], joined->totals[i]);
+        else
+            pk_cells(table, "|");
+    }
+}
+
+static pk_table listing_table(const pk_joined_profiles *joined, const pk_joined_function *function,
+                              const pk_listing *listing) {
+    pk_table table = {0};
+    for (size_t i = 0; i < joined->count; i++) {
+        pk_column(&table, 'r', joined->events[i]);
+        pk_column(&table, 'r', "share");
+    }
+    pk_column(&table, 'r', "line");
+    pk_column(&table, 'l', "");
+    int64_t previous = 0;
+    for (size_t i = 0; i < listing->lines.count; i++) {
+        const pk_listed_line *line = &PK_AT(pk_listed_line, listing->lines, i);
+        if (!is_near_a_hot_line(listing, i, function))
+            continue;
+        if (line->text && previous && line->line - previous > 1) {
+            count_cells(&table, joined, NULL);
+            pk_cells(&table, "...|");
+        }
+        count_cells(&table, joined, line->counts);
+        pk_cell(&table, "%.0" PRId64, line->line);
+        source_cell(&table, line);
+        previous = line->line;
+    }
+    return table;
+}
+
+static void write_source_heading(pk_text *out, const pk_joined_profiles *joined,
+                                 const pk_joined_function *function, uint32_t style) {
+    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[1m" : "");
+    pk_text_add_printable(out, function->name);
+    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[0m (" : " (");
+    pk_text_add_printable(out, pk_last_part(function->module));
+    pk_text_add(out, ")");
+    for (size_t i = 0; i < joined->count; i++) {
+        double share = (double)function->self_counts[i] / fmax((double)joined->totals[i], 1);
+        pk_text_printf(out, "%s %s%% of ", i ? "," : ":", pk_fixed(100 * share, 1).text);
+        pk_text_add_printable(out, joined->events[i]);
+    }
+    pk_text_add(out, "\n");
+}
+
+static void write_function_source(pk_text *out, pk_lister *lister,
+                                  const pk_joined_function *function, uint32_t style) {
+    write_source_heading(out, &lister->joined, function, style);
+    pk_list listings = pk_list_source(lister, function);
+    if (!listings.count)
+        pk_text_add(out, "  the profile has no lines for it\n");
+    PK_EACH (const pk_listing, listing, listings) {
+        pk_text_add(out, "  ");
+        pk_text_add_printable(out, listing->file);
+        pk_text_printf(out, "%s\n", pk_source_state_words(listing->state));
+        pk_table table = listing_table(&lister->joined, function, listing);
+        pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, style, 2);
+    }
+}
+
+int32_t pk_render_hottest_source(pk_output *output, const void *result, int32_t format,
+                                 uint32_t style) {
+    (void)format;
+    if (!pk_facts_of(result)->lines.count)
+        return pk_fail(PAPIKIT_EINVAL, "the result has no lines: build the program with -g, and "
+                                       "measure it with `papikit stat --hotspots`");
+    pk_arena scratch = {0};
+    pk_lister lister = {&scratch, result, .joined = pk_join_profiles(&scratch, result)};
+    for (size_t i = 0; i < lister.joined.hottest.count && i < FUNCTIONS_SHOWN; i++) {
+        const pk_joined_function *function = PK_AT(pk_joined_function *, lister.joined.hottest, i);
+        if (i && function->share < 0.01)
+            break;
+        pk_text_add(&output->text, i ? "\n" : "");
+        write_function_source(&output->text, &lister, function, style);
+    }
+    pk_arena_end(&scratch, &output->text.failed);
+    return PAPIKIT_OK;
+}

@@ -1,0 +1,62 @@
+/* A profile's source lines, for people and for other tools. */
+#ifndef PK_FORMAT_SOURCE_H
+#define PK_FORMAT_SOURCE_H
+
+#include "../result/lines.h"
+#include "format.h"
+
+/* ---- function_tables.c ---- */
+
+/* Two cells: a count, and its percentage. */
+PK_INTERNAL void pk_share_cells(pk_table *table, const char *event, int64_t count, int64_t total);
+
+PK_INTERNAL pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hottest);
+
+/* For each event, up to `hottest` lines that have 1% or more. It has no cells if there are none. */
+PK_INTERNAL pk_table pk_hottest_lines_table(const pk_node *node, size_t hottest);
+
+/* ---- listings.c: a function's source, with its counts ---- */
+
+/* Set `arena` and `node`, and `joined` from pk_join_profiles(). Each file is read once. */
+typedef struct pk_lister {
+    pk_arena *arena;
+    const pk_node *node;
+    pk_joined_profiles joined;
+    pk_index files;
+} pk_lister;
+
+typedef struct pk_listed_line {
+    int64_t line;                  /* 0 for code that the compiler gave no line; it comes first */
+    const char *text;              /* the file's bytes, unescaped; NULL if they are not shown */
+    int64_t counts[PK_MAX_JOINED]; /* for each of the joined events */
+} pk_listed_line;
+
+typedef enum pk_source_state {
+    PK_SOURCE_IS_SHOWN,
+    PK_SOURCE_HAS_CHANGED, /* since the program was built, or since it was profiled */
+    PK_SOURCE_IS_MISSING   /* now, or when the program was profiled */
+} pk_source_state;
+
+/* A function's lines in one file, in order. If the source is shown, they include the function's
+ * first line and the uncounted ones around counted ones. Otherwise they are the counted ones. */
+typedef struct pk_listing {
+    const char *file;
+    pk_source_state state;
+    pk_list lines; /* of pk_listed_line */
+} pk_listing;
+
+/* A list of pk_listing, with the function's own file first. It is empty if the function has no
+ * lines. pk_joined_position() finds a pk_function in `self->joined.functions`. */
+PK_INTERNAL pk_list pk_list_source(pk_lister *self, const pk_joined_function *function);
+
+/* Why a listing has no text, to follow the file's name; "" if it has. */
+PK_INTERNAL const char *pk_source_state_words(pk_source_state state);
+
+/* ---- hottest_source.c and callgrind.c: pk_render functions for a result ---- */
+
+PK_INTERNAL __attribute__((unused)) int32_t
+pk_render_hottest_source(pk_output *output, const void *result, int32_t format, uint32_t style);
+PK_INTERNAL __attribute__((unused)) int32_t
+pk_render_callgrind(pk_output *output, const void *result, int32_t format, uint32_t style);
+
+#endif

@@ -1,0 +1,49 @@
+/* Reading a program's source files, and hashing them. */
+#include "lines.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LARGEST_SOURCE_FILE = 64 << 20 };
+
+/* The path is a file's word, so it may be a pipe or a device. */
+static char *read_regular_file(pk_arena *arena, const char *path, struct stat *about) {
+    if (stat(path, about) != 0 || !S_ISREG(about->st_mode) || about->st_size > LARGEST_SOURCE_FILE)
+        return NULL;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return NULL;
+    char *bytes = pk_arena_take(arena, (size_t)about->st_size + 1);
+    bool is_whole = bytes && read(file, bytes, (size_t)about->st_size) == about->st_size;
+    close(file);
+    return is_whole ? bytes : NULL;
+}
+
+pk_source_file pk_read_source_file(pk_arena *arena, const char *path) {
+    struct stat about;
+    char *at = read_regular_file(arena, path, &about);
+    if (!at)
+        return (pk_source_file){0};
+    uint64_t hash = pk_hash(at, (size_t)about.st_size);
+    pk_source_file file = {pk_intern_printf(arena, "%016llx", (unsigned long long)hash),
+                           .modified = about.st_mtim};
+    for (char *end = at + about.st_size; at < end;) {
+        char *ending = memchr(at, '\n', (size_t)(end - at));
+        ending = ending ? ending : end;
+        ending[ending > at && ending[-1] == '\r' ? -1 : 0] = '\0';
+        PK_PUSH(arena, &file.lines, const char *, at);
+        at = ending + 1;
+    }
+    return file;
+}
+
+/* Sixteen bits tell a function's lines apart, and are too few to recover a line from. */
+int64_t pk_source_line_hash(const char *text) {
+    uint64_t hash = 0;
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            hash = (hash ^ hash >> 32 ^ (unsigned char)*text) * 0x9e3779b97f4a7c15;
+    return (int64_t)(hash >> 48);
+}
