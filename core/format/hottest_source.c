@@ -75,9 +75,9 @@ static void write_source_heading(pk_text *out, const pk_joined_profiles *joined,
                                  const pk_joined_function *function, uint32_t style) {
     pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[1m" : "");
     pk_text_add_printable(out, function->name);
-    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[0m (" : " (");
+    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[0m" : "");
+    pk_text_add(out, *function->module ? " in " : "");
     pk_text_add_printable(out, pk_last_part(function->module));
-    pk_text_add(out, ")");
     for (size_t i = 0; i < joined->count; i++) {
         double share = (double)function->self_counts[i] / fmax((double)joined->totals[i], 1);
         pk_text_printf(out, "%s %s%% of ", i ? "," : ":", pk_fixed(100 * share, 1).text);

@@ -218,18 +218,20 @@ static bool evaluate_expression(frame_machine *self, const frame_expression *exp
     return true;
 }
 
-/* A register that cannot be recovered is zero, which fails any rule that needs it later. */
+/* No address, so it fails any rule that needs it later. A return address of zero ends a stack. */
+enum { UNKNOWN_REGISTER = 1 };
+
 static uint64_t recover_register(frame_machine *self, const frame_expression *saved) {
     uint64_t value;
     if (!evaluate_expression(self, saved, &value))
-        return 0;
+        return UNKNOWN_REGISTER;
     uint8_t last = saved->ops[saved->length - 1].atom;
     if (last == OP_STACK_VALUE || last == OP_REGX)
         return value;
     /* An epilogue has popped it already, and compilers do not always say so. */
     if (value < self->registers->of[PK_STACK_POINTER] && saved->target != PK_PROGRAM_COUNTER)
         return self->registers->of[saved->target];
-    return read_stack_word(self->copy, value, &value) ? value : 0;
+    return read_stack_word(self->copy, value, &value) ? value : UNKNOWN_REGISTER;
 }
 
 static bool apply_rule(const pk_unwind_rule *rule, const pk_stack_copy *copy,
@@ -268,6 +270,8 @@ pk_step pk_unwind_step(const pk_unwind_rule *rule, const pk_stack_copy *copy,
 #endif
     if (rule && rule->is_signal_frame)
         return PK_STEP_TO_INTERRUPTED;
+    if (rule && !registers->of[PK_PROGRAM_COUNTER])
+        return PK_STEP_OUTERMOST;
     uint64_t before = callee.of[PK_STACK_POINTER], after = registers->of[PK_STACK_POINTER];
     bool has_moved = after > before || (after == before && registers->of[PK_PROGRAM_COUNTER] !=
                                                                callee.of[PK_PROGRAM_COUNTER]);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, c_program, cores, run
+from support import c_program, cores, run
 from support.profiles import counts_in, profiled, sampled_profile, stacks_in
 from support.results import RANKS, RUNS, SUM, single
 
@@ -20,9 +20,9 @@ def report(content, *flags, **options):
 
 @pytest.fixture
 def build(load):
-    """Runs a scene on the commands' copy of the core, whose builder is visible."""
-    core = BUILD.glob("cmake/CMakeFiles/papikit_files.dir/**/*.o")
-    program = c_program("tests/cli/programs/profiler.c", *core, *cores.LIBRARIES)
+    """Runs a scene on a copy of the core whose builder is visible."""
+    core = cores.core_object("visible", "-O0", "-DPK_INTERNAL=")
+    program = c_program("tests/cli/programs/profiler.c", core, *cores.LIBRARIES)
 
     def scene(name):
         run(program, name, "built.json")
@@ -172,7 +172,7 @@ def test_different_events_are_never_added(merged):
     assert (whole["profile"]["event"], stacks_in(whole)) == ("TOT_INS", {"f": 5})
     assert (other["profile"]["event"], stacks_in(other)) == ("BR_INS", {"f": 270})
     assert [node["hotspots"][0]["samples"] for node in (whole, other)] == [5, 270]
-    assert "hotspots: BR_INS" in run("papikit", "report", "merged.json").stdout
+    assert re.search(r"5 +100\.0% +270 +100\.0% +f ", run("papikit", "report", "merged.json").stdout)
 
 
 def test_hotspots_of_the_first_release_join_the_functions(merged):

@@ -53,7 +53,7 @@ def test_three_to_one_by_faults(stat, sampled):
 def test_three_to_one_by_time(stat, sampled):
     result = stat("--hotspots", sampled, "split", 150, "ms").result
     assert_milliseconds(result, {"light;work": 150, "heavy;work": 450})
-    assert result["functions"][0]["name"] == "work"
+    assert result["functions"][0]["name"] == "spin"
 
 
 def test_work_that_a_timer_paces_is_sampled_at_every_phase(stat, sampled):

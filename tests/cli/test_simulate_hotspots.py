@@ -93,13 +93,13 @@ def test_profiles_repeat_and_change_no_total(stat, program):
     ("event", "function", "least", "most"),
     [
         ("DP_OPS", "multiplying", 5000, 5000),
-        ("LD_INS", "missing", 65536, 65537),
+        ("LD_INS", "walk", 65536, 65537),
         ("BR_TKN", "leaf", 500 * 3998, 500 * 3998),
         ("BR_NTK", "leaf", 1000, 1000),
         ("BR_MSP", "leaf", 1000, 1100),
         ("BR_PRC", "leaf", 500 * 4000 - 1100, 500 * 3998),
-        ("L3_LDM", "missing", 65530, 65537),
-        ("L1_TCM", "missing", 65530, 65540),
+        ("L3_LDM", "walk", 65530, 65537),
+        ("L1_TCM", "walk", 65530, 65540),
     ],
 )
 def test_any_preset(profile, program, event, function, least, most):
@@ -153,7 +153,7 @@ def test_what_a_killed_process_had_not_handed_over_is_a_gap(profile):
 
 
 def named_loop(name):
-    flags = "-shared", "-fPIC", f"-DNAME={name}"
+    flags = "-shared", "-fPIC", "-g0", f"-DNAME={name}"
     return c_program("tests/cli/programs/named_loop.c", *flags, name=f"lib{name}.so")
 
 
@@ -199,7 +199,7 @@ def test_other_events_are_refused(event, words):
 
 def test_a_gate_names_the_function(program, tmp_path):
     assert_the_changed_function_is_named(
-        "changing", tmp_path, simulated_hotspots(program, "callers")
+        "run_loop", tmp_path, simulated_hotspots(program, "callers")
     )
 
 
@@ -214,7 +214,7 @@ def test_a_programs_own_hotspots(profile, load, program):
     heavy = stacks_ending_in(thread, "leaf").most_common(1)[0]
     assert heavy[0][-3:] == ("callers", "heavy_caller", "leaf")
     assert heavy[1] == pytest.approx(500 * 6001, rel=0.05)
-    assert 65000 < own(beside)["missing"] < 65540
+    assert 65000 < own(beside)["walk"] < 65540
     assert "began cold" in beside["profile"]["reason"]
     for result, event in (thread, "TOT_INS"), (process, "TOT_INS"), (beside, "L1_DCM"):
         assert_adds_up(result, event)

@@ -129,6 +129,14 @@ void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count) {
     pk_count_at_frame(self, frame, 0, count);
 }
 
+/* makecontext() gives a coroutine's first function a return address that no call made: the start of
+ * another function, with only padding before it. */
+static bool is_planted_return(pk_native_profile *self, const pk_mapping *mapping,
+                              uint64_t address) {
+    const code_site *site = site_at(self, mapping, address);
+    return site && site->rule;
+}
+
 /* A frame pointer is trusted only in a process that generates code, since those runtimes keep one.
  * Elsewhere the register may hold anything, or lead to a caller's caller. */
 bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
@@ -149,6 +157,13 @@ bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *proces
         if (!is_known && depth)
             break;
         code_site *site = site_at(self, mapping, address);
+        if (site && !site->rule && step == PK_STEP_TO_CALLER) {
+            if (is_planted_return(self, mapping, address + 1)) {
+                step = PK_STEP_OUTERMOST;
+                break;
+            }
+            site = site_at(self, mapping, address); /* The list may have moved. */
+        }
         uint32_t frame = frame_at(self, process->id, mapping, site, address);
         innermost = depth ? innermost : frame;
         frames[depth++] = frame_for_stack(self, site, frame);

@@ -124,7 +124,7 @@ compute:
     ready_at[each->result] = time = start_of(each, issued);
     finished = later(finished, time);
     RUN_NEXT();
-load: {
+load : {
     Addr address = *addresses++;
     const way *line = plain_hit(&data_cache, &data_tlb, address, each->what.size);
     const struct recent_store *store = store_near(address);
@@ -136,7 +136,7 @@ load: {
     finished = later(finished, time);
     RUN_NEXT();
 }
-store: {
+store : {
     Addr address = *addresses++;
     time = start_of(each, issued);
     if (!plain_hit(&data_cache, &data_tlb, address, each->what.size))

@@ -291,7 +291,8 @@ static void plan_load(access what, value address) {
 }
 
 static void plan_store(access what, value address) {
-    task *added = add_own_task(what.kind == STORE ? TASK_STORE : TASK_HINT, path_to(current.stored));
+    task *added =
+        add_own_task(what.kind == STORE ? TASK_STORE : TASK_HINT, path_to(current.stored));
     bool is_renamed = !address.is_indexed && !current.stored.is_vector && what.size >= 4;
     added->what = what;
     added->latency = is_renamed ? RENAMED_LATENCY : FORWARDED_LATENCY;

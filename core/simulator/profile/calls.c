@@ -116,11 +116,10 @@ static bool assigns_stack_pointer(const IRSB *block, const VexGuestLayout *layou
     return assigns;
 }
 
-/* longjmp, exceptions and coroutines load the stack pointer and then jump through a register. Other
+/* longjmp, exceptions and coroutines load the stack pointer and then jump. Other
  * jumps are left alone, so they cost nothing. */
 IRExpr *emit_before_transfer(IRSB *block, const IRSB *original, const VexGuestLayout *layout) {
-    bool is_indirect = original->jumpkind == Ijk_Boring && original->next->tag != Iex_Const;
-    return is_indirect && assigns_stack_pointer(original, layout)
+    return original->jumpkind == Ijk_Boring && assigns_stack_pointer(original, layout)
                ? emit_stack_pointer(block, layout)
                : NULL;
 }
@@ -135,6 +134,9 @@ void emit_transfer(IRSB *block, const VexGuestLayout *layout, IRExpr *before, Ad
         emit_entering(block, layout, call);
     } else if (block->jumpkind == Ijk_Ret) {
         emit_leaving(block, layout);
+    } else if (before && block->next->tag == Iex_Const) {
+        EMIT_CALL(block, jump_directly, mkIRExprVec_2(emit_stack_pointer(block, layout), before),
+                  NULL);
     } else if (before) {
         EMIT_CALL(block, jump_elsewhere,
                   mkIRExprVec_3(emit_stack_pointer(block, layout), block->next, before), NULL);

@@ -77,6 +77,7 @@ void push_call(Addr stack_pointer, const location *call);
 /* For a return that is not from the top frame, and for a jump that assigned the stack pointer. */
 void return_elsewhere(Addr stack_pointer, Addr target);
 void jump_elsewhere(Addr stack_pointer, Addr target, Addr stack_pointer_before);
+void jump_directly(Addr stack_pointer, Addr stack_pointer_before);
 
 void enter_signal_handler(ThreadId thread);
 void leave_signal_handler(void);
