@@ -22,7 +22,7 @@ static void source_cell(pk_table *table, const pk_listed_line *line) {
     pk_text_cell(table, &text);
 }
 
-static bool is_near_a_hot_line(const pk_listing *listing, size_t at,
+static bool is_near_a_hot_line(const pk_source_listing *listing, size_t at,
                                const pk_joined_function *function) {
     if (listing->lines.count <= LONGEST_WHOLE_LISTING)
         return true;
@@ -46,7 +46,7 @@ static void count_cells(pk_table *table, const pk_joined_profiles *joined, const
 }
 
 static pk_table listing_table(const pk_joined_profiles *joined, const pk_joined_function *function,
-                              const pk_listing *listing) {
+                              const pk_source_listing *listing) {
     pk_table table = {0};
     for (size_t i = 0; i < joined->count; i++) {
         pk_column(&table, 'r', joined->events[i]);
@@ -92,7 +92,7 @@ static void write_function_source(pk_text *out, pk_lister *lister,
     pk_list listings = pk_list_source(lister, function);
     if (!listings.count)
         pk_text_add(out, "  the profile has no lines for it\n");
-    PK_EACH (const pk_listing, listing, listings) {
+    PK_EACH (const pk_source_listing, listing, listings) {
         pk_text_add(out, "  ");
         pk_text_add_printable(out, listing->file);
         pk_text_printf(out, "%s\n", pk_source_state_words(listing->state));

@@ -35,7 +35,7 @@ static int listed_by_line(const void *left, const void *right) {
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static pk_listed_line *add_listed_line(pk_lister *self, pk_listing *listing, listed_file file,
+static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing, listed_file file,
                                        int64_t line) {
     bool has_text = line && line <= file.lines.count;
     PK_PUSH(self->arena, &listing->lines, pk_listed_line,
@@ -45,7 +45,7 @@ static pk_listed_line *add_listed_line(pk_lister *self, pk_listing *listing, lis
 }
 
 /* Adds the uncounted lines after `previous` and before `next`, either of which may be 0. */
-static void fill_gap(pk_lister *self, pk_listing *listing, listed_file file, int64_t previous,
+static void fill_gap(pk_lister *self, pk_source_listing *listing, listed_file file, int64_t previous,
                      int64_t next) {
     bool is_short = previous && next && next - previous <= LONGEST_FILLED_GAP;
     int64_t last = next && next <= file.lines.count ? next - 1 : file.lines.count;
@@ -58,9 +58,9 @@ static void fill_gap(pk_lister *self, pk_listing *listing, listed_file file, int
 }
 
 /* `counted` may have a line once for each event. */
-static pk_listing list_file(pk_lister *self, const char *path, pk_list counted) {
+static pk_source_listing list_file(pk_lister *self, const char *path, pk_list counted) {
     listed_file file = read_listed_file(self, path);
-    pk_listing listing = {path, .state = file.state};
+    pk_source_listing listing = {path, .state = file.state};
     qsort(counted.items, counted.count, sizeof(pk_listed_line), listed_by_line);
     pk_listed_line *row = NULL;
     PK_EACH (const pk_listed_line, line, counted) {
@@ -95,7 +95,7 @@ pk_list pk_list_source(pk_lister *self, const pk_joined_function *function) {
         if (file->key == function->file && function->line > 0 &&
             read_listed_file(self, file->key).state == PK_SOURCE_IS_SHOWN)
             PK_PUSH(self->arena, &file->items, pk_listed_line, {.line = function->line});
-        PK_PUSH(self->arena, &listings, pk_listing, list_file(self, file->key, file->items));
+        PK_PUSH(self->arena, &listings, pk_source_listing, list_file(self, file->key, file->items));
     }
     return listings;
 }

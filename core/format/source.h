@@ -39,13 +39,13 @@ typedef enum pk_source_state {
 
 /* A function's lines in one file, in order. If the source is shown, they include the function's
  * first line and the uncounted ones around counted ones. Otherwise they are the counted ones. */
-typedef struct pk_listing {
+typedef struct pk_source_listing {
     const char *file;
     pk_source_state state;
     pk_list lines; /* of pk_listed_line */
-} pk_listing;
+} pk_source_listing;
 
-/* A list of pk_listing, with the function's own file first. It is empty if the function has no
+/* A list of pk_source_listing, with the function's own file first. It is empty if the function has no
  * lines. pk_joined_position() finds a pk_function in `self->joined.functions`. */
 PK_INTERNAL pk_list pk_list_source(pk_lister *self, const pk_joined_function *function);
 

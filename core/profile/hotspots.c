@@ -4,12 +4,10 @@
 #include "profile.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
@@ -21,14 +19,13 @@ enum { DEFAULT_CAPACITY = 1 << 18, MAX_CAPACITY = 1 << 27 };
  * finds its session by thread id, because reaching thread-local storage can allocate. */
 static struct session {
     _Atomic pid_t thread;
-    int descriptor; /* or -1, and then `timer` ticks instead */
+    pk_overflows overflows; /* if none is open, `timer` ticks instead */
     timer_t timer;
-    bool was_blocked;
+    bool was_blocked, varies;
     papikit_hotspots_options options;
     pk_counter counter;
     int64_t began_ns, began_cpu_ns;
     pk_recording recording; /* what has been allocated for it */
-    pk_throttle_watch throttles;
     volatile size_t signals;
 } sessions[256];
 
@@ -48,9 +45,9 @@ static pid_t thread_id(void) {
     return (pid_t)syscall(SYS_gettid);
 }
 
-static bool is_own_signal(const struct session *session, const siginfo_t *info) {
-    if (session->descriptor >= 0)
-        return info->si_code == POLL_IN && info->si_fd == session->descriptor;
+static bool take_own_signal(struct session *session, const siginfo_t *info) {
+    if (session->overflows.count)
+        return info->si_code == POLL_IN && pk_take_overflow(&session->overflows, info->si_fd);
     return info->si_code == SI_TIMER && info->si_value.sival_ptr == session;
 }
 
@@ -65,7 +62,8 @@ static void call_previous_handler(int number, siginfo_t *info, void *context) {
 
 static void on_overflow(int number, siginfo_t *info, void *context) {
     struct session *session = session_of(thread_id());
-    if (!session || !is_own_signal(session, info)) {
+    int saved = errno;
+    if (!session || !take_own_signal(session, info)) {
         call_previous_handler(number, info, context);
         return;
     }
@@ -78,36 +76,10 @@ static void on_overflow(int number, siginfo_t *info, void *context) {
         session->recording.addresses[session->signals] = address;
         pk_copy_stack(&session->recording.stack_copies, context, session->signals);
     }
-    pk_count_throttles(&session->throttles);
     session->signals++;
-    if (session->options.callback) {
-        int saved = errno;
+    if (session->options.callback)
         session->options.callback(session->options.context, address);
-        errno = saved;
-    }
-}
-
-static bool open_overflow_counter(struct session *session, const struct pk_term *term) {
-    /* Try a clock with the kernel included first, so that time in a system call is charged to its
-     * caller. That needs permission, so fall back to the modes that were granted. */
-    bool clock = pk_is_clock(session->counter.event);
-    int32_t modes;
-    pk_kernel_domain(&session->counter, &modes);
-    for (int attempt = clock ? 0 : 1; session->descriptor < 0 && attempt < 2; attempt++) {
-        struct perf_event_attr attributes =
-            pk_term_attributes(term, attempt ? modes : PAPIKIT_DOMAIN_ALL);
-        attributes.sample_period = (uint64_t)session->options.period;
-        attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        session->descriptor = pk_perf_open(&attributes, 0, -1);
-    }
-    /* The kernel never throttles its own events, but for the clocks. */
-    if (session->descriptor >= 0 && (clock || session->counter.hardware))
-        pk_watch_throttles(&session->throttles, session->descriptor);
-    struct f_owner_ex owner = {F_OWNER_TID, session->thread};
-    return session->descriptor >= 0 && fcntl(session->descriptor, F_SETSIG, SIGPROF) == 0 &&
-           fcntl(session->descriptor, F_SETOWN_EX, &owner) == 0 &&
-           fcntl(session->descriptor, F_SETFL, O_ASYNC) == 0 &&
-           ioctl(session->descriptor, PERF_EVENT_IOC_ENABLE, 0) == 0;
+    errno = saved;
 }
 
 static bool start_cpu_timer(struct session *session) {
@@ -129,10 +101,12 @@ static int32_t arm_session(struct session *session) {
         return start_cpu_timer(session) ? PAPIKIT_OK
                                         : pk_fail(PAPIKIT_ESYS, "no timer: %s", strerror(errno));
     counter->source = PAPIKIT_SOURCE_PERF;
-    for (int attempt = 0; session->descriptor < 0 && attempt < PK_FORMULA_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < PK_FORMULA_ATTEMPTS; attempt++) {
         pk_formula formula;
         if (pk_event_formula(counter->event, attempt, &formula) && formula.count == 1 &&
-            formula.terms[0].weight == 1 && open_overflow_counter(session, formula.terms))
+            formula.terms[0].weight == 1 &&
+            pk_start_overflows(&session->overflows, counter, formula.terms, session->options.period,
+                               session->varies))
             return PAPIKIT_OK;
     }
     return pk_fail(PAPIKIT_ENOSUPP,
@@ -181,6 +155,11 @@ static int64_t default_period(const pk_counter *counter) {
     return is_frequent ? PK_USUAL_PERIOD : 17;
 }
 
+/* A callback, or a short period that was asked for, gets exactly that period. */
+static bool period_may_vary(const papikit_hotspots_options *options) {
+    return !options->callback && (!options->period || options->period >= 10000);
+}
+
 /* Fills in the defaults, and checks the limits. */
 static int32_t complete_options(papikit_hotspots_options *options, const pk_counter *counter) {
     if (!options->period)
@@ -209,9 +188,7 @@ static bool borrows_signal(const struct session *session) {
 }
 
 static void end_session(struct session *session) {
-    pk_end_throttle_watch(&session->throttles);
-    if (session->descriptor >= 0)
-        close(session->descriptor);
+    pk_close_overflows(&session->overflows, false);
     if (session->was_blocked)
         mask_signal(SIG_BLOCK);
     pk_lock(PK_LOCK_SIGNAL);
@@ -228,13 +205,13 @@ static struct session *begin_session(const papikit_hotspots_options *options) {
     pk_lock(PK_LOCK_SIGNAL);
     struct session *session = session_of(0);
     if (session) {
-        session->descriptor = -1;
+        session->overflows = (pk_overflows){0};
+        session->varies = period_may_vary(options);
         session->was_blocked = false;
         session->options = *options;
         session->recording = (pk_recording){.is_simulated = pk_hotspots_are_simulated(),
                                             .symbolizer = options->symbolizer,
                                             .context = options->context};
-        session->throttles = (pk_throttle_watch){0};
         session->signals = 0;
         session->thread = thread_id();
         session_count++;
@@ -275,7 +252,9 @@ static int32_t record_process(struct session *session, const char *event) {
     papikit_hotspots_options *options = &session->options;
     if (options->callback)
         return pk_fail(PAPIKIT_ECOMBO, "the scope process sends no signals, so it has no callback");
-    pk_sampling_plan plan = {.target.scope = PAPIKIT_SCOPE_PROCESS, .period = options->period};
+    pk_sampling_plan plan = {.target.scope = PAPIKIT_SCOPE_PROCESS,
+                             .period = options->period,
+                             .varies = session->varies};
     int32_t status = pk_choose_sampled_event(&plan, event, PAPIKIT_DOMAIN_DEFAULT);
     if (!status)
         status = complete_options(options, &plan.counter);
@@ -333,22 +312,21 @@ void pk_hotspots_leave_out_collector(void) {
 
 static int32_t stop_thread(struct session *session) {
     pk_reading total = {0};
-    if (session->descriptor < 0) {
+    int64_t due;
+    if (!session->overflows.count) {
         timer_delete(session->timer);
         total.count = papikit_thread_cpu_ns() - session->began_cpu_ns;
-    } else if (ioctl(session->descriptor, PERF_EVENT_IOC_DISABLE, 0) != 0 ||
-               read(session->descriptor, &total, sizeof total) != sizeof total) {
-        session->descriptor = -1;
+        due = total.count / session->options.period;
+    } else if (!pk_stop_overflows(&session->overflows, &total, &due)) {
         return pk_fail_lost();
     }
     pk_recording *recording = &session->recording;
     size_t capacity = session->options.capacity;
-    int64_t signals = (int64_t)session->signals, due = total.count / session->options.period;
-    pk_count_throttles(&session->throttles);
+    int64_t signals = (int64_t)session->signals;
     recording->period = session->options.period;
     recording->count = session->signals < capacity ? session->signals : capacity;
     recording->lost = (due > signals ? due : signals) - (int64_t)recording->count;
-    recording->throttled = session->throttles.throttles;
+    recording->throttled = session->overflows.throttles;
     recording->total = pk_sampled_total(session->counter, &total, recording->throttled);
     return PAPIKIT_OK;
 }
@@ -387,7 +365,7 @@ static void hotspots_forked(void) {
         if (!session->thread)
             continue;
         session->was_blocked = false;
-        session->throttles.ring = (pk_perf_ring){0}; /* A child does not inherit the mapping. */
+        pk_close_overflows(&session->overflows, true);
         if (session->recording.sampler)
             pk_stack_sampler_forked(session->recording.sampler);
         end_session(session);

@@ -26,7 +26,7 @@ static void set_released_hotspots(pk_node *whole, pk_native_profile *tree) {
 static void gather_thread_samples(const pk_recording *recording, pk_native_profile *tree) {
     pk_sampled_process process = {getpid(), *pk_own_address_space(tree->symbols)};
     pk_unwind_stack_copies(&recording->stack_copies, tree, &process);
-    PK_EACH (pk_frame, frame, tree->frames)
+    PK_EACH (pk_native_frame, frame, tree->frames)
         frame->samples = frame->count = 0;
     for (size_t i = 0; i < recording->count; i++)
         pk_count_at_frame(tree, pk_frame_in_process(tree, &process, recording->addresses[i]), 1,

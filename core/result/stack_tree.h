@@ -14,7 +14,7 @@ typedef struct pk_stack {
     uint32_t depth; /* 1 for an outermost frame */
     int64_t count;  /* the events in its innermost frame */
     int64_t visits; /* its samples, or in a trace its calls */
-    int64_t passes; /* in a trace: see papikit_trace_pass() */
+    int64_t passes; /* the samples of a second event, or see papikit_trace_pass() */
 } pk_stack;
 
 typedef pk_keyed_list pk_stack_tree;

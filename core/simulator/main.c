@@ -1,5 +1,6 @@
 /* Introducing the tool to valgrind. */
 #include "machine/machine.h"
+#include "profile/profile.h"
 
 #include <pub_tool_options.h>
 
@@ -36,6 +37,11 @@ static void finish(Int exit_status) {
     leave_table();
 }
 
+static void before_signal(ThreadId thread, Int number, Bool on_own_stack) {
+    notice_signal(thread, number, on_own_stack);
+    profile_signal(thread);
+}
+
 static void introduce(void) {
     VG_(details_name)("papikit");
     VG_(details_version)(NULL);
@@ -49,7 +55,8 @@ static void introduce(void) {
     follow_threads();
     follow_system_calls();
     VG_(track_stop_client_code)(after_slice);
-    VG_(track_pre_deliver_signal)(notice_signal);
+    VG_(track_pre_deliver_signal)(before_signal);
+    VG_(track_post_deliver_signal)(profile_signal_return);
 }
 
 VG_DETERMINE_INTERFACE_VERSION(introduce)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* The position of the first mapping that ends after the address. */
@@ -87,7 +88,8 @@ void pk_read_mappings(pk_symbols *symbols, pk_address_space *space, pid_t proces
                                  .process = process ? process : getpid(),
                                  .start = mapping.start,
                                  .end = mapping.end,
-                                 .inode = mapping.inode};
+                                 .inode = mapping.inode,
+                                 .device = makedev(mapping.major, mapping.minor)};
         if (mapping.access[2] == 'x')
             pk_map_code(symbols, space, &file, mapping.offset);
     }

@@ -3,10 +3,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,7 +51,8 @@ static const char *module_key(pk_arena *arena, const pk_file_identity *file) {
     /* A file that is rewritten in place keeps its inode. */
     struct stat about;
     if (!file->build_id_size && file->inode)
-        pk_text_printf(&key, "%llu %lld", (unsigned long long)file->inode,
+        pk_text_printf(&key, "%llu %llu %lld", (unsigned long long)file->device,
+                       (unsigned long long)file->inode,
                        stat(file->path, &about) == 0 ? (long long)nanoseconds_of(about.st_mtim)
                                                      : 0);
     pk_text_printf(&key, " %s", file->path);
@@ -102,24 +105,38 @@ static bool is_since(struct timespec time, int64_t then_ns) {
     return then_ns && nanoseconds_of(time) > then_ns && nanoseconds_of(time) <= nanoseconds_of(now);
 }
 
-/* The inode alone does not tell: overlayfs gives a file two, and ext4 reuses them at once. */
-static bool is_mapped_file(const pk_file_identity *mapped, Elf *elf, const struct stat *about) {
-    if (mapped->build_id_size)
-        return has_build_id(elf, mapped->build_id, mapped->build_id_size);
-    return !is_since(about->st_mtim, mapped->mapped_ns) &&
-           (about->st_ino == mapped->inode || !is_since(about->st_ctim, mapped->mapped_ns));
+/* On these, stat() gives another device than the kernel reports for a mapping. */
+static bool has_two_devices(int descriptor) {
+    struct statfs about;
+    return fstatfs(descriptor, &about) == 0 &&
+           (about.f_type == OVERLAYFS_SUPER_MAGIC || (uint32_t)about.f_type == BTRFS_SUPER_MAGIC);
 }
 
-/* `needs_proof`: the path may lead to an unrelated file. */
-static bool try_module_path(pk_module *self, const char *path, bool needs_proof) {
+/* `is_own_view`: the path is as the process sees it. Otherwise the process may be in another mount
+ * namespace, and the file an unrelated one. ext4 reuses an inode at once, so times matter too. */
+static bool is_mapped_file(const pk_file_identity *mapped, int descriptor, Elf *elf,
+                           const struct stat *about, bool is_own_view) {
+    if (mapped->build_id_size)
+        return has_build_id(elf, mapped->build_id, mapped->build_id_size);
+    if (is_since(about->st_mtim, mapped->mapped_ns))
+        return false;
+    if (about->st_ino == mapped->inode && (!mapped->device || about->st_dev == mapped->device))
+        return true;
+    if (about->st_ino == mapped->inode)
+        return is_own_view || has_two_devices(descriptor);
+    /* overlayfs gives a file a second inode when it copies it up. */
+    return is_own_view && has_two_devices(descriptor) &&
+           !is_since(about->st_ctim, mapped->mapped_ns);
+}
+
+static bool try_module_path(pk_module *self, const char *path, bool is_own_view) {
     struct stat about;
     int descriptor = open_regular_file(path, &about);
     if (descriptor < 0)
         return false;
     unsigned how = about.st_size > LARGEST_COPIED_FILE ? PK_ELF_C_READ_MMAP : PK_ELF_C_READ;
     Elf *elf = pk_libdw()->elf_begin(descriptor, how, NULL);
-    bool has_proof = self->identity.build_id_size || about.st_ino == self->identity.inode;
-    if (!elf || (needs_proof && !has_proof) || !is_mapped_file(&self->identity, elf, &about)) {
+    if (!elf || !is_mapped_file(&self->identity, descriptor, elf, &about, is_own_view)) {
         pk_libdw()->elf_end(elf);
         close(descriptor);
         return false;
@@ -135,15 +152,15 @@ static bool open_mapped_file(pk_module *self) {
     const pk_file_identity *file = &self->identity;
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "/proc/%d/root%s", file->process, file->path);
-    if (!file->is_deleted && ((file->process && try_module_path(self, path, false)) ||
+    if (!file->is_deleted && ((file->process && try_module_path(self, path, true)) ||
                               try_module_path(self, file->path, false)))
         return true;
     snprintf(path, sizeof path, "/proc/%d/exe", file->process);
-    if (try_module_path(self, path, true))
+    if (try_module_path(self, path, false))
         return true;
     snprintf(path, sizeof path, "/proc/%d/map_files/%llx-%llx", file->process,
              (unsigned long long)file->start, (unsigned long long)file->end);
-    return try_module_path(self, path, true);
+    return try_module_path(self, path, false);
 }
 
 /* Every 64-bit process has the same one as we do. */

@@ -40,7 +40,7 @@ typedef struct pk_file_identity {
     pid_t process;
     uint64_t start, end; /* of the mapping */
     uint8_t build_id[20], build_id_size;
-    uint64_t inode;
+    uint64_t inode, device;
     int64_t mapped_ns; /* since the epoch */
 } pk_file_identity;
 

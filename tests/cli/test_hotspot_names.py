@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, c_program, machines, run
+from support.results import note_kinds
 from support.stacks import assert_milliseconds, function, under
 
 pytestmark = pytest.mark.skipif(
@@ -74,11 +75,32 @@ def test_a_library_that_takes_anothers_path_and_address(stat, sampled, build_id)
 def test_a_file_that_is_replaced_unread_lends_no_names(stat, sampled, build_id):
     for name in "ab":
         plugin(f"{name}.so", [name], f"-Wl,--build-id={build_id}")
-    script = f"""{sampled} stop $PPID pages; {sampled} plugins 1000 pages a.so
+    script = f"""{sampled} stop $PPID pages; {sampled} plugins 2000 pages a.so
         sleep 0.03; cat b.so >plugin.so; kill -CONT $PPID"""
     done = stat(BY_FAULTS, "sh", "-c", script)
-    assert under(done.result, r"^\[cut short\];\?;work") == pytest.approx(1000, rel=0.1)
+    assert under(done.result, r"^\[cut short\];\?;work") == pytest.approx(2000, rel=0.1)
     assert "plugin.so has no names" in done.stderr
+
+
+@pytest.mark.parametrize("is_read_in_time", [True, False])
+def test_a_mount_namespace_gives_its_own_names_or_none(stat, sampled, is_read_in_time):
+    """Another program with no build id has the same path outside."""
+    namespace = "unshare", "--user", "--map-root-user", "--mount"
+    if run(*namespace, "mount", "--bind", ".", ".", check=False).returncode:
+        pytest.skip("mount namespaces are denied here")
+    source = """void %s(void) { for (;;) {} }
+        int main(void) { setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0}, {0, 99000}}, 0); %s(); }"""
+    for name in "inside", "outside":
+        flags = "-Wl,--build-id=none", "-include", "sys/time.h", "-xc", "-"
+        run("cc", *flags, "-o", name, input=source % (name, name))
+    script = f"{' '.join(namespace)} sh -c 'mount --bind inside outside && ./outside'"
+    if not is_read_in_time:
+        script = f"{sampled} stop $PPID ms; {script}; kill -CONT $PPID"
+    result = stat("--hotspots", "sh", "-c", f"{script}; true").result
+    names = {each["name"] for each in result["functions"] if each["module"].endswith("/outside")}
+    assert "outside" not in names
+    assert "inside" in names or (names == {"?"} and "no-names" in note_kinds(result))
+    assert is_read_in_time or names == {"?"}
 
 
 def test_a_separate_debug_file_gives_names_and_lines(stat, sampled):
@@ -104,10 +126,10 @@ def test_a_separate_debug_file_gives_names_and_lines(stat, sampled):
 
 
 def test_generated_code_is_named_by_its_map_file(stat, sampled):
-    done = stat(BY_FAULTS, sampled, "generated", 1000, "pages")
+    done = stat(BY_FAULTS, sampled, "generated", 2000, "pages")
     Path(done.stdout.strip()).unlink()
     stack = r"^_start;.*;main;generated;JS:\*compiled at run time;work"
-    assert under(done.result, stack) == pytest.approx(1000, rel=0.1)
+    assert under(done.result, stack) == pytest.approx(2000, rel=0.1)
 
 
 def test_our_declarations_are_those_of_elfutils():

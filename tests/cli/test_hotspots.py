@@ -1,6 +1,7 @@
 """--hotspots on the real processor: stacks, threads, processes, and what gets in the way."""
 
 import json
+import os
 import platform
 import re
 import resource
@@ -12,7 +13,7 @@ import pytest
 
 from support import c_program, first_on_library_path, machines, run
 from support.mpi import LAUNCHERS
-from support.results import count
+from support.results import count, note_figures, note_kinds
 from support.stacks import (
     NOT_SAMPLED,
     assert_milliseconds,
@@ -64,6 +65,24 @@ def test_work_that_a_timer_paces_is_sampled_at_every_phase(stat, sampled):
     assert 5 * deviation < 0.25
 
 
+@pytest.mark.parametrize("length", [31, 62])
+def test_a_loop_as_long_as_the_period_is_sampled_at_every_place(stat, sampled, length):
+    result = stat(*BY_FAULTS, sampled, "in-step", length, "pages").result
+    assert result["profile"]["period"] == 31
+    share = under(result, "first_third") / under(result, "first_third|other_thirds")
+    assert share == pytest.approx(10 / 31, abs=0.05)
+    assert "sampled-in-step" not in note_kinds(result)
+
+
+def test_a_loop_in_step_with_one_of_the_two_periods_is_told(stat, sampled):
+    """On one CPU, since each has a phase of its own."""
+    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
+    result = stat(*BY_FAULTS, *one_cpu, sampled, "in-step", 53, "pages").result
+    share = under(result, "first_third") / under(result, "first_third|other_thirds")
+    assert 0.1 < share < 0.75
+    assert note_figures(result, "sampled-in-step")["percent"] >= 100 * abs(share - 17 / 53) - 3
+
+
 def test_threads_and_children_after_exec(load, sampled):
     run("papiex", "-n", "--json", "r.json", *BY_FAULTS, "env", sampled, "family", 2000, "pages")
     result = load("r.json")
@@ -88,7 +107,7 @@ def test_what_ends_before_its_first_sample_is_shown(stat):
 
 def test_repeated_runs_give_the_mean(stat, sampled):
     assert_three_to_one(
-        stat(*BY_FAULTS, "--repeat", 3, sampled, "split", 1000, "pages").result, 1000
+        stat(*BY_FAULTS, "--repeat", 3, sampled, "split", 2000, "pages").result, 2000
     )
 
 
@@ -131,14 +150,14 @@ def test_attaching(stat, sampled, descendants):
     Path("gone").write_bytes(sampled.read_bytes())
     Path("gone").chmod(0o700)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(["./gone", "waiting", "1000", "pages"], **pipes) as running:
+    with subprocess.Popen(["./gone", "waiting", "2000", "pages"], **pipes) as running:
         running.stdout.readline()
         Path("gone").unlink()
         ask = f"printf xx >/proc/{running.pid}/fd/0; read -r _ </proc/{running.pid}/fd/1"
         flags = ["--descendants"] * descendants
         result = stat("--pid", running.pid, *flags, *BY_FAULTS, "sh", "-c", ask).result
-    assert under(result, "when_told;heavy;work") == pytest.approx(3000, rel=0.1)
-    assert under(result, "main;.*in_fork") == pytest.approx(1000 * descendants, rel=0.1)
+    assert under(result, "when_told;heavy;work") == pytest.approx(6000, rel=0.1)
+    assert under(result, "main;.*in_fork") == pytest.approx(2000 * descendants, rel=0.1)
 
 
 def test_ranks_with_little_locked_memory(load, sampled):

@@ -167,3 +167,34 @@ TEST(overflows_reach_the_callback_and_a_full_buffer_counts_its_losses) {
     CHECK(strcmp(hotspot_of(result, 0).function, "compiled at run time") == 0);
     papikit_result_free(result);
 }
+
+__attribute__((noinline, no_sanitize("address", "thread"))) static char *touch_first(char *page,
+                                                                                     size_t size) {
+    for (int i = 0; i < 6; i++, page += size)
+        *(volatile char *)page = 1;
+    return page;
+}
+
+__attribute__((noinline, no_sanitize("address", "thread"))) static char *touch_second(char *page,
+                                                                                      size_t size) {
+    for (int i = 0; i < 11; i++, page += size)
+        *(volatile char *)page = 2;
+    return page;
+}
+
+TEST(a_loop_as_long_as_the_period_is_sampled_at_every_place) {
+    need_perf();
+    enum { TURNS = 800, PERIOD = 17 };
+    size_t size = (size_t)getpagesize(), bytes = size * TURNS * PERIOD;
+    char *page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(page, bytes, MADV_NOHUGEPAGE);
+    papikit_result *result;
+    OK(papikit_hotspots_start("PAGE_FAULTS", NULL));
+    for (int turn = 0; turn < TURNS; turn++)
+        page = touch_second(touch_first(page, size), size);
+    OK(papikit_hotspots_stop(&result));
+    int64_t first = samples_in(result, "touch_first"), second = samples_in(result, "touch_second");
+    BETWEEN(first + second, TURNS - 40, TURNS + 40);
+    BETWEEN(100 * first / (first + second), 25, 45);
+    papikit_result_free(result);
+}

@@ -28,6 +28,7 @@ void check_hotspots(const session *self) {
     counting.scope = options->pid ? PAPIKIT_SCOPE_PROCESS : PAPIKIT_SCOPE_COMMAND;
     counting.pid = options->pid;
     plan = (pk_sampling_plan){.target = pk_target_of(&counting),
+                              .varies = true,
                               .sharers = self->job.size > 1 ? (size_t)self->job.size : 1};
     int32_t status = pk_choose_sampled_event(&plan, options->hotspots_events, counting.domain);
     if (status)

@@ -17,11 +17,11 @@ typedef struct pk_callee {
 } pk_callee;
 
 /* An instruction of a callee, with what was counted at it. */
-typedef struct pk_frame {
+typedef struct pk_native_frame {
     uint64_t callee;
     uint64_t address; /* in the callee's module, or 0 for no instruction in particular */
     int64_t samples, count;
-} pk_frame;
+} pk_native_frame;
 
 /* Callees that every profile has. Each has a frame at the same position. */
 enum {
@@ -68,15 +68,20 @@ static inline void pk_count_at_frame(pk_native_profile *self, uint32_t frame, in
                                      int64_t count) {
     if (self->arena.failed)
         return;
-    pk_frame *counted = &PK_AT(pk_frame, self->frames, frame);
+    pk_native_frame *counted = &PK_AT(pk_native_frame, self->frames, frame);
     counted->samples += samples;
     counted->count = (int64_t)((uint64_t)counted->count + (uint64_t)count);
 }
 
-/* Adds a sample that stands for `count` events, and returns false if it met an address at which
- * the process has no known code. */
+typedef struct pk_sample {
+    int64_t count; /* the events that it stands for */
+    bool in_kernel;
+    bool is_second; /* of its thread's two events. Its stack counts those in `passes` */
+} pk_sample;
+
+/* Returns false if the stack has an address at which the process has no known code. */
 PK_INTERNAL bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
-                                   const pk_stack_copy *copy, bool in_kernel, int64_t count);
+                                   const pk_stack_copy *copy, pk_sample sample);
 
 /* Adds a row such as PK_CALLEE_NOT_SAMPLED, which has no callers. */
 PK_INTERNAL void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count);

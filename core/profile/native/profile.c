@@ -43,7 +43,7 @@ static void sum_callees_and_modules(native_namer *self) {
     PK_EACH (const pk_callee, callee, self->native->callees)
         if (callee->routine)
             callee->routine->module->count = 0;
-    PK_EACH (pk_frame, frame, self->native->frames) {
+    PK_EACH (pk_native_frame, frame, self->native->frames) {
         pk_callee *callee = callee_at(self, frame->callee);
         frame->count = frame->count > 0 ? frame->count : 0;
         self->total = pk_capped_sum(self->total, frame->count);
@@ -86,7 +86,7 @@ static uint32_t part_of(native_namer *self, uint64_t callee, pk_scope *scope) {
     return pk_keyed_add(&self->profiler.arena, &self->parts, PK_SHAPE(code_part, holder), &part);
 }
 
-static void add_line_of_frame(native_namer *self, const pk_frame *frame, uint32_t function) {
+static void add_line_of_frame(native_namer *self, const pk_native_frame *frame, uint32_t function) {
     const pk_callee *callee = callee_at(self, frame->callee);
     pk_module *module = callee->routine->module;
     if (!is_worth_reading(self, module, callee->count))
@@ -102,7 +102,7 @@ static void add_line_of_frame(native_namer *self, const pk_frame *frame, uint32_
 
 static void add_frames(native_namer *self) {
     for (uint32_t i = 0; i < self->native->frames.count; i++) {
-        const pk_frame *frame = &PK_AT(pk_frame, self->native->frames, i);
+        const pk_native_frame *frame = &PK_AT(pk_native_frame, self->native->frames, i);
         const pk_callee *callee = callee_at(self, frame->callee);
         bool is_in_file = frame->address && callee->routine && !callee->name;
         pk_scope *scope = is_in_file ? pk_scope_at(callee->routine->module, frame->address) : NULL;

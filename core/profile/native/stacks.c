@@ -32,8 +32,8 @@ void pk_begin_native_profile(pk_native_profile *self) {
 }
 
 static uint32_t frame_in_callee(pk_native_profile *self, uint64_t callee, uint64_t address) {
-    uint32_t found = pk_keyed_add(&self->arena, &self->frames, PK_SHAPE(pk_frame, samples),
-                                  &(pk_frame){callee, .address = address});
+    uint32_t found = pk_keyed_add(&self->arena, &self->frames, PK_SHAPE(pk_native_frame, samples),
+                                  &(pk_native_frame){callee, .address = address});
     return found == PK_NO_ITEM ? PK_CALLEE_UNKNOWN : found;
 }
 
@@ -46,7 +46,7 @@ uint32_t pk_frame_of(pk_native_profile *self, pk_callee callee, uint64_t address
 }
 
 static pk_callee *callee_of_frame(const pk_native_profile *self, uint32_t frame) {
-    return &PK_AT(pk_callee, self->callees, PK_AT(pk_frame, self->frames, frame).callee);
+    return &PK_AT(pk_callee, self->callees, PK_AT(pk_native_frame, self->frames, frame).callee);
 }
 
 /* NULL for code that is in no file. It lasts until the next call. */
@@ -74,7 +74,7 @@ static uint32_t frame_at(pk_native_profile *self, pid_t process, const pk_mappin
         return site ? site->frame : PK_CALLEE_UNKNOWN;
     pk_callee callee = {site ? callee_of_frame(self, site->frame)->routine : NULL, process,
                         .address = address};
-    return pk_frame_of(self, callee, site ? PK_AT(pk_frame, self->frames, site->frame).address : 0);
+    return pk_frame_of(self, callee, site ? PK_AT(pk_native_frame, self->frames, site->frame).address : 0);
 }
 
 uint32_t pk_frame_in_process(pk_native_profile *self, const pk_sampled_process *process,
@@ -87,7 +87,7 @@ uint32_t pk_frame_in_process(pk_native_profile *self, const pk_sampled_process *
 static uint32_t frame_of_scope(pk_native_profile *self, code_site *site) {
     if (site->shared_frame || self->reading_ns > self->samples * READING_NS_A_SAMPLE)
         return site->shared_frame ? site->shared_frame : site->frame;
-    pk_frame frame = PK_AT(pk_frame, self->frames, site->frame);
+    pk_native_frame frame = PK_AT(pk_native_frame, self->frames, site->frame);
     int64_t began_ns = papikit_thread_cpu_ns();
     const pk_scope *scope = frame.address ? pk_scope_at(site->module, frame.address) : NULL;
     self->reading_ns += papikit_thread_cpu_ns() - began_ns;
@@ -107,7 +107,7 @@ static uint32_t frame_for_stack(pk_native_profile *self, code_site *site, uint32
 
 /* The frames are innermost first. */
 static void add_frames_as_stack(pk_native_profile *self, const uint32_t *frames, size_t depth,
-                                int64_t count) {
+                                pk_sample sample) {
     pk_stack_tree *tree = &self->stacks;
     uint32_t stack = PK_NO_STACK;
     do {
@@ -119,13 +119,16 @@ static void add_frames_as_stack(pk_native_profile *self, const uint32_t *frames,
         stack = pk_add_stack(&self->arena, tree, PK_NO_STACK, PK_CALLEE_CUT_SHORT);
         stack = pk_add_stack(&self->arena, tree, stack, frames[0]);
     }
-    if (stack != PK_NO_STACK)
-        pk_stack_at(tree, stack)->count += count;
-    self->count += count;
+    self->count += sample.count;
+    if (stack == PK_NO_STACK)
+        return;
+    pk_stack_at(tree, stack)->count += sample.count;
+    pk_stack_at(tree, stack)->visits++;
+    pk_stack_at(tree, stack)->passes += sample.is_second;
 }
 
 void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count) {
-    add_frames_as_stack(self, &frame, 1, count);
+    add_frames_as_stack(self, &frame, 1, (pk_sample){.count = count});
     pk_count_at_frame(self, frame, 0, count);
 }
 
@@ -140,10 +143,10 @@ static bool is_planted_return(pk_native_profile *self, const pk_mapping *mapping
 /* A frame pointer is trusted only in a process that generates code, since those runtimes keep one.
  * Elsewhere the register may hold anything, or lead to a caller's caller. */
 bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
-                       const pk_stack_copy *copy, bool in_kernel, int64_t count) {
+                       const pk_stack_copy *copy, pk_sample sample) {
     uint32_t frames[PK_MAX_STACK_DEPTH], innermost = PK_CALLEE_KERNEL;
     size_t depth = 0;
-    if (in_kernel)
+    if (sample.in_kernel)
         frames[depth++] = PK_CALLEE_KERNEL;
     self->samples++;
     pk_registers registers = copy->registers;
@@ -173,9 +176,9 @@ bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *proces
         step = pk_unwind_step(rule, copy, &registers);
     }
     /* During exec the kernel works for a program that has no frames yet. */
-    if (step != PK_STEP_OUTERMOST && !(in_kernel && depth == 1))
+    if (step != PK_STEP_OUTERMOST && !(sample.in_kernel && depth == 1))
         frames[depth++] = PK_CALLEE_CUT_SHORT;
-    add_frames_as_stack(self, frames, depth, count);
-    pk_count_at_frame(self, innermost, 1, count);
+    add_frames_as_stack(self, frames, depth, sample);
+    pk_count_at_frame(self, innermost, 1, sample.count);
     return is_known;
 }

@@ -2,6 +2,7 @@
  * perf_event_open(2) has their layouts. */
 #include "sampled.h"
 
+#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,9 +61,20 @@ static pk_registers registers_of_sample(const uint64_t *sampled) {
     return registers;
 }
 
+/* Each sample of either event stands for the mean period of the two together. */
+static int64_t events_of_sample(pk_ring_reader *self) {
+    const int64_t *periods = self->rings->periods;
+    if (!periods[1])
+        return periods[0];
+    self->unassigned += 1 / (1 / (double)periods[0] + 1 / (double)periods[1]);
+    int64_t count = (int64_t)self->unassigned;
+    self->unassigned -= (double)count;
+    return count;
+}
+
 static void read_sample(pk_ring_reader *self, const sample_record *record) {
     const uint64_t *word = record->rest;
-    int64_t count = self->rings->plan.period ? self->rings->plan.period : (int64_t)*word++;
+    int64_t count = self->rings->plan.period ? events_of_sample(self) : (int64_t)*word++;
     uint64_t abi = *word++;
     pk_stack_copy copy = {0};
     if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
@@ -76,7 +88,8 @@ static void read_sample(pk_ring_reader *self, const sample_record *record) {
     }
     pk_followed_process *followed = pk_follow_process(self->processes, (pid_t)record->process);
     bool in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    if (followed && !pk_add_stack_copy(self->tree, &followed->process, &copy, in_kernel, count))
+    pk_sample sample = {count, in_kernel, *word == pk_second_window(self->rings)};
+    if (followed && !pk_add_stack_copy(self->tree, &followed->process, &copy, sample))
         pk_refresh_process(self->processes, followed, (pid_t)record->thread);
 }
 
@@ -96,6 +109,7 @@ static void read_mapping(pk_ring_reader *self, const mapping_record *record, uin
                              .mapped_ns = epoch_ns_of(time)};
     if (!(record->header.misc & MISC_HAS_BUILD_ID)) {
         file.inode = record->inode;
+        file.device = makedev(record->major, record->minor);
     } else if (record->build_id_size <= sizeof file.build_id) {
         file.build_id_size = record->build_id_size;
         memcpy(file.build_id, record->build_id, sizeof file.build_id);

@@ -26,6 +26,7 @@ typedef struct pk_ring_event {
     pk_descriptor descriptor;
     bool samples; /* or it only tells how long its tasks ran, on any CPU, or is an anchor */
     bool is_anchor;
+    bool is_second; /* it counts the same events as the one before it */
 } pk_ring_event;
 
 /* ---- Sizes ---- */
@@ -63,6 +64,30 @@ static void choose_sizes(pk_rings *self, size_t most_bytes) {
     self->attributes.wakeup_watermark = (uint32_t)(bytes / (bursts ? 8 : 4));
 }
 
+/* ---- Periods ---- */
+
+static int64_t next_prime(int64_t number) {
+    for (int64_t divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0) {
+            number++;
+            divisor = 1;
+        }
+    }
+    return number;
+}
+
+/* A fixed period could keep step with a loop, and the period of inherited events cannot be changed.
+ * So each thread gets two events, with prime periods whose rates add up to the one that is wanted.
+ * The kernel varies a hardware event's period itself, and those are scarce. */
+static void choose_periods(pk_rings *self, bool has_descriptors) {
+    int64_t mean = self->plan.period;
+    bool varies = self->plan.varies && has_descriptors && !self->plan.counter.hardware &&
+                  mean > 1 && mean < INT32_MAX;
+    self->periods[0] = varies ? next_prime(mean * 17 / 10) : mean;
+    self->periods[1] =
+        varies ? next_prime(mean * self->periods[0] / (self->periods[0] - mean) - 1) : 0;
+}
+
 /* ---- One event ---- */
 
 static void describe_samples(pk_rings *self) {
@@ -90,7 +115,8 @@ static void ask_for_build_ids(struct perf_event_attr *attributes, bool wanted) {
 }
 
 /* Of a hybrid processor's definitions, the kernel takes only the one for the CPU's kind. */
-static pk_descriptor open_sampling_event(const pk_rings *self, pid_t task, int cpu) {
+static pk_descriptor open_sampling_event(const pk_rings *self, pid_t task, int cpu,
+                                         bool is_second) {
     pk_descriptor opened = {.number = -1};
     errno = ENOENT;
     for (size_t i = 0; opened.number < 0 && i < self->kind_count; i++) {
@@ -100,13 +126,21 @@ static pk_descriptor open_sampling_event(const pk_rings *self, pid_t task, int c
         attributes.config1 = self->kinds[i].config1;
         attributes.config2 = self->kinds[i].config2;
         attributes.inherit = cpu != PK_ANY_CPU;
+        if (self->periods[1])
+            attributes.sample_period = (uint64_t)self->periods[is_second];
+        if (is_second) {
+            attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 0;
+            attributes.task = 0;
+            ask_for_build_ids(&attributes, false);
+            attributes.sample_stack_user = pk_second_window(self);
+        }
         opened = pk_perf_descriptor(&attributes, task, cpu, -1);
     }
     return opened;
 }
 
 static int try_sampling_event(const pk_rings *self) {
-    pk_descriptor trial = open_sampling_event(self, 0, PK_ANY_CPU);
+    pk_descriptor trial = open_sampling_event(self, 0, PK_ANY_CPU, false);
     if (trial.number < 0)
         return errno;
     pk_close_descriptors(&trial, 1);
@@ -178,9 +212,10 @@ static int keep_ring_event(pk_rings *self, pk_ring_event event) {
 }
 
 /* `*ring` is NULL until the CPU has one. */
-static int sample_task(pk_rings *self, pid_t task, int cpu, pk_ring **ring) {
-    pk_descriptor opened = open_sampling_event(self, task, cpu);
-    int error = keep_ring_event(self, (pk_ring_event){opened, .samples = true});
+static int add_sampling_event(pk_rings *self, pid_t task, int cpu, pk_ring **ring, bool is_second) {
+    pk_descriptor opened = open_sampling_event(self, task, cpu, is_second);
+    int error =
+        keep_ring_event(self, (pk_ring_event){opened, .samples = true, .is_second = is_second});
     if (error)
         return error;
     /* Edge-triggered, since the event of a thread that has ended reports a hang-up for ever. */
@@ -197,6 +232,11 @@ static int sample_task(pk_rings *self, pid_t task, int cpu, pk_ring **ring) {
     }
     epoll_ctl(self->poller, EPOLL_CTL_ADD, opened.number, &wanted);
     return 0;
+}
+
+static int sample_task(pk_rings *self, pid_t task, int cpu, pk_ring **ring) {
+    int error = add_sampling_event(self, task, cpu, ring, false);
+    return error || !self->periods[1] ? error : add_sampling_event(self, task, cpu, ring, true);
 }
 
 static int time_task(pk_rings *self, pid_t task, bool inherits) {
@@ -229,7 +269,7 @@ static bool is_passed_over(int error) {
 static int open_layout(pk_rings *self, const ring_layout *layout) {
     size_t tasks = layout->tasks->count, inheriting = layout->only_inheriting < 0 ? tasks : 1;
     self->rings = calloc(layout->cpu_count + tasks, sizeof *self->rings);
-    self->events = calloc(layout->cpu_count * inheriting + 3 * tasks, sizeof *self->events);
+    self->events = calloc(2 * layout->cpu_count * inheriting + 4 * tasks, sizeof *self->events);
     pk_ring **ring_of_cpu = calloc(layout->cpu_count, sizeof(pk_ring *));
     int error = self->rings && self->events && ring_of_cpu ? 0 : ENOMEM;
     for (size_t i = 0; i < tasks && is_passed_over(error); i++) {
@@ -277,6 +317,8 @@ static int open_rings_on_tasks(void *rings, const pk_tasks *tasks) {
     pk_rings_close(self, false);
     self->forbidden = tasks->forbidden;
     ring_layout layout = choose_layout(self, tasks);
+    size_t doubled = (2 * layout.cpu_count + 1) * tasks->count;
+    choose_periods(self, doubled <= MAX_INHERITED_EVENTS && pk_can_spare_descriptors(doubled));
     size_t ring_count =
         layout.only_allowed_cpus ? (size_t)CPU_COUNT(&layout.allowed) : layout.cpu_count;
     if (layout.only_inheriting >= 0)
@@ -366,9 +408,11 @@ bool pk_rings_stop(pk_rings *self, pk_reading *total, int64_t *lost) {
         } reading = {0};
         if (!event->is_anchor && read(event->descriptor.number, &reading, sizeof reading) <= 0)
             return false;
+        *lost += reading.lost;
+        if (event->is_second)
+            continue;
         total->count += reading.count;
         *(event->samples ? &total->running : &total->enabled) += reading.running;
-        *lost += reading.lost;
     }
     return true;
 }

@@ -14,6 +14,7 @@ typedef struct pk_sampling_plan {
     pk_counter counter;
     pk_target target;
     int64_t period; /* 0: the kernel adjusts it to give 1,000 samples a second */
+    bool varies;    /* `period` is only the mean */
     size_t sharers; /* the samplers on this host, such as ranks, that share its locked memory */
 } pk_sampling_plan;
 
@@ -30,7 +31,8 @@ typedef struct pk_rings {
     struct perf_event_attr attributes;       /* but for what names the event */
     struct pk_term kinds[PK_MAX_CORE_KINDS]; /* what names it, for each kind of core */
     size_t kind_count;
-    pid_t reader; /* the thread that reads the rings, which is not sampled */
+    int64_t periods[2]; /* of each thread's two events; the second is 0 if it has one */
+    pid_t reader;       /* the thread that reads the rings, which is not sampled */
     int poller;
     size_t ring_bytes, ring_count, event_count;
     pk_ring *rings;
@@ -46,6 +48,12 @@ PK_INTERNAL int32_t pk_rings_open(pk_rings *self);
 /* Stops sampling, and gives the event's total. `lost` is the records that the kernel dropped, or -1
  * if it is too old to say. False if the program has closed the descriptors. */
 PK_INTERNAL bool pk_rings_stop(pk_rings *self, pk_reading *total, int64_t *lost);
+
+/* The second event copies a word less of the stack, by which its samples are told from the first's.
+ */
+static inline uint32_t pk_second_window(const pk_rings *self) {
+    return self->attributes.sample_stack_user - sizeof(uint64_t);
+}
 
 /* `inherited`: this is a forked child, which has the descriptors but not the mappings. */
 PK_INTERNAL void pk_rings_close(pk_rings *self, bool inherited);
@@ -96,6 +104,7 @@ typedef struct pk_ring_reader {
     pk_native_profile *tree;
     pk_process_table *processes;
     int64_t lost, throttled, unsampled_threads;
+    double unassigned;      /* the fraction of an event that samples so far have left over */
     uint64_t copy[1 << 13]; /* a record that wraps round its ring; none is larger */
 } pk_ring_reader;
 
@@ -166,16 +175,36 @@ PK_INTERNAL void pk_copy_stack(pk_stack_copies *self, const void *context, uint6
 PK_INTERNAL void pk_unwind_stack_copies(const pk_stack_copies *self, pk_native_profile *tree,
                                         const pk_sampled_process *process);
 
-/* ---- throttle_watch.c ---- */
+/* ---- overflows.c: an event that signals its own thread ---- */
 
-/* Zero is one that watches nothing. */
-typedef struct pk_throttle_watch {
-    pk_perf_ring ring;
+/* A fixed period could keep step with a loop, and changing an event's period makes the kernel
+ * sample the next event at once. So two events with different periods count in turn, chosen at
+ * random. */
+typedef struct pk_overflows {
+    struct pk_overflow_event {
+        int descriptor;
+        int64_t period;
+        pk_perf_ring ring; /* where the kernel says that it throttled the event */
+    } events[2];
+    size_t count, running; /* `count` is zero if none is open */
+    volatile bool is_varying;
+    int64_t mean_period;
+    int64_t drift; /* how far the samples so far are from a fixed period's */
+    uint64_t random;
     int64_t throttles;
-} pk_throttle_watch;
+} pk_overflows;
 
-PK_INTERNAL void pk_watch_throttles(pk_throttle_watch *self, int descriptor);
-PK_INTERNAL void pk_count_throttles(pk_throttle_watch *self); /* async-signal-safe */
-PK_INTERNAL void pk_end_throttle_watch(pk_throttle_watch *self);
+/* Starts sending SIGPROF to the calling thread. False if the kernel refuses. */
+PK_INTERNAL bool pk_start_overflows(pk_overflows *self, const pk_counter *counter,
+                                    const struct pk_term *term, int64_t period, bool varies);
+
+/* For the signal's handler. False if the descriptor is not one of these. */
+PK_INTERNAL bool pk_take_overflow(pk_overflows *self, int descriptor);
+
+/* `due` is the signals that should have come. False if the program has closed the descriptors. */
+PK_INTERNAL bool pk_stop_overflows(pk_overflows *self, pk_reading *total, int64_t *due);
+
+/* `inherited`: this is a forked child, which has the descriptors but not the mappings. */
+PK_INTERNAL void pk_close_overflows(pk_overflows *self, bool inherited);
 
 #endif

@@ -119,6 +119,6 @@ void pk_unwind_stack_copies(const pk_stack_copies *self, pk_native_profile *tree
         const stored_copy *stored = copy_at(self, at);
         pk_stack_copy copy = {stored->registers, (const char *)stored->stack,
                               stored->stack_words * sizeof(uint64_t)};
-        pk_add_stack_copy(tree, process, &copy, false, 1);
+        pk_add_stack_copy(tree, process, &copy, (pk_sample){.count = 1});
     }
 }

@@ -6,6 +6,7 @@
 #include "../../os/family.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -65,7 +66,7 @@ int32_t pk_choose_sampled_event(pk_sampling_plan *plan, const char *name, int32_
     return PAPIKIT_OK;
 }
 
-/* These are prime, so that they do not keep step with a loop. */
+/* These are prime, for when there are too few descriptors to vary them. */
 int64_t pk_usual_period(const pk_sampling_plan *plan) {
     const pk_event *event = plan->counter.event;
     if (pk_is_clock(event))
@@ -284,7 +285,34 @@ static void note_unsampled_threads(const pk_stack_sampler *self, pk_node *whole)
                     "threads kept starting while sampling began, so some may be unsampled");
 }
 
+/* The two events are independent samples of one run. If they disagree by far more than chance, a
+ * loop has kept step with one of them. */
+static void note_loop_in_step(const pk_stack_sampler *self, pk_node *whole) {
+    double all = 0, second = 0, misplaced = 0;
+    PK_EACH (const pk_stack, stack, self->tree.stacks) {
+        all += (double)stack->visits;
+        second += (double)stack->passes;
+    }
+    if (second < 1 || second == all)
+        return;
+    double share = second / all;
+    PK_EACH (const pk_stack, stack, self->tree.stacks) {
+        double samples = (double)stack->visits, off = fabs((double)stack->passes - share * samples);
+        if (off > 6 * sqrt(samples * share * (1 - share)) + 3)
+            misplaced = fmax(misplaced, off / fmin(share, 1 - share));
+    }
+    int64_t percent = (int64_t)(100 * misplaced / all);
+    if (percent < 2)
+        return;
+    pk_add_note(whole, PK_NOTE_SAMPLED_IN_STEP,
+                "a loop kept step with one of the two sampling periods, so a share may be off by "
+                "%d%%: count with --simulate, or sample another event",
+                (int)percent);
+    pk_set_note_figure(whole, "percent", percent);
+}
+
 void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole) {
+    note_loop_in_step(self, whole);
     add_unsampled_events(self, whole);
     note_unsampled_threads(self, whole);
     pk_name_generated_code(&self->tree, self->began_ns);

@@ -92,7 +92,7 @@ static int64_t grow_simulated_tree(pk_native_profile *tree, const sim_recording 
         pk_arena_zeroed(&tree->arena, recording->place_count, sizeof *reader.calls)};
     read_places(&reader);
     int64_t sum = 0;
-    PK_EACH (const pk_frame, frame, tree->frames)
+    PK_EACH (const pk_native_frame, frame, tree->frames)
         sum = pk_capped_sum(sum, frame->count > 0 ? frame->count : 0);
     return sum;
 }

@@ -241,14 +241,39 @@ static void paced(long periods) {
     }
 }
 
+static inline __attribute__((always_inline)) char *touch(char *page, long count) {
+    for (size_t size = (size_t)getpagesize(); count--; page += size)
+        *(volatile char *)page = 1;
+    return page;
+}
+
+FRAME char *first_third(char *page, long count) {
+    return touch(page, count);
+}
+
+FRAME char *other_thirds(char *page, long count) {
+    STAY(7);
+    return touch(page, count);
+}
+
+/* Each turn takes exactly `length` page faults. */
+static void in_step(long length) {
+    enum { FAULTS = 14000 };
+    size_t size = FAULTS * (size_t)getpagesize();
+    char *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(page, size, MADV_NOHUGEPAGE);
+    for (long turn = 0; turn < FAULTS / length; turn++)
+        page = other_thirds(first_third(page, length / 3), length - length / 3);
+}
+
 int main(int count, char **words) {
     static const struct {
         const char *name;
         void (*run)(long);
-    } scenes[] = {{"stop", stop_process}, {"split", split},      {"family", family},
-                  {"awkward", awkward},   {"clock", read_clock}, {"generated", generated},
-                  {"unread", unread},     {"waiting", waiting},  {"branch", branch},
-                  {"paced", paced}};
+    } scenes[] = {{"stop", stop_process},   {"in-step", in_step}, {"split", split},
+                  {"family", family},       {"awkward", awkward}, {"clock", read_clock},
+                  {"generated", generated}, {"unread", unread},   {"waiting", waiting},
+                  {"branch", branch},       {"paced", paced}};
     if (count < 4)
         return 2;
     long amount = atol(words[2]);
