@@ -242,6 +242,13 @@ module papikit_calls
       type(c_papikit_function), intent(inout) :: function
       integer(c_int32_t) :: c_papikit_result_function
     end function
+    function c_papikit_result_line(result, index, line) bind(c, name="papikit_result_line")
+      import
+      type(c_ptr), value :: result
+      integer(c_int64_t), value :: index
+      type(c_papikit_line), intent(inout) :: line
+      integer(c_int32_t) :: c_papikit_result_line
+    end function
     function c_papikit_result_note(result, index, note) bind(c, name="papikit_result_note")
       import
       type(c_ptr), value :: result

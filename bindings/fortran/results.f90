@@ -20,6 +20,7 @@ module papikit_results
     procedure :: count => result_count
     procedure :: get_info, get_value, get_statistics, get_region
     procedure :: get_values, get_metrics, get_regions, get_threads, get_hotspots, get_functions
+    procedure :: get_lines
     procedure :: get_intervals, get_notes, get_gaps, get_environment, get_rows
     procedure :: get_text, print, save, free
   end type papikit_result
@@ -292,6 +293,22 @@ contains
       call copy_record(item, functions(i))
     end do
   end subroutine get_functions
+
+  recursive subroutine get_lines(self, lines, stat, errmsg)
+    class(papikit_result), intent(in) :: self
+    type(papikit_line), allocatable, intent(out) :: lines(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_papikit_result_info) :: info
+    type(c_papikit_line) :: item
+    integer(c_int64_t) :: i
+    if (unreadable(self, info, stat, errmsg)) return
+    allocate (lines(info%lines))
+    do i = 1, info%lines
+      if (failed(c_papikit_result_line(self%handle, i - 1, item), stat, errmsg)) return
+      call copy_record(item, lines(i))
+    end do
+  end subroutine get_lines
 
   recursive subroutine get_notes(self, notes, stat, errmsg)
     class(papikit_result), intent(in) :: self

@@ -305,6 +305,20 @@ module Report : sig
   val functions : t -> Function.t list
   (** [functions r] is the functions of [r]'s profile, hottest first. *)
 
+  (** What a function counted itself at one line of its source. *)
+  module Line : sig
+    type t = private {
+      file : string;
+      line : int;  (** [0] for code that the compiler gave no line. *)
+      function_ : string;  (** The innermost, where functions are inlined. *)
+      event : string;
+      count : int64;
+    }
+  end
+
+  val lines : t -> Line.t list
+  (** [lines r] is the source lines of [r]'s profile, hottest first. *)
+
   val notes : t -> string list
   (** [notes r] is a line on each thing that is missing or went wrong. *)
 

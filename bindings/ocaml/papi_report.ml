@@ -41,6 +41,10 @@ module Function = struct
   }
 end
 
+module Line = struct
+  type t = { file : string; line : int; function_ : string; event : string; count : int64 }
+end
+
 module Gap = struct
   type t = {
     what : string;
@@ -81,6 +85,7 @@ external value_at : t -> int -> C.Value.t = "papikit_ml_report_value"
 external metric_at : t -> int -> C.Metric.t = "papikit_ml_report_metric"
 external hotspot_at : t -> int -> C.Hotspot.t = "papikit_ml_report_hotspot"
 external function_at : t -> int -> C.Function.t = "papikit_ml_report_function"
+external line_at : t -> int -> C.Line.t = "papikit_ml_report_line"
 external gap_at : t -> int -> C.Gap.t = "papikit_ml_report_gap"
 external setting_at : t -> int -> C.Setting.t = "papikit_ml_report_environment"
 external region_at : t -> int -> t = "papikit_ml_report_region"
@@ -187,6 +192,17 @@ let functions report =
     count = c.count;
     event = c.event;
     quality = C.Quality.of_int c.quality;
+  }
+
+let lines report =
+  List.init (describe report).lines @@ fun index ->
+  let c = line_at report index in
+  {
+    Line.file = c.file;
+    line = Int64.to_int c.line;
+    function_ = c.function_;
+    event = c.event;
+    count = c.count;
   }
 
 let complete report = (describe report).complete <> 0L

@@ -63,6 +63,7 @@ ITEM_STUB(statistics, statistics)
 ITEM_STUB(metric, metric)
 ITEM_STUB(hotspot, hotspot)
 ITEM_STUB(function, function)
+ITEM_STUB(line, line)
 ITEM_STUB(gap, gap)
 ITEM_STUB(environment, setting)
 

@@ -35,8 +35,8 @@ static int listed_by_line(const void *left, const void *right) {
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing, listed_file file,
-                                       int64_t line) {
+static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing,
+                                       listed_file file, int64_t line) {
     bool has_text = line && line <= file.lines.count;
     PK_PUSH(self->arena, &listing->lines, pk_listed_line,
             {line, .text = has_text ? PK_AT(const char *, file.lines, line - 1) : NULL});
@@ -45,8 +45,8 @@ static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listi
 }
 
 /* Adds the uncounted lines after `previous` and before `next`, either of which may be 0. */
-static void fill_gap(pk_lister *self, pk_source_listing *listing, listed_file file, int64_t previous,
-                     int64_t next) {
+static void fill_gap(pk_lister *self, pk_source_listing *listing, listed_file file,
+                     int64_t previous, int64_t next) {
     bool is_short = previous && next && next - previous <= LONGEST_FILLED_GAP;
     int64_t last = next && next <= file.lines.count ? next - 1 : file.lines.count;
     for (int64_t before = previous; before < last; before++) {

@@ -45,8 +45,8 @@ typedef struct pk_source_listing {
     pk_list lines; /* of pk_listed_line */
 } pk_source_listing;
 
-/* A list of pk_source_listing, with the function's own file first. It is empty if the function has no
- * lines. pk_joined_position() finds a pk_function in `self->joined.functions`. */
+/* A list of pk_source_listing, with the function's own file first. It is empty if the function has
+ * no lines. pk_joined_position() finds a pk_function in `self->joined.functions`. */
 PK_INTERNAL pk_list pk_list_source(pk_lister *self, const pk_joined_function *function);
 
 /* Why a listing has no text, to follow the file's name; "" if it has. */

@@ -227,6 +227,20 @@ static const pk_node *profile_like(const pk_node *whole, const pk_node *model) {
     return NULL;
 }
 
+/* Of a run's several profiles, that of the first event that failed, or else the first. */
+static const pk_node *profile_to_explain(const papikit_comparison *self, const pk_node *whole) {
+    PK_EACH (const pk_change, change, self->changes) {
+        if (!change->figures.failed)
+            continue;
+        if (strcmp(change->figures.event, pk_profile_of(whole).event) == 0)
+            break;
+        PK_EACH_NODE (other, pk_facts_of(whole)->other_profiles)
+            if (strcmp(change->figures.event, pk_profile_of(other).event) == 0)
+                return other;
+    }
+    return whole;
+}
+
 void pk_compare_functions(papikit_comparison *self, const pk_node *before, const pk_node *after) {
     if (!pk_has_profile(before) && !pk_has_profile(after))
         return;
@@ -237,9 +251,10 @@ void pk_compare_functions(papikit_comparison *self, const pk_node *before, const
                                pk_has_profile(before) ? "old" : "new");
         return;
     }
-    const pk_node *old = profile_like(before, after), *new = profile_like(after, before);
+    const pk_node *wanted = profile_to_explain(self, after);
+    const pk_node *old = profile_like(before, wanted), *new = profile_like(after, before);
     if (old || new) {
-        compare_profiles(self, old ? old : before, old ? after : new);
+        compare_profiles(self, old ? old : before, old ? wanted : new);
         return;
     }
     pk_profile first = pk_profile_of(before), second = pk_profile_of(after);

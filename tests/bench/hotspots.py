@@ -8,7 +8,8 @@ from pathlib import Path
 
 from bench.memory import peak_megabytes
 from bench.simulator import PYTHON_WORK, processor_seconds
-from support import c_program, machines
+from support import PREFIX, c_program, machines, run
+from support.profiles import profiled
 from support.results import count
 
 ROUNDS = 9
@@ -50,6 +51,34 @@ def perf_row(name, program, saved):
     return median_row(f"{name}: all, beside perf", [both() for _ in range(3)], 1)
 
 
+def lines_rows(folder):
+    """The command itself is the program, with and without its debug information."""
+    debug, stripped, saved = PREFIX / "bin/papikit", folder / "papikit", folder / "lines.json"
+    run("objcopy", "--strip-debug", debug, stripped)
+    for name, flags, functions in ("sampled", [], 100_000), ("simulated", ["--simulate"], 5000):
+        stacks = {f"main;f{number % 97};g{number}": number for number in range(functions)}
+        (folder / "large.json").write_text(json.dumps(profiled(stacks)))
+        work = "report", folder / "large.json", "--html", folder / "page.html"
+        measure = (
+            "papikit",
+            "stat",
+            *flags,
+            "-e",
+            "TOT_INS" if flags else "TASK_CLOCK",
+            "--hotspots",
+        )
+        pairs = [
+            [
+                processor_seconds(*measure, "--json", saved, each, *work)
+                for each in (stripped, debug)
+            ]
+            for _ in range(5)
+        ]
+        yield median_row(f"{name}: with lines, beside none", [pair[::-1] for pair in pairs], 1.15)
+    kilobytes = saved.stat().st_size / 1000
+    yield "its saved profile, beside 2 MB", kilobytes, 2000, "kB", kilobytes / 2000, 1
+
+
 def rows():
     """The arguments of main.show() for each row."""
     if not machines.perf_counts("page-faults:u"):
@@ -64,6 +93,7 @@ def rows():
         for name, program in programs.items():
             yield from added_rows(name, program, saved)
             yield perf_row(name, program, saved)
+        yield from lines_rows(Path(folder))
     long, short = (
         peak_megabytes("papikit", "stat", "-w", "--hotspots", sampled, "branch", depth, "ms")
         for depth in (31, 28)

@@ -172,7 +172,9 @@ def test_different_events_are_never_added(merged):
     assert (whole["profile"]["event"], stacks_in(whole)) == ("TOT_INS", {"f": 5})
     assert (other["profile"]["event"], stacks_in(other)) == ("BR_INS", {"f": 270})
     assert [node["hotspots"][0]["samples"] for node in (whole, other)] == [5, 270]
-    assert re.search(r"5 +100\.0% +270 +100\.0% +f ", run("papikit", "report", "merged.json").stdout)
+    assert re.search(
+        r"5 +100\.0% +270 +100\.0% +f ", run("papikit", "report", "merged.json").stdout
+    )
 
 
 def test_hotspots_of_the_first_release_join_the_functions(merged):

@@ -48,7 +48,7 @@ def test_three_to_one_by_faults(stat, sampled):
     assert under(done.result, "^_start;.*;main;.*work") == under(done.result, "work")
     assert count(done.result) == pytest.approx(under(done.result, ".*"), rel=0.03)
     assert done.result["profile"]["quality"] == "estimated"
-    assert re.search(r"9\d\.\d+ ?%.* work", done.stderr)
+    assert re.search(r"(9\d|100)\.\d%.* work", done.stderr)
 
 
 def test_three_to_one_by_time(stat, sampled):

@@ -203,14 +203,21 @@ def test_a_result_with_no_lines_says_how_to_get_them():
 
 def test_compare_names_the_line_that_grew_though_lines_were_added_above_it(saved, tmp_path):
     text = "/* one */\n/* two */\n" + SOURCE.read_text().replace(
-        "    for (int turn = 0;", "    matrix[1][1] = 2;\n    matrix[2][1] = 3;\n    for (int turn = 0;"
+        "    for (int turn = 0;",
+        "    matrix[1][1] = 2;\n    matrix[2][1] = 3;\n    for (int turn = 0;",
     )
     (tmp_path / "matrix.c").write_text(text)
-    new = profile_of(tmp_path / "matrix.c", tmp_path, "twice", events="DP_OPS")
+    new = profile_of(tmp_path / "matrix.c", tmp_path, "twice", events="DP_OPS,L1_DCM")
     (grown,) = json.loads(run("papikit", "compare", "--json", saved, new).stdout)["lines"]
     assert (grown["line_before"], grown["line"]) == (line_of("/* down"), line_of("/* down", text))
     assert (grown["before"], grown["after"]) == (CELLS, 2 * CELLS)
     assert f"matrix.c:{grown['line']} " in run("papikit", "compare", saved, new).stdout
+    gate = run("papikit", "compare", "--json", "--fail-over", "L1_DCM=1%", saved, new, check=False)
+    explained = json.loads(gate.stdout)
+    assert (explained["profile"]["event"], explained["lines"][0]["line"]) == (
+        "L1_DCM",
+        grown["line"],
+    )
 
 
 def with_lines(counts, **more):
@@ -235,7 +242,11 @@ def counts_by_line(result):
 
 def test_merged_lines_still_add_up(merged):
     first, second = {1: 10, 2: 30}, {1: 20, 3: 60}
-    assert counts_by_line(merged(RUNS, with_lines(first), with_lines(second))) == {1: 15, 2: 15, 3: 30}
+    assert counts_by_line(merged(RUNS, with_lines(first), with_lines(second))) == {
+        1: 15,
+        2: 15,
+        3: 30,
+    }
     job = merged(
         RANKS,
         with_lines(first, rank=0, sources={"a.c": "1"}),

@@ -32,7 +32,9 @@ def test_simulated_stacks_are_those_that_exist(stat, switches):
     for callers, number in calls.items():
         assert under(result, f"^{callers};burn$") == pytest.approx(number * each, rel=0.1), callers
     known = re.compile(f"(?:{'|'.join(calls)});burn")
-    assert [path for path in stacks_of(result) if "burn" in path and not known.fullmatch(path)] == []
+    assert [
+        path for path in stacks_of(result) if "burn" in path and not known.fullmatch(path)
+    ] == []
     assert under(result, "catcher;.*catcher|lander;.*lander|yield;.*scheduler") == 0
     assert under(result, r"\[cut short\].*") == 0
     assert "stacks-cut-short" not in note_kinds(result)

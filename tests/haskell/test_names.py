@@ -27,6 +27,9 @@ def test_private_functions_are_named_or_a_note_says_how(tmp_path):
     run("objcopy", "--strip-debug", "queens", "plain", cwd=tmp_path)
     named, plain = profile(tmp_path / "queens"), profile(tmp_path / "plain")
     assert "safe" in named["functions"][0]["name"]
-    assert (named["lines"][0]["line"], named["lines"][0]["file"]) == (9, str(tmp_path / "Queens.hs"))
+    assert (named["lines"][0]["line"], named["lines"][0]["file"]) == (
+        9,
+        str(tmp_path / "Queens.hs"),
+    )
     assert "no-names" not in note_kinds(named)
     assert plain["functions"][0]["name"] != "?" or "no-names" in note_kinds(plain)

@@ -77,6 +77,7 @@ static inline papikit_hs_failure *opened(int32_t status) {
 #define checked_rows_next(...) checked(papikit_rows_next(__VA_ARGS__))
 #define checked_result_merge(...) checked(papikit_result_merge(__VA_ARGS__))
 #define checked_result_function(...) checked(papikit_result_function(__VA_ARGS__))
+#define checked_result_line(...) checked(papikit_result_line(__VA_ARGS__))
 #define checked_result_gap(...) checked(papikit_result_gap(__VA_ARGS__))
 #define checked_result_environment(...) checked(papikit_result_environment(__VA_ARGS__))
 #define checked_result_format(...) checked(papikit_result_format(__VA_ARGS__))

@@ -56,7 +56,8 @@ if VERSION >= v"1.11"
     eval(Expr(:public,
         :Status, keys(STATUSES)...,
         :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :Note, :rows,
-        :Comparison, :Change, :ProfiledFunction, :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
+        :Comparison, :Change, :ProfiledFunction, :ProfiledLine,
+        :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
         :BaselineFailure, :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
 end
 

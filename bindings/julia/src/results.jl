@@ -14,6 +14,7 @@ Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 - `intervals`: the counts over time of `papikit stat --interval`, each with its `end_ns`
 - `hotspots`: the [`Papikit.Hotspot`](@ref)s, hottest first
 - `functions`: a profile's [`Papikit.ProfiledFunction`](@ref)s, hottest first
+- `lines`: its [`Papikit.ProfiledLine`](@ref)s, hottest first
 - `notes`: lines on what is missing or went wrong; `typed_notes` has each as a
   [`Papikit.Note`](@ref)
 - `complete`: whether nothing that should have been counted is missing; `gaps` has a
@@ -217,6 +218,31 @@ function hotspot_at(result::Result, index::Int)
 end
 
 """
+    Papikit.ProfiledLine
+
+What a function counted itself at one line of its source.
+
+- `file`, `line`: `line` is 0 for code that the compiler gave none
+- `function`: the innermost, where functions are inlined
+- `event`, `count`: what was counted, and how many
+"""
+struct ProfiledLine <: Record
+    file::String
+    line::Int64
+    var"function"::String
+    event::String
+    count::Int64
+end
+
+function line_at(result::Result, index::Int)
+    place = blank(papikit_line)
+    @checked papikit_result_line(result::Ptr{Cvoid}, index::UInt64, place::Ref{papikit_line})
+    raw = place[]
+    return GC.@preserve result ProfiledLine(unsafe_string(raw.file), raw.line,
+        unsafe_string(raw.var"function"), unsafe_string(raw.event), raw.count)
+end
+
+"""
     Papikit.ProfiledFunction
 
 A function of a profile, whether that was sampled, simulated or traced.
@@ -323,8 +349,8 @@ const NUMBER_PROPERTIES =
     (:elapsed_ns, :end_ns, :runs, :calls, :discarded, :lost_samples, :rank, :pid, :tid)
 
 function Base.propertynames(::Result, private::Bool = false)
-    return (:metrics, :regions, :threads, :hotspots, :functions, :notes, :typed_notes, :complete,
-        :gaps, :intervals, :environment, :scope, :name, NUMBER_PROPERTIES...)
+    return (:metrics, :regions, :threads, :hotspots, :functions, :lines, :notes, :typed_notes,
+        :complete, :gaps, :intervals, :environment, :scope, :name, NUMBER_PROPERTIES...)
 end
 
 Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symbol)
@@ -335,6 +361,7 @@ Base.@constprop :aggressive function Base.getproperty(result::Result, name::Symb
     name === :intervals && return list(interval_at, result, info.intervals)
     name === :hotspots && return list(hotspot_at, result, info.hotspots)
     name === :functions && return list(function_at, result, info.functions)
+    name === :lines && return list(line_at, result, info.lines)
     name === :notes && return list(note_at, result, info.notes)
     name === :typed_notes && return list(typed_note_at, result, info.notes)
     name === :complete && return info.complete != 0

@@ -74,7 +74,8 @@ static uint32_t frame_at(pk_native_profile *self, pid_t process, const pk_mappin
         return site ? site->frame : PK_CALLEE_UNKNOWN;
     pk_callee callee = {site ? callee_of_frame(self, site->frame)->routine : NULL, process,
                         .address = address};
-    return pk_frame_of(self, callee, site ? PK_AT(pk_native_frame, self->frames, site->frame).address : 0);
+    return pk_frame_of(self, callee,
+                       site ? PK_AT(pk_native_frame, self->frames, site->frame).address : 0);
 }
 
 uint32_t pk_frame_in_process(pk_native_profile *self, const pk_sampled_process *process,

@@ -310,6 +310,17 @@ static int32_t comparison_text(const papikit_result *before, const papikit_resul
     return PAPIKIT_OK;
 }
 
+static int32_t describe_line(const papikit_result *result, uint64_t index) {
+    papikit_line line = {.size = sizeof line};
+    TRY(papikit_result_line(result, index, &line));
+    say(line.file);
+    say_count(line.line);
+    say(line.function);
+    say(line.event);
+    say_count(line.count);
+    return PAPIKIT_OK;
+}
+
 static int32_t describe_function(const papikit_result *result, uint64_t index) {
     papikit_function function = {.size = sizeof function};
     TRY(papikit_result_function(result, index, &function));
@@ -405,6 +416,8 @@ static int32_t list_command(char **words, const papikit_result *result,
         TRY(papikit_result_hotspot(result, (uint64_t)number(words[2]), &hotspot));
         say(hotspot.function);
         say_real(100 * hotspot.share, 0);
+    } else if (IS("line")) {
+        return describe_line(result, (uint64_t)number(words[2]));
     } else if (IS("function")) {
         return describe_function(result, (uint64_t)number(words[2]));
     } else if (IS("complete")) {

@@ -257,6 +257,10 @@ let answer = function
     (match List.nth_opt (Report.hotspots (report r)) (int_of_string index) with
      | Some spot -> [ spot.symbol; decimals 0 (Some (100. *. spot.share)) ]
      | None -> raise (Absent index))
+  | [ "line"; r; index ] ->
+    (match List.nth_opt (Report.lines (report r)) (int_of_string index) with
+     | Some l -> [ l.file; string_of_int l.line; l.function_; l.event; Int64.to_string l.count ]
+     | None -> raise (Absent index))
   | [ "function"; r; index ] ->
     (match List.nth_opt (Report.functions (report r)) (int_of_string index) with
      | Some f ->

@@ -326,6 +326,15 @@ contains
     end select
   end subroutine result_command
 
+  subroutine say_line(item)
+    type(papikit_line), intent(in) :: item
+    call say(item%file)
+    call say_count(item%line)
+    call say(item%function)
+    call say(item%event)
+    call say_count(item%count)
+  end subroutine say_line
+
   subroutine say_function(item)
     type(papikit_function), intent(in) :: item
     call say(item%name)
@@ -368,6 +377,7 @@ contains
     type(papikit_metric), allocatable :: metrics(:)
     type(papikit_hotspot), allocatable :: hotspots(:)
     type(papikit_function), allocatable :: functions(:)
+    type(papikit_line), allocatable :: lines(:)
     type(papikit_gap), allocatable :: gaps(:)
     type(papikit_setting), allocatable :: settings(:)
     type(papikit_note), allocatable :: notes(:)
@@ -398,6 +408,9 @@ contains
     case ("function")
       call result%get_functions(functions)
       call say_function(functions(number(words(3)) + 1))
+    case ("line")
+      call result%get_lines(lines)
+      call say_line(lines(number(words(3)) + 1))
     case ("complete")
       call result%get_info(info)
       call result%get_gaps(gaps)

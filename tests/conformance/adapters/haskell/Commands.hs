@@ -162,6 +162,9 @@ onResult = \case
   ["hotspot", index] -> Just $ \result -> do
     hotspot <- at index (resultHotspots result)
     pure [hotspotFunction hotspot, decimals 0 (Just (100 * hotspotShare hotspot))]
+  ["line", index] -> Just $ \result -> do
+    found <- at index (resultLines result)
+    pure (map ($ found) [lineFile, show . lineNumber, lineFunction, eventName . lineEvent, show . lineCount])
   ["function", index] -> Just $ \result -> do
     found <- at index (resultFunctions result)
     pure . map ($ found) $

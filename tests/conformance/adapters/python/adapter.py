@@ -266,6 +266,10 @@ class Adapter:
         spot = self.results[r].hotspots[int(index)]
         return spot.function, 100 * spot.share
 
+    def do_line(self, r: str, index: str) -> Reply:
+        line = self.results[r].lines[int(index)]
+        return line.file, line.line, line.function, line.event, line.count
+
     def do_function(self, r: str, index: str) -> Reply:
         f = self.results[r].functions[int(index)]
         return f.name, f.module, f.file, f.line, f.calls, f.self_count, f.count, f.event, f.quality

@@ -39,6 +39,8 @@ module System.PAPI.Extra
         functionEvent,
         functionQuality
       ),
+    resultLines,
+    Line (lineFile, lineNumber, lineFunction, lineEvent, lineCount),
 
     -- * Comparing
     compareWithoutGC,

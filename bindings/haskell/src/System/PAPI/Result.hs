@@ -11,6 +11,7 @@ module System.PAPI.Result
     resultIntervals,
     resultHotspots,
     resultFunctions,
+    resultLines,
     resultNotes,
     resultTypedNotes,
     resultRows,
@@ -147,6 +148,10 @@ resultHotspots = map toHotspot . structsOf C.resultInfoHotspots C.receiveHotspot
 resultFunctions :: Result -> [Function]
 resultFunctions =
   map toFunction . structsOf C.resultInfoFunctions C.receiveFunction C.resultFunction
+
+-- | The source lines of its profile, hottest first.
+resultLines :: Result -> [Line]
+resultLines = map toLine . structsOf C.resultInfoLines C.receiveLine C.resultLine
 
 -- | A line on each thing that is missing or went wrong.
 resultNotes :: Result -> [String]

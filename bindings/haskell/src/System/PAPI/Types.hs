@@ -183,6 +183,21 @@ data Hotspot = Hotspot
   }
   deriving (Eq, Show)
 
+-- | What a function counted itself at one line of its source.
+data Line = Line
+  { -- | The source file.
+    lineFile :: FilePath,
+    -- | 0 for code that the compiler gave no line.
+    lineNumber :: Int,
+    -- | The innermost function, where they are inlined.
+    lineFunction :: String,
+    -- | What the count is of.
+    lineEvent :: Event,
+    -- | Without the function's callees.
+    lineCount :: Int64
+  }
+  deriving (Eq, Show)
+
 -- | A function of a profile, whether that was sampled, simulated or traced.
 data Function = Function
   { -- | Its name, or @?@ where no symbol covers the code.

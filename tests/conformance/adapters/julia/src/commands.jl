@@ -189,6 +189,11 @@ result_command("hotspot") do result, (index,)
     [hotspot.name, text(100 * hotspot.share)]
 end
 
+result_command("line") do result, (index,)
+    line = result.lines[int(index) + 1]
+    [line.file, text(line.line), line.function, line.event, text(line.count)]
+end
+
 result_command("function") do result, (index,)
     f = result.functions[int(index) + 1]
     [f.name, f.module, f.file, text(f.line), text(f.calls), text(f.self_count), text(f.count),

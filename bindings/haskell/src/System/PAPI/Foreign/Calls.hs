@@ -122,6 +122,8 @@ foreign import capi unsafe "checked.h checked_result_note"
   resultNote :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
 foreign import capi unsafe "checked.h checked_result_function"
   resultFunction :: Ptr CResult -> Word64 -> Ptr Function -> Checked
+foreign import capi unsafe "checked.h checked_result_line"
+  resultLine :: Ptr CResult -> Word64 -> Ptr Line -> Checked
 foreign import capi unsafe "checked.h checked_result_note_kind"
   resultNoteKind :: Ptr CResult -> Word64 -> Ptr (Ptr CText) -> Checked
 foreign import capi unsafe "checked.h checked_result_note_figure"

@@ -145,6 +145,16 @@ toHotspot c =
       hotspotShare = C.hotspotShare c
     }
 
+toLine :: C.Line -> Line
+toLine c =
+  Line
+    { lineFile = decode (C.lineFile c),
+      lineNumber = fromIntegral (C.lineLine c),
+      lineFunction = decode (C.lineFunction c),
+      lineEvent = toEvent (C.lineEvent c),
+      lineCount = C.lineCount c
+    }
+
 toFunction :: C.Function -> Function
 toFunction c =
   Function
