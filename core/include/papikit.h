@@ -517,7 +517,7 @@ PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, u
 enum papikit_sampling_flag {
     PAPIKIT_SETTLE = 1, /* after `warmup`, warm up until the counts stop falling: up to 30 calls */
     /* Since 1.2: */
-    PAPIKIT_WARM_LONG = 2,         /* and for about 12 million instructions or 4,200 calls */
+    PAPIKIT_WARM_LONG = 2,         /* and for about 6 million instructions or 4,200 calls */
     PAPIKIT_ONLY_CALLS_ASKED = 4,  /* for a baseline: only `warmup`, and then one call a run */
     PAPIKIT_NO_HOTSPOTS = 8,       /* for a baseline: make no further call for them */
     PAPIKIT_ONLY_EVENTS_ASKED = 16 /* for a baseline: nor for cycles and allocations */

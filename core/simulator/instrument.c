@@ -259,7 +259,7 @@ static void note_undecoded(Addr address) {
 IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
                  const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                  IRType host_word) {
-    translation self = {.block = deepCopyIRSBExceptStmts(original), .models = active_models()};
+    translation self = {.block = deepCopyIRSBExceptStmts(original), .models = translated_models()};
     remove_dead_writes(original, layout);
     IRExpr *stack_pointer =
         profiled_costs ? emit_before_transfer(self.block, original, layout) : NULL;

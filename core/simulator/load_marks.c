@@ -14,7 +14,7 @@ static IRSB *with_marks(const IRSB *original) {
                           IRStmt_AbiHint(address, -sizeofIRType(load->Iex.Load.ty), address));
         }
         addStmtToIRSB(block, statement);
-        if (statement->tag == Ist_IMark && active_models() & SIM_CACHES)
+        if (statement->tag == Ist_IMark && translated_models() & SIM_CACHES)
             mark_prefetch(block, statement->Ist.IMark.addr, statement->Ist.IMark.len);
     }
     return block;

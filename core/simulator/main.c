@@ -11,6 +11,10 @@ ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own_files, Int desc
     return 0;
 }
 
+/* Valgrind checks each block's IR several times as it translates it, which takes a sixth of that.
+ * NOLINTNEXTLINE(bugprone-reserved-identifier) */
+void __wrap_sanityCheckIRSB(const IRSB *block, const HChar *caller, Bool is_flat, IRType word) {}
+
 static void start(void) {
     /* Both of these put instructions in a block that may not be executed. */
     VG_(clo_vex_control).guest_chase = False;

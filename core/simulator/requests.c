@@ -109,30 +109,6 @@ static bool others_have_models(const sim_watch *watch, uint32_t own_process) {
     return true;
 }
 
-/* A model makes everything several times slower, so one that served a few calls is stopped. */
-static struct {
-    ThreadId borrower;
-    uint32_t kept; /* the late models that were on before, or that another thread has asked for */
-} loan;
-
-static enum sim_answer borrow_models(ThreadId thread) {
-    if (loan.borrower)
-        return SIM_BAD_REQUEST;
-    loan.borrower = thread;
-    loan.kept = (uint32_t)options.late_models;
-    return SIM_OK;
-}
-
-static enum sim_answer return_models(void) {
-    if (loan.borrower && options.late_models & ~loan.kept) {
-        options.late_models &= (Int)loan.kept;
-        record_late_models(0);
-        translate_again();
-    }
-    loan.borrower = VG_INVALID_THREADID;
-    return SIM_OK;
-}
-
 static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
     watch->root = watch->pid ? find_target(watch) : record_number_of(thread);
     watch->first_new = records_in_use();
@@ -140,12 +116,7 @@ static enum sim_answer open_watch(ThreadId thread, sim_watch *watch) {
         return SIM_NO_SUCH_TARGET;
     if (!others_have_models(watch, record_of(thread)->process))
         return SIM_MODEL_IS_OFF;
-    if (thread != loan.borrower)
-        loan.kept |= watch->models;
-    if (watch->models & ~active_models()) {
-        record_late_models(watch->models);
-        translate_again();
-    }
+    start_models(thread, watch->models);
     watch->late_models = (uint32_t)options.late_models;
     return SIM_OK;
 }

@@ -228,6 +228,14 @@ enum sim_answer serve_troubles(ThreadId thread, sim_span *span);
 
 /* ---- The machine. The files that machine.h lists come here. ---- */
 
+/* ---- late_models.c ---- */
+
+uint32_t translated_models(void);        /* the active ones, and any behind the switch */
+IRExpr *emit_timing_switch(IRSB *block); /* a guard for calls of the timing model, or NULL */
+void start_models(ThreadId thread, uint32_t models);
+enum sim_answer borrow_models(ThreadId thread);
+enum sim_answer return_models(void);
+
 /* ---- allocators.c ---- */
 
 enum sim_answer declare_allocator(const sim_allocator *declared);

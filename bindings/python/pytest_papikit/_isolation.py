@@ -193,11 +193,12 @@ def run_in_copy(test: pytest.Item, run: Callable[[], None]) -> bool:
 
 
 def rehearse() -> None:
-    """The simulator translates the measuring code here once, and not in every copy."""
-    with Calls(lambda: sorted(str(number) for number in range(10))) as calls:
-        unsaved = Baseline("rehearsal", "", {"file": ""})
-        result = sample_for(unsaved, calls, None, runs=2, settle=False, split_gc=True)
-        pickle.dumps(with_functions(calls, result).result.format("json"))
+    """The simulator translates the code that every copy needs here once, and not in each."""
+    unsaved = Baseline("rehearsal", "", {"file": ""})
+    for _ in range(2):  # The first time changes how code is translated.
+        with Calls(lambda: sorted(str(number) for number in range(300))) as calls:
+            measured = with_functions(calls, sample_for(unsaved, calls, None, runs=1, split_gc=True))
+    pickle.dumps(papikit.loads(measured.result.format("json")).format("json"))
 
 
 class Isolator:

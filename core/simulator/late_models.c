@@ -1,0 +1,60 @@
+/* Starting a model while the program runs, and stopping one that was only borrowed.
+ *
+ * A baseline times a few calls, and timing makes everything several times slower. Translating all
+ * code again at each start and stop would cost more still. So once timing has been borrowed, code
+ * stays translated for it, behind a switch. */
+#include "tool.h"
+
+enum { TIMING_MODELS = SIM_TIMING | SIM_CACHES | SIM_PREDICTOR };
+
+static bool has_switch;
+static uint64_t timing_is_on;
+static ThreadId borrower;
+static uint32_t
+    kept_models; /* late ones that were on before, or that another thread has asked for */
+
+uint32_t translated_models(void) {
+    uint32_t active = active_models();
+    return has_switch && !(active & TIMING_MODELS) ? active | TIMING_MODELS : active;
+}
+
+IRExpr *emit_timing_switch(IRSB *block) {
+    if (!has_switch)
+        return NULL;
+    IRExpr *place = mkIRExpr_HWord((HWord)&timing_is_on);
+    IRExpr *state = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, place));
+    return emit_value(block, Ity_I1, IRExpr_Binop(Iop_CmpNE64, state, mkIRExpr_HWord(0)));
+}
+
+static void set_late_models(uint32_t models, bool with_switch) {
+    uint32_t translated = translated_models();
+    bool had_switch = has_switch;
+    has_switch |= with_switch;
+    options.late_models = 0;
+    record_late_models(models);
+    timing_is_on = active_models() & SIM_TIMING;
+    if (translated_models() != translated || has_switch != had_switch)
+        translate_again();
+}
+
+void start_models(ThreadId thread, uint32_t models) {
+    if (thread != borrower)
+        kept_models |= models;
+    if (models & ~active_models())
+        set_late_models((uint32_t)options.late_models | models, thread == borrower);
+}
+
+enum sim_answer borrow_models(ThreadId thread) {
+    if (borrower != VG_INVALID_THREADID)
+        return SIM_BAD_REQUEST;
+    borrower = thread;
+    kept_models = (uint32_t)options.late_models;
+    return SIM_OK;
+}
+
+enum sim_answer return_models(void) {
+    if (borrower != VG_INVALID_THREADID)
+        set_late_models((uint32_t)options.late_models & kept_models, false);
+    borrower = VG_INVALID_THREADID;
+    return SIM_OK;
+}
