@@ -11,7 +11,7 @@ from support import c_program, run, skip_outside_ci
 from support.results import count, note_figures, note_kinds
 
 IS_X86 = platform.machine() == "x86_64"
-USERFAULTFD = 323 if IS_X86 else 282
+USERFAULTFD, PTRACE = (323, 101) if IS_X86 else (282, 117)
 
 
 @pytest.fixture
@@ -82,7 +82,8 @@ def test_a_program_does_what_it_does_natively(simulate, habits, job):
 def test_a_script_has_its_own_name_and_its_interpreters_file(simulate):
     script = Path("script")
     script.write_text(
-        "#!/bin/sh\nread name </proc/self/comm; echo $name $0 $1; exec /proc/self/exe -c 'echo again'"
+        "#!/bin/sh\nread name </proc/self/comm; echo $name $0 $1\n"
+        "exec /proc/self/exe -c 'echo again'"
     )
     script.chmod(0o755)
     assert simulate("./script", "word").stdout == "script ./script word\nagain\n"
@@ -95,12 +96,20 @@ def test_what_cannot_be_given_is_named(simulate, habits):
     assert (done.result["complete"], "address-space" in note_kinds(done.result)) == (False, True)
 
 
-def test_a_sanitizer_is_a_gap(simulate):
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["-fsanitize=address"], "-fsanitize=address"),
+        (["-fsanitize=address", "-static-libasan"], "-fsanitize=address"),
+        (["-fsanitize=leak"], f"number {PTRACE}"),
+    ],
+)
+def test_a_sanitizer_that_fails_is_a_gap(simulate, flags, cause):
     Path("empty.c").write_text("int main(void) { return 0; }")
-    if run("cc", "-fsanitize=address", "empty.c", "-o", "sanitized", check=False).returncode:
-        skip_outside_ci("the compiler has no ASan")
-    (gap,) = simulate("sh", "-c", "./sanitized; :").result["gaps"]
-    assert "-fsanitize" in gap["reason"]
+    if run("cc", *flags, "empty.c", "-o", "sanitized", check=False).returncode:
+        skip_outside_ci("the compiler lacks this sanitizer")
+    (gap,) = simulate("./sanitized", check=False).result["gaps"]
+    assert cause in gap["reason"]
 
 
 @pytest.mark.parametrize("job", ["poll-parent", "await-parent"])

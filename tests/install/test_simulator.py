@@ -42,6 +42,16 @@ def test_against_the_newest_valgrind(tmp_path):
     profiled = json.loads(run(papikit, "stat", *words).stdout)
     own_counts = sum(function["self_count"] for function in profiled["functions"])
     assert (profiled["complete"], own_counts) == (True, profiled["totals"]["TOT_INS"]["value"])
+    habits = c_program("tests/cli/programs/native_habits.c", "-lpapikit")
+    for job in ("limits", "short-name", "from-memory", "sbrk", "spawn", "new-calls", "file-lock"):
+        limits = "prlimit", "--nofile=100:1000"
+        done = run(
+            *limits, papikit, "stat", "--simulate", "-e", "TOT_INS", habits, job, cwd=tmp_path
+        )
+        assert done.stdout == run(*limits, habits, job, cwd=tmp_path).stdout
+    spinners = c_program("tests/cli/programs/spinners.c", "-static")
+    done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", spinners, "sleep")
+    assert json.loads(done.stdout)["totals"]["TOT_INS"]["value"] < 10100000
     privileged = Path(shutil.copy("/bin/echo", tmp_path))
     privileged.chmod(0o2755)
     done = run(papikit, "stat", "--simulate", "sh", "-c", f"{privileged} ran; :")

@@ -49,8 +49,9 @@ static const char *shortfall_of(pk_arena *arena, const process_fate *fate, const
         return "it ran outside the simulator, since valgrind cannot run a program that gains "
                "privilege or cannot be read: to count it, run a plain copy";
     if (fate->troubles & SIM_SANITIZER)
-        return "a sanitizer such as ASan cannot start under the simulator, which holds the "
-               "addresses of its shadow memory: build without -fsanitize=address, thread or memory";
+        return "AddressSanitizer cannot start under the simulator, which holds the addresses of "
+               "its "
+               "shadow memory: build without -fsanitize=address";
     if (!is_unfinished(fate))
         return NULL;
     if (fate->pid && (kill(fate->pid, 0) == 0 || errno != ESRCH))

@@ -2,8 +2,7 @@
  * for brk, and reports a program that needs more. */
 #include "machine.h"
 
-#include <pub_tool_libcfile.h>
-#include <pub_tool_mallocfree.h>
+#include <pub_tool_libcprint.h>
 
 #define GIB (1UL << 30)
 
@@ -35,47 +34,18 @@ void notice_reservation(system_call *mmap) {
                                  : *troubles & ~(uint32_t)SIM_ADDRESSES_REFUSED;
 }
 
-/* Code that is built with one of these calls it, and its runtime exports it. */
-static bool is_sanitizers_entry(const HChar *name) {
-    static const HChar *const entries[] = {"__asan_init", "__hwasan_init", "__msan_init",
-                                           "__tsan_init"};
-    for (SizeT i = 0; name[0] == '_' && i < COUNT(entries); i++)
-        if (VG_(strcmp)(name, entries[i]) == 0)
-            return true;
-    return false;
-}
-
-/* The names of dynamic symbols are in an ELF file's first segment. */
-static bool names_a_sanitizer(const NSegment *segment) {
-    enum { MOST_BYTES = 8 << 20 };
-    const HChar *path = VG_(am_get_filename)(segment);
-    struct vg_stat about;
-    if (segment->offset || !path || sr_isError(VG_(stat)(path, &about)) || !VKI_S_ISREG(about.mode))
-        return false;
-    Int size = (Int)VG_MIN(segment->end + 1 - segment->start, MOST_BYTES);
-    HChar *bytes = VG_(calloc)("papikit.symbols", (SizeT)size + 1, 1);
-    Int file = VG_(fd_open)(path, VKI_O_RDONLY, 0);
-    bool is_elf = VG_(read)(file, bytes, size) > 4 && VG_(memcmp)(bytes, "\177ELF", 4) == 0;
-    bool is_found = false;
-    for (HChar *name = bytes; is_elf && !is_found && name < bytes + size;
-         name += VG_(strlen)(name) + 1)
-        is_found = is_sanitizers_entry(name);
-    VG_(close)(file);
-    VG_(free)(bytes);
-    return is_found;
-}
-
-/* A sanitizer needs terabytes at fixed addresses. It sees that they are taken, and exits before
- * main without asking for them. */
-handling notice_sanitizer(system_call *exit_group) {
-    enum { MOST_BEFORE_MAIN = 100000000, MOST_SEGMENTS = 1024 };
-    static Addr starts[MOST_SEGMENTS];
-    const sim_thread *record = record_of(exit_group->thread);
-    if (!(Int)exit_group->arguments[0] || record->origin != SIM_BY_EXEC ||
-        record->costs[SIM_INSTRUCTIONS] > MOST_BEFORE_MAIN)
-        return BY_VALGRIND;
-    for (Int i = VG_(am_get_segment_starts)(SkFileC, starts, MOST_SEGMENTS); i-- > 0;)
-        if (names_a_sanitizer(VG_(am_find_nsegment)(starts[i])))
-            report_trouble(SIM_SANITIZER);
-    return BY_VALGRIND;
+/* ASan needs terabytes at fixed addresses. It sees that some are taken, and exits without asking
+ * for them. So all that shows is its message, which begins with ==PID==. */
+void notice_asan(system_call *write) {
+    HChar text[160] = {0}, start[32];
+    const HChar *written = (const HChar *)write->arguments[1];
+    if (write->result < 2 || !is_readable((Addr)written, (SizeT)write->result) ||
+        written[0] != '=' || written[1] != '=')
+        return;
+    VG_(memcpy)(text, written, VG_MIN((SizeT)write->result, sizeof text - 1));
+    SizeT length = VG_(snprintf)(start, sizeof start, "==%d==", record_of(write->thread)->pid);
+    bool gives_up = VG_(strstr)(text, "ASan cannot proceed") ||
+                    VG_(strstr)(text, "ASan runtime does not come first");
+    if (gives_up && VG_(strncmp)(text, start, length) == 0)
+        report_trouble(SIM_SANITIZER);
 }

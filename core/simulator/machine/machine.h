@@ -73,6 +73,7 @@ handling answer_unknown_call(system_call *call); /* one that has no row, and no 
 handling refuse_call(system_call *call);         /* with ENOSYS, and a note */
 handling leave_to_kernel(system_call *call);
 handling answer_fcntl(system_call *call);
+handling answer_ptrace(system_call *call);
 void notice_seccomp(system_call *prctl);
 
 /* ---- limits.c ---- */
@@ -86,7 +87,7 @@ void hand_limits_on(bool is_simulated); /* to the program of an exec that cannot
 
 void move_heap(void);
 void notice_reservation(system_call *mmap);
-handling notice_sanitizer(system_call *exit_group);
+void notice_asan(system_call *write);
 
 /* ---- names.c and execs.c ---- */
 

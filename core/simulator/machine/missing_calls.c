@@ -39,6 +39,17 @@ handling answer_fcntl(system_call *call) {
     return command == VKI_F_OFD_SETLKW || command > VKI_F_GET_SEALS ? BY_KERNEL : BY_VALGRIND;
 }
 
+/* LeakSanitizer stops its own threads like this. One that is stopped never passes the lock on. */
+handling answer_ptrace(system_call *call) {
+    enum { ATTACH = 16, SEIZE = 0x4206 };
+    bool attaches = call->arguments[0] == ATTACH || call->arguments[0] == SEIZE;
+    for (ThreadId thread = 1; attaches && thread < thread_id_end; thread++)
+        if (record_number_of(thread) != NO_RECORD &&
+            record_of(thread)->tid == (Int)call->arguments[1])
+            return refuse_call(call);
+    return BY_VALGRIND;
+}
+
 /* The filter works, but on the simulator's own system calls too. */
 void notice_seccomp(system_call *prctl) {
     if (prctl->arguments[0] == VKI_PR_SET_SECCOMP && !has_failed(prctl))

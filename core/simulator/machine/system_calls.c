@@ -31,6 +31,7 @@ static const rule rules[] = {
     {__NR_io_uring_register, .answer = leave_to_kernel},
     {__NR_io_pgetevents, .answer = leave_to_kernel},
     {__NR_fcntl, .answer = answer_fcntl},
+    {__NR_ptrace, .answer = answer_ptrace},
     {__NR_userfaultfd, .answer = refuse_call}, /* likewise, in each fault */
     {__NR_prctl, .amend = notice_seccomp},
 
@@ -39,7 +40,7 @@ static const rule rules[] = {
     {__NR_prlimit64, .answer = answer_limit},
     {ANY_CALL, .amend = notice_no_descriptor},
     {__NR_mmap, .amend = notice_reservation},
-    {__NR_exit_group, .answer = notice_sanitizer},
+    {__NR_write, .amend = notice_asan},
 
     {__NR_execveat, .answer = answer_execveat},
     {__NR_clone, lend_frames, take_frames_back},
