@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): a missing field may crash a test. */
+/* NOLINTBEGIN(clang-analyzer-core.*Null*): a missing field may crash a test. */
 #define IS(name) (strcmp(words[0], name) == 0)
 #define TRY(call)                                                                                  \
     do {                                                                                           \
@@ -587,4 +587,4 @@ int main(int argc, char **argv) {
     }
     return 0;
 }
-/* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
+/* NOLINTEND(clang-analyzer-core.*Null*) */
