@@ -1,11 +1,12 @@
 /* Clocks. */
 #include "base.h"
+#include "real_time.h"
 
 #include <time.h>
 
 static int64_t clock_ns(clockid_t clock) {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
+    struct timespec now;
+    pk_real_clock(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 

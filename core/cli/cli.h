@@ -72,6 +72,7 @@ typedef struct run_options {
     bool all_events, per_thread, files, simulate, rusage, memory, mpip, debug;
     bool silent, terse, no_summary, no_derived, no_gather, csv_output;
     const char *described, *folder, *prefix, *output, *json, *csv, *mpip_options, *caches;
+    const char *clock;
     bool hotspots;
     char *hotspots_events; /* with commas between; NULL for the default */
     long repeat, pid;

@@ -27,7 +27,7 @@ _papikit_run_flags() {
     *)
         if [[ $current == -* ]]; then
             _papikit_offer -W '-e -a -m -U -K -l -L -i -f -p -o -n -w -q -r -x -s -M -V -d --help
-                --json --csv --per-thread --repeat --simulate --caches --pid --test --no-summary --no-derived
+                --json --csv --per-thread --repeat --simulate --caches --clock --pid --test --no-summary --no-derived
                 --hotspots --descendants --skip-unavailable-events --no-scientific --interval
                 --csv-output --no-mpi-gather' -- "$current"
         else

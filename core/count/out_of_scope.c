@@ -2,6 +2,7 @@
  * time in nanoseconds, or instructions under the simulator, where the time is mostly its own. */
 #include "out_of_scope.h"
 #include "../base/lifecycle.h"
+#include "../base/real_time.h"
 #include "../result/notes.h"
 
 #include "../os/tree_usage.h"
@@ -59,7 +60,7 @@ static int64_t work_of_thread(const pk_out_of_scope *self, pid_t thread) {
     if (self->is_simulated)
         return instructions_so_far(SIM_SCOPE_THREAD, thread);
     struct timespec time;
-    if (clock_gettime((clockid_t)(~(unsigned)thread << 3 | 6), &time) != 0)
+    if (pk_real_clock((clockid_t)(~(unsigned)thread << 3 | 6), &time) != 0)
         return -1;
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
@@ -90,7 +91,7 @@ static int64_t work_of_children(pk_out_of_scope *self) {
         return instructions_so_far(SIM_SCOPE_DESCENDANTS, self->target.pid) - counted;
     }
     struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
+    pk_real_usage(RUSAGE_CHILDREN, &usage);
     return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000 +
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }

@@ -1,5 +1,6 @@
 /* How long a thread waits: for a timer, a lock, a file or a socket. No count of instructions shows
  * that. It is wall time, less the time on a processor and the time in the queue for one. */
+#include "../base/real_time.h"
 #include "sampler.h"
 
 #include <stdlib.h>
@@ -10,13 +11,13 @@ enum { LEAST_WORK_NS = 3000 };
 
 int64_t pk_sleeps_so_far(void) {
     struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
+    pk_real_usage(RUSAGE_THREAD, &usage);
     return usage.ru_nvcsw;
 }
 
 static int64_t children_cpu_ns(void) {
     struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
+    pk_real_usage(RUSAGE_CHILDREN, &usage);
     return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000 +
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }

@@ -1,5 +1,6 @@
 /* Listing a process's threads and descendants from /proc. */
 #include "family.h"
+#include "../base/real_time.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -66,7 +67,7 @@ int pk_append_threads(pk_ids *list, pid_t process) {
 int64_t pk_cpu_ns_of(pid_t process) {
     clockid_t clock;
     struct timespec time;
-    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &time) != 0)
+    if (clock_getcpuclockid(process, &clock) != 0 || pk_real_clock(clock, &time) != 0)
         return -1;
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }

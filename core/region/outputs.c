@@ -1,6 +1,7 @@
 /* Where this process's journal goes: a run's folder, and PAPIKIT_OUTPUT's file or folder. */
 #include "outputs.h"
 #include "../base/environment.h"
+#include "../base/real_time.h"
 #include "../count/out_of_scope.h"
 #include "../format/format.h"
 #include "../os/run.h"
@@ -37,7 +38,7 @@ static pk_note bindings_notes[PK_MAX_REGION_NOTES];
 
 PK_AT_LOAD void note_time_of_loading(void) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    pk_real_clock(CLOCK_REALTIME_COARSE, &now);
     core_loaded_ns = pk_file_time_ns(now);
 }
 
@@ -282,7 +283,7 @@ static void open_outputs(const char *given, char *path) {
     PK_MUTE_SIGNAL(SIGXFSZ);
     PK_MUTE_SIGNAL(SIGPIPE);
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    pk_real_clock(CLOCK_REALTIME, &now);
     outputs.opened_unix_ns = pk_file_time_ns(now);
     pk_run run = pk_current_run();
     pk_claim claim = {.old_file = -1};

@@ -1,5 +1,6 @@
 /* Workers of a parent that never loads the core, as gunicorn's are. Each takes itself for the owner
  * of PAPIKIT_OUTPUT=FILE, and must not mistake an earlier worker's file for an earlier run's. */
+#include "../base/real_time.h"
 #include "../os/proc.h"
 #include "outputs.h"
 
@@ -36,8 +37,8 @@ static bool parent_began_with_output(const char *given) {
 /* By the clock that stamps files, and up to a tick late. */
 static int64_t parents_start_ns(void) {
     struct timespec now, since_boot;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    pk_real_clock(CLOCK_REALTIME, &now);
+    pk_real_clock(CLOCK_BOOTTIME, &since_boot);
     pk_proc_stat parent;
     int64_t ticks = (pk_read_proc_stat(getppid(), 0, &parent) ? parent.started : 0) + 1;
     return pk_file_time_ns(now) - pk_file_time_ns(since_boot) +

@@ -56,6 +56,8 @@
 #define PK_NOTE_DESCRIPTOR_LIMIT "descriptor-limit"
 #define PK_NOTE_ADDRESS_SPACE "address-space"
 #define PK_NOTE_HANDLED_FAULTS "handled-faults"
+#define PK_NOTE_CLOCK_WAITED "clock-waited" /* `waited_ns` */
+#define PK_NOTE_CLOCK_STALLED "clock-stalled"
 #define PK_NOTE_PROGRAM_NAME "program-name" /* only in files of 1.1 */
 #define PK_NOTE_SIMULATOR_MESSAGE "simulator-message"
 

@@ -236,6 +236,8 @@ static void count_statement(translation *self, const IRStmt *statement) {
         count_guarded_load(self, statement->Ist.LoadG.details);
         break;
     case Ist_Dirty:
+        if (redirect_counter(statement->Ist.Dirty.details))
+            settle(self);
         count_helper(self, statement->Ist.Dirty.details);
         break;
     case Ist_CAS:

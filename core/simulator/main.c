@@ -34,6 +34,10 @@ static void after_slice(ThreadId thread, ULong blocks_so_far) {
     watch_floating_point(thread);
     uint64_t blocks = end_slice(thread, blocks_so_far);
     time_troubles();
+    if (has_clock()) {
+        tick_clock(thread);
+        put_off_timers(thread);
+    }
     schedule(thread, blocks);
 }
 

@@ -155,6 +155,31 @@ typedef struct sim_profile {
     sim_place places[];
 } sim_profile;
 
+/* ---- The counting clock ---- */
+
+enum { SIM_CLOCK_EVENTS = 2, SIM_CLOCK_IDS = 12 };
+
+typedef struct sim_clock {
+    sim_formula events[SIM_CLOCK_EVENTS];
+    uint64_t weights[SIM_CLOCK_EVENTS]; /* the ticks for one of each */
+    uint64_t ticks_a_second;            /* a multiple of 10^9, or 0 if clocks are real */
+    int64_t origins_ns[SIM_CLOCK_IDS];  /* of each wall clock, by its clockid_t. 0 for the rest */
+    uint64_t ticks, instructions;       /* of the whole run */
+    int64_t waited_ns;
+    int64_t busy_until_ns; /* on the real CLOCK_MONOTONIC, `busy_process` is taken to be at work */
+    uint32_t busy_process, has_stalled;
+} sim_clock;
+
+typedef struct sim_ticks {
+    uint64_t counted, instructions; /* as much of the record's costs as the clock has had */
+    uint64_t thread;
+    uint64_t process, children; /* in a process's first record */
+} sim_ticks;
+
+/* clock_gettime() and getrusage() give the real time if their buffer begins with these two words.
+ * Unlike a request, that costs a native program nothing. */
+enum { SIM_REAL_SECONDS = -0x504b5253, SIM_REAL_FRACTION = -0x504b5246 };
+
 /* ---- The table: memory that the command shares with every process of a run ---- */
 
 enum sim_origin { SIM_BY_EXEC, SIM_BY_FORK, SIM_BY_CLONE };
@@ -206,6 +231,7 @@ typedef struct sim_thread {
     int64_t began_ns, ended_ns; /* on CLOCK_MONOTONIC */
     char name[16];
     uint64_t costs[SIM_COSTS];
+    sim_ticks ticks;
 } sim_thread;
 
 static inline sim_troubles sim_troubles_of(const sim_thread *record) {
@@ -224,6 +250,7 @@ typedef struct sim_table {
         int32_t pid, parent;
         int32_t parent_death_signal; /* what the program asked for, or 0 */
     } command;
+    sim_clock clock;
     sim_thread threads[];
 } sim_table;
 

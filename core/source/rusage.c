@@ -1,4 +1,5 @@
 /* The rusage source: the kernel's own accounting, which needs no permission. */
+#include "../base/real_time.h"
 #include "../os/tree_usage.h"
 #include "source.h"
 
@@ -43,7 +44,7 @@ static int64_t timeval_ns(struct timeval time) {
 
 static bool add_usage(int who, int64_t *figures) {
     struct rusage usage;
-    if (getrusage(who, &usage) != 0)
+    if (pk_real_usage(who, &usage) != 0)
         return false;
     figures[USAGE_USER] += timeval_ns(usage.ru_utime);
     figures[USAGE_SYSTEM] += timeval_ns(usage.ru_stime);
@@ -57,7 +58,7 @@ static bool add_usage(int who, int64_t *figures) {
 
 static bool add_clock(clockid_t clock, int64_t *figures) {
     struct timespec time;
-    if (clock_gettime(clock, &time) != 0)
+    if (pk_real_clock(clock, &time) != 0)
         return false;
     figures[USAGE_CPU] += time.tv_sec * 1000000000 + time.tv_nsec;
     return true;

@@ -1,4 +1,5 @@
 /* Opening the very file that a process mapped, and its separate debug file. */
+#include "../base/real_time.h"
 #include "symbols.h"
 
 #include <fcntl.h>
@@ -101,7 +102,7 @@ static bool has_build_id(Elf *elf, const void *wanted, long size) {
 /* A time in the future is a file server's wrong clock. */
 static bool is_since(struct timespec time, int64_t then_ns) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    pk_real_clock(CLOCK_REALTIME, &now);
     return then_ns && nanoseconds_of(time) > then_ns && nanoseconds_of(time) <= nanoseconds_of(now);
 }
 

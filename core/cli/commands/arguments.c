@@ -15,6 +15,7 @@ enum long_flag {
     FLAG_REPEAT,
     FLAG_SIMULATE,
     FLAG_CACHES,
+    FLAG_CLOCK,
     FLAG_HOTSPOTS,
     FLAG_PID,
     FLAG_DESCENDANTS,
@@ -39,6 +40,7 @@ static const struct option long_flags[] = {
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"simulate", no_argument, NULL, FLAG_SIMULATE},
     {"caches", required_argument, NULL, FLAG_CACHES},
+    {"clock", required_argument, NULL, FLAG_CLOCK},
     {"hotspots", optional_argument, NULL, FLAG_HOTSPOTS},
     {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"pid", required_argument, NULL, FLAG_PID},
@@ -220,6 +222,7 @@ static bool take_flag(run_options *options, int flag, bool *no_files) {
         {FLAG_PER_THREAD, .turns_on = &options->per_thread},
         {FLAG_SIMULATE, .turns_on = &options->simulate},
         {FLAG_CACHES, .value = &options->caches},
+        {FLAG_CLOCK, .value = &options->clock},
         {FLAG_NO_SUMMARY, .turns_on = &options->no_summary},
         {FLAG_NO_DERIVED, .turns_on = &options->no_derived},
         {FLAG_NO_MPI_GATHER, .turns_on = &options->no_gather},
@@ -248,6 +251,8 @@ static bool check_combination(run_options *options) {
                       options->simulate ? "--simulate" : "--repeat", options->pid ? "--pid" : "-s");
     if (options->caches && !options->simulate)
         return refuse(options, "--caches sizes the simulated caches, so it needs --simulate");
+    if (options->clock && !options->simulate)
+        return refuse(options, "--clock ticks with a simulated event, so it needs --simulate");
     if (options->interval_ns && options->repeat > 1)
         return refuse(options, "--interval follows one run, so it cannot go with --repeat");
     if (options->pid && (options->action == PRINT_SHELL || options->mpip))

@@ -15,6 +15,7 @@
     "  --repeat N            run N times, and give statistics\n"                                   \
     "  --simulate            model cycles, instructions, caches, branches and FLOPs; no PMU\n"     \
     "  --caches SIZES        its caches: L1=48K,L2=1M,L3=32M, or host\n"                           \
+    "  --clock EVENT[=NS]    its clocks advance 1 ns, or NS, for each EVENT\n"                     \
     "  --hotspots[=EVENT]    show the functions and stacks that EVENT, or the time, goes to;\n"    \
     "                        with --simulate, EVENT,EVENT shows several side by side\n"            \
     "  --interval TIME       also print and save the counts of each TIME, such as 100ms\n"         \

@@ -210,6 +210,8 @@ int stat_command(char **words, bool as_papiex) {
     self.environment.folder = make_run_folder();
     if (options.caches)
         choose_caches(options.caches);
+    if (options.clock)
+        choose_clock(options.clock);
     if (options.simulate)
         prepare_simulation();
     int32_t status = open_totals(&options, &self.totals);

@@ -23,6 +23,13 @@ void finish_simulation(pk_node *whole);
 void choose_caches(const char *list);   /* or dies */
 void describe_caches(sim_table *table); /* their sizes, and the model's name */
 
+/* ---- clock.c: --clock ---- */
+
+const char *simulated_event_called(const char *flag, pk_span name); /* its own spelling, or dies */
+void choose_clock(const char *list);                                /* or dies */
+void start_clock(sim_table *table);
+void report_clock(pk_node *whole, const sim_table *table);
+
 /* ---- parent.c ---- */
 
 void share_parent(sim_table *table);

@@ -61,6 +61,7 @@ void prepare_simulation(void) {
     renew(&valgrind_log, "papikit-log", LOG_BYTES);
     describe_caches(table.bytes);
     share_parent(table.bytes);
+    start_clock(table.bytes);
     pk_supervise_simulation(this_run());
     if (profile_count)
         prepare_simulated_profile(this_run());
@@ -164,6 +165,7 @@ void finish_simulation(pk_node *whole) {
     report_simulation_gaps(whole, this_run(), log);
     free(log);
     report_simulated_cycles(whole, this_run());
+    report_clock(whole, counts);
     if (profile_count)
         report_simulated_profile(whole, this_run());
 }

@@ -1,5 +1,6 @@
 /* Reading the kernel's records: samples, and the forks, execs and mappings that give them meaning.
  * perf_event_open(2) has their layouts. */
+#include "../../base/real_time.h"
 #include "sampled.h"
 
 #include <sys/sysmacros.h>
@@ -95,8 +96,8 @@ static void read_sample(pk_ring_reader *self, const sample_record *record) {
 
 static int64_t epoch_ns_of(uint64_t monotonic_ns) {
     struct timespec epoch, monotonic;
-    clock_gettime(CLOCK_MONOTONIC, &monotonic);
-    clock_gettime(CLOCK_REALTIME, &epoch);
+    pk_real_clock(CLOCK_MONOTONIC, &monotonic);
+    pk_real_clock(CLOCK_REALTIME, &epoch);
     return (epoch.tv_sec - monotonic.tv_sec) * 1000000000 + epoch.tv_nsec - monotonic.tv_nsec +
            (int64_t)monotonic_ns;
 }

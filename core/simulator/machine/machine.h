@@ -16,7 +16,22 @@ typedef struct system_call {
     UWord number, arguments[6];
     Word result;     /* as the kernel gives it: an error is its errno, negated */
     bool has_waited; /* an answer sets this to have signals delivered as the call returns */
+    bool wants_real_time;
+    bool is_to_be_repeated; /* an amend sets this to have the program make the call again */
+    struct {
+        bool exists;
+        unsigned index;
+        UWord value;
+        struct vki_timespec times[2]; /* for the value to point to */
+    } replaced;
 } system_call;
+
+/* For an answer: the kernel gets this in place of one argument, and the program does not see it. */
+static inline void replace_argument(system_call *call, unsigned index, UWord value) {
+    call->replaced.exists = true;
+    call->replaced.index = index;
+    call->replaced.value = value;
+}
 
 typedef enum handling {
     BY_VALGRIND, /* as if the table had no such row */
@@ -66,6 +81,9 @@ void schedule(ThreadId thread, uint64_t blocks); /* after a time slice of that m
 handling answer_sched_yield(system_call *call);
 handling notice_futex_wait(system_call *call);
 void notice_futex_wake(system_call *call);
+bool is_running_in_kernel(const sim_thread *record); /* or ready to, or waiting for a disk */
+bool has_other_work(
+    ThreadId thread); /* whether another thread of the process can do more than spin */
 
 /* ---- missing_calls.c ---- */
 
@@ -104,6 +122,65 @@ void take_frames_back(system_call *clone);
 
 void amend_getppid(system_call *call);
 handling answer_parent_death_signal(system_call *prctl);
+
+/* ---- clock.c: the counting clock. Times are in nanoseconds ---- */
+
+enum { SECOND_NS = 1000000000 };
+
+static inline bool has_clock(void) {
+    return table->clock.ticks_a_second;
+}
+
+/* -1 if it is invalid, or so far off that sums could overflow. */
+static inline int64_t ns_of_timespec(struct vki_timespec time) {
+    bool is_valid = (UWord)time.tv_sec < 1UL << 32 && (UWord)time.tv_nsec < SECOND_NS;
+    return is_valid ? time.tv_sec * SECOND_NS + time.tv_nsec : -1;
+}
+
+static inline int64_t ns_of_timeval(struct vki_timeval time) {
+    bool is_valid = (UWord)time.tv_sec < 1UL << 32 && (UWord)time.tv_usec < 1UL << 32;
+    return is_valid ? time.tv_sec * SECOND_NS + time.tv_usec * 1000 : -1;
+}
+
+static inline struct vki_timespec timespec_of(int64_t ns) {
+    return (struct vki_timespec){ns / SECOND_NS, ns % SECOND_NS};
+}
+
+void tick_clock(ThreadId thread);    /* after its costs have reached its record */
+void prevent_stall(ThreadId thread); /* whenever it depends on the clock's going on */
+int64_t ns_of_ticks(uint64_t ticks);
+int64_t elapsed_ns(void);       /* since the run began, on every wall clock */
+void skip_to(int64_t deadline); /* in elapsed time, which never goes back */
+bool is_wall_clock(Int clock);
+int64_t read_clock(ThreadId thread, Int clock); /* -1 for one that stays real */
+int64_t kernels_deadline(ThreadId thread, Int clock, int64_t deadline); /* as far off as that is */
+bool is_run_idle(ThreadId thread);                                      /* but for that thread */
+sim_thread *process_of(const sim_thread *record);
+const sim_thread *latest_record(Int id, bool is_process); /* or NULL */
+uint64_t thread_ticks(const sim_thread *record);          /* through its execs */
+
+/* ---- clock_timers.c ---- */
+
+handling translate_timer(system_call *call);
+void notice_timer(system_call *call);
+void put_off_timers(ThreadId thread); /* after each time slice */
+
+/* Skips to the deadlines of those that have fired. Of one that repeats, only after a wait for it.
+ */
+void catch_up_with_timers(bool has_waited);
+
+/* ---- clock_waits.c ---- */
+
+handling begin_wait(system_call *call);
+void end_wait(system_call *call);
+
+/* ---- clock_reads.c ---- */
+
+handling notice_real_time(system_call *call);
+void amend_time(system_call *call);
+
+/* Whether it is valgrind's helper for rdtsc or its like, and now calls the counting clock. */
+bool redirect_counter(IRDirty *helper);
 
 /* ---- system_calls.c ---- */
 

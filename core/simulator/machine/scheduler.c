@@ -92,9 +92,12 @@ void notice_futex_wake(system_call *call) {
             threads[thread].asleep_at = 0;
 }
 
-static bool is_running_in_kernel(ThreadId thread) {
+bool is_running_in_kernel(const sim_thread *record) {
     HChar text[64] = {0};
-    VG_(snprintf)(text, sizeof text, "/proc/self/task/%d/stat", record_of(thread)->tid);
+    if (record->pid == VG_(getpid)())
+        VG_(snprintf)(text, sizeof text, "/proc/self/task/%d/stat", record->tid);
+    else
+        VG_(snprintf)(text, sizeof text, "/proc/%d/stat", record->tid);
     Int file = VG_(fd_open)(text, VKI_O_RDONLY, 0);
     if (file < 0)
         return false;
@@ -109,7 +112,7 @@ static bool will_return_soon(ThreadId thread) {
     thread_status *status = &threads[thread];
     if (status->futex ? status->asleep_at : status->asleep_at == returns)
         return false;
-    if (is_running_in_kernel(thread))
+    if (is_running_in_kernel(record_of(thread)))
         return true;
     status->asleep_at = returns;
     return false;
@@ -138,6 +141,13 @@ static bool any_thread(bool (*test)(ThreadId)) {
 static bool can_another_run(void) {
     return any_thread(wants_the_lock) || any_thread(is_busy_in_kernel) ||
            any_thread(wants_the_lock);
+}
+
+bool has_other_work(ThreadId thread) {
+    threads[thread].is_queued = true; /* so that it does not find itself */
+    bool has_work = (first && spins_in_a_row <= SPINS_BEFORE_NAPS) || can_another_run();
+    threads[thread].is_queued = false;
+    return has_work;
 }
 
 /* ---- The queue ---- */

@@ -9,7 +9,7 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
-#define ANY_CALL (~(UWord)0) /* for an `amend` */
+#define ANY_CALL (~(UWord)0)
 
 typedef struct rule {
     UWord number;
@@ -23,6 +23,14 @@ static void notice_fault_handler(system_call *call) {
 }
 
 static const rule rules[] = {
+    {ANY_CALL, begin_wait, end_wait},
+    {__NR_clock_gettime, .answer = notice_real_time},
+    {__NR_getrusage, .answer = notice_real_time},
+    {ANY_CALL, .amend = amend_time},
+    {__NR_timer_settime, .answer = translate_timer},
+    {__NR_timerfd_settime, .answer = translate_timer},
+    {ANY_CALL, .amend = notice_timer},
+
     {__NR_futex, notice_futex_wait, notice_futex_wake},
     {__NR_sched_yield, .answer = answer_sched_yield},
 
@@ -65,11 +73,21 @@ typedef struct wrappers {
 
 enum { MAY_BLOCK = 1 << 1, POLL_SIGNALS_AFTER = 1 << 3 }; /* those flags */
 
+#define REGISTER(name) offsetof(VexGuestArchState, guest_##name)
+
 #if defined(VGA_amd64)
-#define RESULT_REGISTER guest_RAX
+enum { RESULT = REGISTER(RAX), NUMBER = REGISTER(RAX), NEXT = REGISTER(RIP), CALL_BYTES = 2 };
+static const PtrdiffT argument_registers[] = {REGISTER(RDI), REGISTER(RSI), REGISTER(RDX),
+                                              REGISTER(R10), REGISTER(R8),  REGISTER(R9)};
 #else
-#define RESULT_REGISTER guest_X0
+enum { RESULT = REGISTER(X0), NUMBER = REGISTER(X8), NEXT = REGISTER(PC), CALL_BYTES = 4 };
+static const PtrdiffT argument_registers[] = {REGISTER(X0), REGISTER(X1), REGISTER(X2),
+                                              REGISTER(X3), REGISTER(X4), REGISTER(X5)};
 #endif
+
+static void set_register(ThreadId thread, PtrdiffT offset, UWord value) {
+    VG_(set_shadow_regs_area)(thread, 0, offset, sizeof value, (const UChar *)&value);
+}
 
 typedef struct call_in_progress {
     system_call call;
@@ -92,8 +110,8 @@ static const wrappers *valgrinds_wrappers(const system_call *call) {
 
 static handling choose_handling(system_call *call) {
     for (const rule *row = rules; row < rules + COUNT(rules); row++) {
-        handling chosen =
-            row->number == call->number && row->answer ? row->answer(call) : BY_VALGRIND;
+        bool applies = row->number == call->number || row->number == ANY_CALL;
+        handling chosen = applies && row->answer ? row->answer(call) : BY_VALGRIND;
         if (chosen != BY_VALGRIND)
             return chosen;
     }
@@ -115,6 +133,9 @@ static void handle_call(ThreadId thread, void *layout, void *arguments, call_sta
                                                  : VG_(mk_SysRes_Success)((UWord)call->result)};
         *flags |= call->has_waited ? POLL_SIGNALS_AFTER : 0;
     }
+    /* Valgrind's SyscallArgs is the number, and then the arguments. */
+    if (call->replaced.exists && status->progress != CALL_IS_COMPLETE)
+        ((UWord *)arguments)[1 + call->replaced.index] = call->replaced.value;
 }
 
 static void complete_call(ThreadId thread, void *arguments, call_status *status) {
@@ -145,10 +166,16 @@ static void end_call(ThreadId thread, UInt number, UWord *arguments, UInt count,
     for (const rule *row = rules; row < rules + COUNT(rules); row++)
         if ((row->number == number || row->number == ANY_CALL) && row->amend)
             row->amend(call);
-    if (call->result != result_of(result))
-        VG_(set_shadow_regs_area)
-    (thread, 0, offsetof(VexGuestArchState, RESULT_REGISTER), sizeof call->result,
-     (const UChar *)&call->result);
+    /* Valgrind leaves the kernel's arguments in the registers. On arm64 the first is the result. */
+    bool restores = call->replaced.exists || call->is_to_be_repeated;
+    for (SizeT i = 0; restores && i < COUNT(argument_registers); i++)
+        set_register(thread, argument_registers[i], call->arguments[i]);
+    if (call->is_to_be_repeated) {
+        set_register(thread, NUMBER, number);
+        set_register(thread, NEXT, VG_(get_IP)(thread) - CALL_BYTES);
+    } else if (restores || call->result != result_of(result)) {
+        set_register(thread, RESULT, (UWord)call->result);
+    }
 }
 
 void follow_system_calls(void) {

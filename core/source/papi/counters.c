@@ -1,5 +1,6 @@
 /* The papi source: one libpapi set for each component, on the calling thread. Wider scopes and
  * multiplexing go to the perf source, because libpapi hides their errors and their times. */
+#include "../../base/real_time.h"
 #include "libpapi.h"
 
 #include <errno.h>
@@ -333,7 +334,7 @@ static pk_group *papi_open(const pk_target *target, pk_counter *counters, size_t
 /* Every child has faults, so this changes whenever one is waited for. */
 static long faults_of_reaped_children(void) {
     struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
+    pk_real_usage(RUSAGE_CHILDREN, &usage);
     return usage.ru_minflt;
 }
 
