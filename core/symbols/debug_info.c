@@ -159,21 +159,30 @@ pk_scope *pk_scope_at(pk_module *module, uint64_t address) {
 
 /* ---- Files and lines ---- */
 
-/* A relative name is from the compiler's working directory, unless a reproducible build hid that.
- */
+/* One header is reached by many paths through "..", which would make many functions of one. */
+static const char *plain_source_path(pk_symbols *symbols, const char *path) {
+    if (!path || *path != '/' || !(strstr(path, "./") || strstr(path, "//")))
+        return path;
+    pk_entry *entry = pk_index_add(&symbols->arena, &symbols->plain_paths, path);
+    if (entry && !entry->value) {
+        char *real = realpath(path, NULL);
+        entry->value = real ? pk_intern(&symbols->arena, real) : path;
+        free(real);
+    }
+    return entry ? entry->value : path;
+}
+
+/* A relative name is from the compiler's working directory, unless a reproducible build hid it. */
 static const char *full_source_path(pk_module *module, pk_dwarf_die *unit, const char *name) {
     pk_arena *arena = &module->owner->arena;
     Dwarf_Files *files;
     const char *const *folders;
     size_t count = 0;
-    if (name && *name != '/' && pk_libdw()->dwarf_getsrcfiles(unit, &files, &count) == 0 &&
-        pk_libdw()->dwarf_getsrcdirs(files, &folders, &count) == 0 && count && folders[0] &&
-        *folders[0] == '/') {
-        bool has_slash = folders[0][strlen(folders[0]) - 1] == '/';
-        name += strncmp(name, "./", 2) == 0 ? 2 : 0;
-        return pk_intern_printf(arena, "%s%s%s", folders[0], has_slash ? "" : "/", name);
-    }
-    return pk_intern(arena, name);
+    bool has_folder = name && *name != '/' &&
+                      pk_libdw()->dwarf_getsrcfiles(unit, &files, &count) == 0 &&
+                      pk_libdw()->dwarf_getsrcdirs(files, &folders, &count) == 0 && count &&
+                      folders[0] && *folders[0] == '/';
+    return plain_source_path(module->owner, has_folder ? pk_intern_printf(arena, "%s/%s", folders[0], name) : pk_intern(arena, name));
 }
 
 static pk_source_line line_of_row(pk_scope *unit, Dwarf_Line *row) {

@@ -89,7 +89,8 @@ def test_a_mount_namespace_gives_its_own_names_or_none(stat, sampled, is_read_in
     if run(*namespace, "mount", "--bind", ".", ".", check=False).returncode:
         pytest.skip("mount namespaces are denied here")
     source = """void %s(void) { for (;;) {} }
-        int main(void) { setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0}, {0, 99000}}, 0); %s(); }"""
+        struct itimerval soon = {.it_value.tv_usec = 99000};
+        int main(void) { setitimer(ITIMER_VIRTUAL, &soon, 0); %s(); }"""
     for name in "inside", "outside":
         flags = "-Wl,--build-id=none", "-include", "sys/time.h", "-xc", "-"
         run("cc", *flags, "-o", name, input=source % (name, name))
