@@ -103,8 +103,8 @@ static void write_cost(callgrind_writer *self, int64_t line, const int64_t *coun
 
 /* The profile has no number of calls and no line for each, so those are 1 and the caller's first.
  */
-static void write_call(callgrind_writer *self, const call_edge *edge) {
-    const pk_joined_function *all = self->joined.functions.items;
+static void write_call(callgrind_writer *self, const pk_joined_function *all,
+                       const call_edge *edge) {
     write_place(self, &all[edge->callee], &all[edge->caller]);
     pk_text_printf(self->out, "calls=1 %" PRId64 "\n", pk_or(all[edge->callee].line, 0));
     write_cost(self, all[edge->caller].line, edge->counts);
@@ -158,13 +158,15 @@ int32_t pk_render_callgrind(pk_output *output, const void *result, int32_t forma
     if (self.edges.count)
         qsort(self.edges.items, self.edges.count, sizeof(call_edge), edges_by_caller);
     write_callgrind_head(&self, result);
-    for (uint32_t i = 0, edge = 0; i < self.joined.functions.count && !self.arena.failed; i++) {
+    for (uint32_t i = 0, edge = 0;
+         self.joined.functions.items && i < self.joined.functions.count && !self.arena.failed;
+         i++) {
         const pk_joined_function *function = &PK_AT(pk_joined_function, self.joined.functions, i);
         pk_text_add(self.out, "\n");
         write_place(&self, function, NULL);
         write_own_costs(&self, function);
         for (; edge < self.edges.count && PK_AT(call_edge, self.edges, edge).caller == i; edge++)
-            write_call(&self, &PK_AT(call_edge, self.edges, edge));
+            write_call(&self, self.joined.functions.items, &PK_AT(call_edge, self.edges, edge));
         pk_drain(output);
     }
     pk_arena_end(&self.arena, &output->text.failed);

@@ -37,7 +37,7 @@ static int listed_by_line(const void *left, const void *right) {
 
 static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing,
                                        listed_file file, int64_t line) {
-    bool has_text = line && line <= file.lines.count;
+    bool has_text = file.lines.items && line && line <= file.lines.count;
     PK_PUSH(self->arena, &listing->lines, pk_listed_line,
             {line, .text = has_text ? PK_AT(const char *, file.lines, line - 1) : NULL});
     return self->arena->failed ? NULL

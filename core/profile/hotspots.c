@@ -19,9 +19,9 @@ enum { DEFAULT_CAPACITY = 1 << 18, MAX_CAPACITY = 1 << 27 };
  * finds its session by thread id, because reaching thread-local storage can allocate. */
 static struct session {
     _Atomic pid_t thread;
+    bool was_blocked, varies;
     pk_overflows overflows; /* if none is open, `timer` ticks instead */
     timer_t timer;
-    bool was_blocked, varies;
     papikit_hotspots_options options;
     pk_counter counter;
     int64_t began_ns, began_cpu_ns;

@@ -182,7 +182,9 @@ static const char *full_source_path(pk_module *module, pk_dwarf_die *unit, const
                       pk_libdw()->dwarf_getsrcfiles(unit, &files, &count) == 0 &&
                       pk_libdw()->dwarf_getsrcdirs(files, &folders, &count) == 0 && count &&
                       folders[0] && *folders[0] == '/';
-    return plain_source_path(module->owner, has_folder ? pk_intern_printf(arena, "%s/%s", folders[0], name) : pk_intern(arena, name));
+    return plain_source_path(module->owner, has_folder
+                                                ? pk_intern_printf(arena, "%s/%s", folders[0], name)
+                                                : pk_intern(arena, name));
 }
 
 static pk_source_line line_of_row(pk_scope *unit, Dwarf_Line *row) {

@@ -80,7 +80,7 @@ typedef struct pk_address_space {
 
 struct pk_symbols {
     pk_arena arena;
-    pk_index modules; /* by path and identity */
+    pk_index modules;     /* by path and identity */
     pk_index plain_paths; /* see debug_info.c */
     pk_address_space own;
     bool has_read_own;
