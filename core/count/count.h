@@ -218,6 +218,7 @@ typedef struct pk_thread {
     bool warm; /* the meter's code and data have been touched since it was built, or a fork */
     unsigned forks_seen, gc_depth;
     uint64_t collections;
+    int64_t gc_began_at, collected; /* simulated instructions, while any thread wants them */
     void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
     pk_thread_work work; /* as of `work_read_ns` */
@@ -353,6 +354,12 @@ enum { PK_SHORT_TURN_NS = 100000, PK_MANY_SHORT_TURNS = 10 };
 
 /* How many collections the other threads have run. Those are in no share of this thread's sets. */
 PK_INTERNAL uint64_t pk_collections_elsewhere(const pk_thread *thread);
+
+/* Under the simulator, between a call with true and one with false, each thread's collections are
+ * counted. The second function gives the running total of all but the calling thread's. */
+PK_INTERNAL void pk_count_collections_elsewhere(bool is_wanted);
+PK_INTERNAL int64_t pk_instructions_collecting_elsewhere(void);
+
 PK_INTERNAL uint64_t pk_unsplit_collections(const pk_set *claimed);
 PK_INTERNAL void pk_note_unsplit_collections(papikit_result *whole, uint64_t collections);
 

@@ -5,6 +5,22 @@
 #include "count.h"
 
 static _Atomic uint64_t all_collections;
+static _Atomic int64_t collections_wanted_by, all_collected;
+
+void pk_count_collections_elsewhere(bool is_wanted) {
+    collections_wanted_by += is_wanted ? 1 : -1;
+}
+
+int64_t pk_instructions_collecting_elsewhere(void) {
+    return all_collected - pk_this_thread()->collected;
+}
+
+static void end_counted_collection(pk_thread *thread) {
+    int64_t instructions = pk_priced_instructions() - thread->gc_began_at;
+    thread->gc_began_at = 0;
+    thread->collected += instructions;
+    all_collected += instructions;
+}
 
 static void mark_collection(pk_thread *thread, bool begins) {
     if (thread->recording_without_gc)
@@ -27,14 +43,19 @@ void papikit_gc_begin(void) {
     if (thread->gc_depth++)
         return;
     mark_collection(thread, true);
+    if (collections_wanted_by)
+        thread->gc_began_at = pk_priced_instructions();
     thread->collections++;
     atomic_fetch_add_explicit(&all_collections, 1, memory_order_relaxed);
 }
 
 void papikit_gc_end(void) {
     pk_thread *thread = pk_this_thread();
-    if (thread->gc_depth && --thread->gc_depth == 0)
-        mark_collection(thread, false);
+    if (!thread->gc_depth || --thread->gc_depth)
+        return;
+    if (thread->gc_began_at)
+        end_counted_collection(thread);
+    mark_collection(thread, false);
 }
 
 uint64_t pk_collections_elsewhere(const pk_thread *thread) {

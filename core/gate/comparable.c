@@ -56,11 +56,7 @@ static int32_t check_endings(const pk_node *before, const pk_node *after) {
 
 static int32_t check_same_kind(const papikit_comparison *self, const pk_node *before,
                                const pk_node *after) {
-    /* A baseline of one thread can only overstate the growth of a whole process. */
-    bool has_widened = self->is_of_baselines &&
-                       pk_facts_of(before)->scope == PAPIKIT_SCOPE_THREAD &&
-                       pk_facts_of(after)->scope == PAPIKIT_SCOPE_PROCESS;
-    if (!has_widened && strcmp(pk_scope_words(before), pk_scope_words(after)) != 0)
+    if (!self->has_widened && strcmp(pk_scope_words(before), pk_scope_words(after)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH, CANNOT_COMPARE "the scopes differ: %s and %s",
                        pk_scope_words(before), pk_scope_words(after));
     if (pk_facts_of(before)->missing_ranks.count || pk_facts_of(after)->missing_ranks.count)

@@ -76,6 +76,7 @@ struct papikit_comparison {
     double confidence;
     bool without_gc, insists_without_gc, is_of_baselines, is_of_folders;
     bool has_limits;
+    bool has_widened; /* from a thread to its process, which can only overstate a growth */
     uint64_t failures, inconclusive;
     uint64_t checked_in_part; /* the inconclusive changes that are within their limit */
     uint64_t improved;        /* the changes that fell so far that their limit no longer bites */

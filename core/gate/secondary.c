@@ -16,8 +16,8 @@ typedef struct secondary_cost {
 enum { COLLECTOR, WAITING, FIRST_SECONDARY_EVENT };
 
 static const secondary_cost secondary_costs[] = {
-    [COLLECTOR] = {PK_COLLECTOR_COST, 30, 0, "more work for the collector, in percent of a call"},
-    [WAITING] = {PK_WAITING_COST, 100, 1e5, "more waiting, in percent of a call's time"},
+    [COLLECTOR] = {PK_COLLECTOR_COST, 100, 0, "more work for the collector"},
+    [WAITING] = {PK_WAITING_COST, 100, 1e5, "more waiting"},
     {"TOT_CYC", 25, 100, "more cycles"},
     {"ALLOC_BYTES", 100, 1024, "more bytes allocated"},
 };
@@ -109,7 +109,9 @@ static void add_collector(papikit_comparison *self, const pk_value *old, const p
     double typical = pk_amount_of(new, new->gc) - pk_amount_of(old, old->gc);
     double mean = change.figures.after - change.figures.before;
     double net = mean_count(self, new) - mean_count(self, old);
-    add_secondary_cost(self, cost, &change, fmin(fmin(typical, mean), net), mean_count(self, old));
+    /* Growth from next to nothing must be large beside the function's own work. */
+    double base = change.figures.before + (mean_count(self, old) - change.figures.before) / 3;
+    add_secondary_cost(self, cost, &change, fmin(fmin(typical, mean), net), base);
 }
 
 static void add_waiting(papikit_comparison *self, int64_t old, int64_t new, double instructions) {

@@ -565,6 +565,10 @@ PAPIKIT_API int32_t papikit_sampler_next(papikit_sampler *sampler, int32_t *step
 PAPIKIT_API int32_t papikit_sampler_begin(papikit_sampler *sampler);
 PAPIKIT_API int32_t papikit_sampler_end(papikit_sampler *sampler);
 
+/* 1 if this step is the place to collect garbage, and else 0. A baseline's run may have thousands of
+ * calls, and then only its first is. Since 1.2. */
+PAPIKIT_API int32_t papikit_sampler_begins_run(const papikit_sampler *sampler);
+
 /* PAPIKIT_EORDER before PAPIKIT_STEP_DONE. */
 PAPIKIT_API int32_t papikit_sampler_result(papikit_sampler *sampler, papikit_result **result);
 

@@ -33,6 +33,8 @@ void papikit_sampler_free(papikit_sampler *self) {
     free(self->waiting.most.values);
     pk_out_of_scope_free(self->out_of_scope);
     pk_free_profiled_call(self->profiled);
+    if (self->splits_other_threads)
+        pk_count_collections_elsewhere(false);
     papikit_sampler_free(self->secondary);
     pk_end_secondary_sampler(self);
     pk_set_referee(self, NULL);
@@ -143,6 +145,11 @@ static int32_t adapt_to_baseline(papikit_sampler *self, const papikit_hotspots_o
     /* Waiting for a process that was there before cannot be told from waiting for its work. */
     self->waiting.is_wanted = is_own_process && !(self->options.flags & PAPIKIT_DESCENDANTS);
     self->waiting.luckiest_ns = INT64_MAX;
+    self->splits_other_threads = self->pace.is_simulated && scope == PAPIKIT_SCOPE_PROCESS &&
+                                 self->options.flags & PAPIKIT_SPLIT_GC &&
+                                 track_of_event(self, PAPIKIT_TOT_INS);
+    if (self->splits_other_threads)
+        pk_count_collections_elsewhere(true);
     int32_t status = self->pace.is_simulated ? price_allocations(self) : PAPIKIT_OK;
     if (status || self->limits.flags & PAPIKIT_NO_HOTSPOTS)
         return status;

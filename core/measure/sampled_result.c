@@ -121,13 +121,24 @@ static void add_waiting_times(pk_node *whole, const papikit_sampler *self) {
         facts->blocked_ns = roughly(most);
 }
 
+/* A collection leaves the caches as unrelated data dictates, and the function pays for that. */
+static bool is_disturbed_by_collector(const pk_track *track) {
+    int64_t whole = 0, collector = 0;
+    for (size_t run = 0; run < track->counts.count; run++) {
+        whole += pk_or(track->counts.values[run], 0);
+        collector += pk_or(track->gc.values[run], 0);
+    }
+    return collector > whole / 4;
+}
+
 static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     int64_t calls = (int64_t)self->calls_a_run;
     whole->elapsed_ns = median_of_list(whole, runs_over(whole, &self->elapsed.counts, calls));
     for (size_t i = 0; i < self->track_count; i++)
         add_track(whole, &self->tracks[i], calls, false);
     for (size_t i = 0; self->secondary && i < self->secondary->track_count; i++)
-        add_track(whole, &self->secondary->tracks[i], 1, true);
+        if (!is_disturbed_by_collector(&self->secondary->tracks[i]))
+            add_track(whole, &self->secondary->tracks[i], 1, true);
     pk_facts *facts = pk_edit_facts(whole);
     facts->runs = (int64_t)self->runs;
     facts->passes = (int64_t)self->pass_count;
@@ -142,7 +153,8 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     if (self->is_for_baseline)
         note_if_too_small(whole);
     note_work_left_out(whole, self);
-    pk_note_unsplit_collections(whole, self->unsplit_collections);
+    if (!self->splits_other_threads || self->track_count > 1)
+        pk_note_unsplit_collections(whole, self->unsplit_collections);
     pk_add_losses(whole, self->losses);
     pk_note_simulator_troubles(whole, self->troubles);
     if (self->profiled && self->phase == PK_DONE)

@@ -54,6 +54,7 @@ int32_t papikit_sampler_begin(papikit_sampler *self) {
         if (self->waiting.is_timed)
             self->waiting.began = pk_thread_times_now();
     }
+    self->collected_elsewhere = -pk_instructions_collecting_elsewhere();
     bool was_running = self->is_running;
     self->is_running = self->stays_running;
     int32_t status =
@@ -82,6 +83,7 @@ int32_t papikit_sampler_end(papikit_sampler *self) {
                      : self->is_running                       ? read_running_set(self)
                                         : papikit_set_stop(self->current, NULL, 0);
     self->progress = PK_ENDED;
+    self->collected_elsewhere += pk_instructions_collecting_elsewhere();
     if (records_first_pass(self)) {
         if (self->waiting.is_timed)
             end_timed_call(self);
@@ -267,6 +269,15 @@ int32_t papikit_sampler_next(papikit_sampler *self, int32_t *step) {
     if (self->phase != PK_DONE)
         *step = is_empty ? PAPIKIT_STEP_NOTHING : PAPIKIT_STEP_WORK;
     return PAPIKIT_OK;
+}
+
+int32_t papikit_sampler_begins_run(const papikit_sampler *self) {
+    if (!self)
+        return 0;
+    if (self->phase == PK_WARMING)
+        return !self->is_for_baseline;
+    return self->phase > PK_CALIBRATING &&
+           (self->phase != PK_RECORDING || self->steps % self->calls_a_run == 0);
 }
 
 int32_t papikit_sampler_result(papikit_sampler *self, papikit_result **result) {

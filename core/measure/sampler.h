@@ -89,6 +89,8 @@ struct papikit_sampler {
     size_t steps; /* of this phase */
     size_t runs, planned_runs, empty_runs, calls_a_run;
     bool stays_running, is_running; /* of the set, between calls */
+    bool splits_other_threads; /* TOT_INS has their collections in the collector's share too */
+    int64_t collected_elsewhere; /* instructions, in the latest call */
     pk_pace pace;
     struct {
         bool is_wanted, is_timed; /* timing each call begins once the thread has slept */

@@ -52,6 +52,14 @@ void pk_settle_overheads(papikit_sampler *self) {
         settle_overhead(&self->elapsed);
 }
 
+static papikit_value value_of_call(const papikit_sampler *self, const pk_track *track,
+                                   const pk_set *set) {
+    papikit_value value = pk_set_value(set, track->index);
+    if (self->splits_other_threads && track->event->code == PAPIKIT_TOT_INS && value.gc >= 0)
+        value.gc += self->collected_elsewhere;
+    return value;
+}
+
 /* A runtime that compiles or caches as it goes makes the first calls dearer. Time is too noisy to
  * show that, and a collection would hide it. */
 bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set) {
@@ -59,7 +67,7 @@ bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set) {
     EACH_TRACK_OF_PASS (track, self) {
         if (pk_is_clock(track->event) || track->event->nature.is_level)
             continue;
-        papikit_value value = pk_set_value(set, track->index);
+        papikit_value value = value_of_call(self, track, set);
         int64_t own = pk_or(value.count, 0) - pk_or(value.gc, 0);
         if (self->pace.calls == 0 || own < track->lowest - track->lowest / 500) {
             track->lowest = own;
@@ -75,8 +83,8 @@ static int64_t less_overhead(int64_t count, int64_t overhead) {
     return count > overhead ? count - overhead : 0;
 }
 
-static bool record_event(pk_track *track, const pk_set *set, bool is_first_call) {
-    papikit_value value = pk_set_value(set, track->index);
+static bool record_event(const papikit_sampler *self, pk_track *track, const pk_set *set, bool is_first_call) {
+    papikit_value value = value_of_call(self, track, set);
     if (!track->counts.count || value.count == PAPIKIT_NOT_COUNTED ||
         (track->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&
          !(value.share > track->origin.share)))
@@ -95,7 +103,7 @@ bool pk_record_call(papikit_sampler *self, const pk_set *set) {
     bool ok = self->pass > 0 || add_to_run(&self->elapsed.counts, is_first_call,
                                            less_overhead(self->call_ns, self->elapsed.overhead));
     EACH_TRACK_OF_PASS (track, self)
-        ok = ok && record_event(track, set, is_first_call);
+        ok = ok && record_event(self, track, set, is_first_call);
     return ok;
 }
 

@@ -137,6 +137,8 @@ typedef struct access {
 } access;
 
 void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]);
+void empty_caches(void);
+void empty_predictor(void);
 void mark_prefetch(IRSB *block, Addr instruction, UInt length); /* if it is one */
 UWord branch_key(Addr branch);
 

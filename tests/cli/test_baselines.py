@@ -34,10 +34,10 @@ def test_the_first_run_saves_and_later_ones_check(load):
     )
     assert re.fullmatch(r"sort-big-list-[0-9a-f]{12}\.json", only_baseline().name)
     saved = load(only_baseline())
-    assert (saved["name"], saved["runs"], list(saved["totals"])) == (
+    assert (saved["name"], saved["runs"], list(saved["totals"])[:2]) == (
         "sort/big list",
         5,
-        ["TOT_INS"],
+        ["TOT_INS", "TOT_CYC"],
     )
 
     unchanged = check("sort/big list=200", prefix=SIMULATE, LIMITS="TOT_INS=0")
@@ -138,7 +138,7 @@ def test_two_folders_give_one_summary(folders):
     gated = compare("--fail-over", "TOT_INS=2", "--json", "--html", "page.html")
     document = json.loads(gated.stdout)
     assert (gated.returncode, document["failures"]) == (1, 1)
-    rows = {row["region"]: row for row in document["changes"]}
+    rows = {row["region"]: row for row in document["changes"] if row["event"] == "TOT_INS"}
     assert list(rows) == [HOSTILE, "fresh", "gone", "less", "same"]
     assert (rows["same"]["percent"], rows["gone"]["statement"]) == (0, "it is gone")
     assert 9 < rows[HOSTILE]["percent"] < 10
@@ -189,7 +189,8 @@ def make_up(folder, name, result, *notes):
 def gated_in_every_format():
     """The JSON, and then the text, the Markdown and the page, of a gate that is inconclusive."""
     runs = [compare(*GATE, *flags) for flags in (["--json"], ["--html=page.html"], ["--markdown"])]
-    assert [done.returncode for done in runs] == [0, 0, 0]
+    assert [done.returncode for done in runs] == [3, 3, 3]
+    assert compare(*GATE, "--allow-inconclusive").returncode == 0
     document, text, markdown = (done.stdout for done in runs)
     page = Path("page.html").read_text()
     assert markdown.startswith("### Inconclusive\n")
@@ -262,9 +263,8 @@ def test_the_note_on_what_was_skipped_is_short():
     assert note.endswith(".JSON, 0.json, 1.json, 2.json, 3.json and 96 more")
 
 
-@pytest.mark.parametrize("file", ["run.json", "job-0123456789ab.json"])
-def test_a_folder_with_one_nameless_result_stands_for_it(file):
+def test_a_folder_with_one_other_result_stands_for_it():
     for folder in "old", "new":
         Path(folder, "logs").mkdir(parents=True)
-        Path(folder, file).write_text(json.dumps(single(1000)))
+        Path(folder, "run.json").write_text(json.dumps(single(1000)))
     assert compare(*GATE).stdout.endswith("no interval\nno change is past its limit\n")

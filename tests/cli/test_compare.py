@@ -58,7 +58,7 @@ for side in ("old", "new"):
         (single(1000), single(500), 0, "-50.00%"),
         (single(0), single(1), 1, "the baseline is zero"),
         (single(0), single(0), 0, "the same"),
-        (sampled([900, 1100, 1000]), sampled([950, 1150, 1050]), 0, "inconclusive"),
+        (sampled([900, 1100, 1000]), sampled([950, 1150, 1050]), 3, "inconclusive"),
         (sampled([999, 1001, 1000]), sampled([1049, 1051, 1050]), 1, "FAIL: more"),
         (sampled([10, 1000, 2000]), sampled([1, 2, 3]), 0, "-100.00% to"),
         (single(1000), single(1000, source="valgrind"), 2, "the sources differ: perf and valgrind"),

@@ -72,7 +72,7 @@ def test_it_does_nothing_unless_used(session):
 
 def test_a_baseline_gates_later_runs(session, tmp_path):
     def baseline():
-        return sorted(papikit.load(path)["faults"] for path in (tmp_path / "baseline").iterdir())
+        return sorted(papikit.load(path)["faults"] for path in tmp_path.glob("baseline/*.json"))
 
     saved = session("--papikit-save=baseline")
     assert "test_it.py::test_touch: PAGE_FAULTS 1,000" in saved.stdout
@@ -128,14 +128,27 @@ def test_a_failure_shows_how_the_environment_differs(session):
     assert re.search(r"hash_seed.*12345.*54321", done.stdout)
 
 
-def test_an_inconclusive_change_is_a_warning(session):
-    session("--papikit-save=baseline", pages=[800, 1200])
-    warned = session(*GATE, "-n1", pages=[850, 1250])
-    assert warned.returncode == 0
-    assert "InconclusiveWarning: test_it.py::test_touch may have grown" in warned.stdout
-    assert re.search(r"PAGE_FAULTS .*inconclusive.*\d runs", warned.stdout)
-    strict = session(*GATE, "-Werror::pytest_papikit.InconclusiveWarning", pages=[850, 1250])
-    assert "1 failed, 1 passed" in strict.stdout
+NOISY = """
+import itertools
+def test_it(measure):
+    sizes = itertools.cycle({pages})
+    measure(lambda: work(b"touch", next(sizes)), "PAGE_FAULTS", warmup=2)
+"""
+
+
+def test_an_inconclusive_change_fails_unless_it_is_allowed(session):
+    tests = "import ctypes; work = ctypes.CDLL({library!r}).workload_run" + NOISY
+    session("--papikit-save=baseline", pages=[800, 1200], tests=tests)
+    failed = session(*GATE, pages=[850, 1250], tests=tests)
+    assert (failed.returncode, "may have grown" in failed.stdout) == (1, True)
+    assert re.search(r"PAGE_FAULTS .*inconclusive.*\d runs", failed.stdout)
+    for options, env in (
+        (["--papikit-allow-inconclusive", "-n1"], {}),
+        ([], {"PAPIKIT_ALLOW_INCONCLUSIVE": 1}),
+    ):
+        warned = session(*GATE, *options, pages=[850, 1250], tests=tests, env=env)
+        assert warned.returncode == 0
+        assert "InconclusiveWarning: test_it.py::test_it may have grown" in warned.stdout
 
 
 def test_without_gc_limits_only_the_tests_own_work(session):
@@ -169,9 +182,9 @@ def test_a_suite_and_baselines_of_release_1_0(session, tmp_path):
     assert summary.count("| the same") == 2
     assert "1 failed, 1 passed" in session(*gate, env={"PAGES": 412}).stdout
     insisting = session(*gate, "--papikit-without-gc", "--papikit-save=native")
-    assert stale_files(insisting) == set((tmp_path / "native").iterdir())
+    assert stale_files(insisting) == set(tmp_path.glob("native/*.json"))
     assert "2 failed" in insisting.stdout
-    assert "lacks its share" in insisting.stdout
+    assert "does not have the collector's share" in insisting.stdout
 
 
 def test_saving_nothing_is_an_error(session):
@@ -306,17 +319,22 @@ def test_passing(both, subtests):
 @pytest.mark.parametrize("workers", ["-n0", "-n1"])
 def test_only_a_test_that_passes_replaces_its_files(session, tmp_path, workers):
     def written():
-        return {path: path.stat().st_mtime_ns for path in (tmp_path / "saved").iterdir()}
+        return {path: path.stat().st_mtime_ns for path in tmp_path.glob("saved/*.json")}
 
     options, env = ("--papikit-benchmarks", "--papikit-save=saved"), {"PAPIKIT_EVENTS": "faults"}
     good = session(*options, tests=OUTCOMES, env=env)
     before = written()
     assert (good.returncode, len(before), stale_files(good)) == (0, 17, set())
 
+    for path in before:  # Otherwise one with the same counts would be left alone.
+        path.write_text(path.read_text().replace("PAGE_FAULTS", "MINOR_FAULTS"))
+    before = written()
+
     bad = session(*options, workers, "--tb=no", tests=OUTCOMES, env={**env, "BAD": 1})
     kept = {path for path, time in written().items() if time == before[path]}
     assert kept == {path for path in before if "test_passing" not in path.name}
     assert stale_files(bad) == kept
+    assert {mark.with_suffix("") for mark in tmp_path.glob("saved/*.stale")} == kept
 
 
 REFUSED = """
@@ -365,13 +383,13 @@ def test_pool(benchmark):
 """
 
 
-def test_a_pool_is_told_of_until_the_scope_has_it(session):
-    flag, wide = "--papikit-benchmarks", "--papikit-scope=Process"
+def test_a_pool_is_counted_or_else_told_of(session):
+    flag, narrow = "--papikit-benchmarks", "--papikit-scope=Thread"
     pool = {"tests": POOL, "env": {"PAPIKIT_EVENTS": "PAGE_FAULTS"}}
+    session(flag, narrow, "--papikit-save=baseline", pages=[5000], **pool)
+    blind = session(flag, narrow, *GATE, pages=[5500], **pool)
+    assert "test_it.py::test_pool is checked only in part" in blind.stdout
+    assert (blind.returncode, "note: --papikit-scope" in blind.stdout) == (1, True)
     session(flag, "--papikit-save=baseline", pages=[5000], **pool)
-    blind = session(flag, *GATE, pages=[5500], **pool)
-    assert "InconclusiveWarning: test_it.py::test_pool is checked only in part" in blind.stdout
-    assert "note: --papikit-scope" in blind.stdout
-    session(flag, wide, "--papikit-save=baseline", pages=[5000], **pool)
-    assert "1 passed in" in session(flag, wide, *GATE, pages=[5000], **pool).stdout
-    assert "grew past its limit" in session(flag, wide, *GATE, pages=[5500], **pool).stdout
+    assert "1 passed in" in session(flag, *GATE, pages=[5000], **pool).stdout
+    assert "grew past its limit" in session(flag, *GATE, pages=[5500], **pool).stdout

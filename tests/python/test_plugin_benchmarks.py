@@ -191,11 +191,19 @@ def finished():
     list(pages)
     return pages
 
+import concurrent.futures
+
+class Countdown:
+    def __next__(self): ...
+
 TARGETS = {
     "lazy_generator": generator,
     "lazy_async": async_generator,
     "lazy_map": lambda: map(touch, [10]),
     "lazy_chain": lambda: itertools.chain(generator()),
+    "lazy_reversed": lambda: reversed([1]),
+    "lazy_own": Countdown,
+    "lazy_future": concurrent.futures.Future,
     "finished": finished,
     "file": io.StringIO,
 }
@@ -212,15 +220,17 @@ def test_measure(measure):
 
 def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
     saved = session(FLAG, "--papikit-save=saved", tests=LAZY)
-    assert "7 passed in" in saved.stdout, saved.stdout
+    assert "10 passed in" in saved.stdout, saved.stdout
     gate = "--papikit-compare=saved", "--papikit-fail-over=PAGE_FAULTS=2"
     done = session(FLAG, *gate, tests=LAZY)
-    warned = re.findall(r"InconclusiveWarning: \S*?(\w+)]? is checked only in part", done.stdout)
+    warned = re.findall(r"^\S*?(\w+)]? is checked only in part", done.stdout, re.M)
     assert set(warned) == set(re.findall(r"lazy_\w+", LAZY)), done.stdout
     assert "note: the function returned a lazy iterator (map)" in done.stdout
-    assert done.returncode == 0
-    folders = run("papikit", "compare", "saved", "saved", "--fail-over=PAGE_FAULTS=2", cwd=tmp_path)
-    assert "5 changes are inconclusive: some of the work was not counted" in folders.stdout
+    assert done.returncode == 1
+    compare = "papikit", "compare", "saved", "saved", "--fail-over=PAGE_FAULTS=2"
+    folders = run(*compare, cwd=tmp_path, check=False)
+    assert folders.returncode == 3
+    assert "8 changes are inconclusive: some of the work was not counted" in folders.stdout
 
 
 def test_the_recipe_for_a_pull_request(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from statistics import fmean
 
 import pytest
 
@@ -115,7 +116,7 @@ def own_counts(folder):
     """Each test's mean, without the collector."""
     saved = [json.loads(path.read_text()) for path in folder.iterdir()]
     values = {each["name"]: each["totals"]["TOT_INS"] for each in saved}
-    return {name: (sum(v["samples"]) - sum(v["gc_samples"])) / 10 for name, v in values.items()}
+    return {name: fmean(v["samples"]) - fmean(v["gc_samples"]) for name, v in values.items()}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,7 @@ def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):
     # A limit sees only growth, and a baseline can come from either past.
     baseline = own_counts(tmp_path / "baseline")
     assert len(baseline) == 12
-    assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.01)
+    assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.005)
     assert "2 failed, 9 deselected" in output
     most_changed = re.findall(r"changed most.*\n.*\n +(\S+) ", output)
     assert [name.split(".")[-1] for name in most_changed[:2]] == ["raw_decode", "add_up"]

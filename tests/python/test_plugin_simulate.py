@@ -44,7 +44,8 @@ def test_path():
 
 def test_waiting():
     pathlib.Path("waiting").touch()
-    time.sleep(500)
+    while True:  # A signal that comes just before a sleep does not end it.
+        time.sleep(0.1)
 """
 CONFTEST = 'open("conftest-runs", "a").write("x")'
 MAIN = """

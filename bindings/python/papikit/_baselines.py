@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import json
 import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from . import _native
 from ._calls import Calls
 from ._compare import limit_list
-from ._result import Result, Samples, Snapshot
+from ._result import Result, Samples, Snapshot, loads
 from ._sampling import counting_options, sampled, sampling_plan
 from ._settling import is_simulated, older_objects_frozen
 from ._tracing import trace
@@ -31,6 +32,14 @@ BaselineFailure.__module__ = "papikit"
 class Measurement(NamedTuple):
     result: Samples
     functions: Result | None = None
+
+    def asked(self) -> Samples:
+        """Without the events that only the gate wanted."""
+        saved = self.result.to_dict()
+        asked = {k: v for k, v in saved["totals"].items() if not v.get("secondary")}
+        if len(asked) == len(self.result):
+            return self.result
+        return Samples(loads(json.dumps({**saved, "totals": asked}))._snapshot())
 
 
 class Baseline(NamedTuple):
@@ -155,4 +164,4 @@ def check_baseline(
         raise BaselineFailure(verdict.message)
     if verdict.is_news:
         print(verdict.message, file=sys.stderr)
-    return measured.result
+    return measured.asked()

@@ -100,7 +100,7 @@ class Measurer:
         with Calls(function, setup, collect=collect) as calls:
             measured = self.take(rules, calls, events, trace, **options)
         self.judge(rules, measured)
-        return measured.result
+        return measured.asked()
 
     def rules(
         self,

@@ -42,8 +42,8 @@ static PK_PRINTF(3) void conclude(baseline_check *self, int32_t outcome, const c
 static const char *how_to_accept(const baseline_check *self) {
     if (has_flag(self, PAPIKIT_BASELINE_NO_ENVIRONMENT))
         return "";
-    return "\nto take this as the baseline, run again with " PK_ACCEPT_VARIABLE
-           "=1, or for this one alone with its name in " PK_ACCEPT_ONLY_VARIABLE;
+    return "\nto accept this check alone, put its name in " PK_ACCEPT_ONLY_VARIABLE
+           "\nto take this as the baseline, run again with " PK_ACCEPT_VARIABLE "=1";
 }
 
 static const char *notes_of(baseline_check *self) {
@@ -70,7 +70,7 @@ static void tell_of_doubt(baseline_check *self, const papikit_comparison *compar
     const char *advice =
         is_allowed ? "" : "\nto let inconclusive results pass, set " PK_INCONCLUSIVE_VARIABLE "=1";
     if (comparison->inconclusive > comparison->checked_in_part)
-        conclude(self, outcome, "is inconclusive, and may have grown past its limit:\n%s%s",
+        conclude(self, outcome, "may have grown past its limit:\n%s%s",
                  table_of(self, comparison), advice);
     else
         conclude(self, outcome, "is checked only in part: %s%s%s", self->verdict->summary,

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* A stack with less than one part in this many, its callees included, is left to its caller. */
-enum { FINEST_STACK = 200 };
+enum { FINEST_STACK = 200, MOST_LINES_KEPT = 200 };
 
 static const double same_within_percent = 0.1;
 
@@ -42,8 +42,18 @@ static pk_list portable_settings(pk_arena *arena, pk_list settings) {
     return kept;
 }
 
-static pk_list portable_functions(pk_arena *arena, pk_list functions) {
-    char *here = getcwd(NULL, 0);
+static pk_list portable_lines(pk_arena *arena, pk_list lines, const char *here) {
+    pk_list kept = {0};
+    /* All or none, since a comparison matches a function's lines as a sequence. */
+    for (size_t i = 0; i < lines.count && lines.count <= MOST_LINES_KEPT; i++) {
+        pk_line copy = PK_AT(pk_line, lines, i);
+        copy.file = portable_path(copy.file, here);
+        PK_PUSH(arena, &kept, pk_line, copy);
+    }
+    return kept;
+}
+
+static pk_list portable_functions(pk_arena *arena, pk_list functions, const char *here) {
     pk_list kept = {0};
     PK_EACH (const pk_function, function, functions) {
         pk_function copy = *function;
@@ -51,7 +61,6 @@ static pk_list portable_functions(pk_arena *arena, pk_list functions) {
         copy.file = portable_path(copy.file, here);
         PK_PUSH(arena, &kept, pk_function, copy);
     }
-    free(here);
     return kept;
 }
 
@@ -115,9 +124,12 @@ const pk_node *pk_baseline_of(pk_arena *arena, const pk_baseline_rules *rules,
     facts->fail_over = *pk_or_empty(rules->options.fail_over) ? rules->options.fail_over : NULL;
     facts->environment = portable_settings(arena, facts->environment);
     profile = profile ? profile : result;
-    facts->hotspots = (pk_list){0};
+    facts->hotspots = facts->sources = (pk_list){0};
     facts->profile = pk_facts_of(profile)->profile;
-    facts->functions = portable_functions(arena, pk_facts_of(profile)->functions);
+    char *here = getcwd(NULL, 0);
+    facts->functions = portable_functions(arena, pk_facts_of(profile)->functions, here);
+    facts->lines = portable_lines(arena, pk_facts_of(profile)->lines, here);
+    free(here);
     facts->stacks = heavy_stacks(arena, pk_stacks_of(profile));
     return kept;
 }
@@ -137,7 +149,7 @@ bool pk_is_same_baseline(pk_arena *arena, const pk_node *saved, const pk_node *m
         !has_same_extras(pk_facts_of(saved), pk_facts_of(measured)))
         return false;
     const char *limits =
-        pk_intern_printf(arena, "%s=1,collector=5,waiting=50", pk_value_at(saved, 0).event);
+        pk_intern_printf(arena, "%s=1,collector=10,waiting=50", pk_value_at(saved, 0).event);
     papikit_compare_options options = {.size = sizeof options, .fail_over = limits};
     papikit_comparison *comparison;
     if (papikit_compare(saved, measured, &options, &comparison))

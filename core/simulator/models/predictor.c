@@ -24,6 +24,13 @@ static int8_t weights[TABLES - 1][PREDICTOR_ENTRIES];
 static known_target targets[TABLES][PREDICTOR_ENTRIES];
 static uint64_t history;
 
+void empty_predictor(void) {
+    VG_(memset)(branches, 0, sizeof branches);
+    VG_(memset)(weights, 0, sizeof weights);
+    VG_(memset)(targets, 0, sizeof targets);
+    history = 0;
+}
+
 static inline uint64_t mixed(uint64_t bits) {
     return bits * 0x9e3779b97f4a7c15;
 }

@@ -36,18 +36,26 @@ uintptr_t pk_valgrind_request(uintptr_t request, const void *argument) {
     return answer;
 }
 
-int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_t *first_new) {
+static int64_t instructions_less(uint64_t costs, uint32_t scope, pid_t pid, uint32_t *first_new) {
     union {
         sim_watch watch;
         char room[sizeof(sim_watch) + sizeof(struct sim_total)];
     } asked = {.watch = {.scope = scope, .count = 1, .pid = pid}};
     sim_watch *watch = &asked.watch;
-    watch->totals[0] = (struct sim_total){.formula.plus = 1U << SIM_INSTRUCTIONS};
+    watch->totals[0] = (struct sim_total){.formula = {SIM_BIT(SIM_INSTRUCTIONS), costs}};
     if (pk_valgrind_request(SIM_REQUEST_OPEN, watch) != SIM_OK)
         return -1;
     watch->first_new = *first_new = *first_new ? *first_new : watch->first_new;
     pk_valgrind_request(SIM_REQUEST_READ, watch);
     return (int64_t)watch->totals[0].count;
+}
+
+int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_t *first_new) {
+    return instructions_less(0, scope, pid, first_new);
+}
+
+int64_t pk_priced_instructions(void) {
+    return instructions_less(SIM_BIT(SIM_ALLOCATOR_EXCESS), SIM_SCOPE_THREAD, 0, &(uint32_t){0});
 }
 
 static bool is_whole_run(const pk_target *target) {

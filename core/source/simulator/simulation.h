@@ -25,6 +25,9 @@ PK_INTERNAL uintptr_t pk_valgrind_request(uintptr_t request, const void *argumen
  */
 PK_INTERNAL int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_t *first_new);
 
+/* The calling thread's, with a fixed price for each call of an allocator. */
+PK_INTERNAL int64_t pk_priced_instructions(void);
+
 /* A run's table, as the command sees it. The program can write to it, so trust none of it. */
 typedef struct pk_simulation {
     sim_table *table;

@@ -12,7 +12,6 @@ import Control.Monad (unless, when)
 import qualified Data.ByteString.Char8 as Char8
 import Foreign.Ptr (Ptr, nullPtr)
 import System.IO (stderr)
-import System.Mem (performMajorGC)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -69,8 +68,8 @@ instance Exception BaselineFailure
 -- saved, or a large improvement, is reported on standard error.
 checkBaseline :: BaselineOptions -> String -> IO a -> IO ()
 checkBaseline options name action = do
-  performMajorGC
-  verdict <- takeSteps open False (action >>= evaluate) >>= judge options name
+  -- A collection removes indirections, so the action's own count depends on when one falls.
+  verdict <- takeSteps open True (action >>= evaluate) >>= judge options name
   let message = C.verdictInfoMessage verdict
   case C.verdictInfoOutcome verdict of
     C.OutcomeFailed -> throwIO (BaselineFailure (decode message))

@@ -133,7 +133,7 @@ sample options sampling events = takeSteps open (samplingCollectFirst sampling)
       withSupportedOptions options $ \how -> withSampling sampling $ \limits ->
         withEvents events $ \names -> receive (C.samplerOpen names how limits)
 
--- | Opens a sampler and takes it to its end, with or without a collection before each call.
+-- | Opens a sampler and takes it to its end, with or without a collection before each run.
 takeSteps :: IO (Ptr C.CSampler) -> Bool -> IO a -> IO Result
 takeSteps open collectFirst action =
   onBoundThread . bracket open C.samplerFree $ \sampler -> do
@@ -141,7 +141,8 @@ takeSteps open collectFirst action =
           step <- receive (C.samplerNext sampler)
           case step of
             C.StepWork -> do
-              when collectFirst performMajorGC
+              beginsRun <- C.samplerBeginsRun sampler
+              when (collectFirst && beginsRun /= 0) performMajorGC
               measureStep sampler action >> loop
             C.StepNothing -> measureStep sampler (pure ()) >> loop
             _ -> receiveResult (C.samplerResult sampler)

@@ -199,6 +199,8 @@ foreign import capi safe "checked.h checked_comparison_save"
 foreign import capi safe "checked.h checked_sampler_open_for_baseline"
   samplerOpenForBaseline ::
     CString -> Ptr Options -> Ptr Sampling -> Ptr HotspotsOptions -> Ptr (Ptr CSampler) -> Checked
+foreign import capi unsafe "papikit.h papikit_sampler_begins_run"
+  samplerBeginsRun :: Ptr CSampler -> IO Int32
 foreign import capi safe "checked.h checked_sampler_expect"
   samplerExpect :: Ptr CSampler -> CString -> Ptr BaselineOptions -> Checked
 foreign import capi safe "checked.h checked_baseline_check"

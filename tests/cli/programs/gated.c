@@ -1,0 +1,93 @@
+/* A test program: `gated SCENE SIZE...` checks the scene once for each size, under its name. */
+#include <fenv.h>
+#include <papikit.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *volatile blocks[100000];
+
+static void *spin(void *turns) {
+    for (volatile long i = 0; i < *(long *)turns; i++) {
+    }
+    return NULL;
+}
+
+static void allocating(void *count) {
+    for (long i = 0; i < *(long *)count; i++)
+        blocks[i] = realloc(malloc(64 + (size_t)i % 7 * 200), 2000);
+    for (long i = 0; i < *(long *)count; i++)
+        free(blocks[i]);
+}
+
+static void helped(void *turns) {
+    pthread_t helper;
+    pthread_create(&helper, NULL, spin, turns);
+    pthread_join(helper, NULL);
+}
+
+static void sleeping(void *microseconds) {
+    spin(&(long){30000});
+    if (*(long *)microseconds)
+        usleep((useconds_t) * (long *)microseconds);
+}
+
+static void flushing(void *turns) {
+    static long calls;
+    spin(++calls % 500 ? &(long){100} : turns);
+}
+
+static void empty(void *unused) {
+    (void)unused;
+}
+
+static void rounding(void *turns) {
+    fesetround(FE_UPWARD);
+    spin(turns);
+    fesetround(FE_TONEAREST);
+}
+
+/* The same instructions either way: only the order of the loads differs. */
+static void summing(void *by_columns) {
+    enum { SIDE = 512 };
+    static volatile long cells[SIDE * SIDE];
+    long outer = *(long *)by_columns ? 1 : SIDE, inner = SIDE / outer;
+    for (long i = 0; i < SIDE; i++)
+        for (long j = 0; j < SIDE; j++)
+            cells[i * outer + j * inner]++;
+}
+
+static void aborting(void *turns) {
+    if (!*(long *)turns)
+        _exit(9);
+    spin(turns);
+}
+
+/* Leaves holes of many sizes in the heap. */
+static void fragment(void) {
+    for (size_t i = 0; i < 20000; i++)
+        blocks[i] = malloc(16 + i * 7919 % 3000);
+    for (size_t i = 0; i < 20000; i += 2)
+        free(blocks[i]);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        papikit_work work;
+    } scenes[] = {{"allocating", allocating}, {"helped", helped},    {"sleeping", sleeping},
+                  {"flushing", flushing},     {"empty", empty},      {"rounding", rounding},
+                  {"summing", summing},       {"aborting", aborting}};
+    const papikit_baseline_options options = {.size = sizeof options,
+                                              .fail_over = getenv("LIMITS")};
+    if (getenv("FRAGMENT"))
+        fragment();
+    int failures = 0;
+    for (size_t scene = 0; scene < sizeof scenes / sizeof *scenes; scene++)
+        for (int i = 2; i < argc && strcmp(argv[1], scenes[scene].name) == 0; i++)
+            failures += papikit_check(argv[1], scenes[scene].work,
+                                      &(long){strtol(argv[i], NULL, 10)}, NULL, &options) != 0;
+    return failures;
+}

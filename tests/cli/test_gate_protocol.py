@@ -1,0 +1,128 @@
+"""What a baseline's protocol must catch and must let pass, under the simulator."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, c_program, run
+from support.baselines import SIMULATE
+from support.results import count, note_kinds
+
+
+def check(scene, *sizes, **env):
+    program = c_program("tests/cli/programs/gated.c", "-lpapikit", "-pthread", "-lm")
+    return run(*SIMULATE, program, scene, *sizes, env={"CI": None, **env}, check=False)
+
+
+def saved(folder="baselines"):
+    (path,) = Path(folder).glob("*.json")
+    return path
+
+
+def failed_rows(done):
+    return re.findall(r"^(\w+) .* FAIL: ", done.stderr, re.MULTILINE)
+
+
+def compare(*arguments):
+    return run("papikit", "compare", *arguments, "--fail-over=TOT_INS=2", check=False)
+
+
+def test_the_state_of_the_heap_moves_no_count(load):
+    check("allocating", 1000)
+    check("allocating", 1000, FRAGMENT=1, PAPIKIT_BASELINES="fragmented")
+    samples = load(saved())["totals"]["TOT_INS"]["samples"]
+    assert samples == [count(load(saved("fragmented")), "TOT_INS")] * 5
+    assert 150_000 < samples[0] < 200_000  # 40, 80 and 30 for the three calls, and the loops
+    assert failed_rows(check("allocating", 1030, FRAGMENT=1))[0] == "TOT_INS"
+
+
+def test_another_threads_work_is_counted():
+    check("helped", 100_000)
+    unchanged = check("helped", 100_000)
+    assert (unchanged.returncode, unchanged.stderr) == (0, "")
+    assert failed_rows(check("helped", 103_000)) == ["TOT_INS"]
+
+
+def test_new_waiting_fails_and_is_named(load):
+    check("sleeping", 0)
+    assert load(saved())["waiting_ns"] == 0
+    assert failed_rows(check("sleeping", 20_000)) == ["waiting"]
+    assert check("sleeping", 20_000, LIMITS=" Waiting = OFF ").returncode == 0
+    assert check("sleeping", 20_000, PAPIKIT_ACCEPT_ONLY="sleep*").returncode == 0
+    assert load(saved())["waiting_ns"] >= 15_000_000
+    assert check("sleeping", 20_000).returncode == 0
+
+
+def test_work_that_comes_once_in_many_calls_is_counted():
+    check("flushing", 10_000)
+    assert check("flushing", 10_000).returncode == 0
+    assert failed_rows(check("flushing", 20_000)) == ["TOT_INS"]
+
+
+def test_swapped_loops_fail_by_their_cycles():
+    check("summing", 0)
+    assert failed_rows(check("summing", 1)) == ["TOT_CYC"]
+    assert check("summing", 1, LIMITS="TOT_CYC=off").returncode == 0
+
+
+def test_a_call_that_does_nothing_is_no_pass(load):
+    check("empty", 0)
+    assert note_kinds(load(saved())) == ["too-small"]
+    assert check("empty", 0).returncode == 1
+    assert check("empty", 0, PAPIKIT_ALLOW_INCONCLUSIVE="yes").returncode == 0
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only there is it ignored")
+def test_the_simulators_warnings_reach_a_passing_test(load):
+    check("rounding", 1000)
+    assert note_kinds(load(saved())) == ["rounding-mode"]
+    assert "rounding mode" in check("rounding", 1000).stderr
+
+
+def test_one_name_for_two_functions_is_an_error():
+    for env in {"PAPIKIT_ACCEPT": 1}, {}:
+        done = check("aborting", 20_000, 2000, **env)
+        assert (done.returncode, "name of an earlier check" in done.stderr) == (1, True)
+        assert count(json.loads(saved().read_text()), "TOT_INS") > 60_000
+    assert check("aborting", 20_000, 20_000).returncode == 0
+
+
+def test_a_large_improvement_asks_for_a_new_baseline():
+    check("aborting", 20_000)
+    done = check("aborting", 10_000)
+    assert (done.returncode, "time for a new baseline" in done.stderr) == (0, True)
+
+
+def test_a_baseline_that_was_not_renewed_is_not_compared_as_new():
+    for folder in "old", "new":
+        check("aborting", 1000, PAPIKIT_BASELINES=folder)
+    assert check("aborting", 0, PAPIKIT_BASELINES="new", PAPIKIT_ACCEPT=1).returncode == 9
+    assert compare("old", "new").returncode == 3
+    assert compare(saved("old"), saved("new")).returncode == 3
+    assert compare("new", "old").returncode == 0
+    check("aborting", 1000, PAPIKIT_BASELINES="new", PAPIKIT_ACCEPT=1)
+    assert compare("old", "new").returncode == 0
+
+
+def test_a_baseline_is_fit_to_commit():
+    check("allocating", 100)
+    check("allocating", 100, PAPIKIT_BASELINES="again")
+    text = saved().read_text()
+    assert text == saved("again").read_text()
+    assert len(text) < 20_000
+    assert not re.search(rf'"host"|"/|{re.escape(str(ROOT))}', text)
+    check("allocating", 100, PAPIKIT_ACCEPT=1, FRAGMENT=1, TZ="UTC")
+    assert saved().read_text() == text
+
+
+def test_a_tests_own_limit_holds_in_folders_too():
+    check("aborting", 10_000, PAPIKIT_BASELINES="old")
+    check("aborting", 10_500, PAPIKIT_BASELINES="own", LIMITS="TOT_INS=10")
+    check("aborting", 10_500, PAPIKIT_BASELINES="plain")
+    assert compare("old", "own").returncode == 0
+    assert compare("old", "plain").returncode == 1
+    assert compare("old", "plain", "--accept=other").returncode == 1
+    assert compare("old", "plain", "--accept=abort*").returncode == 0
