@@ -1,5 +1,6 @@
 /* What all parts of the papikit, papiex and papiex-config commands share. Each folder has its own
- * header, and uses only those after it in this list: commands/, papiex/, supervise/, simulate/. */
+ * header, and uses only those after it in this list: commands/, bench/, papiex/, supervise/,
+ * simulate/. */
 #ifndef CLI_H
 #define CLI_H
 

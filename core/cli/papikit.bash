@@ -45,7 +45,7 @@ _papikit() {
         return
     fi
     if ((COMP_CWORD == 1)); then
-        _papikit_offer -W 'stat list doctor report compare --help --version' -- "$current"
+        _papikit_offer -W 'stat list doctor report compare bench --help --version' -- "$current"
         return
     fi
     case ${COMP_WORDS[1]} in
@@ -53,6 +53,7 @@ _papikit() {
     list) flags='--all --json' ;;
     doctor) flags='--verify --json' ;;
     report) flags='--html --json --csv --folded --callgrind --lines' ;;
+    bench) flags='-e --save --compare --fail-over --allow-inconclusive --accept --json --markdown --html' ;;
     compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;
     esac
     if [[ -n ${flags:-} && $current == -* ]]; then _papikit_offer -W "$flags --help" -- "$current"; fi

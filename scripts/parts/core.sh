@@ -5,7 +5,7 @@ core_commands=(cc)
 core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev libdw1 valgrind)
 core_test_packages=(g++ gfortran git clang clang-format clang-tidy libclang-rt-dev shellcheck
     abigail-tools linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
-    fonts-dejavu-core man-db libpfm4-dev libdw-dev)
+    fonts-dejavu-core man-db libpfm4-dev libdw-dev libbenchmark-dev)
 core_sources=(CMakeLists.txt core bindings/fortran docs/man)
 
 core_build() {
@@ -27,7 +27,8 @@ core_enter() {
 
 # Without conda-forge, the tests against libpapi 7.2 and the newest valgrind report a skip.
 core_prepare_tests() {
-    [[ ${PAPIKIT_STRESS:-} != long ]] || install_packages slurmctld slurmd slurm-client munge
+    [[ ${PAPIKIT_STRESS:-} != long ]] || install_packages slurmctld slurmd slurm-client munge \
+        ghc libghc-criterion-dev ocaml ocaml-findlib libbenchmark-ocaml-dev
     conda_environment papi papi=7.2 jansson || true
     conda_environment valgrind valgrind || true
 }

@@ -161,7 +161,7 @@ def test_files_form_no_cycle(folder, symbols):
 
 def test_the_commands_folders_use_only_those_after_them(symbols):
     def place(name):
-        folders = ["commands", "papiex", "supervise", "simulate"]
+        folders = ["commands", "bench", "papiex", "supervise", "simulate"]
         return folders.index(name.split("/")[1]) if name.count("/") > 1 else len(folders)
 
     uses = uses_between(symbols)

@@ -34,6 +34,7 @@ int list_command(int count, char **words);
 int doctor_command(int count, char **words);
 int report_command(int count, char **words);
 int compare_command(int count, char **words);
+int bench_command(int count, char **words);
 int list_events(const char *pattern, bool all, bool json);
 int describe_event(const char *name, const papikit_options *options);
 int describe_host(void);
@@ -49,6 +50,37 @@ typedef struct gate_options {
     const char **accepted; /* patterns of the baselines that may grow */
     size_t accepted_count;
 } gate_options;
+
+/* The flags that `compare` and `bench` share. */
+enum {
+    FIRST_GATE_FLAG = 256,
+    GATE_FAIL_OVER,
+    GATE_CONFIDENCE,
+    GATE_WITHOUT_GC,
+    GATE_INCONCLUSIVE,
+    GATE_ACCEPT,
+    GATE_FORMAT,
+    GATE_JSON,
+    GATE_MARKDOWN,
+    GATE_HTML,
+    FIRST_OTHER_FLAG
+};
+
+/* clang-format off */
+#define GATE_FLAGS                                                                                 \
+    {"fail-over", required_argument, NULL, GATE_FAIL_OVER},                                        \
+    {"confidence", required_argument, NULL, GATE_CONFIDENCE},                                      \
+    {"without-gc", no_argument, NULL, GATE_WITHOUT_GC},                                            \
+    {"allow-inconclusive", no_argument, NULL, GATE_INCONCLUSIVE},                                  \
+    {"accept", required_argument, NULL, GATE_ACCEPT},                                              \
+    {"format", required_argument, NULL, GATE_FORMAT},                                              \
+    {"json", no_argument, NULL, GATE_JSON},                                                        \
+    {"markdown", no_argument, NULL, GATE_MARKDOWN},                                                \
+    {"html", required_argument, NULL, GATE_HTML}
+/* clang-format on */
+
+gate_options new_gate_options(int word_count);
+void take_gate_flag(int flag, gate_options *options);
 
 /* NULL unless both paths are folders of baselines. */
 papikit_comparison *compare_baseline_folders(char *const *folders, const gate_options *options);

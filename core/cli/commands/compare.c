@@ -7,18 +7,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum {
-    JSON = 256,
-    HTML,
-    MARKDOWN,
-    FORMAT,
-    FAIL_OVER,
-    CONFIDENCE,
-    WITHOUT_GC,
-    INCONCLUSIVE,
-    ACCEPT
-};
-
 static int32_t format_called(const char *name) {
     if (strcasecmp(name, "markdown") == 0 || strcasecmp(name, "md") == 0)
         return PAPIKIT_FORMAT_MARKDOWN;
@@ -67,44 +55,41 @@ int run_gate(char *const *paths, gate_options options) {
     return verdict == PK_INCONCLUSIVE && options.allows_inconclusive ? 0 : (int)verdict;
 }
 
+gate_options new_gate_options(int word_count) {
+    return (gate_options){.comparing.size = sizeof(papikit_compare_options),
+                          .accepted = allocated(calloc((size_t)word_count, sizeof(char *)))};
+}
+
+void take_gate_flag(int flag, gate_options *options) {
+    static char *limits;
+    /* An unset shell variable must not turn the gate off. */
+    if (flag == GATE_FAIL_OVER && !strchr(optarg, '='))
+        die("--fail-over takes EVENT=PERCENT, such as TOT_INS=2, not \"%s\"", optarg);
+    if (flag == GATE_FAIL_OVER)
+        append(&limits, "%s,", optarg);
+    else if (flag == GATE_CONFIDENCE)
+        options->comparing.confidence = confidence_of(optarg);
+    else if (flag == GATE_HTML)
+        options->page = output_path(optarg);
+    else if (flag == GATE_WITHOUT_GC)
+        options->comparing.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
+    else if (flag == GATE_INCONCLUSIVE)
+        options->allows_inconclusive = true;
+    else if (flag == GATE_ACCEPT)
+        options->accepted[options->accepted_count++] = optarg;
+    else if (flag == GATE_FORMAT)
+        options->format = format_called(optarg);
+    else
+        options->format = flag == GATE_JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
+    options->comparing.fail_over = limits;
+}
+
 int compare_command(int count, char **words) {
-    static const struct option flags[] = {{"fail-over", required_argument, NULL, FAIL_OVER},
-                                          {"confidence", required_argument, NULL, CONFIDENCE},
-                                          {"without-gc", no_argument, NULL, WITHOUT_GC},
-                                          {"allow-inconclusive", no_argument, NULL, INCONCLUSIVE},
-                                          {"accept", required_argument, NULL, ACCEPT},
-                                          {"format", required_argument, NULL, FORMAT},
-                                          {"json", no_argument, NULL, JSON},
-                                          {"markdown", no_argument, NULL, MARKDOWN},
-                                          {"html", required_argument, NULL, HTML},
-                                          END_OF_FLAGS};
-    gate_options options = {.comparing.size = sizeof options.comparing,
-                            .accepted = allocated(calloc((size_t)count, sizeof(char *)))};
-    char *limits = NULL;
-    for (int flag; (flag = next_flag(count, words, flags, 2, 2));) {
-        /* An unset shell variable must not turn the gate off. */
-        if (flag == FAIL_OVER && !strchr(optarg, '='))
-            die("--fail-over takes EVENT=PERCENT, such as TOT_INS=2, not \"%s\"", optarg);
-        if (flag == FAIL_OVER)
-            append(&limits, "%s,", optarg);
-        else if (flag == CONFIDENCE)
-            options.comparing.confidence = confidence_of(optarg);
-        else if (flag == HTML)
-            options.page = output_path(optarg);
-        else if (flag == WITHOUT_GC)
-            options.comparing.flags |= PAPIKIT_COMPARE_WITHOUT_GC;
-        else if (flag == INCONCLUSIVE)
-            options.allows_inconclusive = true;
-        else if (flag == ACCEPT)
-            options.accepted[options.accepted_count++] = optarg;
-        else if (flag == FORMAT)
-            options.format = format_called(optarg);
-        else
-            options.format = flag == JSON ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_MARKDOWN;
-    }
-    options.comparing.fail_over = limits;
+    static const struct option flags[] = {GATE_FLAGS, END_OF_FLAGS};
+    gate_options options = new_gate_options(count);
+    for (int flag; (flag = next_flag(count, words, flags, 2, 2));)
+        take_gate_flag(flag, &options);
     int status = run_gate(words + optind, options);
-    free(limits);
     free(options.accepted);
     return status;
 }

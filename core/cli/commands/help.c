@@ -46,7 +46,8 @@ static const struct {
                 "  list      show the events that count here\n"
                 "  doctor    explain what this machine can count, and what would give more\n"
                 "  report    show a saved result, or merge the ranks of a job\n"
-                "  compare   show what changed between two results, and fail past a limit\n\n"
+                "  compare   show what changed between two results, and fail past a limit\n"
+                "  bench     count each benchmark of a suite, and save or gate the counts\n\n"
                 "Each has its own --help.\n"},
     {"stat", "usage: papikit stat [FLAG...] [--] CMD [ARGUMENT...]\n\n" RUN_FLAGS},
     {"papiex",
@@ -79,6 +80,16 @@ static const struct {
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"
      "jobs of different sizes. A change that the samples cannot settle is reported\n"
      "as inconclusive, and exits 0, as are baselines that were checked only in part.\n"},
+    {"bench",
+     "usage: papikit bench [FLAG...] [--] CMD [ARGUMENT...]\n\n"
+     "  -e EVENT[,EVENT...]   simulated events to count; TOT_INS by default\n"
+     "  --save DIR            save each benchmark as a baseline\n"
+     "  --compare DIR         compare with those baselines. It takes the flags of\n"
+     "                        `papikit compare`, such as --fail-over TOT_INS=2, and exits as it "
+     "does\n\n"
+     "Counts one iteration of each benchmark, under the simulator. CMD is `cargo bench`,\n"
+     "`go test`, or a program that is built with Google Benchmark, Rust's or Haskell's\n"
+     "criterion, tasty-bench or Go's testing. Exits 2 if it fails, or has no benchmark.\n"},
     {"papiex-config",
      "usage: papiex-config [--cflags] [--libs] [--prefix] [--exec-prefix] [--version]\n\n"
      "Prints what it takes to build a program that uses papiex.h or papikit.h.\n"},

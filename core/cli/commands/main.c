@@ -18,7 +18,8 @@ static int papikit_command(int count, char **words) {
     } commands[] = {{"list", list_command},
                     {"doctor", doctor_command},
                     {"report", report_command},
-                    {"compare", compare_command}};
+                    {"compare", compare_command},
+                    {"bench", bench_command}};
     if (strcmp(words[1], "--version") == 0 || strcmp(words[1], "-V") == 0)
         return print_version();
     if (strcmp(words[1], "stat") == 0)
@@ -26,7 +27,7 @@ static int papikit_command(int count, char **words) {
     for (size_t i = 0; i < COUNT(commands); i++)
         if (strcmp(words[1], commands[i].name) == 0)
             return commands[i].run(count - 1, words + 1);
-    die("\"%s\" is not a command; try stat, list, doctor, report or compare", words[1]);
+    die("\"%s\" is not a command; try stat, list, doctor, report, compare or bench", words[1]);
 }
 
 static int run_as(const char *name, int count, char **words) {

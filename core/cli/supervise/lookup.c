@@ -10,8 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* The file that exec would run, or NULL with errno set. */
-static char *find_program(const char *program) {
+char *find_program(const char *program) {
     const char *search = getenv("PATH");
     if (!search)
         search = "/bin:/usr/bin";

@@ -173,6 +173,8 @@ bool descendant_has_loaded_mpi(void);
 
 /* ---- lookup.c ---- */
 
+char *find_program(const char *program); /* the file that exec would run, or NULL with errno set */
+
 /* Exits if the program cannot be run. Returns whether it gains privilege when it is. */
 bool check_runnable(const session *self);
 int explain_failed_exec(const char *program, int error); /* returns the exit status */

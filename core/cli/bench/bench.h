@@ -1,0 +1,78 @@
+/* `papikit bench`: a harness's suite, run on the counting clock, as one result for each benchmark.
+ *
+ * The files below are in order: each calls only those above it. */
+#ifndef CLI_BENCH_H
+#define CLI_BENCH_H
+
+#include "../cli.h"
+
+/* Names a baseline's harness, in its environment. */
+#define HARNESS_SETTING "harness"
+
+/* The flag with which a build tool runs us on each program that it has built. */
+#define COLLECT_FLAG "collect-in"
+
+/* ---- programs.c ---- */
+
+const char *make_scratch_folder(void); /* one for the process, which its exit removes */
+
+/* Returns its wait status. Its output and errors go to `log`, or with NULL to our standard error.
+ */
+int run_and_wait(char *const *words, const char *log);
+
+char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read */
+
+/* ---- readers.c: each harness's machine-readable output ---- */
+
+/* In a harness's own folder, these are its standard output and the file that it was told to write.
+ */
+#define SUITE_LOG "log"
+#define SUITE_REPORT "report"
+
+typedef struct timings {
+    pk_arena arena;
+    pk_index by_name; /* each item is a double: the nanoseconds of one iteration */
+} timings;
+
+/* They die if a benchmark failed, or if they cannot read it. */
+void read_google_benchmark(timings *found, const char *folder, const char *program);
+void read_rust_criterion(timings *found, const char *folder, const char *program);
+void read_go(timings *found, const char *folder, const char *program);
+void read_haskell_criterion(timings *found, const char *folder, const char *program);
+void read_tasty_bench(timings *found, const char *folder, const char *program);
+
+/* ---- harnesses.c ---- */
+
+typedef struct harness {
+    const char *name;
+    const char *marks[2];     /* its programs contain one of these */
+    const char *report_flag;  /* the report's path follows it. Without a dash, it is a variable */
+    const char *flags[6];     /* each is left out if the user gives it */
+    const char *variables[4]; /* likewise */
+    long ns_an_event;         /* above 1 if no flag can make its runs short enough */
+    void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
+} harness;
+
+const harness *harness_of(const char *program); /* or dies */
+
+/* Sets the variables, and returns the command that makes the suite report into `folder`. */
+char **prepare_suite(const harness *self, char *const *command, const char *folder);
+
+/* `cargo bench` or `go test`, made to run its programs through `runner`. NULL for any other. */
+char **through_build_tool(char *const *command, char *const *runner);
+
+/* ---- suite.c ---- */
+
+/* Leaves a result for each benchmark in `folder`, or dies. `events` ends in NULL. */
+void measure_suite(char *const *command, const char *const *events, const char *folder);
+
+/* ---- baselines.c ---- */
+
+/* The results of a suite's program, or of all those of a build tool. It dies if there are none. */
+pk_list measure_benchmarks(char *const *command, const char *const *events);
+
+void save_benchmarks(pk_list results, const char *folder);
+void mark_benchmarks_stale(const char *folder); /* until they are saved again */
+void print_benchmarks(pk_list results);
+
+#endif

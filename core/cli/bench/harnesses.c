@@ -1,0 +1,154 @@
+/* The harnesses that `papikit bench` knows, and the build tools that run them. */
+#include "../../format/json.h"
+#include "../supervise/supervise.h"
+#include "bench.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Each measures for some ten million events, so that its own work is under 0.1% of a count. */
+static const harness harnesses[] = {
+    {"Go",
+     {"test.benchtime"},
+     NULL,
+     /* With -v, a benchmark's own output cannot come between its name and its time. */
+     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v"},
+     /* The first keeps the number of processors out of the names. With the others, the collector
+      * runs only if memory is short: a short run would have a few of its cycles, or one more. */
+     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},
+     1,
+     read_go},
+    {"criterion (Rust)",
+     {"CRITERION_HOME"},
+     "CRITERION_HOME=",
+     /* Version 0.3 takes only whole seconds. */
+     {"--bench", "--noplot", "--warm-up-time=1", "--measurement-time=1", "--sample-size=10",
+      "--nresamples=100"},
+     .ns_an_event = 50,
+     read_rust_criterion},
+    {"tasty-bench",
+     {"Test.Tasty.Bench", "libHStasty-bench-"},
+     "--csv=",
+     {"--stdev=20"},
+     .ns_an_event = 1,
+     read_tasty_bench},
+    {"criterion (Haskell)",
+     {"Criterion.Types", "libHScriterion-"},
+     "--json=",
+     /* Whatever its limit, it runs for over a second. */
+     {"--time-limit=0.1", "--resamples=10"},
+     .ns_an_event = 20,
+     read_haskell_criterion},
+    {"Google Benchmark",
+     {"benchmark_min_time", "libbenchmark"},
+     "--benchmark_out=",
+     {"--benchmark_min_time=0.01", "--benchmark_out_format=json"},
+     .ns_an_event = 1,
+     read_google_benchmark},
+    /* `cargo bench` also runs each library's and program's tests, as a suite with no benchmark. */
+    {"Rust's own", {"RUST_TEST_THREADS"}, .read = NULL},
+};
+
+const harness *harness_of(const char *program) {
+    char *path = find_program(program);
+    if (!path)
+        exit(explain_failed_exec(program, errno));
+    size_t length = 0;
+    char *bytes = whole_file(path, &length);
+    const harness *found = NULL;
+    for (const harness *row = harnesses; length && row < harnesses + COUNT(harnesses); row++)
+        for (size_t i = 0; !found && i < COUNT(row->marks) && row->marks[i]; i++)
+            found = memmem(bytes, length, row->marks[i], strlen(row->marks[i])) ? row : NULL;
+    free(path);
+    free(bytes);
+    if (!found)
+        die("%s has no harness that `papikit bench` knows: give it `cargo bench`, `go test`, or a "
+            "program that is built with Google Benchmark, criterion, tasty-bench or Go's testing. "
+            "Any other harness reports counts under `papikit stat --simulate --clock TOT_INS`",
+            program);
+    return found;
+}
+
+static bool has_flag(char *const *words, const char *flag) {
+    size_t length = strcspn(flag, "=");
+    for (; *words; words++)
+        if (strcspn(*words, "=") == length && strncmp(*words, flag, length) == 0)
+            return true;
+    return false;
+}
+
+static void set_variable(const char *assignment, bool overrides) {
+    char *name = text_of("%s", assignment), *value = name;
+    strsep(&value, "=");
+    setenv(name, value, overrides);
+    free(name);
+}
+
+/* The command, with `count` words put in before the one at `position`. */
+static char **with_words(char *const *command, size_t position, const char *const *words,
+                         size_t count) {
+    size_t length = count_words(command);
+    char **all = allocated(calloc(length + count + 1, sizeof *all));
+    char **rest =
+        mempcpy(mempcpy(all, command, position * sizeof *all), words, count * sizeof *all);
+    memcpy(rest, command + position, (length - position) * sizeof *all);
+    return all;
+}
+
+char **prepare_suite(const harness *self, char *const *command, const char *folder) {
+    static char *report;
+    const char *flags[COUNT(self->flags) + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(self->flags) && self->flags[i]; i++)
+        if (!has_flag(command + 1, self->flags[i]))
+            flags[count++] = self->flags[i];
+    for (size_t i = 0; i < COUNT(self->variables) && self->variables[i]; i++)
+        set_variable(self->variables[i], false);
+    free(report);
+    report = self->report_flag ? text_of("%s%s/" SUITE_REPORT, self->report_flag, folder) : NULL;
+    if (report && has_flag(command + 1, report))
+        die("leave out %.*s: `papikit bench` gives that flag to read the results",
+            (int)strcspn(report, "="), report);
+    if (report && *report == '-')
+        flags[count++] = report;
+    else if (report)
+        set_variable(report, true);
+    return with_words(command, 1, flags, count);
+}
+
+/* A TOML list of strings can be written as JSON. */
+static char *cargos_runner(char *const *runner) {
+    json_t *words = json_array();
+    for (; *runner; runner++)
+        json_array_append_new(words, pk_json_text(*runner));
+    char *list = allocated(json_dumps(words, 0));
+    char *flag = text_of("--config=target.'cfg(all())'.runner=%s", list);
+    json_decref(words);
+    free(list);
+    return flag;
+}
+
+/* Go splits it at spaces. It has both kinds of quotes, and no escapes. */
+static char *gos_runner(char *const *runner) {
+    char *flag = text_of("-exec=");
+    for (; *runner; runner++)
+        append(&flag, strchr(*runner, '\'') ? "\"%s\" " : "'%s' ", *runner);
+    return flag;
+}
+
+char **through_build_tool(char *const *command, char *const *runner) {
+    static const struct {
+        const char *name, *verb;
+        char *(*flag_for)(char *const *runner);
+    } tools[] = {{"cargo", "bench", cargos_runner}, {"go", "test", gos_runner}};
+    for (size_t i = 0; i < COUNT(tools); i++) {
+        for (size_t at = 1; strcmp(base_name(command[0]), tools[i].name) == 0; at++) {
+            if (!command[at])
+                die("of %s's commands, `papikit bench` takes only `%s %s`", tools[i].name,
+                    tools[i].name, tools[i].verb);
+            if (strcmp(command[at], tools[i].verb) == 0)
+                return with_words(command, at + 1, &(const char *){tools[i].flag_for(runner)}, 1);
+        }
+    }
+    return NULL;
+}

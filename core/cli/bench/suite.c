@@ -1,0 +1,178 @@
+/* Counting one iteration of each benchmark in a program.
+ *
+ * On a clock that ticks with instructions or cycles, the harness's times are the counts. Two things
+ * need a second run, in which the event also adds EXTRA_WEIGHT ticks: the difference is its count.
+ * One is any other event, which may be too rare to pace a harness. The other is a suite that waits,
+ * whose times are more than its work. */
+#include "../../result/notes.h"
+#include "bench.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXTRA_WEIGHT = 10, SHOWN_BYTES = 4096 };
+
+static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
+
+typedef struct suite_run {
+    timings times;
+    papikit_result *whole; /* of `papikit stat`, or NULL before the run */
+} suite_run;
+
+typedef struct suite {
+    const harness *harness;
+    char *const *command;
+    suite_run by_instructions, by_cycles;
+    pk_arena arena;
+    pk_index results; /* each value is a benchmark's pk_node */
+} suite;
+
+static void show_end_of(const char *log) {
+    size_t length = 0;
+    char *text = whole_file(log, &length);
+    size_t skipped = length > SHOWN_BYTES ? length - SHOWN_BYTES : 0;
+    if (text)
+        fwrite(text + skipped, 1, length - skipped, stderr);
+    free(text);
+}
+
+static void check_run(const char *program, int status, const papikit_result *whole) {
+    if (WIFSIGNALED(status))
+        die("%s was killed by signal %d", program, WTERMSIG(status));
+    if (status)
+        die("%s failed, with exit status %d", program, WEXITSTATUS(status));
+    if (!pk_is_complete(whole) && pk_facts_of(whole)->gaps.count)
+        die("%s: %s", program, pk_gap_line(pk_arena_of(whole), pk_facts_of(whole)->gaps.items));
+    if (pk_find_note(whole, PK_NOTE_CLOCK_STALLED).kind)
+        die("%s: %s", program, pk_find_note(whole, PK_NOTE_CLOCK_STALLED).text);
+}
+
+static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
+    static int runs;
+    pk_arena *arena = &self->arena;
+    char *folder = text_of("%s/run-%d", make_scratch_folder(), ++runs);
+    mkdir(folder, 0700); /* A failure shows when the log is opened. */
+    char *log = text_of("%s/" SUITE_LOG, folder), *saved = text_of("%s/whole.json", folder);
+    long ns = self->harness->ns_an_event;
+    const char *clock = pk_intern_printf(arena, extra ? "%s=%ld,%s=%ld" : "%s=%ld", pace, ns, extra,
+                                         ns * EXTRA_WEIGHT);
+    const char *const stat[] = {own_path(), "stat", "--simulate", "--clock", clock, "-e",
+                                "TOT_INS",  "-w",   "--json",     saved,     "--"};
+    char **command = prepare_suite(self->harness, self->command, folder);
+    char **words = allocated(calloc(COUNT(stat) + count_words(command) + 1, sizeof *words));
+    memcpy(mempcpy(words, stat, sizeof stat), command, count_words(command) * sizeof *words);
+    int status = run_and_wait(words, log);
+    if (status)
+        show_end_of(log);
+    else
+        must(papikit_result_load(saved, &run->whole));
+    check_run(command[0], status, run->whole);
+    self->harness->read(&run->times, folder, command[0]);
+    must(run->times.arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
+    free(words);
+    free(command);
+    free(saved);
+    free(log);
+    free(folder);
+}
+
+static void free_run(suite_run *run) {
+    pk_arena_free(&run->times.arena);
+    papikit_result_free(run->whole);
+}
+
+static pk_node *begin_benchmark(const suite *self, const char *name, const papikit_result *whole) {
+    pk_node *result = allocated(pk_empty_result());
+    result->name = pk_name(result, name);
+    pk_facts *facts = pk_edit_facts(result);
+    facts->scope = PAPIKIT_SCOPE_PROCESS;
+    PK_PUSH(pk_arena_of(result), &facts->environment, pk_setting,
+            {pk_name(result, HARNESS_SETTING), pk_name(result, self->harness->name)});
+    PK_EACH (const pk_setting, setting, pk_facts_of(whole)->environment)
+        if (strcmp(setting->name, "clock") != 0 && strcmp(setting->name, PK_VARIABLES_SETTING) != 0)
+            PK_PUSH(pk_arena_of(result), &facts->environment, pk_setting,
+                    {pk_name(result, setting->name), pk_name(result, setting->value)});
+    PK_EACH_NOTE (note, whole)
+        if (!pk_note_is(&note, PK_NOTE_CLOCK_WAITED))
+            pk_copy_note(result, &note);
+    return result;
+}
+
+/* In events, as if it had no waiting. */
+static double time_of(const suite *self, const suite_run *run, const char *name) {
+    const pk_entry *timing = pk_index_find(&run->times.by_name, name);
+    if (!timing)
+        die("%s was measured in only one of the suite's runs", pk_shown(name).text);
+    return PK_AT(double, timing->items, 0) / (double)self->harness->ns_an_event;
+}
+
+static void add_count(pk_node *result, const papikit_result *whole, const char *event, double count,
+                      const char *doubt) {
+    pk_value value = pk_value_at(whole, 0); /* for its source, domain and quality */
+    value.event = event;
+    value.count = llround(fmax(count, 0));
+    if (doubt) {
+        value.quality = PAPIKIT_QUALITY_ESTIMATED;
+        value.reason = doubt;
+    }
+    pk_add_value(result, &value);
+}
+
+static void measure_event(suite *self, const char *event) {
+    bool is_cycles = strcmp(event, "TOT_CYC") == 0;
+    const char *pace = is_cycles ? event : "TOT_INS";
+    suite_run *plain = is_cycles ? &self->by_cycles : &self->by_instructions, weighted = {0};
+    if (!plain->whole)
+        run_suite(self, plain, pace, NULL);
+    bool is_pace = strcmp(event, pace) == 0;
+    if (!is_pace || pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
+        run_suite(self, &weighted, pace, event);
+    PK_EACH (const pk_entry, timing, plain->times.by_name.entries) {
+        pk_entry *entry = allocated(pk_index_add(&self->arena, &self->results, timing->key));
+        if (!entry->value)
+            entry->value = begin_benchmark(self, timing->key, plain->whole);
+        pk_node *result = (pk_node *)entry->value;
+        double time = time_of(self, plain, timing->key), count = time;
+        if (weighted.whole)
+            count = (time_of(self, &weighted, timing->key) - time) / EXTRA_WEIGHT;
+        bool waits = is_pace && time - count > least_waiting * time;
+        if (is_pace && !waits)
+            count = time;
+        add_count(result, plain->whole, event, count,
+                  is_pace && !waits ? NULL : "it is the difference between two runs of the suite");
+        if (is_pace)
+            pk_edit_facts(result)->waiting_ns =
+                llround((time - count) * (double)self->harness->ns_an_event);
+    }
+    free_run(&weighted);
+}
+
+void measure_suite(char *const *command, const char *const *events, const char *folder) {
+    suite self = {.harness = harness_of(command[0]), .command = command};
+    if (!self.harness->read) {
+        int status = run_and_wait(command, NULL);
+        if (status)
+            check_run(command[0], status, NULL);
+        return;
+    }
+    unsetenv("PAPIEX_DEFAULT_ARGS");
+    for (; *events; events++)
+        measure_event(&self, *events);
+    int64_t began_ns = papikit_real_ns(); /* Names sort in the order of the runs. */
+    size_t number = 0;
+    PK_EACH (const pk_entry, entry, self.results.entries) {
+        papikit_result *result;
+        char *path =
+            text_of("%s/%020" PRId64 "-%d-%06zu.json", folder, began_ns, getpid(), number++);
+        must(pk_finish_result((pk_node *)entry->value, &result));
+        must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
+        papikit_result_free(result);
+        free(path);
+    }
+    free_run(&self.by_instructions);
+    free_run(&self.by_cycles);
+    pk_arena_free(&self.arena);
+}

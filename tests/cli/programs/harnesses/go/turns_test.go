@@ -1,0 +1,24 @@
+package turns
+
+import (
+	"os"
+	"testing"
+)
+
+var sum int
+
+func turn(b *testing.B, turns int) {
+	if os.Getenv("TROUBLE") == "error" {
+		b.Fatal("no input")
+	}
+	for i := 0; i < b.N; i++ {
+		for j := 0; j < turns; j++ {
+			sum += j
+		}
+	}
+}
+
+func BenchmarkTurn(b *testing.B) {
+	b.Run("base", func(b *testing.B) { turn(b, 10000) })
+	b.Run("more", func(b *testing.B) { turn(b, 10300) })
+}

@@ -1,0 +1,1 @@
+//! `cargo bench` also runs this, with the standard harness and no benchmark.

@@ -1,0 +1,165 @@
+"""`papikit bench`, and real harnesses on the counting clock."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, ROOT, built, run, skip_outside_ci
+
+SUITES = ROOT / "tests/cli/programs/harnesses"
+GO = {"GOCACHE": BUILD / "go/cache", "GOFLAGS": "-buildvcs=false", "GOPROXY": "off"}
+CLOCK = "papikit", "stat", "--simulate", "--clock", "TOT_INS", "-e", "TOT_INS", "-w"
+GATE = "--compare", "old", "--fail-over", "TOT_INS=2"
+
+
+def bench(*words, **options):
+    return run("papikit", "bench", *words, **options)
+
+
+def baselines(folder):
+    saved = [json.loads(path.read_text()) for path in Path(folder).glob("*.json")]
+    return {baseline["name"]: baseline for baseline in saved}
+
+
+def counts(folder, event="TOT_INS"):
+    return {name: saved["totals"][event]["value"] for name, saved in baselines(folder).items()}
+
+
+def check_runs(first, second, prefix=""):
+    """Two runs of a suite in which "more" does 3% more than "base"."""
+    assert set(first) == {f"{prefix}base", f"{prefix}more"}
+    assert second == pytest.approx(first, rel=0.002)
+    assert first[f"{prefix}more"] / first[f"{prefix}base"] == pytest.approx(1.03, abs=0.002)
+
+
+def bench_twice(tmp_path, *command, **options):
+    for folder in ("first", "second"):
+        bench("--save", tmp_path / folder, *command, **options)
+    return counts(tmp_path / "first"), counts(tmp_path / "second")
+
+
+@pytest.fixture
+def google():
+    source = SUITES / "google.cc"
+    flags = "-O1", "-Wall", "-Werror", "-lbenchmark"
+    return built("google-suite", [source], lambda out: run("c++", source, *flags, "-o", out))
+
+
+def test_google_benchmark_is_saved_and_gated(google):
+    shown = bench("--save", "old", google).stdout
+    assert bench(*GATE, "--save", "new", google, "--benchmark_repetitions=2").returncode == 0
+    check_runs(counts("old"), counts("new"))
+    assert 20000 <= counts("old")["base"] <= 20010
+    assert f"{counts('old')['base']:,}" in shown
+    grown = {"env": {"SIZE": 10300}, "check": False}
+    done = bench(*GATE, "--markdown", "--html", "page.html", google, **grown)
+    assert done.returncode == 1
+    assert re.search(r"^\| base .*\+3\.0", done.stdout, re.MULTILINE)
+    assert "base" in Path("page.html").read_text()
+    assert bench(*GATE, "--accept", "base", google, **grown).returncode == 0
+
+
+def test_waiting_is_no_work_but_fails_the_gate(google):
+    command = google, "--benchmark_filter=base", "--benchmark_min_time=0.02"
+    bench("--save", "old", *command)
+    done = bench(*GATE, "--save", "new", "--json", *command, env={"TROUBLE": "sleep"}, check=False)
+    assert counts("new")["base"] == pytest.approx(counts("old")["base"], rel=0.015)
+    assert baselines("new")["base"]["waiting_ns"] == pytest.approx(1e6, rel=0.01)
+    failed = [change["event"] for change in json.loads(done.stdout)["changes"] if change["failed"]]
+    assert (done.returncode, failed) == (1, ["waiting"])
+
+
+def test_other_events_even_those_that_never_occur(google):
+    bench("--save", "new", "-e", "br_cn, FP_OPS", google, "--benchmark_filter=base")
+    assert counts("new", "BR_CN")["base"] == pytest.approx(10000, abs=15)
+    assert counts("new", "FP_OPS") == {"base": 0}
+
+
+def test_what_fails_or_vanishes_never_passes(google):
+    quick = google, "--benchmark_min_time=0.001"
+    bench("--save", "old", *quick)
+    for trouble, status in [("error", 2), ("crash", 2), ("twins", 2), ("vanish", 0)]:
+        shutil.copytree("old", trouble)
+        done = bench("--save", trouble, *quick, env={"TROUBLE": trouble}, check=False)
+        compared = run("papikit", "compare", "old", trouble, *GATE[2:], check=False)
+        assert (done.returncode, compared.returncode) == (status, 3), trouble
+    assert bench(*GATE, google, "--benchmark_filter=none", check=False).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["true"], "--clock"),
+        (["cargo", "build"], "cargo bench"),
+        (["--fail-over", "TOT_INS=2", "true"], "--compare"),
+        (["--compare", "missing", "true"], "missing"),
+        (["--compare", ".", "--save", "./", "true"], "another folder"),
+        (["-e", "PAGE_FAULTS", "true"], "PAGE_FAULTS"),
+    ],
+)
+def test_bad_input(words, cause):
+    done = bench(*words, check=False)
+    assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_go_test(tmp_path):
+    command = "go", "test", "-vet=off", "-bench=.", "-benchtime=200x"
+    runs = bench_twice(tmp_path, *command, cwd=SUITES / "go", env=GO)
+    check_runs(*runs, "example.com/turns.BenchmarkTurn/")
+    failing = {**GO, "TROUBLE": "error"}
+    assert bench(*command, cwd=SUITES / "go", env=failing, check=False).returncode == 2
+
+
+def test_tasty_benchs_names_are_unquoted():
+    """Debian lacks tasty-bench, so a script writes its CSV."""
+    suite = Path("suite")
+    suite.write_text(
+        "#!/bin/sh\n# Test.Tasty.Bench\ncat >${2#--csv=} <<'END'\nName,Mean (ps),2*Stdev (ps)\n"
+        'All.sort.small,12000,40\n"All.a ""b"", c",7000400,0\nEND\n'
+    )
+    suite.chmod(0o755)
+    bench("--save", "new", "./suite")
+    assert counts("new") == {"sort.small": 12, 'a "b", c': 7000}
+
+
+def printed_times(*command, **options):
+    lines = run(*CLOCK, *command, **options).stdout.splitlines()
+    return {name: float(time) for name, time in map(str.split, lines)}
+
+
+def test_timeit():
+    script = (
+        "import timeit\n"
+        "for name, turns in ('base', 10000), ('more', 10300):\n"
+        "    print(name, min(timeit.repeat(f'for _ in [0] * {turns}: pass', number=2, repeat=2)))"
+    )
+    python = os.path.realpath(sys.executable), "-S", "-c", script
+    check_runs(printed_times(*python), printed_times(*python))
+
+
+@pytest.mark.long
+def test_cargo_bench_with_criterion(tmp_path):
+    project = shutil.copytree(SUITES / "rust", tmp_path / "project")
+    if run("cargo", "fetch", cwd=project, check=False).returncode != 0:
+        skip_outside_ci("criterion comes from cargo's registry")
+    options = {"cwd": project, "env": {"CARGO_TARGET_DIR": BUILD / "tests/cargo"}}
+    check_runs(*bench_twice(tmp_path, "cargo", "bench", **options), "turns::")
+
+
+@pytest.mark.long
+def test_haskells_criterion(tmp_path):
+    flags = "-O", "-DHARNESS=Criterion.Main", "-outputdir", tmp_path
+    run("ghc", *flags, SUITES / "Turns.hs", "-o", "suite")
+    check_runs(*bench_twice(tmp_path, "./suite"))
+
+
+@pytest.mark.long
+def test_ocamls_benchmark():
+    shutil.copy(SUITES / "turns.ml", ".")
+    run("ocamlfind", "ocamlopt", "-package", "benchmark", "-linkpkg", "turns.ml", "-o", "suite")
+    check_runs(printed_times("./suite"), printed_times("./suite"))
