@@ -26,6 +26,7 @@
 
 #include "os/family.c"
 #include "os/job.c"
+#include "os/launch.c"
 #include "os/proc.c"
 #include "os/ring.c"
 #include "os/run.c"
@@ -134,6 +135,7 @@
 #include "count/out_of_scope_regions.c"
 #include "count/out_of_scope_sets.c"
 #include "count/process_meter.c"
+#include "count/restart.c"
 #include "count/route.c"
 #include "count/runtime_hooks.c"
 #include "count/set.c"

@@ -7,6 +7,7 @@
 %ignore size;
 %ignore papikit_init;
 %ignore papikit_shutdown;
+%ignore papikit_simulate;
 %ignore papikit_error_message;
 %ignore papikit_event_name;
 %ignore papikit_event_at;

@@ -30,6 +30,7 @@
     $1 = PyBytes_AS_STRING(encoded);
 }
 %typemap(freearg) const char *path "Py_XDECREF(encoded$argnum);";
+%apply const char *path { const char *folder };
 
 %typemap(arginit) const char *events "list$argnum.heap = NULL;";
 %typemap(in) const char *events (event_list list) {

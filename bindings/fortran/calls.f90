@@ -19,6 +19,10 @@ module papikit_calls
       integer(c_int32_t), value :: status
       type(c_ptr) :: c_papikit_status_name
     end function
+    function c_papikit_simulate() bind(c, name="papikit_simulate")
+      import
+      integer(c_int32_t) :: c_papikit_simulate
+    end function
     pure function c_papikit_source_name(source) bind(c, name="papikit_source_name")
       import
       integer(c_int32_t), value :: source

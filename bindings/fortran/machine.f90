@@ -10,9 +10,16 @@ module papikit_machine
   private
   public :: papikit_doctor, papikit_event_describe, papikit_machine_describe, papikit_version
   public :: papikit_domain_name, papikit_event_name, papikit_quality_name, papikit_scope_name
-  public :: papikit_source_name, papikit_status_name
+  public :: papikit_simulate, papikit_source_name, papikit_status_name
 
 contains
+
+  ! Starts the program again under the simulator, unless instructions and cycles count here.
+  recursive subroutine papikit_simulate(stat, errmsg)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(c_papikit_simulate(), stat, errmsg)
+  end subroutine papikit_simulate
 
   ! An event that exists succeeds even if it cannot count here: info%status then says why.
   recursive subroutine papikit_event_describe(event, info, options, stat, errmsg)

@@ -10,6 +10,16 @@ CAMLprim value papikit_ml_environment_record(value name, value setting) {
     return Val_unit;
 }
 
+CAMLprim value papikit_ml_simulate_script(value path) {
+    check(papikit_simulate_script(String_val(path), NULL, NULL), "Papi.simulate");
+    return Val_unit;
+}
+
+CAMLprim value papikit_ml_simulate_session(value unit UNUSED) {
+    check(papikit_simulate_session(NULL), "Papi.simulate");
+    return Val_unit;
+}
+
 /* ---- Events ---------------------------------------------------------------------------------- */
 
 CAMLprim value papikit_ml_spelling(value event) {

@@ -702,6 +702,12 @@ val to_report : eventset -> Report.t
 
 (** {1 The machine} *)
 
+val simulate : unit -> unit
+(** [simulate ()] starts the program again under the simulator, unless
+    instructions and cycles count here. Call it first, since whatever comes
+    before it runs twice. It needs the command [papikit] on [PATH]. In the
+    toplevel it raises {!Error} instead, and {!last_error} says what to run. *)
+
 (** Which events count here, and why the others do not. *)
 module Event_info : sig
   type t = {

@@ -1,6 +1,12 @@
 module C = Papi_structs
 
 external describe_machine : string -> C.Machine_info.t = "papikit_ml_machine"
+external simulate_script : string -> unit = "papikit_ml_simulate_script"
+external simulate_session : unit -> unit = "papikit_ml_simulate_session"
+
+let simulate () =
+  if !Sys.interactive then simulate_session ()
+  else simulate_script (if Sys.argv.(0) = "-stdin" then "/dev/stdin" else Sys.argv.(0))
 
 module Event_info = struct
   type t = {

@@ -50,8 +50,8 @@ _papikit() {
     fi
     case ${COMP_WORDS[1]} in
     stat) _papikit_run_flags "$current" "$previous" 2 ;;
-    list) flags='--all --json' ;;
-    doctor) flags='--verify --json' ;;
+    list) flags='--all --simulate --json' ;;
+    doctor) flags='--verify --simulate --json' ;;
     report) flags='--html --json --csv --folded --callgrind --lines' ;;
     bench) flags='-e --save --compare --fail-over --allow-inconclusive --accept --json --markdown --html' ;;
     compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;

@@ -1,11 +1,10 @@
 /* Why an event does not count here, and the least change that would help. */
+#include "../source/simulator/simulation.h"
 #include "count.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
-
-#define SIMULATE "`papikit stat --simulate CMD` models cycles, caches and branches"
 
 typedef struct verdict {
     int32_t status; /* PAPIKIT_OK: this is not the cause */
@@ -44,16 +43,28 @@ static verdict shortage(const pk_counter *counter, const pk_target *target) {
     }
 }
 
-static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
-    const char *also = "";
+/* The end of a reason. It is empty unless the simulator would count the event. */
+static const char *simulator_advice(const pk_counter *counter, const pk_target *target) {
+    bool would_count = pk_modelled_event(counter->event).formula.plus &&
+                       counter->asked <= PAPIKIT_DOMAIN_USER && !target->pid;
+    return would_count ? "; to count in the simulator, call simulate() at the top of the program, "
+                         "or run `papikit stat --simulate CMD`"
+                       : "";
+}
+
+static verdict denial(const pk_counter *counter, const pk_target *target,
+                      const pk_kernel_probe *probe) {
+    const char *advice = simulator_advice(counter, target), *also = advice;
     if (pk_needs_core_pmu(counter->event) && !probe->pmu_listed)
-        also = " (this machine also exposes no PMU; " SIMULATE ")";
+        also = pk_lasting(" (this machine also exposes no PMU%s)", advice);
     else if (counter->asked && counter->asked != PAPIKIT_DOMAIN_ALL &&
              pk_is_software(counter->event))
         also = " (faults and switches count without it, if no domain is asked for)";
     if (probe->filtered && probe->paranoid == INT32_MIN && probe->user_error == ENOSYS)
-        return (verdict){PAPIKIT_ENOSUPP, "this kernel has no perf_event_open: it needs "
-                                          "CONFIG_PERF_EVENTS; " SIMULATE};
+        return (verdict){
+            PAPIKIT_ENOSUPP,
+            pk_lasting("this kernel has no perf_event_open: it needs CONFIG_PERF_EVENTS%s",
+                       advice)};
     /* At these levels, Debian's and Ubuntu's kernels ask for CAP_SYS_ADMIN. */
     if (probe->filtered && probe->paranoid > 2)
         return (verdict){
@@ -86,15 +97,16 @@ static verdict denial(const pk_counter *counter, const pk_kernel_probe *probe) {
 
 static verdict kernel_refusal(const pk_counter *counter, const pk_target *target,
                               const pk_kernel_probe *probe) {
-    verdict denied = denial(counter, probe);
+    verdict denied = denial(counter, target, probe);
     int32_t modes;
     pk_kernel_domain(counter, &modes);
     if (denied.status)
         return denied;
     if (pk_needs_core_pmu(counter->event) && !probe->user_error && probe->hardware_error &&
         (probe->hardware_error == ENOENT || !probe->pmu_listed))
-        return (verdict){PAPIKIT_ENOCNTR, "this machine exposes no hardware counters (no PMU, as "
-                                          "on most virtual machines); " SIMULATE};
+        return (verdict){PAPIKIT_ENOCNTR, pk_lasting("this machine exposes no hardware counters (no "
+                                                     "PMU, as on most virtual machines)%s",
+                                                     simulator_advice(counter, target))};
     if (modes & PAPIKIT_DOMAIN_KERNEL && probe->kernel_error)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("kernel.perf_event_paranoid is %d, which denies counting in "

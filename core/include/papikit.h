@@ -63,6 +63,25 @@ PAPIKIT_API const char *papikit_error_message(void);
 PAPIKIT_API const char *papikit_status_name(int32_t status);
 PAPIKIT_API const char *papikit_status_description(int32_t status);
 
+/* ---- Counting on any machine ----------------------------------------------------------------- */
+
+/* Does nothing if instructions and cycles count here, on the hardware or under the simulator.
+ * Otherwise it replaces the process with the same program under `papikit stat -w --simulate`, with
+ * the arguments, environment and working folder that it began with, and returns only on failure.
+ * Call it first: whatever comes before it runs twice, though buffered output is written only once.
+ * The command is looked for in this library's prefix, and then on PATH. Since 1.2. */
+PAPIKIT_API int32_t papikit_simulate(void);
+
+/* The same for an interpreter, which passes NULL or "" for what it does not know. `path` is its
+ * script's, or "/dev/stdin". If that is a pipe, `source` is read in its place. `folder` is the
+ * working folder at the start, which may have changed before the library was loaded. Since 1.2. */
+PAPIKIT_API int32_t papikit_simulate_script(const char *path, const char *source,
+                                            const char *folder);
+
+/* The same for a REPL, whose state a restart would lose. It gives PAPIKIT_ENOSUPP instead, with a
+ * message that ends in `advice`, or for NULL or "" in the command line to run. Since 1.2. */
+PAPIKIT_API int32_t papikit_simulate_session(const char *advice);
+
 /* ---- Values and options ---------------------------------------------------------------------- */
 
 /* Stands for "no number" wherever a count would be. Buffers of doubles get NaN instead. */

@@ -24,7 +24,8 @@ bool pk_read_proc_file(pid_t process, pid_t thread, const char *name, char *buff
 bool pk_read_proc_stat(pid_t process, pid_t thread, pk_proc_stat *stat) {
     /* The fields' numbers. The children's figure follows each of the process's own. */
     enum { PARENT = 4, MINOR = 10, MAJOR = 12, USER = 14, SYSTEM = 15, THREADS = 20 };
-    enum { STARTED = 22, EXIT_STATUS = 52 };
+    enum { FLAGS = 9, STARTED = 22, EXIT_STATUS = 52 };
+    enum { FORKNOEXEC_FLAG = 0x40 };
     char text[1200];
     if (!pk_read_proc_file(process, thread, "stat", text, sizeof text))
         return false;
@@ -38,6 +39,7 @@ bool pk_read_proc_stat(pid_t process, pid_t thread, pk_proc_stat *stat) {
         field[i] = (int64_t)strtoull(at, &at, 10);
     *stat = (pk_proc_stat){
         .state = state,
+        .is_fork = field[FLAGS] & FORKNOEXEC_FLAG,
         .parent = (pid_t)field[PARENT],
         .threads = field[THREADS],
         .started = field[STARTED],

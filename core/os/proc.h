@@ -25,6 +25,7 @@ typedef struct pk_usage {
 
 typedef struct pk_proc_stat {
     char state;
+    bool is_fork; /* it has not called exec since it was forked */
     pid_t parent;
     int64_t threads;
     int64_t started; /* in ticks since boot, which tells a reused id from the earlier task */

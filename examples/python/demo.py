@@ -1,4 +1,7 @@
-"""Count two sieves of Eratosthenes: a loop over a list, and slices of a bytearray."""
+"""Count two sieves of Eratosthenes: a loop over a list, and slices of a bytearray.
+
+On a machine with no hardware counters, it moves to the simulator.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,8 @@ from math import isqrt
 
 import papikit
 
-LIMIT = 5_000_000
+LIMIT = 200_000
+EVENTS = ["TOT_INS", "TOT_CYC", "L1_LDM", "L3_TCM"]
 
 
 def list_sieve() -> int:
@@ -27,9 +31,10 @@ def bytearray_sieve() -> int:
 
 
 def main() -> None:
+    papikit.simulate()
     results = []
     for sieve in (list_sieve, bytearray_sieve):
-        with papikit.counters() as counts:
+        with papikit.counters(EVENTS, skip_unavailable=True) as counts:
             primes = sieve()
         print(f"{sieve.__name__} found {primes:,} primes below {LIMIT:,}")
         counts.show()

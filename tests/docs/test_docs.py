@@ -24,7 +24,7 @@ def test_catching_a_regression(tmp_path):
 def test_the_c_guide(tmp_path):
     (tmp_path / "app.c").write_text(blocks("docs/c.md", "c")[0])
     output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
-    assert re.search(r"\d+ ns, \d+ page faults", output)
+    assert re.search(r"[1-9]\d+ instructions, [1-9]\d+ cycles", output)
 
 
 def test_the_c_guides_baseline(tmp_path):

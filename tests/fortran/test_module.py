@@ -124,7 +124,7 @@ def test_the_guide(tmp_path):
     (tmp_path / "app.f90").write_text(first)
     (build,) = re.findall(r"^gfortran .*", guide, re.MULTILINE)
     printed = run("sh", "-ec", f"{build}; ./a.out", cwd=tmp_path).stdout
-    assert re.fullmatch(r"[1-9]\d* ns, [1-9]\d* page faults\n", printed)
+    assert re.fullmatch(r"[1-9]\d{5,7} instructions, [1-9]\d+ cycles\n", printed)
     expected = [r"did you mean TOT_INS", r"sweep +10 ", r"median: \d+"]
     assert len(others) == len(expected)
     for text, pattern in zip(others, expected):

@@ -17,6 +17,7 @@ OWN_C = [
     "tests/conformance/adapters",
     "tests/fortran/programs",
     "examples/c",
+    "examples/first",
 ]
 SIMULATOR_C = tracked_files("core/simulator/*.c")
 CORE_C = sorted(

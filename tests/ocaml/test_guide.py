@@ -12,6 +12,7 @@ SECTIONS = dict(
     re.findall(r"^#+ ([^\n]+)\n(?:(?!^#+ ).)*?^```ocaml\n(.*?)^```", GUIDE, re.M | re.S)
 )
 GUIDE_OUTPUT = {
+    "Count on any machine": r"TOT_INS +[1-9]\d+,\d{3},\d{3} ",
     "Count a block": r"PAGE_FAULTS",
     "Get the numbers": r"^\d+ faults$",
     "Read an event set": r"^step 3: \d+ faults$",

@@ -78,22 +78,29 @@ def test_the_machine_agrees_with_the_commands():
         papikit.native_events("nonsense")
 
 
-@pytest.mark.parametrize("machine", ["as it is", "non-root", "seccomp", "unknown CPU"])
+@pytest.mark.parametrize(
+    "machine",
+    [
+        "seccomp",
+        *(pytest.param(m, marks=pytest.mark.long) for m in ("as it is", "non-root", "unknown CPU")),
+    ],
+)
 def test_the_demo(machine):
     prefix = {"non-root": machines.unprivileged, "seccomp": machines.seccomp}.get(machine, list)()
     env = machines.unknown_cpu() if machine == "unknown CPU" else {}
     shown = run(*prefix, sys.executable, ROOT / "examples/python/demo.py", env=env).stdout
-    assert shown.count("found 348,513 primes") == 2
-    assert re.search(r"PAGE_FAULTS.* -\d+(\.\d+)?%", shown), "the bytearray needs fewer pages"
-    if not machines.perf_counts("instructions:u", *prefix):
-        cause = "seccomp" if machine == "seccomp" else "PMU|paranoid|seccomp"
-        assert len(re.findall(rf"^note: .*TOT_INS.*(?:{cause})", shown, re.MULTILINE)) == 2, shown
+    assert shown.count("found 17,984 primes") == 2
+    for event in "TOT_INS", "TOT_CYC", "L1_LDM":
+        assert re.search(rf"^{event} .* -\d+\.\d+%", shown, re.MULTILINE), shown
 
 
 def test_the_manuals_examples_run(tmp_path):
     examples = re.findall(r"^```python\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
+    first = examples.pop(0)
+    assert int(run(sys.executable, "-c", first).stdout.split()[0]) > 1_000_000
     tests = [example for example in examples if "def test_" in example]
-    script = "\n".join(example for example in examples if example not in tests)
+    native = [first[: first.index("papikit.simulate()")], *examples]
+    script = "\n".join(example for example in native if example not in tests)
     if not machines.perf_counts("task-clock:u"):
         pytest.skip("the hotspots example needs perf_event_open, which this machine denies")
     assert "PAGE_FAULTS" in run(sys.executable, "-W", "error", "-c", script, cwd=tmp_path).stdout

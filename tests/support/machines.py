@@ -15,6 +15,9 @@ import pytest
 
 from support import SUPPORT, c_program, run
 
+# An environment in which no hardware event counts, on any machine.
+NO_COUNTERS = {"PAPIKIT_SOURCES": "rusage"}
+
 
 def unprivileged():
     """A command prefix that drops root, keeping only the right to use the test's files."""

@@ -106,6 +106,8 @@ static inline papikit_hs_failure *opened(int32_t status) {
 #define checked_component_describe(...) checked(papikit_component_describe(__VA_ARGS__))
 #define checked_component_events(...) checked(papikit_component_events(__VA_ARGS__))
 #define checked_machine_describe(...) checked(papikit_machine_describe(__VA_ARGS__))
+#define checked_simulate(...) checked(papikit_simulate())
+#define checked_simulate_session(...) checked(papikit_simulate_session(__VA_ARGS__))
 #define checked_doctor(...) checked(papikit_doctor(__VA_ARGS__))
 
 /* GHC's wrappers cannot return a pointer to const. */

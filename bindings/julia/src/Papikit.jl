@@ -48,6 +48,7 @@ include("hotspots.jl")
 include("allocator.jl")
 include("baselines.jl")
 include("machine.jl")
+include("restart.jl")
 include("precompile.jl")
 
 @eval export $(Symbol.(instances(Event))...)
@@ -58,7 +59,8 @@ if VERSION >= v"1.11"
         :Result, :Value, :value, :amount, :Statistics, :statistics, :Hotspot, :Gap, :Note, :rows,
         :Comparison, :Change, :ProfiledFunction, :ProfiledLine,
         :EventInfo, :Component, :MachineInfo, :NOT_COUNTED,
-        :BaselineFailure, :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version))
+        :BaselineFailure, :real_ns, :thread_cpu_ns, :process_cpu_ns, :release, :library_version,
+        :simulate))
 end
 
 end

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from ._merge import merge
     from ._note import Note
     from ._records import Hotspot, Statistics
+    from ._restart import simulate
     from ._sampling import hotspots, profile, sample
     from ._status import Status
     from ._tracing import trace
@@ -57,6 +58,7 @@ else:
         "_merge": "merge",
         "_note": "Note",
         "_records": "Hotspot Statistics",
+        "_restart": "simulate",
         "_sampling": "hotspots profile sample",
         "_status": "Status",
         "_tracing": "trace",
@@ -120,6 +122,7 @@ __all__ = [
     "regions",
     "release",
     "sample",
+    "simulate",
     "thread_cpu_ns",
     "trace",
 ]

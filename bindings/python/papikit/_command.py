@@ -26,6 +26,7 @@ Runs a Python program, and shows each function's calls and count on standard err
   -e, --event EVENT   what to count: TASK_CLOCK by default, or TOT_INS under the simulator
   -o, --output FILE   save the result instead: JSON, or by the suffix .html, .csv or .txt
   -m MODULE           run a module, as python -m does
+  --install-kernel    instead, add a Jupyter kernel that runs under the simulator
   -h, --help          show this
 
 The exit status is the program's, or 2 if it could not be started or the profile is lost."""
@@ -48,6 +49,8 @@ def take_options(words: list[str]) -> dict[str, str]:
         if word in ("-h", "--help"):
             print(HELP)
             raise SystemExit
+        if word == "--install-kernel":
+            fail(f"{word} takes no other arguments")
         flag, joined, value = word.partition("=") if word[:2] == "--" else (word[:2], "", word[2:])
         if flag not in OPTIONS:
             fail(f"unknown option {word}\n{USAGE}")
@@ -108,8 +111,19 @@ def report(path: str | None) -> None:
         _native.trace_fail_at_exit()
 
 
+def install_kernel() -> None:
+    from . import _kernel
+
+    try:
+        print(_kernel.install())
+    except OSError as error:
+        fail(f"cannot add the kernel: {error}" if error.errno else f"the kernel needs {error}")
+
+
 def main() -> None:
     words = sys.argv[1:]
+    if words == ["--install-kernel"]:
+        return install_kernel()
     options = take_options(words)
     path = writable_path(options["output"]) if "output" in options else None
     # These run in reverse, after the program's own handlers and threads have finished.

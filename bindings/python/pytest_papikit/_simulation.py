@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import subprocess
 import sys
-import sysconfig
 from typing import Any
 
 import pytest
@@ -47,16 +45,13 @@ class LongerTimeouts:
         return sys.modules["pytest_timeout"].pytest_timeout_set_timer(item, longer)
 
 
-def papikit_command() -> str:
-    for_user = sysconfig.get_path("scripts", "posix_user")
-    is_users = __file__.startswith(sysconfig.get_path("platlib", "posix_user"))
-    installed = for_user if is_users else sysconfig.get_path("scripts")
-    command = shutil.which("papikit", path=installed) or shutil.which("papikit")
-    if command is None:
-        raise pytest.UsageError(
-            f"--papikit-simulate needs the command papikit, which is not in {installed} or on PATH"
-        )
-    return command
+def simulator_command() -> list[str]:
+    from papikit._executable import papikit_command
+
+    try:
+        return [papikit_command(), "stat", "-w", "--simulate", "--"]
+    except FileNotFoundError as error:
+        raise pytest.UsageError(f"--papikit-simulate needs {error}") from None
 
 
 def environment() -> dict[str, str]:
@@ -103,7 +98,7 @@ def restart(config: pytest.Config) -> tuple[list[str], dict[str, str]] | None:
         return None
     if hasattr(config, "workerinput"):
         raise pytest.UsageError("--papikit-simulate cannot reach a worker on another machine")
-    simulator = [] if simulated else [papikit_command(), "stat", "-w", "--simulate", "--"]
+    simulator = [] if simulated else simulator_command()
     start = START.format([str(entry) for entry in sys.path])
     command = [*simulator, *interpreter(config), "-c", start, *arguments(config)]
     sys.stdout.flush()

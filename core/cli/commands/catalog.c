@@ -142,7 +142,8 @@ int list_events(const char *pattern, bool all, bool json) {
         print_rows(rows);
         fflush(stdout);
         if (left_out)
-            warn("%zu more do not count here; `papikit list --all` says why", left_out);
+            warn("%zu more do not count here; `papikit list --all%s` says why", left_out,
+                 pk_is_simulated(&(pk_target){0}) ? " --simulate" : "");
         else if (!json_array_size(rows))
             warn("no event that counts here matches \"%s\"", pattern);
     }

@@ -1,4 +1,5 @@
 /* The commands that run no program: list, doctor and report. */
+#include "../../source/source.h"
 #include "commands.h"
 #include "../../format/source.h"
 
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ALL = 256, JSON, CSV, HTML, FOLDED, CALLGRIND, LINES, VERIFY };
+enum { ALL = 256, JSON, CSV, HTML, FOLDED, CALLGRIND, LINES, VERIFY, SIMULATE };
 
 int next_flag(int count, char **words, const struct option *flags, int least, int most) {
     char problem[PROBLEM_SIZE];
@@ -21,21 +22,45 @@ int next_flag(int count, char **words, const struct option *flags, int least, in
     return flag == -1 ? 0 : flag;
 }
 
+static bool is_under_simulator(void) {
+    return pk_is_simulated(&(pk_target){0});
+}
+
+/* Runs this very command under the simulator, so that what it shows was tried there. */
+static int run_simulated(char **words) {
+    char *first[] = {"stat", "-w", "--simulate", "-e", "TOT_INS", "--", text_of("%s", own_path())};
+    size_t count = count_words(words);
+    char **all = allocated(calloc(COUNT(first) + count + 1, sizeof *all));
+    memcpy(mempcpy(all, first, sizeof first), words, count * sizeof *all);
+    unsetenv("PAPIEX_DEFAULT_ARGS");
+    int status = stat_command(all, false);
+    free(all);
+    return status;
+}
+
 int list_command(int count, char **words) {
-    static const struct option flags[] = {
-        {"all", no_argument, NULL, ALL}, {"json", no_argument, NULL, JSON}, END_OF_FLAGS};
-    bool all = false, json = false;
+    static const struct option flags[] = {{"all", no_argument, NULL, ALL},
+                                          {"json", no_argument, NULL, JSON},
+                                          {"simulate", no_argument, NULL, SIMULATE},
+                                          END_OF_FLAGS};
+    bool all = false, json = false, simulates = false;
     for (int flag; (flag = next_flag(count, words, flags, 0, 1));)
-        *(flag == ALL ? &all : &json) = true;
+        *(flag == ALL ? &all : flag == JSON ? &json : &simulates) = true;
+    if (simulates && !is_under_simulator())
+        return run_simulated(words);
     return list_events(words[optind], all, json);
 }
 
 int doctor_command(int count, char **words) {
-    static const struct option flags[] = {
-        {"json", no_argument, NULL, JSON}, {"verify", no_argument, NULL, VERIFY}, END_OF_FLAGS};
-    bool json = false, verifies = false;
+    static const struct option flags[] = {{"json", no_argument, NULL, JSON},
+                                          {"verify", no_argument, NULL, VERIFY},
+                                          {"simulate", no_argument, NULL, SIMULATE},
+                                          END_OF_FLAGS};
+    bool json = false, verifies = false, simulates = false;
     for (int flag; (flag = next_flag(count, words, flags, 0, 0));)
-        *(flag == JSON ? &json : &verifies) = true;
+        *(flag == JSON ? &json : flag == VERIFY ? &verifies : &simulates) = true;
+    if (simulates && !is_under_simulator())
+        return run_simulated(words);
     if (verifies)
         return verify_counts(json);
     int32_t format = json ? PAPIKIT_FORMAT_JSON : PAPIKIT_FORMAT_TEXT;

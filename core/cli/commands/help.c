@@ -53,13 +53,15 @@ static const struct {
     {"papiex",
      "usage: papiex [FLAG...] [--] CMD [ARGUMENT...]\n\n"
      "This is `papikit stat` with --per-thread and the result folder turned on.\n\n" RUN_FLAGS},
-    {"list", "usage: papikit list [--all] [--json] [PATTERN]\n\n"
+    {"list", "usage: papikit list [--all] [--simulate] [--json] [PATTERN]\n\n"
              "Shows the events that count here; with --all, why the others do not.\n"
+             "--simulate shows those that count under the simulator.\n"
              "PATTERN is part of a name or a description, or a glob on the name.\n"
              "Tracepoints and libpapi's native events are shown with --all or a PATTERN.\n"},
-    {"doctor", "usage: papikit doctor [--verify] [--json]\n\n"
+    {"doctor", "usage: papikit doctor [--verify] [--simulate] [--json]\n\n"
                "Explains what this machine can count, and the least change that gives more.\n"
-               "--verify counts work of known cost instead, and exits 1 if a count is off.\n"},
+               "--verify counts work of known cost instead, and exits 1 if a count is off.\n"
+               "--simulate does either under the simulator.\n"},
     {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
                "                                  [--folded OUT] [--callgrind OUT] [--lines]\n\n"
                "Shows a saved result, or writes it to OUT; - is standard output.\n"

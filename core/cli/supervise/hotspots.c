@@ -1,5 +1,6 @@
 /* --hotspots on the real processor: sampling the program's stacks. */
 #include "../../profile/sampled/sampled.h"
+#include "../../source/simulator/simulation.h"
 #include "supervise.h"
 
 #include <stdlib.h>
@@ -11,9 +12,23 @@ static bool samples_stacks(const run_options *options) {
     return options->hotspots && !options->simulate;
 }
 
+static bool are_modelled(const char *events) {
+    for (pk_span name; pk_next_item(&events, &name);) {
+        pk_parsed_name parsed = {0};
+        if (name.length <= PK_MAX_EVENT_NAME)
+            pk_parse_name(name, &parsed);
+        if (parsed.domain > PAPIKIT_DOMAIN_USER ||
+            !pk_modelled_event(parsed.row ? parsed.row : parsed.generic).formula.plus)
+            return false;
+    }
+    return true;
+}
+
 static _Noreturn void refuse_hotspots(const run_options *options, int32_t status) {
     const char *message = papikit_error_message();
-    bool may_simulate = pk_is_unavailable(status) && !options->pid;
+    bool may_simulate = pk_is_unavailable(status) && !options->pid &&
+                        options->counting.domain <= PAPIKIT_DOMAIN_USER &&
+                        are_modelled(options->hotspots_events);
     die("--hotspots: %s%s", message,
         may_simulate ? "; `--simulate --hotspots` needs no permission and no PMU, and counts each "
                        "function's instructions"

@@ -171,6 +171,7 @@ module System.PAPI
     statusFromCode,
 
     -- * This machine
+    simulate,
     doctor,
     availableEvents,
     describeEvent,

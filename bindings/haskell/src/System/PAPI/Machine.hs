@@ -1,6 +1,7 @@
 -- | What this machine and this library can count.
 module System.PAPI.Machine
-  ( describeEvent,
+  ( simulate,
+    describeEvent,
     availableEvents,
     components,
     nativeEvents,
@@ -21,6 +22,8 @@ where
 import Control.Monad (filterM, forM)
 import Data.Int (Int64)
 import Data.List (elemIndex)
+import Foreign.Ptr (nullPtr)
+import System.Environment (getProgName)
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -30,6 +33,14 @@ import System.PAPI.Foreign.Text
 import System.PAPI.Runtime
 import System.PAPI.Status
 import System.PAPI.Types
+
+-- | Starts the program again under the simulator, unless instructions and cycles count here. Call
+-- it first, since whatever comes before it runs twice. It needs the command @papikit@ on @PATH@. In
+-- GHCi it throws a t'PapiError' that says what to run.
+simulate :: IO ()
+simulate = do
+  name <- getProgName
+  check (if name == "<interactive>" then C.simulateSession nullPtr else C.simulate)
 
 -- | Tries an event. One that exists is described even if it cannot count here; a wrong name throws
 -- 'ENOEVNT'.

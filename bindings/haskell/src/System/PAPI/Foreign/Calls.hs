@@ -227,6 +227,10 @@ foreign import capi safe "checked.h checked_component_events"
   componentEvents :: Word64 -> TextWriter
 foreign import capi safe "checked.h checked_machine_describe"
   machineDescribe :: Ptr MachineInfo -> Checked
+foreign import capi safe "checked.h checked_simulate"
+  simulate :: Checked
+foreign import capi safe "checked.h checked_simulate_session"
+  simulateSession :: CString -> Checked
 foreign import capi safe "checked.h checked_doctor"
   doctor :: Int32 -> TextWriter
 foreign import capi unsafe "papikit.h papikit_real_ns"
