@@ -79,14 +79,14 @@ static void write_position(callgrind_writer *self, const char *key, char kind, c
     pk_text_add(self->out, "\n");
 }
 
-/* `caller` is NULL unless the function is being called. callgrind_annotate shortens the path of
+/* callgrind_annotate shortens the path of
  * "fl" and not of "cfi", so the second is left out where it can be. */
-static void write_place(callgrind_writer *self, const pk_joined_function *function,
-                        const pk_joined_function *caller) {
-    write_position(self, caller ? "cob" : "ob", 'o', function->module);
-    if (!caller || caller->file != function->file)
-        write_position(self, caller ? "cfi" : "fl", 'f', function->file);
-    write_position(self, caller ? "cfn" : "fn", 'n',
+static void write_place(callgrind_writer *self, const pk_joined_function *function, bool is_callee,
+                        bool names_file) {
+    write_position(self, is_callee ? "cob" : "ob", 'o', function->module);
+    if (names_file)
+        write_position(self, is_callee ? "cfi" : "fl", 'f', function->file);
+    write_position(self, is_callee ? "cfn" : "fn", 'n',
                    pk_frame_name(&self->arena, function->name, function->module));
 }
 
@@ -105,7 +105,7 @@ static void write_cost(callgrind_writer *self, int64_t line, const int64_t *coun
  */
 static void write_call(callgrind_writer *self, const pk_joined_function *all,
                        const call_edge *edge) {
-    write_place(self, &all[edge->callee], &all[edge->caller]);
+    write_place(self, &all[edge->callee], true, all[edge->callee].file != all[edge->caller].file);
     pk_text_printf(self->out, "calls=1 %" PRId64 "\n", pk_or(all[edge->callee].line, 0));
     write_cost(self, all[edge->caller].line, edge->counts);
 }
@@ -163,7 +163,7 @@ int32_t pk_render_callgrind(pk_output *output, const void *result, int32_t forma
          i++) {
         const pk_joined_function *function = &PK_AT(pk_joined_function, self.joined.functions, i);
         pk_text_add(self.out, "\n");
-        write_place(&self, function, NULL);
+        write_place(&self, function, false, true);
         write_own_costs(&self, function);
         for (; edge < self.edges.count && PK_AT(call_edge, self.edges, edge).caller == i; edge++)
             write_call(&self, self.joined.functions.items, &PK_AT(call_edge, self.edges, edge));
