@@ -17,7 +17,7 @@ static pk_function function_called(pk_arena *arena, const char *name, const char
 uint32_t pk_function_of(pk_profiler *self, const char *name, const char *module, const char *file,
                         int64_t line) {
     pk_function_draft wanted = {function_called(&self->arena, name, module, file, line),
-                                .own = PK_ABSENT};
+                                .own = PK_ABSENT, .with_inlined = PK_ABSENT};
     if (self->functions.count >= PK_MAX_FUNCTIONS - 1 &&
         pk_keyed_find(&self->functions, FUNCTION_SHAPE, &wanted) == PK_NO_ITEM) {
         self->too_many_functions = true;

@@ -29,10 +29,11 @@ enum { PK_MAX_FUNCTIONS = 1 << 18, PK_MAX_STACKS = 1 << 21, PK_MAX_STACK_DEPTH =
 typedef struct pk_function_draft {
     pk_function function;
     int64_t samples;
-    int64_t own;      /* exactly, or PK_ABSENT if its stacks say */
-    int64_t callees;  /* what they counted, beyond what its stacks say */
-    int64_t in_lines; /* the sum of its lines */
-    int64_t summed;   /* `own` before it became a mean over repeats; else 0 */
+    int64_t own;          /* exactly, or PK_ABSENT if its stacks say */
+    int64_t callees;      /* what they counted, beyond what its stacks say */
+    int64_t with_inlined; /* its count in `hotspots`, or PK_ABSENT if that is its own count */
+    int64_t in_lines;     /* the sum of its lines */
+    int64_t summed;       /* `own` before it became a mean over repeats; else 0 */
 } pk_function_draft;
 
 /* Zero is an empty one. */

@@ -267,11 +267,11 @@ void pk_finish_profile(pk_profiler *self, pk_node *node, pk_profile profile) {
         const pk_function *function = &draft->function;
         total = pk_capped_sum(total, function->self_count);
         profile.samples += draft->samples;
-        if (function->self_count)
+        int64_t count = pk_or(draft->with_inlined, function->self_count);
+        if (count)
             PK_PUSH(&self->arena, &hotspots, pk_hotspot,
-                    {function->name, function->module,
-                     sampled ? draft->samples : function->self_count, (double)function->self_count,
-                     .unknown = {0}});
+                    {function->name, function->module, sampled ? draft->samples : count,
+                     (double)count, .unknown = {0}});
     }
     if (sampled && !profile.period && profile.samples)
         profile.period = total / profile.samples;

@@ -74,6 +74,8 @@ def test_an_inlined_function_is_a_frame_under_its_holder(load, saved):
     assert (inlined["file"], inlined["line"]) == (str(SOURCE), line_of("double by_columns"))
     assert under(result, "^_start;.*;main;by_columns$") == inlined["self_count"] > 3 * CELLS
     assert function(result, "main")["self_count"] < 100
+    assert result["hotspots"][0]["function"] == "main"
+    assert sum(spot["samples"] for spot in result["hotspots"]) == count(result, "TOT_INS")
 
 
 def test_several_events_are_side_by_side(load, saved):

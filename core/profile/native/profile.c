@@ -14,7 +14,7 @@ typedef struct code_part {
     pk_scope *scope;   /* or NULL */
     uint32_t holder;   /* the part that it is inlined in, or PK_NO_ITEM */
     uint32_t function; /* in the profiler */
-    int64_t count;
+    int64_t count, samples;
     pk_shares shares;    /* of `count`, among the stacks that end in it */
     uint32_t some_stack; /* one of those, in the profiler; or PK_NO_STACK */
 } code_part;
@@ -111,10 +111,24 @@ static void add_frames(native_namer *self) {
             return;
         code_part *part = NATIVE_PART(self->part_of_frame[i]);
         part->count = pk_capped_sum(part->count, frame->count);
-        PK_AT(pk_function_draft, self->profiler.functions, part->function).samples +=
-            frame->samples;
+        part->samples += frame->samples;
         if (is_in_file && frame->count)
             add_line_of_frame(self, frame, part->function);
+    }
+}
+
+/* The list `hotspots` is by function of machine code, with all that is inlined in it. */
+static void add_hotspots(native_namer *self) {
+    PK_EACH (const code_part, part, self->parts) {
+        const code_part *outermost = part;
+        while (outermost->holder != PK_NO_ITEM)
+            outermost = NATIVE_PART(outermost->holder);
+        pk_function_draft *draft =
+            &PK_AT(pk_function_draft, self->profiler.functions, outermost->function);
+        draft->samples += part->samples;
+        draft->with_inlined = pk_capped_sum(pk_or(draft->with_inlined, 0), part->count);
+        draft = &PK_AT(pk_function_draft, self->profiler.functions, part->function);
+        draft->with_inlined = pk_or(draft->with_inlined, 0);
     }
 }
 
@@ -238,6 +252,8 @@ void pk_finish_native_profile(pk_native_profile *native, pk_node *whole, pk_node
         add_frames(&self);
         add_stacks(&self);
     }
+    if (!arena->failed)
+        add_hotspots(&self);
     if (node == whole && pk_why_no_symbols()) {
         pk_add_note(whole, PK_NOTE_NO_NAMES, "%s", pk_why_no_symbols());
     } else if (node == whole && !arena->failed) {
