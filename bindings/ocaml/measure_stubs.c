@@ -47,6 +47,9 @@ CAMLprim value papikit_ml_sampler_open_for_baseline(value caller, value options,
     papikit_ml_ensure_init(name);
     papikit_options chosen = papikit_ml_options(options, name);
     papikit_sampler *opened;
+    /* What these cost depends on the major heap's holes, and on whether it is being marked. */
+    papikit_allocator_declare((uintptr_t)caml_alloc_shr, PAPIKIT_ALLOCATES);
+    papikit_allocator_declare((uintptr_t)caml_modify, PAPIKIT_WRITE_BARRIER);
     check(papikit_sampler_open_for_baseline(c_string(events, name), &chosen, NULL, NULL, &opened),
           name);
     return own_sampler(opened);

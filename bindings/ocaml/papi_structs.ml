@@ -228,12 +228,14 @@ module Allocator_role = struct
     | `Frees -> 1
     | `Resizes -> 2
     | `Allocates_zeroed -> 3
+    | `Write_barrier -> 4
 
   let of_int = function
     | 0 -> `Allocates
     | 1 -> `Frees
     | 2 -> `Resizes
     | 3 -> `Allocates_zeroed
+    | 4 -> `Write_barrier
     | number -> unknown "papikit_allocator_role" number
 end
 

@@ -54,7 +54,7 @@ _papikit() {
     doctor) flags='--verify --simulate --json' ;;
     report) flags='--html --json --csv --folded --callgrind --lines' ;;
     bench) flags='-e --save --compare --fail-over --allow-inconclusive --accept --json --markdown --html' ;;
-    compare) flags='--fail-over --without-gc --confidence --format --json --markdown --html' ;;
+    compare) flags='--fail-over --allow-inconclusive --accept --without-gc --confidence --format --json --markdown --html' ;;
     esac
     if [[ -n ${flags:-} && $current == -* ]]; then _papikit_offer -W "$flags --help" -- "$current"; fi
 }

@@ -894,7 +894,8 @@ enum papikit_allocator_role {
     PAPIKIT_ALLOCATES = 0,
     PAPIKIT_FREES = 1,
     PAPIKIT_RESIZES = 2,
-    PAPIKIT_ALLOCATES_ZEROED = 3 /* its first two arguments are those of calloc() */
+    PAPIKIT_ALLOCATES_ZEROED = 3, /* its first two arguments are those of calloc() */
+    PAPIKIT_WRITE_BARRIER = 4
 };
 
 /* Names a function of a runtime's own allocator. In simulated baselines each call of it then counts

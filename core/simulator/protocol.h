@@ -317,7 +317,7 @@ typedef struct sim_span {
     sim_troubles troubles; /* from TROUBLES */
 } sim_span;
 
-enum sim_allocator_role { SIM_ALLOCATES, SIM_FREES, SIM_RESIZES, SIM_ALLOCATES_ZEROED };
+enum sim_allocator_role { SIM_ALLOCATES, SIM_FREES, SIM_RESIZES, SIM_ALLOCATES_ZEROED, SIM_WRITE_BARRIER };
 
 typedef struct sim_allocator {
     uint64_t address; /* of a function's first instruction */

@@ -108,10 +108,10 @@ def test_a_baseline_that_was_not_renewed_is_not_compared_as_new():
 
 
 def test_a_baseline_is_fit_to_commit():
-    check("allocating", 100)
-    check("allocating", 100, PAPIKIT_BASELINES="again")
+    for folder in "baselines", "elsewhere":
+        check("allocating", 100, PAPIKIT_BASELINES=folder)
     text = saved().read_text()
-    assert text == saved("again").read_text()
+    assert text == saved("elsewhere").read_text()
     assert len(text) < 20_000
     assert not re.search(rf'"host"|"/|{re.escape(str(ROOT))}', text)
     check("allocating", 100, PAPIKIT_ACCEPT=1, FRAGMENT=1, TZ="UTC")

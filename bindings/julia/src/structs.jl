@@ -107,6 +107,7 @@ const papikit_allocator_role = (
     frees = 1,
     resizes = 2,
     allocates_zeroed = 3,
+    write_barrier = 4,
 )
 
 const papikit_outcome = (

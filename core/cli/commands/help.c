@@ -72,6 +72,8 @@ static const struct {
     {"compare",
      "usage: papikit compare OLD NEW [FLAG...]\n\n"
      "  --fail-over EVENT=PCT   exit 1 if EVENT grew by more than PCT percent; repeatable\n"
+     "  --allow-inconclusive    exit 0, and not 3, if a limit could not be checked\n"
+     "  --accept PATTERN        among folders, let the baselines that match grow\n"
      "  --without-gc            compare and limit each count less the collector's share\n"
      "  --confidence LEVEL      of the intervals; 0.95 by default\n"
      "  --format FORMAT         text, json or markdown; also --json and --markdown\n"

@@ -159,6 +159,8 @@ pattern AllocatorRoleResizes :: Int32
 pattern AllocatorRoleResizes = 2
 pattern AllocatorRoleAllocatesZeroed :: Int32
 pattern AllocatorRoleAllocatesZeroed = 3
+pattern AllocatorRoleWriteBarrier :: Int32
+pattern AllocatorRoleWriteBarrier = 4
 
 pattern OutcomePassed :: Int32
 pattern OutcomePassed = 0
