@@ -82,8 +82,9 @@ static const struct {
      "If both results have functions, it lists those that changed most.\n"
      "Exits 2 for bad input, and for values that are missing or differ in source,\n"
      "domain or scope; with a limit, also for a result that is incomplete, and for\n"
-     "jobs of different sizes. A change that the samples cannot settle is reported\n"
-     "as inconclusive, and exits 0, as are baselines that were checked only in part.\n"},
+     "jobs of different sizes. Exits 3 if a limit could not be checked: the samples\n"
+     "cannot settle it, or some work was not counted. A limit on TOT_INS brings\n"
+     "generous ones on collector, waiting, ALLOC_BYTES and TOT_CYC: NAME=off ends one.\n"},
     {"bench",
      "usage: papikit bench [FLAG...] [--] CMD [ARGUMENT...]\n\n"
      "  -e EVENT[,EVENT...]   simulated events to count; TOT_INS by default\n"
