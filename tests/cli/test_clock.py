@@ -39,7 +39,8 @@ def test_deadlines_hold_when_the_clock_is_behind_or_ahead(play, clock):
 
 
 @pytest.mark.parametrize(
-    "scene", ["sleeping-threads", "children", "alarm-ends-work", "repeating-timer", "never-backwards"]
+    "scene",
+    ["sleeping-threads", "children", "alarm-ends-work", "repeating-timer", "never-backwards"],
 )
 def test_scene(play, scene):
     play(scene)
@@ -69,6 +70,15 @@ def test_cycles_read_as_time(play):
 def test_polling_a_clock_whose_event_never_occurs_ends(play):
     assert note_kinds(play("polls", "FP_OPS").result) == ["clock-stalled"]
     assert note_kinds(play("polls").result) == []
+
+
+@pytest.mark.long
+def test_a_sleep_ends_beside_work_in_the_kernel(stat):
+    script = "dd if=/dev/zero of=/dev/null bs=64M & sleep 5; kill $!; wait"
+    done = stat(
+        "--simulate", "--clock", "TOT_INS", "-e", "TOT_INS", "sh", "-c", script, timeout=300
+    )
+    assert note_figures(done.result, "clock-waited")["waited_ns"] > 4e9
 
 
 def test_papikits_own_times_stay_real(play):

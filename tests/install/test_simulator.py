@@ -52,6 +52,9 @@ def test_against_the_newest_valgrind(tmp_path):
     spinners = c_program("tests/cli/programs/spinners.c", "-static")
     done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", spinners, "sleep")
     assert json.loads(done.stdout)["totals"]["TOT_INS"]["value"] < 10100000
+    clocks = c_program("tests/cli/programs/clocks.c", "-static")
+    for scene in ("reads", "sleeping-threads"):
+        run(papikit, "stat", "--simulate", "--clock", "TOT_INS", "-e", "TOT_INS", clocks, scene)
     privileged = Path(shutil.copy("/bin/echo", tmp_path))
     privileged.chmod(0o2755)
     done = run(papikit, "stat", "--simulate", "sh", "-c", f"{privileged} ran; :")

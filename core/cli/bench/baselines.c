@@ -36,8 +36,8 @@ pk_list measure_benchmarks(char *const *command, const char *const *events) {
     char *list = NULL;
     for (const char *const *event = events; *event; event++)
         append(&list, "%s,", *event);
-    const char *const runner[] = {own_path(), "bench", "--" COLLECT_FLAG, folder, "-e", list,
-                                  "--",       NULL};
+    const char *const runner[] = {own_path(), "bench", COLLECT_FLAG, folder,
+                                  "-e",       list,    "--",         NULL};
     char **building = through_build_tool(command, (char *const *)runner);
     if (!building)
         measure_suite(command, events, folder);

@@ -10,7 +10,7 @@
 #define HARNESS_SETTING "harness"
 
 /* The flag with which a build tool runs us on each program that it has built. */
-#define COLLECT_FLAG "collect-in"
+#define COLLECT_FLAG "--collect-in"
 
 /* ---- programs.c ---- */
 

@@ -35,7 +35,7 @@ static void read_flags(int count, char **words, bench_options *options) {
     static const struct option flags[] = {{"save", required_argument, NULL, SAVE},
                                           {"compare", required_argument, NULL, COMPARE},
                                           {"event", required_argument, NULL, 'e'},
-                                          {COLLECT_FLAG, required_argument, NULL, COLLECT},
+                                          {&COLLECT_FLAG[2], required_argument, NULL, COLLECT},
                                           GATE_FLAGS,
                                           END_OF_FLAGS};
     char problem[PROBLEM_SIZE];

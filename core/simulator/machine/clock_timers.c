@@ -21,10 +21,6 @@ typedef struct timer {
 static timer *timers;
 static SizeT timer_count;
 
-#define EACH_SET_TIMER(one)                                                                        \
-    for (timer *one = timers; one < timers + timer_count; one++)                                   \
-        if (one->fires_ns)
-
 static timer *find_timer(UWord setter, UWord id) {
     for (SizeT i = 0; i < timer_count; i++)
         if (timers[i].setter == setter && timers[i].id == (Int)id)
@@ -39,16 +35,16 @@ static void forget_timer(timer *gone) {
 
 /* A child has none of them, but for descriptors, which its parent looks after. */
 static void forget_deadlines(ThreadId thread) {
-    EACH_SET_TIMER(one)
-    one->fires_ns = 0;
+    for (timer *one = timers; one < timers + timer_count; one++)
+        one->fires_ns = 0;
 }
 
 static timer *add_timer(UWord setter, UWord id, UWord clock) {
+    forget_timer(find_timer(setter, id));
     if (!timers)
         VG_(atfork)(NULL, NULL, forget_deadlines);
-    forget_timer(find_timer(setter, id));
     timers = VG_(realloc)("papikit.timers", timers, (timer_count + 1) * sizeof *timers);
-    timers[timer_count] = (timer){setter, (Int)id, (Int)clock};
+    timers[timer_count] = (timer){setter, (Int)id, .clock = (Int)clock};
     return &timers[timer_count++];
 }
 
@@ -61,9 +57,9 @@ static void note_setting(timer *one, int64_t delay_ns, int64_t period_ns) {
 }
 
 void catch_up_with_timers(bool has_waited) {
-    EACH_SET_TIMER(one) {
-        int64_t now = now_ns();
-        if (now < one->fires_ns)
+    for (timer *one = timers; one < timers + timer_count; one++) {
+        int64_t now = one->fires_ns ? now_ns() : 0;
+        if (!one->fires_ns || now < one->fires_ns)
             continue;
         int64_t missed_ns =
             one->period_ns ? (now - one->fires_ns) / one->period_ns * one->period_ns : 0;
@@ -88,8 +84,8 @@ static bool set_kernels_timer(const timer *one, int64_t delay_ns) {
 }
 
 void put_off_timers(ThreadId thread) {
-    EACH_SET_TIMER(one) {
-        if (one->period_ns)
+    for (timer *one = timers; one < timers + timer_count; one++) {
+        if (!one->fires_ns || one->period_ns)
             continue;
         prevent_stall(thread);
         int64_t now = now_ns(), delay_ns = one->deadline - elapsed_ns();

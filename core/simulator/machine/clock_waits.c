@@ -20,37 +20,37 @@ static const struct waiting_call {
     Word timed_out;    /* its result then */
     bool clears_sets;  /* of descriptors, as select does */
 } waiting_calls[] = {
-    {__NR_futex, TIMESPEC, 3, TIMED_OUT},
-    {FUTEX_WAITV, TIMESPEC, 3, TIMED_OUT},
-    {FUTEX_WAIT, TIMESPEC, 4, TIMED_OUT},
-    {__NR_nanosleep, TIMESPEC, 0},
-    {__NR_clock_nanosleep, TIMESPEC, 2},
-    {__NR_ppoll, TIMESPEC, 2},
+    {__NR_futex, TIMESPEC, 3, .timed_out = TIMED_OUT},
+    {FUTEX_WAITV, TIMESPEC, 3, .timed_out = TIMED_OUT},
+    {FUTEX_WAIT, TIMESPEC, 4, .timed_out = TIMED_OUT},
+    {__NR_nanosleep, TIMESPEC, 0, .timed_out = 0},
+    {__NR_clock_nanosleep, TIMESPEC, 2, .timed_out = 0},
+    {__NR_ppoll, TIMESPEC, 2, .timed_out = 0},
     {__NR_pselect6, TIMESPEC, 4, .clears_sets = true},
-    {__NR_epoll_pwait, MILLISECONDS, 3},
-    {EPOLL_PWAIT2, TIMESPEC, 3},
-    {__NR_rt_sigtimedwait, TIMESPEC, 2, -VKI_EAGAIN},
-    {__NR_semtimedop, TIMESPEC, 3, -VKI_EAGAIN},
-    {__NR_mq_timedsend, TIMESPEC, 4, TIMED_OUT},
-    {__NR_mq_timedreceive, TIMESPEC, 4, TIMED_OUT},
-    {__NR_io_getevents, TIMESPEC, 4},
-    {__NR_io_pgetevents, TIMESPEC, 4},
-    {__NR_io_uring_enter},
-    {__NR_rt_sigsuspend},
-    {__NR_read},
-    {__NR_readv},
-    {__NR_recvfrom},
-    {__NR_recvmsg},
-    {__NR_recvmmsg},
-    {__NR_accept},
-    {__NR_accept4},
-    {__NR_connect},
-    {__NR_msgrcv},
+    {__NR_epoll_pwait, MILLISECONDS, 3, .timed_out = 0},
+    {EPOLL_PWAIT2, TIMESPEC, 3, .timed_out = 0},
+    {__NR_rt_sigtimedwait, TIMESPEC, 2, .timed_out = -VKI_EAGAIN},
+    {__NR_semtimedop, TIMESPEC, 3, .timed_out = -VKI_EAGAIN},
+    {__NR_mq_timedsend, TIMESPEC, 4, .timed_out = TIMED_OUT},
+    {__NR_mq_timedreceive, TIMESPEC, 4, .timed_out = TIMED_OUT},
+    {__NR_io_getevents, TIMESPEC, 4, .timed_out = 0},
+    {__NR_io_pgetevents, TIMESPEC, 4, .timed_out = 0},
+    {__NR_io_uring_enter, .form = UNTIMED},
+    {__NR_rt_sigsuspend, .form = UNTIMED},
+    {__NR_read, .form = UNTIMED},
+    {__NR_readv, .form = UNTIMED},
+    {__NR_recvfrom, .form = UNTIMED},
+    {__NR_recvmsg, .form = UNTIMED},
+    {__NR_recvmmsg, .form = UNTIMED},
+    {__NR_accept, .form = UNTIMED},
+    {__NR_accept4, .form = UNTIMED},
+    {__NR_connect, .form = UNTIMED},
+    {__NR_msgrcv, .form = UNTIMED},
 #if defined(VGA_amd64)
-    {__NR_poll, MILLISECONDS, 2},
+    {__NR_poll, MILLISECONDS, 2, .timed_out = 0},
     {__NR_select, TIMEVAL, 4, .clears_sets = true},
-    {__NR_epoll_wait, MILLISECONDS, 3},
-    {__NR_pause},
+    {__NR_epoll_wait, MILLISECONDS, 3, .timed_out = 0},
+    {__NR_pause, .form = UNTIMED},
 #endif
 };
 
@@ -85,7 +85,6 @@ static bool futex_has_timeout(UWord operation, Int *clock) {
 
 /* Whether the call can wait, and the clock of its timeout if that is a deadline. */
 static bool can_wait(const system_call *call, Int *clock) {
-    *clock = RELATIVE;
     switch (call->number) {
     case __NR_futex:
         return futex_has_timeout(call->arguments[1], clock);
@@ -170,7 +169,7 @@ handling begin_wait(system_call *call) {
         self->repeated_from == VG_(get_SP)(call->thread) && self->row->number == call->number;
     self->repeated_from = 0;
     self->row = NULL;
-    Int clock;
+    Int clock = RELATIVE;
     for (SizeT i = 0; i < COUNT(waiting_calls); i++)
         if (waiting_calls[i].number == call->number && can_wait(call, &clock))
             self->row = &waiting_calls[i];
@@ -196,6 +195,23 @@ static bool was_woken_from_outside(const system_call *call, const wait *self) {
            is_run_idle(call->thread);
 }
 
+/* Work in the kernel, or in a program that runs natively, does not move the clock. If the run does
+ * little else for long, no timeout would ever end, so that is taken for waiting. */
+static bool is_only_waiting(ThreadId thread) {
+    enum { PATIENCE_SECONDS = 10, FEW_INSTRUCTIONS = 1000000 };
+    static int64_t busy_since_ns;
+    static uint64_t instructions;
+    if (is_run_idle(thread)) {
+        busy_since_ns = 0;
+        return true;
+    }
+    if (!busy_since_ns || table->clock.instructions - instructions > FEW_INSTRUCTIONS) {
+        busy_since_ns = now_ns();
+        instructions = table->clock.instructions;
+    }
+    return (now_ns() - busy_since_ns) / SECOND_NS >= PATIENCE_SECONDS;
+}
+
 void end_wait(system_call *call) {
     wait *self = has_clock() ? wait_of(call->thread) : NULL;
     if (!self || !self->row)
@@ -211,7 +227,7 @@ void end_wait(system_call *call) {
     prevent_stall(call->thread);
     if (elapsed_ns() >= self->deadline)
         return;
-    if (is_run_idle(call->thread)) {
+    if (is_only_waiting(call->thread)) {
         skip_to(self->deadline);
         return;
     }

@@ -229,7 +229,7 @@ static atomic_int is_done;
 static void *keep_waiting(void *kind) {
     do {
         int64_t began = now(CLOCK_MONOTONIC);
-        EQUAL(wait_once((size_t)kind), 1);
+        EQUAL(wait_once(*(const size_t *)kind), 1);
         BETWEEN(now(CLOCK_MONOTONIC) - began, WAIT, 60 * SECOND);
     } while (!is_done);
     return NULL;
@@ -243,8 +243,11 @@ static void measure_work(void) {
 
 static void sleeping_threads(void) {
     pthread_t threads[TIMEOUTS];
-    for (size_t kind = 0; kind < TIMEOUTS; kind++)
-        pthread_create(&threads[kind], NULL, keep_waiting, (void *)kind);
+    size_t kinds[TIMEOUTS];
+    for (size_t kind = 0; kind < TIMEOUTS; kind++) {
+        kinds[kind] = kind;
+        pthread_create(&threads[kind], NULL, keep_waiting, &kinds[kind]);
+    }
     measure_work();
     is_done = 1;
     for (size_t kind = 0; kind < TIMEOUTS; kind++)
