@@ -111,18 +111,25 @@ make_hybrid_tree() {
 }
 
 run_guest() {
-    local cpu=cortex-a57 hybrid='' cores=(-smp 1) status
-    while [[ ${1:-} == --hybrid || ${1:-} == --cpu && $# -ge 2 ]]; do
-        if [[ $1 == --hybrid ]]; then hybrid=yes; else cpu=$2 && shift; fi
+    local cpu=cortex-a57 hybrid='' cores=(-smp 1) others=() other status
+    while [[ ${1:-} == --hybrid || ${1:-} =~ ^--(cpu|with)$ && $# -ge 2 ]]; do
+        case $1 in
+            --hybrid) hybrid=yes ;;
+            --cpu) cpu=$2 && shift ;;
+            --with) others+=("$2") && shift ;;
+        esac
         shift
     done
-    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] [--hybrid] FILE.c [ARGUMENT...]"
+    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] [--hybrid] [--with OTHER.c] FILE.c [ARGUMENT...]"
     [[ $cpu == *pmu=* ]] || cpu+=,pmu=on
     prepare_guest
     stage=$(mktemp -d)
     trap 'rm -rf "$stage"' EXIT
     cp -a "$build/guest/base" "$stage/root"
     guest_cc "$1" -lpapikit -o "$stage/root/bin/program"
+    for other in "${others[@]}"; do
+        guest_cc "$other" -lpapikit -o "$stage/root/bin/$(basename "$other" .c)"
+    done
     cp "$root/scripts/guest-init" "$stage/root/init"
     printf '%s\n' "${@:2}" >"$stage/root/arguments"
     (cd "$stage/root" && find . | cpio --quiet -o -H newc -R 0:0) >"$stage/initrd"

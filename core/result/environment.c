@@ -1,5 +1,6 @@
 /* What a result records of the place where it was measured, to explain a change that the code did
  * not cause. */
+#include "../simulator/protocol.h"
 #include "result.h"
 
 #include <pthread.h>
@@ -143,7 +144,8 @@ pk_list pk_recorded_variables(pk_arena *arena) {
     pk_list found = {0};
     for (char **variable = environ; variable && *variable; variable++) {
         const char *equals = strchr(*variable, '=');
-        if (!equals || !is_recorded(*variable, (size_t)(equals - *variable)))
+        if (!equals || !is_recorded(*variable, (size_t)(equals - *variable)) ||
+            strcmp(equals + 1, SIM_PRESETS_PATH) == 0)
             continue;
         const char *name = pk_intern_printf(arena, "%.*s", (int)(equals - *variable), *variable);
         bool preloads = strcmp(name, "LD_PRELOAD") == 0;

@@ -58,7 +58,9 @@
 #define PK_NOTE_HANDLED_FAULTS "handled-faults"
 #define PK_NOTE_CLOCK_WAITED "clock-waited" /* `waited_ns` */
 #define PK_NOTE_CLOCK_STALLED "clock-stalled"
-#define PK_NOTE_PROGRAM_NAME "program-name" /* only in files of 1.1 */
+#define PK_NOTE_SIMULATED_COUNTERS "simulated-counters" /* `counters`, `without_kernel`, `cold` */
+#define PK_NOTE_COUNTERS_REFUSED "counters-refused"     /* `events` */
+#define PK_NOTE_PROGRAM_NAME "program-name"             /* only in files of 1.1 */
 #define PK_NOTE_SIMULATOR_MESSAGE "simulator-message"
 
 /* Profiles */

@@ -40,11 +40,18 @@ static void settle(translation *self) {
         add_step(&self->profiled, self->current.address, self->costs);
     bool branches =
         self->costs[SIM_CONDITIONAL_BRANCHES] || self->costs[SIM_UNCONDITIONAL_BRANCHES];
-    emit_costs(self->block, self->costs, !self->has_branched);
+    emit_costs(self->block, self->costs, !self->has_branched && !checks_for_overflow);
     self->has_branched |= branches;
     /* After the stores above, so that any load that can fault has been done. */
     if (profiled_costs)
         emit_stretch(self->block, &self->profiled);
+}
+
+/* Before each exit, once all that led there has been counted. */
+static void emit_overflow_check(translation *self) {
+    if (checks_for_overflow)
+        EMIT_CALL(self->block, check_for_overflow,
+                  mkIRExprVec_1(mkIRExpr_HWord(self->current.address)), NULL);
 }
 
 static void count_arithmetic(translation *self, instruction decoded) {
@@ -274,6 +281,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         /* What comes before the first instruction is valgrind's own. */
         if (self.current.address || statement->tag == Ist_IMark)
             count_statement(&self, statement);
+        if (self.current.address && statement->tag == Ist_Exit)
+            emit_overflow_check(&self);
         if (statement->tag != Ist_NoOp && !marked_load_size(statement))
             addStmtToIRSB(self.block, statement);
     }
@@ -281,6 +290,7 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     if (self.models & SIM_TIMING)
         end_planning(original->jumpkind);
     settle(&self);
+    emit_overflow_check(&self);
     if (profiled_costs)
         emit_transfer(self.block, layout, stack_pointer, self.current.address, self.current.next);
     if (original->jumpkind == Ijk_Yield)

@@ -28,6 +28,7 @@ static void start(void) {
     restore_limits();
     restore_names();
     move_heap();
+    start_pmu();
 }
 
 static void after_slice(ThreadId thread, ULong blocks_so_far) {
@@ -38,7 +39,9 @@ static void after_slice(ThreadId thread, ULong blocks_so_far) {
         tick_clock(thread);
         put_off_timers(thread);
     }
+    deliver_overflows();
     schedule(thread, blocks);
+    start_wanted_models(thread);
 }
 
 static void finish(Int exit_status) {

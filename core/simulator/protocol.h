@@ -180,6 +180,50 @@ typedef struct sim_ticks {
  * Unlike a request, that costs a native program nothing. */
 enum { SIM_REAL_SECONDS = -0x504b5253, SIM_REAL_FRACTION = -0x504b5246 };
 
+/* ---- The PMU, which answers a program's own perf_event_open ---- */
+
+/* The simulator answers for this file with `presets`. PAPI_CSV_EVENT_FILE names it. */
+#define SIM_PRESETS_PATH "/dev/papikit/papi_events.csv"
+
+/* The kernel's own level. Under its usual name, the simulator shows no more than 2. */
+#define SIM_REAL_PARANOID_PATH "/proc/sys/kernel/./perf_event_paranoid"
+
+typedef struct sim_event {
+    uint32_t type; /* this and the next as in perf_event_attr */
+    uint64_t config;
+    sim_formula formula;
+} sim_event;
+
+enum sim_refusal_cause {
+    SIM_NOT_MODELLED = 1,
+    SIM_NOT_USER_MODE,
+    SIM_NOT_A_THREAD,
+    SIM_OUTSIDE_THE_RUN,
+    SIM_NO_SAMPLING,
+    SIM_NO_SUCH_OVERFLOW,
+    SIM_NO_MAPPING
+};
+
+typedef struct sim_refusal {
+    uint32_t cause, type;
+    uint64_t config;
+} sim_refusal;
+
+enum { SIM_REFUSALS = 1024 };
+
+/* Like the table that it lies in, this may change between releases. The counters follow it. */
+typedef struct sim_pmu {
+    /* From the command: */
+    uint64_t size; /* in bytes, with the counters */
+    uint32_t event_count;
+    sim_event events[256];
+    char presets[8192];
+    /* For the command: */
+    uint32_t counters_read, lacking_kernel_mode, begun_cold; /* the last two are of the first */
+    uint32_t refusal_count;                                  /* may pass its limit */
+    sim_refusal refusals[SIM_REFUSALS];
+} sim_pmu;
+
 /* ---- The table: memory that the command shares with every process of a run ---- */
 
 enum sim_origin { SIM_BY_EXEC, SIM_BY_FORK, SIM_BY_CLONE };
@@ -228,6 +272,7 @@ typedef struct sim_thread {
     uint32_t process; /* the record that began its process */
     int32_t pid, tid;
     uint32_t models, troubles, refused_call;
+    uint32_t wanted_models;     /* by counters of the PMU, which any process may open */
     int64_t began_ns, ended_ns; /* on CLOCK_MONOTONIC */
     char name[16];
     uint64_t costs[SIM_COSTS];
@@ -241,7 +286,8 @@ static inline sim_troubles sim_troubles_of(const sim_thread *record) {
 /* The command and the simulator are installed together, so this may change between releases. */
 typedef struct sim_table {
     uint64_t claimed;        /* past the table's capacity, threads have no record */
-    uint64_t profile_offset; /* where the records end and a sim_profile begins; 0 for none */
+    uint64_t pmu_offset;     /* where the records end and a sim_pmu begins; 0 for none */
+    uint64_t profile_offset; /* where a sim_profile begins, which comes last; 0 for none */
     uint32_t models;         /* those that the command's events need */
     uint32_t valgrind_major, valgrind_minor;
     sim_cache caches[SIM_CACHE_LEVELS];

@@ -208,7 +208,7 @@ void join_table(void) {
         VG_(exit)(1);
     }
     table = (sim_table *)sr_Res(mapped);
-    SizeT records_end = table->profile_offset ? table->profile_offset : (SizeT)file.size;
+    SizeT records_end = table->pmu_offset ?: table->profile_offset ?: (SizeT)file.size;
     capacity = (uint32_t)((records_end - sizeof *table) / sizeof *table->threads);
     if (table->profile_offset)
         profile_for_command((sim_profile *)((char *)table + table->profile_offset));

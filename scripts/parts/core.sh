@@ -5,7 +5,7 @@ core_commands=(cc)
 core_packages=(gcc libc6-dev cmake make pkg-config libpapi-dev libjansson-dev libdw1 valgrind)
 core_test_packages=(g++ gfortran git clang clang-format clang-tidy libclang-rt-dev shellcheck
     abigail-tools linux-perf papi-tools openmpi-bin libopenmpi-dev mpich libmpich-dev chromium
-    fonts-dejavu-core man-db libpfm4-dev libdw-dev libbenchmark-dev)
+    fonts-dejavu-core man-db libpfm4-dev libdw-dev libbenchmark-dev papi-examples)
 core_sources=(CMakeLists.txt core bindings/fortran docs/man)
 
 core_build() {

@@ -35,6 +35,12 @@ void report_clock(pk_node *whole, const sim_table *table);
 void share_parent(sim_table *table);
 void pass_on_parents_death(pid_t program); /* after each signal. `program` is 0 if it has ended */
 
+/* ---- pmu.c and pmu_notes.c: the counters that the program opens itself ---- */
+
+void describe_pmu(sim_pmu *pmu);
+const char *pmu_event_name(pk_arena *arena, uint32_t type, uint64_t config);
+void report_pmu(pk_node *whole, const sim_pmu *pmu);
+
 /* ---- log.c ---- */
 
 /* Valgrind's messages on one line, without its decoration and stack traces. "" if there are none.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Pages that are never written cost nothing. */
-enum { TABLE_BYTES = 1 << 29, PROFILE_BYTES = 1 << 29, LOG_BYTES = 1 << 20 };
+enum { TABLE_BYTES = 1 << 29, PROFILE_BYTES = 1 << 29, LOG_BYTES = 1 << 20, PMU_SHARE = 32 };
 
 typedef struct shared_memory {
     int descriptor;
@@ -45,14 +45,28 @@ static void renew(shared_memory *memory, const char *name, size_t size) {
     *memory = (shared_memory){descriptor, size, bytes};
 }
 
-/* The records and each event's profile take equal parts of the table's memory. */
+/* The counts and each event's profile take equal parts of the table's memory. */
+static size_t part_size(void) {
+    return table.size / (1 + profile_count) & -_Alignof(sim_profile);
+}
+
+/* The PMU takes the end of the counts' part, unless `ulimit -f` leaves too little. */
+static size_t pmu_size(void) {
+    size_t size = part_size() / PMU_SHARE & -_Alignof(sim_pmu);
+    return size < 2 * sizeof(sim_pmu) ? 0 : size;
+}
+
+static sim_pmu *this_pmu(void) {
+    return pmu_size() ? (sim_pmu *)((char *)table.bytes + part_size() - pmu_size()) : NULL;
+}
+
 static pk_simulation this_run(void) {
-    size_t part = table.size / (1 + profile_count) & -_Alignof(sim_profile);
+    size_t part = part_size();
     if (profile_count && part < 2 * sizeof(sim_profile))
         die("--hotspots needs room for its counts: raise the file size limit, `ulimit -f`");
-    return (pk_simulation){table.bytes, (part - sizeof(sim_table)) / sizeof(sim_thread),
-                           profile_count ? (sim_profile *)((char *)table.bytes + part) : NULL,
-                           part};
+    return (pk_simulation){
+        table.bytes, (part - pmu_size() - sizeof(sim_table)) / sizeof(sim_thread),
+        profile_count ? (sim_profile *)((char *)table.bytes + part) : NULL, part};
 }
 
 /* Processes that outlived the last run keep its table, and so stay out of this one. */
@@ -62,6 +76,11 @@ void prepare_simulation(void) {
     describe_caches(table.bytes);
     share_parent(table.bytes);
     start_clock(table.bytes);
+    if (this_pmu()) {
+        this_run().table->pmu_offset = part_size() - pmu_size();
+        this_pmu()->size = pmu_size();
+        describe_pmu(this_pmu());
+    }
     pk_supervise_simulation(this_run());
     if (profile_count)
         prepare_simulated_profile(this_run());
@@ -166,6 +185,8 @@ void finish_simulation(pk_node *whole) {
     free(log);
     report_simulated_cycles(whole, this_run());
     report_clock(whole, counts);
+    if (this_pmu())
+        report_pmu(whole, this_pmu());
     if (profile_count)
         report_simulated_profile(whole, this_run());
 }

@@ -1,5 +1,6 @@
 /* The run's private folder, and the environment variables that a measured program gets. */
 #include "../../base/environment.h"
+#include "../../simulator/protocol.h"
 #include "supervise.h"
 
 #include <dirent.h>
@@ -72,6 +73,8 @@ void add_run_variables(run_environment *self, const run_options *options, const 
         add_variable(self, text_of(PK_ENV_FOLDER "=%s", self->folder));
     add_variable(self, text_of(PK_ENV_COUNTING "=%d %u %s", options->counting.domain,
                                options->counting.flags, pk_or_empty(options->events)));
+    if (options->simulate)
+        add_variable(self, text_of("PAPI_CSV_EVENT_FILE=" SIM_PRESETS_PATH));
     if (socket_name)
         add_variable(self, text_of(ENV_SOCKET "=%s", socket_name));
 }

@@ -182,6 +182,30 @@ void amend_time(system_call *call);
 /* Whether it is valgrind's helper for rdtsc or its like, and now calls the counting clock. */
 bool redirect_counter(IRDirty *helper);
 
+/* ---- The PMU. The files that pmu/pmu.h lists come here. ---- */
+
+void start_pmu(void);
+void deliver_overflows(void);              /* after a time slice, before another thread runs */
+void start_wanted_models(ThreadId thread); /* before it runs again */
+void start_models_after_call(system_call *call);
+
+extern bool checks_for_overflow;           /* whether translated code must call the next */
+void check_for_overflow(Addr instruction); /* with all of the block's costs in `slice_costs` */
+
+handling open_counter(system_call *call);
+handling answer_counter_read(system_call *read);
+handling control_counter(system_call *ioctl);
+void control_own_counters(system_call *prctl);
+handling map_counter(system_call *mmap);
+void notice_unmapped_ring(system_call *munmap);
+void amend_counters_flags(system_call *fcntl);
+void notice_closed_counter(system_call *close);
+void notice_closed_counters(system_call *close_range);
+void notice_copied_counter(system_call *call);    /* dup, dup2, dup3 or fcntl */
+void notice_received_counters(system_call *call); /* recvmsg or pidfd_getfd */
+handling open_pmu_file(system_call *openat);
+void find_pmu_file(system_call *access); /* or faccessat */
+
 /* ---- system_calls.c ---- */
 
 void follow_system_calls(void);

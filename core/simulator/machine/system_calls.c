@@ -11,6 +11,8 @@
 
 #define ANY_CALL (~(UWord)0)
 
+enum { PIDFD_GETFD = 438 }; /* which valgrind 3.19 does not know */
+
 typedef struct rule {
     UWord number;
     handling (*answer)(system_call *);
@@ -60,6 +62,28 @@ static const rule rules[] = {
     {__NR_mmap, .amend = notice_shared_code},
     {__NR_mprotect, .amend = notice_writable_code},
     {__NR_rt_sigaction, .amend = notice_fault_handler},
+
+    {__NR_perf_event_open, .answer = open_counter},
+    {__NR_read, .answer = answer_counter_read},
+    {__NR_ioctl, .answer = control_counter},
+    {__NR_prctl, .amend = control_own_counters},
+    {__NR_mmap, .answer = map_counter},
+    {__NR_munmap, .amend = notice_unmapped_ring},
+    {__NR_fcntl, .amend = amend_counters_flags},
+    {__NR_close, .amend = notice_closed_counter},
+    {__NR_close_range, .amend = notice_closed_counters},
+    {__NR_dup, .amend = notice_copied_counter},
+    {__NR_dup3, .amend = notice_copied_counter},
+    {__NR_fcntl, .amend = notice_copied_counter},
+    {__NR_recvmsg, .amend = notice_received_counters},
+    {PIDFD_GETFD, .amend = notice_received_counters},
+    {__NR_openat, .answer = open_pmu_file},
+    {__NR_faccessat, .amend = find_pmu_file},
+#if defined(VGA_amd64)
+    {__NR_dup2, .amend = notice_copied_counter},
+    {__NR_access, .amend = find_pmu_file},
+#endif
+    {ANY_CALL, .amend = start_models_after_call},
 };
 
 /* ---- How the table gets between the program and valgrind ---- */

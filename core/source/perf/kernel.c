@@ -58,6 +58,11 @@ struct perf_event_attr pk_term_attributes(const struct pk_term *term, int32_t mo
 }
 
 static int open_on_cpu(const struct perf_event_attr *attributes, pid_t task, int cpu, int leader) {
+    /* The simulator's PMU is no hardware. We read its counts through their own source. */
+    if (attributes && pk_is_core_type(attributes->type) && pk_is_simulated(&(pk_target){0})) {
+        errno = ENOENT;
+        return -1;
+    }
     long opened = syscall(SYS_perf_event_open, attributes, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     if (opened >= 0 || errno != EOPNOTSUPP || !attributes || attributes->exclude_guest)
         return (int)opened;

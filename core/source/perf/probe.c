@@ -1,4 +1,5 @@
 /* Finding out what the kernel grants. */
+#include "../../simulator/protocol.h"
 #include "../formula.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@ static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
 pk_kernel_probe pk_probe_kernel(void) {
     pk_kernel_probe probe = {.paranoid = INT32_MIN};
     char setting[32];
-    if (pk_read_small_file("/proc/sys/kernel/perf_event_paranoid", setting, sizeof setting))
+    if (pk_read_small_file(SIM_REAL_PARANOID_PATH, setting, sizeof setting))
         probe.paranoid = (int32_t)strtol(setting, NULL, 10);
     probe.user_error =
         trial_error(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, PAPIKIT_DOMAIN_USER);

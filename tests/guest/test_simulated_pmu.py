@@ -1,0 +1,51 @@
+"""The simulator's PMU on arm64, where libpapi knows no such CPU and the kernel forbids counting."""
+
+import shutil
+
+import pytest
+
+from support import ROOT, run
+from support.papi_examples import installed_examples
+
+SIMULATE = "papikit stat --simulate -w -e TOT_INS"
+FORBID = "echo 3 >/proc/sys/kernel/perf_event_paranoid"
+
+
+def in_guest(sources, *steps):
+    added = [word for source in sources for word in ("--with", source)]
+    shell = ROOT / "tests/guest/shell.c"
+    return run(ROOT / "dev", "guest", "--cpu", "cortex-a72", *added, shell, " && ".join(steps))
+
+
+@pytest.mark.long
+def test_raw_calls_and_libpapi():
+    scenes = "switching formats groups software inheritance at_exec descriptors overflow refusals"
+    in_guest(
+        [ROOT / f"tests/cli/programs/{name}.c" for name in ("own_counters", "libpapi_client")],
+        f"{SIMULATE} /bin/own_counters {scenes}",
+        f"{SIMULATE} libpapi_client own-sources",
+        FORBID,
+        f"{SIMULATE} libpapi_client",
+    )
+
+
+# Each with the files that it is linked with. Others take minutes here.
+EXAMPLES = {
+    "papi_l1_dca": ["cache_testcode", "display_error"],
+    "papi_br_cn": ["branches_testcode", "display_error"],
+    "zero_named": ["do_loops"],
+    "forkexec": [],
+    "max_multiplex": [],
+}
+
+
+@pytest.mark.long
+def test_libpapis_own_programs(tmp_path):
+    for folder in ("testlib", "validation_tests", "ctests"):
+        shutil.copytree(installed_examples() / folder, tmp_path, dirs_exist_ok=True)
+    for name, others in EXAMPLES.items():
+        parts = [name, "test_utils", *others]
+        (tmp_path / f"whole_{name}.c").write_text("".join(f'#include "{p}.c"\n' for p in parts))
+    sources = [tmp_path / f"whole_{name}.c" for name in EXAMPLES]
+    steps = [f"{SIMULATE} /bin/{source.stem} TESTS_QUIET" for source in sources]
+    assert in_guest(sources, FORBID, *steps).stdout.count("PASSED") == len(EXAMPLES)
