@@ -111,7 +111,7 @@ make_hybrid_tree() {
 }
 
 run_guest() {
-    local cpu=cortex-a57 hybrid='' cores=(-smp 1) others=() other status
+    local cpu=cortex-a57 hybrid='' cores=(-smp 1) others=() other sources status
     while [[ ${1:-} == --hybrid || ${1:-} =~ ^--(cpu|with)$ && $# -ge 2 ]]; do
         case $1 in
             --hybrid) hybrid=yes ;;
@@ -120,7 +120,7 @@ run_guest() {
         esac
         shift
     done
-    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] [--hybrid] [--with OTHER.c] FILE.c [ARGUMENT...]"
+    [[ -f ${1:-} ]] || fail "usage: ./dev guest [--cpu NAME] [--hybrid] [--with A.c,B.c] FILE.c [ARGUMENT...]"
     [[ $cpu == *pmu=* ]] || cpu+=,pmu=on
     prepare_guest
     stage=$(mktemp -d)
@@ -128,7 +128,9 @@ run_guest() {
     cp -a "$build/guest/base" "$stage/root"
     guest_cc "$1" -lpapikit -o "$stage/root/bin/program"
     for other in "${others[@]}"; do
-        guest_cc "$other" -lpapikit -o "$stage/root/bin/$(basename "$other" .c)"
+        IFS=, read -ra sources <<<"$other"
+        guest_cc -I"$root/tests/support" "${sources[@]}" -lpapikit \
+            -o "$stage/root/bin/$(basename "${sources[0]}" .c)"
     done
     cp "$root/scripts/guest-init" "$stage/root/init"
     printf '%s\n' "${@:2}" >"$stage/root/arguments"

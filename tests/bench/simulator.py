@@ -13,6 +13,7 @@ from support import c_program, cachegrind, run
 WITHOUT_MODELS = "TOT_INS,LD_INS,SR_INS,BR_INS,FP_OPS"
 WITH_MODELS = f"{WITHOUT_MODELS},L1_DCM,L1_ICM,L3_TCM,BR_MSP"
 READ_TARGET_NS = 1000
+PMU_READ_TARGET_NS = 2000
 HOTSPOTS_TARGET = 1.3
 CYCLES_TARGET = 2
 SIMULATE = "papikit", "stat", "--simulate", "-e"
@@ -81,6 +82,9 @@ def read_rows():
             ours, bare = map(float, done.stdout.split())
             row = f"read {len(events.split(','))}, {label} models, beside a request"
             yield row, ours, bare, "ns", ours, READ_TARGET_NS, " ns"
+    program = c_program("tests/bench/simulated_pmu_read.c", "-lpapikit")
+    ours, bare = map(float, run(*SIMULATE, WITHOUT_MODELS, program).stdout.split())
+    yield "read() of the PMU, beside getuid()", ours, bare, "ns", ours, PMU_READ_TARGET_NS, " ns"
 
 
 def rows():

@@ -40,6 +40,12 @@ def test_the_c_guides_baseline(tmp_path):
     assert re.search(r"changed most.*\n.*\n +count_up ", grown.stderr)
 
 
+def test_the_libpapi_guide(tmp_path):
+    (tmp_path / "hello.c").write_text(blocks("docs/libpapi.md", "c")[0])
+    done = run(*machines.seccomp(), "sh", "-ec", blocks("docs/libpapi.md", "sh")[0], cwd=tmp_path)
+    assert 100 < int(re.search(r"(\d+) cycles", done.stdout)[1]) < 100_000
+
+
 def test_the_readme():
     assert "PAGE_FAULTS" in run("python3", "-c", blocks("README.md", "python")[0]).stdout
 

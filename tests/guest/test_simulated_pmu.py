@@ -43,9 +43,9 @@ EXAMPLES = {
 def test_libpapis_own_programs(tmp_path):
     for folder in ("testlib", "validation_tests", "ctests"):
         shutil.copytree(installed_examples() / folder, tmp_path, dirs_exist_ok=True)
-    for name, others in EXAMPLES.items():
-        parts = [name, "test_utils", *others]
-        (tmp_path / f"whole_{name}.c").write_text("".join(f'#include "{p}.c"\n' for p in parts))
-    sources = [tmp_path / f"whole_{name}.c" for name in EXAMPLES]
-    steps = [f"{SIMULATE} /bin/{source.stem} TESTS_QUIET" for source in sources]
+    sources = [
+        ",".join(f"{tmp_path}/{part}.c" for part in (name, "test_utils", *others))
+        for name, others in EXAMPLES.items()
+    ]
+    steps = [f"{SIMULATE} /bin/{name} TESTS_QUIET" for name in EXAMPLES]
     assert in_guest(sources, FORBID, *steps).stdout.count("PASSED") == len(EXAMPLES)

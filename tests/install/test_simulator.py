@@ -49,6 +49,9 @@ def test_against_the_newest_valgrind(tmp_path):
             *limits, papikit, "stat", "--simulate", "-e", "TOT_INS", habits, job, cwd=tmp_path
         )
         assert done.stdout == run(*limits, habits, job, cwd=tmp_path).stdout
+    counters = c_program("tests/cli/programs/own_counters.c", "-static")
+    scenes = "groups", "software", "at_exec", "descriptors", "overflow"
+    run(papikit, "stat", "--simulate", "-e", "TOT_INS", counters, *scenes)
     spinners = c_program("tests/cli/programs/spinners.c", "-static")
     done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", spinners, "sleep")
     assert json.loads(done.stdout)["totals"]["TOT_INS"]["value"] < 10100000

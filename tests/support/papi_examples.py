@@ -26,8 +26,10 @@ def examples_folder(libpapi):
         # Optimising would remove the arithmetic that they are there to do.
         run("cc", "-O0", "-I.", *flags_for(libpapi), "-c", *sources, cwd=helpers)
         run("ar", "rcs", "libtestlib.a", "test_utils.o", cwd=helpers)
-        work = ["flops_testcode.o", "instructions_testcode.o", "busy_work.o"]
-        run("make", *settings_for(libpapi), *work, cwd=folder / "validation_tests")
+        make_work = "make", "-C", folder / "validation_tests", *settings_for(libpapi)
+        run(*make_work, "flops_testcode.o", "instructions_testcode.o", "busy_work.o")
+        # Its estimate of stores is for scalar code, and GCC 12 vectorises at -O2.
+        run(*make_work, "matrix_multiply.o", "OPTFLAGS=-fno-tree-vectorize")
 
     return built(f"papi-examples-{libpapi}", [], make)
 

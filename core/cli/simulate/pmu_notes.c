@@ -10,8 +10,7 @@ static const char *const refusal_causes[] = {
     [SIM_NOT_A_THREAD] = "it counts threads, not processors or cgroups",
     [SIM_OUTSIDE_THE_RUN] = "the process to be counted is not part of this run",
     [SIM_NO_SAMPLING] = "it does not sample into a ring buffer; for a profile, use --hotspots",
-    [SIM_NO_SUCH_OVERFLOW] = "it signals overflows only with O_ASYNC, for one thread of the "
-                             "calling process",
+    [SIM_NO_SUCH_OVERFLOW] = "it signals overflows only with O_ASYNC, for one thread of the caller",
     [SIM_NO_MAPPING] = "its counters are read with read(), not through mmap or rdpmc",
 };
 

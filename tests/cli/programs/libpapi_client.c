@@ -61,7 +61,7 @@ static void check_presets(void) {
 #define LOOP_IN(name)                                                                              \
     extern char name##_start[] __asm__("__start_" #name "_code");                                  \
     extern char name##_end[] __asm__("__stop_" #name "_code");                                     \
-    __attribute__((noipa, section(#name "_code"))) static void name(uint64_t turns) {              \
+    __attribute__((noinline, section(#name "_code"))) void name(uint64_t turns) {                  \
         run_loop(turns);                                                                           \
     }
 LOOP_IN(heavy)

@@ -97,6 +97,8 @@ void join_group(counter *self, counter *leader) {
 }
 
 void free_counter(counter *self) {
+    self->id = 0;
+    shared->last_full = VG_MIN(shared->last_full, slot_of(self) - 1);
     bool leads = self->leader == slot_of(self);
     for (counter *member = counter_at(self->leader), *next; member; member = next) {
         next = counter_at(member->next);
@@ -107,6 +109,4 @@ void free_counter(counter *self) {
             member->next = self->next;
         }
     }
-    self->id = 0;
-    shared->last_full = VG_MIN(shared->last_full, slot_of(self) - 1);
 }
