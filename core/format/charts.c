@@ -80,7 +80,7 @@ static void draw_regions(pk_text *out, const pk_node *node) {
 
 static void draw_bar(pk_text *out, const char *label, double share, const char *figure) {
     pk_text_add(out, "<span>");
-    add_name(out, label);
+    pk_add_printable_html(out, label);
     pk_text_printf(out, "</span><i style=\"width:%s%%\"></i><span>%s</span>\n",
                    pk_fixed(share > 0 ? 100 * share : 0, 2).text, figure);
 }

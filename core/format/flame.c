@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PLAIN_FRAMES = 2000 };
+enum { MOST_PLAIN_FRAMES = 2000, LONGEST_NAME_IN_A_FRAME = 32 };
 
 typedef struct frame_box {
     double left, width, filled; /* in events */
@@ -46,16 +46,15 @@ static double narrowest_drawn(const frame_box *boxes, size_t length) {
 
 static void draw_frame(pk_text *out, const pk_flame *self, const frame_box *box, double whole,
                        const pk_frame_look *look) {
-    pk_excerpt name = pk_shown(look->name);
     pk_text_printf(
         out, "<b style=\"left:%s%%;width:%s%%;--depth:%d;--hue:%d;--strength:%d\" title=\"",
         pk_fixed(100 * box->left / whole, 3).text, pk_fixed(100 * box->width / whole, 3).text,
         box->depth, look->hue, look->strength);
-    pk_add_html(out, name.text);
+    pk_add_html(out, look->label);
     pk_text_printf(out, ": %s, %s%%\">", pk_mean_amount(self->event, box->width).text,
                    pk_fixed(100 * box->width / whole, 1).text);
     if (box->width > whole / 50)
-        pk_add_html(out, name.text);
+        pk_add_html(out, look->label);
     pk_text_add(out, "</b>\n");
 }
 
@@ -67,7 +66,7 @@ static void draw_frames(pk_text *out, const pk_flame *self, const frame_box *box
         if (boxes[i].width >= narrowest && boxes[i].depth > deepest)
             deepest = boxes[i].depth;
     pk_text_printf(out, "<div class=\"frames\" style=\"--depth:%d\">", deepest);
-    draw_frame(out, self, &boxes[length], whole, &(pk_frame_look){.name = "all"});
+    draw_frame(out, self, &boxes[length], whole, &(pk_frame_look){.label = "all"});
     for (size_t i = 0; i < length; i++)
         if (boxes[i].width >= narrowest)
             draw_frame(out, self, &boxes[i], whole,
@@ -86,7 +85,9 @@ static void add_looks_data(pk_text *out, pk_list looks) {
     pk_text_add(out, " data-looks=\"[");
     PK_EACH (const pk_frame_look, look, looks) {
         pk_text text = {0};
-        json_t *json = json_pack("[ssii]", look->name, look->detail, look->hue, look->strength);
+        json_t *json =
+            json_pack("[ss?ss?ii]", look->name, look->label == look->name ? NULL : look->label,
+                      look->place, look->change, look->hue, look->strength);
         pk_text_add(&text, look == looks.items ? "" : ",");
         pk_add_json(&text, json);
         out->failed |= text.failed;
@@ -97,9 +98,22 @@ static void add_looks_data(pk_text *out, pk_list looks) {
     pk_text_add(out, "]\"");
 }
 
+static void label_looks(pk_flame *self) {
+    pk_labeller labeller = {0};
+    PK_EACH (const pk_frame_look, look, self->looks)
+        pk_labeller_add(&labeller, look->name);
+    PK_EACH (pk_frame_look, look, self->looks) {
+        const char *name = pk_without_return_type(look->name);
+        look->label =
+            pk_intern(&self->arena, pk_label_of(&labeller, name, LONGEST_NAME_IN_A_FRAME));
+    }
+    pk_arena_end(&labeller.arena, &self->arena.failed);
+}
+
 void pk_write_flame(pk_text *out, pk_flame *self, const char *caption) {
     size_t length = self->stacks.length;
     const frame_box *boxes = lay_out_frames(self);
+    label_looks(self);
     if (boxes && !self->arena.failed && boxes[length].width > 0) {
         pk_text_printf(out, "<figure class=\"flame\" data-unit=\"%s\"",
                        pk_is_time(self->event) ? "ns" : "");
@@ -140,8 +154,8 @@ void pk_draw_flame(pk_text *out, const pk_node *node) {
         size_t rank = module ? (size_t)(module - (pk_entry *)modules.entries.items) : 0;
         int shift = (int)(pk_hash(function->name, strlen(function->name)) % 17) - 8;
         pk_flame_add_look(&self, function->name, function->module,
-                          (pk_frame_look){.detail = pk_place_text(&self.arena, function->module,
-                                                                  function->file, function->line),
+                          (pk_frame_look){.place = pk_place_text(&self.arena, function->module,
+                                                                 function->file, function->line),
                                           .hue = hues[rank % PK_COUNT(hues)] + shift,
                                           .strength = 70 + shift});
     }

@@ -3,6 +3,7 @@
 #define PK_FORMAT_H
 
 #include "../result/functions.h"
+#include "function_labels.h"
 
 #include <math.h>
 
@@ -105,6 +106,7 @@ PK_INTERNAL void pk_write_table(pk_text *out, pk_table *table, int32_t format, u
                                 int indent);
 
 PK_INTERNAL void pk_add_html(pk_text *out, const char *text);
+PK_INTERNAL void pk_add_printable_html(pk_text *out, const char *text); /* for a user's text */
 PK_INTERNAL void pk_add_markdown(pk_text *out, const char *text);
 
 /* ---- phrases.c, views.c and region_table.c: what text and HTML share ---- */
@@ -146,16 +148,21 @@ PK_INTERNAL const char *pk_frame_name(pk_arena *arena, const char *name, const c
 
 /* ---- function_tables.c ---- */
 
+/* A longer name is shortened. The saved result has all of it. */
+enum { PK_LONGEST_NAME_IN_A_TABLE = 60 };
+
 /* The first adds one cell, and the second two: the module, and the source line. */
-PK_INTERNAL void pk_function_name_cell(pk_table *table, const char *name);
+PK_INTERNAL void pk_function_name_cell(pk_table *table, pk_labeller *labeller, const char *name);
 PK_INTERNAL void pk_function_place_cells(pk_table *table, const char *module, const char *file,
                                          int64_t line);
 
 PK_INTERNAL void pk_add_profile_heading(pk_text *out, const pk_profile *profile);
 
-/* The `hottest` functions, and up to `callers` more that count much with their callees. */
-PK_INTERNAL pk_table pk_functions_table(const pk_node *node, size_t hottest, size_t callers,
-                                        size_t *listed);
+/* The positions, as uint32_t, of the `hottest` functions, and of up to `callers` more that count
+ * much with their callees. */
+PK_INTERNAL pk_list pk_listed_functions(pk_arena *arena, const pk_node *node, size_t hottest,
+                                        size_t callers);
+PK_INTERNAL pk_table pk_functions_table(const pk_node *node, pk_list listed);
 
 /* ---- Pages ---- */
 
@@ -163,8 +170,10 @@ PK_INTERNAL pk_table pk_functions_table(const pk_node *node, size_t hottest, siz
 PK_INTERNAL void pk_begin_page(pk_text *out, const char *title, bool has_script);
 PK_INTERNAL void pk_add_page_script(pk_text *out);
 
-/* Writes and frees a table of functions, which the script can sort. */
-PK_INTERNAL void pk_write_sortable(pk_text *out, pk_table table);
+/* Writes and frees a table of functions, which the script can sort. It goes in a
+ * <section class="profile">, after the flame graph. `functions` has each row's position there. */
+PK_INTERNAL void pk_write_sortable(pk_text *out, pk_table table, pk_list functions);
+PK_INTERNAL void pk_write_profile_section(pk_text *out, const pk_node *node, pk_list listed);
 
 PK_INTERNAL void pk_open_chart(pk_text *out, const char *name, bool unfolded); /* a <details> */
 PK_INTERNAL void pk_draw_time_charts(pk_text *out, const pk_node *node);
@@ -175,8 +184,10 @@ PK_INTERNAL void pk_draw_flame(pk_text *out, const pk_node *node);
 
 /* How a function's frames look. */
 typedef struct pk_frame_look {
-    const char *name, *detail;
-    int hue, strength; /* in degrees, and in percent */
+    const char *name, *label; /* the second is short */
+    const char *place;        /* from pk_place_text() */
+    const char *change;       /* in a comparison, a few words on it; or NULL */
+    int hue, strength;        /* in degrees, and in percent */
 } pk_frame_look;
 
 typedef struct pk_flame {
@@ -187,7 +198,7 @@ typedef struct pk_flame {
     const int64_t *old_counts; /* other counts of the same stacks, for the tooltips; or NULL */
 } pk_flame;
 
-/* Call once for each function, in order. It fills in the look's name. */
+/* Call once for each function, in order. The look's name and label are filled in. */
 PK_INTERNAL void pk_flame_add_look(pk_flame *self, const char *name, const char *module,
                                    pk_frame_look look);
 PK_INTERNAL const char *pk_place_text(pk_arena *arena, const char *module, const char *file,

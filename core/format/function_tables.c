@@ -5,14 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A C++ function's name can fill a screen. The saved result has all of it. */
-enum { LONGEST_NAME_SHOWN = 160 };
+void pk_function_name_cell(pk_table *table, pk_labeller *labeller, const char *name) {
+    pk_cell(table, "%s", pk_label_of(labeller, name, PK_LONGEST_NAME_IN_A_TABLE));
+}
 
-void pk_function_name_cell(pk_table *table, const char *name) {
-    int length = (int)strnlen(name, LONGEST_NAME_SHOWN);
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
-    pk_cell(table, "%.*s%s", length, name, name[length] ? "..." : "");
+static pk_labeller labeller_of_profile(const pk_node *node) {
+    pk_labeller labeller = {0};
+    PK_EACH (const pk_function, function, pk_facts_of(node)->functions)
+        pk_labeller_add(&labeller, function->name);
+    return labeller;
+}
+
+static int64_t total_of_functions(const pk_node *node) {
+    int64_t total = 0;
+    PK_EACH (const pk_function, function, pk_facts_of(node)->functions)
+        total = pk_capped_sum(total, function->self_count);
+    return total;
 }
 
 void pk_function_place_cells(pk_table *table, const char *module, const char *file, int64_t line) {
@@ -52,30 +60,37 @@ void pk_add_profile_heading(pk_text *out, const pk_profile *profile) {
         pk_text_printf(out, ", the mean of %s runs", pk_grouped(profile->runs).text);
 }
 
-pk_table pk_functions_table(const pk_node *node, size_t hottest, size_t callers, size_t *listed) {
-    pk_list functions = pk_facts_of(node)->functions;
+pk_list pk_listed_functions(pk_arena *arena, const pk_node *node, size_t hottest, size_t callers) {
+    pk_list functions = pk_facts_of(node)->functions, listed = {0};
+    int64_t total = total_of_functions(node);
+    for (uint32_t i = 0; i < functions.count && listed.count < hottest + callers; i++)
+        if (i < hottest || PK_AT(pk_function, functions, i).count > total / 200)
+            PK_PUSH(arena, &listed, uint32_t, i);
+    return listed;
+}
+
+pk_table pk_functions_table(const pk_node *node, pk_list listed) {
     const char *event = pk_profile_of(node).event;
-    int64_t total = 0;
-    PK_EACH (const pk_function, function, functions)
-        total = pk_capped_sum(total, function->self_count);
+    int64_t total = total_of_functions(node);
+    pk_labeller labeller = labeller_of_profile(node);
     pk_table table = {.alignment = "rrrrrlll"};
     pk_cells(&table, "self|share|with callees|share|calls|function|module|source");
-    *listed = 0;
-    PK_EACH (const pk_function, function, functions) {
-        bool is_large_caller = function->count > total / 200 && *listed < hottest + callers;
-        if (*listed >= hottest && !is_large_caller)
-            continue;
-        ++*listed;
+    PK_EACH (const uint32_t, position, listed) {
+        const pk_function *function = &PK_AT(pk_function, pk_facts_of(node)->functions, *position);
         pk_share_cells(&table, event, function->self_count, total);
         pk_share_cells(&table, event, function->count, total);
         pk_cell(&table, "%s", function->calls == PK_ABSENT ? "" : pk_grouped(function->calls).text);
-        pk_function_name_cell(&table, function->name);
+        pk_function_name_cell(&table, &labeller, function->name);
         pk_function_place_cells(&table, function->module, function->file, function->line);
     }
+    pk_arena_end(&labeller.arena, &table.cells.failed);
     return table;
 }
 
 pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hottest) {
+    pk_labeller labeller = {0};
+    PK_EACH (const pk_joined_function, function, joined->functions)
+        pk_labeller_add(&labeller, function->name);
     pk_table table = {0};
     for (size_t i = 0; i < joined->count; i++) {
         pk_column(&table, 'r', joined->events[i]);
@@ -88,18 +103,18 @@ pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hott
         const pk_joined_function *function = PK_AT(pk_joined_function *, joined->hottest, row);
         for (size_t i = 0; i < joined->count; i++)
             pk_share_cells(&table, joined->events[i], function->self_counts[i], joined->totals[i]);
-        pk_function_name_cell(&table, function->name);
+        pk_function_name_cell(&table, &labeller, function->name);
         pk_function_place_cells(&table, function->module, function->file, function->line);
     }
+    pk_arena_end(&labeller.arena, &table.cells.failed);
     return table;
 }
 
 static void add_hottest_lines(pk_table *table, pk_list lines, const pk_node *profiled,
                               size_t hottest, bool names_event) {
     const char *event = pk_profile_of(profiled).event;
-    int64_t total = 0;
-    PK_EACH (const pk_function, function, pk_facts_of(profiled)->functions)
-        total = pk_capped_sum(total, function->self_count);
+    int64_t total = total_of_functions(profiled);
+    pk_labeller labeller = labeller_of_profile(profiled);
     PK_EACH (const pk_line, line, lines) {
         if (!hottest || !line->line || line->count < total / 100 || strcmp(line->event, event) != 0)
             continue;
@@ -109,8 +124,9 @@ static void add_hottest_lines(pk_table *table, pk_list lines, const pk_node *pro
         pk_cell(table, "%s", names_event ? event : "");
         pk_share_cells(table, event, line->count, total);
         pk_cell(table, "%s:%" PRId64, pk_last_part(line->file), line->line);
-        pk_function_name_cell(table, line->function);
+        pk_function_name_cell(table, &labeller, line->function);
     }
+    pk_arena_end(&labeller.arena, &table->cells.failed);
 }
 
 pk_table pk_hottest_lines_table(const pk_node *node, size_t hottest) {

@@ -9,17 +9,17 @@
 enum { FUNCTIONS_SHOWN = 10, LONGEST_WHOLE_LISTING = 30, NEAR_LINES = 2 };
 enum { TAB_COLUMNS = 8, LONGEST_TEXT = 160 };
 
-static void source_cell(pk_table *table, const pk_listed_line *line) {
-    pk_text text = {0};
-    const char *at = line->text ? line->text : line->line ? "" : "(no line)";
-    for (; *at && (text.length < LONGEST_TEXT || (*at & 0xc0) == 0x80) && !text.failed; at++) {
+void pk_source_cell(pk_table *table, const char *text) {
+    pk_text cell = {0};
+    const char *at = text;
+    for (; *at && (cell.length < LONGEST_TEXT || (*at & 0xc0) == 0x80) && !cell.failed; at++) {
         if (*at == '\t')
-            pk_text_printf(&text, "%*s", TAB_COLUMNS - (int)(text.length % TAB_COLUMNS), "");
+            pk_text_printf(&cell, "%*s", TAB_COLUMNS - (int)(cell.length % TAB_COLUMNS), "");
         else
-            pk_text_append(&text, at, 1);
+            pk_text_append(&cell, at, 1);
     }
-    pk_text_add(&text, *at ? "..." : "");
-    pk_text_cell(table, &text);
+    pk_text_add(&cell, *at ? "..." : "");
+    pk_text_cell(table, &cell);
 }
 
 static bool is_near_a_hot_line(const pk_source_listing *listing, size_t at,
@@ -45,8 +45,8 @@ static void count_cells(pk_table *table, const pk_joined_profiles *joined, const
     }
 }
 
-static pk_table listing_table(const pk_joined_profiles *joined, const pk_joined_function *function,
-                              const pk_source_listing *listing) {
+pk_table pk_listing_table(const pk_joined_profiles *joined, const pk_joined_function *function,
+                          const pk_source_listing *listing) {
     pk_table table = {0};
     for (size_t i = 0; i < joined->count; i++) {
         pk_column(&table, 'r', joined->events[i]);
@@ -65,7 +65,7 @@ static pk_table listing_table(const pk_joined_profiles *joined, const pk_joined_
         }
         count_cells(&table, joined, line->counts);
         pk_cell(&table, "%.0" PRId64, line->line);
-        source_cell(&table, line);
+        pk_source_cell(&table, line->text ? line->text : line->line ? "" : "(no line)");
         previous = line->line;
     }
     return table;
@@ -96,7 +96,7 @@ static void write_function_source(pk_text *out, pk_lister *lister,
         pk_text_add(out, "  ");
         pk_text_add_printable(out, listing->file);
         pk_text_printf(out, "%s\n", pk_source_state_words(listing->state));
-        pk_table table = listing_table(&lister->joined, function, listing);
+        pk_table table = pk_listing_table(&lister->joined, function, listing);
         pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, style, 2);
     }
 }
@@ -108,7 +108,8 @@ int32_t pk_render_hottest_source(pk_output *output, const void *result, int32_t 
         return pk_fail(PAPIKIT_EINVAL, "the result has no lines: build the program with -g, and "
                                        "measure it with `papikit stat --hotspots`");
     pk_arena scratch = {0};
-    pk_lister lister = {&scratch, result, .joined = pk_join_profiles(&scratch, result)};
+    pk_lister lister = {&scratch, pk_sources_of(result),
+                        .joined = pk_join_profiles(&scratch, result)};
     for (size_t i = 0; i < lister.joined.hottest.count && i < FUNCTIONS_SHOWN; i++) {
         const pk_joined_function *function = PK_AT(pk_joined_function *, lister.joined.hottest, i);
         if (i && function->share < 0.01)

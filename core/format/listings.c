@@ -6,20 +6,15 @@
 /* Uncounted lines are listed beside counted ones, and between two that are this close. */
 enum { CONTEXT_LINES = 1, LONGEST_FILLED_GAP = 40 };
 
-typedef struct listed_file {
-    pk_source_state state;
-    pk_list lines;
-} listed_file;
-
-static listed_file read_listed_file(pk_lister *self, const char *path) {
+pk_listed_file pk_read_listed_file(pk_lister *self, const char *path) {
     pk_entry *entry = pk_index_add(self->arena, &self->files, path);
     if (entry && entry->value)
-        return *(const listed_file *)entry->value;
-    listed_file *file = pk_arena_zeroed(self->arena, 1, sizeof *file);
+        return *(const pk_listed_file *)entry->value;
+    pk_listed_file *file = pk_arena_zeroed(self->arena, 1, sizeof *file);
     if (!entry || !file)
-        return (listed_file){.state = PK_SOURCE_IS_MISSING};
+        return (pk_listed_file){.state = PK_SOURCE_IS_MISSING};
     entry->value = file;
-    const char *saved = pk_setting_in(pk_facts_of(self->node)->sources, path);
+    const char *saved = pk_setting_in(self->sources, path);
     pk_source_file now = saved ? pk_read_source_file(self->arena, path) : (pk_source_file){0};
     if (!now.hash)
         file->state = PK_SOURCE_IS_MISSING;
@@ -36,7 +31,7 @@ static int listed_by_line(const void *left, const void *right) {
 }
 
 static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing,
-                                       listed_file file, int64_t line) {
+                                       pk_listed_file file, int64_t line) {
     bool has_text = file.lines.items && line && line <= file.lines.count;
     PK_PUSH(self->arena, &listing->lines, pk_listed_line,
             {line, .text = has_text ? PK_AT(const char *, file.lines, line - 1) : NULL});
@@ -45,7 +40,7 @@ static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listi
 }
 
 /* Adds the uncounted lines after `previous` and before `next`, either of which may be 0. */
-static void fill_gap(pk_lister *self, pk_source_listing *listing, listed_file file,
+static void fill_gap(pk_lister *self, pk_source_listing *listing, pk_listed_file file,
                      int64_t previous, int64_t next) {
     bool is_short = previous && next && next - previous <= LONGEST_FILLED_GAP;
     int64_t last = next && next <= file.lines.count ? next - 1 : file.lines.count;
@@ -59,7 +54,7 @@ static void fill_gap(pk_lister *self, pk_source_listing *listing, listed_file fi
 
 /* `counted` may have a line once for each event. */
 static pk_source_listing list_file(pk_lister *self, const char *path, pk_list counted) {
-    listed_file file = read_listed_file(self, path);
+    pk_listed_file file = pk_read_listed_file(self, path);
     pk_source_listing listing = {path, .state = file.state};
     qsort(counted.items, counted.count, sizeof(pk_listed_line), listed_by_line);
     pk_listed_line *row = NULL;
@@ -93,7 +88,7 @@ pk_list pk_list_source(pk_lister *self, const pk_joined_function *function) {
         if (!file->items.count)
             continue;
         if (file->key == function->file && function->line > 0 &&
-            read_listed_file(self, file->key).state == PK_SOURCE_IS_SHOWN)
+            pk_read_listed_file(self, file->key).state == PK_SOURCE_IS_SHOWN)
             PK_PUSH(self->arena, &file->items, pk_listed_line, {.line = function->line});
         PK_PUSH(self->arena, &listings, pk_source_listing, list_file(self, file->key, file->items));
     }

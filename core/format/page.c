@@ -23,12 +23,6 @@ void pk_add_page_script(pk_text *out) {
     pk_text_printf(out, "<script>%s</script>\n", page_script);
 }
 
-void pk_write_sortable(pk_text *out, pk_table table) {
-    pk_text_add(out, "<div class=\"functions\">");
-    pk_write_table(out, &table, PAPIKIT_FORMAT_HTML, 0, 0);
-    pk_text_add(out, "</div>\n");
-}
-
 void pk_open_chart(pk_text *out, const char *name, bool unfolded) {
     pk_text_printf(out, "<details%s><summary>", unfolded ? " open" : "");
     pk_add_html(out, pk_shown(name).text);

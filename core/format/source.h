@@ -17,10 +17,11 @@ PK_INTERNAL pk_table pk_hottest_lines_table(const pk_node *node, size_t hottest)
 
 /* ---- listings.c: a function's source, with its counts ---- */
 
-/* Set `arena` and `node`, and `joined` from pk_join_profiles(). Each file is read once. */
+/* Set `arena`, `sources` from pk_sources_of(), and for pk_list_source() `joined` from
+ * pk_join_profiles(). Each file is read once. */
 typedef struct pk_lister {
     pk_arena *arena;
-    const pk_node *node;
+    pk_list sources;
     pk_joined_profiles joined;
     pk_index files;
 } pk_lister;
@@ -37,6 +38,13 @@ typedef enum pk_source_state {
     PK_SOURCE_IS_MISSING   /* now, or when the program was profiled */
 } pk_source_state;
 
+typedef struct pk_listed_file {
+    pk_source_state state;
+    pk_list lines; /* of const char *; none unless it is shown */
+} pk_listed_file;
+
+PK_INTERNAL pk_listed_file pk_read_listed_file(pk_lister *self, const char *path);
+
 /* A function's lines in one file, in order. If the source is shown, they include the function's
  * first line and the uncounted ones around counted ones. Otherwise they are the counted ones. */
 typedef struct pk_source_listing {
@@ -52,8 +60,21 @@ PK_INTERNAL pk_list pk_list_source(pk_lister *self, const pk_joined_function *fu
 /* Why a listing has no text, to follow the file's name; "" if it has. */
 PK_INTERNAL const char *pk_source_state_words(pk_source_state state);
 
-/* ---- hottest_source.c and callgrind.c: pk_render functions for a result ---- */
+/* ---- profile_page.c ---- */
 
+/* Opens the <template> that page.js shows when a reader chooses the function at that position. */
+PK_INTERNAL void pk_open_function_source(pk_text *out, size_t function);
+PK_INTERNAL void pk_write_file_source(pk_text *out, const char *file, pk_source_state state,
+                                      pk_table table);
+
+/* ---- hottest_source.c and callgrind.c ---- */
+
+PK_INTERNAL void pk_source_cell(pk_table *table, const char *text);
+PK_INTERNAL pk_table pk_listing_table(const pk_joined_profiles *joined,
+                                      const pk_joined_function *function,
+                                      const pk_source_listing *listing);
+
+/* These are pk_render functions for a result. */
 PK_INTERNAL __attribute__((unused)) int32_t
 pk_render_hottest_source(pk_output *output, const void *result, int32_t format, uint32_t style);
 PK_INTERNAL __attribute__((unused)) int32_t

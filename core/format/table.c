@@ -8,7 +8,7 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { WIDEST_ALIGNED = 60 };
+enum { WIDEST_ALIGNED = 60, LONGEST_UNBROKEN_WORD = 24, MOST_COLUMNS_OF_A_NARROW_TABLE = 3 };
 
 void pk_cell(pk_table *table, const char *format, ...) {
     char *cell;
@@ -57,6 +57,14 @@ void pk_add_html(pk_text *out, const char *text) {
         else
             pk_text_append(out, text, 1);
     }
+}
+
+void pk_add_printable_html(pk_text *out, const char *text) {
+    pk_text printable = {0};
+    pk_text_add_printable(&printable, text);
+    out->failed |= printable.failed;
+    pk_add_html(out, printable.failed ? "" : pk_or_empty(printable.bytes));
+    free(printable.bytes);
 }
 
 /* Punctuation is escaped, except where it cannot be markup: in numbers, and _ inside a word. */
@@ -109,6 +117,8 @@ typedef struct table_layout {
     const char *alignment;
     size_t columns, widths[PK_MAX_COLUMNS];
     bool shown[PK_MAX_COLUMNS];
+    const char *headings[PK_MAX_COLUMNS];
+    bool can_stack; /* on a narrow screen, page.css makes each row a block of labelled cells */
     uint32_t style;
     int indent;
 } table_layout;
@@ -117,6 +127,8 @@ static void measure_columns(const pk_table *table, table_layout *layout) {
     const char *cell = table->cells.bytes;
     for (size_t i = 0; i < table->count; i++, cell += strlen(cell) + 1) {
         size_t column = i % layout->columns, width = width_of(cell);
+        if (i < layout->columns)
+            layout->headings[column] = cell;
         layout->shown[column] |= i >= layout->columns && width;
         if (width > layout->widths[column])
             layout->widths[column] = width < WIDEST_ALIGNED ? width : WIDEST_ALIGNED;
@@ -173,17 +185,51 @@ static void write_markdown_row(pk_text *out, const table_layout *layout, const t
     pk_text_add(out, "|\n");
 }
 
+/* The cell that says what a row is about: its first of words, or else its first. */
+static size_t naming_column(const table_layout *layout, const table_row *row) {
+    for (size_t i = 0; i < layout->columns; i++)
+        if (layout->alignment[i] == 'l' && *row->cells[i])
+            return i;
+    return 0;
+}
+
+static bool has_long_word(const char *text) {
+    for (size_t word = 0; *text; text++) {
+        word = *text == ' ' ? 0 : word + 1;
+        if (word > LONGEST_UNBROKEN_WORD)
+            return true;
+    }
+    return false;
+}
+
 /* The styles are inline, since a notebook shows the table without the page's style sheet. */
+static void open_html_cell(pk_text *out, const table_layout *layout, const table_row *row,
+                           size_t column) {
+    const char *cell = row->cells[column];
+    bool right = layout->alignment[column] == 'r', is_name = column == naming_column(layout, row);
+    pk_text_printf(out, "<t%c style=\"text-align:%s", row->is_head ? 'h' : 'd',
+                   right ? "right" : "left");
+    if (right && !is_name)
+        pk_text_add(out, ";white-space:pre");
+    else if (*cell == ' ')
+        pk_text_add(out, ";white-space:pre-wrap");
+    if (has_long_word(cell))
+        pk_text_add(out, ";overflow-wrap:anywhere;min-width:12em");
+    pk_text_add(out, row->styles[column] == PK_CELL_BAD ? "\" class=\"bad\"" : "\"");
+    if (layout->can_stack && !row->is_head && !is_name && *cell) {
+        pk_text_add(out, " data-label=\"");
+        pk_add_html(out, layout->headings[column]);
+        pk_text_add(out, "\"");
+    }
+    pk_text_add(out, ">");
+}
+
 static void write_html_row(pk_text *out, const table_layout *layout, const table_row *row) {
     pk_text_add(out, "<tr>");
     for (size_t i = 0; i < layout->columns; i++) {
         if (!layout->shown[i])
             continue;
-        bool right = layout->alignment[i] == 'r';
-        pk_text_printf(out, "<t%c style=\"text-align:%s%s\"%s>", row->is_head ? 'h' : 'd',
-                       right ? "right" : "left",
-                       right || *row->cells[i] == ' ' ? ";white-space:pre" : "",
-                       row->styles[i] == PK_CELL_BAD ? " class=\"bad\"" : "");
+        open_html_cell(out, layout, row, i);
         pk_add_html(out, row->cells[i]);
         pk_text_add(out, row->is_head ? "</th>" : "</td>");
     }
@@ -213,7 +259,12 @@ void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t styl
     out->failed |= table->cells.failed;
     if (!table->cells.failed && layout.columns && table->count > layout.columns) {
         measure_columns(table, &layout);
-        pk_text_add(out, html ? "<table>" : "");
+        size_t shown = 0;
+        for (size_t i = 0; i < layout.columns; i++)
+            shown += layout.shown[i];
+        layout.can_stack = format == PAPIKIT_FORMAT_HTML && shown > MOST_COLUMNS_OF_A_NARROW_TABLE;
+        if (html)
+            pk_text_add(out, layout.can_stack ? "<table class=\"wide\">" : "<table>");
         write_rows(out, table, &layout, format);
         pk_text_add(out, html ? "</table>\n" : "");
     }

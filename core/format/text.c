@@ -90,7 +90,7 @@ static void write_spread(const text_writer *self, pk_list members, const char *k
     }
     write_line(self, &line, LINE_HEADING);
     write_table(self, pk_spread_table(members));
-    if (members.count <= MEMBERS_LISTED && self->format != PAPIKIT_FORMAT_HTML)
+    if (members.count <= MEMBERS_LISTED)
         write_table(self, pk_members_table(members));
 }
 
@@ -114,24 +114,25 @@ static void write_bare_hotspots(const text_writer *self, const pk_node *node) {
 
 static void write_functions(const text_writer *self, const pk_node *node) {
     bool page = self->format == PAPIKIT_FORMAT_HTML;
-    size_t listed, all = pk_facts_of(node)->functions.count;
-    pk_table table = pk_functions_table(node, page ? FUNCTIONS_ON_A_PAGE : HOTSPOTS_LISTED,
-                                        page ? FUNCTIONS_ON_A_PAGE : 0, &listed);
+    pk_arena scratch = {0};
+    pk_list listed =
+        page ? pk_listed_functions(&scratch, node, FUNCTIONS_ON_A_PAGE, FUNCTIONS_ON_A_PAGE)
+             : pk_listed_functions(&scratch, node, HOTSPOTS_LISTED, 0);
+    uint32_t all = pk_facts_of(node)->functions.count;
     pk_profile profile = pk_profile_of(node);
     pk_text line = {0};
     pk_text_add(&line, page ? "" : "hotspots: ");
     pk_add_profile_heading(&line, &profile);
-    if (listed < all)
+    if (listed.count < all)
         pk_text_printf(&line, "; %s %s of %s functions", page ? "the table has" : "the hottest",
-                       pk_grouped((int64_t)listed).text, pk_grouped((int64_t)all).text);
+                       pk_grouped(listed.count).text, pk_grouped(all).text);
     pk_text_add(self->out, page ? "<h2>Hotspots</h2>\n" : "");
     write_line(self, &line, page ? LINE_NOTE : LINE_HEADING);
-    if (!page) {
-        write_table(self, table);
-        return;
-    }
-    pk_draw_flame(self->out, node);
-    pk_write_sortable(self->out, table);
+    if (page)
+        pk_write_profile_section(self->out, node, listed);
+    else
+        write_table(self, pk_functions_table(node, listed));
+    pk_arena_end(&scratch, &self->out->failed);
 }
 
 static void write_side_by_side(const text_writer *self, const pk_node *node) {
@@ -262,7 +263,8 @@ void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t s
     write_profiles(&self, node);
     pk_write_charts(out, node);
     bool has_bare_hotspots = facts->hotspots.count && !pk_has_profile(node);
-    if (node->regions.count || facts->threads.count || has_bare_hotspots || facts->cycles.count)
+    if (node->regions.count || facts->threads.count || facts->processes.count > 1 ||
+        has_bare_hotspots || facts->cycles.count)
         pk_text_add(out, "<h2>Figures</h2>\n");
     write_details(&self, node);
     write_environment(&self, node);

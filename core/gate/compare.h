@@ -42,6 +42,9 @@ typedef struct pk_function_change {
     double margin;      /* what noise alone could make of it, or NaN if that is unknown */
     bool is_real;       /* not zero, and not within the margin */
     const char *statement;
+    /* For a standard library's function: the user's under which it changed most, or NULL. */
+    const struct pk_function_change *caller;
+    bool has_other_callers; /* that one does not account for the change */
 } pk_function_change;
 
 static inline double pk_function_percent(const pk_function_change *change) {
@@ -51,7 +54,8 @@ static inline double pk_function_percent(const pk_function_change *change) {
 
 /* A line that grew, where it is in the new source. */
 typedef struct pk_line_change {
-    const char *function, *file;
+    const pk_function_change *function;
+    const char *file;
     int64_t line, old_line; /* PK_ABSENT for a new line */
     int64_t before, after;
     const char *statement;
@@ -63,6 +67,7 @@ typedef struct pk_profile_change {
     pk_list changed; /* pointers to those that differ: the real changes first, the largest first */
     pk_stack_view stacks[PK_SIDES]; /* one tree, with each side's counts */
     pk_list lines;                  /* of pk_line_change, the largest first */
+    pk_list sources;                /* of pk_setting: the hash of each of the new side's files */
 } pk_profile_change;
 
 /* Among folders of baselines, one that both have. */
@@ -104,6 +109,10 @@ static inline pk_gate_verdict pk_verdict_of(const papikit_comparison *self) {
 static inline bool pk_is_baseline(const pk_node *node) {
     return node->name && pk_facts_of(node)->scope > 0;
 }
+
+/* A baseline leaves to its caller a stack with less than one part in this many, callees included.
+ */
+enum { PK_FINEST_BASELINE_STACK = 200 };
 
 /* changes.c */
 PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
@@ -149,6 +158,10 @@ PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_
 /* compare_functions.c */
 PK_INTERNAL void pk_compare_functions(papikit_comparison *self, const pk_node *before,
                                       const pk_node *after);
+
+/* library_callers.c: sets each function's `caller`. */
+PK_INTERNAL void pk_find_library_callers(papikit_comparison *comparison,
+                                         pk_profile_change *profile);
 
 /* compare_lines.c. `positions` has, for each function of a side, that of its change. */
 PK_INTERNAL void pk_compare_lines(papikit_comparison *comparison, pk_profile_change *profile,

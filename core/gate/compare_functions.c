@@ -1,6 +1,6 @@
 /* What changed in each function, and whether that is more than noise. */
 #include "../result/fields.h"
-#include "../result/functions.h"
+#include "../result/lines.h"
 #include "../result/statistics.h"
 #include "compare.h"
 
@@ -208,8 +208,14 @@ static void compare_profiles(papikit_comparison *comparison, const pk_node *befo
     if (!scratch->failed)
         keep_overlay(comparison, self, &overlay);
     judge_functions(comparison, self);
-    if (!scratch->failed && !comparison->arena.failed)
+    if (!scratch->failed && !comparison->arena.failed) {
+        pk_find_library_callers(comparison, self);
         pk_compare_lines(comparison, self, (const pk_node *[]){before, after}, overlay.positions);
+    }
+    PK_EACH (const pk_setting, source, pk_sources_of(after))
+        PK_PUSH(&comparison->arena, &self->sources, pk_setting,
+                {pk_intern(&comparison->arena, source->name),
+                 pk_intern(&comparison->arena, source->value)});
     pk_arena_end(scratch, &comparison->arena.failed);
     note_unknown_noise(comparison, self);
     comparison->profile = self;

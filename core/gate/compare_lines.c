@@ -32,8 +32,8 @@ static void add_line_change(const line_aligner *self, const pk_line *old, const 
     pk_arena *arena = &self->comparison->arena;
     bool is_edited = old && have_hashes(old, new) && old->hash != new->hash;
     PK_PUSH(arena, &self->profile->lines, pk_line_change,
-            {self->function->name, pk_intern(arena, new->file), new->line,
-             old ? old->line : PK_ABSENT, before, new->count,
+            {self->function, pk_intern(arena, new->file), new->line, old ? old->line : PK_ABSENT,
+             before, new->count,
              !old        ? "new"
              : is_edited ? "edited"
                          : "more"});

@@ -24,6 +24,10 @@ static pk_node *holder_of_lines(const pk_node *node) {
 
 /* ---- Reading ---- */
 
+pk_list pk_sources_of(const pk_node *node) {
+    return pk_facts_of(holder_of_lines(node))->sources;
+}
+
 static int lines_by_place(const void *left, const void *right) {
     const pk_line *a = left, *b = right;
     int order = strcmp(a->file, b->file);
@@ -116,7 +120,7 @@ void pk_add_stored_lines(pk_profiler *self, const pk_node *node, const uint32_t 
         PK_EACH (const pk_line, line, lines[i])
             add_line_draft(
                 self, (line_draft){functions[i], line->file, line->line, line->count, line->hash});
-    PK_EACH (const pk_setting, source, pk_facts_of(holder_of_lines(node))->sources)
+    PK_EACH (const pk_setting, source, pk_sources_of(node))
         add_source_hash(self, source->name, source->value);
     pk_arena_end(&scratch, &self->arena.failed);
 }

@@ -46,6 +46,9 @@ PK_INTERNAL void pk_store_lines(pk_profiler *self, pk_node *node, const char *ev
  * line. NULL if out of memory. */
 PK_INTERNAL pk_list *pk_lines_by_function(pk_arena *arena, const pk_node *node);
 
+/* The hashes of the files that the lines of a node's profile are in, as a list of pk_setting. */
+PK_INTERNAL pk_list pk_sources_of(const pk_node *node);
+
 /* ---- joined_profiles.c: the profiles of one simulated run, side by side ---- */
 
 enum { PK_MAX_JOINED = 8 };

@@ -370,6 +370,10 @@ typedef struct sim_allocator {
     uint32_t role;
 } sim_allocator;
 
+/* With no period, stacks are this much closer than the events so far, so a short run has enough of
+ * them, and a long one's grow with the logarithm of its length. */
+enum { SIM_SAMPLES_PER_TOTAL = 4096 };
+
 /* A profile of the calling thread, or of its process's threads. The event's models must be on. */
 typedef struct sim_recording {
     sim_formula formula;

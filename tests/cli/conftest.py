@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from support import PREFIX, ROOT, c_program, run
+from support.browser import browser_tab
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/result.schema.json").read_text()))
 
@@ -72,3 +73,10 @@ def merged(load):
         return saved
 
     return merge
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    """One browser for a file's tests."""
+    with browser_tab(tmp_path_factory.mktemp("browser")) as opened:
+        yield opened

@@ -3,9 +3,11 @@
 import json
 import random
 import re
+from pathlib import Path
 
 import pytest
 
+from support import run
 from support.profiles import profiled, sampled_profile
 from support.results import RUNS, compare, single
 
@@ -60,6 +62,94 @@ def test_functions_of_one_name_are_told_apart_or_have_no_line(new, expected):
     (row,) = changes(old, namesakes(*new))["functions"]
     assert (row.get("file", "").removeprefix("/b/"), row.get("line")) == expected
     assert row["difference"] == 200
+
+
+def closures(*rows, hashes=False):
+    """Functions called fun, on lines 1, 2 and so on. Each is a caller, a hash and a count."""
+    stacks = {f"{caller};f{at}": count for at, (caller, _, count) in enumerate(rows)}
+    result = profiled(stacks, method="sampled", lines=[])
+    for position, function in enumerate(result["functions"]):
+        if re.fullmatch(r"f\d", function["name"]):
+            at = int(function["name"][1:])
+            function.update(name="fun", file="m.ml", line=at + 1)
+            line = {"file": "m.ml", "line": at + 1, "function": "fun", "event": "TOT_INS"}
+            line.update(count=rows[at][2], function_index=position, hash=rows[at][1])
+            result["lines"] += [line] * hashes
+    return result
+
+
+@pytest.mark.parametrize(
+    ("callers", "hashes", "expected"),
+    [
+        ("aaa", True, [(3, 30), (1, 2), (2, 1)]),
+        ("abc", False, [(3, 30), (1, 2), (2, 1)]),
+        ("aab", False, [(None, 31), (1, 2)]),
+        ("aaa", False, [(None, 33)]),
+    ],
+)
+def test_closures_that_changed_places_are_paired_by_evidence_or_summed(callers, hashes, expected):
+    a, b, c = callers
+    old = closures((a, 11, 300), (b, 22, 100), (c, 33, 900), hashes=hashes)
+    new = closures((c, 33, 902), (a, 11, 301), (b, 44, 130), hashes=hashes)
+    assert [
+        (row.get("line"), row["difference"]) for row in changes(old, new)["functions"]
+    ] == expected
+
+
+def test_closures_with_exact_counts_are_paired_by_those():
+    old = namesakes((300, "m.ml", 1), (100, "m.ml", 2), (900, "m.ml", 3))
+    new = namesakes((900, "m.ml", 1), (300, "m.ml", 2), (130, "m.ml", 3))
+    (row,) = changes(old, new)["functions"]
+    assert (row["line"], row["before"], row["after"]) == (3, 100, 130)
+
+
+def copying(load, save, **more):
+    through = "std::string::append(char const*);append@libstdc++.so.6;memcpy@libc.so.6"
+    return profiled({f"main;load;{through}": load, "main;save;memcpy@libc.so.6": save}, **more)
+
+
+@pytest.mark.parametrize(
+    ("new", "more", "caller"),
+    [
+        ((3000, 90_000), {}, "load"),
+        ((100, 90_000), {}, "load"),
+        ((3000, 91_000), {}, "load and others"),
+        ((1200, 90_000), {}, None),
+        ((1200, 90_000), {"method": "traced"}, "load"),
+        ((1200, 90_000), {"method": "traced", "name": "a baseline"}, None),
+    ],
+)
+def test_a_change_in_the_c_library_names_the_users_caller_if_stacks_can_tell(new, more, caller):
+    text = compare(copying(1000, 90_000, **more), copying(*new, **more)).stdout
+    assert re.search(r"memcpy +libc.so.6 +([a-z ]*[a-z])? +91,000", text)[1] == caller
+
+
+def test_a_real_regression_in_the_c_library_names_its_caller():
+    Path("p.c").write_text("""
+    #include <string.h>
+    static char text[1 << 16];
+    __attribute__((noinline)) size_t measure(int turns) {
+        size_t sum = 0;
+        for (char *volatile at = text; turns--;) sum += strlen(at);
+        return sum;
+    }
+    __attribute__((noinline)) size_t steady(void) {
+        size_t sum = 0;
+        for (char *volatile at = text; sum < 1 << 25;) sum += strlen(at);
+        return sum;
+    }
+    int main(int count, char **words) {
+        memset(text, 'a', sizeof text - 1);
+        return measure(100 * count * count) + steady() == 0;
+    }""")
+    run("cc", "-O2", "-g", "p.c", "-o", "p")
+    for name, *more in [["old.json"], ["new.json", "more"]]:
+        flags = "--simulate", "-e", "TOT_INS", "--hotspots", "--json", name
+        run("papikit", "stat", *flags, "./p", *more)
+    first = json.loads(run("papikit", "compare", "--json", "old.json", "new.json").stdout)[
+        "functions"
+    ][0]
+    assert (first["module"], first["caller"]) == ("libc.so.6", "measure")
 
 
 @pytest.mark.parametrize("module", ["/elsewhere/app", "/build/app-2f9c"])

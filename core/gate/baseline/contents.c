@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A stack with less than one part in this many, its callees included, is left to its caller. */
-enum { FINEST_STACK = 200, MOST_LINES_KEPT = 200 };
+enum { MOST_LINES_KEPT = 200 };
 
 static const double same_within_percent = 0.1;
 
@@ -78,7 +77,7 @@ static pk_list heavy_stacks(pk_arena *arena, pk_stack_view all) {
     pk_stacks kept = {0};
     for (size_t i = 0; i < all.length && !arena->failed; i++) {
         int64_t parent = all.parents[i] < 0 ? -1 : places[all.parents[i]];
-        if (parent >= 0 && totals[i] < whole / FINEST_STACK) {
+        if (parent >= 0 && totals[i] < whole / PK_FINEST_BASELINE_STACK) {
             places[i] = parent;
             PK_AT(int64_t, kept.counts, parent) += all.counts[i];
             continue;

@@ -42,7 +42,7 @@ static void draw_change_bars(pk_text *out, const change_bar *bars, size_t count)
     pk_text_add(out, "<div class=\"changes\">");
     for (const change_bar *bar = bars; bar < bars + count; bar++) {
         pk_text_add(out, "<span>");
-        pk_add_html(out, pk_shown(bar->label).text);
+        pk_add_printable_html(out, bar->label);
         pk_text_add(out, "</span><div>");
         draw_stretch(out, scale, bar->kind, 0, bar->change);
         draw_stretch(out, scale, "zero", 0, 0);
@@ -69,23 +69,41 @@ static double prominence_of(const papikit_change *change) {
     return 4 * change->failed + 2 * change->inconclusive + !*change->region + size;
 }
 
+static int in_order_of_table(const void *left, const void *right) {
+    const papikit_change *a = *(const papikit_change *const *)left;
+    const papikit_change *b = *(const papikit_change *const *)right;
+    return (a > b) - (a < b);
+}
+
 static int most_prominent_first(const void *left, const void *right) {
     const papikit_change *a = *(const papikit_change *const *)left;
     const papikit_change *b = *(const papikit_change *const *)right;
     double difference = prominence_of(b) - prominence_of(a);
-    return difference != 0 ? (difference > 0) - (difference < 0) : (a > b) - (a < b);
+    return difference != 0 ? (difference > 0) - (difference < 0) : in_order_of_table(left, right);
+}
+
+/* Pointers to the most prominent changes. `drawable` gets how many there were to choose from. */
+static pk_list changes_to_draw(pk_arena *arena, const papikit_comparison *self,
+                               uint32_t *drawable) {
+    pk_list chosen = {0};
+    PK_EACH (const pk_change, change, self->changes)
+        if (isfinite(change->figures.percent) || change->figures.failed)
+            PK_PUSH(arena, &chosen, const papikit_change *, &change->figures);
+    *drawable = chosen.count;
+    if (chosen.count > CHANGES_DRAWN) {
+        qsort(chosen.items, chosen.count, sizeof(papikit_change *), most_prominent_first);
+        chosen.count = CHANGES_DRAWN;
+        qsort(chosen.items, chosen.count, sizeof(papikit_change *), in_order_of_table);
+    }
+    return chosen;
 }
 
 void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
     pk_arena scratch = {0};
-    pk_list order = {0};
-    PK_EACH (const pk_change, change, self->changes)
-        if (isfinite(change->figures.percent) || change->figures.failed)
-            PK_PUSH(&scratch, &order, const papikit_change *, &change->figures);
-    if (order.count)
-        qsort(order.items, order.count, sizeof(papikit_change *), most_prominent_first);
+    uint32_t drawable;
+    pk_list order = changes_to_draw(&scratch, self, &drawable);
     change_bar bars[CHANGES_DRAWN];
-    size_t count = order.count < CHANGES_DRAWN ? order.count : CHANGES_DRAWN;
+    size_t count = order.count;
     bool any_interval = false;
     for (size_t i = 0; i < count; i++) {
         const papikit_change *change = PK_AT(const papikit_change *, order, i);
@@ -107,8 +125,8 @@ void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
             pk_text_printf(out, "A whisker is the %s%% interval. ",
                            pk_rounded(100 * self->confidence).text);
         pk_text_add(out, self->has_limits ? "A dashed line is the limit. " : "");
-        if (count < order.count)
-            pk_text_printf(out, "%zu of %u changes are drawn.", count, order.count);
+        if (count < drawable)
+            pk_text_printf(out, "%zu of %u changes are drawn.", count, drawable);
         pk_text_add(out, "</p>\n");
     }
     pk_arena_end(&scratch, &out->failed);
@@ -117,13 +135,14 @@ void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
 void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile, size_t count) {
     change_bar bars[CHANGES_DRAWN];
     count = count < CHANGES_DRAWN ? count : CHANGES_DRAWN;
+    pk_labeller labeller = pk_labeller_of_changes(profile);
     for (size_t i = 0; i < count; i++) {
         const pk_function_change *change = PK_AT(pk_function_change *, profile->changed, i);
         double difference = (double)change->difference;
         double margin = change->margin > 0 ? change->margin : NAN;
         const char *direction = difference > 0 ? "more" : "less";
         bars[i] =
-            (change_bar){change->name,
+            (change_bar){pk_function_change_label(&labeller, change),
                          change->is_real ? direction : "noise",
                          difference,
                          difference - margin,
@@ -133,4 +152,5 @@ void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile, si
     }
     if (count)
         draw_change_bars(out, bars, count);
+    pk_arena_end(&labeller.arena, &out->failed);
 }

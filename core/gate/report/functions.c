@@ -13,6 +13,26 @@ size_t pk_notable_changes(const pk_profile_change *profile, size_t limit) {
     return count;
 }
 
+pk_labeller pk_labeller_of_changes(const pk_profile_change *profile) {
+    pk_labeller labeller = {0};
+    PK_EACH (const pk_function_change, change, profile->functions)
+        pk_labeller_add(&labeller, change->name);
+    return labeller;
+}
+
+const char *pk_function_change_label(pk_labeller *labeller, const pk_function_change *change) {
+    const char *label = pk_label_of(labeller, change->name, PK_LONGEST_NAME_IN_A_TABLE);
+    return pk_frame_name(&labeller->arena, label, change->module);
+}
+
+const char *pk_caller_label(pk_labeller *labeller, const pk_function_change *change) {
+    if (!change->caller)
+        return "";
+    return pk_intern_printf(&labeller->arena, "%s%s",
+                            pk_function_change_label(labeller, change->caller),
+                            change->has_other_callers ? " and others" : "");
+}
+
 static void calls_change_cell(pk_table *table, int64_t before, int64_t after) {
     if (before == PK_ABSENT && after == PK_ABSENT)
         pk_cell(table, "%s", "");
@@ -25,13 +45,16 @@ static void calls_change_cell(pk_table *table, int64_t before, int64_t after) {
 
 pk_table pk_function_changes_table(const pk_profile_change *profile, size_t count) {
     const char *event = profile->profiles[PK_NEW].event;
-    pk_table table = {.alignment = "lllrrrrrrl"};
-    pk_cells(&table, "function|module|source|old|new|change|noise|percent|calls|verdict");
+    pk_labeller labeller = pk_labeller_of_changes(profile);
+    pk_table table = {.alignment = "llllrrrrrrl"};
+    pk_cells(&table,
+             "function|module|source|called from|old|new|change|noise|percent|calls|verdict");
     for (size_t i = 0; i < count; i++) {
         const pk_function_change *change = PK_AT(pk_function_change *, profile->changed, i);
         const pk_function_side *old = &change->sides[PK_OLD], *new = &change->sides[PK_NEW];
-        pk_function_name_cell(&table, change->name);
+        pk_function_name_cell(&table, &labeller, change->name);
         pk_function_place_cells(&table, change->module, change->file, change->line);
+        pk_cell(&table, "%s", pk_caller_label(&labeller, change));
         pk_cell(&table, "%s", pk_amount(event, old->self_count).text);
         pk_cell(&table, "%s", pk_amount(event, new->self_count).text);
         pk_cell(&table, "%s", pk_signed_amount(event, change->difference).text);
@@ -40,6 +63,7 @@ pk_table pk_function_changes_table(const pk_profile_change *profile, size_t coun
         calls_change_cell(&table, old->calls, new->calls);
         pk_cell(&table, "%s", change->statement);
     }
+    pk_arena_end(&labeller.arena, &table.cells.failed);
     return table;
 }
 
@@ -62,14 +86,18 @@ const char *pk_function_changes_heading(pk_arena *arena, const pk_profile_change
 pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit) {
     const char *event = profile->profiles[PK_NEW].event;
     const pk_line_change *first = profile->lines.items;
+    pk_labeller labeller = pk_labeller_of_changes(profile);
     pk_table table = {.alignment = "llrrrl"};
     PK_EACH (const pk_line_change, line, profile->lines) {
+        const pk_function_change *caller = line->function->caller;
+        if (caller && strcmp(caller->module, line->function->module) != 0)
+            continue; /* The C library's lines would crowd out the user's. */
         if (!limit-- || line->after - line->before < (first->after - first->before) / 100)
             break;
-        if (line == first)
+        if (!table.count)
             pk_cells(&table, "source|function|old|new|change|verdict");
         pk_cell(&table, "%s:%" PRId64, pk_last_part(line->file), line->line);
-        pk_function_name_cell(&table, line->function);
+        pk_function_name_cell(&table, &labeller, line->function->name);
         pk_cell(&table, "%s", pk_amount(event, line->before).text);
         pk_cell(&table, "%s", pk_amount(event, line->after).text);
         pk_cell(&table, "%s", pk_signed_amount(event, line->after - line->before).text);
@@ -78,7 +106,18 @@ pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit) {
         else
             pk_cell(&table, "%s; was line %" PRId64, line->statement, line->old_line);
     }
+    pk_arena_end(&labeller.arena, &table.cells.failed);
     return table;
+}
+
+/* From 0 to 100. A function that multiplied shows plainly, even beside a far larger change. */
+static int strength_of_change(const pk_function_change *change, double largest) {
+    if (!change->is_real)
+        return 0;
+    double size = fabs((double)change->difference);
+    double own =
+        fmax((double)change->sides[PK_OLD].self_count, (double)change->sides[PK_NEW].self_count);
+    return (int)lround(fmax(100 * sqrt(size / largest), 75 * sqrt(size / own)));
 }
 
 /* The colour is the function's, not the stack's: how a count splits among stacks is often only
@@ -93,15 +132,15 @@ void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile) {
             ? fabs((double)PK_AT(pk_function_change *, profile->changed, 0)->difference)
             : 1;
     PK_EACH (const pk_function_change, change, profile->functions) {
-        double size = change->is_real ? fabs((double)change->difference) / largest : 0;
-        const char *detail = pk_intern_printf(
-            &self.arena, "%s; its own count in all stacks: %s, %s",
-            pk_place_text(&self.arena, change->module, change->file, change->line),
-            pk_signed_amount(self.event, change->difference).text, change->statement);
+        const char *words = pk_intern_printf(&self.arena, "its own count in all stacks: %s, %s",
+                                             pk_signed_amount(self.event, change->difference).text,
+                                             change->statement);
+        const char *place = pk_place_text(&self.arena, change->module, change->file, change->line);
         pk_flame_add_look(&self, change->name, change->module,
-                          (pk_frame_look){.detail = detail,
+                          (pk_frame_look){.place = place,
+                                          .change = words,
                                           .hue = change->difference > 0 ? RED : BLUE,
-                                          .strength = (int)lround(100 * sqrt(size))});
+                                          .strength = strength_of_change(change, largest)});
     }
     pk_write_flame(
         out, &self,

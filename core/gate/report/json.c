@@ -56,13 +56,15 @@ static json_t *function_change_json(bool *failed, const pk_function_change *chan
     put_number(failed, object, "noise", PK_ABSENT, change->margin);
     put_number(failed, object, "calls_before", old->calls, NAN);
     put_number(failed, object, "calls_after", new->calls, NAN);
+    if (change->caller)
+        pk_put(failed, object, "caller", json_string(change->caller->name));
     pk_put(failed, object, "within_noise", json_boolean(!change->is_real));
     pk_put(failed, object, "statement", json_string(change->statement));
     return object;
 }
 
 static json_t *line_change_json(bool *failed, const pk_line_change *change) {
-    json_t *object = json_pack("{ss ss}", "function", change->function, "file", change->file);
+    json_t *object = json_pack("{ss ss}", "function", change->function->name, "file", change->file);
     put_number(failed, object, "line", change->line, NAN);
     put_number(failed, object, "line_before", change->old_line, NAN);
     put_number(failed, object, "before", change->before, NAN);

@@ -11,6 +11,32 @@ PK_INTERNAL int32_t pk_render_comparison(pk_output *output, const void *comparis
                                          uint32_t style);
 PK_INTERNAL void pk_write_comparison_json(pk_text *out, const papikit_comparison *self);
 
+typedef struct pk_worded_verdict {
+    const char *heading, *style;
+} pk_worded_verdict;
+
+PK_INTERNAL pk_worded_verdict pk_word_verdict(const papikit_comparison *self);
+
+/* Whether a suite's report lists the functions of one of its parts. */
+PK_INTERNAL bool pk_needs_explaining(const papikit_comparison *part);
+
+/* A style is the class of a page's paragraph. */
+PK_INTERNAL void pk_write_paragraph(pk_text *out, int32_t format, const char *text,
+                                    const char *style);
+PK_INTERNAL void pk_write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
+                                     const char *bad_style);
+
+PK_INTERNAL void pk_write_changes_table(pk_text *out, const papikit_comparison *self,
+                                        int32_t format, uint32_t style);
+PK_INTERNAL void pk_write_functions_heading(pk_text *out, const pk_profile_change *profile,
+                                            int32_t format, size_t listed);
+PK_INTERNAL void pk_write_grown_lines(pk_text *out, const pk_profile_change *profile,
+                                      int32_t format, uint32_t style);
+
+/* ---- page.c ---- */
+
+PK_INTERNAL void pk_write_comparison_page(pk_text *out, const papikit_comparison *self);
+
 /* ---- charts.c ---- */
 
 PK_INTERNAL void pk_draw_changes(pk_text *out, const papikit_comparison *self);
@@ -18,6 +44,14 @@ PK_INTERNAL void pk_draw_function_changes(pk_text *out, const pk_profile_change 
                                           size_t count);
 
 /* ---- functions.c ---- */
+
+enum { PK_FUNCTIONS_LISTED = 10 };
+
+/* The labels are in the labeller's arena. The last is "" for a function that has no `caller`. */
+PK_INTERNAL pk_labeller pk_labeller_of_changes(const pk_profile_change *profile);
+PK_INTERNAL const char *pk_function_change_label(pk_labeller *labeller,
+                                                 const pk_function_change *change);
+PK_INTERNAL const char *pk_caller_label(pk_labeller *labeller, const pk_function_change *change);
 
 /* How many of the changed functions are worth a line: those not dwarfed by the first. */
 PK_INTERNAL size_t pk_notable_changes(const pk_profile_change *profile, size_t limit);

@@ -1,4 +1,4 @@
-/* A comparison for people: as text, Markdown or a page. */
+/* A comparison for people: as text or Markdown, and the parts that a page shares with them. */
 #include "../../base/large_stack.h"
 #include "report.h"
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FUNCTIONS_LISTED = 10, GROWN_LINES_LISTED = 5, CHANGED_FUNCTIONS_ON_A_PAGE = 1000 };
+enum { GROWN_LINES_LISTED = 5 };
 
 /* A gated suite with more rows than this lists only those that a reviewer should look at. */
 enum { MOST_ROWS_OF_A_SHORT_SUITE = 8 };
@@ -49,7 +49,7 @@ static void add_change_row(pk_table *table, const pk_change *row) {
         pk_style_cell(table, PK_CELL_DOUBTFUL);
 }
 
-static void write_paragraph(pk_text *out, int32_t format, const char *text, const char *style) {
+void pk_write_paragraph(pk_text *out, int32_t format, const char *text, const char *style) {
     pk_text printable = {0};
     pk_text_add_printable(&printable, text);
     out->failed |= printable.failed;
@@ -88,38 +88,38 @@ static void write_doubts(pk_text *out, const papikit_comparison *self, int32_t f
                  "%" PRIu64 " %s inconclusive: measure both sides again with about %d runs, or "
                  "with less noise",
                  within_noise, is_or_are(within_noise), runs_needed);
-        write_paragraph(out, format, line, bad_style);
+        pk_write_paragraph(out, format, line, bad_style);
     }
     if (self->checked_in_part) {
         snprintf(line, sizeof line, "%" PRIu64 " %s inconclusive: some of the work was not counted",
                  self->checked_in_part, is_or_are(self->checked_in_part));
-        write_paragraph(out, format, line, bad_style);
+        pk_write_paragraph(out, format, line, bad_style);
     }
     if (self->skipped && self->has_limits) {
         snprintf(line, sizeof line,
                  "%" PRIu64 " %s not checked: compare each by itself, or move it out",
                  self->skipped,
                  self->skipped == 1 ? "skipped file or folder is" : "skipped files or folders are");
-        write_paragraph(out, format, line, bad_style);
+        pk_write_paragraph(out, format, line, bad_style);
     }
 }
 
-static void write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
-                             const char *bad_style) {
+void pk_write_conclusion(pk_text *out, const papikit_comparison *self, int32_t format,
+                         const char *bad_style) {
     char line[200];
     write_doubts(out, self, format, bad_style);
     if (self->failures) {
         snprintf(line, sizeof line, "%" PRIu64 " %s past the limit", self->failures,
                  is_or_are(self->failures));
-        write_paragraph(out, format, line, bad_style);
+        pk_write_paragraph(out, format, line, bad_style);
     }
     if (self->refused) {
         snprintf(line, sizeof line, "%" PRIu64 " of the baselines could not be compared",
                  self->refused);
-        write_paragraph(out, format, line, bad_style);
+        pk_write_paragraph(out, format, line, bad_style);
     }
     if (self->has_limits && pk_verdict_of(self) == PK_PASSES)
-        write_paragraph(out, format, "no change is past its limit", "");
+        pk_write_paragraph(out, format, "no change is past its limit", "");
 }
 
 static bool is_worth_a_look(const pk_change *row) {
@@ -151,12 +151,12 @@ static void write_rows_left_out(pk_text *out, const papikit_comparison *self, in
         line = pk_intern_printf(&scratch, "%s; the largest is %s of %s in %s", line,
                                 pk_signed_percent(largest->percent).text, largest->event,
                                 largest->region);
-    write_paragraph(out, format, line, "note");
+    pk_write_paragraph(out, format, line, "note");
     pk_arena_end(&scratch, &out->failed);
 }
 
-static void write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
-                                uint32_t style) {
+void pk_write_changes_table(pk_text *out, const papikit_comparison *self, int32_t format,
+                            uint32_t style) {
     bool is_brief = self->is_of_folders && self->has_limits && format != PAPIKIT_FORMAT_HTML &&
                     self->changes.count > MOST_ROWS_OF_A_SHORT_SUITE;
     bool any_collected = false;
@@ -181,51 +181,47 @@ static void write_changes_table(pk_text *out, const papikit_comparison *self, in
         write_rows_left_out(out, self, format);
 }
 
-static void write_functions_heading(pk_text *out, const pk_profile_change *profile, int32_t format,
-                                    size_t listed) {
+void pk_write_functions_heading(pk_text *out, const pk_profile_change *profile, int32_t format,
+                                size_t listed) {
     pk_arena scratch = {0};
-    write_paragraph(out, format, pk_function_changes_heading(&scratch, profile, listed), "note");
+    pk_write_paragraph(out, format, pk_function_changes_heading(&scratch, profile, listed), "note");
     pk_arena_end(&scratch, &out->failed);
 }
 
-typedef struct worded_verdict {
-    const char *heading, *style;
-} worded_verdict;
-
-static worded_verdict verdict_of(const papikit_comparison *self) {
+pk_worded_verdict pk_word_verdict(const papikit_comparison *self) {
     if (self->failures)
-        return (worded_verdict){"Fails", "fails"};
+        return (pk_worded_verdict){"Fails", "fails"};
     if (self->refused)
-        return (worded_verdict){"Refused", "fails"};
+        return (pk_worded_verdict){"Refused", "fails"};
     if (self->inconclusive)
-        return (worded_verdict){"Inconclusive", "unsettled"};
+        return (pk_worded_verdict){"Inconclusive", "unsettled"};
     if (self->has_limits)
-        return (worded_verdict){"Passes", "passes"};
-    return (worded_verdict){"Compared with no limit", ""};
+        return (pk_worded_verdict){"Passes", "passes"};
+    return (pk_worded_verdict){"Compared with no limit", ""};
 }
 
-static void write_grown_lines(pk_text *out, const pk_profile_change *profile, int32_t format,
-                              uint32_t style) {
-    if (!profile->lines.count)
-        return;
+void pk_write_grown_lines(pk_text *out, const pk_profile_change *profile, int32_t format,
+                          uint32_t style) {
     pk_table table = pk_line_changes_table(profile, GROWN_LINES_LISTED);
-    write_paragraph(out, format, "the lines that grew most", "note");
+    if (!table.count)
+        return;
+    pk_write_paragraph(out, format, "the lines that grew most", "note");
     pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN ? "\n" : "");
     pk_write_table(out, &table, format, style, 2);
 }
 
 static void write_changed_functions(pk_text *out, const pk_profile_change *profile, int32_t format,
                                     uint32_t style) {
-    size_t listed = pk_notable_changes(profile, FUNCTIONS_LISTED);
+    size_t listed = pk_notable_changes(profile, PK_FUNCTIONS_LISTED);
     pk_table table = pk_function_changes_table(profile, listed);
-    write_functions_heading(out, profile, format, listed);
+    pk_write_functions_heading(out, profile, format, listed);
     pk_text_add(out, format == PAPIKIT_FORMAT_MARKDOWN && listed ? "\n" : "");
     pk_write_table(out, &table, format, style, 2);
-    write_grown_lines(out, profile, format, style);
+    pk_write_grown_lines(out, profile, format, style);
 }
 
 /* With no limit, any change that a reader would notice counts. */
-static bool needs_explaining(const papikit_comparison *part) {
+bool pk_needs_explaining(const papikit_comparison *part) {
     bool has_changed = false;
     PK_EACH (const pk_change, change, part->changes)
         has_changed |= !part->has_limits && fabs(change->figures.percent) >= 1;
@@ -236,7 +232,7 @@ static bool needs_explaining(const papikit_comparison *part) {
 static void write_parts(pk_text *out, const papikit_comparison *self, int32_t format,
                         uint32_t style) {
     PK_EACH (const pk_compared_part, part, self->parts) {
-        if (!needs_explaining(part->comparison))
+        if (!pk_needs_explaining(part->comparison))
             continue;
         pk_text name = {0};
         pk_text_add_printable(&name, part->name);
@@ -253,89 +249,20 @@ static void write_parts(pk_text *out, const papikit_comparison *self, int32_t fo
 static void write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
                           uint32_t style) {
     if (self->is_of_folders && format == PAPIKIT_FORMAT_MARKDOWN)
-        pk_text_printf(out, "### %s\n\n", verdict_of(self).heading);
-    write_changes_table(out, self, format, style);
+        pk_text_printf(out, "### %s\n\n", pk_word_verdict(self).heading);
+    pk_write_changes_table(out, self, format, style);
     if (self->profile)
         write_changed_functions(out, self->profile, format, style);
     write_parts(out, self, format, style);
     PK_EACH (const char *, note, self->notes)
-        write_paragraph(out, format, *note, "note");
-    write_conclusion(out, self, format, "bad");
-}
-
-/* ---- The page ---- */
-
-/* Under a failure's heading: the first changes that failed, and the function that grew most. */
-static void write_culprits(pk_text *out, const papikit_comparison *self) {
-    pk_arena scratch = {0};
-    size_t named = 0;
-    PK_EACH (const pk_change, row, self->changes) {
-        const papikit_change *change = &row->figures;
-        if (!change->failed || named++ >= 3)
-            continue;
-        const char *line = pk_intern_printf(
-            &scratch, "%s%s%s: %s, against a limit of %s", change->event,
-            *change->region ? " in " : "", change->region,
-            isnan(change->percent) ? "up from zero" : pk_signed_percent(change->percent).text,
-            pk_signed_percent(change->limit).text);
-        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
-    }
-    const pk_profile_change *profile = self->profile;
-    const pk_function_change *first =
-        profile && profile->changed.count ? PK_AT(pk_function_change *, profile->changed, 0) : NULL;
-    if (first && first->is_real) {
-        const char *event = profile->profiles[PK_NEW].event;
-        const char *line = pk_intern_printf(&scratch, "%s changed most, by %s of %s",
-                                            pk_frame_name(&scratch, first->name, first->module),
-                                            pk_signed_amount(event, first->difference).text, event);
-        write_paragraph(out, PAPIKIT_FORMAT_HTML, line, "");
-    }
-    pk_arena_end(&scratch, &out->failed);
-}
-
-static void write_functions_section(pk_text *out, const char *heading,
-                                    const pk_profile_change *profile) {
-    size_t listed = profile->changed.count < CHANGED_FUNCTIONS_ON_A_PAGE
-                        ? profile->changed.count
-                        : CHANGED_FUNCTIONS_ON_A_PAGE;
-    pk_text_add(out, "<h2>");
-    pk_add_html(out, pk_shown(heading).text);
-    pk_text_add(out, "</h2>\n");
-    write_functions_heading(out, profile, PAPIKIT_FORMAT_HTML, listed);
-    pk_draw_function_changes(out, profile, pk_notable_changes(profile, FUNCTIONS_LISTED));
-    write_grown_lines(out, profile, PAPIKIT_FORMAT_HTML, 0);
-    pk_draw_changed_flame(out, profile);
-    pk_write_sortable(out, pk_function_changes_table(profile, listed));
-}
-
-static void write_comparison_page(pk_text *out, const papikit_comparison *self) {
-    worded_verdict verdict = verdict_of(self);
-    bool has_functions = self->profile;
-    PK_EACH (const pk_compared_part, part, self->parts)
-        has_functions |= needs_explaining(part->comparison);
-    pk_begin_page(out, verdict.heading, has_functions);
-    pk_text_printf(out, "<header class=\"verdict %s\"><h1>%s</h1>\n", verdict.style,
-                   verdict.heading);
-    write_conclusion(out, self, PAPIKIT_FORMAT_HTML, "");
-    write_culprits(out, self);
-    pk_text_add(out, "</header>\n<h2>Changes</h2>\n");
-    pk_draw_changes(out, self);
-    write_changes_table(out, self, PAPIKIT_FORMAT_HTML, 0);
-    PK_EACH (const char *, note, self->notes)
-        write_paragraph(out, PAPIKIT_FORMAT_HTML, *note, "note");
-    if (self->profile)
-        write_functions_section(out, "Functions", self->profile);
-    PK_EACH (const pk_compared_part, part, self->parts)
-        if (needs_explaining(part->comparison))
-            write_functions_section(out, part->name, part->comparison->profile);
-    if (has_functions)
-        pk_add_page_script(out);
+        pk_write_paragraph(out, format, *note, "note");
+    pk_write_conclusion(out, self, format, "bad");
 }
 
 int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
                              uint32_t style) {
     if (format == PAPIKIT_FORMAT_HTML)
-        write_comparison_page(&output->text, comparison);
+        pk_write_comparison_page(&output->text, comparison);
     else if (format == PAPIKIT_FORMAT_JSON)
         pk_write_comparison_json(&output->text, comparison);
     else if (format == PAPIKIT_FORMAT_TEXT || format == PAPIKIT_FORMAT_MARKDOWN ||

@@ -1,9 +1,7 @@
 /* Turning a site's runs into each recording's own event. */
 #include "profile.h"
 
-/* Samples are this much closer than the events so far, so a short run has enough of them, and a
- * long one's grow with the logarithm of its length. */
-enum { SAMPLES_PER_TOTAL = 4096, LONGEST_INTERVAL = 1 << 29 };
+enum { LONGEST_INTERVAL = 1 << 29 };
 
 #define OPERATION_COSTS                                                                            \
     (1U << SIM_DOUBLE_OPERATIONS | 1U << SIM_SINGLE_OPERATIONS | 1U << SIM_OTHER_OPERATIONS)
@@ -79,7 +77,7 @@ uint64_t record_sample(const site_code *code, uint64_t runs) {
         /* All threads share a site's interval, so all must lengthen it. */
         uint64_t size = (uint64_t)(weight < 0 ? -weight : weight);
         each->progress += size * runs;
-        uint64_t period = each->period ? each->period : each->progress / SAMPLES_PER_TOTAL;
+        uint64_t period = each->period ? each->period : each->progress / SIM_SAMPLES_PER_TOTAL;
         if (period / size < interval)
             interval = period / size;
     }
