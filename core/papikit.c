@@ -56,6 +56,7 @@
 #include "source/perf/sysfs.c"
 #include "source/perf/threads.c"
 #include "source/perf/tracepoints.c"
+#include "source/runtime/counters.c"
 #include "source/rusage.c"
 #include "source/simulator/counters.c"
 #include "source/simulator/presets.c"

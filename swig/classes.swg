@@ -130,7 +130,11 @@ typedef struct {
     Region(PyObject *name) { return region_new(name); }
     ~Region() { region_free($self); }
 
-    void __enter__() { enter_region($self->text); }
+    void __enter__(PyObject *instance) {
+        if (allocations_are_watched())
+            leave_out_manager(instance, $self);
+        enter_region($self->text);
+    }
     void __exit__(PyObject *kind, PyObject *error, PyObject *traceback) {
         (void)kind, (void)error, (void)traceback;
         leave_region($self->text);

@@ -17,7 +17,7 @@
 %}
 
 %{
-#include "glue.h"
+#include "allocations.h"
 %}
 
 %init %{
@@ -26,6 +26,7 @@
 #endif
     watch_forks();
     record_runtime();
+    register_allocations();
     share_output_owner();
 %}
 

@@ -122,6 +122,8 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_MAJOR_FAULTS = 1005
   integer(c_int32_t), parameter :: PAPIKIT_CONTEXT_SWITCHES = 1006
   integer(c_int32_t), parameter :: PAPIKIT_CPU_MIGRATIONS = 1007
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOC_BYTES = 1008
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOC_COUNT = 1009
 
   integer(c_int32_t), parameter :: PAPIKIT_OK = 0
   integer(c_int32_t), parameter :: PAPIKIT_EINVAL = -1
@@ -167,6 +169,7 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_SOURCE_RUSAGE = 3
   integer(c_int32_t), parameter :: PAPIKIT_SOURCE_VALGRIND = 4
   integer(c_int32_t), parameter :: PAPIKIT_SOURCE_MIXED = 5
+  integer(c_int32_t), parameter :: PAPIKIT_SOURCE_RUNTIME = 6
 
   integer(c_int32_t), parameter :: PAPIKIT_DOMAIN_DEFAULT = 0
   integer(c_int32_t), parameter :: PAPIKIT_DOMAIN_USER = 1
@@ -193,6 +196,14 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_TRAIT_LEVEL = 2
   integer(c_int32_t), parameter :: PAPIKIT_TRAIT_WHOLE_PROCESS = 4
   integer(c_int32_t), parameter :: PAPIKIT_TRAIT_WHOLE_MACHINE = 8
+
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOCATIONS_COUNT = 1
+  integer(c_int32_t), parameter :: PAPIKIT_ALLOCATIONS_PROCESS = 2
+
+  integer(c_int32_t), parameter :: PAPIKIT_READING_EXACT = 0
+  integer(c_int32_t), parameter :: PAPIKIT_READING_SHARED = 1
+  integer(c_int32_t), parameter :: PAPIKIT_READING_PARTIAL = 2
+  integer(c_int32_t), parameter :: PAPIKIT_READING_NONE = 3
 
   integer(c_int32_t), parameter :: PAPIKIT_FORMAT_TEXT = 0
   integer(c_int32_t), parameter :: PAPIKIT_FORMAT_JSON = 1

@@ -173,7 +173,7 @@ end
 
 (** One event's count, and where it came from. *)
 module Value : sig
-  type source = [ `Papi | `Perf | `Rusage | `Valgrind | `Mixed ]
+  type source = [ `Papi | `Perf | `Rusage | `Valgrind | `Mixed | `Runtime ]
   (** [`Mixed] is a sum over threads or ranks whose sources differed. *)
 
   type quality = [ `Exact | `Estimated | `Simulated | `Not_counted ]

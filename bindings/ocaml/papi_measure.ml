@@ -40,12 +40,17 @@ let join_presets = remembering spelling
 let join_names = remembering Fun.id
 
 let plain_scope caller finish options events f =
+  let began = Papi_runtime.begin_own_work () in
   let set = scope_open caller options events in
+  Papi_runtime.end_own_work began;
   match
     scope_start caller set;
     let result = f () in
+    let began = Papi_runtime.begin_own_work () in
     let counts = finish caller set in
-    (result, counts)
+    let outcome = (result, counts) in
+    Papi_runtime.end_own_work began;
+    outcome
   with
   | outcome -> scope_close set; outcome
   | exception exn -> reraise_after scope_close set exn
@@ -86,8 +91,8 @@ external sampler_open : string -> options -> string -> C.Sampling.t -> sampler
   = "papikit_ml_sampler_open"
 
 external sampler_next : string -> sampler -> int = "papikit_ml_sampler_next"
-external sampler_begin : sampler -> unit = "papikit_ml_sampler_begin" [@@noalloc]
-external sampler_end : sampler -> 'a -> unit = "papikit_ml_sampler_end" [@@noalloc]
+external sampler_begin : sampler -> unit = "papikit_ml_sampler_begin"
+external sampler_end : sampler -> 'a -> unit = "papikit_ml_sampler_end"
 external sampler_free : sampler -> unit = "papikit_ml_sampler_free" [@@noalloc]
 
 external sampler_report : string -> sampler -> report

@@ -1,6 +1,11 @@
 (* Tells the core what reports should record of OCaml's runtime. *)
 
 external record : string -> string -> unit = "papikit_ml_environment_record"
+external register_allocations : unit -> unit = "papikit_ml_register_allocations"
+
+(* What is allocated between these two is left out of ALLOC_BYTES. *)
+external begin_own_work : unit -> int = "papikit_ml_begin_own_work"
+external end_own_work : int -> unit = "papikit_ml_end_own_work"
 
 let runtime =
   match Sys.backend_type with
@@ -19,6 +24,7 @@ let record_hash_seed () =
   end
 
 let () =
+  register_allocations ();
   record "runtime" runtime;
   record "hash_seed" "0";
   at_exit record_hash_seed

@@ -14,6 +14,7 @@ module Source = struct
     | `Rusage -> 3
     | `Valgrind -> 4
     | `Mixed -> 5
+    | `Runtime -> 6
 
   let of_int = function
     | 0 -> `None
@@ -22,6 +23,7 @@ module Source = struct
     | 3 -> `Rusage
     | 4 -> `Valgrind
     | 5 -> `Mixed
+    | 6 -> `Runtime
     | number -> unknown "papikit_source" number
 end
 
@@ -100,6 +102,32 @@ module Trait = struct
     | 4 -> `Whole_process
     | 8 -> `Whole_machine
     | number -> unknown "papikit_trait" number
+end
+
+module Allocations_flag = struct
+  let to_int = function
+    | `Count -> 1
+    | `Process -> 2
+
+  let of_int = function
+    | 1 -> `Count
+    | 2 -> `Process
+    | number -> unknown "papikit_allocations_flag" number
+end
+
+module Reading = struct
+  let to_int = function
+    | `Exact -> 0
+    | `Shared -> 1
+    | `Partial -> 2
+    | `None -> 3
+
+  let of_int = function
+    | 0 -> `Exact
+    | 1 -> `Shared
+    | 2 -> `Partial
+    | 3 -> `None
+    | number -> unknown "papikit_reading" number
 end
 
 module Format = struct

@@ -3,9 +3,9 @@
 type task
 
 external create : bool -> task = "papikit_ml_task_create"
-external resume : task -> unit = "papikit_ml_task_resume" [@@noalloc]
-external suspend : task -> unit = "papikit_ml_task_suspend" [@@noalloc]
-external free : task -> unit = "papikit_ml_task_free" [@@noalloc]
+external resume : task -> unit = "papikit_ml_task_resume"
+external suspend : task -> unit = "papikit_ml_task_suspend"
+external free : task -> unit = "papikit_ml_task_free"
 
 (* Fibers *)
 

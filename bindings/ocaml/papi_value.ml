@@ -1,6 +1,6 @@
 module C = Papi_structs
 
-type source = [ `Papi | `Perf | `Rusage | `Valgrind | `Mixed ]
+type source = [ `Papi | `Perf | `Rusage | `Valgrind | `Mixed | `Runtime ]
 type quality = [ `Exact | `Estimated | `Simulated | `Not_counted ]
 
 type t = {

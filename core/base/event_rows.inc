@@ -115,3 +115,5 @@
 {.code = 1005, .name = "MAJOR_FAULTS", .description = "Page faults that waited for storage", .generic = true, .type = PERF_TYPE_SOFTWARE, .config = 0x6},
 {.code = 1006, .name = "CONTEXT_SWITCHES", .description = "Times the scheduler switched the task out", .generic = true, .type = PERF_TYPE_SOFTWARE, .config = 0x3},
 {.code = 1007, .name = "CPU_MIGRATIONS", .description = "Moves to another processor", .generic = true, .type = PERF_TYPE_SOFTWARE, .config = 0x4},
+{.code = 1008, .name = "ALLOC_BYTES", .description = "Bytes allocated, by the runtime or by malloc"},
+{.code = 1009, .name = "ALLOC_COUNT", .description = "Allocations, by the runtime or by malloc"},

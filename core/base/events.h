@@ -58,6 +58,10 @@ static inline bool pk_is_clock(const pk_event *event) {
     return event->code == PAPIKIT_TASK_CLOCK || event->code == PAPIKIT_CPU_CLOCK;
 }
 
+static inline bool pk_is_allocation_event(const pk_event *event) {
+    return event->code == PAPIKIT_ALLOC_BYTES || event->code == PAPIKIT_ALLOC_COUNT;
+}
+
 static inline bool pk_is_scheduler_event(const pk_event *event) {
     return event->code == PAPIKIT_CONTEXT_SWITCHES || event->code == PAPIKIT_CPU_MIGRATIONS;
 }

@@ -12,7 +12,7 @@ const char *papikit_version(void) {
 }
 
 const char *papikit_source_name(int32_t source) {
-    WORD(source, "none", "papi", "perf", "rusage", "valgrind", "mixed");
+    WORD(source, "none", "papi", "perf", "rusage", "valgrind", "mixed", "runtime");
 }
 
 const char *papikit_domain_name(int32_t domain) {

@@ -1,4 +1,4 @@
-# The commands, which carry the core inside them, and the library that they preload.
+# The commands, which carry the core inside them, and the libraries that they preload.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -19,7 +19,15 @@ add_library(papikit-preload MODULE ../preload/follow.c)
 target_compile_definitions(papikit-preload PRIVATE _GNU_SOURCE)
 target_link_libraries(papikit-preload PRIVATE dl pthread)
 target_link_options(papikit-preload PRIVATE LINKER:-z,now)
-install(TARGETS papikit-preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/papikit)
+
+file(GLOB allocation_sources CONFIGURE_DEPENDS ../preload/allocations/*.c)
+add_library(papikit-allocations MODULE ${allocation_sources})
+set_target_properties(papikit-allocations PROPERTIES C_VISIBILITY_PRESET hidden)
+target_compile_definitions(papikit-allocations PRIVATE _GNU_SOURCE)
+target_link_libraries(papikit-allocations PRIVATE dl pthread)
+target_link_options(papikit-allocations PRIVATE LINKER:-z,now)
+
+install(TARGETS papikit-preload papikit-allocations DESTINATION ${CMAKE_INSTALL_LIBDIR}/papikit)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 foreach(name papikit papiex)

@@ -48,7 +48,7 @@ bool parse_number(const char *text, long least, long most, long *number);
 
 /* A set's events, less those with the `unwanted` traits. NULL if none is left. */
 char *events_of(papikit_set set, int64_t unwanted);
-bool counts_through_rusage(papikit_set set);
+bool counts_through(papikit_set set, int32_t source);
 
 void print_result(FILE *stream, const papikit_result *result, int32_t format, uint32_t style);
 

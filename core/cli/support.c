@@ -149,10 +149,10 @@ char *events_of(papikit_set set, int64_t unwanted) {
     return names;
 }
 
-bool counts_through_rusage(papikit_set set) {
+bool counts_through(papikit_set set, int32_t source) {
     papikit_value value = {.size = sizeof value};
     for (uint64_t i = 0; papikit_set_value(set, i, &value) == PAPIKIT_OK; i++)
-        if (value.source == PAPIKIT_SOURCE_RUSAGE)
+        if (value.source == source)
             return true;
     return false;
 }

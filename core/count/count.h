@@ -40,7 +40,7 @@ static inline bool pk_is_skippable(int32_t status) {
 
 /* ---- Counter lists: counters that are open together, across the sources ---- */
 
-enum { PK_SOURCES = 5 };
+enum { PK_SOURCES = 6 };
 
 /* The sources that PAPIKIT_SOURCES allows, in order. */
 typedef struct pk_route {
@@ -219,7 +219,7 @@ typedef struct pk_thread {
     unsigned forks_seen, gc_depth;
     uint64_t collections;
     int64_t gc_began_at, collected; /* simulated instructions, while any thread wants them */
-    void *recording_without_gc; /* a sim_recording that pauses for collections, or NULL */
+    void *recording_without_gc;     /* a sim_recording that pauses for collections, or NULL */
     uint64_t task;
     pk_thread_work work; /* as of `work_read_ns` */
     int64_t work_read_ns;

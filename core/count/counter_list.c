@@ -34,6 +34,9 @@ static bool is_offered(const pk_counter_list *list, const pk_counter *counter,
                        const pk_route *route, size_t turn) {
     if (!is_undecided(counter) && !falls_back_to(counter, route->sources[turn]))
         return false;
+    if (pk_is_allocation_event(counter->event) !=
+        (route->sources[turn]->id == PAPIKIT_SOURCE_RUNTIME))
+        return false;
     if (route->sources[turn]->id == PAPIKIT_SOURCE_VALGRIND)
         return true;
     if (pk_is_machine_event(counter->event) != (route->sources[turn]->id == PK_SOURCE_MACHINE))
@@ -121,6 +124,7 @@ int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests
         return status;
     if (pk_route_has(&route, PAPIKIT_SOURCE_PERF))
         route.sources[route.count++] = pk_machine_source();
+    route.sources[route.count++] = pk_runtime_source();
     bool simulated = pk_is_simulated(target);
     if (simulated) {
         for (size_t i = route.count++; i > 0; i--)
@@ -163,7 +167,8 @@ int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests
         pk_counter *counter = &list->counters[i];
         if (!counter->source) {
             pk_diagnose(counter, target, &probe);
-        } else if (simulated && counter->source != PAPIKIT_SOURCE_VALGRIND) {
+        } else if (simulated && counter->source != PAPIKIT_SOURCE_VALGRIND &&
+                   counter->source != PAPIKIT_SOURCE_RUNTIME) {
             counter->quality = PAPIKIT_QUALITY_ESTIMATED;
             counter->reason =
                 "it includes the simulator's own work, which far outweighs the code's";

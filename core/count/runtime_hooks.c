@@ -26,6 +26,7 @@ static void mark_collection(pk_thread *thread, bool begins) {
     if (thread->recording_without_gc)
         pk_valgrind_request(begins ? SIM_REQUEST_PAUSE : SIM_REQUEST_RESUME,
                             thread->recording_without_gc);
+    pk_hold_allocation_readings(true);
     for (pk_set *set = thread->running; set; set = set->next) {
         if (!(set->flags & PAPIKIT_SPLIT_GC) || set->in_gc == begins || pk_meter_read(thread, set))
             continue;
@@ -36,6 +37,7 @@ static void mark_collection(pk_thread *thread, bool begins) {
             member->gc_began = member->counted.count;
         }
     }
+    pk_hold_allocation_readings(false);
 }
 
 void papikit_gc_begin(void) {

@@ -93,7 +93,8 @@ enum papikit_source {
     PAPIKIT_SOURCE_PERF = 2,
     PAPIKIT_SOURCE_RUSAGE = 3,
     PAPIKIT_SOURCE_VALGRIND = 4,
-    PAPIKIT_SOURCE_MIXED = 5 /* a sum over threads or ranks whose sources differed */
+    PAPIKIT_SOURCE_MIXED = 5,  /* a sum over threads or ranks whose sources differed */
+    PAPIKIT_SOURCE_RUNTIME = 6 /* an allocator's own totals; since 1.2 */
 };
 
 /* The default is user mode, except where an event or its source cannot keep to that: the value
@@ -244,6 +245,35 @@ PAPIKIT_API void papikit_gc_end(void);
  * current one. Like the calls above, it never allocates. It leaves regions alone: a papikit_task
  * looks after both. */
 PAPIKIT_API void papikit_task_switch(uint64_t task);
+
+/* ---- Allocations ----------------------------------------------------------------------------- */
+
+/* ALLOC_BYTES and ALLOC_COUNT come from a reader that a language's binding registers. Without one
+ * they are those of malloc, which is counted only under `papikit stat`. Since 1.2. */
+enum papikit_allocations_flag {
+    PAPIKIT_ALLOCATIONS_COUNT = 1,  /* the reader knows the number of allocations too */
+    PAPIKIT_ALLOCATIONS_PROCESS = 2 /* it takes the scope PROCESS, as well as THREAD */
+};
+
+enum papikit_reading {
+    PAPIKIT_READING_EXACT = 0,
+    PAPIKIT_READING_SHARED = 1,  /* other threads add to this thread's totals, if there are any */
+    PAPIKIT_READING_PARTIAL = 2, /* the totals may lack some allocations */
+    PAPIKIT_READING_NONE = 3     /* there are no totals */
+};
+
+/* Stores two running totals, the bytes and then the number, less the binding's own. It returns a
+ * papikit_reading, and must not allocate. It also runs when a counting thread exits, but never
+ * for papikit_gc_begin() or _end(): the collector's share is zero. */
+typedef int32_t (*papikit_allocation_reader)(int32_t scope, int64_t *totals);
+
+/* Gets 1 before counting starts and -1 after it stops, on any thread. The totals need to advance
+ * only while the sum is above zero. */
+typedef void (*papikit_allocation_watcher)(int32_t change);
+
+/* Call it once, before any set is made. `watcher` may be NULL. */
+PAPIKIT_API void papikit_allocations_register(papikit_allocation_reader reader,
+                                              papikit_allocation_watcher watcher, uint32_t flags);
 
 /* ---- Results --------------------------------------------------------------------------------- */
 
@@ -584,8 +614,8 @@ PAPIKIT_API int32_t papikit_sampler_next(papikit_sampler *sampler, int32_t *step
 PAPIKIT_API int32_t papikit_sampler_begin(papikit_sampler *sampler);
 PAPIKIT_API int32_t papikit_sampler_end(papikit_sampler *sampler);
 
-/* 1 if this step is the place to collect garbage, and else 0. A baseline's run may have thousands of
- * calls, and then only its first is. Since 1.2. */
+/* 1 if this step is the place to collect garbage, and else 0. A baseline's run may have thousands
+ * of calls, and then only its first is. Since 1.2. */
 PAPIKIT_API int32_t papikit_sampler_begins_run(const papikit_sampler *sampler);
 
 /* PAPIKIT_EORDER before PAPIKIT_STEP_DONE. */

@@ -119,6 +119,8 @@ enum papikit_event {
     PAPIKIT_MAJOR_FAULTS = 1005, /* Page faults that waited for storage */
     PAPIKIT_CONTEXT_SWITCHES = 1006, /* Times the scheduler switched the task out */
     PAPIKIT_CPU_MIGRATIONS = 1007, /* Moves to another processor */
+    PAPIKIT_ALLOC_BYTES = 1008, /* Bytes allocated, by the runtime or by malloc */
+    PAPIKIT_ALLOC_COUNT = 1009, /* Allocations, by the runtime or by malloc */
 };
 
 #endif

@@ -13,6 +13,9 @@ enum { BASELINE_RUNS = 10, SIMULATED_BASELINE_RUNS = 5 };
 /* Simulated cycles take over ten times as long as instructions, so only this many are timed. */
 enum { TIMED_INSTRUCTIONS = 500000, MOST_TIMED_CALLS = 5, LONGEST_WARMED_CALL = 3000000 };
 
+/* The median of three leaves out a table that happens to grow. A slow function gets one call. */
+enum { ALLOCATION_CALLS = 3, ALLOCATION_BUDGET_NS = 200000000 };
+
 void pk_end_secondary_sampler(papikit_sampler *self) {
     if (self->has_borrowed_models)
         pk_valgrind_request(SIM_REQUEST_RETURN_MODELS, NULL);
@@ -35,7 +38,8 @@ void papikit_sampler_free(papikit_sampler *self) {
     pk_free_profiled_call(self->profiled);
     if (self->splits_other_threads)
         pk_count_collections_elsewhere(false);
-    papikit_sampler_free(self->secondary);
+    for (size_t i = 0; i < PK_SECONDARIES; i++)
+        papikit_sampler_free(self->secondaries[i]);
     pk_end_secondary_sampler(self);
     pk_set_referee(self, NULL);
     free(self->failure);
@@ -116,12 +120,11 @@ static const pk_track *track_of_event(const papikit_sampler *self, int32_t code)
     return NULL;
 }
 
-void pk_open_secondary_sampler(papikit_sampler *self) {
+static papikit_sampler *open_cycle_sampler(papikit_sampler *self) {
     const pk_track *instructions = track_of_event(self, PAPIKIT_TOT_INS);
-    if (!self->is_for_baseline || !self->pace.is_simulated || !instructions ||
-        !instructions->origin.quality || track_of_event(self, PAPIKIT_TOT_CYC) ||
-        self->limits.flags & (PAPIKIT_ONLY_CALLS_ASKED | PAPIKIT_ONLY_EVENTS_ASKED))
-        return;
+    if (!self->pace.is_simulated || !instructions || !instructions->origin.quality ||
+        track_of_event(self, PAPIKIT_TOT_CYC))
+        return NULL;
     int64_t a_call = instructions->lowest > 0 ? instructions->lowest : 1;
     int64_t calls = TIMED_INSTRUCTIONS / a_call;
     calls = calls < 1 ? 1 : calls > MOST_TIMED_CALLS ? MOST_TIMED_CALLS : calls;
@@ -130,9 +133,43 @@ void pk_open_secondary_sampler(papikit_sampler *self) {
                              .runs = (uint64_t)calls,
                              .warmup = a_call > LONGEST_WARMED_CALL ? 0 : (uint64_t)calls};
     self->has_borrowed_models = pk_valgrind_request(SIM_REQUEST_BORROW_MODELS, NULL) == SIM_OK;
-    if (papikit_sampler_open(SIMULATED_SECONDARY_EVENTS, &self->options, &plan, &self->secondary))
+    papikit_sampler *sampler;
+    if (papikit_sampler_open(SIMULATED_SECONDARY_EVENTS, &self->options, &plan, &sampler))
         pk_end_secondary_sampler(self);
-    else
+    return sampler;
+}
+
+static papikit_sampler *open_allocation_sampler(papikit_sampler *self) {
+    if (track_of_event(self, PAPIKIT_ALLOC_BYTES) || self->options.pid ||
+        self->options.scope == PAPIKIT_SCOPE_COMMAND)
+        return NULL;
+    papikit_options options = {.size = sizeof options,
+                               .flags = self->options.flags & PAPIKIT_SPLIT_GC,
+                               .scope = self->options.scope};
+    papikit_sampling plan = {
+        .size = sizeof plan, .runs = ALLOCATION_CALLS, .budget_ns = ALLOCATION_BUDGET_NS};
+    papikit_sampler *sampler;
+    if (papikit_sampler_open("ALLOC_BYTES", &options, &plan, &sampler) == PAPIKIT_OK)
+        return sampler;
+    options.scope = PAPIKIT_SCOPE_THREAD;
+    if (papikit_sampler_open("ALLOC_BYTES", &options, &plan, &sampler) == PAPIKIT_OK)
+        sampler->secondary_reason = "it is the calling thread's alone, since the runtime has no "
+                                    "total for the baseline's scope";
+    return sampler;
+}
+
+void pk_open_secondary_sampler(papikit_sampler *self) {
+    static papikit_sampler *(*const openers[PK_SECONDARIES])(papikit_sampler *) = {
+        open_cycle_sampler, open_allocation_sampler};
+    self->secondary = NULL;
+    if (!self->is_for_baseline ||
+        self->limits.flags & (PAPIKIT_ONLY_CALLS_ASKED | PAPIKIT_ONLY_EVENTS_ASKED))
+        return;
+    while (!self->secondary && self->secondaries_tried < PK_SECONDARIES) {
+        size_t next = self->secondaries_tried++;
+        self->secondary = self->secondaries[next] = openers[next](self);
+    }
+    if (self->secondary)
         self->secondary->stays_running = self->stays_running;
 }
 

@@ -43,7 +43,8 @@ static bool needs_fractions(const pk_track *track, int64_t calls) {
     return has_remainder && is_small;
 }
 
-static void add_track(pk_node *whole, const pk_track *track, int64_t calls, bool is_secondary) {
+static void add_track(pk_node *whole, const pk_track *track, int64_t calls,
+                      const papikit_sampler *secondary) {
     const pk_nature *nature = &track->event->nature;
     pk_value value = pk_value_from(&track->origin, nature);
     int64_t overhead = track->overhead;
@@ -72,9 +73,10 @@ static void add_track(pk_node *whole, const pk_track *track, int64_t calls, bool
     if (value.count == 0 && overhead && track->is_noisy)
         pk_doubt(&value, "the work is too short to tell from the cost of measuring it: repeat it "
                          "inside the function");
-    if (is_secondary) { /* Its few runs are not the result's, and it was given time to warm up. */
+    if (secondary) { /* Its few runs are not the result's, and it was given time to warm up. */
         value.secondary = 1;
-        value.reason = NULL;
+        if (value.quality != PAPIKIT_QUALITY_ESTIMATED)
+            value.reason = secondary->secondary_reason;
         value.samples = value.gc_samples = (pk_list){0};
     }
     pk_doubt_brief_energy(&value, whole->elapsed_ns);
@@ -135,10 +137,10 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     int64_t calls = (int64_t)self->calls_a_run;
     whole->elapsed_ns = median_of_list(whole, runs_over(whole, &self->elapsed.counts, calls));
     for (size_t i = 0; i < self->track_count; i++)
-        add_track(whole, &self->tracks[i], calls, false);
-    for (size_t i = 0; self->secondary && i < self->secondary->track_count; i++)
-        if (!is_disturbed_by_collector(&self->secondary->tracks[i]))
-            add_track(whole, &self->secondary->tracks[i], 1, true);
+        add_track(whole, &self->tracks[i], calls, NULL);
+    for (size_t i = 0; i < PK_SECONDARIES; i++)
+        if (self->secondaries[i] && !is_disturbed_by_collector(self->secondaries[i]->tracks))
+            add_track(whole, self->secondaries[i]->tracks, 1, self->secondaries[i]);
     pk_facts *facts = pk_edit_facts(whole);
     facts->runs = (int64_t)self->runs;
     facts->passes = (int64_t)self->pass_count;

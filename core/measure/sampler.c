@@ -236,11 +236,14 @@ static int32_t next_secondary_step(papikit_sampler *self, int32_t *step) {
     int32_t status = papikit_sampler_next(self->secondary, step);
     if (status)
         return remember_failure(self, status);
-    if (*step == PAPIKIT_STEP_DONE) {
-        pk_end_secondary_sampler(self);
-        self->phase = PK_DONE;
-        self->current = 0;
-    }
+    if (*step != PAPIKIT_STEP_DONE)
+        return PAPIKIT_OK;
+    pk_end_secondary_sampler(self);
+    pk_open_secondary_sampler(self);
+    if (self->secondary)
+        return next_secondary_step(self, step);
+    self->phase = PK_DONE;
+    self->current = 0;
     return PAPIKIT_OK;
 }
 

@@ -76,6 +76,8 @@ typedef enum pk_phase {
     PK_DONE
 } pk_phase;
 
+enum { PK_SECONDARIES = 2 };
+
 struct papikit_sampler {
     papikit_options options;
     papikit_sampling limits;
@@ -89,8 +91,8 @@ struct papikit_sampler {
     size_t steps; /* of this phase */
     size_t runs, planned_runs, empty_runs, calls_a_run;
     bool stays_running, is_running; /* of the set, between calls */
-    bool splits_other_threads; /* TOT_INS has their collections in the collector's share too */
-    int64_t collected_elsewhere; /* instructions, in the latest call */
+    bool splits_other_threads;      /* TOT_INS has their collections in the collector's share too */
+    int64_t collected_elsewhere;    /* instructions, in the latest call */
     pk_pace pace;
     struct {
         bool is_wanted, is_timed; /* timing each call begins once the thread has slept */
@@ -99,7 +101,10 @@ struct papikit_sampler {
         pk_series least, most; /* of each run */
         int64_t luckiest_ns;   /* of the calls in which others worked */
     } waiting;
-    papikit_sampler *secondary; /* of the events that a baseline has unasked; or NULL */
+    /* Of the events that a baseline has unasked. Any may be NULL. */
+    papikit_sampler *secondaries[PK_SECONDARIES], *secondary; /* the one whose turn it is */
+    size_t secondaries_tried;
+    const char *secondary_reason; /* in a secondary: how it differs from its baseline, or NULL */
     bool has_borrowed_models;
     pk_referee *referee;        /* or NULL */
     pk_profiled_call *profiled; /* or NULL */
@@ -119,7 +124,8 @@ PK_INTERNAL int32_t pk_plan_passes(papikit_sampler *self, const char *events);
 
 /* ---- opening.c ---- */
 
-/* Sets `secondary`, if the baseline can have any of those events. The second call ends its cost. */
+/* Sets `secondary` to the next one that the baseline can have, or NULL. The second call ends its
+ * cost. */
 PK_INTERNAL void pk_open_secondary_sampler(papikit_sampler *self);
 PK_INTERNAL void pk_end_secondary_sampler(papikit_sampler *self);
 

@@ -134,6 +134,10 @@ static int32_t choose_counter(const char *name, pk_counter *counter) {
         return pk_fail(PAPIKIT_ENOSUPP, "%s cannot overflow: the signal would cause more of them",
                        event->name);
     /* Without perf_event, a processor-time timer can stand in for a clock, but for nothing else. */
+    if (counter->source == PAPIKIT_SOURCE_RUNTIME)
+        return pk_fail(PAPIKIT_ENOSUPP,
+                       "%s cannot overflow: use `papikit stat --hotspots=%s`, or in Python `trace`",
+                       event->name, event->name);
     bool can_signal = counter->source != PAPIKIT_SOURCE_RUSAGE || pk_is_clock(event);
     if (counter->quality != PAPIKIT_QUALITY_EXACT || !can_signal)
         return pk_fail(PAPIKIT_ENOSUPP, "%s cannot overflow: its source here is %s", event->name,

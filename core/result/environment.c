@@ -128,7 +128,7 @@ static const char *users_preloads(pk_arena *arena, const char *list) {
     pk_text kept = {0};
     for (size_t length; *list; list += length + (list[length] != '\0')) {
         length = strcspn(list, ": ");
-        bool ours = memmem(list, length, "libpapikit-preload", strlen("libpapikit-preload")) ||
+        bool ours = memmem(list, length, "libpapikit-", strlen("libpapikit-")) ||
                     memmem(list, length, "vgpreload_", strlen("vgpreload_"));
         if (length && !ours)
             pk_text_printf(&kept, "%s%.*s", kept.length ? ":" : "", (int)length, list);

@@ -1,4 +1,4 @@
-/* Where counts come from: the one interface that papi, perf, rusage and valgrind implement. */
+/* Where counts come from: the one interface that every source implements. */
 #ifndef PK_SOURCE_H
 #define PK_SOURCE_H
 
@@ -79,6 +79,15 @@ PK_INTERNAL const pk_source *pk_papi_source(void);
 PK_INTERNAL const pk_source *pk_perf_source(void);
 PK_INTERNAL const pk_source *pk_rusage_source(void);
 PK_INTERNAL const pk_source *pk_valgrind_source(void);
+PK_INTERNAL const pk_source *pk_runtime_source(void);
+
+/* While this holds, the calling thread's readings of allocations stand still. Julia's reader is
+ * Julia code, which cannot run during a collection. */
+PK_INTERNAL void pk_hold_allocation_readings(bool holds);
+
+/* Beside papikit_allocations_flag: the reader is a command's. It takes the scope `command`, or in
+ * place of a scope the negated id of one of the program's threads. */
+enum { PK_ALLOCATIONS_OF_COMMAND = 1 << 16 };
 
 #define PK_SIGCHLD_IGNORED                                                                         \
     "the program ignores SIGCHLD, so rusage lacks the work of any child that ended"

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import cycles, hotspots, memory, pytest_plugin, simulator, tracing
+from bench import allocations, cycles, hotspots, memory, pytest_plugin, simulator, tracing
 from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -166,6 +166,9 @@ def main():
         print(f"{name:66}{peak:7.1f} MB target {target} MB{', missed' * (peak > target)}")
     print("--hotspots at 1,000 samples a second, in processor time")
     for row in hotspots.rows():
+        show(*row)
+    print("Counting allocations, in processor time, beside not counting them")
+    for row in allocations.rows():
         show(*row)
     print("Tracing Python, in processor time, beside cProfile")
     for row in tracing.rows():

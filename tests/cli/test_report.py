@@ -132,7 +132,7 @@ def test_list():
         return {row["name"]: row for row in rows if not row["native"]}
 
     assert ("TOT_INS" in listed()) == machines.has_pmu()
-    assert len(listed("--all")) == 115
+    assert len(listed("--all")) == 117
     assert list(listed("m*_faults")) == ["MINOR_FAULTS", "MAJOR_FAULTS"]
     assert list(listed("page-faults")) == ["PAGE_FAULTS"]
     assert "seccomp" in listed("--all", "TOT_INS", prefix=machines.seccomp())["TOT_INS"]["reason"]

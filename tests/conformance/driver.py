@@ -61,6 +61,8 @@ def prepare_machine(names, folder, libpapi):
             machine.env.update(machines.unknown_cpu(libpapi))
         elif name == "seccomp":
             machine.prefix += machines.seccomp()
+        elif name == "malloc":
+            machine.prefix += ["papikit", "stat", "-e", "ALLOC_BYTES"]
         elif name == "unprivileged":
             machine.prefix += machines.unprivileged()
         elif "=" in name:

@@ -33,8 +33,12 @@ def test_an_appended_field_reaches_the_internal_records(tmp_path):
     assert run(source / "Echo").stdout == "42\n"
 
 
-def test_a_released_client_compiles():
-    run("ghc", "-fno-code", *ghc.WARNINGS, "-Wincomplete-uni-patterns", RELEASED / "Client.hs")
+def test_a_released_client_compiles(tmp_path):
+    # The one constructor that has been added since, as the changelog says.
+    last, added = "  MixedSource -> MixedSource\n", "  RuntimeSource -> RuntimeSource\n"
+    client = tmp_path / "Client.hs"
+    client.write_text((RELEASED / "Client.hs").read_text().replace(last, last + added))
+    run("ghc", "-fno-code", *ghc.WARNINGS, "-Wincomplete-uni-patterns", client)
 
 
 def test_the_main_module_exports_its_released_names(tmp_path):

@@ -113,6 +113,9 @@ int64_t workload_run(const char *name, int64_t n) {
         split_pages(n);
     } else if (strcmp(name, "spin-elsewhere") == 0) {
         spin_elsewhere(n);
+    } else if (strcmp(name, "allocate") == 0) {
+        for (void *volatile block; n-- > 0; free(block))
+            block = malloc(100000);
     } else if (strcmp(name, "nothing") != 0) {
         return -1;
     }

@@ -22,6 +22,7 @@
  *   worker   touch, on a thread that the first such call starts, and that stays
  *   child    likewise, in a child process
  *   falling  touches 4n pages in its first call, then 3n, 2n, and n from then on
+ *   allocate  n calls of malloc, for 100,000 bytes each
  *   nothing  nothing
  */
 int64_t workload_run(const char *name, int64_t n);

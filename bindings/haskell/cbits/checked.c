@@ -7,6 +7,7 @@
 /* A Haskell module has no initialiser, and every program that uses the library links this file. */
 __attribute__((constructor)) static void record_runtime(void) {
     papikit_environment_record("runtime", "GHC " __GLASGOW_HASKELL_FULL_VERSION__);
+    papikit_hs_register_allocations();
 }
 
 static papikit_hs_failure out_of_memory = {PAPIKIT_ENOMEM, "out of memory"};

@@ -8,6 +8,22 @@
 
 #include "papikit.h"
 
+/* The running Haskell thread's bytes, as allocations.c last heard of them. */
+typedef struct papikit_hs_allocations {
+    int64_t total, own;
+    bool is_in_own_work;
+} papikit_hs_allocations;
+
+extern _Atomic int32_t papikit_hs_allocation_watchers;
+
+void papikit_hs_register_allocations(void);
+papikit_hs_allocations *papikit_hs_current_allocations(void);
+
+/* Each takes the thread's allocation counter. */
+void papikit_hs_update_allocations(int64_t counter);
+void papikit_hs_begin_own_work(int64_t counter);
+void papikit_hs_end_own_work(int64_t counter);
+
 /* How many collections were seen from start to end. */
 uint64_t papikit_hs_collections(void);
 

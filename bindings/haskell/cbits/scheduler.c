@@ -35,6 +35,7 @@ typedef struct task_record {
     struct task_record *next;
     uint64_t number; /* while it waits */
     papikit_task *task;
+    papikit_hs_allocations allocations; /* while it waits */
     bool is_busy;
 } task_record;
 
@@ -71,6 +72,7 @@ static task_record *take_record(uint64_t number) {
         /* As the runtime itself does when malloc fails. */
         if (record == NULL || papikit_task_create(true, &record->task) != PAPIKIT_OK)
             barf("papikit: out of memory at a switch of threads");
+        record->allocations = (papikit_hs_allocations){0};
         record->is_busy = false;
     }
     return record;
@@ -82,6 +84,7 @@ static void end_turn(bool thread_finished) {
         return;
     running = NULL;
     bool measuring = papikit_task_suspend(record->task);
+    record->allocations = *papikit_hs_current_allocations();
     busy_records -= record->is_busy;
     record->is_busy = measuring && !thread_finished;
     busy_records += record->is_busy;
@@ -100,6 +103,7 @@ static void end_turn(bool thread_finished) {
 __attribute__((noinline)) static void change_turn(uint64_t task) {
     end_turn(false);
     running = take_record(task);
+    *papikit_hs_current_allocations() = running->allocations;
     papikit_task_resume(running->task);
 }
 
@@ -156,6 +160,9 @@ StgRegTable *__wrap_StgRun(StgFunPtr code, StgRegTable *registers) {
     const callback *call = callback_on(thread);
     switch_to(call != NULL ? call->task : thread);
     registers = __real_StgRun(code, registers);
+    /* For another thread that reads this one's sets. A callback's counter is not its task's. */
+    if (papikit_hs_allocation_watchers && (call == NULL || call->outer == NULL))
+        papikit_hs_update_allocations(registers->rCurrentTSO->alloc_limit);
     if (call == NULL && registers->rRet == ThreadFinished && !nothing_is_measured())
         end_turn(true);
     return registers;

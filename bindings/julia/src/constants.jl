@@ -116,6 +116,8 @@
     MAJOR_FAULTS = 1005
     CONTEXT_SWITCHES = 1006
     CPU_MIGRATIONS = 1007
+    ALLOC_BYTES = 1008
+    ALLOC_COUNT = 1009
 end
 
 @doc "Misses in the L1 data cache." L1_DCM
@@ -233,6 +235,8 @@ end
 @doc "Page faults that waited for storage." MAJOR_FAULTS
 @doc "Times the scheduler switched the task out." CONTEXT_SWITCHES
 @doc "Moves to another processor." CPU_MIGRATIONS
+@doc "Bytes allocated, by the runtime or by malloc." ALLOC_BYTES
+@doc "Allocations, by the runtime or by malloc." ALLOC_COUNT
 
 const SOFTWARE_EVENTS = [
     TASK_CLOCK,
@@ -242,6 +246,8 @@ const SOFTWARE_EVENTS = [
     MAJOR_FAULTS,
     CONTEXT_SWITCHES,
     CPU_MIGRATIONS,
+    ALLOC_BYTES,
+    ALLOC_COUNT,
 ]
 
 const OK = Status(0)

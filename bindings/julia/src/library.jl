@@ -32,6 +32,7 @@ end
         "Papikit cannot use $path. Install papikit's C library, then put it on the loader's path ",
         "or set PAPIKIT_LIBRARY to its file.\n", found.msg)
     record_runtime(found)
+    register_allocations(found)
     Base.cumulative_compile_timing(true)  # Julia counts these calls, so `@time` leaves it on.
     return copyto!(ADDRESSES, found)
 end

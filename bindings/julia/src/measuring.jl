@@ -32,10 +32,10 @@ function counters(f::F, events = nothing; options...) where {F}
 end
 
 function counted(f::F, events; options...) where {F}
-    set = open_set(event_list(events), counting_options(; options...))
-    pin = hold!(current_pin())
+    set = @own_work open_set(event_list(events), counting_options(; options...))
+    pin = @own_work hold!(current_pin())
     try
-        task_number(pin) == 0 || watch_for_wait!(pin)
+        task_number(pin) == 0 || @own_work watch_for_wait!(pin)
         waits, before = pin.waits, RuntimeClocks()
         @checked papikit_set_start(set::UInt64)
         value = @noinline f()
@@ -43,7 +43,7 @@ function counted(f::F, events; options...) where {F}
         @checked papikit_set_stop(set::UInt64, C_NULL::Ptr{Int64}, 0::UInt64)
         spent = RuntimeClocks() - before
         waited = task_number(pin) != 0 && pin.waits != waits
-        return (; value, result = block_result(set, spent, waited))
+        return (; value, result = @own_work block_result(set, spent, waited))
     finally
         destroy_set(set)
         let_go!(pin)

@@ -11,13 +11,13 @@ Open a region on this thread, inside those that are open. The task stays on the 
 outermost region ends. Prefer [`@region`](@ref), which cannot leave one open.
 """
 function region_begin(name::RegionName)
-    pin, outside = current_pin(), region_depth()
-    (task_number(pin) != 0 || outside > length(pin.depths)) && watch_for_wait!(pin)
+    pin, outside = @own_work(current_pin()), region_depth()
+    (task_number(pin) != 0 || outside > length(pin.depths)) && @own_work watch_for_wait!(pin)
     isempty(pin.depths) && (pin.clocks = RuntimeClocks())
     @papikit papikit_task_region_begin(
         name::Cstring, task_number(pin)::UInt64, pin.waits::UInt64)::Int32
     depth = region_depth()
-    depth > outside && push!(hold!(pin).depths, depth)
+    depth > outside && @own_work push!(hold!(pin).depths, depth)
     return nothing
 end
 

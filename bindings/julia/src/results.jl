@@ -89,7 +89,7 @@ One event's count and where it came from. Absent numbers are `missing`.
 - `self`: a region's count without its inner regions
 - `gc`: the collector's share of `count`, with `split_gc = true`
 - `overhead`: what `profile` or `sample` subtracted from each run
-- `source`: `:papi`, `:perf`, `:rusage`, `:valgrind`, `:mixed` or `:none`
+- `source`: `:papi`, `:perf`, `:rusage`, `:valgrind`, `:runtime`, `:mixed` or `:none`
 - `domain`: `:user`, `:kernel` or `:all`
 - `quality`: `:exact`, `:estimated`, `:simulated` or `:not_counted`
 - `share`: the part of the time that an estimate was counted, from 0 to 1

@@ -8,6 +8,7 @@ const papikit_source = (
     rusage = 3,
     valgrind = 4,
     mixed = 5,
+    runtime = 6,
 )
 
 const papikit_domain = (
@@ -44,6 +45,18 @@ const papikit_trait = (
     level = 2,
     whole_process = 4,
     whole_machine = 8,
+)
+
+const papikit_allocations_flag = (
+    count = 1,
+    process = 2,
+)
+
+const papikit_reading = (
+    exact = 0,
+    shared = 1,
+    partial = 2,
+    none = 3,
 )
 
 const papikit_format = (

@@ -1,5 +1,5 @@
 /* A set's counts as a tuple, as one number, or in the caller's buffer. */
-#include "glue.h"
+#include "allocations.h"
 
 /* The header's limit on a set. Only the part in use is ever touched. */
 enum { MOST_EVENTS = 384, ITEM_SIZE = 8 };
@@ -43,6 +43,7 @@ PyObject *counts_tuple(owned_set *set, set_reader reader) {
         status = learn_events(set);
     if (status != PAPIKIT_OK)
         return raise_status(status);
+    allocation_totals began = begin_own_work();
     PyObject *tuple = PyTuple_New((Py_ssize_t)set->size);
     for (uint64_t i = 0; tuple && i < set->size; i++) {
         PyObject *count =
@@ -52,6 +53,7 @@ PyObject *counts_tuple(owned_set *set, set_reader reader) {
         else
             Py_CLEAR(tuple);
     }
+    end_own_work(began);
     return tuple;
 }
 

@@ -39,6 +39,11 @@ static inline bool discard(PyObject *returned) {
     return returned != NULL;
 }
 
+/* ---- allocations.c ---- */
+
+/* Gives the core its reader of ALLOC_BYTES and ALLOC_COUNT. */
+void register_allocations(void);
+
 /* ---- allocators.c ---- */
 
 /* Calls `function`. Meanwhile simulated baselines count a fixed price for each allocation. */

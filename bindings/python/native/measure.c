@@ -1,5 +1,5 @@
 /* The lives of sets and blocks. */
-#include "glue.h"
+#include "allocations.h"
 
 #include <pthread.h>
 
@@ -58,10 +58,14 @@ void rehearse_exit(void) {
 
 PyObject *block_enter(owned_set *set, PyObject *instance) {
     set->began_hooked = is_hooked(PyThreadState_Get());
+    if (allocations_are_watched())
+        leave_out_manager(instance, set);
     rehearse_exit();
     int32_t status = papikit_set_start(set->handle);
     if (status != PAPIKIT_OK)
         return raise_status(status);
+    if (allocations_are_watched())
+        reserve_exit_arguments();
     Py_INCREF(instance);
     return instance;
 }

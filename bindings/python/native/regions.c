@@ -1,5 +1,5 @@
 /* Regions, and which task begins and ends each. */
-#include "glue.h"
+#include "allocations.h"
 
 Region *region_new(PyObject *name) {
     PyObject *escaped;
@@ -126,11 +126,16 @@ static bool is_monitored(void) {
 }
 
 void enter_region(const char *name) {
+    allocation_totals began = begin_own_work();
     rehearse_exit();
     const PyThreadState *thread = PyThreadState_Get();
     if (is_monitored() || is_hooked(thread))
         note_hooked_regions();
-    papikit_task_region_begin(name, current_task(thread), thread->context_ver);
+    uint64_t task = current_task(thread);
+    end_own_work(began);
+    papikit_task_region_begin(name, task, thread->context_ver);
+    if (allocations_are_watched())
+        reserve_exit_arguments();
 }
 
 void leave_region(const char *name) {

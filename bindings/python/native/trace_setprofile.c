@@ -1,4 +1,5 @@
 /* The hook before Python 3.12: each thread's one profile function. */
+#include "allocations.h"
 #include "trace.h"
 
 #include <sched.h>
@@ -28,6 +29,9 @@ static void hook_unseen_threads(void);
 
 static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *argument) {
     (void)unused;
+    /* The interpreter makes a frame's object, or binds a method, only to pass it to the hook. */
+    if (allocations_are_watched() && (what == PyTrace_CALL || what == PyTrace_C_CALL))
+        leave_out_object(what == PyTrace_CALL ? (PyObject *)frame : argument);
     if (what == PyTrace_CALL || what == PyTrace_RETURN) {
         PyCodeObject *code = PyFrame_GetCode(frame);
         Py_DECREF(code); /* The frame keeps it. */

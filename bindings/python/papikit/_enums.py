@@ -25,6 +25,7 @@ class Source(Word):
     RUSAGE = "rusage"
     VALGRIND = "valgrind"
     MIXED = "mixed"
+    RUNTIME = "runtime"
 
 
 class Domain(Word):

@@ -235,3 +235,7 @@ class Event(NumberedWord):
     """Times the scheduler switched the task out"""
     CPU_MIGRATIONS = "CPU_MIGRATIONS", 1007
     """Moves to another processor"""
+    ALLOC_BYTES = "ALLOC_BYTES", 1008
+    """Bytes allocated, by the runtime or by malloc"""
+    ALLOC_COUNT = "ALLOC_COUNT", 1009
+    """Allocations, by the runtime or by malloc"""

@@ -51,6 +51,7 @@ int main(int count, char **words) {
      * not inherited by the programs that we run. */
     if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
         signal(SIGXFSZ, SIG_IGN);
+    offer_allocation_events();
     int status = run_as(base_name(own_path()), count, words);
     if (fflush(stdout) != 0 || ferror(stdout))
         die("cannot write to standard output: %s", strerror(errno));

@@ -53,6 +53,8 @@ static int32_t open_totals(run_options *options, papikit_set *totals) {
     char *named = options->events;
     /* An event may be named twice: by -a and -e, or in PAPIEX_DEFAULT_ARGS as well. */
     append(&named, "%s", useful ? useful : "");
+    if (profiled_allocations(options))
+        append(&named, ",%s", options->hotspots_events);
     pk_arena arena = {0};
     pk_index seen = {0};
     options->events = NULL;
@@ -142,8 +144,11 @@ static void prepare_environment(session *self) {
     run_environment *environment = &self->environment;
     prepare_for_regions(environment->folder, !options->pid || self->driverless);
     add_run_variables(environment, options, follower_socket_name(self->follower));
+    bool allocations = counts_through(self->totals, PAPIKIT_SOURCE_RUNTIME);
+    if (allocations)
+        prepare_allocations(options, environment);
     if (!self->driverless)
-        add_preloads(environment, self->follower, options->mpip ? find_mpip() : NULL);
+        add_preloads(environment, self->follower, allocations, options->mpip ? find_mpip() : NULL);
     for (size_t i = 0; options->debug && i < environment->count; i++)
         warn("debug: the program gets %s", environment->variables[i]);
 }
@@ -222,7 +227,7 @@ int stat_command(char **words, bool as_papiex) {
     must(status);
     if (options.action == PRINT_SHELL)
         return print_shell_lines(&options);
-    if (options.simulate && options.hotspots)
+    if (options.simulate && options.hotspots && !profiled_allocations(&options))
         profile_simulation(&options, self.totals);
     if (options.per_thread && !options.simulate)
         make_room_for_threads(&options, self.totals);

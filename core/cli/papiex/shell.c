@@ -22,7 +22,7 @@ int print_shell_lines(const run_options *options) {
     }
     add_variable(&shell, text_of(ENV_DRIVER "=%s", own_path()));
     add_variable(&shell, text_of(ENV_OPTIONS "=%s", words));
-    add_preloads(&shell, true, options->mpip ? find_mpip() : NULL);
+    add_preloads(&shell, true, false, options->mpip ? find_mpip() : NULL);
     for (size_t i = 0; i < shell.count; i++) {
         char *value = shell.variables[i], *name = strsep(&value, "="),
              *quoted = shell_quoted(value);

@@ -46,18 +46,25 @@ static void add_library(char **list, char *path, const char *link_folder) {
     free(path);
 }
 
-void add_preloads(run_environment *self, bool follow, char *mpip) {
-    if (!follow && !mpip)
+static char *installed_library(const char *name) {
+    char *path = library_folder();
+    append(&path, "/papikit/libpapikit-%s.so", name);
+    if (access(path, R_OK) != 0)
+        die("the installation is incomplete: %s: %s", path, strerror(errno));
+    return path;
+}
+
+void add_preloads(run_environment *self, bool follow, bool allocations, char *mpip) {
+    if (!follow && !allocations && !mpip)
         return;
     const char *earlier = getenv("LD_PRELOAD"), *asan = getenv("ASAN_OPTIONS");
-    char *list = earlier && *earlier ? text_of("%s", earlier) : NULL;
-    if (follow) {
-        char *path = library_folder();
-        append(&path, "/papikit/libpapikit-preload.so");
-        if (access(path, R_OK) != 0)
-            die("the installation is incomplete: %s: %s", path, strerror(errno));
-        add_library(&list, path, self->folder);
-    }
+    char *list = NULL;
+    if (allocations) /* First, to stand in front of an allocator that the user preloads. */
+        add_library(&list, installed_library("allocations"), self->folder);
+    if (earlier && *earlier)
+        append(&list, "%s%s", list ? ":" : "", earlier);
+    if (follow)
+        add_library(&list, installed_library("preload"), self->folder);
     if (mpip)
         add_library(&list, mpip, self->folder);
     add_variable(self, text_of("LD_PRELOAD=%s", list));

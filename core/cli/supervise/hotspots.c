@@ -9,7 +9,7 @@ static pk_sampling_plan plan;
 static pk_symbols *symbols; /* for all runs, so that each file is read once */
 
 static bool samples_stacks(const run_options *options) {
-    return options->hotspots && !options->simulate;
+    return options->hotspots && !options->simulate && !profiled_allocations(options);
 }
 
 static bool are_modelled(const char *events) {

@@ -47,7 +47,8 @@ series *start_series(const session *run) {
     if (!run->options->interval_ns)
         return NULL;
     const pk_set *totals = pk_set_if_running_here(run->totals);
-    bool misses_live_children = !run->options->pid && counts_through_rusage(run->totals);
+    bool misses_live_children =
+        !run->options->pid && counts_through(run->totals, PAPIKIT_SOURCE_RUSAGE);
     size_t share = MOST_IN_A_JOB / (size_t)(run->job.size > 1 ? run->job.size : 1);
     share = share < FEWEST_KEPT ? FEWEST_KEPT : share;
     series *self = allocated(malloc(sizeof *self));

@@ -28,6 +28,7 @@ static _Noreturn void become_program(const session *self, pid_t supervisor, int 
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* A SIGKILL for us is meant for the program. */
     restore_signals();
     restore_descriptor_limit();
+    expect_allocations_of_self();
     for (size_t i = 0; !self->options->pid && i < self->environment.count; i++)
         putenv(self->environment.variables[i]);
     if (self->options->simulate)
@@ -150,7 +151,7 @@ static void wait_for_end(const session *self, run_state *state, outcome *result)
         [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
         [ATTACHED] = {state->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool lacks_pidfd = state->attached && sources[ATTACHED].fd < 0;
-    bool must_read = state->attached && counts_through_rusage(self->totals);
+    bool must_read = state->attached && counts_through(self->totals, PAPIKIT_SOURCE_RUSAGE);
     while (!state->ended) {
         if (must_read)
             save_reading(self->totals, state);
@@ -282,6 +283,7 @@ outcome run_once(const session *self, long number) {
                        .may_use_mpi = number == 1 && repeats_a_rank(self)};
     if (self->options->simulate)
         prepare_simulation();
+    restart_allocations();
     state.out_of_scope = watch_children_left_out(self);
     /* The sampler gets its locked memory first, since the counters can do without theirs. */
     sampling stacks = start_hotspots(self->options);
@@ -325,6 +327,7 @@ outcome run_once(const session *self, long number) {
                     threads_in_exec_log(self));
     if (self->options->simulate && self->options->per_thread)
         add_simulated_threads(whole);
+    report_allocations(whole);
     add_regions(whole, self->environment.folder);
     if (self->options->simulate)
         finish_simulation(whole);

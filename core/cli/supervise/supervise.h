@@ -2,6 +2,7 @@
 #ifndef CLI_SUPERVISE_H
 #define CLI_SUPERVISE_H
 
+#include "../../preload/allocations/table.h"
 #include "../../preload/protocol.h"
 #include "../cli.h"
 
@@ -10,7 +11,7 @@
 typedef struct run_environment {
     const char *folder; /* private, for the program's journals; NULL if TMPDIR is not writable */
     size_t count;
-    char *variables[12]; /* NAME=VALUE */
+    char *variables[16]; /* NAME=VALUE */
 } run_environment;
 
 const char *make_run_folder(void); /* It is removed at exit. */
@@ -18,10 +19,23 @@ void remove_run_folder(void);
 
 /* The first two take over the strings that they are given. `mpip` is a library's path, or NULL. */
 void add_variable(run_environment *self, char *assignment);
-void add_preloads(run_environment *self, bool follow, char *mpip);
+void add_preloads(run_environment *self, bool follow, bool allocations, char *mpip);
 void add_run_variables(run_environment *self, const run_options *options, const char *socket_name);
 
 void record_variable_count(pk_node *whole, const run_environment *self);
+
+/* ---- allocation_profile.c and allocations.c: the program's calls of malloc ---- */
+
+void add_allocation_profile(pk_node *whole, const allocation_table *table);
+
+void offer_allocation_events(void);                       /* to the command's own sets */
+int32_t profiled_allocations(const run_options *options); /* the event of --hotspots, or 0 */
+
+/* Without the first, the rest do nothing. */
+void prepare_allocations(const run_options *options, run_environment *environment);
+void restart_allocations(void);        /* before each run */
+void expect_allocations_of_self(void); /* in the child */
+void report_allocations(pk_node *whole);
 
 /* ---- coverage.c: what the per-thread figures lack, and what taking them adds ---- */
 

@@ -83,6 +83,12 @@ typedef struct pk_sample {
 PK_INTERNAL bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *process,
                                    const pk_stack_copy *copy, pk_sample sample);
 
+/* Adds a stack that is unwound already, innermost first. */
+PK_INTERNAL __attribute__((unused)) void pk_add_return_addresses(pk_native_profile *self,
+                                                                 const pk_sampled_process *process,
+                                                                 const uint64_t *addresses,
+                                                                 size_t depth, int64_t count);
+
 /* Adds a row such as PK_CALLEE_NOT_SAMPLED, which has no callers. */
 PK_INTERNAL void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count);
 

@@ -133,6 +133,19 @@ void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int64_t count) {
     pk_count_at_frame(self, frame, 0, count);
 }
 
+void pk_add_return_addresses(pk_native_profile *self, const pk_sampled_process *process,
+                             const uint64_t *addresses, size_t depth, int64_t count) {
+    uint32_t frames[PK_MAX_STACK_DEPTH];
+    depth = depth < PK_COUNT(frames) ? depth : PK_COUNT(frames);
+    if (!depth)
+        return;
+    self->samples++;
+    for (size_t i = 0; i < depth; i++)
+        frames[i] = pk_frame_in_process(self, process, addresses[i] - 1);
+    add_frames_as_stack(self, frames, depth, (pk_sample){.count = count});
+    pk_count_at_frame(self, frames[0], 1, count);
+}
+
 /* makecontext() gives a coroutine's first function a return address that no call made: the start of
  * another function, with only padding before it. */
 static bool is_planted_return(pk_native_profile *self, const pk_mapping *mapping,

@@ -68,7 +68,8 @@ static void label_subtraction(papikit_value *value, const char *bias) {
 }
 
 static bool counts_faults(const pk_event *event) {
-    return pk_is_software(event) && !pk_is_clock(event) && !pk_is_scheduler_event(event);
+    return pk_is_software(event) && !pk_is_clock(event) && !pk_is_scheduler_event(event) &&
+           !pk_is_allocation_event(event);
 }
 
 static void add_trace_caveats(pk_trace *self, pk_node *whole) {

@@ -52,7 +52,7 @@ let domains = [ ("user", `User); ("kernel", `Kernel); ("all", `All) ]
 
 let sources =
   [ ("papi", `Papi); ("perf", `Perf); ("rusage", `Rusage);
-    ("valgrind", `Valgrind); ("mixed", `Mixed) ]
+    ("valgrind", `Valgrind); ("mixed", `Mixed); ("runtime", `Runtime) ]
 
 let qualities =
   [ ("exact", `Exact); ("estimated", `Estimated); ("simulated", `Simulated);
@@ -71,6 +71,9 @@ let work name amount =
   let amount = int_of_string amount in
   if name = "collect" then fun () ->
     for _ = 1 to amount do Gc.full_major () done;
+    0
+  else if name = "allocate" then fun () ->
+    for _ = 1 to amount do ignore (Sys.opaque_identity (Bytes.create 100_000)) done;
     0
   else fun () -> workload name amount
 

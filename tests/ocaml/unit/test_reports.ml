@@ -159,7 +159,7 @@ let event_information () =
   let event = find "page-faults" in
   holds "faults" (event.name = "PAGE_FAULTS" && event.number = Some 1003);
   holds "they count" (event.status = OK && List.mem event (available ()));
-  Alcotest.(check int) "the table" 115 (List.length (all ()));
+  Alcotest.(check int) "the table" 117 (List.length (all ()));
   Alcotest.(check string) "pp_event" "TOT_CYC: "
     (String.sub (Format.asprintf "%a" Papi.pp_event TOT_CYC) 0 9);
   fails ENOEVNT "Papi.Event_info.find" (fun () -> find "TOT_INZ")

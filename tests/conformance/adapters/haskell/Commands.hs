@@ -10,7 +10,7 @@ import Data.IORef
 import Data.Int (Int64)
 import Data.List (intercalate)
 import Data.Maybe (fromMaybe, listToMaybe)
-import Foreign (FunPtr, Ptr, Storable, peekArray, withArray)
+import Foreign (FunPtr, Ptr, Storable, allocaBytes, peekArray, withArray)
 import Foreign.C.String (CString, withCAString)
 import Numeric (showFFloat)
 import System.Mem (performMajorGC)
@@ -108,9 +108,16 @@ perform session command = do
     withWork :: String -> String -> (IO Int64 -> IO a) -> IO a
     withWork name amount use = do
       size <- evaluate (read amount)
-      if name == "collect"
-        then use (0 <$ replicateM_ (fromIntegral size) performMajorGC)
-        else withCAString name (\text -> use (workload session text size))
+      times <- evaluate (fromIntegral size)
+      case name of
+        "collect" -> use (0 <$ replicateM_ times performMajorGC)
+        -- Evaluated first, or its thunk's work would be counted.
+        "allocate" -> evaluate (allocate times) >>= use
+        _ -> withCAString name (\text -> use (workload session text size))
+
+allocate :: Int -> IO Int64
+allocate 0 = pure 0
+allocate times = allocaBytes 100000 (const (pure ())) >> (allocate $! times - 1)
 
 onSet :: [String] -> Maybe (EventSet -> IO [String])
 onSet = \case

@@ -32,9 +32,18 @@ def collect(times: int) -> int:
     return times
 
 
+def allocate(times: int) -> int:
+    while times:
+        bytes(100_000)
+        times -= 1
+    return 0
+
+
 def work(name: str, n: str) -> Callable[[], int]:
     if name == "collect":
         return partial(collect, int(n))
+    if name == "allocate":
+        return partial(allocate, int(n))
     return partial(workload_run, name.encode(), int(n))
 
 

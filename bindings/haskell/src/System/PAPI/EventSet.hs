@@ -31,6 +31,7 @@ import Foreign.ForeignPtr (ForeignPtr, finalizeForeignPtr, newForeignPtr, withFo
 import Foreign.Marshal (allocaArray, peekArray)
 import Foreign.Ptr (Ptr, nullPtr, ptrToWordPtr, wordPtrToPtr)
 import GHC.ForeignPtr (unsafeWithForeignPtr)
+import System.PAPI.Allocation
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -131,10 +132,10 @@ eventSetValues set = do
 -- | Runs an action between 'startEventSet' and 'stopEventSet', from any thread. The set is stopped
 -- whatever happens, and keeps its counts.
 whileCounting :: EventSet -> IO a -> IO a
-whileCounting set action = onBoundThread $
+whileCounting set action = onBoundThread . ownWork $
   mask $ \restore -> do
-    startEventSet set
-    value <- restore action `onException` (stop >>= C.failureFree)
+    start set
+    value <- restore (programWork action) `onException` (stop >>= C.failureFree)
     value <$ check stop
   where
     stop = withHandle set (\handle -> C.setStop handle nullPtr 0) <* markStopped set
@@ -142,7 +143,10 @@ whileCounting set action = onBoundThread $
 -- | Counts from zero. With @-threaded@ the calling thread must be bound, as it is inside
 -- 'withEventSet'; else this gives 'ETHREAD'.
 startEventSet :: EventSet -> IO ()
-startEventSet set = do
+startEventSet = ownWork . start
+
+start :: EventSet -> IO ()
+start set = do
   mobile <- isMobile
   when mobile . failWith ETHREAD $
     "this Haskell thread moves between OS threads, so a set cannot count it: use withEventSet, "
@@ -154,12 +158,12 @@ startEventSet set = do
 
 -- | Stops, and gives the final counts.
 stopEventSet :: EventSet -> IO [Maybe Int64]
-stopEventSet set = countsBy C.setStop set <* markStopped set
+stopEventSet set = ownWork (countsBy C.setStop set <* markStopped set)
 
 -- | The counts so far: zeros before the first start, and the final ones after a stop. 'Nothing' is
 -- an event that was not counted; 'eventSetValues' says why.
 readEventSet :: EventSet -> IO [Maybe Int64]
-readEventSet = countsBy C.setRead
+readEventSet = ownWork . countsBy C.setRead
 
 countsBy :: (C.CSet -> Ptr Int64 -> Word64 -> C.Checked) -> EventSet -> IO [Maybe Int64]
 countsBy call set = do
@@ -171,11 +175,11 @@ countsBy call set = do
 
 -- | Takes the counts back to zero, running or not.
 resetEventSet :: EventSet -> IO ()
-resetEventSet set = checkOn set C.setReset
+resetEventSet set = ownWork (checkOn set C.setReset)
 
 -- | The counts so far, with their metrics, to print or save.
 eventSetResult :: EventSet -> IO Result
-eventSetResult set = do
+eventSetResult set = ownWork $ do
   collections <- collectionsOf set
   withForeignPtr (setHandle set) $ \handle ->
     receiveSetResult (fromIntegral (ptrToWordPtr handle)) collections
@@ -205,5 +209,6 @@ accumInto = into accumCall
 {-# INLINE accumInto #-}
 
 into :: (C.CSet -> Ptr a -> Word64 -> C.Checked) -> EventSet -> Ptr a -> Int -> IO ()
-into call set buffer size = checkOn set (\handle -> call handle buffer (fromIntegral (max 0 size)))
+into call set buffer size =
+  ownWork (checkOn set (\handle -> call handle buffer (fromIntegral (max 0 size))))
 {-# INLINE into #-}

@@ -117,6 +117,8 @@ module System.PAPI.EventTable
   , papi_major_faults
   , papi_context_switches
   , papi_cpu_migrations
+  , papi_alloc_bytes
+  , papi_alloc_count
   )
 where
 
@@ -583,3 +585,11 @@ papi_context_switches = tableEvent 1006
 -- | Moves to another processor.
 papi_cpu_migrations :: Event
 papi_cpu_migrations = tableEvent 1007
+
+-- | Bytes allocated, by the runtime or by malloc.
+papi_alloc_bytes :: Event
+papi_alloc_bytes = tableEvent 1008
+
+-- | Allocations, by the runtime or by malloc.
+papi_alloc_count :: Event
+papi_alloc_count = tableEvent 1009

@@ -30,6 +30,7 @@ import GHC.Exts (seq#)
 import GHC.ForeignPtr (mallocPlainForeignPtrBytes, unsafeWithForeignPtr)
 import GHC.IO (IO (IO))
 import System.Mem (performMajorGC)
+import System.PAPI.Allocation
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -42,7 +43,7 @@ import System.PAPI.Types
 
 -- | Lends out a set that can be started on the calling thread.
 withSet :: Options -> [Event] -> (C.CSet -> IO a) -> IO a
-withSet options events = onBoundThread . bracket open C.setDestroy
+withSet options events = onBoundThread . ownWork . bracket open C.setDestroy
   where
     open = do
       requireOwnThread options
@@ -61,7 +62,7 @@ withCounters events action = withSet defaultOptions events $ \set -> do
   size <- C.setSizeOrZero set
   memory <- mallocPlainForeignPtrBytes (fromIntegral size * sizeOf (0 :: Int64))
   check (C.setStart set)
-  _ <- action
+  _ <- programWork action
   check (unsafeWithForeignPtr memory (\buffer -> C.setStop set buffer size))
   let countAt index = do
         count <- unsafeWithForeignPtr memory (`peekElemOff` index)
@@ -80,7 +81,7 @@ measure :: Options -> [Event] -> IO a -> IO (a, Result)
 measure options events action = withSet options events $ \set -> do
   before <- C.parallelCollections
   check (C.setStart set)
-  value <- action
+  value <- programWork action
   check (C.setStop set nullPtr 0)
   after <- C.parallelCollections
   (,) value <$> receiveSetResult set (after - before)
@@ -150,7 +151,10 @@ takeSteps open collectFirst action =
 
 -- Not inlined, so that the idle step, whose cost is subtracted, runs the same code as the work.
 measureStep :: Ptr C.CSampler -> IO a -> IO ()
-measureStep sampler action = C.samplerBegin sampler >> action >> C.samplerEnd sampler
+measureStep sampler action = do
+  ownWork (C.samplerBegin sampler)
+  _ <- action
+  ownWork (C.samplerEnd sampler)
 {-# NOINLINE measureStep #-}
 
 requireAtLeast :: Int64 -> String -> Int64 -> IO ()

@@ -14,6 +14,7 @@ import Control.Monad (unless)
 import Foreign.C.String (CString, withCAString)
 import System.Environment (lookupEnv)
 import System.IO.Unsafe (unsafePerformIO)
+import System.PAPI.Allocation
 import System.PAPI.Error
 import System.PAPI.Event
 import qualified System.PAPI.Foreign.Calls as C
@@ -29,16 +30,16 @@ import System.PAPI.Types
 region :: String -> IO a -> IO a
 region name action
   | regionsAreOff = action
-  | otherwise = withText name $ \text -> onBoundThread $ do
+  | otherwise = onBoundThread . ownWork . withText name $ \text -> do
       shared <- whyThreadIsShared
       case shared of
-        Nothing -> bracket_ (C.regionBegin text) (C.regionEnd text) action
-        Just reason -> skip text reason >> action
+        Nothing -> bracket_ (C.regionBegin text) (C.regionEnd text) (programWork action)
+        Just reason -> skip text reason >> programWork action
 
 -- | Opens a region, for code that 'region' cannot enclose. With @-threaded@ the calling thread must
 -- be bound, as it is inside 'region' and 'onBoundThread'; else the call is recorded as discarded.
 beginRegion :: String -> IO ()
-beginRegion name = unless regionsAreOff . withText name $ \text -> do
+beginRegion name = unless regionsAreOff . ownWork . withText name $ \text -> do
   mobile <- isMobile
   obstacle <- if mobile then pure (Just moves) else whyThreadIsShared
   maybe (C.regionBegin text) (skip text) obstacle
@@ -48,7 +49,7 @@ beginRegion name = unless regionsAreOff . withText name $ \text -> do
 -- | Closes the innermost open region, which should have this name. If it is open further out, it
 -- and the regions inside it are closed, and recorded as discarded.
 endRegion :: String -> IO ()
-endRegion name = unless regionsAreOff . withText name $ \text -> do
+endRegion name = unless regionsAreOff . ownWork . withText name $ \text -> do
   mobile <- isMobile
   unless mobile (C.regionEnd text)
 

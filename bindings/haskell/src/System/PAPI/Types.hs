@@ -39,6 +39,8 @@ data Source
   | ValgrindSource
   | -- | A sum over threads whose sources differed.
     MixedSource
+  | -- | An allocator's own totals.
+    RuntimeSource
   deriving (Eq, Show, Enum, Bounded)
 
 -- | How far a count can be trusted.

@@ -25,6 +25,9 @@ function (work::Work)()
     if work.name == "collect"
         foreach(_ -> GC.gc(), 1:work.amount)
         return 0
+    elseif work.name == "allocate"
+        foreach(_ -> Base.donotdelete(Base._string_n(100_000)), 1:work.amount)
+        return 0
     end
     return ccall(work.workload_run, Int64, (Cstring, Int64), work.name, work.amount)
 end

@@ -96,6 +96,15 @@ foreign import capi unsafe "checked.h checked_set_stop"
 foreign import capi unsafe "checked.h checked_set_result"
   setResult :: CSet -> Ptr (Ptr CResult) -> Checked
 
+-- * Allocations
+
+foreign import ccall unsafe "&papikit_hs_allocation_watchers"
+  allocationWatchers :: Ptr Int32
+foreign import capi unsafe "runtime.h papikit_hs_begin_own_work"
+  beginOwnWork :: Int64 -> IO ()
+foreign import capi unsafe "runtime.h papikit_hs_end_own_work"
+  endOwnWork :: Int64 -> IO ()
+
 -- * Results
 
 foreign import capi unsafe "checked.h checked_result_describe"

@@ -31,6 +31,8 @@ pattern SourceValgrind :: Int32
 pattern SourceValgrind = 4
 pattern SourceMixed :: Int32
 pattern SourceMixed = 5
+pattern SourceRuntime :: Int32
+pattern SourceRuntime = 6
 
 pattern DomainDefault :: Int32
 pattern DomainDefault = 0
@@ -78,6 +80,20 @@ pattern TraitWholeProcess :: Int32
 pattern TraitWholeProcess = 4
 pattern TraitWholeMachine :: Int32
 pattern TraitWholeMachine = 8
+
+pattern AllocationsFlagCount :: Int32
+pattern AllocationsFlagCount = 1
+pattern AllocationsFlagProcess :: Int32
+pattern AllocationsFlagProcess = 2
+
+pattern ReadingExact :: Int32
+pattern ReadingExact = 0
+pattern ReadingShared :: Int32
+pattern ReadingShared = 1
+pattern ReadingPartial :: Int32
+pattern ReadingPartial = 2
+pattern ReadingNone :: Int32
+pattern ReadingNone = 3
 
 pattern FormatText :: Int32
 pattern FormatText = 0
