@@ -112,6 +112,7 @@
 #include "format/numbers.c"
 #include "format/output.c"
 #include "format/page.c"
+#include "format/papi_hl.c"
 #include "format/phrases.c"
 #include "format/profile_page.c"
 #include "format/region_table.c"

@@ -70,6 +70,9 @@ static inline bool pk_is_scheduler_event(const pk_event *event) {
  * off. */
 enum { PK_TRAIT_MISDEFINED = 1 << 30 };
 
+/* Why an event that the simulator does not model is an estimate there. */
+#define PK_INCLUDES_SIMULATOR "it includes the simulator's own work, which far outweighs the code's"
+
 /* ---- Spelling ---- */
 
 enum { PK_NO_DOMAIN = -1 };

@@ -170,8 +170,7 @@ int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests
         } else if (simulated && counter->source != PAPIKIT_SOURCE_VALGRIND &&
                    counter->source != PAPIKIT_SOURCE_RUNTIME) {
             counter->quality = PAPIKIT_QUALITY_ESTIMATED;
-            counter->reason =
-                "it includes the simulator's own work, which far outweighs the code's";
+            counter->reason = PK_INCLUDES_SIMULATOR;
         }
     }
     *opened = list;

@@ -104,9 +104,10 @@ static verdict kernel_refusal(const pk_counter *counter, const pk_target *target
         return denied;
     if (pk_needs_core_pmu(counter->event) && !probe->user_error && probe->hardware_error &&
         (probe->hardware_error == ENOENT || !probe->pmu_listed))
-        return (verdict){PAPIKIT_ENOCNTR, pk_lasting("this machine exposes no hardware counters (no "
-                                                     "PMU, as on most virtual machines)%s",
-                                                     simulator_advice(counter, target))};
+        return (verdict){PAPIKIT_ENOCNTR,
+                         pk_lasting("this machine exposes no hardware counters (no "
+                                    "PMU, as on most virtual machines)%s",
+                                    simulator_advice(counter, target))};
     if (modes & PAPIKIT_DOMAIN_KERNEL && probe->kernel_error)
         return (verdict){PAPIKIT_EPERM,
                          pk_lasting("kernel.perf_event_paranoid is %d, which denies counting in "

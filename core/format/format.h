@@ -32,6 +32,7 @@ PK_INTERNAL int32_t pk_render_to_file(pk_render render, const void *subject, int
 
 /* ---- load.c ---- */
 
+PK_INTERNAL int32_t pk_read_whole(int file, pk_text *text);
 PK_INTERNAL int32_t pk_load_json(int file, papikit_result **result);
 typedef int32_t (*pk_loader)(const char *path, papikit_result **result);
 PK_INTERNAL int32_t pk_load_job(const char *folder, pk_loader load_file, papikit_result **job);

@@ -18,7 +18,7 @@ int32_t pk_blame_file(int32_t status, const char *path) {
     return pk_fail(status, "cannot load %s: %s", pk_shown(path).text, papikit_error_message());
 }
 
-static int32_t read_whole(int file, pk_text *text) {
+int32_t pk_read_whole(int file, pk_text *text) {
     struct stat about;
     if (fstat(file, &about) != 0)
         return pk_fail_errno();
@@ -41,7 +41,7 @@ static int32_t read_whole(int file, pk_text *text) {
 
 int32_t pk_load_json(int file, papikit_result **result) {
     pk_text text = {0};
-    int32_t status = read_whole(file, &text);
+    int32_t status = pk_read_whole(file, &text);
     if (!status)
         status = papikit_result_parse(text.bytes, text.length, result);
     free(text.bytes);

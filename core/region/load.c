@@ -1,6 +1,8 @@
-/* Loading from a path: a journal, a folder of them, or what format/load.c reads. */
+/* Loading from a path: a journal, a folder of them, PAPI_hl's output, or what format/load.c reads.
+ */
 #include "../base/large_stack.h"
 #include "../format/format.h"
+#include "../format/papi_hl.h"
 #include "journal/reader.h"
 
 /* A process or rank that was killed leaves a journal under the name of its JSON. */
@@ -42,8 +44,11 @@ int32_t papikit_result_load(const char *path, papikit_result **result) {
     struct stat about;
     if (stat(path, &about) != 0)
         return load_missing_file(path, result);
+    int32_t status = pk_load_papi_hl(path, result);
+    if (status || *result)
+        return status;
     if (!S_ISDIR(about.st_mode))
         return load_owners_file(path, &about, result);
-    int32_t status = pk_load_journals(path, result);
+    status = pk_load_journals(path, result);
     return status || *result ? status : pk_load_job(path, load_any_file, result);
 }

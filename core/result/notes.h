@@ -33,7 +33,9 @@
 #define PK_NOTE_REGION_THREADS "region-threads"
 #define PK_NOTE_REGIONS_UNAVAILABLE "regions-unavailable"
 #define PK_NOTE_REGIONS_RESET "regions-reset"
-#define PK_NOTE_TIME_SPAN "time-span" /* `journals`, `from_unix_s`, `to_unix_s` */
+#define PK_NOTE_PAPI_HL "papi-hl"                   /* `processes` */
+#define PK_NOTE_PAPI_HL_LEFT_OUT "papi-hl-left-out" /* `files` */
+#define PK_NOTE_TIME_SPAN "time-span"               /* `journals`, `from_unix_s`, `to_unix_s` */
 
 /* Whole programs */
 #define PK_NOTE_KILLED "killed" /* `signal` */

@@ -43,7 +43,9 @@ def test_what_cannot_start_again_says_what_to_run(tmp_path):
     (tmp_path / "test_it.py").write_text(call)
     suite = run(sys.executable, "-m", "pytest", cwd=tmp_path, env=NO_PMU, check=False)
     assert "`pytest --papikit-simulate`" in suite.stdout
-    forked = run(sys.executable, "-c", f"import os\nos.wait() if os.fork() else exec({call!r})", env=NO_PMU)
+    forked = run(
+        sys.executable, "-c", f"import os\nos.wait() if os.fork() else exec({call!r})", env=NO_PMU
+    )
     assert "forked child" in forked.stderr
 
 

@@ -17,9 +17,7 @@ def session_advice() -> str | None:
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
     if hasattr(shell, "kernel"):
-        return (
-            f"run `{sys.executable} -m papikit --install-kernel`, and choose the kernel that it adds"
-        )
+        return f"run `{sys.executable} -m papikit --install-kernel`, and choose that kernel"
     frame = sys._getframe()
     while frame.f_back:
         frame = frame.f_back

@@ -1,7 +1,7 @@
 /* The commands that run no program: list, doctor and report. */
-#include "../../source/source.h"
 #include "commands.h"
 #include "../../format/source.h"
+#include "../../source/source.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -62,13 +62,14 @@ static const struct {
                "Explains what this machine can count, and the least change that gives more.\n"
                "--verify counts work of known cost instead, and exits 1 if a count is off.\n"
                "--simulate does either under the simulator.\n"},
-    {"report", "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
-               "                                  [--folded OUT] [--callgrind OUT] [--lines]\n\n"
-               "Shows a saved result, or writes it to OUT; - is standard output.\n"
-               "--folded writes a profile's stacks, for speedscope and flamegraph.pl.\n"
-               "--callgrind writes a profile for KCachegrind and callgrind_annotate.\n"
-               "--lines shows a profile's hottest source, with its counts.\n"
-               "Given a folder, it merges the ranks of the job in it.\n"},
+    {"report",
+     "usage: papikit report FILE-OR-DIR [--html OUT] [--json OUT] [--csv OUT]\n"
+     "                                  [--folded OUT] [--callgrind OUT] [--lines]\n\n"
+     "Shows a saved result, or writes it to OUT; - is standard output.\n"
+     "--folded writes a profile's stacks, for speedscope and flamegraph.pl.\n"
+     "--callgrind writes a profile for KCachegrind and callgrind_annotate.\n"
+     "--lines shows a profile's hottest source, with its counts.\n"
+     "Given a folder, it merges the ranks of the job in it. It reads papi_hl_output too.\n"},
     {"compare",
      "usage: papikit compare OLD NEW [FLAG...]\n\n"
      "  --fail-over EVENT=PCT   exit 1 if EVENT grew by more than PCT percent; repeatable\n"

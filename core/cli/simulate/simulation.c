@@ -169,6 +169,15 @@ bool simulation_is_busy(void) {
     return is_busy;
 }
 
+void visit_simulated_processes(void (*visit)(pid_t process)) {
+    pk_simulation run = this_run();
+    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
+        sim_thread record = simulated_thread(run, i);
+        if (record.pid == record.tid)
+            visit(record.pid);
+    }
+}
+
 void add_simulated_threads(pk_node *whole) {
     report_simulated_threads(whole, this_run());
 }

@@ -284,6 +284,7 @@ outcome run_once(const session *self, long number) {
     if (self->options->simulate)
         prepare_simulation();
     restart_allocations();
+    expect_papi_hl();
     state.out_of_scope = watch_children_left_out(self);
     /* The sampler gets its locked memory first, since the counters can do without theirs. */
     sampling stacks = start_hotspots(self->options);
@@ -329,6 +330,7 @@ outcome run_once(const session *self, long number) {
         add_simulated_threads(whole);
     report_allocations(whole);
     add_regions(whole, self->environment.folder);
+    add_papi_hl_regions(whole, self, pid);
     if (self->options->simulate)
         finish_simulation(whole);
     finish_series(state.intervals, whole);

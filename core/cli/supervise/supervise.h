@@ -253,6 +253,11 @@ void prepare_for_regions(const char *folder, bool collects);
 void add_regions(pk_node *whole, const char *folder);
 void forget_regions(const char *folder); /* between runs */
 
+/* ---- papi_hl.c: the regions of libpapi's high-level calls ---- */
+
+void expect_papi_hl(void); /* before each run */
+void add_papi_hl_regions(pk_node *whole, const session *self, pid_t program);
+
 /* ---- watchdog.c: reporting a rank whose command is killed outright ---- */
 
 /* Returns false in the command. If the command dies before stop_watchdog(), it also returns true,

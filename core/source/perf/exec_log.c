@@ -131,6 +131,12 @@ static bool settle_exec(pk_exec_log *self, uint32_t thread, pending_exec *remove
     return false;
 }
 
+static void (*exit_observer)(pid_t process);
+
+void pk_observe_exits(void (*observer)(pid_t process)) {
+    exit_observer = observer;
+}
+
 static void judge_record(pk_exec_log *self, const exec_record *record, pk_exec_findings *found) {
     uint32_t type = record->header.type;
     pending_exec exec;
@@ -139,6 +145,8 @@ static void judge_record(pk_exec_log *self, const exec_record *record, pk_exec_f
     } else if (type == PERF_RECORD_FORK) {
         found->forks++;
     } else if (type == PERF_RECORD_EXIT) {
+        if (exit_observer && record->exit.thread == record->exit.process)
+            exit_observer((pid_t)record->exit.process);
         if (settle_exec(self, record->exit.thread, &exec) && found->detached++ == 0)
             memcpy(found->program, exec.program, sizeof found->program - 1);
     } else if (type == PERF_RECORD_COMM && record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {

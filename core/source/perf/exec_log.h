@@ -32,4 +32,7 @@ PK_INTERNAL bool pk_exec_log_add_ring(pk_exec_log *self, int descriptor);
 /* Consumes the records so far. Makes no system call, and causes no page fault. */
 PK_INTERNAL pk_exec_findings pk_exec_log_drain(pk_exec_log *self);
 
+/* For the command: from now on, each drain also calls this for every process that has ended. */
+PK_INTERNAL __attribute__((unused)) void pk_observe_exits(void (*observer)(pid_t process));
+
 #endif

@@ -1,0 +1,531 @@
+/* Reading the output of PAPI_hl, as libpapi 7.0 to 7.2 write it in src/high-level/papi_hl.c:
+ *
+ *     {"event_definitions": {EVENT: {"component": "perf_event", "type": "delta" or "instant"}},
+ *      "threads": {"0": {"regions": {ID: {"name": NAME, "parent_region_id": ID or "-1",
+ *                                         "cycles": N, "real_time_nsec": N, EVENT: N}}}}}
+ *
+ * Each call has its own ID. Numbers are strings, and after PAPI_hl_read an N is an object with a
+ * "region_value". "cycles" is a wall clock and no count of work, so it is left out. */
+#include "papi_hl.h"
+#include "../base/events.h"
+#include "../result/notes.h"
+#include "json.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* ---- Parsing: a document's events, and each thread's calls ---- */
+
+typedef struct hl_event {
+    const char *key; /* as the user gave it to libpapi */
+    bool is_of_cpu, is_instant;
+} hl_event;
+
+typedef struct hl_call {
+    int64_t id, parent, elapsed_ns, *counts;
+    const char *name;
+    struct hl_region *region;
+} hl_call;
+
+typedef struct hl_thread {
+    const char *number;
+    pk_list calls;
+} hl_thread;
+
+/* What one process wrote. */
+typedef struct hl_document {
+    pk_arena arena;
+    pk_list events, threads;
+    const char *processor, *version, *simulator;
+} hl_document;
+
+static void hl_reject(pk_json_walk *walk, const char *problem, const char *subject) {
+    if (!walk->status)
+        walk->status = pk_fail(PAPIKIT_EFORMAT, "it is not as libpapi 7 writes it: %s \"%s\"",
+                               problem, pk_shown(subject).text);
+}
+
+/* The key of an object's next member, or NULL. libpapi leaves a comma after the last thread with
+ * regions, if a later one has none. */
+static const char *hl_next_key(hl_document *self, pk_json_walk *walk, size_t index) {
+    if (index == 0 && !pk_json_enter(walk, '{'))
+        hl_reject(walk, "an object lacks its", "{");
+    if (!pk_json_next(walk, index, '}') || pk_json_enter(walk, '}'))
+        return NULL;
+    json_t *key = pk_json_key(walk);
+    const char *text = pk_intern(&self->arena, json_string_value(key));
+    json_decref(key);
+    if (self->arena.failed)
+        walk->status = pk_out_of_memory();
+    return walk->status ? NULL : text;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot go in parentheses. */
+#define EACH_HL_KEY(key, self, walk)                                                               \
+    for (const char *key = hl_next_key(self, walk, 0); key; key = hl_next_key(self, walk, 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static int64_t hl_number(pk_json_walk *walk, const char *text, const char *key) {
+    char *end = NULL;
+    errno = 0;
+    int64_t number = text ? strtoll(text, &end, 10) : 0;
+    if (end == text || *end || errno || number == PK_ABSENT)
+        hl_reject(walk, "there is no whole number in quotes for", key);
+    return number;
+}
+
+static int64_t hl_read_number(pk_json_walk *walk, const char *key) {
+    json_t *value = pk_json_value(walk);
+    json_t *text = json_is_object(value) ? json_object_get(value, "region_value") : value;
+    int64_t number = hl_number(walk, json_string_value(text), key);
+    json_decref(value);
+    return number;
+}
+
+static const char *hl_read_text(hl_document *self, pk_json_walk *walk) {
+    json_t *value = pk_json_value(walk);
+    const char *text = pk_intern(&self->arena, json_string_value(value));
+    json_decref(value);
+    return text;
+}
+
+static void hl_read_events(hl_document *self, pk_json_walk *walk) {
+    EACH_HL_KEY (key, self, walk) {
+        json_t *about = pk_json_value(walk);
+        const char *type = pk_text_in(about, "type");
+        hl_event event = {key, strcmp(pk_text_in(about, "component"), "perf_event") == 0,
+                          strcmp(type, "instant") == 0};
+        if (!event.is_instant && strcmp(type, "delta") != 0)
+            hl_reject(walk, "the type is neither delta nor instant for", key);
+        if (!*key || strlen(key) > PK_MAX_EVENT_NAME || self->events.count == PK_MAX_EVENTS)
+            hl_reject(walk, "there can be no event", key);
+        PK_PUSH(&self->arena, &self->events, hl_event, event);
+        json_decref(about);
+    }
+}
+
+/* Keys are interned. An event that is called "cycles" follows libpapi's own, and replaces it. */
+static hl_call hl_read_call(hl_document *self, pk_json_walk *walk, const char *id) {
+    hl_call call = {.id = hl_number(walk, id, id), .parent = PK_ABSENT, .elapsed_ns = PK_ABSENT};
+    size_t width = self->events.count;
+    call.counts = pk_arena_take(&self->arena, (width + 1) * sizeof *call.counts);
+    for (size_t i = 0; call.counts && i < width; i++)
+        call.counts[i] = PK_ABSENT;
+    EACH_HL_KEY (key, self, walk) {
+        size_t i = 0;
+        while (i < width && PK_AT(hl_event, self->events, i).key != key)
+            i++;
+        if (i < width)
+            call.counts[i] = hl_read_number(walk, key);
+        else if (strcmp(key, "name") == 0)
+            call.name = hl_read_text(self, walk);
+        else if (strcmp(key, "parent_region_id") == 0)
+            call.parent = hl_read_number(walk, key);
+        else if (strcmp(key, "real_time_nsec") == 0)
+            call.elapsed_ns = hl_read_number(walk, key);
+        else
+            json_decref(pk_json_value(walk));
+    }
+    bool is_whole = call.name && call.parent != PK_ABSENT && call.elapsed_ns != PK_ABSENT;
+    for (size_t i = 0; call.counts && i < width; i++)
+        is_whole &= call.counts[i] != PK_ABSENT;
+    if (!is_whole)
+        hl_reject(walk, "a name, a parent, a time or a count is missing from the region", id);
+    return call;
+}
+
+static void hl_read_threads(hl_document *self, pk_json_walk *walk) {
+    if (!self->events.count)
+        hl_reject(walk, "the threads do not come after", "event_definitions");
+    EACH_HL_KEY (number, self, walk) {
+        hl_thread thread = {.number = number};
+        EACH_HL_KEY (key, self, walk) {
+            if (strcmp(key, "regions") != 0) {
+                json_decref(pk_json_value(walk));
+                continue;
+            }
+            EACH_HL_KEY (id, self, walk) {
+                hl_call call = hl_read_call(self, walk, id);
+                PK_PUSH(&self->arena, &thread.calls, hl_call, call);
+            }
+        }
+        if (thread.calls.count)
+            PK_PUSH(&self->arena, &self->threads, hl_thread, thread);
+    }
+}
+
+static void hl_read_document(hl_document *self, pk_json_walk *walk) {
+    EACH_HL_KEY (key, self, walk) {
+        if (strcmp(key, "event_definitions") == 0 && !self->events.count)
+            hl_read_events(self, walk);
+        else if (strcmp(key, "threads") == 0)
+            hl_read_threads(self, walk);
+        else if (strcmp(key, "cpu_info") == 0)
+            self->processor = hl_read_text(self, walk);
+        else if (strcmp(key, "papi_version") == 0)
+            self->version = hl_read_text(self, walk);
+        else if (strcmp(key, PK_PAPI_HL_SIMULATOR_KEY) == 0)
+            self->simulator = hl_read_text(self, walk);
+        else
+            json_decref(pk_json_value(walk));
+    }
+    if (!self->threads.count)
+        hl_reject(walk, "there is no region in", "threads");
+}
+
+/* libpapi prints a region's name with no escapes, between these two. */
+#define HL_BEFORE_NAME "\n          \"name\":\""
+#define HL_AFTER_NAME "\n          \"parent_region_id\":"
+
+static void hl_escape_names(pk_text *json, pk_text *file) {
+    char *rest = file->bytes;
+    for (char *name, *end; (name = strstr(rest, HL_BEFORE_NAME)); rest = end) {
+        name += strlen(HL_BEFORE_NAME);
+        end = strstr(name, HL_AFTER_NAME);
+        if (!end || !(end = memrchr(name, '"', (size_t)(end - name))))
+            break;
+        pk_text_append(json, rest, (size_t)(name - 1 - rest));
+        *end++ = '\0';
+        json_t *text = pk_json_text(name);
+        pk_add_json(json, text);
+        json_decref(text);
+    }
+    pk_text_append(json, rest, (size_t)(file->bytes + file->length - rest));
+}
+
+/* ---- Labels ---- */
+
+/* A value with no count yet. */
+static pk_value hl_label(hl_document *self, const hl_event *event, pk_papi_hl_origin origin) {
+    pk_parsed_name parsed;
+    pk_parse_name((pk_span){event->key, strlen(event->key)}, &parsed);
+    const pk_event *row = parsed.row, *generic = parsed.generic;
+    bool is_software = row ? pk_is_software(row) : generic && generic->type == PERF_TYPE_SOFTWARE;
+    papikit_value given = {.event = row && !parsed.domain ? row->name : event->key,
+                           .source = PAPIKIT_SOURCE_PAPI,
+                           .domain = parsed.domain > 0 ? parsed.domain : PAPIKIT_DOMAIN_USER,
+                           .quality = PAPIKIT_QUALITY_EXACT,
+                           .reason = "",
+                           .count = PAPIKIT_NOT_COUNTED};
+    if (!event->is_of_cpu || (row && pk_is_clock(row)))
+        given.domain = PAPIKIT_DOMAIN_ALL;
+    pk_value value = pk_value_from(&given, NULL);
+    value.level = event->is_instant ? 1 : -1;
+    bool needs_pmu = event->is_of_cpu && !is_software;
+    if (row && pk_is_scheduler_event(row) && value.domain == PAPIKIT_DOMAIN_USER) {
+        value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+        value.reason = "it happens only in the kernel, so libpapi reads 0: add :k=1 to its name";
+    } else if (self->simulator && needs_pmu) {
+        value.source = PAPIKIT_SOURCE_VALGRIND;
+        value.domain = PAPIKIT_DOMAIN_USER;
+        value.quality = PAPIKIT_QUALITY_SIMULATED;
+    } else if (self->simulator) {
+        pk_doubt(&value, PK_INCLUDES_SIMULATOR);
+    } else if (needs_pmu && origin.doubt(event->key)) {
+        pk_doubt(&value, origin.doubt(event->key));
+    }
+    return value;
+}
+
+/* Two spellings of one event keep their own names. */
+static pk_list hl_labels(hl_document *self, pk_papi_hl_origin origin) {
+    pk_list labels = {0};
+    PK_EACH (const hl_event, event, self->events) {
+        pk_value label = hl_label(self, event, origin);
+        PK_EACH (const hl_event, other, self->events)
+            if (other != event && pk_spells(other->key, label.event))
+                label.event = event->key;
+        PK_PUSH(&self->arena, &labels, pk_value, label);
+    }
+    return labels;
+}
+
+/* ---- Summing a thread's calls into regions ---- */
+
+typedef struct hl_sum {
+    int64_t count, inner;
+    bool is_invalid; /* a call's count was negative, or the sum overflowed */
+} hl_sum;
+
+typedef struct hl_region {
+    const char *name;
+    int64_t calls, elapsed_ns, depth;
+    pk_index children; /* of hl_region */
+    hl_sum sums[];
+} hl_region;
+
+static hl_region *hl_new_region(hl_document *self, const char *name, int64_t depth) {
+    hl_region *region =
+        pk_arena_zeroed(&self->arena, 1, sizeof *region + self->events.count * sizeof(hl_sum));
+    if (region)
+        *region = (hl_region){.name = name, .depth = depth};
+    return region;
+}
+
+static void hl_add_call(const hl_document *self, hl_region *region, const hl_call *call) {
+    region->calls++;
+    region->elapsed_ns =
+        pk_capped_sum(region->elapsed_ns, call->elapsed_ns > 0 ? call->elapsed_ns : 0);
+    for (size_t i = 0; i < self->events.count; i++) {
+        hl_sum *sum = &region->sums[i];
+        int64_t earlier = PK_AT(hl_event, self->events, i).is_instant ? 0 : sum->count;
+        sum->is_invalid |=
+            call->counts[i] < 0 || __builtin_add_overflow(earlier, call->counts[i], &sum->count);
+    }
+}
+
+static int by_hl_id(const void *left, const void *right) {
+    int64_t a = ((const hl_call *)left)->id, b = ((const hl_call *)right)->id;
+    return (a > b) - (a < b);
+}
+
+/* `top` gets the sum of the outermost calls. A parent's ID is below its children's. */
+static int32_t hl_sum_calls(hl_document *self, pk_list calls, hl_region *top) {
+    qsort(calls.items, calls.count, sizeof(hl_call), by_hl_id);
+    PK_EACH (hl_call, call, calls) {
+        const hl_call *outer =
+            bsearch(&(hl_call){.id = call->parent}, calls.items,
+                    (size_t)(call - (hl_call *)calls.items), sizeof *call, by_hl_id);
+        hl_region *parent = outer ? outer->region : top;
+        if ((!outer && call->parent != -1) || parent->depth == PK_MAX_DEPTH)
+            return pk_fail(PAPIKIT_EFORMAT, "the region \"%s\" %s", pk_shown(call->name).text,
+                           outer ? "is nested too deeply" : "has a parent that is missing");
+        pk_entry *child = pk_index_add(&self->arena, &parent->children, call->name);
+        if (child && !child->value)
+            child->value = hl_new_region(self, call->name, parent->depth + 1);
+        if (!child || !child->value)
+            return pk_out_of_memory();
+        call->region = (hl_region *)child->value;
+        hl_add_call(self, call->region, call);
+        if (!outer)
+            hl_add_call(self, top, call);
+        for (size_t i = 0; i < self->events.count; i++)
+            if (call->counts[i] > 0)
+                parent->sums[i].inner = pk_capped_sum(parent->sums[i].inner, call->counts[i]);
+    }
+    return PAPIKIT_OK;
+}
+
+static void hl_fill_node(pk_node *node, const hl_region *region, pk_list labels) {
+    node->elapsed_ns = region->elapsed_ns;
+    for (size_t i = 0; i < labels.count; i++) {
+        pk_value value = PK_AT(pk_value, labels, i);
+        hl_sum sum = region->sums[i];
+        if (value.quality && sum.is_invalid) {
+            value.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+            value.reason = "libpapi gave a count that is negative, or too large";
+        }
+        if (value.quality)
+            value.count = sum.count;
+        if (value.quality && region->name && (value.level > 0 || sum.inner <= sum.count))
+            value.self = value.level > 0 ? sum.count : sum.count - sum.inner;
+        pk_add_value(node, &value);
+    }
+    PK_EACH (const pk_entry, entry, region->children.entries) {
+        const hl_region *inner = entry->value;
+        pk_node *child = pk_add_node(node, &node->regions);
+        child->name = pk_name(node, inner->name);
+        child->calls = inner->calls;
+        hl_fill_node(child, inner, labels);
+    }
+}
+
+/* ---- Results ---- */
+
+typedef struct hl_reader {
+    pk_papi_hl_origin origin;
+    bool are_ranks;
+    size_t file_count;
+    int64_t processes, earlier_runs;
+} hl_reader;
+
+/* Results to be merged, which it owns. */
+typedef struct hl_parts {
+    papikit_result **items;
+    size_t count;
+} hl_parts;
+
+static int32_t hl_keep_part(hl_parts *parts, papikit_result *part) {
+    papikit_result **items = reallocarray(parts->items, parts->count + 1, sizeof(pk_node *));
+    if (!items) {
+        papikit_result_free(part);
+        return pk_out_of_memory();
+    }
+    items[parts->count++] = part;
+    parts->items = items;
+    return PAPIKIT_OK;
+}
+
+static void hl_drop_parts(hl_parts *parts) {
+    while (parts->count)
+        papikit_result_free(parts->items[--parts->count]);
+    free(parts->items);
+    parts->items = NULL;
+}
+
+static int32_t hl_merge_parts(hl_parts *parts, int32_t status, int32_t how, papikit_result **sum) {
+    if (!status)
+        status = papikit_result_merge((const papikit_result *const *)parts->items, parts->count,
+                                      how, sum);
+    hl_drop_parts(parts);
+    return status;
+}
+
+static void hl_add_setting(pk_node *whole, const char *name, const char *value) {
+    if (value)
+        PK_PUSH(pk_arena_of(whole), &pk_edit_facts(whole)->environment, pk_setting,
+                {pk_name(whole, name), pk_name(whole, value)});
+}
+
+/* The file has no thread's id, and numbers them from 0. */
+static int32_t hl_add_thread(const hl_reader *reader, hl_document *self, const hl_thread *thread,
+                             const char *path, hl_parts *threads) {
+    pk_list labels = hl_labels(self, reader->origin);
+    hl_region *top = hl_new_region(self, NULL, 0);
+    int32_t status = top ? hl_sum_calls(self, thread->calls, top) : pk_out_of_memory();
+    pk_node *whole = status ? NULL : pk_empty_result();
+    if (!whole)
+        return status ? status : pk_out_of_memory();
+    pk_edit_facts(whole)->scope = PAPIKIT_SCOPE_THREAD;
+    hl_add_setting(whole, "processor", self->processor);
+    hl_add_setting(whole, "libpapi", self->version);
+    hl_add_setting(whole, PK_SIMULATOR_SETTING, self->simulator);
+    hl_fill_node(whole, top, labels);
+    pk_node *row = pk_add_node(whole, &pk_edit_facts(whole)->threads);
+    hl_fill_node(row, top, labels);
+    bool names_file = !reader->are_ranks && reader->file_count > 1;
+    row->name = pk_intern_printf(pk_arena_of(whole), "thread %s%s%s", thread->number,
+                                 names_file ? " of " : "", names_file ? pk_last_part(path) : "");
+    row->rank = reader->are_ranks ? pk_papi_hl_number(path) : 0;
+    status = pk_finish_result(whole, &whole);
+    return status ? status : hl_keep_part(threads, whole);
+}
+
+static int32_t hl_read_as_json(const char *path, pk_text *json) {
+    pk_text bytes = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    int32_t status = file < 0 ? pk_fail_errno() : pk_read_whole(file, &bytes);
+    if (!status && !bytes.length)
+        status = pk_fail(PAPIKIT_EFORMAT, "it is empty, as after a run on a full disk");
+    if (!status)
+        hl_escape_names(json, &bytes);
+    if (file >= 0)
+        close(file);
+    free(bytes.bytes);
+    return !status && json->failed ? pk_out_of_memory() : status;
+}
+
+/* libpapi appends to a file that exists. Under a rank's name, what came before is an earlier run.
+ * Under a random name it is another process. */
+static int32_t hl_read_file(hl_reader *reader, const char *path, papikit_result **result) {
+    pk_text json = {0};
+    int32_t status = hl_read_as_json(path, &json);
+    pk_json_walk walk = {json.bytes, json.bytes, status ? NULL : json.bytes + json.length, status};
+    hl_parts threads = {0};
+    while (!walk.status && (!threads.count || walk.at + strspn(walk.at, " \t\r\n") < walk.end)) {
+        bool replaces = reader->are_ranks && threads.count;
+        if (replaces)
+            hl_drop_parts(&threads);
+        reader->earlier_runs += replaces;
+        reader->processes += !replaces;
+        hl_document document = {0};
+        hl_read_document(&document, &walk);
+        if (!document.simulator)
+            document.simulator = reader->origin.simulator;
+        PK_EACH (const hl_thread, thread, document.threads)
+            if (!walk.status)
+                walk.status = hl_add_thread(reader, &document, thread, path, &threads);
+        if (document.arena.failed)
+            walk.status = pk_out_of_memory();
+        pk_arena_free(&document.arena);
+    }
+    free(json.bytes);
+    status = hl_merge_parts(&threads, walk.status, PAPIKIT_MERGE_SUM, result);
+    if (*result && reader->are_ranks)
+        (*result)->rank = pk_papi_hl_number(path);
+    return pk_blame_file(status, path);
+}
+
+int32_t pk_read_papi_hl(pk_list paths, bool are_ranks, pk_papi_hl_origin origin,
+                        papikit_result **result) {
+    hl_reader reader = {.origin = origin, .are_ranks = are_ranks, .file_count = paths.count};
+    hl_parts files = {0};
+    int32_t status = PAPIKIT_OK;
+    *result = NULL;
+    for (size_t i = 0; !status && i < paths.count; i++) {
+        papikit_result *file = NULL;
+        status = hl_read_file(&reader, PK_AT(const char *, paths, i), &file);
+        status = status ? status : hl_keep_part(&files, file);
+    }
+    bool is_job = are_ranks && paths.count > 1;
+    status =
+        hl_merge_parts(&files, status, is_job ? PAPIKIT_MERGE_RANKS : PAPIKIT_MERGE_SUM, result);
+    if (!*result)
+        return status;
+    pk_add_note(*result, PK_NOTE_PAPI_HL,
+                "the regions of PAPI_hl are from %lld process%s, and include libpapi's own work%s",
+                (long long)reader.processes, reader.processes == 1 ? "" : "es",
+                reader.earlier_runs ? "; an earlier run in the same files is left out" : "");
+    pk_set_note_figure(*result, "processes", reader.processes);
+    return pk_finish_result(*result, result);
+}
+
+/* ---- Finding the files ---- */
+
+long pk_papi_hl_number(const char *path) {
+    const char *name = pk_last_part(path);
+    if (strncmp(name, "rank_", 5) != 0)
+        return -1;
+    size_t digits = strspn(name + 5, "0123456789");
+    bool is_such = digits >= 6 && digits <= 7 && strcmp(name + 5 + digits, ".json") == 0;
+    return is_such ? strtol(name + 5, NULL, 10) : -1;
+}
+
+static int has_hl_name(const struct dirent *entry) {
+    return pk_papi_hl_number(entry->d_name) >= 0;
+}
+
+int32_t pk_list_papi_hl(pk_arena *arena, const char *folder, pk_list *paths) {
+    return pk_list_folder(arena, folder, has_hl_name, paths);
+}
+
+static bool has_hl_heading(const char *path) {
+    char start[1024];
+    return pk_read_small_file(path, start, sizeof start) && !strstr(start, "\"format\"") &&
+           strstr(start, "\"event_definitions\"");
+}
+
+/* Random numbers go up to a million, so they are all but never this dense. */
+static bool are_hl_ranks(pk_list paths) {
+    long last = pk_papi_hl_number(PK_AT(const char *, paths, paths.count - 1));
+    return last >= 0 && last < 4 * (long)paths.count + 64 && last < PK_MAX_JOB_SIZE;
+}
+
+static const char *doubt_of_unseen_run(const char *event) {
+    (void)event;
+    return "libpapi's files do not say if it was multiplexed: run the program under `papikit stat`";
+}
+
+int32_t pk_load_papi_hl(const char *path, papikit_result **result) {
+    pk_arena arena = {0};
+    pk_list paths = {0};
+    struct stat about = {0};
+    int32_t status = PAPIKIT_OK;
+    *result = NULL;
+    if (stat(path, &about) == 0 && S_ISDIR(about.st_mode))
+        status = pk_list_papi_hl(&arena, path, &paths);
+    else if (S_ISREG(about.st_mode) && has_hl_heading(path))
+        PK_PUSH(&arena, &paths, const char *, path);
+    if (!status && arena.failed)
+        status = pk_out_of_memory();
+    if (!status && paths.count)
+        status = pk_read_papi_hl(paths, are_hl_ranks(paths),
+                                 (pk_papi_hl_origin){.doubt = doubt_of_unseen_run}, result);
+    pk_arena_free(&arena);
+    return status;
+}

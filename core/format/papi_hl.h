@@ -1,0 +1,33 @@
+/* The files that libpapi's high-level calls write, such as papi_hl_output/rank_000000.json. */
+#ifndef PK_PAPI_HL_H
+#define PK_PAPI_HL_H
+
+#include "../result/result.h"
+
+#define PK_PAPI_HL_FOLDER "papi_hl_output"
+
+/* The command adds this key to the files of a simulated run, with the model's name. */
+#define PK_PAPI_HL_SIMULATOR_KEY "papikit_simulator"
+
+/* What the files do not say, and only a command that saw them written can know. */
+typedef struct pk_papi_hl_origin {
+    const char *simulator; /* the model's name, or NULL */
+    /* Why a native count of the event is not exact, or NULL. */
+    const char *(*doubt)(const char *event);
+} pk_papi_hl_origin;
+
+/* The number in a name such as "rank_000003.json", or -1. It is a process's rank if a launcher gave
+ * it one, and else a random number. */
+PK_INTERNAL long pk_papi_hl_number(const char *path);
+
+/* The paths of those in a folder, in order. */
+PK_INTERNAL int32_t pk_list_papi_hl(pk_arena *arena, const char *folder, pk_list *paths);
+
+/* Sums files that are in order, or merges them as ranks. */
+PK_INTERNAL int32_t pk_read_papi_hl(pk_list paths, bool are_ranks, pk_papi_hl_origin origin,
+                                    papikit_result **result);
+
+/* For a file or a folder. It succeeds with no result if that is not libpapi's. */
+PK_INTERNAL int32_t pk_load_papi_hl(const char *path, papikit_result **result);
+
+#endif
