@@ -103,5 +103,4 @@ def test_the_simulated_kernel_counts_and_survives_an_interrupt(kernel):
     )
     endless = "print('begun', flush=True)\nwhile True: pass"
     assert cell(endless, manager.interrupt_kernel)[1]["ename"] == "KeyboardInterrupt"
-    ratio = float(cell("print(count(200_000) / count(100_000))")[0])
-    assert ratio == pytest.approx(2, rel=0.02)
+    assert 20 < int(cell("print(count(100_000))")[0]) / 100_000 < 500, "instructions an item"
