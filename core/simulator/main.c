@@ -31,6 +31,11 @@ static void start(void) {
     start_pmu();
 }
 
+static void before_thread(ThreadId thread) {
+    place_stack(thread);
+    begin_thread(thread);
+}
+
 static void after_slice(ThreadId thread, ULong blocks_so_far) {
     watch_floating_point(thread);
     uint64_t blocks = end_slice(thread, blocks_so_far);
@@ -65,6 +70,7 @@ static void introduce(void) {
     declare_options();
     follow_threads();
     follow_system_calls();
+    VG_(track_pre_thread_first_insn)(before_thread);
     VG_(track_stop_client_code)(after_slice);
     VG_(track_pre_deliver_signal)(before_signal);
     VG_(track_post_deliver_signal)(profile_signal_return);

@@ -94,7 +94,7 @@ static void end_record(sim_thread *record) {
     set_state(record, SIM_ENDED);
 }
 
-static void begin_thread(ThreadId thread) {
+void begin_thread(ThreadId thread) {
     sim_thread *record = record_of(thread);
     record->pid = VG_(getpid)();
     record->tid = VG_(gettid)();
@@ -192,7 +192,6 @@ uint64_t end_slice(ThreadId thread, ULong blocks) {
 
 void follow_threads(void) {
     VG_(track_pre_thread_ll_create)(announce_thread);
-    VG_(track_pre_thread_first_insn)(begin_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);
     VG_(track_start_client_code)(begin_slice);
     VG_(atfork)(before_fork, NULL, in_forked_child);

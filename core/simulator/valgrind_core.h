@@ -34,6 +34,8 @@ SysRes VG_(do_syscall)(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e
                        UWord h);
 Bool VG_(is_exiting)(ThreadId thread);
 void VG_(poll_signals)(ThreadId thread);
+Bool VG_(extend_stack)(ThreadId thread, Addr lowest);
+void VG_(set_SP)(ThreadId thread, Addr address);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt protection);

@@ -168,7 +168,7 @@ def test_counts_agree_with_cachegrinds(stat):
     names = {"TOT_INS": "Ir", "LD_INS": "Dr", "L1_ICM": "I1mr", "L1_LDM": "D1mr", "L1_STM": "D1mw"}
     events = ",".join([*names, "L3_TCM", "BR_MSP"])
     ours = stat("--simulate", "-e", events, *program).result
-    assert count(ours, "TOT_INS") < theirs["Ir"]  # It counts each turn of a `rep`.
+    assert count(ours, "TOT_INS") == pytest.approx(theirs["Ir"], rel=0.0001)
     for event, name in names.items():
         assert count(ours, event) == pytest.approx(theirs[name], rel=0.01), event
     last_level = theirs["ILmr"] + theirs["DLmr"] + theirs["DLmw"]

@@ -112,6 +112,10 @@ void notice_asan(system_call *write);
 void restore_names(void);
 handling answer_execveat(system_call *call);
 
+/* ---- stack.c ---- */
+
+void place_stack(ThreadId thread); /* before its first instruction, if it is the program's first */
+
 /* ---- vfork.c ---- */
 
 handling lend_frames(system_call *clone);

@@ -38,7 +38,7 @@ enum {
     L3_LINE_CYCLES     = 4,
     MEMORY_LINE_CYCLES = 6,
     CONFLICT_CYCLES    = 30,  /* a store that must fetch its line again, since its set is too full */
-    CONFLICT_ACCESSES  = 64,  /* a set is too full if it drops a line so soon after its use */
+    CONFLICT_ACCESSES  = 128, /* a set is too full if it drops a line so soon after its use */
     LONGEST_STRIDE     = 2048, /* in bytes, that the prefetcher follows */
 
     /* TLBs, as the simulated CPUID reports them */
@@ -48,7 +48,7 @@ enum {
     PAGE_TABLE_LINES   = 1024, /* that stay cached. Each maps 8 pages */
 
     /* The branch predictor */
-    PREDICTOR_ENTRIES  = 8192, /* in each of its four tables */
+    PREDICTOR_ENTRIES  = 16384, /* in each of its four tables */
     SHORT_HISTORY      = 8,    /* in branches */
     MIDDLE_HISTORY     = 24,
     LONG_HISTORY       = 64,

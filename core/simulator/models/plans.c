@@ -264,7 +264,7 @@ void plan_instruction(Addr address, UInt length, instruction decoded, bool is_on
         so_far.address = so_far.slowest = address;
     bool is_fused = decoded.branch == CONDITIONAL && so_far.instructions;
     so_far.instructions += !is_fused && !decoded.is_fast_string;
-    access fetch = {(uint8_t)length, FETCH};
+    access fetch = {(uint8_t)length, .kind = FETCH};
     if (is_on_new_line && is_first)
         so_far.first_fetch = fetch;
     else if (is_on_new_line)

@@ -77,7 +77,8 @@ bool mispredicts_direction(UWord key, UWord taken) {
     int8_t *by_short = &weights[0][index_in(hash_of(key, before, SHORT_HISTORY))];
     int8_t *by_middle = &weights[1][index_in(hash_of(key, before, MIDDLE_HISTORY))];
     int8_t *by_long = &weights[2][index_in(hash_of(key, before, LONG_HISTORY))];
-    int sum = self->bias + *by_short + *by_middle + *by_long;
+    /* The bias weighs most, so that a new branch is soon learnt. An unknown one is not taken. */
+    int sum = 3 * self->bias + *by_short + *by_middle + *by_long - 1;
     if (LIKELY((sum ^ ((int)taken - 1)) >= MARGIN))
         return false;
     return train(sum, 2 * (int)taken - 1, &self->bias, by_short, by_middle, by_long);

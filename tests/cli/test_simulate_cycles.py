@@ -1,0 +1,194 @@
+"""The simulator's cycles, caches and TLBs."""
+
+import csv
+import functools
+import re
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, c_program, run
+from support.results import count
+
+MISSES = ["L1_LDM", "L2_LDM", "L3_LDM", "L3_STM", "L1_DCH", "PRF_DM", "BR_MSP", "TOT_INS"]
+TIMED = [*MISSES, "TOT_CYC", "TLB_DM", "MEM_SCY", "stalled-cycles-frontend"]
+
+
+def timing():
+    return c_program("tests/cli/programs/timing.c", "-fno-strict-aliasing", "-lpapikit")
+
+
+@functools.cache
+def jobs(*events, flags=()):
+    """Each job's counts in its last run."""
+    listed = ",".join(events)
+    lines = run("papikit", "stat", "--simulate", *flags, "-e", listed, timing(), listed).stdout
+    rows = (line.split("\t") for line in lines.splitlines())
+    return {label: dict(zip(events, map(int, numbers))) for label, *numbers in rows}
+
+
+def near(expected):
+    """The reads around a job add a little of their own."""
+    return pytest.approx(expected, rel=0.02, abs=30)
+
+
+@pytest.mark.parametrize(
+    ("job", "steps", "cycles"),
+    [
+        ("chain", 30000, 3),
+        ("three chains", 30000, 1),
+        ("divisions", 30000, 14),
+        ("chain through memory", 30000, 4),
+        ("chase 16K", 256, 4),
+        ("chase 128K", 2048, 14),
+    ],
+)
+def test_cycles_follow_from_latencies(job, steps, cycles):
+    assert jobs(*TIMED)[job]["TOT_CYC"] == pytest.approx(steps * cycles, rel=0.05, abs=150)
+
+
+def test_a_short_window_has_all_of_its_cycles_and_repeats():
+    ten, twenty, again = (
+        jobs(*TIMED)[job]["TOT_CYC"]
+        for job in ("10 divisions", "20 divisions", "20 divisions again")
+    )
+    assert twenty - ten == pytest.approx(140, abs=25)  # The loop's end may be mispredicted.
+    assert again == pytest.approx(twenty, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("fast", "slow", "cause"),
+    [
+        ("rows", "columns", "MEM_SCY"),
+        ("read 1024K", "chase 1024K", "MEM_SCY"),
+        ("regular branches", "random branches", "stalled-cycles-frontend"),
+    ],
+)
+def test_cycles_tell_apart_what_instructions_cannot(fast, slow, cause):
+    fast, slow = jobs(*TIMED)[fast], jobs(*TIMED)[slow]
+    assert fast["TOT_INS"] == pytest.approx(slow["TOT_INS"], rel=0.3)
+    assert slow["TOT_CYC"] > 2 * fast["TOT_CYC"]
+    assert slow[cause] > slow["TOT_CYC"] / 2
+
+
+@pytest.mark.parametrize(
+    ("job", "expected"),
+    [
+        ("chase 16K", {"L1_LDM": 0}),
+        ("chase 128K", {"L1_LDM": 2048, "L2_LDM": 0, "TLB_DM": 0}),
+        ("read 1024K", {"L1_LDM": 16384, "L2_LDM": 16384, "L3_LDM": 0, "TLB_DM": 256}),
+        ("read 16M", {"L3_LDM": 262144}),
+        ("pages", {"TLB_DM": 1000}),
+        ("prefetch", {"PRF_DM": 256, "L1_LDM": 0}),
+        ("read prefetched", {"L1_LDM": 0}),
+        ("stream", {"L3_STM": 256}),
+        ("read streamed", {"L3_LDM": 256}),
+        ("regular branches", {"BR_MSP": 0}),
+    ],
+)
+def test_known_misses(job, expected):
+    found = jobs(*TIMED)[job]
+    assert {event: found[event] for event in expected} == near(expected)
+
+
+def test_an_instruction_that_misses_twice_makes_no_negative_hits():
+    found = jobs(*TIMED)["pairs"]
+    assert (found["L1_LDM"], 0 <= found["L1_DCH"] < 300) == (near(16384), True)
+
+
+def test_misses_are_the_same_without_cycles():
+    for job, found in jobs(*MISSES).items():
+        for event in set(MISSES) - {"TOT_INS", "L1_DCH"}:
+            assert found[event] == near(jobs(*TIMED)[job][event]), (job, event)
+
+
+def test_larger_caches_hold_more():
+    found = jobs(*MISSES, flags=("--caches", "L1=192K,L2=1.5M,L3=30M"))
+    misses = found["chase 128K"]["L1_LDM"], found["read 1024K"]["L2_LDM"]
+    assert (*misses, found["read 16M"]["L3_LDM"]) == near((0, 0, 0))
+
+
+def test_results_record_the_caches_inside_too(stat):
+    inside = "import papikit\nwith papikit.counters('TOT_INS') as r: pass\nprint(r.environment['simulator'])"
+    flags = "--caches", " l1d = 48 KiB, L2=1.25m,L3=33554432", "-e", "TOT_INS"
+    done = stat("--simulate", *flags, "python3", "-S", "-c", inside)
+    recorded = done.result["environment"]["simulator"]
+    assert recorded == done.stdout.strip()
+    assert recorded.endswith(", caches L1I=32K,L1=48K,L2=1280K,L3=32M")
+
+
+def test_the_hosts_caches(stat):
+    sizes = sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index0/size"))
+    if not sizes:
+        refused = run("papikit", "stat", "--simulate", "--caches", "host", "true", check=False)
+        assert (refused.returncode, "give the sizes" in refused.stderr) == (2, True)
+        return
+    result = stat("--simulate", "--caches", "host", "-e", "TOT_INS", "true").result
+    first = sizes[0].read_text().strip()
+    assert f"={first}" in result["environment"]["simulator"] or first == "32K"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"),
+    [
+        ("L4=1M", "L4=1M"),
+        ("L1=48X", "L1=48X"),
+        ("L2", "L2"),
+        ("L1=48", "from 2K"),
+        ("L3=1e30", "to 1G"),
+        ("L2=16M", "larger than L3"),
+    ],
+)
+def test_bad_sizes_are_refused(sizes, words):
+    done = run("papikit", "stat", "--simulate", "--caches", sizes, "true", check=False)
+    assert (done.returncode, words in done.stderr) == (2, True)
+
+
+def test_a_report_says_where_the_cycles_went(stat):
+    triad, product = (
+        stat("--simulate", "-e", "TOT_CYC,FP_OPS,L3_TCM", timing(), job)
+        for job in ("triad", "product")
+    )
+    for done in (triad, product):
+        assert sum(done.result["cycles"].values()) == count(done.result, "TOT_CYC")
+    assert triad.stderr.splitlines()[-1].startswith("mostly waiting for memory")
+    assert product.stderr.splitlines()[-1].startswith("mostly issuing")
+    assert run("papikit", "report", "stat.json").stdout.endswith(product.stderr.splitlines()[-1] + "\n")
+    low, high = (float(re.search(r"([\d.]+) ops per byte", done.stderr)[1]) for done in (triad, product))
+    assert low == pytest.approx(2 / 24, rel=0.2)  # Starting up misses too.
+    assert high > 20 * low
+
+
+def test_most_presets_count_and_agree(stat):
+    with open(ROOT / "core/spec/events.tsv", encoding="utf-8") as table:
+        rows = list(csv.reader((line for line in table if line[0].isdigit()), delimiter="\t"))
+    presets = [name for number, name, *_ in rows if int(number) < 1000]
+    events = ",".join([*presets, "cache-misses", "LLC-loads", "idle-cycles-backend"])
+    totals = stat("--simulate", "--skip-unavailable-events", "-e", events, "true").result["totals"]
+    n = {event: entry["value"] for event, entry in totals.items() if entry.get("value") is not None}
+    assert len(n.keys() & presets) == 85
+    for inner, outer in (("L1", "L2"), ("L2", "L3")):
+        assert n[f"{inner}_TCM"] == n[f"{outer}_TCA"] == n[f"{outer}_TCH"] + n[f"{outer}_TCM"] > 0
+    assert n["TOT_CYC"] == n["REF_CYC"] > n["STL_CCY"] > n["RES_STL"] > n["MEM_SCY"] > 0
+    assert [n["cache-misses"], n["LLC-loads"]] == [n["L3_TCM"], n["L3_DCR"]]
+    assert n["idle-cycles-backend"] == n["RES_STL"]
+
+
+def test_cycles_repeat_whatever_the_environment(stat):
+    short, long = (
+        stat("--simulate", timing(), "stack", env={"PADDING": "x" * size}) for size in (1, 5000)
+    )
+    assert short.stdout == long.stdout
+    assert count(short.result, "TOT_CYC") == pytest.approx(count(long.result, "TOT_CYC"), rel=0.01)
+
+
+def test_a_profile_of_cycles_adds_up(stat):
+    result = stat("--simulate", "--hotspots=TOT_CYC", timing(), "triad").result
+    hottest, cycles = result["functions"][0], count(result, "TOT_CYC")
+    assert (hottest["name"], hottest["self_count"] > cycles / 2) == ("triad", True)
+    assert sum(function["self_count"] for function in result["functions"]) == cycles
+
+
+def test_the_core_of_release_1_1_is_refused(stat):
+    result = stat("--simulate", "-e", "TOT_INS", timing(), "old-core").result
+    assert ["papikit 1.1" in gap["reason"] for gap in result["gaps"]] == [True]
