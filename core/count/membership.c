@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const char default_events[] = "TOT_INS,TOT_CYC,BR_INS,BR_MSP,TASK_CLOCK,PAGE_FAULTS";
-static const char simulated_events[] = 
+static const char simulated_events[] =
     "TOT_INS,TOT_CYC,REF_CYC,LD_INS,SR_INS,L1_DCM,L3_TCM,BR_INS,BR_MSP";
 
 static int32_t reserve_members(pk_set *set, size_t count) {

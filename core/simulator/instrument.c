@@ -130,7 +130,8 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
         plan_instruction(address, length, decoded, last_line != self->fetched_line);
     else if (self->models & SIM_CACHES && last_line != self->fetched_line)
         CALL_MODEL(self, model_fetch,
-                   access_arguments(mkIRExpr_HWord(address), (access){length, .kind = FETCH}), NULL);
+                   access_arguments(mkIRExpr_HWord(address), (access){length, .kind = FETCH}),
+                   NULL);
     self->fetched_line = last_line;
 }
 

@@ -80,7 +80,9 @@ def kernels():
 
 def text_of(thousands, folder):
     chance = random.Random(1)
-    words = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(5000)]
+    words = [
+        "".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(5000)
+    ]
     weights = [1 / rank for rank in range(10, 5010)]
     drawn = chance.choices(words, weights, k=1000 * thousands)
     path = Path(folder, f"{thousands:04}")
@@ -148,7 +150,9 @@ def report(times, predicted, each_program):
         ("worst error", max, times, WORST_TARGET),
         (f"mean error of the {len(HELD_OUT)} held out", statistics.mean, HELD_OUT, MEAN_TARGET),
     ]:
-        errors = [summary(percent_error(column[name]) for name in names) for column in found.values()]
+        errors = [
+            summary(percent_error(column[name]) for name in names) for column in found.values()
+        ]
         row = "".join(f"{error:19.1f}%" for error in errors)
         print(f"{label:40}{row}  target {target}%{', missed' * (errors[0] > target)}")
     pairs = [pair for pair in PAIRS if pair[0] in times]

@@ -55,26 +55,26 @@ static void matrices(size_t size) {
 
 VECTORISED WORK(triad) {
     REPEAT(1 + 2 * MILLION / size)
-        for (size_t i = 0; i < size; i++)
-            a[i] = b[i] + 3 * c[i];
+    for (size_t i = 0; i < size; i++)
+        a[i] = b[i] + 3 * c[i];
     return (uint64_t)a[1];
 }
 
 WORK(dot) {
     double sum = 0;
     REPEAT(2 * MILLION / size)
-        for (size_t i = 0; i < size; i++)
-            sum += a[i] * b[i];
+    for (size_t i = 0; i < size; i++)
+        sum += a[i] * b[i];
     return (uint64_t)sum;
 }
 
 WORK(dot_of_four_chains) {
     double sums[4] = {0};
     REPEAT(2 * MILLION / size)
-        for (size_t i = 0; i < size; i += 4) {
-            sums[0] += a[i] * b[i], sums[1] += a[i + 1] * b[i + 1];
-            sums[2] += a[i + 2] * b[i + 2], sums[3] += a[i + 3] * b[i + 3];
-        }
+    for (size_t i = 0; i < size; i += 4) {
+        sums[0] += a[i] * b[i], sums[1] += a[i + 1] * b[i + 1];
+        sums[2] += a[i + 2] * b[i + 2], sums[3] += a[i + 3] * b[i + 3];
+    }
     return (uint64_t)(sums[0] + sums[1] + sums[2] + sums[3]);
 }
 
@@ -133,30 +133,30 @@ WORK(transposition) {
 
 WORK(stencil) {
     REPEAT(12)
-        for (size_t i = 1; i < size - 1; i++)
-            for (size_t at = i * size + 1; at < (i + 1) * size - 1; at++)
-                b[at] = (a[at - 1] + a[at + 1] + a[at - size] + a[at + size]) / 4;
+    for (size_t i = 1; i < size - 1; i++)
+        for (size_t at = i * size + 1; at < (i + 1) * size - 1; at++)
+            b[at] = (a[at - 1] + a[at + 1] + a[at - size] + a[at + size]) / 4;
     return (uint64_t)b[size + 1];
 }
 
 WORK(relaxation) {
     REPEAT(1000)
-        for (size_t i = 1; i < size - 1; i++)
-            a[i] = (a[i - 1] + a[i + 1] + b[i]) * 0.4;
+    for (size_t i = 1; i < size - 1; i++)
+        a[i] = (a[i - 1] + a[i + 1] + b[i]) * 0.4;
     return (uint64_t)a[1];
 }
 
 WORK(float_division) {
     REPEAT(1000)
-        for (size_t i = 0; i < size; i++)
-            b[i] = a[i] / c[i];
+    for (size_t i = 0; i < size; i++)
+        b[i] = a[i] / c[i];
     return (uint64_t)b[1];
 }
 
 WORK(float_multiplication) {
     REPEAT(1000)
-        for (size_t i = 0; i < size; i++)
-            b[i] = a[i] * c[i] * 0.25;
+    for (size_t i = 0; i < size; i++)
+        b[i] = a[i] * c[i] * 0.25;
     return (uint64_t)b[1];
 }
 
@@ -210,11 +210,11 @@ static void rising_words(size_t size) {
 WORK(branches) {
     uint64_t sum = 0;
     REPEAT(4)
-        for (size_t i = 0; i < size; i++)
-            if (words[i] >> 30) {
-                sum += words[i];
-                OPAQUE(sum);
-            }
+    for (size_t i = 0; i < size; i++)
+        if (words[i] >> 30) {
+            sum += words[i];
+            OPAQUE(sum);
+        }
     return sum;
 }
 
@@ -222,14 +222,14 @@ WORK(integer_division) {
     uint64_t value = 12345, divisor = 1000003;
     OPAQUE(divisor);
     REPEAT(size)
-        value = (value * 31 + turn + (1UL << 40)) % divisor;
+    value = (value * 31 + turn + (1UL << 40)) % divisor;
     return value;
 }
 
 WORK(integer_multiplication) {
     uint64_t value = 12345;
     REPEAT(size)
-        value = (value * 31 + turn + (1UL << 40)) % 1000003;
+    value = (value * 31 + turn + (1UL << 40)) % 1000003;
     return value;
 }
 
@@ -345,12 +345,12 @@ WORK(hash_table) {
     uint64_t probes = 0;
     memset(spare, 0, 4 * size);
     REPEAT(8)
-        for (size_t i = 0; i < size / 2; i++) {
-            size_t at = words[i] * 2654435761U >> 8 & (size - 1);
-            for (; spare[at] && spare[at] != words[i]; at = (at + 1) & (size - 1))
-                probes++;
-            spare[at] = words[i];
-        }
+    for (size_t i = 0; i < size / 2; i++) {
+        size_t at = words[i] * 2654435761U >> 8 & (size - 1);
+        for (; spare[at] && spare[at] != words[i]; at = (at + 1) & (size - 1))
+            probes++;
+        spare[at] = words[i];
+    }
     return probes;
 }
 
@@ -396,7 +396,7 @@ WORK(list) {
 WORK(array) {
     uint64_t sum = 0;
     REPEAT(MILLION)
-        sum += nodes[turn & (size - 1)].value;
+    sum += nodes[turn & (size - 1)].value;
     return sum;
 }
 
@@ -406,7 +406,7 @@ static void empty_bytes(size_t size) {
 
 WORK(random_updates) {
     REPEAT(400000)
-        bytes[chance() & (size - 1)]++;
+    bytes[chance() & (size - 1)]++;
     return bytes[0];
 }
 
@@ -459,8 +459,8 @@ static void text(size_t size) {
 WORK(fnv) {
     uint64_t hash = 14695981039346656037U;
     REPEAT(16)
-        for (size_t i = 0; i < size; i++)
-            hash = (hash ^ bytes[i]) * 1099511628211U;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ bytes[i]) * 1099511628211U;
     return hash;
 }
 
@@ -474,10 +474,10 @@ WORK(crc_in_one_chain) {
     const uint32_t *data = (const void *)bytes;
     uint32_t crc = 0;
     REPEAT(32)
-        for (size_t i = 0; i < size / 4; i += 8)
+    for (size_t i = 0; i < size / 4; i += 8)
 #pragma GCC unroll 8
-            for (size_t k = 0; k < 8; k++)
-                crc = crc_of_four(crc ^ data[i + k], 0);
+        for (size_t k = 0; k < 8; k++)
+            crc = crc_of_four(crc ^ data[i + k], 0);
     return crc;
 }
 
@@ -486,26 +486,26 @@ WORK(crc_in_braids) {
     const uint64_t *data = (const void *)bytes;
     uint32_t crcs[5] = {0};
     REPEAT(32)
-        for (size_t i = 0; i + 5 <= size / 8; i += 5) {
-            uint64_t word[5];
+    for (size_t i = 0; i + 5 <= size / 8; i += 5) {
+        uint64_t word[5];
 #pragma GCC unroll 5
-            for (size_t braid = 0; braid < 5; braid++) {
-                word[braid] = crcs[braid] ^ data[i + braid];
-                crcs[braid] = crc_tables[0][word[braid] & 255];
-            }
-#pragma GCC unroll 1
-            for (int k = 1; k < 8; k++)
-#pragma GCC unroll 5
-                for (size_t braid = 0; braid < 5; braid++)
-                    crcs[braid] ^= crc_tables[k][word[braid] >> 8 * k & 255];
+        for (size_t braid = 0; braid < 5; braid++) {
+            word[braid] = crcs[braid] ^ data[i + braid];
+            crcs[braid] = crc_tables[0][word[braid] & 255];
         }
+#pragma GCC unroll 1
+        for (int k = 1; k < 8; k++)
+#pragma GCC unroll 5
+            for (size_t braid = 0; braid < 5; braid++)
+                crcs[braid] ^= crc_tables[k][word[braid] >> 8 * k & 255];
+    }
     return crcs[0] ^ crcs[1] ^ crcs[2] ^ crcs[3] ^ crcs[4];
 }
 
 WORK(histogram) {
     REPEAT(16)
-        for (size_t i = 0; i < size; i++)
-            spare[bytes[i]]++;
+    for (size_t i = 0; i < size; i++)
+        spare[bytes[i]]++;
     return spare['e'];
 }
 
@@ -537,9 +537,9 @@ WORK(formatting) {
 /* A stack machine that runs a loop. */
 WORK(bytecode) {
     enum { PUSH, GET, SET, ADD, TIMES, MASK, LOOP };
-    static const uint8_t code[] = {GET, 0,    PUSH, 31,  TIMES, GET, 1,   ADD, MASK, SET, 0,
-                                   GET, 1,    PUSH, 1,   ADD,   SET, 1,   GET, 0,    GET, 2,
-                                   ADD, MASK, SET,  2,   GET,   1,   LOOP};
+    static const uint8_t code[] = {GET, 0,   PUSH, 31,   TIMES, GET, 1,   ADD, MASK, SET,
+                                   0,   GET, 1,    PUSH, 1,     ADD, SET, 1,   GET,  0,
+                                   GET, 2,   ADD,  MASK, SET,   2,   GET, 1,   LOOP};
     const uint8_t *start = code;
     OPAQUE(start);
     uint64_t stack[8], *top = stack, variables[3] = {0};

@@ -44,6 +44,52 @@ static void check_matrix_product(void) {
     BETWEEN(value_in(set, 1).count, 3 * sizeof left / 64, 3 * sizeof left / 64 + 100);
 }
 
+/* Chains through an integer register, a vector register and memory. */
+static void check_cycles(void) {
+    papikit_set set = open_set("TOT_CYC");
+    uint64_t integer = 1;
+    double real = 1;
+    void *ring = &ring, *at = ring;
+    int64_t counts[4];
+    OK(papikit_set_start(set));
+    for (int run = 0; run < 2; run++) {
+        OK(papikit_set_read(set, &counts[0], 1));
+        for (int i = 0; i < 10000; i++)
+            __asm__ volatile("mul %0, %0, %0" : "+r"(integer));
+        OK(papikit_set_read(set, &counts[1], 1));
+        for (int i = 0; i < 10000; i++)
+            __asm__ volatile("fdiv %d0, %d0, %d0" : "+w"(real));
+        OK(papikit_set_read(set, &counts[2], 1));
+        for (int i = 0; i < 10000; i++)
+            __asm__ volatile("ldr %0, [%0]" : "+r"(at) : : "memory");
+        OK(papikit_set_read(set, &counts[3], 1));
+    }
+    stop(set);
+    BETWEEN(counts[1] - counts[0], 30000, 30500);
+    BETWEEN(counts[2] - counts[1], 130000, 130500);
+    BETWEEN(counts[3] - counts[2], 40000, 40500);
+}
+
+static void check_cache_hints(void) {
+    static _Alignas(64) char lines[300][64];
+    papikit_set set = open_set("PRF_DM,L1_LDM");
+    OK(papikit_set_start(set));
+    for (uint64_t i = 0; i < 300; i += 3)
+        __asm__ volatile("prfum pldl1keep, [%0, 1]; prfm pldl1keep, [%1, %2, lsl 3];"
+                         "prfm pstl1keep, [%0, 128]"
+                         :
+                         : "r"(lines[i]), "r"(lines), "r"(8 * (i + 1)));
+    for (int i = 0; i < 300; i++)
+        *(volatile char *)lines[i];
+    EQUAL(stop(set), 300);
+    BETWEEN(value_in(set, 1).count, 0, 50);
+    OK(papikit_set_start(set));
+    for (int i = 0; i < 300; i++)
+        __asm__ volatile("stnp d0, d0, [%0]; ldr xzr, [%0]" : : "r"(lines[i]) : "memory");
+    stop(set);
+    BETWEEN(value_in(set, 1).count, 300, 350);
+}
+
 static void *loop_on_thread(void *unused) {
     run_loop(1000000);
     return unused;
@@ -58,6 +104,8 @@ static void check_inside(int64_t on_the_pmu) {
     join(spawn(loop_on_thread, NULL));
     BETWEEN(stop(set), 2000000, 2100000);
     check_matrix_product();
+    check_cycles();
+    check_cache_hints();
     puts("checked");
     fflush(stdout);
     run_unsimulated_instruction();

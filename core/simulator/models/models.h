@@ -30,7 +30,7 @@ typedef enum level { IN_L1, IN_L2, IN_L3, IN_MEMORY } level;
 typedef struct way {
     UWord tag; /* the number of its line or page, or 0 */
     uint64_t used;
-    ticks loadable;        /* when its line arrives, or 0 if a store asked for it */
+    ticks loadable; /* when its line arrives, or 0 if a store asked for it */
     ticks arrives : 56;
     ticks source : 7;       /* a level */
     ticks is_contested : 1; /* it replaced a line that was still in use */
@@ -168,7 +168,7 @@ typedef struct plan {
     location *slowest; /* the instruction to which a profile gives the plan's own cycles */
     uint32_t key;      /* of its branch */
     uint16_t instructions;
-    access first_fetch; /* of size 0, if it has none */
+    access first_fetch;      /* of size 0, if it has none */
     uint16_t issue_ticks[2]; /* if its branch falls through, and if it is taken */
     task tasks[];
 } plan;

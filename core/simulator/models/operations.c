@@ -4,7 +4,9 @@
 #include <pub_tool_guest.h>
 
 #define COSTS(name, cycles, its_unit, sixteenths)                                                  \
-    [name] = {.latency = (uint16_t)((cycles)*TICKS), .busy = (sixteenths)*TICKS / 16, .unit = (its_unit)},
+    [name] = {.latency = (uint16_t)((cycles)*TICKS),                                               \
+              .busy = (sixteenths)*TICKS / 16,                                                     \
+              .unit = (its_unit)},
 const operation_costs costs_of[] = {OPERATIONS(COSTS)};
 
 static bool is_in_vector_register(IRType type) {

@@ -204,15 +204,15 @@ static ticks time_to_issue(void) {
 }
 
 static void set_issue_ticks(plan *self) {
-    ticks issue = time_to_issue(), if_taken = issue;
-    if (current.decoded.is_fast_string) {
-        if_taken += STRING_START * TICKS; /* It leaves the block once, when it has finished. */
-    } else if (current.decoded.branch != NO_BRANCH) {
-        issue = later(issue, TICKS / BRANCHES_A_CYCLE);
-        if_taken = later(issue, TICKS);
-    }
+    static const ticks least[] = {[CONDITIONAL] = TICKS / BRANCHES_A_CYCLE,
+                                  [DIRECT] = JUMP_CYCLES * TICKS,
+                                  [RETURN] = INDIRECT_CYCLES * TICKS,
+                                  [INDIRECT] = INDIRECT_CYCLES * TICKS};
+    ticks issue = later(time_to_issue(), least[current.decoded.branch]);
     self->issue_ticks[0] = capped(issue);
-    self->issue_ticks[1] = capped(if_taken);
+    /* A string instruction leaves its block once, when it has finished. */
+    self->issue_ticks[1] =
+        capped(issue + (current.decoded.is_fast_string ? STRING_START * TICKS : 0));
 }
 
 static void emit_plan(task_kind last, IRExpr *outcome) {
@@ -282,7 +282,8 @@ static void emit_address(IRExpr *address, IRExpr *guard) {
 static void plan_load(access what, value address) {
     task *added = add_own_task(TASK_LOAD, address.inputs);
     added->what = what;
-    added->latency = what.size > sizeof(UWord) ? VECTOR_LOAD_EXTRA : address.is_indexed * INDEXED_LOAD_EXTRA;
+    added->latency =
+        what.size > sizeof(UWord) ? VECTOR_LOAD_EXTRA : address.is_indexed * INDEXED_LOAD_EXTRA;
     current.loaded = path_from(added->result);
     if (current.awaits_load != IRTemp_INVALID)
         temporaries[current.awaits_load] = new_value(current.loaded);

@@ -1,8 +1,8 @@
 /* Branch prediction. Each table is indexed by a branch and a longer history than the last.
  *
- * A direction is the sign of a sum of weights, as in Jiménez's hashed perceptron. An indirect target
- * is that of the longest history that has been seen before, as in Seznec's ITTAGE. Returns are taken
- * to be predicted. */
+ * A direction is the sign of a sum of weights, as in Jiménez's hashed perceptron. An indirect
+ * target is that of the longest history that has been seen before, as in Seznec's ITTAGE. Returns
+ * are taken to be predicted. */
 #include "models.h"
 
 enum { TABLES = 4, MARGIN = 8, HEAVIEST = 31, SURE = 3, STEADY = 127 };

@@ -6,15 +6,17 @@
 
 core_clocks core;
 
+#define LEVEL(latency, line, translation, stall)                                                   \
+    { (ticks)(latency) * TICKS, (ticks)(line)*TICKS, (ticks)(translation)*TICKS, stall }
+
 static const struct level_costs {
     ticks latency, line, translation;
     enum sim_cost stall;
 } levels[] = {
-    [IN_L1] = {L1_LATENCY * TICKS, 0, 0, SIM_DEPENDENCE_CYCLES},
-    [IN_L2] = {L2_LATENCY * TICKS, L2_LINE_CYCLES *TICKS, L2_TLB_LATENCY *TICKS, SIM_L2_CYCLES},
-    [IN_L3] = {L3_LATENCY * TICKS, L3_LINE_CYCLES *TICKS, PAGE_WALK_LATENCY *TICKS, SIM_L3_CYCLES},
-    [IN_MEMORY] = {MEMORY_LATENCY * TICKS, MEMORY_LINE_CYCLES *TICKS, FAR_WALK_LATENCY *TICKS,
-                   SIM_MEMORY_CYCLES},
+    [IN_L1] = LEVEL(L1_LATENCY, 0, 0, SIM_DEPENDENCE_CYCLES),
+    [IN_L2] = LEVEL(L2_LATENCY, L2_LINE_CYCLES, L2_TLB_LATENCY, SIM_L2_CYCLES),
+    [IN_L3] = LEVEL(L3_LATENCY, L3_LINE_CYCLES, PAGE_WALK_LATENCY, SIM_L3_CYCLES),
+    [IN_MEMORY] = LEVEL(MEMORY_LATENCY, MEMORY_LINE_CYCLES, FAR_WALK_LATENCY, SIM_MEMORY_CYCLES),
 };
 
 static ticks busy_until[COUNT(levels)];
@@ -43,8 +45,8 @@ static bool repeats_a_stride(Addr address, Addr from) {
 static ticks transfer(level source, bool is_foreseen, bool is_written, ticks *start) {
     ticks *oldest = &in_flight[miss_count++ % MISSES_IN_FLIGHT];
     *start = later(*start, *oldest);
-    busy_until[source] = later(busy_until[source], core.issued) +
-                         levels[source].line * (is_written && source == IN_MEMORY ? 2 : 1);
+    ticks busy = levels[source].line * (is_written && source == IN_MEMORY ? 2 : 1);
+    busy_until[source] = later(busy_until[source], core.issued) + busy + (is_foreseen ? 0 : TICKS);
     ticks latency = is_foreseen ? STREAM_LATENCY * TICKS : levels[source].latency;
     return *oldest = later(*start + latency, busy_until[source]);
 }
@@ -59,12 +61,13 @@ static ticks translation_time(Addr address, access_kind kind) {
 }
 
 /* A way takes one line at a time, which is what slows a stride that is a power of two. */
-static void fill(lookup found, Addr address, access what, Addr from, ticks *start) {
+static void fill(lookup found, Addr address, access what, Addr from, ticks translation,
+                 ticks *start) {
     way *filled = found.filled;
-    bool is_foreseen = repeats_a_stride(address, from) ||
-                       continues_a_stream(&data_cache, address / LINE_BYTES);
+    bool is_foreseen =
+        repeats_a_stride(address, from) || continues_a_stream(&data_cache, address / LINE_BYTES);
     filled->source = found.source;
-    *start = later(*start, filled->arrives);
+    *start = later(*start, filled->arrives + translation);
     filled->arrives = transfer(found.source, is_foreseen, what.kind == STORE, start);
     filled->loadable = what.kind == STORE ? 0 : filled->arrives;
 }
@@ -82,7 +85,7 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     lookup found = look_up(address, what);
     way *line = found.filled;
     if (found.source != IN_L1 && line)
-        fill(found, address, what, from, &begun);
+        fill(found, address, what, from, translated - start, &begun);
     else if (found.source != IN_L1)
         transfer(found.source, true, false, &begun);
     if (what.kind == LOAD) {

@@ -76,7 +76,7 @@ JOB(stream_lines) {
 #if defined(__x86_64__)
         __asm__ volatile("movntps %%xmm0, (%0)" : : "r"(at) : "memory");
 #else
-        __asm__ volatile("stnp xzr, xzr, [%0]" : : "r"(at) : "memory");
+        __asm__ volatile("stnp d0, d0, [%0]" : : "r"(at) : "memory");
 #endif
 }
 
