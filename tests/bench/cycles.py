@@ -53,7 +53,7 @@ HELD_OUT = {
     "md5sum": (1000, "md5sum"),
     "b2sum": (1000, "b2sum"),
     "base64": (1000, "base64"),
-    "grep": (600, "grep", "-cE", "(ta|sh)[a-m]+ .*w$"),
+    "grep": (600, "grep", "-cE", "(ta|sh)[a-m]+ .*[xyz]$"),
     "sed": (30, "sed", "-E", r"s/([aeiou])([a-z])/\2\1/g"),
     "awk": (200, "awk", "{for (i = 1; i <= NF; i++) n[$i] += length($i)}"),
     "wc": (400, "wc", "-w"),

@@ -18,7 +18,11 @@ typedef struct kernel {
 #define WORK(name) __attribute__((noinline, aligned(64))) static uint64_t name(size_t size)
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value) : : "memory")
 #define REPEAT(times) for (size_t turn = 0, turns = (times); turn < turns; turn++)
+#if defined(__clang__)
+#define VECTORISED
+#else
 #define VECTORISED __attribute__((optimize("O3")))
+#endif
 
 static double *a, *b, *c;
 static uint32_t *words, *spare;
@@ -33,8 +37,9 @@ static uint32_t chance(void) {
 static void *zeroes(size_t size) {
     void *memory = malloc(size);
     CHECK(memory);
-    OPAQUE(memory);
-    return memset(memory, 0, size);
+    __asm__ volatile("" : : "r"(memory) : "memory"); /* or this becomes calloc, and has no pages */
+    memset(memory, 0, size);
+    return memory;
 }
 
 static void nothing(size_t size) {
@@ -542,7 +547,7 @@ WORK(bytecode) {
                                    GET, 2,   ADD,  MASK, SET,   2,   GET, 1,   LOOP};
     const uint8_t *start = code;
     OPAQUE(start);
-    uint64_t stack[8], *top = stack, variables[3] = {0};
+    uint64_t stack[8] = {0}, *top = stack + 2, variables[3] = {0};
     for (const uint8_t *next = start;;) {
         switch (*next++) {
         case PUSH:

@@ -113,7 +113,7 @@ static inline bool use_outer(const outer_level *self, UWord tag) {
 }
 
 static inline lookup bring_in(first_level *cache, UWord line) {
-    lookup found = {IN_L1};
+    lookup found = {.source = IN_L1};
     if (!use_first(cache, line, &found.filled))
         return found;
     if (!use_outer(&second_cache, line))

@@ -117,5 +117,5 @@ register_part register_at(Int offset) {
         return part_of(FIRST_VECTOR_SLOT, offset - VECTORS, VECTOR_BYTES);
     if (offset == OFFSET(CC_DEP1) || offset == OFFSET(CC_DEP2))
         return (register_part){FLAGS_SLOT, true};
-    return (register_part){ALWAYS_READY};
+    return (register_part){.slot = ALWAYS_READY};
 }

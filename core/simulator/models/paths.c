@@ -113,7 +113,7 @@ void end_tasks(task_list *self, path registers[REGISTER_SLOTS], task_kind last, 
     static outputs pending;
     pending.count = 1;
     pending.items[0].value = condition;
-    for (slot target = X87_SLOT; target < REGISTER_SLOTS; target++)
+    for (slot target = X87_SLOT; target < (slot)REGISTER_SLOTS; target++)
         if (!is_same_path(registers[target], path_from(target)))
             pending.items[pending.count++] = (struct output){target, registers[target]};
     while (pending.count > 1) {

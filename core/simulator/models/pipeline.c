@@ -104,7 +104,7 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
 }
 
 /* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
-#define RUN_NEXT() goto *handlers[(++each)->kind]
+#define RUN_NEXT() goto *handlers[(++each)->kind] /* NOLINT(bugprone-macro-parentheses) */
 
 void run_plan(const plan *self, UWord outcome) {
     static const void *const handlers[] = {

@@ -47,7 +47,7 @@ static void begin_stretch(void) {
     current.loaded = current.quotient = (path){0};
     tasks.count = 0;
     stretch_number++;
-    for (slot each = 0; each < REGISTER_SLOTS; each++)
+    for (slot each = 0; each < (slot)REGISTER_SLOTS; each++)
         registers[each] = path_from(each);
 }
 

@@ -55,7 +55,7 @@ __attribute__((noinline)) static bool train(int sum, int sign, int8_t *bias, int
                                             int8_t *by_middle, int8_t *by_long) {
     int8_t *chosen[TABLES] = {bias, by_short, by_middle, by_long};
     for (int table = 0; table < TABLES; table++)
-        *chosen[table] += (int8_t)(*chosen[table] != sign * HEAVIEST ? sign : 0);
+        *chosen[table] = (int8_t)(*chosen[table] + (*chosen[table] != sign * HEAVIEST ? sign : 0));
     bool is_wrong = (sum >= 0) != (sign > 0);
     count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
     return is_wrong;

@@ -84,10 +84,15 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     ticks translated = start + translation_time(address, what.kind), begun = translated;
     lookup found = look_up(address, what);
     way *line = found.filled;
-    if (found.source != IN_L1 && line)
+    if (!line) { /* a streaming store */
+        if (found.source != IN_L1) {
+            transfer(found.source, true, false, &begun);
+            stall_until(begun, SIM_STORE_CYCLES);
+        }
+        return begun;
+    }
+    if (found.source != IN_L1)
         fill(found, address, what, from, translated - start, &begun);
-    else if (found.source != IN_L1)
-        transfer(found.source, true, false, &begun);
     if (what.kind == LOAD) {
         stall_until(translated, SIM_TLB_CYCLES);
         stall_until(line->loadable, levels[line->source].stall);
@@ -100,9 +105,9 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
         line->is_contested = false;
     }
     /* The next access to such a line comes here too, and so has its wait counted. */
-    if (line && line->loadable > core.issued && (what.kind == PREFETCH || is_in_conflict(line)))
+    if (line->loadable > core.issued && (what.kind == PREFETCH || is_in_conflict(line)))
         withdraw_hint(&data_cache, line->tag);
-    return later(translated + L1_LATENCY * TICKS, line ? line->loadable : 0);
+    return later(translated + L1_LATENCY * TICKS, line->loadable);
 }
 
 /* Fetching runs ahead of issue along the predicted path, which hides about half of a miss. */
