@@ -147,6 +147,7 @@ def report(times, predicted, each_program):
         print(f"{name:28}{times[name] / 1e6:9.2f} ms{row}")
     for label, summary, names, target in [
         (f"mean error of {len(times)}", statistics.mean, times, MEAN_TARGET),
+        ("median error", statistics.median, times, MEAN_TARGET),
         ("worst error", max, times, WORST_TARGET),
         (f"mean error of the {len(HELD_OUT)} held out", statistics.mean, HELD_OUT, MEAN_TARGET),
     ]:
