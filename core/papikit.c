@@ -163,6 +163,7 @@
 #include "profile/hotspots_result.c"
 #include "profile/native/jit_names.c"
 #include "profile/native/profile.c"
+#include "profile/native/python.c"
 #include "profile/native/stacks.c"
 #include "profile/sampled/overflows.c"
 #include "profile/sampled/process_table.c"

@@ -88,6 +88,8 @@ PyObject *live_count(papikit_set set, uint64_t index);
 PyObject *own_method(PyObject *subclass, const char *name);
 PyObject *call_work(PyObject *work);
 PyObject *call_unhooked(PyObject *function);
+PyObject *frame_evaluator(void);
+PyObject *set_frame_evaluator(PyObject *address);
 PyObject *call_and_reset_code(PyObject *function);
 PyObject *call_pricing_allocations(PyObject *function);
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -82,5 +83,9 @@ typedef struct run_options {
     char **command;
     char problem[PROBLEM_SIZE];
 } run_options;
+
+/* Whether the program gets PYTHONPERFSUPPORT, which shows Python's functions in a native profile.
+ * A user's own setting stays, and so do the map files that it makes. */
+bool asks_for_python_frames(const run_options *options);
 
 #endif

@@ -138,6 +138,15 @@ static int32_t check_same_model(papikit_comparison *self, const pk_node *before,
                                                  old, new));
 }
 
+static int32_t check_same_trampolines(papikit_comparison *self, const pk_node *old,
+                                      const pk_node *new) {
+    if (!pk_find_note(old, PK_NOTE_PYTHON_TRAMPOLINES).kind ==
+        !pk_find_note(new, PK_NOTE_PYTHON_TRAMPOLINES).kind)
+        return PAPIKIT_OK;
+    return refuse_or_warn(self, "only one side includes the cost of Python's perf trampolines: "
+                                "measure both without --hotspots, or both with it");
+}
+
 int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before, const pk_node *after) {
     int32_t status = check_same_model(self, pk_whole_of(before), pk_whole_of(after));
     if (!status)
@@ -148,6 +157,8 @@ int32_t pk_check_comparable(papikit_comparison *self, const pk_node *before, con
         status = check_complete(self, after, "new");
     if (!status)
         status = check_job_sizes(self, before, after);
+    if (!status)
+        status = check_same_trampolines(self, pk_whole_of(before), pk_whole_of(after));
     if (!status)
         status = check_all_work_is_seen(self, pk_whole_of(before), pk_whole_of(after));
     return status;

@@ -139,13 +139,40 @@ static void judge_functions(papikit_comparison *comparison, pk_profile_change *s
 
 static void note_unknown_noise(papikit_comparison *self, const pk_profile_change *change) {
     const pk_profile *profile = &change->profiles[PK_NEW];
-    if (has_repeats(change) || !change->changed.count || strcmp(profile->method, PK_SIMULATED) == 0)
+    bool is_exact =
+        strcmp(profile->method, PK_SIMULATED) == 0 && profile->quality != PAPIKIT_QUALITY_ESTIMATED;
+    if (has_repeats(change) || !change->changed.count || is_exact)
         return;
     pk_add_comparison_note(self, "%s",
                            strcmp(profile->method, PK_SAMPLED) == 0
                                ? "note: the functions' noise is that of sampling alone; repeat "
                                  "both sides to include how much runs differ"
                                : "note: the functions are of one run, so their noise is unknown");
+}
+
+/* A traced call is not the one that was counted, and under a hook it may cost much more. */
+static void note_traced_total(papikit_comparison *self, const pk_profile_change *change) {
+    enum { LEAST_PERCENT = 5 };
+    const pk_profile *profile = &change->profiles[PK_NEW];
+    if (strcmp(profile->method, PK_TRACED) != 0)
+        return;
+    double traced = 0;
+    PK_EACH (const pk_function_change, function, change->functions)
+        traced += (double)function->sides[PK_NEW].self_count;
+    PK_EACH (const pk_change, total, self->changes) {
+        const papikit_change *counted = &total->figures;
+        if (*counted->region || strcmp(counted->event, profile->event) != 0)
+            continue;
+        double percent = 100 * (traced / counted->after - 1);
+        if (isfinite(percent) && fabs(percent) >= LEAST_PERCENT)
+            pk_add_comparison_note(self,
+                                   "note: the functions add up to %.0f%% %s than the count, since "
+                                   "they are of a separate, traced call%s%s",
+                                   fabs(percent), percent > 0 ? "more" : "less",
+                                   *pk_or_empty(profile->reason) ? ": " : "",
+                                   pk_or_empty(profile->reason));
+        return;
+    }
 }
 
 /* ---- The whole ---- */
@@ -218,6 +245,7 @@ static void compare_profiles(papikit_comparison *comparison, const pk_node *befo
                  pk_intern(&comparison->arena, source->value)});
     pk_arena_end(scratch, &comparison->arena.failed);
     note_unknown_noise(comparison, self);
+    note_traced_total(comparison, self);
     comparison->profile = self;
 }
 

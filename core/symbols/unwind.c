@@ -277,3 +277,14 @@ pk_step pk_unwind_step(const pk_unwind_rule *rule, const pk_stack_copy *copy,
                                                                callee.of[PK_PROGRAM_COUNTER]);
     return has_moved ? PK_STEP_TO_CALLER : PK_STEP_FAILED;
 }
+
+/* Its frame is two words, and the second is the return address. The first is the caller's frame
+ * pointer, but on x86-64 some releases only pad the stack, and leave that register alone. */
+pk_step pk_unwind_trampoline(const pk_stack_copy *copy, pk_registers *registers) {
+    uint64_t top = registers->of[PK_STACK_POINTER];
+    if (registers->of[PK_FRAME_POINTER] == top)
+        return pk_unwind_step(NULL, copy, registers);
+    registers->of[PK_STACK_POINTER] = top + 16;
+    return read_stack_word(copy, top + 8, &registers->of[PK_PROGRAM_COUNTER]) ? PK_STEP_TO_CALLER
+                                                                              : PK_STEP_FAILED;
+}

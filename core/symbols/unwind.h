@@ -43,4 +43,7 @@ typedef enum pk_step {
 PK_INTERNAL pk_step pk_unwind_step(const pk_unwind_rule *rule, const pk_stack_copy *copy,
                                    pk_registers *registers);
 
+/* Likewise from the call in one of Python's perf trampolines, which have no unwind tables. */
+PK_INTERNAL pk_step pk_unwind_trampoline(const pk_stack_copy *copy, pk_registers *registers);
+
 #endif

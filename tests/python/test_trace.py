@@ -2,11 +2,14 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
+import papikit
 from support import ROOT, machines, pythons, run, workload_library
+from support.results import compare
 
 PROGRAM = Path(__file__).with_name("trace_scenes")
 SIMULATED, GREENLETS = "simulated_counts_are_near_the_untraced", "greenlets_have_their_own_stacks"
@@ -64,6 +67,26 @@ def test_the_hook_is_left_out_of_simulated_counts(version):
         assert 0.9 < traced / expected < most, (shape, counts)
         if shape != "arithmetic":
             assert overhead > expected, "with the hook left in, the test should fail"
+
+
+def test_a_ufunc_is_a_function_though_numpy_loads_during_the_trace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("x.py").write_text("import numpy\nfor _ in range(7): numpy.sin(numpy.ones(10**5))")
+    run(sys.executable, "-m", "papikit", "-o", "run.json", "x.py")
+    result = json.loads(Path("run.json").read_text())
+    (sine,) = [each for each in result["functions"] if each["name"] == "sin"]
+    assert (sine["module"], sine["calls"]) == ("numpy", 7)
+    assert sine["self_count"] > 7 * 10**5 / 10  # nanoseconds
+
+
+def test_a_comparison_says_why_a_trace_exceeds_its_count(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = json.loads(papikit.trace(lambda: [len(()) for _ in range(1000)]).format("json"))
+    assert "add up to" not in compare(result, result).stdout
+    total = result["totals"]["TASK_CLOCK"]
+    total["value"] = round(total["value"] / 1.3)
+    said = " ".join(compare(result, result).stdout.split())
+    assert "add up to 30% more" in said and result["profile"]["reason"] in said
 
 
 def test_the_newest_pythons_hook_is_linted():

@@ -120,6 +120,10 @@ PyObject *own_method(PyObject *subclass, const char *name);
  * sys.monitoring's tools. */
 PyObject *call_unhooked(PyObject *function);
 
+/* The address of the function that runs Python's frames (PEP 523), or 0 for Python's own. */
+PyObject *frame_evaluator(void);
+PyObject *set_frame_evaluator(PyObject *address);
+
 /* ---- measure.c ---- */
 
 owned_set *owned_set_adopt(papikit_set handle);

@@ -68,3 +68,17 @@ PyObject *call_unhooked(PyObject *function) {
     PyErr_Restore(kind, error, traceback);
     return returned;
 }
+
+PyObject *frame_evaluator(void) {
+    _PyFrameEvalFunction evaluator = _PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get());
+    return PyLong_FromVoidPtr(evaluator == _PyEval_EvalFrameDefault ? NULL : (void *)evaluator);
+}
+
+PyObject *set_frame_evaluator(PyObject *address) {
+    _PyFrameEvalFunction evaluator = (_PyFrameEvalFunction)PyLong_AsVoidPtr(address);
+    if (PyErr_Occurred())
+        return NULL;
+    _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(),
+                                         evaluator ? evaluator : _PyEval_EvalFrameDefault);
+    Py_RETURN_NONE;
+}

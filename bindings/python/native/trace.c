@@ -57,18 +57,28 @@ static bool start_trace(PyObject *event, PyObject *rehearsals) {
         return false;
     }
     running_trace = ++traces_begun;
-    if (forget_numbers() && begin_stacks() && calibrate(rehearsals, false) && set_hook() &&
-        calibrate(rehearsals, true))
+    if (forget_numbers() && begin_stacks() && prepare_for_natives() &&
+        calibrate(rehearsals, false) && set_hook() && calibrate(rehearsals, true))
         return true;
     stop_trace(NULL);
     return false;
 }
 
+/* A partial only supplies the arguments, so the outermost frame is that of its function. */
+static PyObject *outermost_function(PyObject *work) {
+    PyObject *function = is_partial(Py_TYPE(work)) ? PyObject_GetAttrString(work, "func") : NULL;
+    PyErr_Clear();
+    Py_XDECREF(function); /* The partial keeps it. */
+    return function ? function : work;
+}
+
 /* The interpreter reports only the calls that Python code makes, and those of Python functions. */
 static PyObject *call_traced(PyObject *work) {
-    if (PyFunction_Check(PyMethod_Check(work) ? PyMethod_GET_FUNCTION(work) : work))
+    PyObject *function = outermost_function(work);
+    if (PyFunction_Check(PyMethod_Check(function) ? PyMethod_GET_FUNCTION(function) : function) ||
+        (!HAS_MONITORING && has_native_call(Py_TYPE(function))))
         return call_work(work);
-    uint32_t number = number_of_callable(work);
+    uint32_t number = number_of_callable(function);
     report_call(number, KIND_BUILTIN);
     PyObject *returned = call_work(work);
     papikit_trace_leave(number);

@@ -15,6 +15,7 @@ enum {
     KIND_GENERATOR,
     KIND_BUILTIN,
     KIND_METHOD, /* of a built-in class, and not bound beforehand */
+    KIND_NATIVE, /* any other callable that is written in C, such as a ufunc */
     KINDS
 };
 
@@ -38,7 +39,7 @@ uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame);
 /* 0 unless `callable` is a built-in function or method. */
 uint32_t number_of_builtin(PyObject *callable);
 
-/* For any object that is not a Python function. */
+/* For any object that is not a Python function. It is slow, and pauses the count. */
 uint32_t number_of_callable(PyObject *callable);
 
 /* ---- trace_stacks.c: what the hook reports, on the stack of the right thread and greenlet ---- */
@@ -51,6 +52,19 @@ void report_start(PyCodeObject *code);
 void report_call(uint32_t builtin, uint32_t kind);
 void report_return(uint32_t function);
 void report_nothing(void);
+
+/* ---- trace_natives.c: callables in C other than built-ins ---- */
+
+bool prepare_for_natives(void);
+bool is_partial(const PyTypeObject *type);
+
+/* Whether the type's objects are such callables. */
+bool has_native_call(PyTypeObject *type);
+
+/* Before Python 3.12: reports their calls, on the threads whose profile function is `hook`. Call it
+ * again for types that are new. */
+void hook_native_types(Py_tracefunc hook);
+void unhook_native_types(void);
 
 /* ---- trace_monitoring.c from Python 3.12, and trace_setprofile.c before: the hook ---- */
 

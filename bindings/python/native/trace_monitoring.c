@@ -25,6 +25,8 @@ static void on_call(PyObject *const *arguments) {
     if (builtin)
         report_call(builtin,
                     Py_IS_TYPE(arguments[2], &PyMethodDescr_Type) ? KIND_METHOD : KIND_BUILTIN);
+    else if (has_native_call(Py_TYPE(arguments[2])))
+        report_call(number_of_callable(arguments[2]), KIND_NATIVE);
     else
         report_nothing();
 }
@@ -33,6 +35,8 @@ static void on_native_return(PyObject *const *arguments) {
     uint32_t builtin = number_of_builtin(arguments[2]);
     if (builtin)
         report_return(builtin);
+    else if (has_native_call(Py_TYPE(arguments[2])))
+        report_return(number_of_callable(arguments[2]));
     else
         report_nothing();
 }

@@ -93,14 +93,19 @@ uint32_t number_of_code(PyCodeObject *code, PyFrameObject *frame) {
 
 /* ---- Built-ins ---- */
 
-static uint32_t name_method(const PyTypeObject *owner, const char *method) {
-    char name[256], module[256] = "builtins";
+static uint32_t name_in_module_of(const PyTypeObject *owner, const char *name) {
+    char module[256] = "builtins";
     const char *class_name = last_part(owner->tp_name, '.');
     if (class_name != owner->tp_name)
         PyOS_snprintf(module, sizeof module, "%.*s", (int)(class_name - owner->tp_name - 1),
                       owner->tp_name);
-    PyOS_snprintf(name, sizeof name, "%s.%s", class_name, method);
     return papikit_trace_function(name, module, NULL, 0);
+}
+
+static uint32_t name_method(const PyTypeObject *owner, const char *method) {
+    char name[256];
+    PyOS_snprintf(name, sizeof name, "%s.%s", last_part(owner->tp_name, '.'), method);
+    return name_in_module_of(owner, name);
 }
 
 /* The class among a type's bases that defines a method, or NULL. */
@@ -148,7 +153,54 @@ uint32_t number_of_builtin(PyObject *callable) {
     return number;
 }
 
+/* ---- Other callables ---- */
+
+#if PY_VERSION_HEX < 0x030D0000
+#define PyObject_GetOptionalAttr _PyObject_LookupAttr
+#endif
+
+/* NULL if it has none. A proxy's or a class's own __getattr__ could do anything, so is not asked.
+ */
+static PyObject *plain_attribute(PyObject *object, const char *name) {
+    if (Py_TYPE(object)->tp_getattro != PyObject_GenericGetAttr)
+        return NULL;
+    PyObject *key = PyUnicode_InternFromString(name), *value = NULL;
+    if (!key || PyObject_GetOptionalAttr(object, key, &value) < 0)
+        PyErr_Clear();
+    Py_XDECREF(key);
+    return value;
+}
+
+/* A wrapper such as lru_cache's has taken the name of a function that gets a row of its own. */
+static PyObject *own_name(PyObject *callable) {
+    PyObject *wrapped = plain_attribute(callable, "__wrapped__");
+    bool is_borrowed = wrapped && PyFunction_Check(wrapped);
+    Py_XDECREF(wrapped);
+    if (is_borrowed)
+        return NULL;
+    PyObject *name = plain_attribute(callable, "__qualname__");
+    return name ? name : plain_attribute(callable, "__name__");
+}
+
+/* Nothing tells when such an object is freed, so its number cannot be remembered. */
 uint32_t number_of_callable(PyObject *callable) {
-    uint32_t builtin = number_of_builtin(callable);
-    return builtin ? builtin : name_method(Py_TYPE(callable), "__call__");
+    uint32_t number = number_of_builtin(callable);
+    if (number)
+        return number;
+    papikit_trace_pause();
+    PyObject *name = own_name(callable), *escaped[2] = {0};
+    PyObject *module = name ? plain_attribute(callable, "__module__") : NULL;
+    const char *name_text = optional_text(name, &escaped[0]);
+    const char *module_text = optional_text(module, &escaped[1]);
+    if (!name_text)
+        number = name_method(Py_TYPE(callable), "__call__");
+    else if (!module_text)
+        number = name_in_module_of(Py_TYPE(callable), name_text);
+    else
+        number = papikit_trace_function(name_text, module_text, NULL, 0);
+    Py_XDECREF(escaped[0]);
+    Py_XDECREF(escaped[1]);
+    Py_XDECREF(module);
+    Py_XDECREF(name);
+    return number;
 }

@@ -23,9 +23,16 @@ static struct {
     int64_t profiled;      /* threads that were left to another profiler */
     Py_tracefunc paused_function;
     PyObject *paused_object;
+    const PyObject *importer; /* the module _imp */
 } hooked;
 
 static void hook_unseen_threads(void);
+
+/* _imp.exec_dynamic and _imp.exec_builtin finish loading an extension, which has new types. */
+static bool loads_extension(PyObject *builtin) {
+    return PyCFunction_GET_SELF(builtin) == hooked.importer &&
+           strncmp(((PyCFunctionObject *)builtin)->m_ml->ml_name, "exec_", 5) == 0;
+}
 
 static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *argument) {
     (void)unused;
@@ -48,6 +55,10 @@ static int on_event(PyObject *unused, PyFrameObject *frame, int what, PyObject *
         if (PyInterpreterState_ThreadHead(hooked.interpreter)->id > hooked.newest_seen) {
             papikit_trace_pause();
             hook_unseen_threads();
+        }
+        if (loads_extension(argument)) {
+            papikit_trace_pause();
+            hook_native_types(on_event);
         }
         report_return(number_of_builtin(argument));
     }
@@ -116,7 +127,8 @@ bool set_hook(void) {
     hooked = (typeof(hooked)){.interpreter = caller->interp,
                               .caller = caller->id,
                               .paused_function = function,
-                              .paused_object = object};
+                              .paused_object = object,
+                              .importer = PyDict_GetItemString(PyImport_GetModuleDict(), "_imp")};
     hooked.first_new = spend_thread_id() + 1;
     if (_PyEval_SetProfile(caller, on_event, NULL) < 0)
         return false;
@@ -125,6 +137,7 @@ bool set_hook(void) {
     if (caller->c_tracefunc)
         papikit_trace_caveat(0, OTHER_HOOK_NOTE);
     hook_unseen_threads();
+    hook_native_types(on_event);
     return true;
 }
 
@@ -154,6 +167,7 @@ void remove_hook(void) {
     if (!hooked.first_new)
         return;
     int64_t started = (int64_t)(spend_thread_id() - hooked.first_new);
+    unhook_native_types();
     int64_t displaced = unhook_threads() - hooked.profiled;
     report_missed(hooked.profiled, "another profiler had the hook there");
     report_missed(displaced, "the program took the hook, so the call that did has the rest of the "

@@ -13,6 +13,7 @@ from typing import Any
 from . import _native
 from ._counting import monitoring_tools
 from ._result import Snapshot
+from ._trampolines import trampolines_paused
 
 __tracebackhide__ = True  # pytest then shows the measured function's frames, and not these.
 
@@ -87,7 +88,7 @@ def without_hooks(measure: Callable[[], Snapshot], *, other_threads: bool) -> Sn
     """`other_threads` says whether the count covers them."""
 
     def paused() -> Snapshot:
-        with local_events_paused():
+        with local_events_paused(), trampolines_paused():
             before = list(still_on(other_threads))
             measured = measure()
             hooks = dict.fromkeys([*before, *still_on(other_threads)])

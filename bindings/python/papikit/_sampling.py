@@ -13,6 +13,7 @@ from ._hooks import without_hooks
 from ._laziness import noting_laziness
 from ._result import Result, Samples, Snapshot, Stored
 from ._settling import settled
+from ._trampolines import trampolines
 
 if TYPE_CHECKING:
     from ._types import DomainChoice, Events, Options, ScopeChoice
@@ -146,6 +147,8 @@ def hotspots(
 ) -> Result:
     """Call `function`, and note which native function runs after every `period` of `event`.
 
+    From Python 3.12, the Python functions that it calls are in the profile too.
+
     The result's `functions` and `hotspots` list them. There is room for `capacity` samples, 262,144
     by default; `lost_samples` counts the rest. SIGPROF is borrowed meanwhile.
 
@@ -160,11 +163,15 @@ def hotspots(
     }
     if scope not in scopes:
         raise ValueError(f"scope must be 'thread' or 'process', not {scope!r}")
-    _native.hotspots_start(
-        event, {"period": period or 0, "capacity": capacity or 0, "scope": scopes[scope]}
-    )
+    trampolines.start()
     try:
-        _native.call_work(function)
+        _native.hotspots_start(
+            event, {"period": period or 0, "capacity": capacity or 0, "scope": scopes[scope]}
+        )
+        try:
+            _native.call_work(function)
+        finally:
+            found = _native.hotspots_stop()
     finally:
-        found = _native.hotspots_stop()
+        trampolines.stop()
     return Stored(Snapshot(found))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _operator import attrgetter
 
 from . import _native
 
@@ -10,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-# The hook's cost is measured on these, one for each kind of call in bindings/python/native/trace.h. Python 3.10 and
+# The hook's cost is measured on these, one for each kind of call in native/trace.h. Python 3.10 and
 # 3.11 slow every bytecode under a hook, and whatever a rehearsal loses is taken off each call. So
 # the calls are nested, which leaves almost no bytecodes but those that every call must run.
 TURNS = range(10)
@@ -55,6 +56,19 @@ def call_methods() -> None:
             .conjugate().conjugate().conjugate().conjugate())  # fmt: skip
 
 
-REHEARSALS = call_classes, call_functions, resume_generators, call_builtins, call_methods
+def call_natives() -> None:
+    f = attrgetter("real")
+    for _ in range(2):  # The hook is slow to name these.
+        f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(f(1))))))))))))))))
+
+
+REHEARSALS = (
+    call_classes,
+    call_functions,
+    resume_generators,
+    call_builtins,
+    call_methods,
+    call_natives,
+)
 
 os.register_at_fork(after_in_child=_native.trace_abandon)

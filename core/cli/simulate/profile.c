@@ -68,6 +68,16 @@ static uint32_t at_most(uint64_t number, size_t most) {
     return (uint32_t)(number < most ? number : most);
 }
 
+static void add_births(pk_native_profile *tree, pk_simulation run) {
+    for (size_t i = 0; i < pk_simulated_threads(run); i++) {
+        sim_thread record = simulated_thread(run, i);
+        bool was_forked = record.origin == SIM_BY_FORK && record.parent < i;
+        if (record.origin != SIM_BY_CLONE)
+            PK_PUSH(&tree->arena, &tree->births, pk_birth,
+                    {record.pid, was_forked ? simulated_thread(run, record.parent).pid : 0});
+    }
+}
+
 static void report_event(pk_node *whole, pk_simulation run, size_t index) {
     int position = pk_position_of(whole, events[index]);
     if (position < 0 || pk_value_at(whole, (size_t)position).count == PK_ABSENT)
@@ -84,6 +94,7 @@ static void report_event(pk_node *whole, pk_simulation run, size_t index) {
         run.profile->unflushed};
     pk_native_profile tree = {.symbols = symbols};
     pk_begin_native_profile(&tree);
+    add_births(&tree, run);
     pk_add_simulated_profile(whole, pk_value_at(whole, (size_t)position), &profile, &tree);
     pk_arena_end(&tree.arena, &pk_arena_of(whole)->failed);
 }
@@ -91,4 +102,12 @@ static void report_event(pk_node *whole, pk_simulation run, size_t index) {
 void report_simulated_profile(pk_node *whole, pk_simulation run) {
     for (size_t i = 0; i < event_count; i++)
         report_event(whole, run, i);
+}
+
+void remove_simulated_python_maps(pk_simulation run) {
+    for (size_t i = 0; i < pk_simulated_threads(run); i++) {
+        sim_thread record = simulated_thread(run, i);
+        if (record.origin != SIM_BY_CLONE)
+            pk_remove_python_map(record.pid, began_ns);
+    }
 }

@@ -70,6 +70,7 @@ void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure);
 size_t choose_simulated_events(const char *list, papikit_set totals);
 void prepare_simulated_profile(pk_simulation run);
 void report_simulated_profile(pk_node *whole, pk_simulation run); /* after the gaps */
+void remove_simulated_python_maps(pk_simulation run);             /* after that */
 
 /* A copy, since the thread may still be running, with its links and its name made safe. */
 static inline sim_thread simulated_thread(pk_simulation run, size_t number) {

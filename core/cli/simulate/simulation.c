@@ -21,6 +21,7 @@ typedef struct shared_memory {
 static shared_memory table, valgrind_log;
 static char *simulator_folder;
 static size_t profile_count;
+static bool has_python_maps;
 
 /* Its size is sealed, so that no program can make our reads fault, or the log grow without end. */
 static void renew(shared_memory *memory, const char *name, size_t size) {
@@ -88,6 +89,7 @@ void prepare_simulation(void) {
 
 void profile_simulation(const run_options *options, papikit_set totals) {
     profile_count = choose_simulated_events(options->hotspots_events, totals);
+    has_python_maps = asks_for_python_frames(options);
 }
 
 void check_simulator(const char *run_folder) {
@@ -198,4 +200,6 @@ void finish_simulation(pk_node *whole) {
         report_pmu(whole, this_pmu());
     if (profile_count)
         report_simulated_profile(whole, this_run());
+    if (has_python_maps)
+        remove_simulated_python_maps(this_run());
 }

@@ -82,6 +82,8 @@ void add_run_variables(run_environment *self, const run_options *options, const 
                                options->counting.flags, pk_or_empty(options->events)));
     if (options->simulate)
         add_variable(self, text_of("PAPI_CSV_EVENT_FILE=" SIM_PRESETS_PATH));
+    if (asks_for_python_frames(options))
+        add_variable(self, text_of("PYTHONPERFSUPPORT=1"));
     if (socket_name)
         add_variable(self, text_of(ENV_SOCKET "=%s", socket_name));
 }

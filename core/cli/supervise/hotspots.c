@@ -12,6 +12,11 @@ static bool samples_stacks(const run_options *options) {
     return options->hotspots && !options->simulate && !profiled_allocations(options);
 }
 
+bool asks_for_python_frames(const run_options *options) {
+    return options->hotspots && !profiled_allocations(options) && !options->pid &&
+           !getenv("PYTHONPERFSUPPORT");
+}
+
 static bool are_modelled(const char *events) {
     for (pk_span name; pk_next_item(&events, &name);) {
         pk_parsed_name parsed = {0};
@@ -70,7 +75,7 @@ static void give_up(sampling *self) {
 }
 
 sampling start_hotspots(const run_options *options) {
-    sampling self = {0};
+    sampling self = {.has_python_maps = asks_for_python_frames(options)};
     if (samples_stacks(options) &&
         pk_stack_sampler_start(&plan, symbols, NULL, NULL, &self.sampler))
         give_up(&self);
@@ -91,6 +96,8 @@ void finish_hotspots(sampling *self, pk_node *whole) {
                                       .where = PK_TOUCHES_NOTHING,
                                       .reason = self->failure,
                                       .count = 1});
+    if (whole && self->sampler && self->has_python_maps)
+        pk_stack_sampler_remove_python_maps(self->sampler);
     pk_stack_sampler_free(self->sampler);
     free(self->failure);
 }

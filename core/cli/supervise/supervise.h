@@ -198,6 +198,7 @@ int explain_failed_exec(const char *program, int error); /* returns the exit sta
 typedef struct sampling {
     struct pk_stack_sampler *sampler; /* NULL if nothing is being sampled */
     char *failure;
+    bool has_python_maps; /* to remove afterwards */
 } sampling;
 
 void check_hotspots(const session *self); /* dies if the program cannot be sampled */

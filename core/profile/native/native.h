@@ -12,6 +12,7 @@ typedef struct pk_callee {
     int64_t process;     /* with `address`, for a symbolizer or the process's map file; else 0 */
     uint64_t address;
     const char *name, *module; /* from one of those two; NULL if neither knows */
+    const char *python_file;   /* NULL unless it is a Python function's trampoline */
     int64_t samples, count;    /* the sums of its frames, once the profile is finished */
     int64_t latest_sample;     /* that had it on its stack, counting from 1 */
 } pk_callee;
@@ -32,6 +33,12 @@ enum {
     PK_CALLEE_NOT_RECORDED
 };
 
+/* A process that began during the profile. */
+typedef struct pk_birth {
+    pid_t process;
+    pid_t parent; /* whose generated code it has; 0 after exec */
+} pk_birth;
+
 /* Set the first three, and leave the rest zero. Everything lives in `arena`. */
 typedef struct pk_native_profile {
     pk_symbols *symbols;
@@ -41,6 +48,7 @@ typedef struct pk_native_profile {
     pid_t symbolized; /* this process, if there is a symbolizer */
     bool is_simulated;
     pk_keyed_list sites, callees, frames;
+    pk_list births; /* of pk_birth, if it is of a command */
     /* The counts of these are weights, by which the frames' counts are shared among callers. */
     pk_stack_tree stacks;
     int64_t samples, count;
@@ -52,6 +60,17 @@ typedef struct pk_sampled_process {
     pid_t id;
     pk_address_space space;
 } pk_sampled_process;
+
+/* ---- python.c ---- */
+
+/* Python's entries in a map file are "py::NAME:FILE". */
+#define PK_PYTHON_ENTRY "py::"
+
+/* Returns false if the entry is not one of those. */
+PK_INTERNAL bool pk_name_python_function(pk_arena *arena, pk_callee *callee, const char *entry);
+
+/* Whether it is the loop that runs bytecode. */
+PK_INTERNAL bool pk_is_python_interpreter(const pk_callee *callee);
 
 /* ---- stacks.c ---- */
 
@@ -97,6 +116,9 @@ PK_INTERNAL void pk_add_lone_frame(pk_native_profile *self, uint32_t frame, int6
 /* Names callees by the symbolizer, and then by perf's map files. Files that were last written
  * before `since_ns` are those of an earlier process with the same id. */
 PK_INTERNAL void pk_name_generated_code(pk_native_profile *self, int64_t since_ns);
+
+/* Removes a process's map file, unless something other than Python wrote to it. */
+PK_INTERNAL void pk_remove_python_map(pid_t process, int64_t since_ns);
 
 /* ---- profile.c ---- */
 

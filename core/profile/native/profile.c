@@ -25,7 +25,8 @@ typedef struct native_namer {
     pk_keyed_list parts;
     uint32_t *part_of_frame;
     int64_t total;
-    pk_index built; /* see pk_record_sources() */
+    bool has_python; /* functions, which take over the interpreter's own count */
+    pk_index built;  /* see pk_record_sources() */
 } native_namer;
 
 #define NATIVE_PART(position) (&PK_AT(code_part, self->parts, position))
@@ -40,9 +41,11 @@ static bool is_worth_reading(const native_namer *self, const pk_module *module, 
 }
 
 static void sum_callees_and_modules(native_namer *self) {
-    PK_EACH (const pk_callee, callee, self->native->callees)
+    PK_EACH (const pk_callee, callee, self->native->callees) {
+        self->has_python |= callee->python_file != NULL;
         if (callee->routine)
             callee->routine->module->count = 0;
+    }
     PK_EACH (pk_native_frame, frame, self->native->frames) {
         pk_callee *callee = callee_at(self, frame->callee);
         frame->count = frame->count > 0 ? frame->count : 0;
@@ -60,7 +63,8 @@ static void sum_callees_and_modules(native_namer *self) {
 /* An inlined copy and a called one have the same declaration, and so are one function. */
 static uint32_t function_of_part(native_namer *self, const pk_callee *callee, pk_scope *scope) {
     if (callee->name || !callee->routine)
-        return pk_function_of(&self->profiler, callee->name, callee->module, NULL, 0);
+        return pk_function_of(&self->profiler, callee->name, callee->module, callee->python_file,
+                              0);
     pk_routine *routine = callee->routine;
     pk_module *module = routine->module;
     bool has_symbol = !scope || (!scope->holder && routine->size && !routine->is_label);
@@ -112,7 +116,7 @@ static void add_frames(native_namer *self) {
         code_part *part = NATIVE_PART(self->part_of_frame[i]);
         part->count = pk_capped_sum(part->count, frame->count);
         part->samples += frame->samples;
-        if (is_in_file && frame->count)
+        if (is_in_file && frame->count && !(self->has_python && pk_is_python_interpreter(callee)))
             add_line_of_frame(self, frame, part->function);
     }
 }
@@ -165,6 +169,18 @@ static void add_unseen_parts(native_namer *self, const uint32_t *callers) {
     }
 }
 
+/* Bytecode is a Python function's own work, so the interpreter under it is no frame. */
+static bool runs_callers_bytecode(const native_namer *self, const pk_stack *stack) {
+    const pk_native_frame *frames = self->native->frames.items;
+    if (!self->has_python)
+        return false;
+    const pk_stack *caller = stack;
+    while (pk_is_python_interpreter(callee_at(self, frames[caller->frame].callee)) &&
+           caller->parent != PK_NO_STACK)
+        caller = pk_stack_at(&self->native->stacks, caller->parent);
+    return caller != stack && callee_at(self, frames[caller->frame].callee)->python_file;
+}
+
 /* Each part's count is shared among the stacks that end in it, by their weights. */
 static void add_stacks(native_namer *self) {
     const pk_stack_tree *tree = &self->native->stacks;
@@ -181,7 +197,8 @@ static void add_stacks(native_namer *self) {
         const pk_stack *stack = pk_stack_at(tree, i);
         code_part *part = NATIVE_PART(self->part_of_frame[stack->frame]);
         uint32_t caller = stack->parent == PK_NO_STACK ? PK_NO_STACK : named[stack->parent];
-        part->some_stack = named[i] = stack_of_part(self, caller, part);
+        named[i] = runs_callers_bytecode(self, stack) ? caller : stack_of_part(self, caller, part);
+        part->some_stack = named[i];
         callers[part->callee] = caller + 2;
         pk_add_count(&self->profiler, named[i],
                      pk_next_share(&part->shares, part->count, weight_of_stack(stack)));
@@ -241,6 +258,13 @@ static void note_cut_stacks(native_namer *self, pk_node *whole) {
     pk_set_note_figure(whole, "percent", percent);
 }
 
+static void note_python_frames(const native_namer *self, pk_node *whole) {
+    if (self->has_python)
+        pk_add_note(whole, PK_NOTE_PYTHON_TRAMPOLINES,
+                    "to show its functions, Python ran with perf trampolines, whose cost in each "
+                    "call is in the counts: gate on a run with no hotspots");
+}
+
 void pk_finish_native_profile(pk_native_profile *native, pk_node *whole, pk_node *node,
                               pk_profile about) {
     native_namer self = {.native = native};
@@ -260,6 +284,11 @@ void pk_finish_native_profile(pk_native_profile *native, pk_node *whole, pk_node
         note_lost_files(&self, whole);
         note_unnamed_haskell(&self, whole);
         note_cut_stacks(&self, whole);
+        note_python_frames(&self, whole);
+    }
+    if (self.has_python && native->is_simulated && about.quality != PAPIKIT_QUALITY_ESTIMATED) {
+        about.quality = PAPIKIT_QUALITY_ESTIMATED;
+        about.reason = "samples of the stack share the interpreter's count among Python functions";
     }
     self.profiler.built = &self.built;
     pk_finish_profile(&self.profiler, node, about);

@@ -18,6 +18,7 @@ typedef struct code_site {
     const pk_unwind_rule *rule;
     uint32_t frame;
     uint32_t shared_frame; /* see frame_of_scope(); 0 until it is known */
+    bool is_python_interpreter;
 } code_site;
 
 void pk_begin_native_profile(pk_native_profile *self) {
@@ -59,8 +60,9 @@ static code_site *site_at(pk_native_profile *self, const pk_mapping *mapping, ui
     if (found == PK_NO_ITEM) {
         uint64_t in_module = 0;
         pk_module_address(module, site.offset, &in_module);
-        site.frame = pk_frame_of(self, (pk_callee){.routine = pk_routine_at(module, site.offset)},
-                                 in_module);
+        pk_callee callee = {.routine = pk_routine_at(module, site.offset)};
+        site.frame = pk_frame_of(self, callee, in_module);
+        site.is_python_interpreter = pk_is_python_interpreter(&callee);
         site.rule = pk_unwind_rule_at(module, site.offset);
         found = pk_keyed_add(&self->arena, &self->sites, PK_SHAPE(code_site, rule), &site);
     }
@@ -165,7 +167,7 @@ bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *proces
     self->samples++;
     pk_registers registers = copy->registers;
     pk_step step = PK_STEP_TO_INTERRUPTED;
-    bool is_known = true;
+    bool is_known = true, was_interpreter = false;
     while (step < PK_STEP_OUTERMOST && depth < PK_COUNT(frames) - 1) {
         /* A call may be its function's last instruction, so look just before a return address. */
         uint64_t address = registers.of[PK_PROGRAM_COUNTER] - (step == PK_STEP_TO_CALLER);
@@ -187,7 +189,10 @@ bool pk_add_stack_copy(pk_native_profile *self, const pk_sampled_process *proces
         const pk_unwind_rule *rule = site ? site->rule : NULL;
         if (!is_known || !(rule || process->space.has_anonymous_code))
             break;
-        step = pk_unwind_step(rule, copy, &registers);
+        bool is_trampoline = was_interpreter && !site;
+        step = is_trampoline ? pk_unwind_trampoline(copy, &registers)
+                             : pk_unwind_step(rule, copy, &registers);
+        was_interpreter = site && site->is_python_interpreter;
     }
     /* During exec the kernel works for a program that has no frames yet. */
     if (step != PK_STEP_OUTERMOST && !(sample.in_kernel && depth == 1))

@@ -128,6 +128,12 @@ static void read_unthrottle(pk_ring_reader *self, pk_ring *ring, uint64_t time) 
         self->throttled += (int64_t)length_ns / plan->period;
 }
 
+/* A new thread is its own parent. */
+static void record_birth(pk_ring_reader *self, pk_birth birth) {
+    if (self->rings->plan.target.scope == PAPIKIT_SCOPE_COMMAND && birth.process != birth.parent)
+        PK_PUSH(&self->tree->arena, &self->tree->births, pk_birth, birth);
+}
+
 static void read_record(pk_ring_reader *self, pk_ring *ring, const void *record, uint64_t time) {
     const task_record *task = record;
     switch (task->header.type) {
@@ -138,14 +144,17 @@ static void read_record(pk_ring_reader *self, pk_ring *ring, const void *record,
         read_mapping(self, record, time);
         break;
     case PERF_RECORD_COMM:
-        if (task->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        if (task->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
             pk_process_execed(self->processes, (pid_t)task->process);
+            record_birth(self, (pk_birth){(pid_t)task->process, 0});
+        }
         break;
     case PERF_RECORD_FORK:
         if (ring->cpu == PK_ANY_CPU)
             self->unsampled_threads++;
         else
             pk_process_forked(self->processes, (pid_t)task->parent, (pid_t)task->process);
+        record_birth(self, (pk_birth){(pid_t)task->process, (pid_t)task->parent});
         break;
     case PERF_RECORD_EXIT:
         pk_process_lost_thread(self->processes, (pid_t)task->process);

@@ -321,3 +321,8 @@ void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole) {
                              pk_sampled_profile(plan->counter.event->name, plan->period, self->lost,
                                                 self->reader.throttled));
 }
+
+void pk_stack_sampler_remove_python_maps(const pk_stack_sampler *self) {
+    PK_EACH (const pk_birth, birth, self->tree.births)
+        pk_remove_python_map(birth->process, self->began_ns);
+}

@@ -67,8 +67,14 @@ static calibration_round median_round(const pk_hook_costs *costs,
     return kept[CALIBRATION_ROUNDS / 2];
 }
 
-/* Without the hook only the whole is known. So an empty function is made to read zero, and the
- * true cost of calling it goes to its caller. */
+/* Faults and the like come from what a function does, and not from calling it. */
+static bool every_call_counts(const pk_delta_counter *counter) {
+    const pk_event *event = counter->member.counter.event;
+    return !pk_is_software(event) || pk_is_clock(event);
+}
+
+/* Without the hook only the whole cost of a call is known. The callee and the caller get half each,
+ * so that neither is near zero, where the calibration's error would be all of its count. */
 void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration) {
     uint32_t kind = calibration.kind;
     costs->inside[kind] = costs->outside[kind] = 0;
@@ -80,7 +86,10 @@ void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration) {
     if (!round.calls)
         return;
     double each = fmax(0, (round.total - (double)costs->unhooked[kind]) / (double)round.calls);
-    costs->inside[kind] = fmin(round.inside, each);
+    if (every_call_counts(calibration.counter))
+        costs->least[kind] =
+            fmin(round.inside, (double)costs->unhooked[kind] / (double)round.calls / 2);
+    costs->inside[kind] = fmin(round.inside - costs->least[kind], each);
     costs->outside[kind] = each - costs->inside[kind];
 }
 
@@ -93,8 +102,9 @@ int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_trace_tree *tree) {
         pk_stack *stack = pk_traced_stack(tree, i);
         pk_traced_stack(tree, stack->parent)->count -= llround(hook_work_around(costs, stack));
         stack->count -= llround(hook_work_within(costs, stack));
-        if (stack->count < 0)
-            stack->count = 0;
+        int64_t least = llround((double)stack->visits * costs->least[pk_traced_kind(stack->frame)]);
+        if (stack->count < least)
+            stack->count = least;
         taken -= stack->count;
     }
     return taken;

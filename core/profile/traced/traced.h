@@ -79,6 +79,7 @@ PK_INTERNAL bool pk_read_remote_delta(pk_delta_counter *self, int64_t *count);
 /* By kind: what the hook in a call adds to the callee's count and to its caller's. */
 typedef struct pk_hook_costs {
     double inside[PAPIKIT_TRACE_KINDS], outside[PAPIKIT_TRACE_KINDS];
+    double least[PAPIKIT_TRACE_KINDS];     /* what an empty function reads */
     int64_t unhooked[PAPIKIT_TRACE_KINDS]; /* the count of the kind's calibration */
 } pk_hook_costs;
 
@@ -94,7 +95,8 @@ typedef struct pk_calibration {
 
 PK_INTERNAL void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration);
 
-/* Takes the hook's work off every stack, and returns the sum taken. No count goes below zero. */
+/* Takes the hook's work off every stack, and returns the sum taken. No count goes below that of
+ * as many empty calls. */
 PK_INTERNAL int64_t pk_subtract_hook(const pk_hook_costs *costs, pk_trace_tree *tree);
 
 /* ---- result.c ---- */

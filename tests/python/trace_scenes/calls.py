@@ -18,6 +18,7 @@ from stage import (
     the,
     touch,
     work,
+    workload_run,
 )
 
 import papikit
@@ -229,9 +230,51 @@ def a_nested_trace_is_refused_and_the_outer_goes_on():
 
 @scene
 def any_callable_will_do():
-    expect(faults(partial(touch, 100)), "partial.__call__", 1, 100)
-    expect(faults(partial(branch)), "partial.__call__", 1, 0, 250)
+    expect(faults(partial(workload_run, b"touch", 100)), "workload_run", 1, 100)
+    assert {function.name for function in faults(partial(branch)).functions} == {"branch", "leaf"}
     expect(faults([].sort), "list.sort", 1, 0)
+
+
+@scene
+def native_callables_are_functions():
+    import ctypes
+    from functools import lru_cache
+
+    @lru_cache(maxsize=None)  # noqa: UP033
+    def cached():
+        touch(30)
+
+    def top():
+        workload_run(b"touch", 100), workload_run(*(b"touch", 100))
+        with raises(ctypes.ArgumentError):
+            workload_run(1.5, 1.5)
+        cached(), cached()
+        touch(50)
+
+    kind = type(workload_run)
+    before = kind.__flags__ & 1 << 11, ctypes.string_at(id(kind) + 128, 8)  # vectorcall, tp_call
+    result = faults(top)
+    expect(result, "workload_run", 3, 200)
+    expect(result, "_lru_cache_wrapper.__call__", 2, 0, 30)
+    expect(result, "cached", 1, 30)
+    expect(result, "top", 1, 50, 280)
+    assert before == (kind.__flags__ & 1 << 11, ctypes.string_at(id(kind) + 128, 8))
+
+
+@scene
+def a_function_that_was_called_never_reads_zero():
+    def empty():
+        pass
+
+    def forward():
+        empty(), len(()), (1).conjugate()
+
+    def top():
+        for _ in range(639):
+            forward()
+
+    for _ in range(20):
+        assert all(function.self_count > 0 for function in papikit.trace(top).functions)
 
 
 class Cat:

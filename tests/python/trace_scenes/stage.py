@@ -7,8 +7,10 @@ from functools import partial
 
 import papikit
 
-work = ctypes.CDLL(sys.argv[1]).workload_run
-work.argtypes = ctypes.c_char_p, ctypes.c_int64
+workload_run = ctypes.CDLL(sys.argv[1]).workload_run
+workload_run.argtypes = ctypes.c_char_p, ctypes.c_int64
+# Called as an operator, it has no row, so its count is its caller's own.
+work = workload_run.__call__
 touch = partial(work, b"touch")
 # The interpreter's own allocations may meet a fresh page.
 SLACK = 12

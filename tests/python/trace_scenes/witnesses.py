@@ -40,6 +40,8 @@ def calls_agree_with_cprofile():
     for function in faults(program).functions:
         key = (function.file, function.line) if function.file else function.name.split(".")[-1]
         ours[key] += function.calls
+        if function.name.endswith(".__call__") and not function.file:  # cProfile has no such row.
+            del ours[key]
     gc.enable()
     assert len(ours) > 80 and sum(ours.values()) > 10_000
     assert ours == theirs, (ours - theirs, theirs - ours)
