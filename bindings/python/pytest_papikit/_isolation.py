@@ -93,7 +93,6 @@ def run_here(test: pytest.Item, run: Callable[[], None]) -> Outcome:
 
 
 def adopt(test: pytest.Item, outcome: Outcome) -> None:
-    __tracebackhide__ = True
     test.user_properties += outcome.properties
     for warning in outcome.warned:
         warnings.warn_explicit(*warning)

@@ -19,14 +19,22 @@ static void add_growth(pk_text *line, const papikit_comparison *comparison, cons
     }
 }
 
+/* The mean is what is judged, and it has the work that few runs do. */
+static void use_means(pk_arena *arena, pk_value *value) {
+    pk_value collector = *value;
+    collector.samples = value->gc_samples;
+    value->count = llround(pk_value_statistics(value, &arena->failed).mean);
+    if (collector.samples.count)
+        value->gc = llround(pk_value_statistics(&collector, &arena->failed).mean);
+}
+
 const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
                            const papikit_comparison *comparison) {
     pk_text line = {0};
     pk_text_add(&line, "");
     PK_EACH_VALUE (value, measured) {
-        /* The mean is what is judged, and it has the work that few runs do. */
         if (value.quality && pk_facts_of(measured)->calls_per_run > 1)
-            value.count = llround(pk_value_statistics(&value, &arena->failed).mean);
+            use_means(arena, &value);
         pk_text_printf(&line, "%s%s %s%s", value_index ? ", " : "", value.event,
                        value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
                        pk_steps_text(&value, value.count).text);
