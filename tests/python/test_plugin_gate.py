@@ -24,10 +24,17 @@ session("test_costs.py", "--papikit-save=reversed", "-k", "cache", REVERSED="1")
 gate = "--papikit-compare=first", "--papikit-fail-over=TOT_INS=2"
 session("test_costs.py", "-k", "not cache", *gate, "--papikit-accept=*accepted", WORSE="1")
 session("test_outcomes.py", "--papikit-save=outcomes")
+session("test_unforked.py", "--papikit-save=unforked", "--tb=no")
 """
 
 CONFTEST = """
-import os
+import os, pytest
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if call.when == "call" and hasattr(item.module, "soft_failure"):
+        report.outcome, report.longrepr = "failed", vars(item.module).pop("soft_failure")
 
 def pytest_collection_modifyitems(items):
     if "REVERSED" in os.environ:
@@ -103,6 +110,62 @@ def test_beside_a_thread(benchmark, helper):
     benchmark.pedantic(sum, [range(100)])
 """
 
+# Each name begins with the outcome that the test has when nothing is forked.
+UNFORKED = """
+import random, threading, warnings
+import pytest
+
+pytestmark = pytest.mark.filterwarnings("error")
+finalized = []
+
+@pytest.fixture
+def seeded():
+    random.seed(1)
+
+@pytest.fixture
+def log(tmp_path):
+    with open(tmp_path / "log", "w") as file:
+        file.write("a")
+        yield file
+    assert (tmp_path / "log").read_text() == "ab"
+
+def test_passed_with_a_seed(benchmark, seeded):
+    assert random.random() == random.Random(1).random()
+
+def test_passed_with_recwarn(benchmark, recwarn):
+    warnings.warn("heard")
+    assert len(recwarn) == 1
+
+def test_passed_with_its_own_filter(benchmark):
+    warnings.simplefilter("always")
+    warnings.warn("no error")
+
+def test_passed_with_a_finalizer(benchmark, request):
+    request.addfinalizer(lambda: finalized.append(1))
+    benchmark.pedantic(sum, [range(100)])
+
+def test_passed_after_the_finalizer():
+    assert finalized
+
+def test_passed_with_a_file(benchmark, log):
+    log.write("b")
+
+def test_failed_softly(benchmark):
+    globals()["soft_failure"] = "held back"
+
+@pytest.mark.xfail(strict=True)
+def test_failed_by_passing(benchmark):
+    pass
+
+def test_failed_in_a_thread(benchmark):
+    thread = threading.Thread(target=lambda: 1 / 0)
+    thread.start()
+    thread.join()
+
+def test_failed_in_a_destructor(benchmark):
+    type("Doomed", (), {"__del__": lambda self: 1 / 0})()
+"""
+
 
 def saved_in(folder):
     documents = [json.loads(path.read_text()) for path in folder.glob("*.json")]
@@ -116,7 +179,8 @@ def instructions(document):
 @pytest.fixture(scope="module")
 def sessions(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate")
-    for name, text in {"conftest": CONFTEST, "test_costs": COSTS, "test_outcomes": OUTCOMES}.items():
+    suites = {"test_costs": COSTS, "test_outcomes": OUTCOMES, "test_unforked": UNFORKED}
+    for name, text in {"conftest": CONFTEST, **suites}.items():
         (folder / f"{name}.py").write_text(text)
     command = "papikit", "stat", "-w", "--simulate", "-e", "TOT_INS", sys.executable
     done = pytest_in(folder, "-c", SESSIONS, command=command, env={"PYTHONHASHSEED": 0})
@@ -124,7 +188,7 @@ def sessions(tmp_path_factory):
 
 
 def test_a_simulated_suite(sessions):
-    folder, [first, backwards, (worse, worse_status), (outcomes, _)] = sessions
+    folder, [first, backwards, (worse, worse_status), (outcomes, _), _] = sessions
     assert (first[1], backwards[1], worse_status) == ("0", "0", "1"), first[0]
     baselines = saved_in(folder / "first")
     for name, again in saved_in(folder / "reversed").items():
@@ -147,6 +211,13 @@ def test_a_simulated_suite(sessions):
         assert words in outcomes
     [shared] = saved_in(folder / "outcomes").values()
     assert "shared-process" in [note["kind"] for note in shared["note_kinds"]]
+
+
+def test_forking_changes_no_outcome(sessions):
+    output = sessions[1][-1][0]
+    outcomes = re.findall(r"^([A-Z]+) test_unforked.py::(\w+)", output, re.MULTILINE)
+    names = re.findall(r"def (test_\w+)", UNFORKED)
+    assert sorted(outcomes) == sorted((name.split("_")[1].upper(), name) for name in names), output
 
 
 ASYNC = """

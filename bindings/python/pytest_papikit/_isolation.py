@@ -7,11 +7,15 @@ tests are reordered. A copy ends with its test, and so leaves nothing for the ne
 
 from __future__ import annotations
 
+import inspect
+import io
 import os
 import pickle
+import random
 import signal
 import sys
 import threading
+import traceback
 import unittest
 import warnings
 from collections.abc import Callable, Generator
@@ -30,13 +34,18 @@ from ._fixture import AFTER_BODY, DEFERRED, SHARES_PROCESS, Measurer, Rules, mar
 
 FAILURE = pytest.StashKey[object]()
 
+BUFFERED_FILES = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
+
+Shown = tuple[str, type[Warning], str, int]  # the arguments of warnings.showwarning
+
 
 class Outcome(NamedTuple):
     """All that a copy sends back."""
 
     measurements: list[tuple[Rules, str, str, str]]
     properties: list[tuple[str, object]]
-    warned: list[tuple[str, type[Warning], str, int]]
+    warned: list[Shown]
+    unhandled: list[Warning]
     report: dict[str, Any]
     error: BaseException | None
 
@@ -64,6 +73,45 @@ def sendable_error(error: BaseException) -> BaseException:
     return sent
 
 
+def record_warnings() -> list[Shown]:
+    """They are shown as well, since a fixture such as `recwarn` may be listening."""
+    shown: list[Shown] = []
+    show = warnings.showwarning
+
+    def record(message: Any, category: Any, filename: str, lineno: int, *more: Any) -> None:
+        shown.append((str(message), sendable(category, UserWarning), filename, lineno))
+        show(message, category, filename, lineno, *more)
+
+    warnings.showwarning = record  # type: ignore[assignment]
+    return shown
+
+
+def record_unhandled_exceptions() -> list[Warning]:
+    """Those of threads and of `__del__`. pytest's own hooks would keep them in the copy."""
+    unhandled: list[Warning] = []
+
+    def recorder(category: type[Warning]) -> Callable[[Any], None]:
+        def record(about: Any) -> None:
+            lines = traceback.format_exception(about.exc_type, about.exc_value, about.exc_traceback)
+            unhandled.append(category("".join(lines)))
+
+        return record
+
+    sys.unraisablehook = recorder(pytest.PytestUnraisableExceptionWarning)
+    threading.excepthook = recorder(pytest.PytestUnhandledThreadExceptionWarning)
+    return unhandled
+
+
+def error_of(test: pytest.Item, call: pytest.CallInfo[None]) -> BaseException | None:
+    if call.excinfo:
+        return sendable_error(call.excinfo.value)
+    # A plugin such as pytest-check holds its failures back until the report is made.
+    report = test.ihook.pytest_runtest_makereport(item=test, call=call)
+    if report.failed and not report.longreprtext.startswith("[XPASS(strict)]"):
+        return Ending("fail", report.longreprtext)
+    return None
+
+
 def run_here(test: pytest.Item, run: Callable[[], None]) -> Outcome:
     def body() -> None:
         run()
@@ -71,8 +119,10 @@ def run_here(test: pytest.Item, run: Callable[[], None]) -> Outcome:
 
     deferred = test.stash[DEFERRED] = []
     earlier_properties = len(test.user_properties)
-    with warnings.catch_warnings(record=True) as caught:
-        call = pytest.CallInfo.from_call(body, "call")
+    shown, unhandled = record_warnings(), record_unhandled_exceptions()
+    call = pytest.CallInfo.from_call(body, "call")
+    properties = test.user_properties[earlier_properties:]
+    error = error_of(test, call)
     report = pytest.TestReport.from_item_and_call(test, call)
     report.user_properties = []
     return Outcome(
@@ -85,22 +135,25 @@ def run_here(test: pytest.Item, run: Callable[[], None]) -> Outcome:
             )
             for rules, (result, functions), group in deferred
         ],
-        [(k, sendable(v, repr(v))) for k, v in test.user_properties[earlier_properties:]],
-        [(str(w.message), sendable(w.category, UserWarning), w.filename, w.lineno) for w in caught],
+        [(k, sendable(v, repr(v))) for k, v in properties],
+        shown,
+        unhandled,
         test.config.hook.pytest_report_to_serializable(config=test.config, report=report),
-        sendable_error(call.excinfo.value) if call.excinfo else None,
+        error,
     )
 
 
 def adopt(test: pytest.Item, outcome: Outcome) -> None:
     test.user_properties += outcome.properties
     for warning in outcome.warned:
-        warnings.warn_explicit(*warning)
+        warnings.showwarning(*warning)  # The copy's filters have let it through.
     for rules, result, functions, group in outcome.measurements:
         samples = papikit.Samples(papikit.loads(result)._snapshot())
         measured = Measurement(samples, papikit.loads(functions) if functions else None)
         Measurer(test, set()).judge(rules, measured, group)
     if outcome.error is None:
+        for exception in outcome.unhandled:
+            warnings.warn(exception, stacklevel=1)
         return
     hook = test.config.hook.pytest_report_from_serializable
     test.stash[FAILURE] = hook(config=test.config, data=outcome.report).longrepr
@@ -124,11 +177,20 @@ def has_other_threads() -> bool:
     return bool(set(os.listdir("/proc/self/task")) - THREADS_AT_START - timers)
 
 
+def is_buffered_output(value: object) -> bool:
+    """Both processes would write what is in its buffer, and neither what the copy adds."""
+    return isinstance(value, BUFFERED_FILES) and not value.closed and value.writable()
+
+
 def obstacle(test: pytest.Item) -> str | None:
     """What a copy would lack, or could not report."""
     is_unittest = issubclass(getattr(test, "cls", None) or object, unittest.TestCase)
     if is_unittest or "subtests" in getattr(test, "fixturenames", ()):
         return "it may have subtests"
+    if "request" in inspect.signature(getattr(test, "obj", test.runtest)).parameters:
+        return "it may add fixtures, finalizers or markers through `request`"
+    if any(map(is_buffered_output, getattr(test, "funcargs", {}).values())):
+        return "a fixture gives it a file with a buffer"
     if sys.gettrace() or monitoring_tools() or test.config.getoption("usepdb", False):
         return "a tracer or debugger is on"
     return "that has child processes" if has_child_processes() else None
@@ -163,10 +225,12 @@ def run_in_copy(test: pytest.Item, run: Callable[[], None]) -> bool:
     (orders, orders_end), (results_end, results) = os.pipe(), os.pipe()
     sys.stdout.flush()
     sys.stderr.flush()
+    random_state = random.getstate()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # of threads, which are checked below
         copy = os.fork()
     if not copy:
+        random.setstate(random_state)  # Python seeds it afresh after a fork.
         os.close(orders_end)
         live_as_copy(test, run, orders, results)
     os.close(orders)
