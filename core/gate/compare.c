@@ -233,6 +233,13 @@ static void notice_improvements(papikit_comparison *self) {
     }
 }
 
+static bool has_checked_a_limit(const papikit_comparison *self) {
+    PK_EACH (const pk_change, row, self->changes)
+        if (!isnan(row->figures.limit))
+            return true;
+    return false;
+}
+
 static int32_t fill_comparison(papikit_comparison *self, const char *limits, const pk_node *before,
                                const pk_node *after) {
     int32_t status = pk_read_limits(self, limits, before, after);
@@ -245,6 +252,9 @@ static int32_t fill_comparison(papikit_comparison *self, const char *limits, con
     if (status)
         return status;
     pk_add_secondary_changes(self, before, after);
+    if (self->has_limits && !has_checked_a_limit(self))
+        return pk_fail(PAPIKIT_EMISMATCH, "the limits cannot be checked: the results do not both "
+                                          "record a cost that has one");
     pk_doubt_unchecked_changes(self, after);
     if (pk_verdict_of(self) == PK_PASSES)
         notice_improvements(self);

@@ -63,6 +63,11 @@ static int32_t read_limit(papikit_comparison *self, char *item, const pk_node *b
         limit.event = pk_intern(&self->arena, pk_value_at(before, (size_t)position).event);
     if (!limit.event && isnan(limit.percent) && papikit_event_find(item))
         return PAPIKIT_OK;
+    if (!limit.event && strchr(item, '=') && !strchr(item, '/') && !strchr(item, ':'))
+        return pk_fail(PAPIKIT_EINVAL,
+                       "\"%s\" is not an event: put commas between limits, as in "
+                       "TOT_INS=2,waiting=300",
+                       pk_shown(item).text);
     if (!limit.event)
         return pk_fail(PAPIKIT_EMISMATCH, "%s has a limit, but is not in the old result",
                        pk_shown(item).text);

@@ -56,6 +56,17 @@ def test_a_secondary_limit_can_be_set(limit, status):
     assert done.returncode == status
 
 
+def test_a_gate_that_could_check_none_of_its_limits_is_refused():
+    assert compare(baseline(1000), baseline(9000), "--fail-over=waiting=100").returncode == 2
+    assert compare(baseline(1000), baseline(1000), *LIMIT, "--fail-over=waiting=9").returncode == 0
+
+
+@pytest.mark.parametrize("between", [" ", ";"])
+def test_limits_with_no_comma_between_them(between):
+    done = compare(baseline(1000), baseline(1000), f"--fail-over=TOT_INS=2{between}waiting=9")
+    assert (done.returncode, "commas" in done.stderr) == (2, True)
+
+
 def test_a_steady_simulated_change_is_never_noise():
     old, new = [1530, 1000, 1000, 1000], [1683, 1100, 1100, 1100]
     assert compare(sampled(old), sampled(new), *LIMIT).returncode == 3

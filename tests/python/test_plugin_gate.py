@@ -116,7 +116,12 @@ import random, threading, warnings
 import pytest
 
 pytestmark = pytest.mark.filterwarnings("error")
-finalized = []
+
+@pytest.fixture
+def finalized():
+    calls = []
+    yield calls
+    assert calls
 
 @pytest.fixture
 def seeded():
@@ -140,12 +145,9 @@ def test_passed_with_its_own_filter(benchmark):
     warnings.simplefilter("always")
     warnings.warn("no error")
 
-def test_passed_with_a_finalizer(benchmark, request):
+def test_passed_with_a_finalizer(benchmark, request, finalized):
     request.addfinalizer(lambda: finalized.append(1))
     benchmark.pedantic(sum, [range(100)])
-
-def test_passed_after_the_finalizer():
-    assert finalized
 
 def test_passed_with_a_file(benchmark, log):
     log.write("b")
