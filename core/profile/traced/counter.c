@@ -140,7 +140,8 @@ int32_t pk_open_delta_counter(pk_delta_counter *self, const char *event, bool wi
     }
     self->member.counter = counter;
     self->is_clock = pk_is_clock(counter.event) && counter.domain == PAPIKIT_DOMAIN_ALL;
-    self->hook_varies = !pk_is_software(counter.event) && counter.event->code != PAPIKIT_TOT_INS;
+    /* Even its instructions vary: finding a stack takes more probes where hashes collide. */
+    self->hook_varies = !pk_is_software(counter.event);
     if (with_remote)
         open_remote(self, &counter);
     pk_read_delta(self);

@@ -73,8 +73,9 @@ static bool every_call_counts(const pk_delta_counter *counter) {
     return !pk_is_software(event) || pk_is_clock(event);
 }
 
-/* Without the hook only the whole cost of a call is known. The callee and the caller get half each,
- * so that neither is near zero, where the calibration's error would be all of its count. */
+/* Without the hook only the whole cost of a call is known. The callee gets an eighth, so that it
+ * does not read zero. More could leave nothing to a caller whose calls are of a cheaper sort than
+ * the calibration's, as a loop over a generator is. */
 void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration) {
     uint32_t kind = calibration.kind;
     costs->inside[kind] = costs->outside[kind] = 0;
@@ -88,7 +89,7 @@ void pk_calibrate_hook(pk_hook_costs *costs, pk_calibration calibration) {
     double each = fmax(0, (round.total - (double)costs->unhooked[kind]) / (double)round.calls);
     if (every_call_counts(calibration.counter))
         costs->least[kind] =
-            fmin(round.inside, (double)costs->unhooked[kind] / (double)round.calls / 2);
+            fmin(round.inside, (double)costs->unhooked[kind] / (double)round.calls / 8);
     costs->inside[kind] = fmin(round.inside - costs->least[kind], each);
     costs->outside[kind] = each - costs->inside[kind];
 }
