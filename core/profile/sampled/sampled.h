@@ -145,8 +145,10 @@ PK_INTERNAL int32_t pk_stack_sampler_stop(pk_stack_sampler *self, papikit_value 
 /* Gives `whole` the profile of a sampler that has stopped. */
 PK_INTERNAL void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole);
 
-/* After the report: pk_remove_python_map() for each of a command's processes. */
-PK_INTERNAL void pk_stack_sampler_remove_python_maps(const pk_stack_sampler *self);
+/* After the report: pk_remove_python_map() for each of a command's processes. The library itself
+ * has no use for it. */
+PK_INTERNAL __attribute__((unused)) void
+pk_stack_sampler_remove_python_maps(const pk_stack_sampler *self);
 
 /* Stops it if need be. Takes NULL too. */
 PK_INTERNAL void pk_stack_sampler_free(pk_stack_sampler *self);
