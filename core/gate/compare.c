@@ -78,7 +78,8 @@ static int32_t compare_event(papikit_comparison *self, const node_pair *pair, co
         return pk_fail(PAPIKIT_EMISMATCH, "it is missing from the new result");
     pk_value new = pk_value_at(pair->after, (size_t)position);
     /* Beyond one thread, papikit opens the very events that libpapi would. */
-    if (self->has_widened && old->source == PAPIKIT_SOURCE_PAPI && new.source == PAPIKIT_SOURCE_PERF)
+    if (self->has_widened && old->source == PAPIKIT_SOURCE_PAPI &&
+        new.source == PAPIKIT_SOURCE_PERF)
         new.source = old->source;
     int32_t status = check_values(old, &new, !isnan(limit));
     if (status && isnan(limit) && (old->secondary > 0 || new.secondary > 0))
@@ -215,7 +216,7 @@ static void choose_rules(papikit_comparison *self, const papikit_compare_options
     if (!self->is_of_baselines)
         return;
     self->has_widened = pk_facts_of(before)->scope == PAPIKIT_SCOPE_THREAD &&
- pk_facts_of(after)->scope == PAPIKIT_SCOPE_PROCESS;
+                        pk_facts_of(after)->scope == PAPIKIT_SCOPE_PROCESS;
     self->without_gc = has_split_collector(before) || has_split_collector(after);
     self->insists_without_gc &= self->without_gc && options->fail_over && *options->fail_over;
 }

@@ -17,7 +17,8 @@ void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *after) 
     const pk_node *whole = pk_is_baseline(after) ? after : pk_whole_of(after);
     pk_note note = note_of_work_left_out(whole);
     /* A command's totals have every thread and child, whatever its regions leave out. */
-    if (!note.kind || (!self->is_of_baselines && pk_facts_of(whole)->scope == PAPIKIT_SCOPE_COMMAND))
+    if (!note.kind ||
+        (!self->is_of_baselines && pk_facts_of(whole)->scope == PAPIKIT_SCOPE_COMMAND))
         return;
     bool is_stale = pk_note_is(&note, PK_NOTE_STALE);
     if (is_stale)

@@ -9,7 +9,8 @@ void papikit_allocator_declare(uint64_t address, int32_t role) {
     static const uint32_t roles[] = {[PAPIKIT_ALLOCATES] = SIM_ALLOCATES,
                                      [PAPIKIT_FREES] = SIM_FREES,
                                      [PAPIKIT_RESIZES] = SIM_RESIZES,
-                                     [PAPIKIT_ALLOCATES_ZEROED] = SIM_ALLOCATES_ZEROED, [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER};
+                                     [PAPIKIT_ALLOCATES_ZEROED] = SIM_ALLOCATES_ZEROED,
+                                     [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER};
     if (address && (uint32_t)role < PK_COUNT(roles))
         pk_valgrind_request(SIM_REQUEST_ALLOCATOR, &(sim_allocator){address, roles[role]});
 }

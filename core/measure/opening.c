@@ -136,6 +136,8 @@ static papikit_sampler *open_cycle_sampler(papikit_sampler *self) {
     papikit_sampler *sampler;
     if (papikit_sampler_open(SIMULATED_SECONDARY_EVENTS, &self->options, &plan, &sampler))
         pk_end_secondary_sampler(self);
+    else
+        price_allocations(sampler); /* It fails only for a set that is running. */
     return sampler;
 }
 

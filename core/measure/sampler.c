@@ -8,6 +8,9 @@
 /* Runs that disagree, or leave a verdict open, are doubled until there are this many times more. */
 enum { MOST_TIMES_THE_RUNS = 4 };
 
+/* Timing a call takes system calls, so many short ones are timed only if the warm-up slept. */
+enum { MOST_CALLS_ALWAYS_TIMED = 64 };
+
 static PK_COLD int32_t remember_failure(papikit_sampler *self, int32_t status) {
     if (!self->status) {
         self->status = status;
@@ -194,11 +197,12 @@ static bool phase_is_over(papikit_sampler *self) {
 }
 
 static void begin_recording(papikit_sampler *self) {
-    if (self->pace.calls > 1) {
+    if (self->calls_a_run > MOST_CALLS_ALWAYS_TIMED) {
         self->waiting.is_timed =
             self->waiting.is_wanted && pk_sleeps_so_far() != self->pace.origin.sleeps;
     } else if (self->waiting.is_wanted) {
-        self->pace.origin = pk_thread_times_now();
+        if (!self->pace.calls)
+            self->pace.origin = pk_thread_times_now();
         self->waiting.is_timed = true;
     }
     pk_target target = pk_target_of(&self->options);

@@ -83,7 +83,8 @@ static int64_t less_overhead(int64_t count, int64_t overhead) {
     return count > overhead ? count - overhead : 0;
 }
 
-static bool record_event(const papikit_sampler *self, pk_track *track, const pk_set *set, bool is_first_call) {
+static bool record_event(const papikit_sampler *self, pk_track *track, const pk_set *set,
+                         bool is_first_call) {
     papikit_value value = value_of_call(self, track, set);
     if (!track->counts.count || value.count == PAPIKIT_NOT_COUNTED ||
         (track->origin.quality && value.quality == PAPIKIT_QUALITY_ESTIMATED &&

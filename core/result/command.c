@@ -53,10 +53,11 @@ static bool names_secret(pk_span name) {
     if (is_listed(last, "file,path,dir,stdin,py") || strncmp(name.start, "--no-", 5) == 0)
         return false;
     size_t tail = last.length < 5 ? last.length : 5;
-    return is_listed(last, "key,pass,pw,pwd,pat,auth,bearer,jwt,cookie,sig,signature") ||
+    return is_listed(last, "key,pass,pin,pw,pwd,pat,auth,bearer,jwt,cookie,sig,signature") ||
            pk_span_is((pk_span){last.start + last.length - tail, tail}, "token") ||
-           has_listed_part(name, "password,passwd,passphrase,secret,credential,authorization,"
-                                 "apikey,accesskey,privatekey");
+           has_listed_part(name,
+                           "password,passwd,passcode,passphrase,secret,credential,authorization,"
+                           "apikey,accesskey,privatekey");
 }
 
 /* As in curl's `-u USER:PASSWORD`. */

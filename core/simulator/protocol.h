@@ -56,7 +56,8 @@ enum sim_cost {
     SIM_STORE_CYCLES,
     SIM_BRANCH_CYCLES,
     SIM_FETCH_CYCLES,
-    SIM_ALLOCATOR_EXCESS, /* may be below zero: see allocators.c */
+    SIM_ALLOCATOR_EXCESS, /* these two may be below zero: see allocators.c */
+    SIM_ALLOCATOR_EXCESS_CYCLES,
     SIM_COSTS
 };
 
@@ -363,7 +364,13 @@ typedef struct sim_span {
     sim_troubles troubles; /* from TROUBLES */
 } sim_span;
 
-enum sim_allocator_role { SIM_ALLOCATES, SIM_FREES, SIM_RESIZES, SIM_ALLOCATES_ZEROED, SIM_WRITE_BARRIER };
+enum sim_allocator_role {
+    SIM_ALLOCATES,
+    SIM_FREES,
+    SIM_RESIZES,
+    SIM_ALLOCATES_ZEROED,
+    SIM_WRITE_BARRIER
+};
 
 typedef struct sim_allocator {
     uint64_t address; /* of a function's first instruction */

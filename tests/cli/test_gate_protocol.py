@@ -36,6 +36,8 @@ def test_the_state_of_the_heap_moves_no_count(load):
     samples = load(saved())["totals"]["TOT_INS"]["samples"]
     assert samples == [count(load(saved("fragmented")), "TOT_INS")] * 5
     assert 150_000 < samples[0] < 200_000  # 40, 80 and 30 for the three calls, and the loops
+    cycles = [count(load(saved(folder)), "TOT_CYC") for folder in ("baselines", "fragmented")]
+    assert cycles[0] == pytest.approx(cycles[1], rel=0.15)
     assert failed_rows(check("allocating", 1030, FRAGMENT=1))[0] == "TOT_INS"
 
 
@@ -102,6 +104,7 @@ def test_a_baseline_that_was_not_renewed_is_not_compared_as_new():
     assert check("aborting", 0, PAPIKIT_BASELINES="new", PAPIKIT_ACCEPT=1).returncode == 9
     assert compare("old", "new").returncode == 3
     assert compare(saved("old"), saved("new")).returncode == 3
+    assert compare(saved("old"), "new").returncode == 3
     assert compare("new", "old").returncode == 0
     check("aborting", 1000, PAPIKIT_BASELINES="new", PAPIKIT_ACCEPT=1)
     assert compare("old", "new").returncode == 0

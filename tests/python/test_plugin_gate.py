@@ -45,7 +45,7 @@ def pytest_benchmark_update_json(config, benchmarks, output_json):
 """
 
 COSTS = """
-import os, time
+import gc, os
 import pytest
 
 cache = {}
@@ -63,6 +63,10 @@ def test_cycles(benchmark):
         root = []
         root += ([root if parent else None] for _ in range(30))
     benchmark(lambda: [build() for _ in range(100)])
+
+def test_collects(benchmark):
+    collect = gc.collect if worse() else int
+    benchmark.pedantic(lambda: (sum(range(50_000)), collect()), setup=int, rounds=2)
 
 def test_small(benchmark):
     benchmark(sum, tuple(range(13 if worse() else 12)), start=0)
@@ -197,9 +201,11 @@ def test_a_simulated_suite(sessions):
         assert instructions(again) == pytest.approx(instructions(baselines[name]), rel=0.001)
 
     failed = re.findall(r"^FAILED \S+::(\w+)", worse, re.MULTILINE)
-    assert sorted(failed) == ["test_cycles", "test_small"], worse
+    assert sorted(failed) == ["test_collects", "test_cycles", "test_small"], worse
     assert re.search(r"^collector .* FAIL", worse, re.MULTILINE)
-    assert instructions(baselines["test_accepted"]) > 1.9 * instructions(baselines["test_own_limit"])
+    assert instructions(baselines["test_accepted"]) > 1.9 * instructions(
+        baselines["test_own_limit"]
+    )
 
     assert "3 failed, 2 passed, 1 skipped, 1 xfailed" in outcomes, outcomes
     for words in (
@@ -262,7 +268,9 @@ except papikit.BaselineFailure as failure:
 
 def test_one_call_outside_pytest(tmp_path):
     def check(pages):
-        return run(sys.executable, "-c", ONE_CALL, pages, cwd=tmp_path, env={"CI": None}, check=False)
+        return run(
+            sys.executable, "-c", ONE_CALL, pages, cwd=tmp_path, env={"CI": None}, check=False
+        )
 
     assert check(1000).stderr.startswith("pages is saved as ")
     same = check(1000)

@@ -49,7 +49,9 @@ DIFFERENCES = {
 def suite(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
     wanted = "--no-deps", "--no-binary=yarl", YARL.replace("-", "==")
-    run(sys.executable, "-m", "pip", "download", "-q", *wanted, cwd=folder, env={"PYTHONPATH": None})
+    run(
+        sys.executable, "-m", "pip", "download", "-q", *wanted, cwd=folder, env={"PYTHONPATH": None}
+    )
     with tarfile.open(folder / f"{YARL}.tar.gz") as source:
         source.extractall(folder, filter="data")
     shutil.move(folder / YARL / "yarl", folder)

@@ -86,7 +86,7 @@ def sample_for(
         def take_steps() -> _native.result:
             return _native.sample_for_baseline(calls.steps(), names, counting, plan, *baseline)
 
-        with older_objects_frozen():
+        with older_objects_frozen(calls):
             return _native.call_pricing_allocations(take_steps) if is_simulated() else take_steps()
 
     return Samples(sampled(calls, events, counting, settle, record))

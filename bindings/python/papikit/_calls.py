@@ -81,6 +81,7 @@ class Calls:
         self._loop: PrivateLoop | None = None
         self.returned: object = None
         self.finished = 0
+        self.collects_all = False
         self.pass_arguments((), {})
 
     def __enter__(self) -> Self:
@@ -159,3 +160,16 @@ class Calls:
 
     def once(self) -> None:
         self.finish(self.prepared()())
+
+    def once_without_collector(self) -> None:
+        """Any full collection meanwhile is one that the function asked for."""
+        work, was_enabled = self.prepared(), gc.isenabled()
+        gc.disable()
+        before = gc.get_stats()[-1]["collections"]
+        try:
+            returned = work()
+        finally:
+            self.collects_all = gc.get_stats()[-1]["collections"] != before
+            if was_enabled:
+                gc.enable()
+        self.finish(returned)

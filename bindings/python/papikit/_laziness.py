@@ -8,6 +8,8 @@ from types import AsyncGeneratorType, GeneratorType
 
 from ._result import Snapshot
 
+MOST_PARTS_SEEN = 100
+
 
 def is_future(value: object) -> bool:
     futures = sys.modules.get("concurrent.futures")
@@ -29,7 +31,9 @@ def is_lazy(value: object) -> bool:
 
 
 def noting_laziness(measured: Snapshot, returned: object) -> Snapshot:
-    if not is_lazy(returned):
+    parts = returned[:MOST_PARTS_SEEN] if isinstance(returned, (tuple, list)) else [returned]
+    returned = next(filter(is_lazy, parts), None)
+    if returned is None:
         return measured
     if isinstance(returned, (GeneratorType, AsyncGeneratorType)):
         kind = "a generator"

@@ -37,9 +37,11 @@ call_with_room = FunctionType(call.__code__.replace(co_stacksize=2**15), globals
 
 
 @contextmanager
-def older_objects_frozen() -> Iterator[None]:
+def older_objects_frozen(calls: Calls) -> Iterator[None]:
     """A collection then costs what the function's own objects do, and not all that is alive."""
-    if gc.get_freeze_count() > MOST_FROZEN_AT_START:  # Thawing would undo the program's own freeze.
+    # A function that asks for full collections pays for all. And thawing would undo the program's
+    # own freeze.
+    if calls.collects_all or gc.get_freeze_count() > MOST_FROZEN_AT_START:
         yield
         return
     gc.freeze()
@@ -54,7 +56,7 @@ def settled(calls: Calls, record: Callable[[], T]) -> T:
     """Calls `record` once the interpreter has forgotten how others used the function's code."""
 
     def settle_and_record() -> T:
-        _native.call_and_reset_code(calls.once)
+        _native.call_and_reset_code(calls.once_without_collector)
         return record()
 
     recorded: T = call_with_room(settle_and_record)

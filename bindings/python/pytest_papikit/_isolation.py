@@ -182,6 +182,11 @@ def is_buffered_output(value: object) -> bool:
     return isinstance(value, BUFFERED_FILES) and not value.closed and value.writable()
 
 
+def adds_finalizers_later(value: object) -> bool:
+    """A factory that a fixture gives, and that registers each thing's teardown as it makes it."""
+    return "addfinalizer" in getattr(getattr(value, "__code__", None), "co_names", ())
+
+
 def obstacle(test: pytest.Item) -> str | None:
     """What a copy would lack, or could not report."""
     is_unittest = issubclass(getattr(test, "cls", None) or object, unittest.TestCase)
@@ -191,6 +196,8 @@ def obstacle(test: pytest.Item) -> str | None:
         return "it may add fixtures, finalizers or markers through `request`"
     if any(map(is_buffered_output, getattr(test, "funcargs", {}).values())):
         return "a fixture gives it a file with a buffer"
+    if any(map(adds_finalizers_later, getattr(test, "funcargs", {}).values())):
+        return "a fixture gives it a function that adds finalizers"
     if sys.gettrace() or monitoring_tools() or test.config.getoption("usepdb", False):
         return "a tracer or debugger is on"
     return "that has child processes" if has_child_processes() else None
@@ -260,7 +267,9 @@ def rehearse() -> None:
     unsaved = Baseline("rehearsal", "", {"file": ""})
     for _ in range(2):  # The first time changes how code is translated.
         with Calls(lambda: sorted(str(number) for number in range(300))) as calls:
-            measured = with_functions(calls, sample_for(unsaved, calls, None, runs=1, split_gc=True))
+            measured = with_functions(
+                calls, sample_for(unsaved, calls, None, runs=1, split_gc=True)
+            )
     pickle.dumps(papikit.loads(measured.result.format("json")).format("json"))
 
 

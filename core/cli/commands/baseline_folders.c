@@ -29,6 +29,14 @@ static pk_list baselines_in(pk_arena *arena, const char *folder) {
     return paths;
 }
 
+char *only_baseline_in(const char *path) {
+    pk_arena arena = {0};
+    pk_list paths = baselines_in(&arena, path);
+    char *only = allocated(strdup(paths.count == 1 ? PK_AT(const char *, paths, 0) : path));
+    pk_arena_free(&arena);
+    return only;
+}
+
 /* A result with no name goes by that of its file. */
 static const char *name_of(pk_arena *arena, papikit_result *const sides[PK_SIDES],
                            const char *file) {

@@ -82,6 +82,9 @@ enum {
 gate_options new_gate_options(int word_count);
 void take_gate_flag(int flag, gate_options *options);
 
+/* The file, if `path` is a folder of one baseline, and else `path`. The caller frees it. */
+char *only_baseline_in(const char *path);
+
 /* NULL unless both paths are folders of baselines. */
 papikit_comparison *compare_baseline_folders(char *const *folders, const gate_options *options);
 

@@ -29,7 +29,9 @@ static papikit_comparison *compare_results(char *const *paths,
     papikit_result *before, *after;
     papikit_comparison *comparison;
     must(papikit_result_load(paths[PK_OLD], &before));
-    must(pk_load_new_side(paths[PK_NEW], &after));
+    char *new_path = only_baseline_in(paths[PK_NEW]);
+    must(pk_load_new_side(new_path, &after));
+    free(new_path);
     must(papikit_compare(before, after, options, &comparison));
     papikit_result_free(before);
     papikit_result_free(after);

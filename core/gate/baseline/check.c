@@ -70,8 +70,8 @@ static void tell_of_doubt(baseline_check *self, const papikit_comparison *compar
     const char *advice =
         is_allowed ? "" : "\nto let inconclusive results pass, set " PK_INCONCLUSIVE_VARIABLE "=1";
     if (comparison->inconclusive > comparison->checked_in_part)
-        conclude(self, outcome, "may have grown past its limit:\n%s%s",
-                 table_of(self, comparison), advice);
+        conclude(self, outcome, "may have grown past its limit:\n%s%s", table_of(self, comparison),
+                 advice);
     else
         conclude(self, outcome, "is checked only in part: %s%s%s", self->verdict->summary,
                  notes_of(self), advice);

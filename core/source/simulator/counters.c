@@ -199,9 +199,11 @@ static void offer_to_simulator(valgrind_group *self, size_t slot, uint32_t *mode
     pk_grant(counter, PAPIKIT_SOURCE_VALGRIND, PAPIKIT_DOMAIN_USER);
     counter->quality = PAPIKIT_QUALITY_SIMULATED;
     counter->reason = cold_start_reason(modelled.models & self->watch->late_models);
-    if (self->prices_allocations && counter->event->code == PAPIKIT_TOT_INS) {
-        modelled.formula.minus = SIM_BIT(SIM_ALLOCATOR_EXCESS);
-        counter->reason = "each call of an allocator counts as a fixed number of instructions";
+    bool is_cycles = counter->event->code == PAPIKIT_TOT_CYC;
+    if (self->prices_allocations && (is_cycles || counter->event->code == PAPIKIT_TOT_INS)) {
+        modelled.formula.minus =
+            SIM_BIT(is_cycles ? SIM_ALLOCATOR_EXCESS_CYCLES : SIM_ALLOCATOR_EXCESS);
+        counter->reason = "each call of an allocator has a fixed price";
     }
     *models |= modelled.models;
     self->slots[self->watch->count] = slot;
