@@ -242,6 +242,7 @@
 #include "gate/report/functions.c"
 #include "gate/report/json.c"
 #include "gate/report/page.c"
+#include "gate/report/render.c"
 #include "gate/report/text.c"
 #include "gate/secondary.c"
 #include "gate/significance.c"

@@ -88,4 +88,6 @@ typedef struct run_options {
  * A user's own setting stays, and so do the map files that it makes. */
 bool asks_for_python_frames(const run_options *options);
 
+int32_t profiled_allocations(const run_options *options); /* the event of --hotspots, or 0 */
+
 #endif

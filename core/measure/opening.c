@@ -171,8 +171,10 @@ void pk_open_secondary_sampler(papikit_sampler *self) {
         size_t next = self->secondaries_tried++;
         self->secondary = self->secondaries[next] = openers[next](self);
     }
-    if (self->secondary)
-        self->secondary->stays_running = self->stays_running;
+    if (!self->secondary)
+        return;
+    self->secondary->is_secondary = true;
+    self->secondary->stays_running = self->stays_running;
 }
 
 static int32_t adapt_to_baseline(papikit_sampler *self, const papikit_hotspots_options *hotspots) {

@@ -117,9 +117,13 @@ static int32_t take_ended_step(papikit_sampler *self) {
         return status;
     if (!self->is_running)
         self->call_ns = set->elapsed_ns;
+    if (self->is_secondary)
+        self->call_ns = 0;
     bool ok = true;
     if (self->phase == PK_CALIBRATING)
         ok = pk_record_empty_call(self, set);
+    else if (self->phase == PK_WARMING && self->is_secondary)
+        self->pace.calls++;
     else if (self->phase == PK_WARMING)
         pk_pace_call(&self->pace, pk_call_was_cheaper(self, set));
     else
@@ -230,7 +234,7 @@ static void leave_phase(papikit_sampler *self) {
         pk_aim_profiled_call(self->profiled, self->tracks[0].origin);
     if (self->phase == PK_SECONDARY)
         pk_open_secondary_sampler(self);
-    if (records_first_pass(self))
+    if (records_first_pass(self) && !self->is_secondary)
         begin_recording(self);
     self->phase_began_ns = papikit_real_ns();
     self->steps = 0;

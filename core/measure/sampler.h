@@ -81,6 +81,9 @@ enum { PK_SECONDARIES = 2 };
 struct papikit_sampler {
     papikit_options options;
     papikit_sampling limits;
+    /* It looks at no real time and no file of /proc, which would train the simulated predictor
+     * differently in each run. */
+    bool is_secondary;
     bool is_for_baseline, chose_runs;
     papikit_set current;
     int32_t status; /* of the first failure */

@@ -72,7 +72,7 @@
 #define PK_NOTE_STACKS_CUT_SHORT "stacks-cut-short" /* `percent` */
 #define PK_NOTE_PYTHON_TRAMPOLINES "python-trampolines"
 #define PK_NOTE_NOT_SAMPLED "not-sampled"
-#define PK_NOTE_SAMPLED_IN_STEP "sampled-in-step"     /* percent */
+#define PK_NOTE_SAMPLED_IN_STEP "sampled-in-step"     /* `percent` */
 #define PK_NOTE_THREADS_UNSAMPLED "threads-unsampled" /* `threads`, if their number is known */
 #define PK_NOTE_TOO_MANY_FUNCTIONS "too-many-functions"
 #define PK_NOTE_TOO_MANY_STACKS "too-many-stacks"

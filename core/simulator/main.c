@@ -36,6 +36,11 @@ static void before_thread(ThreadId thread) {
     begin_thread(thread);
 }
 
+static void before_slice(ThreadId thread, ULong blocks_so_far) {
+    switch_allocator_call(thread);
+    begin_slice(thread, blocks_so_far);
+}
+
 static void after_slice(ThreadId thread, ULong blocks_so_far) {
     watch_floating_point(thread);
     uint64_t blocks = end_slice(thread, blocks_so_far);
@@ -71,6 +76,7 @@ static void introduce(void) {
     follow_threads();
     follow_system_calls();
     VG_(track_pre_thread_first_insn)(before_thread);
+    VG_(track_start_client_code)(before_slice);
     VG_(track_stop_client_code)(after_slice);
     VG_(track_pre_deliver_signal)(before_signal);
     VG_(track_post_deliver_signal)(profile_signal_return);

@@ -173,9 +173,8 @@ void record_system_call_result(ThreadId thread, UInt call, const UWord *argument
         set_name(record_of(thread), (const HChar *)arguments[1]);
 }
 
-static void begin_slice(ThreadId thread, ULong blocks) {
+void begin_slice(ThreadId thread, ULong blocks) {
     blocks_at_start = blocks;
-    switch_allocator_call(thread);
     if (profiled_costs)
         profile_thread(thread);
     set_state(record_of(thread), SIM_RUNNING);
@@ -193,7 +192,6 @@ uint64_t end_slice(ThreadId thread, ULong blocks) {
 void follow_threads(void) {
     VG_(track_pre_thread_ll_create)(announce_thread);
     VG_(track_pre_thread_ll_exit)(end_thread);
-    VG_(track_start_client_code)(begin_slice);
     VG_(atfork)(before_fork, NULL, in_forked_child);
 }
 

@@ -207,6 +207,7 @@ extern ThreadId thread_id_end; /* past the ids of all live threads */
 
 int64_t now_ns(void); /* on CLOCK_MONOTONIC */
 void follow_threads(void);
+void begin_slice(ThreadId thread, ULong blocks);
 void begin_thread(ThreadId thread);
 void join_table(void);
 void leave_table(void);

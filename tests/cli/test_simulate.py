@@ -82,16 +82,17 @@ def test_the_count_of_a_copy_grows_with_its_size(stat):
 def test_work_that_a_scope_leaves_out_is_noted(stat, who, scopes_without_it, words):
     program = c_program("tests/cli/programs/left_out.c", "-lpapikit")
     ways = "thread", "children", "process", "descendants", "region", "check"
-    done = stat("--simulate", "-e", "TOT_INS", program, who, *ways, env={"CI": None})
+    env = {"CI": None, "PAPIKIT_ALLOW_INCONCLUSIVE": 1}
+    done = stat("--simulate", "-e", "TOT_INS", program, who, *ways, env=env)
     notes = dict(re.findall(r"\[(\w+)\]\n([^[]*)", done.stdout))
     loops = {way: 3 for way in scopes_without_it} | ({"region": 1} if words else {})
     found = {way: re.search(r"ran (\S+) million", note) for way, note in notes.items() if note}
     millions = {way: float(each[1]) for way, each in found.items()}
     assert millions == pytest.approx(loops, rel=0.05)
     assert all(re.fullmatch(words, notes[way].strip()) for way in scopes_without_it)
-    # The first check saves, and the second cannot plainly pass.
+    # A check counts its process. The first saves, and the second cannot plainly pass.
     told = re.findall(r"is (saved|checked only in part).*\nnote: .* not counted: use", done.stderr)
-    assert told == (["saved", "checked only in part"] if words else [])
+    assert told == (["saved", "checked only in part"] if "process" in scopes_without_it else [])
 
 
 def test_sets_and_regions_count_descendants(stat, inside):
@@ -176,15 +177,15 @@ def test_counts_agree_with_cachegrinds(stat):
     assert 0.5 < count(ours, "BR_MSP") / (theirs["Bcm"] + theirs["Bim"]) < 1.05  # a longer history
 
 
-def test_compare_says_when_the_baseline_is_callgrinds(stat):
+def test_a_baseline_of_callgrinds_is_refused(stat):
     instructions = count(stat("--simulate", "-e", "TOT_INS", "true").result, "TOT_INS")
     old = document({"TOT_INS": value(instructions, "valgrind", quality="simulated")})
     Path("old.json").write_text(json.dumps(old))
 
     def said(*files):
-        return run("papikit", "compare", *files, "--fail-over", "TOT_INS=1").stdout
+        return run("papikit", "compare", *files, "--fail-over", "TOT_INS=1", check=False).stderr
 
-    assert "it was callgrind (papikit 1.0), and is papikit model" in said("old.json", "stat.json")
+    assert "was callgrind (papikit 1.0), and is papikit model" in said("old.json", "stat.json")
     assert "and is callgrind (papikit 1.0)" in said("stat.json", "old.json")
     assert "simulator" not in said("stat.json", "stat.json") + said("old.json", "old.json")
 

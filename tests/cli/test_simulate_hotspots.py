@@ -81,8 +81,9 @@ def test_own_counts_are_exact_and_stacks_split_them(profile, stat, program):
 
 def test_profiles_repeat_and_change_no_total(stat, program):
     events = "-e", "TOT_INS,LD_INS,BR_TKN,BR_MSP,L1_ICM,L1_DCM,L3_TCM"
+    same = "env", "TMPDIR=.", "PYTHONPERFSUPPORT=0"  # --hotspots would add that variable.
     plain, first, second = (
-        stat("--simulate", *events, *flags, program, "callers", prefix=["env", "TMPDIR=."]).result
+        stat("--simulate", *events, *flags, program, "callers", prefix=same).result
         for flags in ([], ["--hotspots=L1_DCM"], ["--hotspots=L1_DCM"])
     )
     assert plain["totals"] == first["totals"]

@@ -29,11 +29,6 @@ void offer_allocation_events(void) {
                                      PK_ALLOCATIONS_OF_COMMAND);
 }
 
-int32_t profiled_allocations(const run_options *options) {
-    int32_t event = options->hotspots_events ? papikit_event_find(options->hotspots_events) : 0;
-    return event == PAPIKIT_ALLOC_BYTES || event == PAPIKIT_ALLOC_COUNT ? event : 0;
-}
-
 void prepare_allocations(const run_options *options, run_environment *environment) {
     int32_t profiled = profiled_allocations(options);
     size_t bytes = sizeof *table + (profiled ? TABLE_LOG_WORDS * sizeof *table->log : 0);

@@ -12,11 +12,6 @@ static bool samples_stacks(const run_options *options) {
     return options->hotspots && !options->simulate && !profiled_allocations(options);
 }
 
-bool asks_for_python_frames(const run_options *options) {
-    return options->hotspots && !profiled_allocations(options) && !options->pid &&
-           !getenv("PYTHONPERFSUPPORT");
-}
-
 static bool are_modelled(const char *events) {
     for (pk_span name; pk_next_item(&events, &name);) {
         pk_parsed_name parsed = {0};

@@ -28,8 +28,7 @@ void record_variable_count(pk_node *whole, const run_environment *self);
 
 void add_allocation_profile(pk_node *whole, const allocation_table *table);
 
-void offer_allocation_events(void);                       /* to the command's own sets */
-int32_t profiled_allocations(const run_options *options); /* the event of --hotspots, or 0 */
+void offer_allocation_events(void); /* to the command's own sets */
 
 /* Without the first, the rest do nothing. */
 void prepare_allocations(const run_options *options, run_environment *environment);

@@ -160,7 +160,7 @@ bool pk_is_same_baseline(pk_arena *arena, const pk_node *saved, const pk_node *m
         events += position >= 0;
         /* Secondary costs repeat less well. */
         bool is_primary = position >= 0 && pk_value_at(measured, (size_t)position).secondary <= 0;
-        double room = is_primary ? same_within_percent : 2;
+        double room = is_primary ? same_within_percent : 5;
         same &= position < 0 ? !row->figures.failed
                              : fabs(row->figures.percent) <= room ||
                                    row->figures.before == row->figures.after;

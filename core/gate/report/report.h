@@ -5,11 +5,14 @@
 #include "../../format/format.h"
 #include "../compare.h"
 
-/* ---- text.c and json.c ---- */
+/* ---- render.c, json.c and text.c ---- */
 
 PK_INTERNAL int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
                                          uint32_t style);
 PK_INTERNAL void pk_write_comparison_json(pk_text *out, const papikit_comparison *self);
+
+PK_INTERNAL void pk_write_changes(pk_text *out, const papikit_comparison *self, int32_t format,
+                                  uint32_t style);
 
 typedef struct pk_worded_verdict {
     const char *heading, *style;
