@@ -208,7 +208,7 @@ static uint64_t address_of_row(Dwarf_Lines *rows, size_t index) {
 }
 
 /* Later rows at the same address may be of code that is inlined into it. */
-pk_source_line pk_first_line_of(const pk_routine *routine) {
+static pk_source_line first_row_of(const pk_routine *routine) {
     pk_scope *unit = routine->size ? unit_at(routine->module, routine->address) : NULL;
     Dwarf_Lines *rows;
     size_t count, low = 0;
@@ -274,5 +274,13 @@ pk_source_line pk_scope_start(pk_scope *scope) {
     uint64_t base, start, end;
     if (pk_libdw()->dwarf_ranges(&scope->entry, 0, &base, &start, &end) <= 0)
         return (pk_source_line){0};
-    return pk_first_line_of(&(pk_routine){scope->module, .address = start, .size = end - start});
+    return first_row_of(&(pk_routine){scope->module, .address = start, .size = end - start});
+}
+
+/* The first row at an address may be the last of the function before, so it is the second choice.
+ */
+pk_source_line pk_first_line_of(const pk_routine *routine) {
+    pk_scope *function = routine->size ? function_at(routine->module, routine->address) : NULL;
+    pk_source_line declared = function ? pk_scope_declaration(function) : (pk_source_line){0};
+    return declared.file ? declared : first_row_of(routine);
 }
