@@ -183,13 +183,23 @@ static bool is_later(struct timespec a, struct timespec b) {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
+/* A program that was copied or linked again is newer than an edit that it lacks. */
+static bool has_moved_functions(const pk_profiler *self, const char *path, pk_source_file file) {
+    PK_EACH (const pk_function_draft, draft, self->functions)
+        if (draft->function.file && strcmp(draft->function.file, path) == 0 &&
+            pk_definition_has_moved(file, draft->function.name, draft->function.line))
+            return true;
+    return false;
+}
+
 /* `lines` are pointers to the file's. */
 static void hash_source(pk_profiler *self, const char *path, pk_list lines) {
     const pk_entry *built = pk_index_find(self->built, path);
     pk_arena scratch = {0};
     pk_source_file file = built ? pk_read_source_file(&scratch, path) : (pk_source_file){0};
     if (file.hash) {
-        bool has_changed = is_later(file.modified, *(const struct timespec *)built->value);
+        bool has_changed = is_later(file.modified, *(const struct timespec *)built->value) ||
+                           has_moved_functions(self, path, file);
         add_source_hash(self, path, has_changed ? PK_SOURCE_CHANGED : file.hash);
         PK_EACH (pk_line *, line, lines)
             if (!has_changed && (*line)->line && (*line)->line <= file.lines.count)

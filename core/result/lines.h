@@ -13,7 +13,8 @@
 
 /* ---- source_files.c ---- */
 
-/* In `sources`, in place of a hash: the file is newer than the program, or parts disagree on it. */
+/* In `sources`, in place of a hash: the file was edited after the build, or parts disagree on it.
+ */
 #define PK_SOURCE_CHANGED "changed"
 
 typedef struct pk_source_file {
@@ -23,6 +24,9 @@ typedef struct pk_source_file {
 } pk_source_file;
 
 PK_INTERNAL pk_source_file pk_read_source_file(pk_arena *arena, const char *path);
+
+/* Whether the file plainly defines the function elsewhere than at `line`. False if unsure. */
+PK_INTERNAL bool pk_definition_has_moved(pk_source_file file, const char *function, int64_t line);
 
 /* Of a line's text without its spaces. */
 PK_INTERNAL int64_t pk_source_line_hash(const char *text);
