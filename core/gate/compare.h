@@ -52,11 +52,12 @@ static inline double pk_function_percent(const pk_function_change *change) {
     return before ? 100 * (double)change->difference / (double)before : NAN;
 }
 
-/* A line that grew, where it is in the new source. */
+/* A line that grew, or a block of edited lines that grew in sum, where it is in the new source. */
 typedef struct pk_line_change {
     const pk_function_change *function;
     const char *file;
-    int64_t line, old_line; /* PK_ABSENT for a new line */
+    int64_t line, last_line;
+    int64_t old_line; /* PK_ABSENT if nothing was counted there */
     int64_t before, after;
     const char *statement;
 } pk_line_change;

@@ -18,44 +18,91 @@ typedef struct line_aligner {
     papikit_comparison *comparison;
     pk_profile_change *profile;
     const pk_function_change *function;
+    line_run old, new; /* all that are being aligned */
 } line_aligner;
 
 static bool have_hashes(const pk_line *old, const pk_line *new) {
     return old->hash != PK_ABSENT && new->hash != PK_ABSENT;
 }
 
-/* `old` is NULL for a new line. A line is held to the noise of its whole function. */
-static void add_line_change(const line_aligner *self, const pk_line *old, const pk_line *new) {
-    int64_t before = old ? old->count : 0, difference = new->count - before;
-    if (difference <= 0 || (double)difference <= self->function->margin)
+static int64_t sum_of_lines(line_run run) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < run.count; i++)
+        sum = pk_capped_sum(sum, run.lines[i].count);
+    return sum;
+}
+
+/* Lines with no count are not saved, so one with no old line need not be new. */
+static const char *line_statement(line_run old, line_run new) {
+    if (!old.count)
+        return "no count here before";
+    bool is_one_line = old.count == 1 && new.count == 1;
+    if (!have_hashes(old.lines, new.lines) || (is_one_line && old.lines->hash == new.lines->hash))
+        return "more";
+    return "edited";
+}
+
+/* `new` took the place of `old`. It is held to the noise of its whole function. */
+static void add_line_change(const line_aligner *self, line_run old, line_run new) {
+    int64_t before = sum_of_lines(old), after = sum_of_lines(new);
+    if (!new.count || after <= before || (double)(after - before) <= self->function->margin)
         return;
     pk_arena *arena = &self->comparison->arena;
-    bool is_edited = old && have_hashes(old, new) && old->hash != new->hash;
     PK_PUSH(arena, &self->profile->lines, pk_line_change,
-            {self->function, pk_intern(arena, new->file), new->line, old ? old->line : PK_ABSENT,
-             before, new->count,
-             !old        ? "new"
-             : is_edited ? "edited"
-                         : "more"});
+            {self->function, pk_intern(arena, new.lines->file), new.lines->line,
+             new.lines[new.count - 1].line, old.count ? old.lines->line : PK_ABSENT, before, after,
+             line_statement(old, new)});
 }
 
-static const pk_line *hottest_line_of(line_run run) {
-    const pk_line *hottest = run.lines;
-    for (size_t i = 1; i < run.count; i++)
-        hottest = run.lines[i].count > hottest->count ? &run.lines[i] : hottest;
-    return hottest;
-}
-
-/* Lines between two matches took each other's place: one for one, or else the hottest did. */
-static void pair_unmatched(const line_aligner *self, line_run old, line_run new) {
-    const pk_line *hottest = old.count && new.count ? hottest_line_of(new) : NULL;
-    for (size_t i = 0; i < new.count; i++) {
-        if (old.count == new.count)
-            add_line_change(self, &old.lines[i], &new.lines[i]);
-        else
-            add_line_change(self, &new.lines[i] == hottest ? hottest_line_of(old) : NULL,
-                            &new.lines[i]);
+/* NULL unless exactly one line of the run has that line's text. */
+static const pk_line *only_line_like(const pk_line *line, line_run run) {
+    const pk_line *found = NULL;
+    for (size_t i = 0; line->hash != PK_ABSENT && i < run.count; i++) {
+        if (run.lines[i].hash != line->hash)
+            continue;
+        if (found)
+            return NULL;
+        found = &run.lines[i];
     }
+    return found;
+}
+
+/* A text that each side has once is one line, wherever it went. Returns the old one, or NULL. */
+static const pk_line *origin_of_line(const line_aligner *self, const pk_line *line) {
+    return only_line_like(line, self->new) ? only_line_like(line, self->old) : NULL;
+}
+
+static line_run without_moved_lines(const line_aligner *self, pk_arena *scratch, line_run run) {
+    pk_list kept = {0};
+    for (size_t i = 0; i < run.count; i++)
+        if (!origin_of_line(self, &run.lines[i]))
+            pk_list_push(scratch, &kept, &run.lines[i], sizeof(pk_line));
+    return (line_run){kept.items, kept.count};
+}
+
+/* Nothing says which of the lines between two matches became which, so they are compared as one
+ * block. Counts that stayed the same at its ends narrow it, and leave its growth as it is. */
+static void compare_unmatched(const line_aligner *self, pk_arena *scratch, line_run old,
+                              line_run new) {
+    for (size_t i = 0; i < new.count; i++) {
+        const pk_line *origin = origin_of_line(self, &new.lines[i]);
+        if (origin)
+            add_line_change(self, (line_run){origin, 1}, (line_run){&new.lines[i], 1});
+    }
+    old = without_moved_lines(self, scratch, old);
+    new = without_moved_lines(self, scratch, new);
+    for (; old.count > 1 && new.count > 1; old.count--, new.count--) {
+        if (old.lines->count == new.lines->count) {
+            old.lines++;
+            new.lines++;
+        } else if (old.lines[old.count - 1].count != new.lines[new.count - 1].count) {
+            break;
+        }
+    }
+    if (old.count)
+        add_line_change(self, old, new);
+    for (size_t i = 0; !old.count && i < new.count; i++)
+        add_line_change(self, old, (line_run){&new.lines[i], 1});
 }
 
 /* Where the source could not be read, an exact count that stayed the same is the only evidence. */
@@ -66,7 +113,8 @@ static uint16_t likeness_of(const pk_line *old, const pk_line *new) {
 }
 
 /* The longest common subsequence. `best` has the score of the two tails at each pair of lines. */
-static void align_lines(const line_aligner *self, line_run old, line_run new) {
+static void align_lines(const line_aligner *self) {
+    line_run old = self->old, new = self->new;
     size_t width = new.count + 1;
     if ((old.count + 1) * width > MOST_LINE_PAIRS || new.count > MOST_LINES_ALIGNED)
         return;
@@ -88,14 +136,14 @@ static void align_lines(const line_aligner *self, line_run old, line_run new) {
             ++*(at[width] >= at[1] ? &i : &j);
             continue;
         }
-        pair_unmatched(self, (line_run){old.lines + old_done, i - old_done},
-                       (line_run){new.lines + new_done, j - new_done});
-        add_line_change(self, &old.lines[i], &new.lines[j]);
+        compare_unmatched(self, &scratch, (line_run){old.lines + old_done, i - old_done},
+                          (line_run){new.lines + new_done, j - new_done});
+        add_line_change(self, (line_run){&old.lines[i], 1}, (line_run){&new.lines[j], 1});
         old_done = ++i;
         new_done = ++j;
     }
-    pair_unmatched(self, (line_run){old.lines + old_done, old.count - old_done},
-                   (line_run){new.lines + new_done, new.count - new_done});
+    compare_unmatched(self, &scratch, (line_run){old.lines + old_done, old.count - old_done},
+                      (line_run){new.lines + new_done, new.count - new_done});
     pk_arena_end(&scratch, &self->comparison->arena.failed);
 }
 
@@ -120,7 +168,8 @@ static void compare_lines_of(const line_aligner *self, pk_list old, pk_list new)
         line_run after = lines_in_file(new, line->file);
         line_run before = old.count ? lines_in_file(old, line->file) : (line_run){line, 0};
         if (after.lines == line && (is_exact || !before.count || have_hashes(before.lines, line)))
-            align_lines(self, before, after);
+            align_lines(
+                &(line_aligner){self->comparison, self->profile, self->function, before, after});
     }
 }
 
@@ -155,7 +204,8 @@ void pk_compare_lines(papikit_comparison *comparison, pk_profile_change *profile
     for (size_t i = 0; !scratch.failed && i < profile->functions.count; i++) {
         const pk_function_change *function = &PK_AT(pk_function_change, profile->functions, i);
         if (function->is_real && (old[i].count || !function->sides[PK_OLD].self_count))
-            compare_lines_of(&(line_aligner){comparison, profile, function}, old[i], new[i]);
+            compare_lines_of(&(line_aligner){comparison, profile, .function = function}, old[i],
+                             new[i]);
     }
     if (profile->lines.count)
         qsort(profile->lines.items, profile->lines.count, sizeof(pk_line_change), most_grown_first);

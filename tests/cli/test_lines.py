@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, built, machines, run
+from support import ROOT, built, machines, run, skip_outside_ci
 from support.profiles import profiled
 from support.results import RANKS, RUNS, count, note_kinds
 from support.stacks import function, under
@@ -197,6 +197,34 @@ def test_source_that_was_edited_after_the_build_is_not_shown(stat, tmp_path):
     assert ("has changed" in shown, "sum +=" in shown) == (True, False)
 
 
+def test_an_edit_is_noticed_though_the_program_is_newer(stat, tmp_path):
+    """A function that a macro defines is not at its line either, and is no sign of an edit."""
+    edited, kept = Path(shutil.copy(SOURCE, tmp_path)), tmp_path / "kept.c"
+    kept.write_text(
+        "#define GET(x) __attribute__((constructor)) void get_##x(void) { n++; }\n"
+        "volatile int n;\nvoid get_one(void);\nGET(one)\n"
+    )
+    run("cc", "-O2", "-g", edited, kept, "-o", "matrix")
+    edited.write_text("\n" + SOURCE.read_text())
+    os.utime(edited, (1, 1))
+    sources = stat("--simulate", "-e", "TOT_INS", "--hotspots", "./matrix").result["sources"]
+    assert sources[str(edited)] == "changed" != sources[str(kept)]
+
+
+def test_the_c_librarys_functions_are_defined_just_above_their_code(load, tmp_path):
+    """In Debian 12, the first row at _int_malloc's address is of the function before it."""
+    source = tmp_path / "a.c"
+    source.write_text(
+        "#include <stdlib.h>\nvoid *volatile kept;\n"
+        "int main(void) { for (int i = 0; i < 20000; i++) kept = malloc(24); }\n"
+    )
+    result = load(profile_of(source, tmp_path))
+    lines = [line["line"] for line in result["lines"] if line["function"] == "_int_malloc"]
+    if not lines:
+        skip_outside_ci("the C library has no debug file")
+    assert any(0 <= line - function(result, "_int_malloc")["line"] <= 2 for line in lines)
+
+
 def test_a_result_with_no_lines_says_how_to_get_them():
     Path("r.json").write_text(json.dumps(profiled({"main": 1})))
     done = run("papikit", "report", "r.json", "--lines", check=False)
@@ -235,7 +263,37 @@ def test_without_source_lines_are_aligned_by_the_counts_that_stayed():
     Path("old.json").write_text(json.dumps(with_lines({10: 7, 11: 100, 12: 900, 13: 3})))
     Path("new.json").write_text(json.dumps(with_lines({20: 7, 21: 1, 22: 150, 23: 900, 24: 3})))
     grown = json.loads(run("papikit", "compare", "--json", "old.json", "new.json").stdout)["lines"]
-    assert [(line["line"], line["difference"]) for line in grown] == [(22, 50), (21, 1)]
+    assert [(line["line"], line["last_line"], line["difference"]) for line in grown] == [
+        (21, 22, 51)
+    ]
+
+
+def grown_lines(old, new):
+    """Each side is a list of lines, as a letter for the text, and a count."""
+    for name, side in ("old.json", old), ("new.json", new):
+        content = with_lines({line: number for line, (_, number) in enumerate(side, 1)})
+        for line, (text, _) in zip(content["lines"], side):
+            line["hash"] = ord(text)
+        Path(name).write_text(json.dumps(content))
+    grown = json.loads(run("papikit", "compare", "--json", "old.json", "new.json").stdout)["lines"]
+    keys = "line", "last_line", "before", "after", "statement"
+    return [tuple(line[key] for key in keys) for line in grown]
+
+
+def test_edited_lines_are_blamed_only_for_what_they_gained_together():
+    old = [("a", 5), ("b", 1), ("c", 900), ("d", 700), ("e", 5), ("f", 80), ("g", 20)]
+    new = [("a", 5), ("C", 900), ("D", 700), ("e", 5), ("F", 80), ("x", 60), ("G", 15)]
+    assert grown_lines(old, new) == [(6, 7, 20, 75, "edited")]
+    assert "a.c:6-7 " in run("papikit", "compare", "old.json", "new.json").stdout
+
+
+def test_a_line_that_moved_or_had_no_count_is_not_called_new():
+    old = [("a", 900), ("b", 5), ("c", 6)]
+    new = [("b", 5), ("x", 40), ("c", 6), ("a", 910)]
+    assert grown_lines(old, new) == [
+        (2, 2, 0, 40, "no count here before"),
+        (4, 4, 900, 910, "more"),
+    ]
 
 
 def counts_by_line(result):

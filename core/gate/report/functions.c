@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 size_t pk_notable_changes(const pk_profile_change *profile, size_t limit) {
@@ -83,6 +84,16 @@ const char *pk_function_changes_heading(pk_arena *arena, const pk_profile_change
                                              : "");
 }
 
+pk_line_range pk_grown_range(const pk_line_change *change) {
+    pk_line_range range;
+    if (change->last_line == change->line)
+        snprintf(range.text, sizeof range.text, "%" PRId64, change->line);
+    else
+        snprintf(range.text, sizeof range.text, "%" PRId64 "-%" PRId64, change->line,
+                 change->last_line);
+    return range;
+}
+
 pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit) {
     const char *event = profile->profiles[PK_NEW].event;
     const pk_line_change *first = profile->lines.items;
@@ -96,7 +107,7 @@ pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit) {
             break;
         if (!table.count)
             pk_cells(&table, "source|function|old|new|change|verdict");
-        pk_cell(&table, "%s:%" PRId64, pk_last_part(line->file), line->line);
+        pk_cell(&table, "%s:%s", pk_last_part(line->file), pk_grown_range(line).text);
         pk_function_name_cell(&table, &labeller, line->function->name);
         pk_cell(&table, "%s", pk_amount(event, line->before).text);
         pk_cell(&table, "%s", pk_amount(event, line->after).text);

@@ -66,6 +66,7 @@ static json_t *function_change_json(bool *failed, const pk_function_change *chan
 static json_t *line_change_json(bool *failed, const pk_line_change *change) {
     json_t *object = json_pack("{ss ss}", "function", change->function->name, "file", change->file);
     put_number(failed, object, "line", change->line, NAN);
+    put_number(failed, object, "last_line", change->last_line, NAN);
     put_number(failed, object, "line_before", change->old_line, NAN);
     put_number(failed, object, "before", change->before, NAN);
     put_number(failed, object, "after", change->after, NAN);

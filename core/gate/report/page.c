@@ -53,7 +53,7 @@ static void add_most_grown_line(pk_text *out, const pk_profile_change *profile,
             continue;
         pk_text_add(out, ", most of all at ");
         pk_add_printable_html(out, pk_last_part(line->file));
-        pk_text_printf(out, ":%" PRId64, line->line);
+        pk_text_printf(out, ":%s", pk_grown_range(line).text);
         return;
     }
 }
@@ -126,7 +126,7 @@ static void write_grown_source(pk_text *out, pk_lister *lister, const char *even
     PK_EACH (const pk_line_change, line, lines) {
         pk_cell(&table, "%s", pk_amount(event, line->before).text);
         pk_cell(&table, "%s", pk_amount(event, line->after).text);
-        pk_cell(&table, "%" PRId64, line->line);
+        pk_cell(&table, "%s", pk_grown_range(line).text);
         bool has_text = line->line > 0 && line->line <= file.lines.count;
         pk_source_cell(&table, has_text ? PK_AT(const char *, file.lines, line->line - 1) : "");
     }

@@ -63,6 +63,13 @@ PK_INTERNAL const char *
 pk_function_changes_heading(pk_arena *arena, const pk_profile_change *profile, size_t listed);
 /* It has no cells if no line grew. */
 PK_INTERNAL pk_table pk_line_changes_table(const pk_profile_change *profile, size_t limit);
+
+typedef struct pk_line_range {
+    char text[48];
+} pk_line_range;
+
+/* "12", or for a block "12-15". */
+PK_INTERNAL pk_line_range pk_grown_range(const pk_line_change *change);
 PK_INTERNAL void pk_draw_changed_flame(pk_text *out, const pk_profile_change *profile);
 
 #endif
