@@ -1052,7 +1052,7 @@ PAPIKIT_API int64_t papikit_process_cpu_ns(void);
 #if defined(__clang__) && !defined(PAPIKIT_EMBEDDED) && !defined(PK_BASE_H)
 #define PAPIKIT_BIND_AT_LOAD(type, name, parameters, call) \
     _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wstatic-in-inline\"") \
-    static __typeof__(&name) volatile name##_at_load __attribute__((unused)) = name; \
+    static __typeof__(&(name)) volatile name##_at_load __attribute__((unused)) = (name); \
     extern __inline__ __attribute__((gnu_inline, always_inline)) type name parameters { call; } \
     _Pragma("clang diagnostic pop")
 #else

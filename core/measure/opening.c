@@ -164,7 +164,8 @@ void pk_open_secondary_sampler(papikit_sampler *self) {
     static papikit_sampler *(*const openers[PK_SECONDARIES])(papikit_sampler *) = {
         open_cycle_sampler, open_allocation_sampler};
     self->secondary = NULL;
-    if (!self->is_for_baseline ||
+    /* Only a limit on TOT_INS brings limits on these. */
+    if (!self->is_for_baseline || !track_of_event(self, PAPIKIT_TOT_INS) ||
         self->limits.flags & (PAPIKIT_ONLY_CALLS_ASKED | PAPIKIT_ONLY_EVENTS_ASKED))
         return;
     while (!self->secondary && self->secondaries_tried < PK_SECONDARIES) {

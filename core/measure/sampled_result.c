@@ -75,6 +75,7 @@ static void add_track(pk_node *whole, const pk_track *track, int64_t calls,
                          "inside the function");
     if (secondary) { /* Its few runs are not the result's, and it was given time to warm up. */
         value.secondary = 1;
+        value.overhead = PK_ABSENT;
         if (value.quality != PAPIKIT_QUALITY_ESTIMATED)
             value.reason = secondary->secondary_reason;
         value.samples = value.gc_samples = (pk_list){0};

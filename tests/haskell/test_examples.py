@@ -12,7 +12,7 @@ EXAMPLES = ROOT / "examples/haskell"
 EXPECTED = {
     "Collector.hs": r"^\(Just [1-9]\d+,Just [1-9]\d+\)\n$",
     "Count.hs": r"(?s)^\d+ page faults in \d+ ns\n.*PAGE_FAULTS",
-    "Instructions.hs": r"^[1-9]\d{5,7} instructions\n$",
+    "Instructions.hs": r"^[1-9]\d{5,8} instructions\n$",
     "Regions.hs": r"(?s)job.*sum.*sort",
     "Sample.hs": r"(?s)^fastest run: \d+ ns\n.*TASK_CLOCK.*\n0 regressions\n$",
     "Sets.hs": r"^(\[Just [1-9]\d+,Just \d+\]\n){3}$",

@@ -220,7 +220,7 @@ def test_what_is_called_and_saved(session, tmp_path):
     assert done.returncode == 0, done.stdout
     saved = sorted(map(papikit.load, (tmp_path / not_utf8).iterdir()), key=lambda each: each.name)
     assert [bool(each.functions) for each in saved] == [True, False, True]
-    assert saved[0].functions[0].name.endswith("touch")
+    assert saved[0].functions[0].name == "workload_run"
 
 
 UNFIT = """

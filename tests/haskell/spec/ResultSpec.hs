@@ -141,7 +141,7 @@ spec = do
   it "has its enumerations in the core's order" $ do
     map scopeName [ThreadScope ..] `shouldBe` ["thread", "children", "process", "command"]
     map domainName [UserDomain ..] `shouldBe` ["user", "kernel", "all"]
-    map sourceName [PapiSource ..] `shouldBe` ["papi", "perf", "rusage", "valgrind", "mixed"]
+    map sourceName [PapiSource ..] `shouldBe` ["papi", "perf", "rusage", "valgrind", "mixed", "runtime"]
     map qualityName [NotCounted ..] `shouldBe` ["not-counted", "exact", "estimated", "simulated"]
     result <- instructions 1234
     renderResult HtmlFormat result `shouldContain` "<html"
