@@ -4,9 +4,9 @@
 #include "compare.h"
 
 static pk_note note_of_work_left_out(const pk_node *node) {
-    static const char *const kinds[] = {PK_NOTE_STALE, PK_NOTE_OTHER_THREADS,
+    static const char *const kinds[] = {PK_NOTE_STALE,           PK_NOTE_OTHER_THREADS,
                                         PK_NOTE_OTHER_PROCESSES, PK_NOTE_LAZY_RESULT,
-                                        PK_NOTE_TOO_SMALL};
+                                        PK_NOTE_TOO_SMALL,       PK_NOTE_ITERATION_UNCLEAR};
     pk_note found = {0};
     for (size_t i = 0; i < PK_COUNT(kinds) && !found.kind; i++)
         found = pk_find_note(node, kinds[i]);

@@ -14,6 +14,7 @@
 #define PK_NOTE_OTHER_PROCESSES "other-processes" /* `cpu_ns` or `instructions` */
 #define PK_NOTE_LAZY_RESULT "lazy-result"
 #define PK_NOTE_TOO_SMALL "too-small"
+#define PK_NOTE_ITERATION_UNCLEAR "iteration-unclear"
 #define PK_NOTE_SHARED_PROCESS "shared-process"
 #define PK_NOTE_STALE "stale"
 #define PK_NOTE_EVENTS_DROPPED "events-dropped"

@@ -30,6 +30,14 @@ def counts(folder, event="TOT_INS"):
     return {name: saved["totals"][event]["value"] for name, saved in baselines(folder).items()}
 
 
+def unclear(folder):
+    return {
+        name
+        for name, saved in baselines(folder).items()
+        if "iteration-unclear" in json.dumps(saved)
+    }
+
+
 def check_runs(first, second, prefix=""):
     """Two runs of a suite in which "more" does 3% more than "base"."""
     assert set(first) == {f"{prefix}base", f"{prefix}more"}
@@ -74,6 +82,15 @@ def test_waiting_is_no_work_but_fails_the_gate(google):
     assert (done.returncode, failed) == (1, ["waiting"])
 
 
+def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
+    flags = "--benchmark_filter=own", "--benchmark_min_time=0.002"
+    bench("--save", "old", google, *flags, env={"TROUBLE": "timing"})
+    assert counts("old")["own/clock/manual_time"] == pytest.approx(202000, abs=2000)
+    assert counts("old")["own/cpu/threads:2"] == pytest.approx(20000, rel=0.01)
+    assert unclear("old") == {"own/constant/manual_time", "own/real/real_time/threads:2"}
+    assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
+
+
 def test_other_events_even_those_that_never_occur(google):
     bench("--save", "new", "-e", "br_cn, FP_OPS", google, "--benchmark_filter=base")
     assert counts("new", "BR_CN")["base"] == pytest.approx(10000, abs=15)
@@ -108,11 +125,25 @@ def test_bad_input(words, cause):
 
 
 def test_go_test(tmp_path):
-    command = "go", "test", "-vet=off", "-bench=.", "-benchtime=200x"
+    command = "go", "test", "-vet=off", "-bench=Turn", "-benchtime=200x"
     runs = bench_twice(tmp_path, *command, cwd=SUITES / "go", env=GO)
     check_runs(*runs, "example.com/turns.BenchmarkTurn/")
     failing = {**GO, "TROUBLE": "error"}
     assert bench(*command, cwd=SUITES / "go", env=failing, check=False).returncode == 2
+
+
+def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
+    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
+    bench("--save", "old", tmp_path / "suite", "-test.bench=Setup", "-test.benchtime=2ms")
+    name = "example.com/turns.BenchmarkSetup/{}".format
+    found = counts("old")
+    assert found[name("light")] == pytest.approx(found[name("none")], rel=0.01)
+    assert found[name("long")] == pytest.approx(1000 * found[name("none")], rel=0.02)
+    assert unclear("old") == {name("heavy")}
+    assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
+    flags = "-test.bench=Setup/none|Setup/untimed", "-test.benchtime=5x"
+    done = bench(tmp_path / "suite", *flags, env={"TROUBLE": "untimed"}, check=False)
+    assert (done.returncode, "BenchmarkSetup/untimed" in done.stderr) == (2, True)
 
 
 def test_tasty_benchs_names_are_unquoted():

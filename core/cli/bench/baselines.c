@@ -90,8 +90,8 @@ void print_benchmarks(pk_list results) {
         pk_text_add_printable(&lines, result->name);
         pk_text_printf(&lines, ": %s", pk_one_line_of(&arena, result, NULL));
         int64_t waiting_ns = pk_facts_of(result)->waiting_ns;
-        pk_text_printf(&lines, waiting_ns > 0 ? ", and %.3g ms of waiting\n" : "\n",
-                       (double)waiting_ns / 1e6);
+        pk_text_printf(&lines, waiting_ns > 0 ? ", and %s of waiting\n" : "\n",
+                       pk_duration((double)waiting_ns).text);
         PK_EACH (const char *, note, pk_facts_of(result)->notes)
             pk_index_add(&arena, &notes, *note);
     }

@@ -29,10 +29,20 @@ char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read
 #define SUITE_LOG "log"
 #define SUITE_REPORT "report"
 
+typedef struct timing {
+    double ns;            /* of one iteration */
+    long long iterations; /* only if the harness times its setup along with them */
+    bool is_manual;       /* the benchmark gave the time itself, from any source */
+    const char *doubt;    /* why it may not be one iteration's, or NULL */
+} timing;
+
 typedef struct timings {
     pk_arena arena;
-    pk_index by_name; /* each item is a double: the nanoseconds of one iteration */
+    pk_index by_name; /* each item is a timing */
 } timings;
+
+/* For a benchmark that another run of the suite had. It dies if this one lacks it. */
+const timing *timing_of(const timings *found, const char *name);
 
 /* They die if a benchmark failed, or if they cannot read it. */
 void read_google_benchmark(timings *found, const char *folder, const char *program);
@@ -40,6 +50,13 @@ void read_rust_criterion(timings *found, const char *folder, const char *program
 void read_go(timings *found, const char *folder, const char *program);
 void read_haskell_criterion(timings *found, const char *folder, const char *program);
 void read_tasty_bench(timings *found, const char *folder, const char *program);
+
+/* ---- setup.c: taking out what a benchmark does once, however many its iterations ---- */
+
+long long unused_iteration_count(const timings *found); /* a small one */
+
+/* `brief` is the same suite, run for that count. */
+void take_out_setup(timings *found, const timings *brief);
 
 /* ---- harnesses.c ---- */
 
@@ -51,12 +68,16 @@ typedef struct harness {
     const char *variables[4]; /* likewise */
     long ns_an_event;         /* above 1 if no flag can make its runs short enough */
     void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
+    const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */
 } harness;
 
 const harness *harness_of(const char *program); /* or dies */
 
 /* Sets the variables, and returns the command that makes the suite report into `folder`. */
 char **prepare_suite(const harness *self, char *const *command, const char *folder);
+
+/* The command, with a flag that fixes the count. Its words last until the next call. */
+char **with_iterations(const harness *self, char *const *command, long long count);
 
 /* `cargo bench` or `go test`, made to run its programs through `runner`. NULL for any other. */
 char **through_build_tool(char *const *command, char *const *runner);

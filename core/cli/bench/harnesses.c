@@ -17,7 +17,8 @@ static const harness harnesses[] = {
       * runs only if memory is short: a short run would have a few of its cycles, or one more. */
      {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},
      1,
-     read_go},
+     read_go,
+     "-test.benchtime=%lldx"},
     {"criterion (Rust)",
      {"CRITERION_HOME"},
      "CRITERION_HOME=",
@@ -25,26 +26,26 @@ static const harness harnesses[] = {
      {"--bench", "--noplot", "--warm-up-time=1", "--measurement-time=1", "--sample-size=10",
       "--nresamples=100"},
      .ns_an_event = 50,
-     read_rust_criterion},
+     .read = read_rust_criterion},
     {"tasty-bench",
      {"Test.Tasty.Bench", "libHStasty-bench-"},
      "--csv=",
      {"--stdev=20"},
      .ns_an_event = 1,
-     read_tasty_bench},
+     .read = read_tasty_bench},
     {"criterion (Haskell)",
      {"Criterion.Types", "libHScriterion-"},
      "--json=",
      /* Whatever its limit, it runs for over a second. */
      {"--time-limit=0.1", "--resamples=10"},
      .ns_an_event = 20,
-     read_haskell_criterion},
+     .read = read_haskell_criterion},
     {"Google Benchmark",
      {"benchmark_min_time", "libbenchmark"},
      "--benchmark_out=",
      {"--benchmark_min_time=0.01", "--benchmark_out_format=json"},
      .ns_an_event = 1,
-     read_google_benchmark},
+     .read = read_google_benchmark},
     /* `cargo bench` also runs each library's and program's tests, as a suite with no benchmark. */
     {"Rust's own", {"RUST_TEST_THREADS"}, .read = NULL},
 };
@@ -114,6 +115,14 @@ char **prepare_suite(const harness *self, char *const *command, const char *fold
     else if (report)
         set_variable(report, true);
     return with_words(command, 1, flags, count);
+}
+
+/* It goes last, where it overrides the user's. */
+char **with_iterations(const harness *self, char *const *command, long long count) {
+    static char *flag;
+    free(flag);
+    flag = text_of(self->iterations_flag, count);
+    return with_words(command, count_words(command), &(const char *){flag}, 1);
 }
 
 /* A TOML list of strings can be written as JSON. */

@@ -11,13 +11,20 @@ static bool has_timing(const timings *found, const char *name) {
     return pk_index_find(&found->by_name, name);
 }
 
-static void add_timing(timings *found, const char *name, double ns) {
+const timing *timing_of(const timings *found, const char *name) {
+    const pk_entry *entry = pk_index_find(&found->by_name, name);
+    if (!entry)
+        die("%s was measured in only one of the suite's runs", pk_shown(name).text);
+    return entry->items.items;
+}
+
+static void add_timing(timings *found, const char *name, timing time) {
     name = pk_intern(&found->arena, name);
     if (has_timing(found, name))
         die("two benchmarks are called %s: give each a name of its own", pk_shown(name).text);
-    if (!*name || !(ns >= 0 && ns < 1e18))
+    if (!*name || !(time.ns >= 0 && time.ns < 1e18))
         die("the harness gave no time for the benchmark \"%s\"", pk_shown(name).text);
-    pk_index_push(&found->arena, &found->by_name, name, &ns, sizeof ns);
+    pk_index_push(&found->arena, &found->by_name, name, &time, sizeof time);
 }
 
 /* Google Benchmark writes these words bare, as JSON forbids, for counters that divide by zero. */
@@ -57,13 +64,23 @@ static double ns_in(const char *unit) {
     return NAN;
 }
 
-/* Real time has the work that a benchmark hands to other threads. But with threads of the harness's
- * own it depends on their order, and with manual timing it is whatever the benchmark says. */
-static double googles_time(const json_t *run) {
-    bool is_whole = json_number_value(json_object_get(run, "threads")) <= 1 &&
-                    !strstr(pk_text_in(run, "run_name"), "/manual_time");
-    return number_of(json_object_get(run, is_whole ? "real_time" : "cpu_time")) *
-           ns_in(pk_text_in(run, "time_unit"));
+/* Real time, whose place manual time takes, has the work that a benchmark hands to other threads.
+ * But with threads of the harness's own it depends on their order, and only CPU time repeats. */
+static timing googles_timing(const json_t *run) {
+    const char *name = pk_text_in(run, "run_name");
+    double unit = ns_in(pk_text_in(run, "time_unit")),
+           real = number_of(json_object_get(run, "real_time")) * unit,
+           cpu = number_of(json_object_get(run, "cpu_time")) * unit,
+           threads = json_number_value(json_object_get(run, "threads"));
+    bool is_manual = strstr(name, "/manual_time");
+    if (threads <= 1)
+        return (timing){.ns = real, .is_manual = is_manual};
+    /* A thread's real time can have the work of all the harness's threads, but no more. */
+    if (is_manual || strstr(name, "/real_time") || real > 1.1 * threads * cpu)
+        return (timing){.ns = cpu,
+                        .doubt = "its count is of the harness's threads alone, and not of what its "
+                                 "real or manual time covers: run it on one thread"};
+    return (timing){.ns = cpu};
 }
 
 void read_google_benchmark(timings *found, const char *folder, const char *program) {
@@ -80,7 +97,7 @@ void read_google_benchmark(timings *found, const char *folder, const char *progr
         bool is_first = *summary ? strcmp(summary, "median") == 0 && !has_timing(found, name)
                                  : !json_number_value(json_object_get(run, "repetition_index"));
         if (is_first && !json_is_true(json_object_get(run, "skipped")))
-            add_timing(found, name, googles_time(run));
+            add_timing(found, name, googles_timing(run));
     }
     json_decref(report);
 }
@@ -107,7 +124,7 @@ static void read_criterions_folder(timings *found, const char *folder, const cha
         }
         add_timing(found,
                    pk_intern_printf(&found->arena, "%s::%s", target, pk_text_in(about, "full_id")),
-                   ns / iterations);
+                   (timing){.ns = ns / iterations});
     }
     json_decref(about);
     json_decref(sample);
@@ -136,12 +153,17 @@ static void read_gos_line(timings *found, char *line, const char *package) {
         char *after_count, *after_time;
         long long iterations = strtoll(name + length, &after_count, 10);
         double ns = strtod(after_count, &after_time);
-        if (iterations <= 0 || *after_count != '\t' || strncmp(after_time, " ns/op", 6) != 0)
+        bool has_tab = name[length + strspn(name + length, " ")] == '\t';
+        if (!has_tab || iterations <= 0 || (*after_count && *after_count != '\t'))
             continue;
+        if (strncmp(after_time, " ns/op", 6) != 0)
+            die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out "
+                "with -skip",
+                pk_shown(pk_intern_printf(&found->arena, "%.*s", (int)length, name)).text);
         const char *whole = pk_intern_printf(&found->arena, "%s%s%.*s", package,
                                              *package ? "." : "", (int)length, name);
         if (!has_timing(found, whole))
-            add_timing(found, whole, ns);
+            add_timing(found, whole, (timing){.ns = ns, .iterations = iterations});
         return;
     }
 }
@@ -193,7 +215,8 @@ void read_haskell_criterion(timings *found, const char *folder, const char *prog
             seconds += number_of(json_array_get(sample, column_called(report, "time")));
             iterations += number_of(json_array_get(sample, column_called(report, "iters")));
         }
-        add_timing(found, pk_text_in(report, "reportName"), seconds * 1e9 / iterations);
+        add_timing(found, pk_text_in(report, "reportName"),
+                   (timing){.ns = seconds * 1e9 / iterations});
     }
     json_decref(file);
 }
@@ -221,7 +244,7 @@ void read_tasty_bench(timings *found, const char *folder, const char *program) {
         char *name = end + 1, *time = end_field(name);
         double ps = strtod(time, &end);
         add_timing(found, name + (strncmp(name, "All.", 4) == 0 ? 4 : 0),
-                   end > time ? ps / 1000 : NAN);
+                   (timing){.ns = end > time ? ps / 1000 : NAN});
     }
     free(text);
 }

@@ -3,7 +3,7 @@
  * On a clock that ticks with instructions or cycles, the harness's times are the counts. Two things
  * need a second run, in which the event also adds EXTRA_WEIGHT ticks: the difference is its count.
  * One is any other event, which may be too rare to pace a harness. The other is a suite that waits,
- * whose times are more than its work. */
+ * whose times are more than its work, or that gives times of its own, which may be anything. */
 #include "../../result/notes.h"
 #include "bench.h"
 
@@ -50,7 +50,8 @@ static void check_run(const char *program, int status, const papikit_result *who
         die("%s: %s", program, pk_find_note(whole, PK_NOTE_CLOCK_STALLED).text);
 }
 
-static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
+static void run_command(suite *self, char *const *given, suite_run *run, const char *pace,
+                        const char *extra) {
     static int runs;
     pk_arena *arena = &self->arena;
     char *folder = text_of("%s/run-%d", make_scratch_folder(), ++runs);
@@ -61,7 +62,7 @@ static void run_suite(suite *self, suite_run *run, const char *pace, const char 
                                          ns * EXTRA_WEIGHT);
     const char *const stat[] = {own_path(), "stat", "--simulate", "--clock", clock, "-e",
                                 "TOT_INS",  "-w",   "--json",     saved,     "--"};
-    char **command = prepare_suite(self->harness, self->command, folder);
+    char **command = prepare_suite(self->harness, given, folder);
     char **words = allocated(calloc(COUNT(stat) + count_words(command) + 1, sizeof *words));
     memcpy(mempcpy(words, stat, sizeof stat), command, count_words(command) * sizeof *words);
     int status = run_and_wait(words, log);
@@ -84,6 +85,19 @@ static void free_run(suite_run *run) {
     papikit_result_free(run->whole);
 }
 
+static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
+    run_command(self, self->command, run, pace, extra);
+    if (!self->harness->iterations_flag || !run->times.by_name.entries.count)
+        return;
+    suite_run brief = {0};
+    char **command =
+        with_iterations(self->harness, self->command, unused_iteration_count(&run->times));
+    run_command(self, command, &brief, pace, extra);
+    take_out_setup(&run->times, &brief.times);
+    free_run(&brief);
+    free(command);
+}
+
 static pk_node *begin_benchmark(const suite *self, const char *name, const papikit_result *whole) {
     pk_node *result = allocated(pk_empty_result());
     result->name = pk_name(result, name);
@@ -103,10 +117,7 @@ static pk_node *begin_benchmark(const suite *self, const char *name, const papik
 
 /* In events, as if it had no waiting. */
 static double time_of(const suite *self, const suite_run *run, const char *name) {
-    const pk_entry *timing = pk_index_find(&run->times.by_name, name);
-    if (!timing)
-        die("%s was measured in only one of the suite's runs", pk_shown(name).text);
-    return PK_AT(double, timing->items, 0) / (double)self->harness->ns_an_event;
+    return timing_of(&run->times, name)->ns / (double)self->harness->ns_an_event;
 }
 
 static void add_count(pk_node *result, const papikit_result *whole, const char *event, double count,
@@ -121,6 +132,38 @@ static void add_count(pk_node *result, const papikit_result *whole, const char *
     pk_add_value(result, &value);
 }
 
+static bool has_manual_time(const suite_run *run) {
+    PK_EACH (const pk_entry, entry, run->times.by_name.entries)
+        if (PK_AT(timing, entry->items, 0).is_manual)
+            return true;
+    return false;
+}
+
+/* `weighted` is NULL if the plain run is enough. */
+static void count_benchmark(const suite *self, pk_node *result, const char *name, const char *event,
+                            bool is_pace, const suite_run *plain, const suite_run *weighted) {
+    const timing *given = timing_of(&plain->times, name);
+    const char *doubt = given->doubt;
+    double time = time_of(self, plain, name), count = time;
+    if (weighted) {
+        count = (time_of(self, weighted, name) - time) / EXTRA_WEIGHT;
+        doubt = doubt ? doubt : timing_of(&weighted->times, name)->doubt;
+    }
+    if (is_pace && given->is_manual && count < 1)
+        doubt = "its manual time does not come from the program's clocks, so it counts nothing";
+    bool waits = is_pace && time - count > least_waiting * time;
+    if (is_pace && !waits)
+        count = time;
+    const char *reason =
+        is_pace && !waits ? NULL : "it is the difference between two runs of the suite";
+    add_count(result, plain->whole, event, count, doubt ? doubt : reason);
+    if (doubt && !pk_find_note(result, PK_NOTE_ITERATION_UNCLEAR).kind)
+        pk_add_note(result, PK_NOTE_ITERATION_UNCLEAR, "in %s, %s", name, doubt);
+    if (is_pace)
+        pk_edit_facts(result)->waiting_ns =
+            llround((time - count) * (double)self->harness->ns_an_event);
+}
+
 static void measure_event(suite *self, const char *event) {
     bool is_cycles = strcmp(event, "TOT_CYC") == 0;
     const char *pace = is_cycles ? event : "TOT_INS";
@@ -128,24 +171,16 @@ static void measure_event(suite *self, const char *event) {
     if (!plain->whole)
         run_suite(self, plain, pace, NULL);
     bool is_pace = strcmp(event, pace) == 0;
-    if (!is_pace || pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
+    bool weighs_all = !is_pace || pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind;
+    if (weighs_all || has_manual_time(plain))
         run_suite(self, &weighted, pace, event);
-    PK_EACH (const pk_entry, timing, plain->times.by_name.entries) {
-        pk_entry *entry = allocated(pk_index_add(&self->arena, &self->results, timing->key));
+    PK_EACH (const pk_entry, timed, plain->times.by_name.entries) {
+        pk_entry *entry = allocated(pk_index_add(&self->arena, &self->results, timed->key));
         if (!entry->value)
-            entry->value = begin_benchmark(self, timing->key, plain->whole);
-        pk_node *result = (pk_node *)entry->value;
-        double time = time_of(self, plain, timing->key), count = time;
-        if (weighted.whole)
-            count = (time_of(self, &weighted, timing->key) - time) / EXTRA_WEIGHT;
-        bool waits = is_pace && time - count > least_waiting * time;
-        if (is_pace && !waits)
-            count = time;
-        add_count(result, plain->whole, event, count,
-                  is_pace && !waits ? NULL : "it is the difference between two runs of the suite");
-        if (is_pace)
-            pk_edit_facts(result)->waiting_ns =
-                llround((time - count) * (double)self->harness->ns_an_event);
+            entry->value = begin_benchmark(self, timed->key, plain->whole);
+        bool is_weighed = weighs_all || PK_AT(timing, timed->items, 0).is_manual;
+        count_benchmark(self, (pk_node *)entry->value, timed->key, event, is_pace, plain,
+                        is_weighed ? &weighted : NULL);
     }
     free_run(&weighted);
 }

@@ -1,4 +1,5 @@
 /* --clock: the events that drive a simulated program's clocks. See simulator/machine/clock.c. */
+#include "../../format/format.h"
 #include "../../result/notes.h"
 #include "simulate.h"
 
@@ -74,9 +75,9 @@ void report_clock(pk_node *whole, const sim_table *table) {
     int64_t waited_ns = table->clock.waited_ns;
     if (waited_ns > 0) {
         pk_add_note(whole, PK_NOTE_CLOCK_WAITED,
-                    "the program's wall clocks also have the %.3g ms for which it waited; its CPU "
+                    "the program's wall clocks also have the %s for which it waited; its CPU "
                     "clocks have only its work",
-                    (double)waited_ns / 1e6);
+                    pk_duration((double)waited_ns).text);
         pk_set_note_figure(whole, "waited_ns", waited_ns);
     }
     if (table->clock.has_stalled)
