@@ -156,6 +156,7 @@
 #include "symbols/demangle_rust.c"
 #include "symbols/libdw.c"
 #include "symbols/modules.c"
+#include "symbols/plt.c"
 #include "symbols/routines.c"
 #include "symbols/unwind.c"
 

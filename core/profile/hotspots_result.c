@@ -14,7 +14,9 @@ static void set_released_hotspots(pk_node *whole, pk_native_profile *tree) {
         pk_hotspot hotspot = {callee->name ? callee->name : "?", pk_or_empty(callee->module),
                               samples, .share = (double)samples};
         if (!callee->name && callee->routine) {
-            hotspot.function = pk_released_name(&tree->arena, callee->routine->linker_name);
+            hotspot.function = callee->routine->is_stub
+                                   ? pk_routine_name(callee->routine)
+                                   : pk_released_name(&tree->arena, callee->routine->linker_name);
             hotspot.module = callee->routine->module->identity.path;
         }
         PK_PUSH(&tree->arena, &hotspots, pk_hotspot, hotspot);

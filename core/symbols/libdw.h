@@ -22,6 +22,13 @@ typedef struct Dwarf_Files_s Dwarf_Files;
 
 enum { PK_ELF_C_READ = 1, PK_ELF_C_READ_MMAP = 8 };
 
+/* The start of Elf_Data. */
+typedef struct pk_elf_data {
+    void *d_buf;
+    unsigned d_type, d_version;
+    size_t d_size;
+} pk_elf_data;
+
 typedef struct pk_dwarf_op {
     uint8_t atom;
     uint64_t number, number2, offset;
@@ -56,6 +63,9 @@ typedef struct pk_dwfl_callbacks {
     X(int, elf_getshdrstrndx, Elf *, size_t *)                                                     \
     X(Elf_Scn *, elf_nextscn, Elf *, Elf_Scn *)                                                    \
     X(Elf_Scn *, elf_getscn, Elf *, size_t)                                                        \
+    X(pk_elf_data *, elf_getdata, Elf_Scn *, pk_elf_data *)                                        \
+    X(Elf64_Rela *, gelf_getrela, pk_elf_data *, int, Elf64_Rela *)                                \
+    X(Elf64_Sym *, gelf_getsym, pk_elf_data *, int, Elf64_Sym *)                                   \
     X(char *, elf_strptr, Elf *, size_t, size_t)                                                   \
     X(Elf64_Ehdr *, gelf_getehdr, Elf *, Elf64_Ehdr *)                                             \
     X(Elf64_Phdr *, gelf_getphdr, Elf *, int, Elf64_Phdr *)                                        \

@@ -94,6 +94,7 @@ static void list_routines(pk_module *module) {
                         sizeof(pk_routine));
     for (int i = 1; i < count; i++)
         add_routine(module, i);
+    pk_add_plt_stubs(module);
     if (!module->routines.count)
         return;
     qsort(module->routines.items, module->routines.count, sizeof(pk_routine), compare_routines);
@@ -121,8 +122,10 @@ pk_routine *pk_routine_at(pk_module *module, uint64_t offset) {
 
 const char *pk_routine_name(pk_routine *routine) {
     pk_module *module = routine->module;
-    if (!routine->name)
-        routine->name =
-            pk_readable_name(&module->owner->arena, routine->linker_name, module->is_haskell);
+    if (routine->name)
+        return routine->name;
+    pk_arena *arena = &module->owner->arena;
+    const char *name = pk_readable_name(arena, routine->linker_name, module->is_haskell);
+    routine->name = routine->is_stub ? pk_intern_printf(arena, "%s@plt", name) : name;
     return routine->name;
 }

@@ -29,6 +29,7 @@ typedef struct pk_routine {
     uint64_t address, size;
     int32_t rank;     /* among the symbols at one address, the lowest names it */
     bool is_label;    /* its symbol has no size, so `size` is only the distance to the next */
+    bool is_stub;     /* of the PLT */
     const char *name; /* see pk_routine_name() */
 } pk_routine;
 
@@ -154,6 +155,11 @@ PK_INTERNAL pk_source_line pk_scope_start(pk_scope *scope);
 PK_INTERNAL pk_source_line pk_first_line_of(const pk_routine *routine);
 
 PK_INTERNAL pk_source_line pk_line_at(pk_module *module, uint64_t address);
+
+/* ---- plt.c ---- */
+
+/* Adds routines such as strspn@plt to the module's, in no order. */
+PK_INTERNAL void pk_add_plt_stubs(pk_module *module);
 
 /* ---- routines.c ---- */
 

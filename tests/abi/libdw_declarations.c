@@ -15,12 +15,15 @@ _Static_assert((int)PK_ELF_C_READ == ELF_C_READ, "ELF_C_READ");
 _Static_assert((int)PK_ELF_C_READ_MMAP == ELF_C_READ_MMAP, "ELF_C_READ_MMAP");
 _Static_assert(sizeof(pk_dwarf_attribute) == sizeof(Dwarf_Attribute), "Dwarf_Attribute");
 SAME_FIELD(pk_dwarf_attribute, Dwarf_Attribute, cu);
+SAME_FIELD(pk_elf_data, Elf_Data, d_buf);
+SAME_FIELD(pk_elf_data, Elf_Data, d_size);
 SAME_FIELD(pk_dwarf_op, Dwarf_Op, atom);
 SAME_FIELD(pk_dwarf_op, Dwarf_Op, number);
 SAME_FIELD(pk_dwarf_op, Dwarf_Op, number2);
 SAME_FIELD(pk_dwfl_callbacks, Dwfl_Callbacks, find_elf);
 SAME_FIELD(pk_dwfl_callbacks, Dwfl_Callbacks, find_debuginfo);
 
+#define pk_elf_data Elf_Data
 #define pk_dwarf_op Dwarf_Op
 #define pk_dwarf_attribute Dwarf_Attribute
 #define pk_dwarf_die Dwarf_Die

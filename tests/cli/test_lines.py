@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 from collections import Counter
@@ -223,6 +224,22 @@ def test_the_c_librarys_functions_are_defined_just_above_their_code(load, tmp_pa
     if not lines:
         skip_outside_ci("the C library has no debug file")
     assert any(0 <= line - function(result, "_int_malloc")["line"] <= 2 for line in lines)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64's stubs are named")
+@pytest.mark.parametrize(("flag", "instructions"), [("-Wl,-z,now", 1), ("-Wl,-z,now,-z,ibtplt", 2)])
+def test_plt_stubs_are_named(load, tmp_path, flag, instructions):
+    """A function whose address is taken has its stub in .plt.got."""
+    source = tmp_path / "a.c"
+    source.write_text(
+        '#include <string.h>\nchar *volatile s = "a"; void *volatile f; volatile size_t n;\n'
+        "int main(void) { f = strlen; n = strlen(s);\n"
+        "for (int i = 0; i < 100; i++) n = strspn(s, s); }\n"
+    )
+    compiler = "cc", "-fcf-protection=none", "-fPIE", "-pie", flag
+    functions = load(profile_of(source, tmp_path, compiler=compiler))["functions"]
+    ours = {f["name"]: f["self_count"] for f in functions if f["module"].endswith("/matrix")}
+    assert (ours["strspn@plt"], ours["strlen@plt"]) == (100 * instructions, instructions)
 
 
 def test_a_result_with_no_lines_says_how_to_get_them():
