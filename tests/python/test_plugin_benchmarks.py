@@ -144,7 +144,7 @@ def test_a_benchmark_is_gated(session):
     gate = "--papikit-compare=saved", "--papikit-fail-over=PAGE_FAULTS=2"
     done = session(*chosen, *gate, "-n1", EXTRA=5)
     assert "1 failed, 1 passed" in done.stdout
-    assert re.search(r"changed most.*\n.*\n +touch .* \+5 ", done.stdout)
+    assert re.search(r"changed most.*\n.*\n +workload_run .* \+5 ", done.stdout)
 
 
 @pytest.mark.parametrize("plugins", PLUGINS[:3], ids=lambda names: "+".join(names) or "neither")

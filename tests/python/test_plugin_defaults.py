@@ -141,4 +141,4 @@ def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):
     assert own_counts(tmp_path / "unchanged") == pytest.approx(baseline, rel=0.005)
     assert "2 failed, 9 deselected" in output
     most_changed = re.findall(r"changed most.*\n.*\n +(\S+) ", output)
-    assert [name.split(".")[-1] for name in most_changed[:2]] == ["raw_decode", "add_up"]
+    assert most_changed[:2] == ["Scanner.__call__", "add_up"]
