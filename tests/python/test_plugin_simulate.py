@@ -89,11 +89,11 @@ def test_from_addopts_behind_a_shim(suite):
     assert (done.returncode, done.stderr) == (pytest.ExitCode.TESTS_FAILED, "")
     assert done.stdout.count("test session starts") == 1
     assert "printed by the test" in done.stdout
-    assert "1 failed, 3 passed" in done.stdout.splitlines()[-1]
-    assert "% with the collector)" in done.stdout
+    assert "2 failed, 2 passed" in done.stdout.splitlines()[-1]
+    assert "take a new baseline, since the simulator was callgrind" in done.stdout
     assert (suite / "conftest-runs").read_text() == "x"
     totals = ElementTree.parse(suite / "junit.xml").find("testsuite").attrib
-    assert (totals["tests"], totals["failures"]) == ("4", "1")
+    assert (totals["tests"], totals["failures"]) == ("4", "2")
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,13 @@
     by_julia() = (@allocated(work()), @allocations(work()))
     by_julia()
     result = measured(work)
-    @test (result[ALLOC_BYTES], result[ALLOC_COUNT]) == by_julia()
+    bytes, objects = by_julia()
+    @test result[ALLOC_COUNT] == objects
+    # Julia counts a large array at the size of malloc's block, which depends on the heap.
+    @test result[ALLOC_BYTES] ≈ bytes rtol = 0.002
     @test measured(() -> nothing)[ALLOC_BYTES] == 0
     @test counters(() -> (work(); GC.gc(false)), both; split_gc = true)[ALLOC_BYTES] >=
-          result[ALLOC_BYTES]
+          0.998 * bytes
 
     # Julia has one total for all threads.
     @test value(result, ALLOC_BYTES).quality === :estimated

@@ -235,8 +235,9 @@ def run_in_copy(test: pytest.Item, run: Callable[[], None]) -> bool:
     random_state = random.getstate()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # of threads, which are checked below
-        copy = os.fork()
+        alarm, copy = signal.getitimer(signal.ITIMER_REAL), os.fork()
     if not copy:
+        signal.setitimer(signal.ITIMER_REAL, *alarm)  # A fork clears it.
         random.setstate(random_state)  # Python seeds it afresh after a fork.
         os.close(orders_end)
         live_as_copy(test, run, orders, results)

@@ -145,6 +145,7 @@ static bool has_same_extras(const pk_facts *old, const pk_facts *new) {
 
 bool pk_is_same_baseline(pk_arena *arena, const pk_node *saved, const pk_node *measured) {
     if (!saved->name || saved->values.count != measured->values.count || !saved->values.count ||
+        (pk_value_at(saved, 0).gc == PK_ABSENT) != (pk_value_at(measured, 0).gc == PK_ABSENT) ||
         !has_same_extras(pk_facts_of(saved), pk_facts_of(measured)))
         return false;
     const char *limits =
