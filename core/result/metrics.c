@@ -111,7 +111,8 @@ static int64_t count_beside(const pk_node *node, const pk_value *value, const ch
     if (position < 0)
         return PK_ABSENT;
     pk_value divisor = pk_value_at(node, (size_t)position);
-    bool fits = divisor.domain == value->domain || pk_is_time(denominator);
+    bool fits =
+        divisor.domain == value->domain || pk_is_time(denominator) || !strchr(value->event, ':');
     return fits && divisor.misdefined <= 0 ? divisor.count : PK_ABSENT;
 }
 

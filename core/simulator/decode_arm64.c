@@ -1,6 +1,8 @@
 /* Branches and floating-point arithmetic among arm64 instructions. */
 #include "tool.h"
 
+#include <libvex_guest_arm64.h>
+
 #include <pub_tool_guest.h>
 
 enum { SIZE_BIT = 1 << 22, SCALAR_BIT = 1 << 28, FULL_WIDTH_BIT = 1 << 30 };
@@ -80,7 +82,7 @@ instruction decode(const UChar *code) {
 
 /* Number 31 gives the stack pointer. */
 static Int register_offset(unsigned number) {
-    return (Int)(offsetof(VexGuestArchState, guest_X0) + (number & 31) * sizeof(ULong));
+    return (Int)(offsetof(VexGuestARM64State, guest_X0) + (number & 31) * sizeof(ULong));
 }
 
 bool decode_prefetch(const UChar *code, UInt length, address_form *address) {

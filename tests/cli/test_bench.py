@@ -124,6 +124,7 @@ def test_bad_input(words, cause):
     assert (done.returncode, cause in done.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_go_test(tmp_path):
     command = "go", "test", "-vet=off", "-bench=Turn", "-benchtime=200x"
     runs = bench_twice(tmp_path, *command, cwd=SUITES / "go", env=GO)

@@ -256,6 +256,8 @@ def test_a_real_program_agrees_with_perf(stat):
     named = [name for name in theirs if not name.startswith(("0x", "__")) and "." not in name]
     assert theirs[named[0]] > 5
     for name in named[:5]:
-        samples = under(result, f"{name}$") / MS
+        # Unlike functions, hotspots keep inlined code in its holder, as perf does.
+        own = [each for each in result["hotspots"] if each["function"] == name]
+        samples = sum(each["samples"] for each in own)
         noise = 5 * (samples + theirs[name]) ** 0.5 + lost(result) / MS
         assert abs(samples - theirs[name]) <= noise, name

@@ -184,6 +184,8 @@ __attribute__((noinline, no_sanitize("address", "thread"))) static char *touch_s
 
 TEST(a_loop_as_long_as_the_period_is_sampled_at_every_place) {
     need_perf();
+    if (getenv("TSAN_OPTIONS")) /* It holds signals back until the next call that it intercepts. */
+        return;
     enum { TURNS = 800, PERIOD = 17 };
     size_t size = (size_t)getpagesize(), bytes = size * TURNS * PERIOD;
     char *page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,6 +1,13 @@
 /* The arm64 simulator, with the emulated PMU as a second witness. */
 #include "../support/known_instructions.h"
 
+/* The linters also read this file on x86-64. */
+#if defined(__aarch64__)
+#define FLOAT_REGISTER "+w"
+#else
+#define FLOAT_REGISTER "+x"
+#endif
+
 enum { SIDE = 40 };
 
 static double left[SIDE][SIDE], right[SIDE][SIDE];
@@ -58,7 +65,7 @@ static void check_cycles(void) {
             __asm__ volatile("mul %0, %0, %0" : "+r"(integer));
         OK(papikit_set_read(set, &counts[1], 1));
         for (int i = 0; i < 10000; i++)
-            __asm__ volatile("fdiv %d0, %d0, %d0" : "+w"(real));
+            __asm__ volatile("fdiv %d0, %d0, %d0" : FLOAT_REGISTER(real));
         OK(papikit_set_read(set, &counts[2], 1));
         for (int i = 0; i < 10000; i++)
             __asm__ volatile("ldr %0, [%0]" : "+r"(at) : : "memory");

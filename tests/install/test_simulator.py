@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support import BUILD, ROOT, c_program, run, skip_outside_ci
 
 NEWEST = BUILD / "conda/valgrind"
@@ -23,6 +25,7 @@ def test_it_needs_no_valgrind_on_the_path(tmp_path):
     assert "preload" not in done.stderr
 
 
+@pytest.mark.long
 def test_against_the_newest_valgrind(tmp_path):
     if not (NEWEST / ".complete").exists():
         skip_outside_ci("the newest valgrind comes from conda-forge, which needs micromamba")

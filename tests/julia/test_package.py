@@ -111,6 +111,7 @@ def test_simulated_counts_repeat():
     assert max(counts) <= 1.001 * min(counts)
 
 
+@pytest.mark.long
 def test_simulated_hotspots_are_exact_and_add_up():
     done = simulate(f"{precompile_simulated()}; Simulated.print_hotspots()", "-e", "TOT_INS")
     total, *lines = done.stdout.splitlines()

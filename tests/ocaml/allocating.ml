@@ -35,15 +35,15 @@ let compare_with_runtime () =
 (* The same work, in one buffer or in a new one at each step. *)
 let check_baseline is_wasteful =
   Papi.Baseline.check "buffers" (fun () ->
-    let buffer = ref (Bytes.create 5000) and sum = ref 0 in
-    for i = 1 to 2600 do
-      if is_wasteful && i mod 100 = 0 then buffer := Bytes.create 500_000;
-      for j = 0 to 99 do
-        Bytes.set !buffer j 'x';
-        sum := !sum + (i * j)
-      done
-    done;
-    !sum)
+      let buffer = ref (Bytes.create 5000) and sum = ref 0 in
+      for i = 1 to 2600 do
+        if is_wasteful && i mod 100 = 0 then buffer := Bytes.create 500_000;
+        for j = 0 to 99 do
+          Bytes.set !buffer j 'x';
+          sum := !sum + (i * j)
+        done
+      done;
+      !sum)
 
 let () =
   match Sys.argv with

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, gate, machines, run, workload_library
+from support import BUILD, ROOT, gate, machines, run, workload_library
 from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
 SUITES = ["errors", "sets", "measuring", "collector", "reports", "baselines"]
@@ -107,7 +107,8 @@ def test_split_gc_refuses_where_it_would_miss_collections(tmp_path):
     (tmp_path / "x.ml").write_text(
         "let _ = Papi.(measure ~options:(Options.make ~split_gc:true ()) []) Gc.full_major"
     )
-    by_hand = ["-noautolink", "-cclib", "-lpapikit_stubs -lpapi -ljansson"]
+    core = " ".join(map(str, BUILD.glob("cmake/libpapikit_embedded.a")))  # if it was built apart
+    by_hand = ["-noautolink", "-cclib", f"-lpapikit_stubs {core} -lpapi -ljansson"]
     run("ocamlfind", "ocamlopt", "-package", "papikit", "-linkpkg", "x.ml", *by_hand, cwd=tmp_path)
     done = run(tmp_path / "a.out", check=False)
     assert done.returncode == 2

@@ -108,6 +108,7 @@ def test_the_manuals_examples_run(tmp_path):
     assert "1 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path).stdout
 
 
+@pytest.mark.long
 def test_simulated_counts_repeat():
     code = """if True:
         import papikit

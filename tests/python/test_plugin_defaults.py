@@ -122,8 +122,11 @@ def own_counts(folder):
 @pytest.mark.parametrize(
     "version",
     [
-        *(pythons.OWN, pythons.NEWEST),
-        *(pytest.param(old, marks=pytest.mark.long) for old in (pythons.OLDEST, *pythons.BETWEEN)),
+        pythons.NEWEST,
+        *(
+            pytest.param(other, marks=pytest.mark.long)
+            for other in (pythons.OWN, pythons.OLDEST, *pythons.BETWEEN)
+        ),
     ],
 )
 def test_the_gate_holds_whatever_ran_earlier(version, tmp_path):

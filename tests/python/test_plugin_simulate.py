@@ -132,6 +132,7 @@ def test_input_and_ctrl_c_reach_pytest(suite, start):
         assert session.returncode == pytest.ExitCode.INTERRUPTED
 
 
+@pytest.mark.long
 def test_with_xdist(suite):
     done = pytest_in(suite, FLAG, "-n1", "-k", "simulated", "--papikit-save=saved")
     assert done.returncode == 0, done.stdout

@@ -77,7 +77,7 @@ static pk_list heavy_stacks(pk_arena *arena, pk_stack_view all) {
     pk_stacks kept = {0};
     for (size_t i = 0; i < all.length && !arena->failed; i++) {
         int64_t parent = all.parents[i] < 0 ? -1 : places[all.parents[i]];
-        if (parent >= 0 && totals[i] < whole / PK_FINEST_BASELINE_STACK) {
+        if (parent >= 0 && kept.counts.items && totals[i] < whole / PK_FINEST_BASELINE_STACK) {
             places[i] = parent;
             PK_AT(int64_t, kept.counts, parent) += all.counts[i];
             continue;

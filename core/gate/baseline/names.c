@@ -5,7 +5,8 @@
 #include "../../result/statistics.h"
 #include "baseline.h"
 
-static const double same_function_within = 0.02;
+/* A check with limits of its own may be meant to allow a larger change. */
+static const double same_function_within = 0.02, with_own_limits_within = 0.25;
 
 /* For each path, a list of one double: the first event's mean. Guarded by PK_LOCK_NAMES. */
 static struct {
@@ -36,8 +37,9 @@ bool pk_name_was_taken(const pk_baseline_rules *rules, const pk_node *measured) 
     bool was_taken = false;
     if (entry && entry->items.count && !is_replaced) {
         double earlier = PK_AT(double, entry->items, 0);
-        was_taken = rules->all_are_accepted ||
-                    fabs(count - earlier) > same_function_within * fmax(count, earlier);
+        bool has_own_limits = *pk_or_empty(rules->options.fail_over);
+        double room = has_own_limits ? with_own_limits_within : same_function_within;
+        was_taken = rules->all_are_accepted || fabs(count - earlier) > room * fmax(count, earlier);
     } else if (entry) {
         entry->items.count = 0;
         PK_PUSH(&checked.arena, &entry->items, double, count);

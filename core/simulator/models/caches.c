@@ -41,17 +41,23 @@ void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
     size_outer(&page_table, PAGE_TABLE_LINES, L2_TLB_WAYS);
 }
 
+static void empty_first(first_level *self) {
+    VG_(memset)(self->ways, 0, (1 + (self->set_mask + 1) * self->way_count) * sizeof(way));
+}
+
+static void empty_outer(outer_level *self) {
+    VG_(memset)(self->tags, 0, (self->set_mask + 1) * self->way_count * sizeof(UWord));
+}
+
 void empty_caches(void) {
-    first_level *first[] = {&code_cache, &data_cache, &code_tlb, &data_tlb};
-    outer_level *outer[] = {&second_cache, &third_cache, &second_tlb, &page_table};
-    for (SizeT i = 0; i < COUNT(first); i++) {
-        SizeT ways = 1 + (first[i]->set_mask + 1) * first[i]->way_count;
-        VG_(memset)(first[i]->ways, 0, ways * sizeof(way));
-    }
-    for (SizeT i = 0; i < COUNT(outer); i++) {
-        SizeT tags = (outer[i]->set_mask + 1) * outer[i]->way_count;
-        VG_(memset)(outer[i]->tags, 0, tags * sizeof(UWord));
-    }
+    empty_first(&code_cache);
+    empty_first(&data_cache);
+    empty_first(&code_tlb);
+    empty_first(&data_tlb);
+    empty_outer(&second_cache);
+    empty_outer(&third_cache);
+    empty_outer(&second_tlb);
+    empty_outer(&page_table);
 }
 
 static inline way *first_way(first_level *self, UWord tag) {

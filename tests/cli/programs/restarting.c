@@ -9,7 +9,8 @@ int main(int count, char **words) {
     if (setenv("TWICE", "1", 1) != 0 || chdir("inner") != 0)
         return 1;
     papikit_event_info info = {.size = sizeof info};
-    if (papikit_simulate() != PAPIKIT_OK || papikit_simulate() != PAPIKIT_OK) {
+    int32_t first = papikit_simulate(); /* The second call must do nothing. */
+    if (first != PAPIKIT_OK || papikit_simulate() != PAPIKIT_OK) {
         fprintf(stderr, "%s\n", papikit_error_message());
         return 2;
     }
