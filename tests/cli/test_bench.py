@@ -133,6 +133,7 @@ def test_go_test(tmp_path):
     assert bench(*command, cwd=SUITES / "go", env=failing, check=False).returncode == 2
 
 
+@pytest.mark.long
 def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
     run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
     bench("--save", "old", tmp_path / "suite", "-test.bench=Setup", "-test.benchtime=2ms")

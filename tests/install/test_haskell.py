@@ -57,6 +57,7 @@ def build_client_and_count(cabal, folder, project, **env):
     assert re.search(r"^\(10\d,\[True\]\)$", output, re.MULTILINE), output
 
 
+@pytest.mark.long
 def test_as_a_source_repository_package_with_the_libpapi_of_papi_dir(cabal, tmp_path):
     own = tmp_path / "papi"
     (own / "lib").mkdir(parents=True)

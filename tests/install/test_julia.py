@@ -3,6 +3,8 @@
 import shutil
 import uuid
 
+import pytest
+
 from julia.runtime import julia
 from support import PREFIX, fresh_clone, run, without_built_tree
 
@@ -17,6 +19,7 @@ def empty_depot(place):
     return place
 
 
+@pytest.mark.long
 def test_add_from_a_git_url(tmp_path):
     command = [shutil.which(julia()[0]), *julia("--project=.")[1:]]
     clone = fresh_clone(tmp_path / "clone")

@@ -14,6 +14,7 @@ def clone(tmp_path):
     return fresh_clone(tmp_path / "clone")
 
 
+@pytest.mark.long
 def test_install_then_use(clone, tmp_path):
     prefix, env = tmp_path / "prefix", without_built_tree()
     run("dune", "build", "-p", "papikit", cwd=clone, env=env)

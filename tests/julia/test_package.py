@@ -99,6 +99,7 @@ def simulated_counts(load):
 
 
 @pytest.mark.stress
+@pytest.mark.long
 def test_simulated_counts_repeat():
     """Julia is slow in the simulator, so only the long run compiles there, in two processes."""
     if LONG_STRESS:
