@@ -1,4 +1,4 @@
-! The public names. docs/fortran.md is the guide, and papikit.h has each function's rules.
+! The public names. docs/guides/fortran.md is the guide, and papikit.h has each function's rules.
 module papikit
   use papikit_constants
   use papikit_records

@@ -421,8 +421,8 @@ PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t i
                                         const char **note);
 
 /* A note's sentence is for people, and may change in any release. Programs go by its kind, such as
- * "other-threads", and its figures, such as "cpu_ns": docs/results.md lists them. A figure that the
- * note lacks is PAPIKIT_NOT_COUNTED. Since 1.2. */
+ * "other-threads", and its figures, such as "cpu_ns": docs/reference/results.md lists them. A
+ * figure that the note lacks is PAPIKIT_NOT_COUNTED. Since 1.2. */
 PAPIKIT_API int32_t papikit_result_note_kind(const papikit_result *result, uint64_t index,
                                              const char **kind);
 PAPIKIT_API int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index,
@@ -904,7 +904,7 @@ PAPIKIT_API int32_t papikit_check(const char *name, papikit_work work, void *con
                                   const char *events, const papikit_baseline_options *options);
 
 /* The same in parts, for other languages: open a sampler, give it the baseline's name, collect
- * garbage once, take its steps, and check its result. docs/ci.md has the protocol.
+ * garbage once, take its steps, and check its result. docs/guides/ci.md has the protocol.
  *
  * This sampler has papikit_check()'s default events, and the scope PROCESS by default. It warms up,
  * and each run is the mean of many calls if they are short. Its last step is one more call, whose

@@ -29,4 +29,4 @@ def emit(tables: Tables) -> dict[str, str]:
         *(f"| {s.number} | `{s.name}` | {s.description} |" for s in tables.statuses),
         "",
     ]
-    return {"docs/tables.md": "\n".join(lines)}
+    return {"docs/reference/events.md": "\n".join(lines)}

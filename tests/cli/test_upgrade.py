@@ -86,7 +86,9 @@ def test_the_manual_lists_every_kind_of_note_and_its_figures():
     def words(text):
         return set(re.findall(r"`([\w-]+)`", text))
 
-    section = (ROOT / "docs/results.md").read_text().split("\n## Notes\n")[1].split("\n## ")[0]
+    section = (
+        (ROOT / "docs/reference/results.md").read_text().split("\n## Notes\n")[1].split("\n## ")[0]
+    )
     rows = [line.split("|") for line in section.splitlines() if line.startswith("| `")]
     listed = {kind: words(row[2]) for row in rows for kind in words(row[1])}
     header = (ROOT / "core/result/notes.h").read_text()

@@ -4,7 +4,7 @@ import re
 
 from support import ROOT, tracked_files
 
-GUIDE = ROOT / "docs/new-language.md"
+GUIDE = ROOT / "docs/guides/new-language.md"
 SOURCES = {"rust": "examples/rust", "go": "examples/go", "julia": "bindings/julia/src"}
 
 

@@ -28,6 +28,6 @@ def test_a_guard_with_no_name_is_the_only_warning():
 
 
 def test_the_guide(tmp_path):
-    (source,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)
+    (source,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/guides/c.md").read_text(), re.DOTALL)
     run("g++", "-std=c++20", *STRICT, "-xc++", "-", "-lpapikit", input=source, cwd=tmp_path)
     assert re.search(r"(?s)\d+ page faults\n.* solve +1 ", run("./a.out", cwd=tmp_path).stdout)

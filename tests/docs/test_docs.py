@@ -11,10 +11,10 @@ def blocks(page, language):
 
 
 def test_catching_a_regression(tmp_path):
-    (tmp_path / "work.c").write_text(blocks("docs/ci.md", "c")[0])
+    (tmp_path / "work.c").write_text(blocks("docs/guides/ci.md", "c")[0])
     baseline, unchanged, changed = (
         run(*machines.seccomp(), "sh", "-ec", step, cwd=tmp_path, check=False)
-        for step in blocks("docs/ci.md", "sh")[:3]
+        for step in blocks("docs/guides/ci.md", "sh")[:3]
     )
     assert [baseline.returncode, unchanged.returncode, changed.returncode] == [0, 0, 1]
     assert re.search(r"TOT_INS .* 0\.00%", unchanged.stdout)
@@ -22,13 +22,13 @@ def test_catching_a_regression(tmp_path):
 
 
 def test_the_c_guide(tmp_path):
-    (tmp_path / "app.c").write_text(blocks("docs/c.md", "c")[0])
+    (tmp_path / "app.c").write_text(blocks("docs/guides/c.md", "c")[0])
     output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
     assert re.search(r"[1-9]\d+ instructions, [1-9]\d+ cycles", output)
 
 
 def test_the_c_guides_baseline(tmp_path):
-    (tmp_path / "test.c").write_text(blocks("docs/c.md", "c")[2])
+    (tmp_path / "test.c").write_text(blocks("docs/guides/c.md", "c")[2])
     script = (
         "cc -O2 -DSTEPS=$1 test.c -lpapikit -o test; papikit stat -w --simulate -e TOT_INS ./test"
     )
@@ -41,8 +41,10 @@ def test_the_c_guides_baseline(tmp_path):
 
 
 def test_the_libpapi_guide(tmp_path):
-    (tmp_path / "hello.c").write_text(blocks("docs/libpapi.md", "c")[0])
-    done = run(*machines.seccomp(), "sh", "-ec", blocks("docs/libpapi.md", "sh")[0], cwd=tmp_path)
+    (tmp_path / "hello.c").write_text(blocks("docs/guides/libpapi.md", "c")[0])
+    done = run(
+        *machines.seccomp(), "sh", "-ec", blocks("docs/guides/libpapi.md", "sh")[0], cwd=tmp_path
+    )
     assert 100 < int(re.search(r"(\d+) cycles", done.stdout)[1]) < 100_000
 
 

@@ -118,7 +118,7 @@ def test_the_example_on_mpi_and_openmp(launcher, tmp_path):
 
 def test_the_guide(tmp_path):
     """Each block is a whole program, and the first is built by the guide's own command."""
-    guide = (ROOT / "docs/fortran.md").read_text()
+    guide = (ROOT / "docs/guides/fortran.md").read_text()
     first, *others = re.findall(r"^```fortran\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
     others.remove(*baselines.recipe("fortran")["fortran"])
     (tmp_path / "app.f90").write_text(first)

@@ -49,6 +49,8 @@ def test_an_hpapi_program_runs(tmp_path):
 
 
 def test_the_guide_shows_only_code_that_is_run():
-    blocks = re.findall(r"```haskell\n(.*?)```", (ROOT / "docs/haskell.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```haskell\n(.*?)```", (ROOT / "docs/guides/haskell.md").read_text(), re.DOTALL
+    )
     blocks.remove(*recipe("haskell")["haskell"])  # which test_baselines.py runs
     assert sorted(blocks) == sorted(path.read_text() for path in EXAMPLES.glob("*.hs"))

@@ -19,7 +19,7 @@ def root():
     """Has the packages that the guide asks for. It is kept for a week, with /home made afresh."""
     made = UNSTABLE / ".complete"
     if not made.exists() or time.time() - made.stat().st_mtime > WEEK:
-        guide = (ROOT / "docs/python.md").read_text()
+        guide = (ROOT / "docs/guides/python.md").read_text()
         packages = re.search(r"^sudo apt-get install (.*)", guide, re.MULTILINE)[1].split()
         shutil.rmtree(UNSTABLE, ignore_errors=True)
         # apt would add libc6-dev as a recommendation, and pip would download the other two.
@@ -40,7 +40,7 @@ def test_pip_installs_it_and_the_first_example_gates(root):
     inside(root, "python3 -m venv /venv")
     inside(root, "pip install --no-index --find-links wheels ./papikit pytest")
 
-    guide = (ROOT / "docs/pytest.md").read_text()
+    guide = (ROOT / "docs/guides/pytest.md").read_text()
     example = re.search(r"^```python\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)[1]
     save, compare = re.findall(r"^pytest --papikit-simulate .*", guide, re.MULTILINE)[:2]
     (home / "suite").mkdir()

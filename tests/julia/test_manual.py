@@ -10,7 +10,9 @@ from support.baselines import recipe
 
 
 def test_the_manuals_code_runs(tmp_path):
-    blocks = re.findall(r"```julia\n(.*?)```", (ROOT / "docs/julia.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```julia\n(.*?)```", (ROOT / "docs/guides/julia.md").read_text(), re.DOTALL
+    )
     blocks.remove(*recipe("julia")["julia"])  # which test_baselines.py runs
     # test_first_examples.py runs Julia under the simulator. Here, software events stand in.
     blocks[0] = blocks[0].replace("Papikit.simulate()", "").replace("[TOT_INS, BR_INS]", "")

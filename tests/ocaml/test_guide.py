@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, run
 from support.ocaml import program
 
-GUIDE = (ROOT / "docs/ocaml.md").read_text()
+GUIDE = (ROOT / "docs/guides/ocaml.md").read_text()
 SECTIONS = dict(
     re.findall(r"^#+ ([^\n]+)\n(?:(?!^#+ ).)*?^```ocaml\n(.*?)^```", GUIDE, re.M | re.S)
 )

@@ -131,7 +131,7 @@ def test_the_cells_own_error_shows_its_line_and_none_of_ours(shell, capsys, line
 
 
 def test_the_manuals_session_in_the_ipython_command(tmp_path):
-    manual = (ROOT / "docs/python.md").read_text()
+    manual = (ROOT / "docs/guides/python.md").read_text()
     cells = re.findall(r"^```ipython\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
     script = "".join(f"get_ipython().run_cell({cell!r}).raise_error()\n" for cell in cells)
     command = sys.executable, "-m", "IPython", "-c", f"{script}%counters?"

@@ -11,7 +11,7 @@ import papikit
 from papikit import Event, Status
 from support import ROOT, machines, run
 
-MANUAL = (ROOT / "docs/python.md").read_text()
+MANUAL = (ROOT / "docs/guides/python.md").read_text()
 
 
 def test_importing_opens_nothing_and_counting_loads_nothing_slow():

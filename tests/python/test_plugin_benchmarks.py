@@ -235,7 +235,7 @@ def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
 
 def test_the_recipe_for_a_pull_request(tmp_path):
     """With page faults, since the simulator takes seconds to start."""
-    section = (ROOT / "docs/pytest.md").read_text().partition("## A pull request")[2]
+    section = (ROOT / "docs/guides/pytest.md").read_text().partition("## A pull request")[2]
     recipe = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     recipe = recipe.replace(" --papikit-simulate", "").replace("TOT_INS", "PAGE_FAULTS")
     tests = """

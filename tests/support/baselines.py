@@ -20,7 +20,7 @@ ON_A_DESK = {"CI": None}
 
 def recipe(language):
     """The code blocks in a guide's section on baselines, by their kind."""
-    guide = (ROOT / f"docs/{language}.md").read_text()
+    guide = (ROOT / f"docs/guides/{language}.md").read_text()
     section = re.search(r"^## Baselines\n(.*?)^## ", guide, re.M | re.S)[1]
     blocks = defaultdict(list)
     for kind, code in re.findall(r"^```(\w+)\n(.*?)^```", section, re.M | re.S):

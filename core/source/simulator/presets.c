@@ -1,4 +1,5 @@
-/* The events that the simulator counts, as sums of its costs. docs/simulator.md defines them. */
+/* The events that the simulator counts, as sums of its costs.
+ * docs/reference/simulator.md defines them. */
 #include "simulation.h"
 
 #include <string.h>
