@@ -113,10 +113,21 @@ static int64_t roughly(int64_t number) {
     return (number + unit / 2) / unit * unit;
 }
 
+/* The median, which a busy machine moves least. That hides a wait that most runs lack, so there it
+ * is the mean, less the longest run: one stall may be the machine's. */
+static int64_t typical_wait(pk_node *whole, pk_list runs) {
+    int64_t median = median_of_list(whole, runs), sum = 0, longest = 0;
+    PK_EACH (int64_t, run, runs) {
+        sum += *run;
+        longest = *run > longest ? *run : longest;
+    }
+    return median || !sum ? median : (sum - longest) / (int64_t)runs.count;
+}
+
 static void add_waiting_times(pk_node *whole, const papikit_sampler *self) {
     int64_t calls = (int64_t)self->calls_a_run;
-    int64_t least = median_of_list(whole, runs_over(whole, &self->waiting.least, calls));
-    int64_t most = median_of_list(whole, runs_over(whole, &self->waiting.most, calls));
+    int64_t least = typical_wait(whole, runs_over(whole, &self->waiting.least, calls));
+    int64_t most = typical_wait(whole, runs_over(whole, &self->waiting.most, calls));
     pk_facts *facts = pk_edit_facts(whole);
     facts->waiting_ns =
         roughly(least < self->waiting.luckiest_ns ? least : self->waiting.luckiest_ns);

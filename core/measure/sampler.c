@@ -166,7 +166,8 @@ static bool needs_more_runs(const papikit_sampler *self) {
     if (self->limits.flags & PAPIKIT_ONLY_CALLS_ASKED ||
         self->runs >= MOST_TIMES_THE_RUNS * self->limits.runs)
         return false;
-    return (self->chose_runs && pk_instructions_vary(self)) || referee_wants_more_runs(self);
+    return (self->chose_runs && (pk_instructions_vary(self) || pk_waiting_is_rare(self))) ||
+           referee_wants_more_runs(self);
 }
 
 static bool first_pass_is_recorded(papikit_sampler *self) {

@@ -141,6 +141,7 @@ PK_INTERNAL bool pk_record_waiting(papikit_sampler *self); /* at the end of a ru
 PK_INTERNAL bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set);
 
 PK_INTERNAL void pk_settle_overheads(papikit_sampler *self);
+PK_INTERNAL bool pk_waiting_is_rare(const papikit_sampler *self);
 PK_INTERNAL bool pk_instructions_vary(const papikit_sampler *self);
 
 /* ---- sampled_result.c ---- */

@@ -115,6 +115,15 @@ bool pk_record_waiting(papikit_sampler *self) {
                                         append_to_series(&self->waiting.most, run.most_ns));
 }
 
+/* Whether a few runs waited for long, which only more runs can tell from a stall of the machine. */
+bool pk_waiting_is_rare(const papikit_sampler *self) {
+    enum { LONG_WAIT_NS = 1000000 };
+    size_t waited = 0;
+    for (size_t run = 0; run < self->waiting.least.count; run++)
+        waited += self->waiting.least.values[run] >= LONG_WAIT_NS;
+    return self->waiting.luckiest_ns && waited && 2 * waited <= self->waiting.least.count;
+}
+
 /* Whether one more or one fewer of the dearest run would move the mean by over 0.25%. */
 bool pk_instructions_vary(const papikit_sampler *self) {
     for (const pk_track *track = self->tracks; track < self->tracks + self->track_count; track++) {

@@ -58,6 +58,11 @@ def test_new_waiting_fails_and_is_named(load):
     assert check("sleeping", 20_000).returncode == 0
 
 
+def test_waiting_that_comes_once_in_many_calls_fails():
+    check("napping", 0)
+    assert "waiting" in failed_rows(check("napping", 50_000))
+
+
 def test_work_that_comes_once_in_many_calls_is_counted():
     check("flushing", 10_000)
     assert check("flushing", 10_000).returncode == 0

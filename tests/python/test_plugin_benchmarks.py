@@ -203,6 +203,7 @@ TARGETS = {
     "lazy_chain": lambda: itertools.chain(generator()),
     "lazy_reversed": lambda: reversed([1]),
     "lazy_own": Countdown,
+    "lazy_in_a_tuple": lambda: (1, generator()),
     "lazy_future": concurrent.futures.Future,
     "finished": finished,
     "file": io.StringIO,
@@ -220,7 +221,7 @@ def test_measure(measure):
 
 def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
     saved = session(FLAG, "--papikit-save=saved", tests=LAZY)
-    assert "10 passed in" in saved.stdout, saved.stdout
+    assert "11 passed in" in saved.stdout, saved.stdout
     gate = "--papikit-compare=saved", "--papikit-fail-over=PAGE_FAULTS=2"
     done = session(FLAG, *gate, tests=LAZY)
     warned = re.findall(r"^\S*?(\w+)]? is checked only in part", done.stdout, re.M)
@@ -230,7 +231,7 @@ def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
     compare = "papikit", "compare", "saved", "saved", "--fail-over=PAGE_FAULTS=2"
     folders = run(*compare, cwd=tmp_path, check=False)
     assert folders.returncode == 3
-    assert "8 changes are inconclusive: some of the work was not counted" in folders.stdout
+    assert "9 changes are inconclusive: some of the work was not counted" in folders.stdout
 
 
 def test_the_recipe_for_a_pull_request(tmp_path):

@@ -128,6 +128,10 @@ def finalized():
     assert calls
 
 @pytest.fixture
+def factory(request, finalized):
+    return lambda: request.addfinalizer(lambda: finalized.append(1))
+
+@pytest.fixture
 def seeded():
     random.seed(1)
 
@@ -152,6 +156,9 @@ def test_passed_with_its_own_filter(benchmark):
 def test_passed_with_a_finalizer(benchmark, request, finalized):
     request.addfinalizer(lambda: finalized.append(1))
     benchmark.pedantic(sum, [range(100)])
+
+def test_passed_with_a_factory(benchmark, factory):
+    factory()
 
 def test_passed_with_a_file(benchmark, log):
     log.write("b")

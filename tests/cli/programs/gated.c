@@ -34,6 +34,12 @@ static void sleeping(void *microseconds) {
         usleep((useconds_t) * (long *)microseconds);
 }
 
+/* Sleeps in one call of 70, so never in the warm-up. */
+static void napping(void *microseconds) {
+    static long calls;
+    sleeping(++calls % 70 ? &(long){0} : microseconds);
+}
+
 static void flushing(void *turns) {
     static long calls;
     spin(++calls % 500 ? &(long){100} : turns);
@@ -77,9 +83,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         papikit_work work;
-    } scenes[] = {{"allocating", allocating}, {"helped", helped},    {"sleeping", sleeping},
-                  {"flushing", flushing},     {"empty", empty},      {"rounding", rounding},
-                  {"summing", summing},       {"aborting", aborting}};
+    } scenes[] = {{"allocating", allocating}, {"helped", helped},     {"sleeping", sleeping},
+                  {"flushing", flushing},     {"empty", empty},       {"rounding", rounding},
+                  {"summing", summing},       {"aborting", aborting}, {"napping", napping}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))
