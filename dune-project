@@ -1,3 +1,3 @@
 (lang dune 2.9)
 (name papikit)
-(version 1.1.0)
+(version 1.2.0)

@@ -24,7 +24,7 @@
     This module has the whole interface of ocaml-papi 0.1. *)
 
 val papikit_version : string
-(** The release of this library, such as ["1.1.0"]. *)
+(** The release of this library, such as ["1.2.0"]. *)
 
 (** {1 Errors} *)
 

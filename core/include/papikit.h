@@ -40,7 +40,7 @@ extern "C" {
 /* ---- Library and errors ---------------------------------------------------------------------- */
 
 /* This header's release. papikit_version() gives the loaded library's. */
-#define PAPIKIT_VERSION "1.1.0"
+#define PAPIKIT_VERSION "1.2.0"
 
 PAPIKIT_API const char *papikit_version(void);
 

@@ -170,15 +170,19 @@ def test_a_program_of_1_0_uses_every_struct(grown, guard_bytes, request):
 
 @pytest.mark.parametrize("guard_bytes", [0, 64])
 @pytest.mark.parametrize("grown", [False, True], ids=["today's", "grown"])
-def test_a_program_of_1_1_uses_every_struct_that_changed(grown, guard_bytes, request, tmp_path):
+@pytest.mark.parametrize(("release", "before"), [("1.1", "1.0"), ("1.2", "1.1")])
+def test_a_later_program_uses_every_struct_that_changed(
+    release, before, grown, guard_bytes, request, tmp_path
+):
     library = request.getfixturevalue("grown_library") if grown else LIBRARY
-    headers = ROOT / "tests/abi/released/1.1.0"
-    client = c_program("tests/abi/client_1_1.c", f"-I{headers}", "-lpapikit", "-Wl,-z,now")
-    sample = ROOT / "tests/samples/version-1-of-1.1.json"
+    source = f"tests/abi/client_{release.replace('.', '_')}.c"
+    client = c_program(
+        source, f"-I{ROOT}/tests/abi/released/{release}.0", "-lpapikit", "-Wl,-z,now"
+    )
+    sample = ROOT / f"tests/samples/version-1-of-{release}.json"
     done = run(client, guard_bytes, sample, env=first_on_library_path(library.parent), cwd=tmp_path)
     used = {tuple(line.split()) for line in done.stdout.splitlines()}
-    assert used == sizes_in("1.1.0").items() - sizes_in("1.0.0").items()
-    assert len(used) == 14
+    assert used and used == sizes_in(f"{release}.0").items() - sizes_in(f"{before}.0").items()
 
 
 def test_the_guards_catch_a_core_that_writes_too_much(tmp_path):

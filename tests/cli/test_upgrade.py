@@ -4,7 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from support import ROOT
+import pytest
+
+from support import ROOT, run
 from support.journals import calls_in, faults_of, gaps_in, regions_in, report
 from support.results import compare, document, note_kinds, region, sampled, single, value
 
@@ -44,6 +46,25 @@ def test_a_journal_of_1_1_opens_whole(load):
     assert without(opened, "note_kinds") == load(SAMPLES / "of-1.1.journal.json")
     assert (calls_in(opened)["before"], calls_in(opened)["outer/inner"]) == (2, 2)
     assert note_kinds(opened) == ["events-dropped", "region-error", "region-error", "gap", "gap"]
+
+
+def test_a_baseline_of_1_1_opens_whole_and_is_refused_by_a_gate(load):
+    """Its counts are another model's."""
+    old, new = (SAMPLES / f"baseline-of-{release}.json" for release in ("1.1", "1.2"))
+    assert report(old) == load(old)
+    assert run("papikit", "compare", old, new, "--fail-over=TOT_INS=2", check=False).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("sample", "as_read"),
+    [
+        ("version-1-of-1.2.json", "version-1-of-1.2.json"),
+        ("baseline-of-1.2.json", "baseline-of-1.2.json"),
+        ("of-1.2.journal", "of-1.2.journal.json"),
+    ],
+)
+def test_what_1_2_saved_opens_whole(sample, as_read, load):
+    assert report(SAMPLES / sample) == load(SAMPLES / as_read)
 
 
 def test_what_1_0_lost_becomes_gaps():

@@ -157,4 +157,4 @@ def test_dev_exec_is_silent_and_stays_in_the_callers_folder(tmp_path):
         cwd=tmp_path,
         env=without_built_tree() | {"PAPIKIT_BUILD_DIR": BUILD},
     )
-    assert (done.stdout.split(), done.stderr) == ([str(tmp_path), "1.1.0", "1.1.0"], "")
+    assert (done.stdout.split(), done.stderr) == ([str(tmp_path), "1.2.0", "1.2.0"], "")
