@@ -64,7 +64,7 @@ build_guest_simulator() {
     cmake -S "$root" -B "$work" -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DVALGRIND_DIR="$work" \
         -Dpapi_library="$libraries/libpapi.so" -Djansson_library="$libraries/libjansson.so" \
         -DCMAKE_INSTALL_LIBDIR=lib
-    cmake --build "$work" --target papikit-simulator simulator_launcher
+    cmake --build "$work" --target papikit-simulator
     cmake --install "$work/core/simulator" --prefix "$build/guest/base"
 }
 

@@ -33,7 +33,7 @@ foreach(flags C_FLAGS C_FLAGS_${build_type} EXE_LINKER_FLAGS EXE_LINKER_FLAGS_${
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(launcher|decode_[a-z0-9]+)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/decode_[a-z0-9]+\\.c$")
 add_executable(papikit-simulator ${sources} decode_${tool_arch}.c)
 set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
   INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
@@ -52,6 +52,7 @@ string(TOUPPER ${tool_arch} ARCH)
 set(wrapped_on_amd64 LibVEX_Translate emit_AMD64Instr amd64g_dirtyhelper_CPUID_avx2
   amd64g_create_mxcsr amd64g_check_ldmxcsr)
 foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
+    vgPlain_getenv vgPlain_split_up_argv
     vgPlain_acquire_BigLock vgPlain_release_BigLock vgModuleLocal_get_linux_syscall_entry
     vgPlain_getrlimit vgPlain_am_get_advisory do_iropt_BB sanityCheckIRSB ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
   target_link_options(papikit-simulator PRIVATE LINKER:--wrap=${name})
@@ -59,11 +60,7 @@ endforeach()
 file(GLOB gcc_support ${tool_libdir}/valgrind/libgcc-sup-${platform}.a)
 target_link_libraries(papikit-simulator PRIVATE ${archives} gcc ${gcc_support})
 
-add_executable(simulator_launcher launcher.c)
-set_target_properties(simulator_launcher PROPERTIES OUTPUT_NAME launcher)
-target_compile_options(simulator_launcher PRIVATE -O2)
-
 set(destination ${CMAKE_INSTALL_LIBDIR}/papikit/simulator)
-install(TARGETS papikit-simulator simulator_launcher DESTINATION ${destination})
+install(TARGETS papikit-simulator DESTINATION ${destination})
 install(PROGRAMS ${valgrind_preload} DESTINATION ${destination})
 install(FILES NOTICE DESTINATION ${destination})

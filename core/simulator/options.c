@@ -8,6 +8,7 @@
 #include <pub_tool_clientstate.h>
 #include <pub_tool_libcfile.h>
 #include <pub_tool_libcprint.h>
+#include <pub_tool_libcproc.h>
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_vki.h>
 
@@ -15,6 +16,7 @@
 #define LATE_MODELS_OPTION "--late-models="
 #define DESCRIPTOR_LIMIT_OPTION "--descriptor-limit="
 #define FIRST_ARGUMENT_OPTION "--first-argument="
+#define PROGRAM_OPTION "--program="
 
 tool_options options = {
     .table_descriptor = -1, .previous = -1, .descriptor_limit = -1, .program = ""};
@@ -46,8 +48,36 @@ static Bool read_option(const HChar *word) {
            read_number(word, LATE_MODELS_OPTION, &options.late_models) ||
            read_number(word, DESCRIPTOR_LIMIT_OPTION, &options.descriptor_limit) ||
            read_text(word, FIRST_ARGUMENT_OPTION, &options.first_argument) ||
-           read_text(word, SIM_PROGRAM_OPTION, &options.program);
+           read_text(word, PROGRAM_OPTION, &options.program);
 }
+
+/* The linker sends valgrind's reading of its environment and command line here.
+ * NOLINTBEGIN(bugprone-reserved-identifier) */
+HChar *__real_vgPlain_getenv(const HChar *name);
+void __real_vgPlain_split_up_argv(Int count, HChar **words);
+
+/* At an exec valgrind runs its launcher, which runs the tool. The tool is its own launcher, since a
+ * tracer would see a stop at each of two execs, and wait for ever after the second. */
+HChar *__wrap_vgPlain_getenv(const HChar *name) {
+    static HChar tool[VKI_PATH_MAX];
+    if (VG_(strcmp)(name, "VALGRIND_LAUNCHER") != 0)
+        return __real_vgPlain_getenv(name);
+    VG_(snprintf)(tool, sizeof tool, "%s/" SIM_TOOL_FILE, VG_(libdir));
+    return tool;
+}
+
+/* The last program could not change the path that valgrind handed on, only the options before it.
+ * Valgrind loads the program before it lets a tool read those. */
+void __wrap_vgPlain_split_up_argv(Int count, HChar **words) {
+    const HChar *program = "";
+    Int at = 1;
+    for (; at < count && *words[at] == '-'; at++)
+        read_text(words[at], PROGRAM_OPTION, &program);
+    if (*program && at < count)
+        words[at] = (HChar *)program;
+    __real_vgPlain_split_up_argv(count, words);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void print_usage(void) {
     VG_(printf)("    none: `papikit stat --simulate` runs this tool\n");
@@ -123,7 +153,7 @@ const HChar *program_name(void) {
 void hand_options_on(uint32_t previous, const HChar *first_argument, const HChar *program) {
     static option_text previous_text, models_text, limit_text;
     set_text_option(FIRST_ARGUMENT_OPTION, first_argument);
-    set_text_option(SIM_PROGRAM_OPTION, program);
+    set_text_option(PROGRAM_OPTION, program);
     set_option(limit_text, DESCRIPTOR_LIMIT_OPTION, options.descriptor_limit);
     set_option(previous_text, PREVIOUS_OPTION, (Int)previous);
     set_option(models_text, LATE_MODELS_OPTION, options.late_models);

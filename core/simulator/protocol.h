@@ -301,10 +301,11 @@ typedef struct sim_table {
     sim_thread threads[];
 } sim_table;
 
-/* The simulator's own options. The first two name descriptors that it inherits. */
+#define SIM_TOOL_FILE "papikit-simulator" /* in the folder that VALGRIND_LIB names */
+
+/* The options that name the descriptors which the simulator inherits. */
 #define SIM_TABLE_OPTION "--table-fd="
 #define SIM_LOG_OPTION "--log-fd="
-#define SIM_PROGRAM_OPTION "--program=" /* unless empty, to run in place of the given path */
 
 /* ---- Requests, which later simulators must go on answering ---- */
 

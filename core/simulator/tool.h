@@ -183,7 +183,7 @@ typedef struct tool_options {
     Int late_models;             /* those that an earlier program started */
     Int descriptor_limit;        /* the program's hard one, or -1 for the kernel's */
     const HChar *first_argument; /* its argv[0], or NULL for its path */
-    const HChar *program;        /* see SIM_PROGRAM_OPTION */
+    const HChar *program;        /* unless empty, what runs in place of the given path */
 } tool_options;
 
 #define OWN_DESCRIPTORS "/proc/self/fd/"

@@ -34,6 +34,10 @@ def test_software_events_share_a_group(simulate, own_counters):
     simulate(own_counters, "software")
 
 
+def test_a_tracer_counts_its_child_from_the_exec(simulate, own_counters):
+    simulate(own_counters, "traced")
+
+
 def test_each_refusal_is_named(simulate, own_counters):
     result = simulate(own_counters, "refusals").result
     assert note_kinds(result) == ["counters-refused"] * 7

@@ -34,7 +34,7 @@ def test_against_the_newest_valgrind(tmp_path):
     build = tmp_path / "build"
     flags = f"-DVALGRIND_DIR={NEWEST}", "-DCMAKE_INSTALL_LIBDIR=lib"
     run("cmake", "-S", ROOT, "-B", build, *flags)
-    run("cmake", "--build", build, "--target", "papikit-simulator", "simulator_launcher")
+    run("cmake", "--build", build, "--target", "papikit-simulator")
     run("cmake", "--install", build / "core/simulator", "--prefix", tmp_path / "prefix")
 
     inside = c_program("tests/cli/programs/simulated.c", "-lpapikit")
@@ -53,7 +53,7 @@ def test_against_the_newest_valgrind(tmp_path):
         )
         assert done.stdout == run(*limits, habits, job, cwd=tmp_path).stdout
     counters = c_program("tests/cli/programs/own_counters.c", "-static")
-    scenes = "groups", "software", "at_exec", "descriptors", "overflow"
+    scenes = "groups", "software", "at_exec", "traced", "descriptors", "overflow"
     run(papikit, "stat", "--simulate", "-e", "TOT_INS", counters, *scenes)
     spinners = c_program("tests/cli/programs/spinners.c", "-static")
     done = run(papikit, "stat", "--simulate", "-e", "TOT_INS", "--json", "-", spinners, "sleep")

@@ -97,7 +97,7 @@ void check_simulator(const char *run_folder) {
         die("--simulate cannot run inside another simulation: leave it out of one of the two");
     simulator_folder = library_folder();
     append(&simulator_folder, "/papikit/simulator");
-    char *tool = text_of("%s/papikit-simulator", simulator_folder);
+    char *tool = text_of("%s/" SIM_TOOL_FILE, simulator_folder);
     if (access(tool, X_OK) != 0)
         die("--simulate needs valgrind's development files when papikit is built: install "
             "pkg-config and valgrind (Debian, conda-forge) or valgrind-tools-devel (Fedora), and "
@@ -141,7 +141,7 @@ char **under_simulator(char **command) {
     while (command[count])
         count++;
     char **words = allocated(calloc(COUNT(flags) + strlen(extra) + count + 5, sizeof *words));
-    words[0] = text_of("%s/launcher", simulator_folder);
+    words[0] = text_of("%s/" SIM_TOOL_FILE, simulator_folder);
     char **next = mempcpy(words + 1, flags, sizeof flags);
     for (char *flag; (flag = strsep(&extra, " \t\n"));)
         if (*flag)

@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -35,17 +34,9 @@ static PER_THREAD struct {
 
 /* ---- Joining the run ---- */
 
-/* It comes between each exec of a simulated program and the next program. */
-static bool is_simulators_launcher(void) {
-    const char *folder = getenv("VALGRIND_LIB");
-    const char *program = (const char *)getauxval(AT_EXECFN); /* NOLINT(*-int-to-ptr) */
-    return folder && program && strncmp(program, folder, strlen(folder)) == 0 &&
-           strcmp(program + strlen(folder), "/launcher") == 0;
-}
-
 static allocation_table *map_table(void) {
     const char *path = getenv(ENV_ALLOCATIONS);
-    int file = path && !is_simulators_launcher() ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         return NULL;
     /* Once the command has ended, its pid may be another's. Only a memfd has seals. */

@@ -6,7 +6,7 @@
 
 #include <pub_tool_machine.h>
 
-enum { STACK_STEP = 64 << 10 };
+enum { STACK_STEP = 64 << 10, USUAL_STACK = 8 << 20 };
 
 /* argc, and the lists of arguments, of variables and of the kernel's pairs, each ending in 0. */
 static SizeT size_of_vectors(const UWord *first) {
@@ -27,8 +27,10 @@ void place_stack(ThreadId thread) {
     Addr old = VG_(get_SP)(thread), top = VG_(thread_get_stack_max)(thread) + 1;
     SizeT size = size_of_vectors((const UWord *)old);
     SizeT depth = VG_ROUNDUP(top - old + size, STACK_STEP);
+    /* Valgrind grows a stack at each SIGSEGV below it, and that would stop a traced program. */
+    SizeT room = VG_MIN(VG_(thread_get_stack_size)(thread), USUAL_STACK) - 2 * VKI_PAGE_SIZE;
     if (depth > VG_(thread_get_stack_size)(thread) / 4 ||
-        !VG_(extend_stack)(thread, top - depth - VKI_PAGE_SIZE))
+        !VG_(extend_stack)(thread, top - VG_MAX(room, depth + VKI_PAGE_SIZE)))
         return;
     VG_(memcpy)((void *)(top - depth), (const void *)old, size);
     VG_(set_SP)(thread, top - depth);

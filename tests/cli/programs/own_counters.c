@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 
 /* A loop is 2 * TURNS instructions. The calls around it add a few, and a thread or a fork more. */
@@ -252,6 +253,32 @@ static void at_exec(void) {
     close(always);
 }
 
+static void deep_loop(void) {
+    volatile char frame[1 << 20];
+    frame[0] = 0;
+    run_loop(TURNS + frame[0]);
+}
+
+/* As libpapi's attach tests do it. The child stops once, at its exec. */
+static void traced(void) {
+    pid_t child = fork();
+    if (!child) {
+        EQUAL(ptrace(PTRACE_TRACEME, 0, NULL, NULL), 0);
+        execl(own_path, own_path, "deep_loop", NULL);
+    }
+    int status;
+    EQUAL(waitpid(child, &status, 0), child);
+    EQUAL(status, W_STOPCODE(SIGTRAP));
+    int counter = open_for(INSTRUCTIONS(), child, -1);
+    int cycles = open_for(HARDWARE(CPU_CYCLES), child, counter);
+    EQUAL(ptrace(PTRACE_CONT, child, NULL, NULL), 0);
+    await(child);
+    LOOPS(count_of(counter), 1, PROGRAM);
+    BETWEEN(count_of(cycles), TURNS / 2, TURNS + 2 * PROGRAM);
+    close(counter);
+    close(cycles);
+}
+
 enum { HANDED = 100 };
 
 static void handed(void) {
@@ -342,7 +369,7 @@ int main(int count, char **names) {
         void (*play)(void);
     } scenes[] = {SCENE(switching),   SCENE(formats),  SCENE(groups),  SCENE(software),
                   SCENE(inheritance), SCENE(loop),     SCENE(at_exec), SCENE(handed),
-                  SCENE(descriptors), SCENE(overflow), SCENE(refusals)};
+                  SCENE(descriptors), SCENE(overflow), SCENE(refusals), SCENE(deep_loop), SCENE(traced)};
     own_path = names[0];
     int played = 0;
     for (int i = 1; i < count; i++)
