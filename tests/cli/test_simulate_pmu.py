@@ -24,7 +24,7 @@ def client():
 
 
 def test_the_manual_page_holds_where_the_kernel_denies_counters(simulate, own_counters):
-    result = simulate(own_counters, *SCENES, prefix=machines.seccomp()).result
+    result = simulate(own_counters, *SCENES, "presets", prefix=machines.seccomp()).result
     assert note_kinds(result) == ["simulated-counters"]
     figures = note_figures(result, "simulated-counters")
     assert (figures["without_kernel"], figures["cold"]) == (0, 0)

@@ -207,8 +207,8 @@ void notice_closed_counter(system_call *close);
 void notice_closed_counters(system_call *close_range);
 void notice_copied_counter(system_call *call);    /* dup, dup2, dup3 or fcntl */
 void notice_received_counters(system_call *call); /* recvmsg or pidfd_getfd */
-handling open_pmu_file(system_call *openat);
-void find_pmu_file(system_call *access); /* or faccessat */
+handling open_pmu_file(system_call *open);        /* or openat */
+void find_pmu_file(system_call *access);          /* or faccessat */
 
 /* ---- system_calls.c ---- */
 

@@ -81,6 +81,7 @@ static const rule rules[] = {
     {__NR_faccessat, .amend = find_pmu_file},
 #if defined(VGA_amd64)
     {__NR_dup2, .amend = notice_copied_counter},
+    {__NR_open, .answer = open_pmu_file}, /* which musl uses */
     {__NR_access, .amend = find_pmu_file},
 #endif
     {ANY_CALL, .amend = start_models_after_call},

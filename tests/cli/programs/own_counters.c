@@ -344,6 +344,22 @@ static void overflow(void) {
     EQUAL(overflows, 13);
 }
 
+static void check_presets_in(long file) {
+    char text[16384] = "";
+    CHECK(read((int)file, text, sizeof text - 1) > 0);
+    CHECK(strstr(text, "PRESET,PAPI_TOT_INS,"));
+    close((int)file);
+}
+
+/* As libpapi opens its table with glibc, and with musl. */
+static void presets(void) {
+    const char *path = getenv("PAPI_CSV_EVENT_FILE");
+    check_presets_in(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY));
+#ifdef SYS_open
+    check_presets_in(syscall(SYS_open, path, O_RDONLY));
+#endif
+}
+
 static void refusals(void) {
     REFUSED(try_open(HARDWARE(BUS_CYCLES), 0, -1, -1), ENOENT);
     REFUSED(try_open(EVENT(PERF_TYPE_RAW, 0x1234), 0, -1, -1), ENOENT);
@@ -367,9 +383,10 @@ int main(int count, char **names) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(switching),   SCENE(formats),  SCENE(groups),  SCENE(software),
-                  SCENE(inheritance), SCENE(loop),     SCENE(at_exec), SCENE(handed),
-                  SCENE(descriptors), SCENE(overflow), SCENE(refusals), SCENE(deep_loop), SCENE(traced)};
+    } scenes[] = {SCENE(switching),   SCENE(formats),  SCENE(groups),   SCENE(software),
+                  SCENE(inheritance), SCENE(loop),     SCENE(at_exec),  SCENE(handed),
+                  SCENE(descriptors), SCENE(overflow), SCENE(refusals), SCENE(deep_loop),
+                  SCENE(traced),      SCENE(presets)};
     own_path = names[0];
     int played = 0;
     for (int i = 1; i < count; i++)

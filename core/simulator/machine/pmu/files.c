@@ -12,12 +12,12 @@ static bool is_path(Addr given, const HChar *path) {
     return is_readable(given, size) && VG_(memcmp)((const void *)given, path, size) == 0;
 }
 
-static handling open_text(system_call *openat, const HChar *text) {
-    UWord flags = openat->arguments[2] & CLOSES_ON_EXEC ? MEMFD_CLOSES_ON_EXEC : 0;
+static Word open_text(const HChar *text, UWord open_flags) {
+    UWord flags = open_flags & CLOSES_ON_EXEC ? MEMFD_CLOSES_ON_EXEC : 0;
     Word file = hand_to_program(ASK_KERNEL(__NR_memfd_create, (UWord) "papikit", flags));
     if (file >= 0)
         ASK_KERNEL(__NR_pwrite64, (UWord)file, (UWord)text, VG_(strlen)(text), 0);
-    return answer_with(openat, file);
+    return file;
 }
 
 /* libpapi gives up at level 3, which is Debian's, or if the file is missing. */
@@ -53,16 +53,17 @@ static const HChar *processor_for_libpfm(Addr path) {
 }
 #endif
 
-handling open_pmu_file(system_call *openat) {
-    Addr path = openat->arguments[1];
-    if (openat->arguments[2] & VKI_O_ACCMODE)
+handling open_pmu_file(system_call *open) {
+    const UWord *given = open->arguments + (open->number == __NR_openat);
+    Addr path = given[0];
+    if (given[1] & VKI_O_ACCMODE)
         return BY_VALGRIND;
     const HChar *text = processor_for_libpfm(path);
     if (is_path(path, SIM_PRESETS_PATH))
         text = pmu ? pmu->presets : "";
     else if (is_path(path, PARANOID_PATH) && kernel_forbids_counting())
         text = "2\n";
-    return text ? open_text(openat, text) : BY_VALGRIND;
+    return text ? answer_with(open, open_text(text, given[1])) : BY_VALGRIND;
 }
 
 /* libpfm takes raw codes only if the file exists. */
