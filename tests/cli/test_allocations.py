@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import PREFIX, c_program, run
+from support import PREFIX, ROOT, c_program, run
 from support.results import count
 
 BOTH = "-e", "ALLOC_BYTES,ALLOC_COUNT"
@@ -24,16 +24,28 @@ def totals(node):
     return count(node, "ALLOC_BYTES"), count(node, "ALLOC_COUNT")
 
 
-def test_totals_agree_with_dhat_natively_and_simulated(stat):
-    command = allocating(), "each", "containers"
+def by_dhat(*command):
     report = run("valgrind", "--tool=dhat", "--dhat-out-file=/dev/null", *command, check=False)
     found = re.search(r"Total: +([\d,]+) bytes in ([\d,]+) blocks", report.stderr)
-    expected = tuple(int(number.replace(",", "")) for number in found.groups())
+    return tuple(int(number.replace(",", "")) for number in found.groups())
+
+
+def test_totals_agree_with_dhat_natively_and_simulated(stat):
+    command = allocating(), "each", "containers"
+    expected = by_dhat(*command)
     for flags in [], ["--simulate"]:
         result = stat(*flags, *BOTH, *command).result
         assert totals(result) == expected
         origin = result["totals"]["ALLOC_BYTES"]
         assert (origin["source"], origin["quality"]) == ("runtime", "exact")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("compiler", "ending"), [("rustc", "rs"), ("gfortran", "f90")])
+def test_other_languages_agree_with_dhat(stat, tmp_path, compiler, ending):
+    program = tmp_path / "program"
+    run(compiler, "-O", ROOT / f"tests/cli/programs/allocating.{ending}", "-o", program)
+    assert totals(stat(*BOTH, program).result) == by_dhat(program)
 
 
 def test_threads_children_and_repeats_are_counted_however_they_end(stat):

@@ -26,6 +26,8 @@ static inline bool is_within(code_range range, const void *address) {
 /* The code of the loaded library whose path contains `name`. It is empty if there is none. */
 code_range code_of_library(const char *name);
 
+code_range range_around(code_range one, code_range other);
+
 /* The table_flag bits for the allocations that will not come through `next_malloc`. */
 uint32_t find_other_allocators(const void *next_malloc);
 

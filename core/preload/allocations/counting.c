@@ -22,7 +22,8 @@ static struct {
 
 static allocation_table *table; /* NULL outside a run */
 static code_range papikit_code, follower_code;
-static uint64_t first_record; /* of this process, or an earlier one */
+static code_range around_own_code; /* both, so that the quick path has one range to check */
+static uint64_t first_record;      /* of this process, or an earlier one */
 static bool sees_malloc, misses_new;
 
 static PER_THREAD struct {
@@ -74,6 +75,7 @@ static bool is_ready(void) {
     *(void **)&next.pvalloc = dlsym(RTLD_NEXT, "pvalloc");
     papikit_code = code_of_library("/libpapikit.so");
     follower_code = code_of_library("/libpapikit-preload.so");
+    around_own_code = range_around(papikit_code, follower_code);
     table = map_table();
     first_record = table ? recorded_threads(table) : 0;
     self.is_busy = false;
@@ -110,8 +112,11 @@ __attribute__((constructor)) static void join_run(void) {
 
 /* ---- Counting ---- */
 
+/* The fence keeps the compiler from making one vector addition of these two, whose store is slower
+ * to reach the next call's load. */
 static inline void add_allocation(allocation_record *record, size_t bytes) {
     record->totals[TOTAL_BYTES] += (int64_t)bytes;
+    atomic_signal_fence(memory_order_seq_cst);
     record->totals[TOTAL_COUNT]++;
 }
 
@@ -150,8 +155,8 @@ static void *count_block(void *block, size_t bytes, void *caller) {
 static inline bool count_quickly(size_t bytes, const void *caller) {
     enum { LARGEST_QUICK = 1 << 16 };
     allocation_record *record = self.quick;
-    if (__builtin_expect(!record || bytes - 1 >= LARGEST_QUICK || is_within(papikit_code, caller),
-                         0))
+    if (__builtin_expect(
+            !record || bytes - 1 >= LARGEST_QUICK || is_within(around_own_code, caller), 0))
         return false;
     add_allocation(record, bytes);
     return true;
@@ -164,16 +169,29 @@ __attribute__((noinline)) static void *careful_malloc(size_t bytes, void *caller
     return COUNTED(malloc(bytes), bytes, caller);
 }
 
-EXPORTED void *malloc(size_t bytes) {
+__attribute__((noinline)) static void *careful_calloc(size_t items, size_t bytes, void *caller) {
+    return COUNTED(calloc(items, bytes), items * bytes, caller);
+}
+
+__attribute__((noinline)) static void *careful_realloc(void *block, size_t bytes, void *caller) {
+    return COUNTED(realloc(block, bytes), bytes, caller);
+}
+
+/* Aligned, so that all of it is fetched at once. */
+EXPORTED __attribute__((aligned(64))) void *malloc(size_t bytes) {
     return count_quickly(bytes, CALLER) ? next.malloc(bytes) : careful_malloc(bytes, CALLER);
 }
 
 EXPORTED void *calloc(size_t items, size_t bytes) {
-    return COUNTED(calloc(items, bytes), items * bytes, CALLER);
+    size_t total;
+    return !__builtin_mul_overflow(items, bytes, &total) && count_quickly(total, CALLER)
+               ? next.calloc(items, bytes)
+               : careful_calloc(items, bytes, CALLER);
 }
 
 EXPORTED void *realloc(void *block, size_t bytes) {
-    return COUNTED(realloc(block, bytes), bytes, CALLER);
+    return count_quickly(bytes, CALLER) ? next.realloc(block, bytes)
+                                        : careful_realloc(block, bytes, CALLER);
 }
 
 EXPORTED void *memalign(size_t alignment, size_t bytes) {

@@ -28,6 +28,14 @@ code_range code_of_library(const char *name) {
     return search.found;
 }
 
+code_range range_around(code_range one, code_range other) {
+    if (!one.size || !other.size)
+        return one.size ? one : other;
+    code_range low = one.start < other.start ? one : other;
+    code_range high = one.start < other.start ? other : one;
+    return (code_range){low.start, high.start + high.size - low.start};
+}
+
 /* The C++ library's operator new calls malloc, but tcmalloc's and jemalloc's do not. */
 static bool has_own_new(const void *next_malloc) {
     Dl_info allocator, new;

@@ -27,6 +27,7 @@ static void use_each_function() {
     kept = new int;
     volatile size_t too_much = SIZE_MAX / 2;
     kept = malloc(too_much);
+    kept = calloc(too_much + 2, 2); // The product wraps around to 2.
 }
 
 extern "C" __attribute__((noinline)) void many_small() {
