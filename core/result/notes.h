@@ -61,6 +61,8 @@
 #define PK_NOTE_HANDLED_FAULTS "handled-faults"
 #define PK_NOTE_CLOCK_WAITED "clock-waited" /* `waited_ns` */
 #define PK_NOTE_CLOCK_STALLED "clock-stalled"
+#define PK_NOTE_CLOCK_DRIFTED "clock-drifted"           /* `drift_ns` */
+#define PK_NOTE_CLOCK_UNREAD "clock-unread"             /* `work_ns` */
 #define PK_NOTE_SIMULATED_COUNTERS "simulated-counters" /* `counters`, `without_kernel`, `cold` */
 #define PK_NOTE_COUNTERS_REFUSED "counters-refused"     /* `events` */
 #define PK_NOTE_PROGRAM_NAME "program-name"             /* only in files of 1.1 */

@@ -28,6 +28,7 @@ static void start(void) {
     restore_limits();
     restore_names();
     move_heap();
+    fix_random_seed();
     start_pmu();
 }
 

@@ -169,12 +169,17 @@ typedef struct sim_clock {
     int64_t waited_ns;
     int64_t busy_until_ns; /* on the real CLOCK_MONOTONIC, `busy_process` is taken to be at work */
     uint32_t busy_process, has_stalled;
+    uint64_t programs; /* that have started */
 } sim_clock;
+
+/* Dates that are further than this from the real ones are no longer near them. */
+#define SIM_MOST_DRIFT_NS INT64_C(60000000000)
 
 typedef struct sim_ticks {
     uint64_t counted, instructions; /* as much of the record's costs as the clock has had */
     uint64_t thread;
     uint64_t process, children; /* in a process's first record */
+    uint64_t was_read;          /* whether the thread has read its own CPU clock */
 } sim_ticks;
 
 /* clock_gettime() and getrusage() give the real time if their buffer begins with these two words.

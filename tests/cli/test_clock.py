@@ -1,5 +1,8 @@
 """--clock: a simulated program's clocks advance with a count."""
 
+import os
+import signal
+import subprocess
 import time
 
 import pytest
@@ -83,7 +86,39 @@ def test_a_sleep_ends_beside_work_in_the_kernel(stat):
 
 def test_papikits_own_times_stay_real(play):
     program = c_program(SOURCE, "-DWITH_PAPIKIT", "-lpapikit", name="clocks-with-papikit")
-    assert play("own-times", AN_HOUR_AHEAD, program=program).result["elapsed_ns"] < 600e9
+    result = play("own-times", AN_HOUR_AHEAD, program=program).result
+    assert result["elapsed_ns"] < 600e9
+    assert note_figures(result, "clock-drifted")["drift_ns"] > 3400e9
+
+
+@pytest.mark.long
+def test_dates_that_have_fallen_behind_catch_up_when_input_comes():
+    command = (
+        "papikit",
+        "stat",
+        "--simulate",
+        "--clock",
+        "TOT_INS",
+        "-w",
+        c_program(SOURCE, "-static"),
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "dates"], **pipes) as running:
+        program = int(running.stdout.readline())
+        time.sleep(62)
+        os.kill(program, signal.SIGCONT)
+        time.sleep(3)
+        sent = time.time()
+        dates = running.communicate("\n")[0].split()
+    assert [sent - 1 <= int(date) <= time.time() for date in dates] == [True, True]
+
+
+def test_each_program_has_a_seed_that_repeats(stat):
+    script = f"{c_program(SOURCE, '-static')} seed; " * 2
+    command = "--simulate", "--clock", "TOT_INS", "-e", "TOT_INS", "sh", "-c", script
+    first, second = (stat(*command).stdout.split() for _ in range(2))
+    assert first == second
+    assert len(set(first)) == 2
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,41 @@ void start_clock(sim_table *table) {
     }
 }
 
-void report_clock(pk_node *whole, const sim_table *table) {
+static int64_t ns_of(uint64_t ticks) {
+    return (int64_t)(ticks / (chosen.ticks_a_second / SECOND_NS));
+}
+
+static void report_drift(pk_node *whole, const sim_clock *clock) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double drift_ns = (double)clock->origins_ns[CLOCK_REALTIME] + (double)ns_of(clock->ticks) +
+                      (double)clock->waited_ns - (double)(now.tv_sec * SECOND_NS + now.tv_nsec);
+    if (fabs(drift_ns) < SIM_MOST_DRIFT_NS)
+        return;
+    pk_add_note(whole, PK_NOTE_CLOCK_DRIFTED,
+                "the program's dates advance with %s too, and ended %s %s the real ones",
+                clock_name, pk_duration(fabs(drift_ns)).text, drift_ns > 0 ? "ahead of" : "behind");
+    pk_set_note_figure(whole, "drift_ns", llround(drift_ns));
+}
+
+/* A harness that reads its threads' CPU clocks misses the work that they hand to others. */
+static void report_unread_threads(pk_node *whole, pk_simulation run) {
+    enum { IDLE_TICKS = 10000 }; /* enough for a thread to start and fall asleep */
+    uint64_t read = 0, unread = 0;
+    for (size_t i = 0; i < pk_simulated_threads(run); i++) {
+        const sim_ticks *ticks = &run.table->threads[i].ticks;
+        *(ticks->was_read ? &read : &unread) += ticks->thread;
+    }
+    if (!read || unread <= IDLE_TICKS)
+        return;
+    pk_add_note(whole, PK_NOTE_CLOCK_UNREAD,
+                "the threads' CPU clocks that the program read lack %s of work by other threads",
+                pk_duration((double)ns_of(unread)).text);
+    pk_set_note_figure(whole, "work_ns", ns_of(unread));
+}
+
+void report_clock(pk_node *whole, pk_simulation run) {
+    const sim_table *table = run.table;
     if (!clock_name)
         return;
     PK_PUSH(pk_arena_of(whole), &pk_edit_facts(whole)->environment, pk_setting,
@@ -85,4 +119,6 @@ void report_clock(pk_node *whole, const sim_table *table) {
                     "the program's times are not all counts of %s: that was so rare that its "
                     "clocks went on by instructions, lest it never end",
                     clock_name);
+    report_drift(whole, &table->clock);
+    report_unread_threads(whole, run);
 }

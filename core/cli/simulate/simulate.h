@@ -29,7 +29,7 @@ void describe_caches(sim_table *table); /* their sizes, and the model's name */
 const char *simulated_event_called(const char *flag, pk_span name); /* its own spelling, or dies */
 void choose_clock(const char *list);                                /* or dies */
 void start_clock(sim_table *table);
-void report_clock(pk_node *whole, const sim_table *table);
+void report_clock(pk_node *whole, pk_simulation run);
 
 /* ---- parent.c ---- */
 

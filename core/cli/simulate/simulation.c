@@ -195,7 +195,7 @@ void finish_simulation(pk_node *whole) {
     report_simulation_gaps(whole, this_run(), log);
     free(log);
     report_simulated_cycles(whole, this_run());
-    report_clock(whole, counts);
+    report_clock(whole, this_run());
     if (this_pmu())
         report_pmu(whole, this_pmu());
     if (profile_count)

@@ -75,6 +75,24 @@ void skip_to(int64_t deadline) {
     }
 }
 
+/* Dates fall behind while the simulator runs under one event a nanosecond. Stepping them spoils
+ * the interval around the step, so it is only for one that has real time in it already. */
+void catch_up_with_date(void) {
+    enum { DATE = 0, COARSE_DATE = 5, ALARM_DATE = 8, ATOMIC_DATE = 11 }; /* clockid_t */
+    static const Int dates[] = {DATE, COARSE_DATE, ALARM_DATE, ATOMIC_DATE};
+    int64_t *origins = table->clock.origins_ns, origin = origins[DATE];
+    struct vki_timespec real;
+    ASK_KERNEL(__NR_clock_gettime, DATE, (UWord)&real);
+    int64_t lag = ns_of_timespec(real) - origin - elapsed_ns();
+    /* Of two processes that wake at once, one takes the step. */
+    if (lag < SIM_MOST_DRIFT_NS ||
+        !__atomic_compare_exchange_n(&origins[DATE], &origin, origin + lag, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST))
+        return;
+    for (SizeT i = 1; i < COUNT(dates); i++)
+        origins[dates[i]] += origins[dates[i]] ? lag : 0;
+}
+
 bool is_wall_clock(Int clock) {
     return clock >= 0 && clock < SIM_CLOCK_IDS && table->clock.origins_ns[clock];
 }
@@ -88,13 +106,22 @@ const sim_thread *latest_record(Int id, bool is_process) {
     return NULL;
 }
 
+/* The same thread's record in its last program, or NULL. */
+static sim_thread *before_exec(const sim_thread *record) {
+    sim_thread *parent = &table->threads[record->parent];
+    return record->origin == SIM_BY_EXEC && parent < record ? parent : NULL;
+}
+
 uint64_t thread_ticks(const sim_thread *record) {
-    uint64_t ticks = record->ticks.thread;
-    while (record->origin == SIM_BY_EXEC && &table->threads[record->parent] < record) {
-        record = &table->threads[record->parent];
+    uint64_t ticks = 0;
+    for (; record; record = before_exec(record))
         ticks += record->ticks.thread;
-    }
     return ticks;
+}
+
+static void note_as_read(sim_thread *record) {
+    for (; record; record = before_exec(record))
+        record->ticks.was_read = true;
 }
 
 /* clock_getcpuclockid() and pthread_getcpuclockid() give ~id << 3, with this bit for a thread. */
@@ -111,6 +138,8 @@ int64_t read_clock(ThreadId thread, Int clock) {
     const sim_thread *record = id ? latest_record(id, is_process) : record_of(thread);
     if (!record)
         return -1;
+    if (clock == CLOCK_OF_THREAD)
+        note_as_read(record_of(thread));
     return ns_of_ticks(is_process ? process_of(record)->ticks.process : thread_ticks(record));
 }
 

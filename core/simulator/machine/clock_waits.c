@@ -222,6 +222,7 @@ void end_wait(system_call *call) {
         int64_t slept_ns = now_ns() - self->began_ns;
         skip_to(elapsed_ns() + slept_ns);
         catch_up_with_timers(true);
+        catch_up_with_date();
         return;
     }
     prevent_stall(call->thread);

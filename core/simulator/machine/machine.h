@@ -155,6 +155,7 @@ void prevent_stall(ThreadId thread); /* whenever it depends on the clock's going
 int64_t ns_of_ticks(uint64_t ticks);
 int64_t elapsed_ns(void);       /* since the run began, on every wall clock */
 void skip_to(int64_t deadline); /* in elapsed time, which never goes back */
+void catch_up_with_date(void);
 bool is_wall_clock(Int clock);
 int64_t read_clock(ThreadId thread, Int clock); /* -1 for one that stays real */
 int64_t kernels_deadline(ThreadId thread, Int clock, int64_t deadline); /* as far off as that is */
@@ -162,6 +163,10 @@ bool is_run_idle(ThreadId thread);                                      /* but f
 sim_thread *process_of(const sim_thread *record);
 const sim_thread *latest_record(Int id, bool is_process); /* or NULL */
 uint64_t thread_ticks(const sim_thread *record);          /* through its execs */
+
+/* ---- clock_seed.c ---- */
+
+void fix_random_seed(void); /* before the program's first instruction */
 
 /* ---- clock_timers.c ---- */
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -345,6 +346,21 @@ static void one_piece(void) {
     printf("%ld %ld\n", now(CLOCK_THREAD_CPUTIME_ID) - began, count);
 }
 
+static void seed(void) {
+    printf("%lx\n", *(const uint64_t *)getauxval(AT_RANDOM)); /* NOLINT(*-int-to-ptr) */
+}
+
+/* It is stopped for a while, and then waits for its input. */
+static void dates(void) {
+    printf("%d\n", getpid());
+    fflush(stdout);
+    raise(SIGSTOP);
+    int64_t began = now(CLOCK_MONOTONIC);
+    EQUAL(getchar(), '\n');
+    BETWEEN(now(CLOCK_MONOTONIC) - began, 0, 50 * SECOND);
+    printf("%ld %ld\n", time(NULL), now(CLOCK_REALTIME_COARSE) / SECOND);
+}
+
 #ifdef WITH_PAPIKIT
 static void own_times(void) {
     int64_t real = papikit_real_ns(), used = papikit_thread_cpu_ns(), began = now(CLOCK_MONOTONIC);
@@ -371,6 +387,8 @@ int main(int count, char **words) {
         {"never-backwards", never_backwards},
         {"polls", polls},
         {"one-piece", one_piece},
+        {"seed", seed},
+        {"dates", dates},
 #ifdef WITH_PAPIKIT
         {"own-times", own_times},
 #endif
