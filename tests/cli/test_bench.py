@@ -87,7 +87,12 @@ def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
     bench("--save", "old", google, *flags, env={"TROUBLE": "timing"})
     assert counts("old")["own/clock/manual_time"] == pytest.approx(202000, abs=2000)
     assert counts("old")["own/cpu/threads:2"] == pytest.approx(20000, rel=0.01)
-    assert unclear("old") == {"own/constant/manual_time", "own/real/real_time/threads:2"}
+    assert counts("old")["own/turn(int[])/real_time/threads:4"] == pytest.approx(20000, rel=0.01)
+    assert unclear("old") == {
+        "own/constant/manual_time",
+        "own/real/real_time/threads:2",
+        "own/all/process_time/threads:2",
+    }
     assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
 
 
@@ -105,6 +110,9 @@ def test_what_fails_or_vanishes_never_passes(google):
         done = bench("--save", trouble, *quick, env={"TROUBLE": trouble}, check=False)
         compared = run("papikit", "compare", "old", trouble, *GATE[2:], check=False)
         assert (done.returncode, compared.returncode) == (status, 3), trouble
+    assert re.findall(r"vanish/(\w+)-\w+\.json", done.stderr) == ["more"]
+    gone = bench(*GATE, *quick, env={"TROUBLE": "vanish"})
+    assert re.search(r"^more .* gone", gone.stdout, re.MULTILINE)
     assert bench(*GATE, google, "--benchmark_filter=none", check=False).returncode == 2
 
 
@@ -146,6 +154,44 @@ def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
     flags = "-test.bench=Setup/none|Setup/untimed", "-test.benchtime=5x"
     done = bench(tmp_path / "suite", *flags, env={"TROUBLE": "untimed"}, check=False)
     assert (done.returncode, "BenchmarkSetup/untimed" in done.stderr) == (2, True)
+
+
+@pytest.mark.long
+def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
+    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
+    command = tmp_path / "suite", "-test.bench=Heap|Turn"
+    first, second = bench_twice(tmp_path, *command)
+    assert second == pytest.approx(first, rel=0.002)
+    assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
+    Path("first").rename("old")
+    done = bench(*GATE, "--json", *command, env={"TROUBLE": "waste"}, check=False)
+    [failed] = [change for change in json.loads(done.stdout)["changes"] if change["failed"]]
+    assert (failed["event"], failed["before"], failed["after"]) == (
+        "ALLOC_BYTES",
+        pytest.approx(1024, abs=1),
+        pytest.approx(8192, abs=1),
+    )
+    done = bench(*GATE, "--json", *command, env={"TROUBLE": "skip"}, check=False)
+    changes = json.loads(done.stdout)["changes"]
+    unchecked = {change["region"] for change in changes if change["inconclusive"]}
+    assert (done.returncode, unchecked) == (3, {name for name in first if "Heap" in name})
+
+
+def test_a_skipped_benchmark_is_named_and_cannot_pass():
+    """Debian's Google Benchmark is too old to skip one, so a script writes its report."""
+    suite = Path("suite")
+    suite.write_text(
+        "#!/bin/sh\n# benchmark_min_time\ncat >${3#--benchmark_out=} <<END\n"
+        '{"benchmarks": [{"run_name": "a", "real_time": 50, "time_unit": "ns"},\n'
+        '{"run_name": "b", "real_time": 50, "time_unit": "ns", "skipped": ${SKIPS:-false}}]}\nEND\n'
+    )
+    suite.chmod(0o755)
+    bench("--save", "old", "./suite")
+    done = bench(*GATE, "--json", "./suite", env={"SKIPS": "true"}, check=False)
+    unchecked = {
+        each["region"]: each["inconclusive"] for each in json.loads(done.stdout)["changes"]
+    }
+    assert (done.returncode, unchecked) == (3, {"a": False, "b": True})
 
 
 def test_tasty_benchs_names_are_unquoted():

@@ -31,7 +31,9 @@ char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read
 
 typedef struct timing {
     double ns;            /* of one iteration */
+    double bytes;         /* that it allocates, if the harness counts them */
     long long iterations; /* only if the harness times its setup along with them */
+    double threads_ns;    /* of all iterations, only if `ns` is from some threads' CPU clocks */
     bool is_manual;       /* the benchmark gave the time itself, from any source */
     const char *doubt;    /* why it may not be one iteration's, or NULL */
 } timing;
@@ -39,6 +41,7 @@ typedef struct timing {
 typedef struct timings {
     pk_arena arena;
     pk_index by_name; /* each item is a timing */
+    pk_list skipped;  /* names */
 } timings;
 
 /* For a benchmark that another run of the suite had. It dies if this one lacks it. */
@@ -65,10 +68,12 @@ typedef struct harness {
     const char *marks[2];     /* its programs contain one of these */
     const char *report_flag;  /* the report's path follows it. Without a dash, it is a variable */
     const char *flags[6];     /* each is left out if the user gives it */
-    const char *variables[4]; /* likewise */
+    const char *variables[5]; /* likewise */
     long ns_an_event;         /* above 1 if no flag can make its runs short enough */
     void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
     const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */
+    const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */
+    bool counts_bytes;
 } harness;
 
 const harness *harness_of(const char *program); /* or dies */
@@ -76,24 +81,37 @@ const harness *harness_of(const char *program); /* or dies */
 /* Sets the variables, and returns the command that makes the suite report into `folder`. */
 char **prepare_suite(const harness *self, char *const *command, const char *folder);
 
-/* The command, with a flag that fixes the count. Its words last until the next call. */
+/* The command, with a flag that fixes the count, or that chooses one benchmark. Its words last
+ * until the next call of either. */
 char **with_iterations(const harness *self, char *const *command, long long count);
+char **with_filter(const harness *self, char *const *command, const char *name);
 
 /* `cargo bench` or `go test`, made to run its programs through `runner`. NULL for any other. */
 char **through_build_tool(char *const *command, char *const *runner);
 
 /* ---- suite.c ---- */
 
-/* Leaves a result for each benchmark in `folder`, or dies. `events` ends in NULL. */
+/* Leaves a result for each benchmark in `folder`, or dies. That of one which was skipped has no
+ * values. `events` ends in NULL. */
 void measure_suite(char *const *command, const char *const *events, const char *folder);
 
 /* ---- baselines.c ---- */
 
-/* The results of a suite's program, or of all those of a build tool. It dies if there are none. */
-pk_list measure_benchmarks(char *const *command, const char *const *events);
+typedef struct benchmarks {
+    pk_list results;
+    pk_list skipped; /* names */
+} benchmarks;
+
+/* Those of a suite's program, or of all those of a build tool. It dies if none has a result. */
+benchmarks measure_benchmarks(char *const *command, const char *const *events);
 
 void save_benchmarks(pk_list results, const char *folder);
 void mark_benchmarks_stale(const char *folder); /* until they are saved again */
-void print_benchmarks(pk_list results);
+void name_stale_benchmarks(const char *folder);
+
+/* Copies the baselines of those that were skipped, marked as stale, so that they cannot pass. */
+void carry_over_skipped(pk_list skipped, const char *old_folder, const char *new_folder);
+
+void print_benchmarks(benchmarks all);
 
 #endif

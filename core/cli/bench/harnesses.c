@@ -12,13 +12,15 @@ static const harness harnesses[] = {
      {"test.benchtime"},
      NULL,
      /* With -v, a benchmark's own output cannot come between its name and its time. */
-     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v"},
-     /* The first keeps the number of processors out of the names. With the others, the collector
-      * runs only if memory is short: a short run would have a few of its cycles, or one more. */
-     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},
+     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v", "-test.benchmem"},
+     /* The first keeps the number of processors out of the names. With the next two, the collector
+      * runs only if memory is short: a short run would have a few of its cycles, or one more. The
+      * last stops the heap profiler, which unwinds the stack at random allocations. */
+     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB", "GODEBUG=memprofilerate=0"},
      1,
      read_go,
-     "-test.benchtime=%lldx"},
+     "-test.benchtime=%lldx",
+     .counts_bytes = true},
     {"criterion (Rust)",
      {"CRITERION_HOME"},
      "CRITERION_HOME=",
@@ -45,7 +47,8 @@ static const harness harnesses[] = {
      "--benchmark_out=",
      {"--benchmark_min_time=0.01", "--benchmark_out_format=json"},
      .ns_an_event = 1,
-     .read = read_google_benchmark},
+     .read = read_google_benchmark,
+     .filter_flag = "--benchmark_filter=^%s$"},
     /* `cargo bench` also runs each library's and program's tests, as a suite with no benchmark. */
     {"Rust's own", {"RUST_TEST_THREADS"}, .read = NULL},
 };
@@ -117,12 +120,26 @@ char **prepare_suite(const harness *self, char *const *command, const char *fold
     return with_words(command, 1, flags, count);
 }
 
-/* It goes last, where it overrides the user's. */
-char **with_iterations(const harness *self, char *const *command, long long count) {
-    static char *flag;
-    free(flag);
-    flag = text_of(self->iterations_flag, count);
+/* There it overrides the user's. The next call frees it. */
+static char **with_last_flag(char *const *command, char *flag) {
+    static char *latest;
+    free(latest);
+    latest = flag;
     return with_words(command, count_words(command), &(const char *){flag}, 1);
+}
+
+char **with_iterations(const harness *self, char *const *command, long long count) {
+    return with_last_flag(command, text_of(self->iterations_flag, count));
+}
+
+/* Kinds of regular expression differ in their escapes, but a dot matches in all. */
+char **with_filter(const harness *self, char *const *command, const char *name) {
+    char *pattern = text_of("%s", name);
+    for (char *special = pattern; (special = strpbrk(special, "\\^$|?*+()[]{}"));)
+        *special = '.';
+    char *flag = text_of(self->filter_flag, pattern);
+    free(pattern);
+    return with_last_flag(command, flag);
 }
 
 /* A TOML list of strings can be written as JSON. */

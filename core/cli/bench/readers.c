@@ -27,6 +27,10 @@ static void add_timing(timings *found, const char *name, timing time) {
     pk_index_push(&found->arena, &found->by_name, name, &time, sizeof time);
 }
 
+static void add_skipped(timings *found, const char *name) {
+    PK_PUSH(&found->arena, &found->skipped, const char *, pk_intern(&found->arena, name));
+}
+
 /* Google Benchmark writes these words bare, as JSON forbids, for counters that divide by zero. */
 static void blank_non_numbers(char *text) {
     static const char *const words[] = {"\": NaN", "\": -NaN", "\": Infinity", "\": -Infinity"};
@@ -75,12 +79,15 @@ static timing googles_timing(const json_t *run) {
     bool is_manual = strstr(name, "/manual_time");
     if (threads <= 1)
         return (timing){.ns = real, .is_manual = is_manual};
+    timing time = {.ns = cpu, .threads_ns = cpu * number_of(json_object_get(run, "iterations"))};
     /* A thread's real time can have the work of all the harness's threads, but no more. */
-    if (is_manual || strstr(name, "/real_time") || real > 1.1 * threads * cpu)
-        return (timing){.ns = cpu,
-                        .doubt = "its count is of the harness's threads alone, and not of what its "
-                                 "real or manual time covers: run it on one thread"};
-    return (timing){.ns = cpu};
+    if (is_manual || real > 1.1 * threads * cpu)
+        time.doubt = "its count is of the harness's threads alone, and not of what its real or "
+                     "manual time covers: run it on one thread";
+    else if (strstr(name, "/process_time"))
+        time.doubt = "each of its threads times the whole process, so its count depends on their "
+                     "order: run it on one thread, or without MeasureProcessCPUTime()";
+    return time;
 }
 
 void read_google_benchmark(timings *found, const char *folder, const char *program) {
@@ -96,7 +103,9 @@ void read_google_benchmark(timings *found, const char *folder, const char *progr
         /* A benchmark may report only the statistics of its repetitions. */
         bool is_first = *summary ? strcmp(summary, "median") == 0 && !has_timing(found, name)
                                  : !json_number_value(json_object_get(run, "repetition_index"));
-        if (is_first && !json_is_true(json_object_get(run, "skipped")))
+        if (is_first && json_is_true(json_object_get(run, "skipped")))
+            add_skipped(found, name);
+        else if (is_first)
             add_timing(found, name, googles_timing(run));
     }
     json_decref(report);
@@ -145,25 +154,41 @@ void read_rust_criterion(timings *found, const char *folder, const char *program
                            pk_intern_printf(&found->arena, "%.*s", length, name));
 }
 
+static const char *gos_name(timings *found, const char *package, const char *name) {
+    return pk_intern_printf(&found->arena, "%s%s%.*s", package, *package ? "." : "",
+                            (int)strcspn(name, " \t"), name);
+}
+
+/* Each figure comes after a tab, and before its unit. */
+static double gos_figure(const char *figures, const char *unit) {
+    for (char *end; (figures = strchr(figures, '\t')); figures++) {
+        double figure = strtod(figures, &end);
+        if (strncmp(end, unit, strlen(unit)) == 0)
+            return figure;
+    }
+    return NAN;
+}
+
 /* A result is "BenchmarkName <tab> iterations <tab> 12.5 ns/op", and perhaps more. What the
  * benchmark prints may come before it on its line. With -count, the same name comes again. */
 static void read_gos_line(timings *found, char *line, const char *package) {
     for (char *name = line; (name = strstr(name, "Benchmark")); name++) {
         size_t length = strcspn(name, " \t");
-        char *after_count, *after_time;
+        char *after_count;
         long long iterations = strtoll(name + length, &after_count, 10);
-        double ns = strtod(after_count, &after_time);
         bool has_tab = name[length + strspn(name + length, " ")] == '\t';
         if (!has_tab || iterations <= 0 || (*after_count && *after_count != '\t'))
             continue;
-        if (strncmp(after_time, " ns/op", 6) != 0)
+        timing time = {.ns = gos_figure(after_count, " ns/op"),
+                       .bytes = gos_figure(after_count, " B/op"),
+                       .iterations = iterations};
+        const char *whole = gos_name(found, package, name);
+        if (isnan(time.ns))
             die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out "
                 "with -skip",
-                pk_shown(pk_intern_printf(&found->arena, "%.*s", (int)length, name)).text);
-        const char *whole = pk_intern_printf(&found->arena, "%s%s%.*s", package,
-                                             *package ? "." : "", (int)length, name);
+                pk_shown(whole).text);
         if (!has_timing(found, whole))
-            add_timing(found, whole, (timing){.ns = ns, .iterations = iterations});
+            add_timing(found, whole, time);
         return;
     }
 }
@@ -180,11 +205,15 @@ void read_go(timings *found, const char *folder, const char *program) {
     for (size_t i = 0; i < length; i++)
         if (text[i] == '\n')
             text[i] = '\0';
+    /* Older versions name the package only after any benchmarks that are skipped at first. */
     const char *package = "";
+    for (size_t at = 0; at < length && !*package; at += strlen(text + at) + 1)
+        if (strncmp(text + at, "pkg: ", 5) == 0)
+            package = text + at + 5;
     for (size_t at = 0; at < length; at += strlen(text + at) + 1) {
         char *line = text + at;
-        if (!*package && strncmp(line, "pkg: ", 5) == 0)
-            package = line + 5;
+        if (strncmp(line, "--- SKIP: Benchmark", 19) == 0)
+            add_skipped(found, gos_name(found, package, line + 10));
         /* Go exits 0 if a benchmark fails after its first iteration. */
         if (strncmp(line, "--- FAIL: ", 10) == 0)
             die("%s failed", pk_shown(line + 10).text);

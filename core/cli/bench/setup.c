@@ -23,9 +23,10 @@ long long unused_iteration_count(const timings *found) {
 }
 
 static void take_slope(timing *full, const timing *brief) {
-    double more = (double)(full->iterations - brief->iterations);
-    double total = full->ns * (double)full->iterations;
-    double slope = more ? (total - brief->ns * (double)brief->iterations) / more : 0;
+    double many = (double)full->iterations, few = (double)brief->iterations, more = many - few;
+    double slope = more ? (full->ns * many - brief->ns * few) / more : 0;
+    if (more >= ENOUGH_ITERATIONS)
+        full->bytes = (full->bytes * many - brief->bytes * few) / more;
     if (more >= ENOUGH_ITERATIONS && slope >= least_work * full->ns)
         full->ns = slope;
     else if (slope < (1 - most_setup) * full->ns)

@@ -17,6 +17,8 @@ enum { EXTRA_WEIGHT = 10, SHOWN_BYTES = 4096 };
 
 static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
 
+static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
+
 typedef struct suite_run {
     timings times;
     papikit_result *whole; /* of `papikit stat`, or NULL before the run */
@@ -85,8 +87,35 @@ static void free_run(suite_run *run) {
     papikit_result_free(run->whole);
 }
 
+static bool may_lack_other_threads(const suite_run *run, const char *name) {
+    double timed_ns = timing_of(&run->times, name)->threads_ns;
+    pk_note unread = pk_find_note(run->whole, PK_NOTE_CLOCK_UNREAD);
+    return timed_ns > 0 && unread.kind &&
+           (double)pk_note_figure(&unread, "work_ns") > least_handed_over * timed_ns;
+}
+
+/* Threads that the harness does not time may work for any benchmark. Only a run of its own tells.
+ */
+static void doubt_handed_over_work(suite *self, suite_run *run, const char *pace) {
+    PK_EACH (pk_entry, entry, run->times.by_name.entries) {
+        timing *time = entry->items.items;
+        if (time->doubt || !may_lack_other_threads(run, entry->key))
+            continue;
+        suite_run alone = {0};
+        char **command = with_filter(self->harness, self->command, entry->key);
+        run_command(self, command, &alone, pace, NULL);
+        if (may_lack_other_threads(&alone, entry->key))
+            time->doubt = "its count is of the harness's threads alone, and others worked too: run "
+                          "it on one thread, which counts them all";
+        free_run(&alone);
+        free(command);
+    }
+}
+
 static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
     run_command(self, self->command, run, pace, extra);
+    if (!extra)
+        doubt_handed_over_work(self, run, pace);
     if (!self->harness->iterations_flag || !run->times.by_name.entries.count)
         return;
     suite_run brief = {0};
@@ -110,7 +139,8 @@ static pk_node *begin_benchmark(const suite *self, const char *name, const papik
             PK_PUSH(pk_arena_of(result), &facts->environment, pk_setting,
                     {pk_name(result, setting->name), pk_name(result, setting->value)});
     PK_EACH_NOTE (note, whole)
-        if (!pk_note_is(&note, PK_NOTE_CLOCK_WAITED))
+        if (!pk_note_is(&note, PK_NOTE_CLOCK_WAITED) && !pk_note_is(&note, PK_NOTE_CLOCK_DRIFTED) &&
+            !pk_note_is(&note, PK_NOTE_CLOCK_UNREAD))
             pk_copy_note(result, &note);
     return result;
 }
@@ -185,6 +215,32 @@ static void measure_event(suite *self, const char *event) {
     free_run(&weighted);
 }
 
+/* It stands in for the collector's work, which is left out. */
+static void add_bytes(pk_node *result, double bytes) {
+    if (isnan(bytes))
+        return;
+    pk_value value = pk_value_at(result, 0);
+    value.event = "ALLOC_BYTES";
+    value.source = PAPIKIT_SOURCE_RUNTIME;
+    value.quality = PAPIKIT_QUALITY_EXACT;
+    value.reason = NULL;
+    value.secondary = true;
+    value.count = llround(fmax(bytes, 0));
+    pk_add_value(result, &value);
+}
+
+static void hand_in(pk_node *benchmark, const char *folder) {
+    static size_t number;
+    papikit_result *result;
+    /* Names sort in the order of the runs. */
+    char *path =
+        text_of("%s/%020" PRId64 "-%d-%06zu.json", folder, papikit_real_ns(), getpid(), number++);
+    must(pk_finish_result(benchmark, &result));
+    must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
+    papikit_result_free(result);
+    free(path);
+}
+
 void measure_suite(char *const *command, const char *const *events, const char *folder) {
     suite self = {.harness = harness_of(command[0]), .command = command};
     if (!self.harness->read) {
@@ -196,17 +252,14 @@ void measure_suite(char *const *command, const char *const *events, const char *
     unsetenv("PAPIEX_DEFAULT_ARGS");
     for (; *events; events++)
         measure_event(&self, *events);
-    int64_t began_ns = papikit_real_ns(); /* Names sort in the order of the runs. */
-    size_t number = 0;
+    const suite_run *run = self.by_instructions.whole ? &self.by_instructions : &self.by_cycles;
     PK_EACH (const pk_entry, entry, self.results.entries) {
-        papikit_result *result;
-        char *path =
-            text_of("%s/%020" PRId64 "-%d-%06zu.json", folder, began_ns, getpid(), number++);
-        must(pk_finish_result((pk_node *)entry->value, &result));
-        must(papikit_result_save(result, PAPIKIT_FORMAT_JSON, path));
-        papikit_result_free(result);
-        free(path);
+        if (self.harness->counts_bytes)
+            add_bytes((pk_node *)entry->value, timing_of(&run->times, entry->key)->bytes);
+        hand_in((pk_node *)entry->value, folder);
     }
+    PK_EACH (const char *, name, run->times.skipped)
+        hand_in(begin_benchmark(&self, *name, run->whole), folder);
     free_run(&self.by_instructions);
     free_run(&self.by_cycles);
     pk_arena_free(&self.arena);

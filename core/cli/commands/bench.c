@@ -66,15 +66,15 @@ static void read_flags(int count, char **words, bench_options *options) {
 
 /* Before the suite runs, which may take long. */
 static void check_folders(const bench_options *options) {
-    struct stat old, new;
+    struct stat compared, saved;
     if (!options->compared && options->gate_flag)
         die("--%s needs --compare, with a folder of baselines", options->gate_flag);
     if (!options->compared)
         return;
-    if (stat(options->compared, &old) != 0 || !S_ISDIR(old.st_mode))
+    if (stat(options->compared, &compared) != 0 || !S_ISDIR(compared.st_mode))
         die("--compare: %s is not a folder of baselines; make one with --save", options->compared);
-    if (options->saved && stat(options->saved, &new) == 0 &&
-        new.st_dev == old.st_dev &&new.st_ino == old.st_ino)
+    if (options->saved && stat(options->saved, &saved) == 0 && saved.st_dev == compared.st_dev &&
+        saved.st_ino == compared.st_ino)
         die("--save would replace the baselines of --compare: give it another folder");
 }
 
@@ -89,15 +89,18 @@ int bench_command(int count, char **words) {
     check_folders(&options);
     if (options.saved)
         mark_benchmarks_stale(options.saved);
-    pk_list results = measure_benchmarks(words + optind, options.events);
-    if (options.saved)
-        save_benchmarks(results, options.saved);
+    benchmarks all = measure_benchmarks(words + optind, options.events);
+    if (options.saved) {
+        save_benchmarks(all.results, options.saved);
+        name_stale_benchmarks(options.saved);
+    }
     if (!options.compared) {
-        print_benchmarks(results);
+        print_benchmarks(all);
         return 0;
     }
     char *folders[] = {text_of("%s", options.compared), text_of("%s/new", make_scratch_folder())};
-    save_benchmarks(results, folders[1]);
+    save_benchmarks(all.results, folders[1]);
+    carry_over_skipped(all.skipped, folders[0], folders[1]);
     int status = run_gate(folders, options.gate);
     free(folders[0]);
     free(folders[1]);

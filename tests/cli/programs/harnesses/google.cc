@@ -54,6 +54,8 @@ int main(int count, char **words) {
         benchmark::RegisterBenchmark("own/constant", hand_over, false)->UseManualTime();
         benchmark::RegisterBenchmark("own/real", hand_over, true)->Threads(2)->UseRealTime();
         benchmark::RegisterBenchmark("own/cpu", turn, 10000)->Threads(2);
+        benchmark::RegisterBenchmark("own/turn(int[])", turn, 10000)->Threads(4)->UseRealTime();
+        benchmark::RegisterBenchmark("own/all", turn, 10000)->Threads(2)->MeasureProcessCPUTime();
     }
     benchmark::Initialize(&count, words);
     benchmark::RunSpecifiedBenchmarks();
