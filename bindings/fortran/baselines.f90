@@ -31,6 +31,9 @@ contains
   end function address_of
 
   ! Measures `work`, and checks it against the baseline `name`, or saves it if there is none yet.
+  ! `events` is PAPIKIT_EVENTS or else TOT_INS by default, `fail_over` 2% on each event, as in
+  ! "TOT_INS=2", and `folder` "baselines". `accept` saves a new baseline. The reason of a failure
+  ! goes to standard error.
   recursive subroutine papikit_check(name, work, events, fail_over, folder, accept, stat, errmsg)
     character(*), intent(in) :: name
     procedure(papikit_work) :: work

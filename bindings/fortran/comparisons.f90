@@ -11,7 +11,8 @@ module papikit_comparisons
   private
   public :: papikit_compare
 
-  ! A handle: assignment does not copy the comparison.
+  ! What papikit_compare found. It is a handle: assignment does not copy it, and only `free` frees
+  ! it.
   type, public :: papikit_comparison
     private
     type(c_ptr) :: handle = c_null_ptr
@@ -21,7 +22,9 @@ module papikit_comparisons
 
 contains
 
-  ! `fail_over` limits growth in percent, as in "TOT_INS=2,PAGE_FAULTS=10".
+  ! Compares the totals and the regions of two results. `fail_over` limits growth in percent, as in
+  ! "TOT_INS=2,PAGE_FAULTS=10". `confidence` is 0.95 by default, and `flags` may be
+  ! PAPIKIT_COMPARE_WITHOUT_GC.
   recursive subroutine papikit_compare(before, after, comparison, fail_over, confidence, flags, &
                                        stat, errmsg)
     type(papikit_result), intent(in) :: before, after
@@ -44,6 +47,7 @@ contains
     if (.not. failed(status, stat, errmsg)) comparison%handle = made
   end subroutine papikit_compare
 
+  ! Frees the comparison, and empties the handle.
   recursive subroutine free(self)
     class(papikit_comparison), intent(inout) :: self
     call c_papikit_comparison_free(self%handle)
@@ -64,6 +68,7 @@ contains
     end if
   end function unreadable
 
+  ! How many changes there are, and how many failed or are inconclusive.
   recursive subroutine get_info(self, info, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     type(papikit_comparison_info), intent(out) :: info
@@ -73,6 +78,7 @@ contains
     if (.not. unreadable(self, item, stat, errmsg)) call copy_record(item, info)
   end subroutine get_info
 
+  ! Each event's change, in the totals and then in each region.
   recursive subroutine get_changes(self, changes, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     type(papikit_change), allocatable, intent(out) :: changes(:)
@@ -89,6 +95,7 @@ contains
     end do
   end subroutine get_changes
 
+  ! Warnings, differences between the two environments, and both results' notes.
   recursive subroutine get_notes(self, notes, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     type(papikit_note), allocatable, intent(out) :: notes(:)
@@ -107,6 +114,7 @@ contains
     end do
   end subroutine get_notes
 
+  ! The comparison as a table, or in another format such as PAPIKIT_FORMAT_MARKDOWN.
   recursive subroutine get_text(self, text, format, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     character(:), allocatable, intent(out) :: text
@@ -128,7 +136,7 @@ contains
     if (.not. failed(status, stat, errmsg)) text = buffer%text(:length)
   end subroutine get_text
 
-  ! To standard output, unless `unit` is given.
+  ! Prints the table to standard output, or to `unit`.
   recursive subroutine print(self, unit, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     integer, intent(in), optional :: unit
@@ -140,7 +148,7 @@ contains
     call write_lines(report%text, unit, stat, errmsg)
   end subroutine print
 
-  ! In the format that the path's suffix asks for, or else JSON.
+  ! Saves the comparison in the format that the path's suffix asks for, or else as JSON.
   recursive subroutine save(self, path, stat, errmsg)
     class(papikit_comparison), intent(in) :: self
     character(*), intent(in) :: path

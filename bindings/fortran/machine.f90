@@ -14,14 +14,16 @@ module papikit_machine
 
 contains
 
-  ! Starts the program again under the simulator, unless instructions and cycles count here.
+  ! Starts the program again under the simulator, unless instructions and cycles count here. Call it
+  ! first, since whatever comes before it runs twice.
   recursive subroutine papikit_simulate(stat, errmsg)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call check(c_papikit_simulate(), stat, errmsg)
   end subroutine papikit_simulate
 
-  ! An event that exists succeeds even if it cannot count here: info%status then says why.
+  ! Tries an event. One that exists succeeds even if it cannot count here: info%status then says
+  ! why.
   recursive subroutine papikit_event_describe(event, info, options, stat, errmsg)
     character(*), intent(in) :: event
     type(papikit_event_info), intent(out) :: info
@@ -34,6 +36,7 @@ contains
     call copy_record(item, info)
   end subroutine papikit_event_describe
 
+  ! Describes the processor, and what it lets this process count.
   recursive subroutine papikit_machine_describe(info, stat, errmsg)
     type(papikit_machine_info), intent(out) :: info
     integer, intent(out), optional :: stat
@@ -61,41 +64,48 @@ contains
     call write_lines(buffer%text(:length), unit, stat, errmsg)
   end subroutine papikit_doctor
 
+  ! The release of the C library that is loaded.
   recursive function papikit_version() result(text)
     character(c_strlen(c_papikit_version())) :: text
     call fill_text(c_papikit_version(), text)
   end function papikit_version
 
+  ! "TOT_INS" for PAPIKIT_TOT_INS.
   recursive function papikit_event_name(event) result(text)
     integer(c_int32_t), intent(in) :: event
     character(c_strlen(c_papikit_event_name(event))) :: text
     call fill_text(c_papikit_event_name(event), text)
   end function papikit_event_name
 
+  ! "ENOEVNT" for PAPIKIT_ENOEVNT.
   recursive function papikit_status_name(status) result(text)
     integer(c_int32_t), intent(in) :: status
     character(c_strlen(c_papikit_status_name(status))) :: text
     call fill_text(c_papikit_status_name(status), text)
   end function papikit_status_name
 
+  ! "perf" for PAPIKIT_SOURCE_PERF.
   recursive function papikit_source_name(source) result(text)
     integer(c_int32_t), intent(in) :: source
     character(c_strlen(c_papikit_source_name(source))) :: text
     call fill_text(c_papikit_source_name(source), text)
   end function papikit_source_name
 
+  ! "user" for PAPIKIT_DOMAIN_USER.
   recursive function papikit_domain_name(domain) result(text)
     integer(c_int32_t), intent(in) :: domain
     character(c_strlen(c_papikit_domain_name(domain))) :: text
     call fill_text(c_papikit_domain_name(domain), text)
   end function papikit_domain_name
 
+  ! "exact" for PAPIKIT_QUALITY_EXACT.
   recursive function papikit_quality_name(quality) result(text)
     integer(c_int32_t), intent(in) :: quality
     character(c_strlen(c_papikit_quality_name(quality))) :: text
     call fill_text(c_papikit_quality_name(quality), text)
   end function papikit_quality_name
 
+  ! "thread" for PAPIKIT_SCOPE_THREAD.
   recursive function papikit_scope_name(scope) result(text)
     integer(c_int32_t), intent(in) :: scope
     character(c_strlen(c_papikit_scope_name(scope))) :: text

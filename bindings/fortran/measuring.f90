@@ -20,7 +20,9 @@ module papikit_measuring
 
 contains
 
-  ! Measures calls of `work`, less the cost of measuring, until `runs` or `budget_ns` is reached.
+  ! Measures calls of `work`, a subroutine with no arguments, less the cost of measuring. It ends at
+  ! `runs` or `budget_ns`; with neither, after a second or 1,000 runs. `warmup` calls come first,
+  ! and with `settle` those go on until the counts stop falling.
   recursive subroutine papikit_sample(work, result, events, options, runs, budget_ns, warmup, &
                                       stat, errmsg, settle)
     procedure(papikit_work) :: work
@@ -88,7 +90,8 @@ contains
     call papikit_sample(work, result, events, options, 1, warmup=warmup, stat=stat, errmsg=errmsg)
   end subroutine papikit_profile
 
-  ! Records where the thread is, or with PAPIKIT_SCOPE_PROCESS every thread, each `period` events.
+  ! Records where the thread is, or with PAPIKIT_SCOPE_PROCESS every thread, each time that `event`
+  ! has counted another `period`. The default event is TASK_CLOCK, in nanoseconds.
   recursive subroutine papikit_hotspots_start(event, period, scope, stat, errmsg)
     character(*), intent(in), optional :: event
     integer, intent(in), optional :: period
@@ -105,6 +108,7 @@ contains
     call check(c_papikit_hotspots_start(chosen%text, options), stat, errmsg)
   end subroutine papikit_hotspots_start
 
+  ! Stops recording, and gives the samples by function.
   recursive subroutine papikit_hotspots_stop(result, stat, errmsg)
     type(papikit_result), intent(out) :: result
     integer, intent(out), optional :: stat

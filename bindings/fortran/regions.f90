@@ -31,6 +31,8 @@ contains
     is_cut_short = c_strnlen(buffer, length) < length
   end subroutine terminate
 
+  ! Begins a call of a region on this thread. It allocates nothing and never stops the program: a
+  ! failure goes into the notes of the regions' result, and a lost call makes that incomplete.
   recursive subroutine papikit_region_begin(name, stat, errmsg)
     character(*), intent(in) :: name
     integer, intent(out), optional :: stat
@@ -43,6 +45,7 @@ contains
     if (present(stat)) call report(status, is_cut_short, stat, errmsg)
   end subroutine papikit_region_begin
 
+  ! Ends a call of `name`, which should be the innermost open region. It never stops the program.
   recursive subroutine papikit_region_end(name, stat, errmsg)
     character(*), intent(in) :: name
     integer, intent(out), optional :: stat

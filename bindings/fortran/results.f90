@@ -10,8 +10,8 @@ module papikit_results
   private
   public :: handle_of, owning, papikit_load, papikit_merge, papikit_parse
 
-  ! A handle: assignment does not copy the counts. Regions and threads are parts of a result, and
-  ! last until it is freed.
+  ! What was measured. It is a handle: assignment does not copy the counts, and only `free` frees
+  ! them. Regions, threads and intervals are parts of a result, and last until it is freed.
   type, public :: papikit_result
     private
     type(c_ptr) :: handle = c_null_ptr
@@ -25,12 +25,14 @@ module papikit_results
     procedure :: get_text, print, save, free
   end type papikit_result
 
+  ! A number in a note, such as "cpu_ns".
   type, public :: papikit_figure
     character(:), allocatable :: name
     integer(c_int64_t) :: value = 0
   end type papikit_figure
 
-  ! The text is for people. Programs go by the kind and the figures, which a comparison's lack.
+  ! Something that is missing or went wrong. The text is for people. Programs go by the kind and the
+  ! figures, which a comparison's notes lack.
   type, public :: papikit_note
     character(:), allocatable :: text, kind
     type(papikit_figure), allocatable :: figures(:)
@@ -85,7 +87,8 @@ contains
     lacks = failed(c_papikit_result_find(self%handle, c_text(event), position), stat, errmsg)
   end function lacks
 
-  ! An event's count, in the whole or in the region at a path. Having no number is a failure.
+  ! An event's count, in the whole or in the region at a path such as "solve/sweep". It fails if the
+  ! event was not counted.
   recursive integer(c_int64_t) function result_count(self, event, region, stat, errmsg)
     class(papikit_result), intent(in) :: self
     character(*), intent(in) :: event
@@ -107,6 +110,7 @@ contains
       call fail(PAPIKIT_ENOSUPP, value%event // " was not counted: " // value%reason, stat, errmsg)
   end function result_count
 
+  ! The name, the calls, the elapsed time, and whether the result is complete.
   recursive subroutine get_info(self, info, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_result_info), intent(out) :: info
@@ -116,6 +120,7 @@ contains
     if (.not. unreadable(self, item, stat, errmsg)) call copy_record(item, info)
   end subroutine get_info
 
+  ! One event's count, with its source, domain and quality.
   recursive subroutine get_value(self, event, value, stat, errmsg)
     class(papikit_result), intent(in) :: self
     character(*), intent(in) :: event
@@ -129,7 +134,7 @@ contains
     call copy_record(item, value)
   end subroutine get_value
 
-  ! `samples` gets each run's count.
+  ! The spread of an event's count over the runs. `samples` gets each run's count.
   recursive subroutine get_statistics(self, event, statistics, samples, stat, errmsg)
     class(papikit_result), intent(in) :: self
     character(*), intent(in) :: event
@@ -182,6 +187,7 @@ contains
     end do
   end function region_at
 
+  ! Every event's value, in the order asked for.
   recursive subroutine get_values(self, values, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_value), allocatable, intent(out) :: values(:)
@@ -198,6 +204,7 @@ contains
     end do
   end subroutine get_values
 
+  ! The figures derived from the counts, such as instructions per cycle.
   recursive subroutine get_metrics(self, metrics, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_metric), allocatable, intent(out) :: metrics(:)
@@ -214,6 +221,7 @@ contains
     end do
   end subroutine get_metrics
 
+  ! The regions directly inside this result.
   recursive subroutine get_regions(self, regions, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_result), allocatable, intent(out) :: regions(:)
@@ -230,6 +238,7 @@ contains
     end do
   end subroutine get_regions
 
+  ! Each thread's own counts and regions.
   recursive subroutine get_threads(self, threads, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_result), allocatable, intent(out) :: threads(:)
@@ -246,6 +255,7 @@ contains
     end do
   end subroutine get_threads
 
+  ! The counts over time of `papikit stat --interval`.
   recursive subroutine get_intervals(self, intervals, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_result), allocatable, intent(out) :: intervals(:)
@@ -262,6 +272,7 @@ contains
     end do
   end subroutine get_intervals
 
+  ! A profile's samples by native symbol, hottest first.
   recursive subroutine get_hotspots(self, hotspots, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_hotspot), allocatable, intent(out) :: hotspots(:)
@@ -278,6 +289,7 @@ contains
     end do
   end subroutine get_hotspots
 
+  ! A profile's functions, hottest first.
   recursive subroutine get_functions(self, functions, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_function), allocatable, intent(out) :: functions(:)
@@ -294,6 +306,7 @@ contains
     end do
   end subroutine get_functions
 
+  ! A profile's source lines, hottest first.
   recursive subroutine get_lines(self, lines, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_line), allocatable, intent(out) :: lines(:)
@@ -310,6 +323,7 @@ contains
     end do
   end subroutine get_lines
 
+  ! A note on each thing that is missing or went wrong.
   recursive subroutine get_notes(self, notes, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_note), allocatable, intent(out) :: notes(:)
@@ -353,6 +367,7 @@ contains
     end do
   end function copy_figures
 
+  ! What should have been counted, and was not.
   recursive subroutine get_gaps(self, gaps, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_gap), allocatable, intent(out) :: gaps(:)
@@ -369,6 +384,7 @@ contains
     end do
   end subroutine get_gaps
 
+  ! The facts about where the result was measured.
   recursive subroutine get_environment(self, settings, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_setting), allocatable, intent(out) :: settings(:)
@@ -385,6 +401,7 @@ contains
     end do
   end subroutine get_environment
 
+  ! The rows of CSV: one for each event of the totals, and of each region, rank and thread.
   recursive subroutine get_rows(self, rows, stat, errmsg)
     class(papikit_result), intent(in) :: self
     type(papikit_row), allocatable, intent(out) :: rows(:)
@@ -404,6 +421,7 @@ contains
     call c_papikit_rows_free(reader)
   end subroutine get_rows
 
+  ! The result as a table, or in another format such as PAPIKIT_FORMAT_JSON.
   recursive subroutine get_text(self, text, format, stat, errmsg)
     class(papikit_result), intent(in) :: self
     character(:), allocatable, intent(out) :: text
@@ -425,7 +443,7 @@ contains
     if (.not. failed(status, stat, errmsg)) text = buffer%text(:length)
   end subroutine get_text
 
-  ! To standard output, unless `unit` is given.
+  ! Prints the table to standard output, or to `unit`.
   recursive subroutine print(self, unit, stat, errmsg)
     class(papikit_result), intent(in) :: self
     integer, intent(in), optional :: unit
@@ -437,7 +455,7 @@ contains
     call write_lines(report%text, unit, stat, errmsg)
   end subroutine print
 
-  ! In the format that the path's suffix asks for, or else JSON.
+  ! Saves the result in the format that the path's suffix asks for, or else as JSON.
   recursive subroutine save(self, path, stat, errmsg)
     class(papikit_result), intent(in) :: self
     character(*), intent(in) :: path
@@ -462,6 +480,7 @@ contains
     if (.not. failed(c_papikit_result_load(c_text(path), made), stat, errmsg)) result = owning(made)
   end subroutine papikit_load
 
+  ! Reads a result from its JSON text.
   recursive subroutine papikit_parse(json, result, stat, errmsg)
     character(*), intent(in) :: json
     type(papikit_result), intent(out) :: result
@@ -472,7 +491,8 @@ contains
     result = owning(made)
   end subroutine papikit_parse
 
-  ! `how` is PAPIKIT_MERGE_SUM, PAPIKIT_MERGE_RANKS or PAPIKIT_MERGE_RUNS.
+  ! Makes one result of several. `how` is PAPIKIT_MERGE_SUM, PAPIKIT_MERGE_RANKS or
+  ! PAPIKIT_MERGE_RUNS.
   recursive subroutine papikit_merge(results, how, merged, stat, errmsg)
     type(papikit_result), intent(in) :: results(:)
     integer(c_int32_t), intent(in) :: how

@@ -8,7 +8,9 @@ module papikit_sets
   implicit none
   private
 
-  ! A handle: assignment does not copy the set. While it runs, it belongs to the starting thread.
+  ! Events that count together. It is a handle: assignment does not copy the set, and only `destroy`
+  ! frees it. While it runs, it belongs to the thread that started it. Starting, reading and
+  ! stopping allocate nothing.
   type, public :: papikit_set
     private
     integer(c_int64_t) :: handle = 0
@@ -35,7 +37,8 @@ module papikit_sets
 
 contains
 
-  ! Makes a set of the comma-separated events, or with none of the default ones.
+  ! Makes a set of the comma-separated events. With none it takes PAPIKIT_EVENTS, or else the
+  ! default events that count here.
   recursive subroutine open(self, events, options, stat, errmsg)
     class(papikit_set), intent(out) :: self
     character(*), intent(in), optional :: events
@@ -57,6 +60,7 @@ contains
     call check(c_papikit_set_create(options, self%handle), stat, errmsg)
   end subroutine create
 
+  ! Frees the set, running or not.
   recursive subroutine destroy(self, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer, intent(out), optional :: stat
@@ -64,6 +68,7 @@ contains
     call check(c_papikit_set_destroy(self%handle), stat, errmsg)
   end subroutine destroy
 
+  ! Appends an event such as PAPIKIT_TOT_INS, after trying it.
   recursive subroutine add_constant(self, event, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer(c_int32_t), intent(in) :: event
@@ -72,6 +77,7 @@ contains
     call check(c_papikit_set_add(self%handle, event), stat, errmsg)
   end subroutine add_constant
 
+  ! Appends an event in any spelling, or a comma-separated list: all are added or none.
   recursive subroutine add_named(self, events, stat, errmsg)
     class(papikit_set), intent(in) :: self
     character(*), intent(in) :: events
@@ -81,6 +87,7 @@ contains
     call check(c_papikit_set_add_named(self%handle, c_text(events)), stat, errmsg)
   end subroutine add_named
 
+  ! Removes an event such as PAPIKIT_TOT_INS.
   recursive subroutine remove_constant(self, event, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer(c_int32_t), intent(in) :: event
@@ -89,6 +96,7 @@ contains
     call check(c_papikit_set_remove(self%handle, event), stat, errmsg)
   end subroutine remove_constant
 
+  ! Removes an event in any spelling.
   recursive subroutine remove_named(self, event, stat, errmsg)
     class(papikit_set), intent(in) :: self
     character(*), intent(in) :: event
@@ -98,6 +106,7 @@ contains
     call check(c_papikit_set_remove_named(self%handle, c_text(event)), stat, errmsg)
   end subroutine remove_named
 
+  ! Removes every event.
   recursive subroutine clear(self, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer, intent(out), optional :: stat
@@ -105,6 +114,7 @@ contains
     call check(c_papikit_set_clear(self%handle), stat, errmsg)
   end subroutine clear
 
+  ! Counts from zero, on the calling thread.
   recursive subroutine start(self, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer, intent(out), optional :: stat
@@ -112,6 +122,7 @@ contains
     call check(c_papikit_set_start(self%handle), stat, errmsg)
   end subroutine start
 
+  ! Takes the counts back to zero, running or not.
   recursive subroutine reset(self, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer, intent(out), optional :: stat
@@ -119,6 +130,7 @@ contains
     call check(c_papikit_set_reset(self%handle), stat, errmsg)
   end subroutine reset
 
+  ! Stores the counts so far. An event that was not counted gives PAPIKIT_NOT_COUNTED.
   recursive subroutine read_integer(self, counts, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer(c_int64_t), intent(inout), contiguous :: counts(:)
@@ -129,6 +141,7 @@ contains
     call check(status, stat, errmsg)
   end subroutine read_integer
 
+  ! Stores the counts so far, with their fractions. An event that was not counted gives NaN.
   recursive subroutine read_real(self, counts, stat, errmsg)
     class(papikit_set), intent(in) :: self
     real(c_double), intent(inout), contiguous :: counts(:)
@@ -150,6 +163,7 @@ contains
     call check(status, stat, errmsg)
   end subroutine accum_integer
 
+  ! Adds the counts, with their fractions, to `sums` and resets the set, in one reading.
   recursive subroutine accum_real(self, sums, stat, errmsg)
     class(papikit_set), intent(in) :: self
     real(c_double), intent(inout), contiguous :: sums(:)
@@ -160,6 +174,7 @@ contains
     call check(status, stat, errmsg)
   end subroutine accum_real
 
+  ! Stops, and stores the final counts if `counts` is given.
   recursive subroutine stop(self, counts, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer(c_int64_t), intent(inout), contiguous, optional :: counts(:)
@@ -174,6 +189,7 @@ contains
     call check(status, stat, errmsg)
   end subroutine stop
 
+  ! The number of events in the set.
   recursive integer function set_size(self, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer, intent(out), optional :: stat
@@ -199,6 +215,7 @@ contains
     end do
   end subroutine get_values
 
+  ! Wall time from the start or the latest reset until the stop, or until now.
   recursive subroutine get_elapsed_ns(self, elapsed_ns, stat, errmsg)
     class(papikit_set), intent(in) :: self
     integer(c_int64_t), intent(out) :: elapsed_ns
@@ -207,6 +224,7 @@ contains
     call check(c_papikit_set_elapsed_ns(self%handle, elapsed_ns), stat, errmsg)
   end subroutine get_elapsed_ns
 
+  ! The counts as a result, which the caller frees. A running set is read first.
   recursive subroutine get_result(self, result, stat, errmsg)
     class(papikit_set), intent(in) :: self
     type(papikit_result), intent(out) :: result

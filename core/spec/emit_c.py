@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from tables import NOTICE, Event, Status, Tables
 
 KERNEL_TYPES = {"hardware": "HARDWARE", "software": "SOFTWARE", "cache": "HW_CACHE"}
+PURPOSES = {
+    "event": "The events that have a number. Native events are known only by name.",
+    "status": "What a function returns. libpapi's errors keep their names and numbers.",
+}
 
 
 def source(lines: Sequence[str]) -> str:
@@ -16,8 +20,8 @@ def source(lines: Sequence[str]) -> str:
 def enum_header(kind: str, rows: Sequence[Event | Status]) -> str:
     guard = f"PAPIKIT_{kind.upper()}_H"
     members = [f"    PAPIKIT_{row.name} = {row.number}, /* {row.description} */" for row in rows]
-    opening = [f"#ifndef {guard}", f"#define {guard}", "", f"enum papikit_{kind} {{"]
-    return source([*opening, *members, "};", "", "#endif"])
+    opening = [f"#ifndef {guard}", f"#define {guard}", "", f"/* {PURPOSES[kind]} */"]
+    return source([*opening, f"enum papikit_{kind} {{", *members, "};", "", "#endif"])
 
 
 def event_row(event: Event) -> str:

@@ -10,7 +10,11 @@ f() = sum(sin, -1:0.1:1)
 ```
 
 Start with [`@profile`](@ref), [`@sample`](@ref), [`counters`](@ref), [`@region`](@ref) and
-[`EventSet`](@ref). [`doctor`](@ref) explains what this machine can count.
+[`EventSet`](@ref). [`doctor`](@ref) explains what this machine can count, and
+[`Papikit.simulate`](@ref) makes presets such as `TOT_INS` count on any machine.
+
+An event is an exported constant, or a string or symbol in any spelling. The C library is loaded at
+first use, from `PAPIKIT_LIBRARY` if that is set, so `using Papikit` succeeds on any machine.
 """
 module Papikit
 

@@ -88,7 +88,9 @@ large improvement, is reported on `stderr`.
 @test check_baseline(() -> sort(numbers), "sort")
 ```
 
-With no `events` it counts those of `PAPIKIT_EVENTS`, or else `TOT_INS`.
+With no `events` it counts those of `PAPIKIT_EVENTS`, or else `TOT_INS`. The first calls, which
+compile `f`, are not recorded. If `f` returns a generator, a lazy iterator or an unfinished task,
+the check is inconclusive: consume it inside `f`.
 
 # Options
 

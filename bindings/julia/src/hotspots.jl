@@ -35,7 +35,8 @@ Call `f()`, and record which function the thread is in each time `event` has cou
 hottest first. An inlined function counts as its caller.
 
 `capacity` is the number of samples to make room for; the result's `lost_samples` are the rest.
-With `scope = :process` it samples every thread, and needs no capacity.
+With `scope = :process` it samples every thread, and needs no capacity. Under the simulator,
+`TOT_INS` stands in for a clock.
 """
 function hotspots(f::F, event::EventName = TASK_CLOCK; period::Union{Nothing,Integer} = nothing,
         capacity::Union{Nothing,Integer} = nothing, scope::Symbol = :thread) where {F}

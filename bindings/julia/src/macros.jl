@@ -58,6 +58,11 @@ end
 Add an expression's counts to the region `name`, and return its value. Regions nest, and
 [`regions`](@ref) gives their sums. A counter's failure is recorded there and never thrown.
 
+A region that does not wait nests in whichever is open on its thread. One that waits also counts the
+tasks that run there meanwhile, and outside the main task it is `:estimated`. If it waits inside
+another task's region, or ends out of order, the calls of both are discarded, with a note. A region
+of the main task may enclose other tasks, and is kept.
+
 ```julia
 @region "solve" begin
     x = A \\ b

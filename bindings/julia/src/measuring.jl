@@ -24,7 +24,9 @@ result[PAGE_FAULTS]
 - `pid`: count that process instead
 - `multiplex`: share the counters in turns, and estimate
 - `skip_unavailable`: an event that cannot count is `missing`, not a [`PapiError`](@ref)
-- `split_gc`: keep the collector's share of each count, in [`Papikit.value`](@ref)
+- `split_gc`: keep the collector's share of each count, in [`Papikit.value`](@ref). That covers
+  the collections that this thread runs, with the finalizers that follow them. A note says if other
+  threads did the collector's work
 - `descendants`: with `scope = :process`, add the child processes that already exist
 """
 function counters(f::F, events = nothing; options...) where {F}
@@ -136,6 +138,9 @@ together are counted in several exact passes, with a call for each.
 
 `warmup` calls come first, unrecorded, and `gcfirst` collects garbage before a measured call. A
 warning says if Julia compiled code during one. The options are those of [`counters`](@ref).
+
+Julia may work out an expression of constants while compiling, which leaves nothing to count, so
+pass inputs in variables.
 """
 function profile(f::F, events = nothing; warmup::Integer = 0, gcfirst::Bool = false,
         options...) where {F}

@@ -6,6 +6,10 @@ event that was not counted is `missing`. For a sample, the count is the median.
 Printing gives a table with derived metrics; see also [`Papikit.value`](@ref),
 [`Papikit.statistics`](@ref), [`save`](@ref) and [`compare`](@ref).
 
+A result lives in the C library's memory. To send one to another process, use [`save`](@ref) and
+[`load`](@ref), not `Serialization`. Julia's collector cannot see that memory, so the package runs a
+quick collection when 4,096 results have been made without one.
+
 # Properties
 
 - `metrics`: the derived figures by name, such as `"ipc"`

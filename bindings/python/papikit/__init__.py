@@ -4,7 +4,14 @@
         work()
     print(c)
 
-Importing opens no counter. `doctor()` says what this machine can count.
+Importing opens no counter. `doctor()` says what this machine can count, and `simulate()` makes
+instructions, cycles and other presets count on any machine.
+
+Free-threaded Python: importing papikit leaves the GIL off, and threads may share results, regions
+and stopped sets. The two builds count differently, so a result's `environment["runtime"]` ends in
+"free-threaded". A collection stops every thread, but counts only on the one that runs it. A new
+thread takes some tens of page faults to make its heap. papikit reads its variables through the C
+library, so do not change `os.environ` while other threads count.
 """
 
 from . import _native

@@ -147,7 +147,8 @@ def check_baseline(
     It counts TOT_INS, unless `events` or PAPIKIT_EVENTS name others, and raises BaselineFailure
     unless that passes. `fail_over` sets limits in percent, as for `compare`: by default 2 on each
     event. `folder` is "baselines" by default, and `accept` saves a new baseline. `with_gc` leaves
-    the collector's share in the count. The other options are those of `sample`.
+    the collector's share in the count, and `allow_inconclusive` lets a check pass that could not
+    be settled. The other options are those of `sample`.
     """
     flags = (
         accept * _native.BASELINE_ACCEPT

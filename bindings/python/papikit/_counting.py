@@ -69,16 +69,27 @@ class counters(Result, Opaque, _native.counters):
 
     It takes `events`, then keywords.
 
-    events: a list of names or Events, or one comma-separated string. With none, PAPIKIT_EVENTS or
-        the default events that count here.
-    scope: "thread" (the default); "children" adds the threads and processes started inside the
-        block; "process" adds the threads that already exist.
-    domain: "user", "kernel" or "all", which is then honoured or refused.
-    pid: count that process, and not the caller.
-    multiplex: let events take turns on the counters; their counts are then estimates.
-    skip_unavailable: give None for an event that cannot count here, instead of a PapiError.
-    split_gc: keep the garbage collector's share of each count in `gc`.
-    descendants: with the scope "process", add the child processes that already exist, as a pool's.
+    - events: a list of names or Events, or one comma-separated string. With none, PAPIKIT_EVENTS
+      or the default events that count here.
+    - scope: "thread" (the default); "children" adds the threads and processes started inside the
+      block; "process" adds the threads that already exist; "command" counts only the programs
+      launched inside the block.
+    - domain: "user", "kernel" or "all", which is then honoured or refused.
+    - pid: count that process, and not the caller.
+    - multiplex: let events take turns on the counters; their counts are then estimates.
+    - skip_unavailable: give None for an event that cannot count here, instead of a PapiError.
+    - split_gc: keep the garbage collector's share of each count in `gc`. That covers the cyclic
+      collector on this thread, and not objects freed by reference counting. Its first use adds an
+      entry to `gc.callbacks`, which stays.
+    - descendants: with the scope "process", add the child processes that already exist, such as a
+      warm pool's workers.
+
+    Blocks nest, and an exception ends the count and passes through. Nothing is subtracted, so the
+    counts include the interpreter's work to enter and leave the block. A block that awaits also
+    counts whatever else its thread runs meanwhile, and gets a note.
+
+    A forked child can leave a block that its parent entered, but reading it raises EFORKED. After
+    a fork, the first write to each of the interpreter's pages is a fault, in parent and child.
     """
 
     __slots__ = ()
@@ -104,6 +115,9 @@ class EventSet(Opaque, _native.Set):
 
     It starts empty unless `events` are given; None stands for the default events. The options are
     those of `counters`. While it runs, it belongs to the thread that started it.
+
+    In the buffer of `read_into` or `accum_into`, a count that was not taken is -2**63 or NaN. A
+    read-only buffer or one of another type raises TypeError, and a short one PapiError with EBUF.
     """
 
     __slots__ = ()

@@ -28,6 +28,10 @@ DESCRIPTION = """Count what a statement or a cell costs the processor, as papiki
     %%counters -e TASK_CLOCK,PAGE_FAULTS --scope process -v cost
     product = left @ right
     product.shape
+
+Assignments stay, the last value shows, and compiling is not counted. Code that raises gives its
+traceback and no counts. `await` works only inside a function. $name and {name} expand in the
+flags, and not in the code.
 """
 
 SWITCHES = {

@@ -64,6 +64,17 @@ def region(name: Any, /) -> Any:
     A bare `@region` takes the function's qualified name. On a coroutine, a generator or an
     asynchronous generator, or a function that makes one, the decorator counts only the steps in
     which that one runs. A failure to count is never raised: it is in the result's `notes`.
+
+    The regions inside such a function pause with it, and a task that it creates has regions of its
+    own. Each step counts inside whatever regions are open when it runs, so a call that outlasts
+    another task's `with region` is split between two rows.
+
+    Elsewhere, a `with region` that waits counts all that its thread runs meanwhile, and is
+    "estimated". Calls that tasks interleave are discarded, with a note. That rule holds for
+    greenlets in either form, since their switches are no `await`.
+
+    Regions and decorated functions can be pickled. A lone surrogate in a name, as from
+    `os.fsdecode`, is spelled out with a backslash.
     """
     if type(name) is str:
         return _recent.get(name) or _remember(name)

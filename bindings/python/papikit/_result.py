@@ -67,6 +67,7 @@ class Result(Counts):
 
     A count that could not be taken is None, and `reason` says why. One with fractions, such as
     energy, is a float. Printing a result gives a table with derived metrics and the counts' origin.
+    Results can be pickled, so a worker process can return one, and notebooks show them as tables.
     """
 
     __slots__ = ()

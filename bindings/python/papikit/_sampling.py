@@ -154,6 +154,8 @@ def hotspots(
 
     With the scope "process" it samples every thread, as a pool's, and the processes that start
     meanwhile. That needs no capacity, and sends no signals.
+
+    Under the simulator the event is a simulated one, and TOT_INS stands in for a clock.
     """
     require_plain(function)
     require_positive(period=period, capacity=capacity)

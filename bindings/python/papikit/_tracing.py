@@ -15,6 +15,7 @@ def trace(function: Callable[[], object], event: str | None = None) -> Result:
 
     The result's `functions` lists them, with their calls. The default event is TASK_CLOCK, or under
     the simulator TOT_INS. The hook's own work is left out, and `reason` says what remains of it.
+    A process has one trace at a time, and another raises EISRUN.
     """
     require_plain(function)
     return Stored(Snapshot(_native.trace_call(function, event, REHEARSALS)))

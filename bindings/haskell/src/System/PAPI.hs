@@ -10,8 +10,10 @@
 -- >   print faults
 -- >   measureNF defaultOptions [] sort [100000, 99999 .. 1 :: Int] >>= printResult
 --
--- Nothing needs setting up. Failures are thrown as t'PapiError'. "System.PAPI.Extra" has a
--- result's gaps and environment, and more ways to compare.
+-- Nothing needs setting up, and 'simulate' makes presets such as 'papi_tot_ins' count on any
+-- machine. Failures are thrown as t'PapiError'. "System.PAPI.Extra" has baselines for tests, a
+-- result's gaps and environment, and more ways to compare. Template Haskell can count too, with or
+-- without @-fexternal-interpreter@.
 module System.PAPI
   ( -- * Counting an action or a function
     withCounters,
@@ -227,6 +229,16 @@ import System.PAPI.Types
 -- With @-threaded@ and in GHCi, each measurement holds an OS thread until it ends. Without
 -- @-threaded@, counting pauses while another Haskell thread runs. A program that is linked with
 -- @-dynamic@ and without @-threaded@ can do neither, and refuses to count while it has a second
--- thread.
+-- thread; a count there includes the threads that its own action forks.
+--
+-- With @-threaded@, a measurement or an outermost region on a @forkIO@ thread moves its action to a
+-- bound thread, where it sees another @myThreadId@. In a loop, put one 'onBoundThread' around it
+-- all. A result has a note if other OS threads shared in its collections, as they do under
+-- @+RTS -N@ without @-qg@.
+--
+-- Without @-threaded@, each pause adds microseconds to the thread's count, so after many quick
+-- switches its clocks and hardware events are 'Estimated'. To measure threads that mostly talk to
+-- each other, use 'ProcessScope', in which a block never pauses. A region's elapsed time leaves out
+-- the other threads' time, and regions in 'ProcessScope' need @-threaded@ to count other threads.
 --
 -- An exception, asynchronous or not, stops and frees the counters and passes through.

@@ -164,8 +164,12 @@ requireAtLeast least name given =
 
 -- | Finds where an event happens. Each time that it has happened another /period/ times
 -- (nanoseconds, for a clock; 'Nothing' picks one) the running function is noted, for
--- 'resultHotspots'. Functions are native symbols, such as @Main_solve_info@; GHC gives none to a
--- function that is private to its module. Without @-threaded@, all Haskell threads are sampled.
+-- 'resultHotspots'. That has native symbols, such as @Main_zdwsolve_info@, which
+-- 'System.PAPI.Extra.resultFunctions' gives as @Main.$wsolve@. Compile with @-g@, or functions that
+-- are private to their module have no symbol, and are summed under @?@.
+--
+-- Without @-threaded@, all Haskell threads are sampled. Under the simulator, @TOT_INS@ stands in
+-- for a clock.
 hotspots :: Event -> Maybe Int64 -> IO a -> IO (a, Result)
 hotspots = hotspotsIn ThreadScope
 

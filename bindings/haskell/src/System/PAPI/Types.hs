@@ -47,9 +47,9 @@ data Source
 data Quality
   = NotCounted
   | Exact
-  | -- | Scaled up from part of the time.
+  | -- | Scaled up from part of the time, or inexact in another way: 'valueReason' says which.
     Estimated
-  | -- | Modelled by valgrind, under @papikit stat --simulate@.
+  | -- | Counted by the simulator: see 'System.PAPI.simulate'.
     Simulated
   deriving (Eq, Show, Enum, Bounded)
 
