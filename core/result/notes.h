@@ -6,7 +6,7 @@
 #include "result.h"
 
 /* The kinds, as saved results spell them, with their figures in backquotes. A test checks that
- * docs/reference/results.md lists the same. */
+ * docs/reference/notes.md lists the same. */
 
 /* What was counted */
 #define PK_NOTE_GAP "gap"                         /* repeats a gap, for readers of notes alone */

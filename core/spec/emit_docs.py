@@ -15,12 +15,9 @@ def emit(tables: Tables) -> dict[str, str]:
         "`papikit list` shows which of these count on your machine.",
         "[Counting](counting.md#naming-events) explains the spellings.",
         "",
-        "| number | name | also spelled | counts |",
-        "| --- | --- | --- | --- |",
-        *(
-            f"| {e.number} | `{e.name}` | {', '.join(e.aliases)} | {e.description} |"
-            for e in tables.events
-        ),
+        "| name and other spellings | counts |",
+        "| --- | --- |",
+        *(f"| `{'`, `'.join([e.name, *e.aliases])}` | {e.description} |" for e in tables.events),
         "",
         "## Status codes",
         "",

@@ -1,6 +1,6 @@
 """The gate's statistics beside SciPy's, and how often the gate is wrong.
 
-Run with -s to print the rates that docs/guides/ci.md quotes.
+Run with -s to print the rates that docs/reference/gate.md quotes.
 """
 
 import json

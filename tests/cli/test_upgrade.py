@@ -107,10 +107,8 @@ def test_the_manual_lists_every_kind_of_note_and_its_figures():
     def words(text):
         return set(re.findall(r"`([\w-]+)`", text))
 
-    section = (
-        (ROOT / "docs/reference/results.md").read_text().split("\n## Notes\n")[1].split("\n## ")[0]
-    )
-    rows = [line.split("|") for line in section.splitlines() if line.startswith("| `")]
+    page = (ROOT / "docs/reference/notes.md").read_text()
+    rows = [line.split("|") for line in page.splitlines() if line.startswith("| `")]
     listed = {kind: words(row[2]) for row in rows for kind in words(row[1])}
     header = (ROOT / "core/result/notes.h").read_text()
     defined = re.findall(r'(?m)^#define PK_NOTE_\w+ +"([\w-]+)"(?: +/\* (.*) \*/)?', header)

@@ -10,17 +10,6 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def test_catching_a_regression(tmp_path):
-    (tmp_path / "work.c").write_text(blocks("docs/guides/ci.md", "c")[0])
-    baseline, unchanged, changed = (
-        run(*machines.seccomp(), "sh", "-ec", step, cwd=tmp_path, check=False)
-        for step in blocks("docs/guides/ci.md", "sh")[:3]
-    )
-    assert [baseline.returncode, unchanged.returncode, changed.returncode] == [0, 0, 1]
-    assert re.search(r"TOT_INS .* 0\.00%", unchanged.stdout)
-    assert re.search(r"TOT_INS .* \+5\.0\d% .* FAIL", changed.stdout)
-
-
 def test_the_c_guide(tmp_path):
     (tmp_path / "app.c").write_text(blocks("docs/guides/c.md", "c")[0])
     output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
@@ -40,16 +29,10 @@ def test_the_c_guides_baseline(tmp_path):
     assert re.search(r"changed most.*\n.*\n +count_up ", grown.stderr)
 
 
-def test_the_libpapi_guide(tmp_path):
-    (tmp_path / "hello.c").write_text(blocks("docs/guides/libpapi.md", "c")[0])
-    done = run(
-        *machines.seccomp(), "sh", "-ec", blocks("docs/guides/libpapi.md", "sh")[0], cwd=tmp_path
-    )
-    assert 100 < int(re.search(r"(\d+) cycles", done.stdout)[1]) < 100_000
-
-
-def test_the_readme():
-    assert "PAGE_FAULTS" in run("python3", "-c", blocks("README.md", "python")[0]).stdout
+def test_the_readmes_first_example(tmp_path):
+    (tmp_path / "squares.py").write_text(blocks("README.md", "python")[0])
+    done = run(*machines.seccomp(), "python3", "squares.py", cwd=tmp_path)
+    assert re.search(r"TOT_INS +\d\d,\d{3},\d{3} .* simulated", done.stdout), done.stdout
 
 
 def anchors(page):

@@ -42,7 +42,7 @@ def test_pip_installs_it_and_the_first_example_gates(root):
 
     guide = (ROOT / "docs/guides/pytest.md").read_text()
     example = re.search(r"^```python\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)[1]
-    save, compare = re.findall(r"^pytest --papikit-simulate .*", guide, re.MULTILINE)[:2]
+    save, compare = re.findall(r"^\$ (pytest --papikit-simulate .*)", guide, re.MULTILINE)[:2]
     (home / "suite").mkdir()
 
     def pytest_on(code, command):

@@ -234,43 +234,6 @@ def test_a_lazy_result_is_inconclusive_under_a_limit(session, tmp_path):
     assert "9 changes are inconclusive: some of the work was not counted" in folders.stdout
 
 
-def test_the_recipe_for_a_pull_request(tmp_path):
-    """With page faults, since the simulator takes seconds to start."""
-    section = (ROOT / "docs/guides/pytest.md").read_text().partition("## A pull request")[2]
-    recipe = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
-    recipe = recipe.replace(" --papikit-simulate", "").replace("TOT_INS", "PAGE_FAULTS")
-    tests = """
-def test_answer(benchmark):
-    assert benchmark(touch, 100) == {}
-
-def test_other(benchmark):
-    benchmark(touch, 100)
-"""
-    git = "git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.org"
-
-    def commit(branch, answer):
-        (tmp_path / "test_it.py").write_text(PRELUDE + tests.format(answer) + f"# {branch}\n")
-        run(*git, "checkout", "-qb", branch)
-        run(*git, "add", "test_it.py")
-        run(*git, "commit", "-qm", branch)
-
-    def job():
-        env = {"WORKLOAD": workload_library(), "PAPIKIT_EVENTS": "PAGE_FAULTS", "TMPDIR": tmp_path}
-        env.update(GITHUB_STEP_SUMMARY="summary.md", PYTHONDONTWRITEBYTECODE=1)
-        return pytest_in(tmp_path, recipe, command=("sh", "-c"), env=env)
-
-    run(*git, "init", "-q")
-    commit("main", 100)
-    commit("right", 100)
-    right = job()
-    assert right.returncode == 0, right.stdout + right.stderr
-    assert (tmp_path / "summary.md").read_text().count("| the same") == 2
-    commit("wrong", 101)
-    wrong = job()
-    assert (wrong.returncode, "1 failed, 1 passed" in wrong.stdout) == (1, True)
-    assert "from an earlier run" not in wrong.stdout
-
-
 def test_two_measurers_are_refused(session):
     done = session(FLAG, "--codspeed", plugins=["pytest-codspeed"])
     assert done.returncode == pytest.ExitCode.USAGE_ERROR

@@ -1,5 +1,5 @@
 """Unchanged code passes by a wide margin on real suites, and gating them takes little longer than
-with release 1.1. Run with -s to print the figures that docs/guides/pytest.md quotes."""
+with release 1.1. With -s it prints the figures of docs/reference/performance.md."""
 
 import json
 import resource
