@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT, pythons, run, workload_library
+from support import pythons, run, workload_library
 from support.pytests import pytest_in, python_with
 
 FLAG = "--papikit-benchmarks"
