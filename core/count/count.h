@@ -223,6 +223,7 @@ typedef struct pk_thread {
     uint64_t task;
     pk_thread_work work; /* as of `work_read_ns` */
     int64_t work_read_ns;
+    uint64_t brief_blocks; /* since the last long one */
     size_t next_cached;
     pk_cached_set set_cache[8];
 } pk_thread;

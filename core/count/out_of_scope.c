@@ -273,7 +273,13 @@ pk_left_out pk_out_of_scope_work(const pk_out_of_scope *self) {
     if (!self)
         return (pk_left_out){0};
     return (pk_left_out){self->is_simulated, self->had_descendants, self->measured,
-                         self->by_threads, self->by_processes};
+                         self->by_threads, .by_processes = self->by_processes};
+}
+
+int64_t pk_online_cpus(void) {
+    static _Atomic int64_t cpus;
+    PK_DEFER_CANCEL; /* sysconf() reads a file. */
+    return cpus ? cpus : (cpus = sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 static bool is_real_work(const pk_left_out *self, int64_t work, int64_t measured_ns) {
@@ -282,7 +288,7 @@ static bool is_real_work(const pk_left_out *self, int64_t work, int64_t measured
     if (work < LEAST_NS || work < measured_ns / 100 || work < self->measured / 20)
         return false;
     /* No more than this can have been done while the measurement ran. */
-    return (double)measured_ns * (double)sysconf(_SC_NPROCESSORS_ONLN) >= LEAST_NS;
+    return (double)measured_ns * (double)pk_online_cpus() >= LEAST_NS;
 }
 
 static void add_out_of_scope_note(pk_node *whole, const pk_left_out *self, const char *kind,
@@ -301,7 +307,8 @@ void pk_note_left_out(pk_node *whole, const pk_left_out *self, int64_t measured_
                       const pk_out_of_scope_words *words) {
     if (is_real_work(self, self->by_threads, measured_ns))
         add_out_of_scope_note(whole, self, PK_NOTE_OTHER_THREADS, words->threads, self->by_threads,
-                              words->when, words->scope_option);
+                              self->may_be_earlier ? "meanwhile or just before" : words->when,
+                              words->scope_option);
     if (is_real_work(self, self->by_processes, measured_ns))
         add_out_of_scope_note(
             whole, self, PK_NOTE_OTHER_PROCESSES, "child processes", self->by_processes,

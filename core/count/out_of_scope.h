@@ -14,6 +14,8 @@ typedef struct pk_left_out {
     bool is_simulated;
     bool had_descendants; /* when the watch began */
     int64_t measured, by_threads, by_processes;
+    int64_t lead_ns;     /* how long before a set's start its first reading was taken */
+    bool may_be_earlier; /* so some of `by_threads` may be from that time */
 } pk_left_out;
 
 typedef struct pk_thread_work {
@@ -22,6 +24,8 @@ typedef struct pk_thread_work {
 
 /* The calling thread's work so far, and that of all the process's other threads. */
 PK_INTERNAL pk_thread_work pk_work_of_threads(bool simulated);
+
+PK_INTERNAL int64_t pk_online_cpus(void);
 
 /* Begins watching, for a measurement on the calling thread. NULL, which the other functions accept,
  * if the target leaves nothing out. */

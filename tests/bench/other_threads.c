@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-enum { THREADS = 8, ROUNDS = 41, BLOCKS = 11 };
+enum { THREADS = 8, ROUNDS = 31, BLOCKS = 11 };
 
 static int by_value(const void *left, const void *right) {
     return (*(const double *)left > *(const double *)right) -
@@ -50,7 +50,7 @@ int main(void) {
     }
     for (int i = 0; i < THREADS; i++)
         spawn(idle, NULL);
-    static const int64_t gaps_ns[] = {0, 250000, 1250000};
+    static const int64_t gaps_ns[] = {0, 250000, 1250000, 10000000};
     for (size_t gap = 0; gap < sizeof gaps_ns / sizeof *gaps_ns; gap++) {
         int64_t apart_ns = gaps_ns[gap];
         double threaded[ROUNDS], alone[ROUNDS];

@@ -124,6 +124,22 @@ TEST(a_set_notes_only_the_work_between_its_start_and_its_stop) {
     dismiss(&helper);
 }
 
+TEST(a_long_block_after_many_brief_ones_notes_the_other_threads) {
+    worker helper;
+    hire_thread(&helper);
+    papikit_set set = open_set("PAGE_FAULTS");
+    for (int works = 0; works < 2; works++) {
+        for (int brief = 0; brief < 100; brief++)
+            count_touching(set, 1);
+        spin(3000);
+        OK(papikit_set_start(set));
+        works ? have_worker_spin(&helper) : spin(30000);
+        stop(set);
+        BETWEEN(other_threads_ms(set), 25 * works, 55 * works);
+    }
+    dismiss(&helper);
+}
+
 TEST(a_set_of_the_process_notes_a_pool_of_children) {
     need_perf();
     worker helper;
