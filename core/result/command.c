@@ -57,16 +57,56 @@ static bool names_secret(pk_span name) {
            pk_span_is((pk_span){last.start + last.length - tail, tail}, "token") ||
            has_listed_part(name,
                            "password,passwd,passcode,passphrase,secret,credential,authorization,"
-                           "apikey,accesskey,privatekey");
+                           "apikey,accesskey,privatekey,storepass,keypass,sshpass");
 }
 
-/* As in curl's `-u USER:PASSWORD`. */
+/* The programs in which a one-letter flag takes a password, by how their names begin. */
+static const struct password_flag {
+    const char *programs;
+    char letter;
+    bool is_attached; /* always: a word after the flag is something else */
+} password_flags[] = {
+    {"mysql,mariadb,7z,unrar", 'p', true},
+    {"sshpass,mongo,login,cqlsh", 'p', false}, /* as in `docker login` */
+    {"redis-,valkey-", 'a', false},
+    {"zip,unzip,sqlcmd,mosquitto_,ipmitool", 'P', false},
+    {"ldap", 'w', false},
+};
+
+/* The flags of the programs that a command has named so far, as a bit for each row above. */
+typedef unsigned named_programs;
+
+static named_programs programs_named(pk_span name) {
+    named_programs found = 0;
+    for (size_t row = 0; row < PK_COUNT(password_flags); row++) {
+        const char *list = password_flags[row].programs;
+        for (pk_span item; pk_next_item(&list, &item);)
+            found |= (unsigned)(strncmp(name.start, item.start, item.length) == 0) << row;
+    }
+    return found;
+}
+
+static bool takes_password(named_programs programs, pk_span flag, bool is_attached) {
+    if (flag.length != 2 || *flag.start != '-')
+        return false;
+    for (size_t row = 0; row < PK_COUNT(password_flags); row++)
+        if (programs >> row & 1 && password_flags[row].letter == flag.start[1] &&
+            (is_attached || !password_flags[row].is_attached))
+            return true;
+    return false;
+}
+
+/* As in curl's `-u USER:PASSWORD` or `-su ...`, and smbclient's `-U USER%PASSWORD`. */
 static bool is_login(pk_span flag, const char *value) {
-    return is_listed(flag, "-u,--user,--proxy-user") && value[strcspn(value, ":" BLANKS)] == ':';
+    bool is_short = flag.length > 1 && flag.start[0] == '-' && flag.start[1] != '-';
+    return (is_short ? is_one_of(flag.start[flag.length - 1], "uU")
+                     : is_listed(flag, "--user,--proxy-user")) &&
+           is_one_of(value[strcspn(value, ":%=" BLANKS)], ":%");
 }
 
-static bool is_secret_of(pk_span name, const char *value) {
-    return *value && (names_secret(name) || is_login(name, value));
+static bool is_secret_of(named_programs programs, pk_span name, const char *value) {
+    return *value &&
+           (names_secret(name) || is_login(name, value) || takes_password(programs, name, false));
 }
 
 static bool is_flag(const char *word) {
@@ -108,13 +148,31 @@ static pk_span user_info(const char *authority) {
     return (pk_span){authority, at_sign ? (size_t)(at_sign - authority) : 0};
 }
 
-/* The secret that follows a name in `word`, as in NAME=X, "NAME": X, --NAME X and NAME://X@host.
- * It is empty if there is none. */
-static pk_span secret_after(pk_span name, const char *word, bool is_script) {
+/* The same with no scheme, as in Go's USER:PASSWORD@tcp(HOST). Paths and images have such an @. */
+static pk_span bare_user_info(pk_span name) {
+    const char *after = name.start + name.length;
+    pk_span found = *after == ':' && !is_one_of(after[1], ":/") ? user_info(name.start) : name;
+    const char *end = found.start + found.length;
+    bool is_secret = end > after && end[-1] != '/' && strncmp(end, "@sha256:", 8) != 0;
+    return is_secret ? found : (pk_span){after, 0};
+}
+
+/* The secret that follows a name in `word`, as in NAME=X, "NAME": X, --NAME X, -pX and
+ * NAME://X@host. It is empty if there is none. */
+static pk_span secret_after(named_programs programs, pk_span name, const char *word,
+                            bool is_script) {
     const char *after = name.start + name.length;
     if (strncmp(after, "://", 3) == 0)
         return user_info(after + 3);
     const char *before = name.start > word ? name.start - 1 : "";
+    bool is_whole_word = !*before && !is_script;
+    pk_span letter = {name.start, name.length < 2 ? name.length : 2};
+    const char *attached = letter.start + letter.length;
+    if (*attached && !is_one_of(*attached, BLANKS) &&
+        (takes_password(programs, letter, true) || is_login(letter, attached))) {
+        const char *end = is_whole_word ? strchr(attached, '\0') : end_of_value(attached, BLANKS);
+        return (pk_span){attached, (size_t)(end - attached)};
+    }
     const char *sign = after + strspn(after, "\\'\"");
     sign += strspn(sign, " ");
     bool is_assigned = is_one_of(*sign, "=:") && sign[1] != *sign;
@@ -123,13 +181,13 @@ static pk_span secret_after(pk_span name, const char *word, bool is_script) {
     const char *value = sign + is_assigned;
     if (*sign != '=' || sign > after)
         value += strspn(value, " ");
-    if (!is_secret_of(name, value))
-        return (pk_span){after, 0};
+    if (!is_secret_of(programs, name, value))
+        return bare_user_info(name);
     /* A value may have blanks if its name begins an argument or a quoted string. */
     const char *end;
     if (sign == after && is_one_of(*before, "'\""))
         end = closing_quote(value, *before);
-    else if (!*before && !is_script)
+    else if (is_whole_word)
         end = value + strlen(value);
     else if (sign == after && *sign == ':') /* a header, such as "Authorization: Bearer X" */
         end = value + strcspn(value, "\n");
@@ -138,17 +196,20 @@ static pk_span secret_after(pk_span name, const char *word, bool is_script) {
     return (pk_span){value, (size_t)(end - value)};
 }
 
-static const char *masked_word(pk_arena *arena, const char *word, const char *previous) {
+static const char *masked_word(pk_arena *arena, named_programs *programs, const char *word,
+                               const char *previous) {
     pk_span flag = {previous, strlen(previous)};
     bool follows_flag = *previous == '-' && name_length(previous) == flag.length;
-    if (follows_flag && !is_flag(word) && is_secret_of(flag, word))
+    if (follows_flag && !is_flag(word) && is_secret_of(*programs, flag, word))
         return pk_intern(arena, MASK);
     bool is_script = follows_flag && previous[1] != '-' && previous[flag.length - 1] == 'c';
     pk_text masked = {0};
     const char *copied = word;
     for (const char *at = word; *at;) {
         pk_span name = {at, name_length(at)};
-        pk_span secret = name.length ? secret_after(name, word, is_script) : (pk_span){at + 1, 0};
+        pk_span secret =
+            name.length ? secret_after(*programs, name, word, is_script) : (pk_span){at + 1, 0};
+        *programs |= programs_named(name);
         at = secret.start + secret.length;
         if (secret.length) {
             pk_text_append(&masked, copied, (size_t)(secret.start - copied));
@@ -162,7 +223,9 @@ static const char *masked_word(pk_arena *arena, const char *word, const char *pr
 
 pk_list pk_masked_command(pk_arena *arena, const char *const *words, size_t count) {
     pk_list masked = {0};
+    named_programs programs = 0;
     for (size_t i = 0; i < count; i++)
-        PK_PUSH(arena, &masked, const char *, masked_word(arena, words[i], i ? words[i - 1] : ""));
+        PK_PUSH(arena, &masked, const char *,
+                masked_word(arena, &programs, words[i], i ? words[i - 1] : ""));
     return masked;
 }

@@ -25,11 +25,22 @@ MASKED = {
         """-c 'KEY=*** app --token *** "--pass=***" in'"""
     ),
     """-c 'f(api_key = "S~", n=1)'""": "-c 'f(api_key = ***, n=1)'",
+    "-uS~:S~ -fsSu S~@S~:S~ -U S~%S~ -storepass S~": "-u*** -fsSu *** -U *** -storepass ***",
+    "me:S~@tcp:1/db --db=me:S~/S~@h //me:S~@h": "***@tcp:1/db --db=***@h //***@h",
 }
 KEPT = (
     "--max-tokens=5 --tokenizer bpe monkey=1 --password-file p --no-password db --token --verbose "
-    "http://h:80/a@b -u script.py test_secret.py::test_token '' key secret 'a token b' --token"
+    "http://h:80/a@b -u script.py test_secret.py::test_token '' key secret 'a token b' --token "
+    "-v -pthread -p 8 -P 2 -a x -uroot -url=http://h image:1@sha256:f h:/a/@b h:a/@b t.py::t[a@b]"
 )
+# In these, the program's name tells what a flag means.
+OF_PROGRAMS = {
+    "/usr/bin/mysqldump -uroot '-pS~ S~' -p db": "/usr/bin/mysqldump -uroot -p*** -p db",
+    """sh -c 'mariadb -e "a;" -p"S~ S~" db'""": """sh -c 'mariadb -e "a;" -p*** db'""",
+    "sh -c 'redis-cli -p 1 -a S~ get'": "sh -c 'redis-cli -p 1 -a *** get'",
+    "sudo sshpass -p S~ ssh h": "sudo sshpass -p *** ssh h",
+    "unzip -PS~ a.zip": "unzip -P*** a.zip",
+}
 
 
 def test_secrets_are_in_no_output(load):
@@ -45,6 +56,11 @@ def test_secrets_are_in_no_output(load):
     assert len(files) > 5
     for text in [done.stderr, *(path.read_text() for path in files)]:
         assert "S~" not in text
+
+
+def test_a_password_that_only_its_program_names(stat):
+    for given, masked in OF_PROGRAMS.items():
+        assert stat("true", *shlex.split(given)).result["command"][1:] == shlex.split(masked)
 
 
 def test_an_attached_process_and_the_folder_named_after_it(load):
