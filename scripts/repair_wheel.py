@@ -56,7 +56,7 @@ PACKAGES = {
         "libbz2-", "bzip2-1.0.6", "https://sourceware.org/pub/bzip2/bzip2-{0}.tar.gz", "bzip2"
     ),
     "valgrind": Package(
-        "papikit-simulator|vgpreload_core-",
+        "papikit-simulator",
         "GPL-3.0-or-later",
         "https://sourceware.org/pub/valgrind/valgrind-{0}.tar.bz2",
         "valgrind",

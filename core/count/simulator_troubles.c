@@ -19,6 +19,9 @@ static const struct {
     {SIM_FLOAT_CONTROLS_IGNORED, PK_NOTE_FLOAT_CONTROLS,
      "the program asked for floating-point traps or for flushing to zero, which the simulator's "
      "arithmetic ignores" OTHER_PATHS},
+    {SIM_FLOAT_FLAGS_READ, PK_NOTE_FLOAT_FLAGS,
+     "the program read the floating-point exception flags, which the simulator never sets on "
+     "arm64" OTHER_PATHS},
     {SIM_FAULT_HANDLED, PK_NOTE_HANDLED_FAULTS,
      "the program handled faults, and the simulator does not count the instructions between each "
      "of them and the branch before it"},
@@ -31,6 +34,12 @@ static const struct {
     {SIM_ADDRESSES_REFUSED, PK_NOTE_ADDRESS_SPACE,
      "the program was refused a reservation of addresses, of which the simulator has about 60 GiB "
      "in one piece" OTHER_PATHS},
+    {SIM_MEMORY_LIMITED, PK_NOTE_MEMORY_LIMIT,
+     "the program had a limit on its memory, which the simulator either shares or, for a "
+     "RLIMIT_DATA that the program set, ignores" OTHER_PATHS},
+    {SIM_VFORK_WRITES_LOST, PK_NOTE_VFORK_WRITES,
+     "a child of vfork changed the program's variables, which under the simulator its parent "
+     "cannot see" OTHER_PATHS},
 };
 
 sim_troubles pk_simulator_troubles(int64_t began_ns, int64_t ended_ns, bool has_children) {
@@ -49,8 +58,8 @@ sim_troubles pk_set_troubles(const pk_set *set) {
 static const char *trouble_text(pk_arena *arena, size_t row, sim_troubles troubles) {
     if (trouble_notes[row].trouble != SIM_CALL_REFUSED)
         return trouble_notes[row].text;
-    return pk_intern_printf(arena, "%s (number %u, with ENOSYS)" OTHER_PATHS,
-                            trouble_notes[row].text, troubles.refused_call);
+    return pk_intern_printf(arena, "%s (number %u)" OTHER_PATHS, trouble_notes[row].text,
+                            troubles.refused_call);
 }
 
 const char *pk_first_simulator_trouble(pk_arena *arena, sim_troubles troubles) {

@@ -123,13 +123,12 @@ static bool is_recorded(const char *name, size_t length) {
     return strstr(recorded_variables, spaced);
 }
 
-/* The commands and the simulator preload libraries of their own, whose paths say nothing. */
+/* The commands preload libraries of their own, whose paths say nothing. */
 static const char *users_preloads(pk_arena *arena, const char *list) {
     pk_text kept = {0};
     for (size_t length; *list; list += length + (list[length] != '\0')) {
         length = strcspn(list, ": ");
-        bool ours = memmem(list, length, "libpapikit-", strlen("libpapikit-")) ||
-                    memmem(list, length, "vgpreload_", strlen("vgpreload_"));
+        bool ours = memmem(list, length, "libpapikit-", strlen("libpapikit-"));
         if (length && !ours)
             pk_text_printf(&kept, "%s%.*s", kept.length ? ":" : "", (int)length, list);
     }

@@ -54,6 +54,9 @@
 #define PK_NOTE_LONG_DOUBLE "long-double"
 #define PK_NOTE_ROUNDING_MODE "rounding-mode"
 #define PK_NOTE_FLOAT_CONTROLS "float-controls"
+#define PK_NOTE_FLOAT_FLAGS "float-flags"
+#define PK_NOTE_MEMORY_LIMIT "memory-limit"
+#define PK_NOTE_VFORK_WRITES "vfork-writes"
 #define PK_NOTE_SYSTEM_CALL "system-call" /* `number` */
 #define PK_NOTE_SECCOMP_FILTER "seccomp-filter"
 #define PK_NOTE_DESCRIPTOR_LIMIT "descriptor-limit"

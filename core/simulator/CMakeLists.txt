@@ -8,18 +8,16 @@ if(PKG_CONFIG_FOUND)
   pkg_check_modules(valgrind QUIET valgrind>=3.19)
 endif()
 if(valgrind_FOUND)
-  foreach(name arch prefix libdir includedir valt_load_address)
+  foreach(name arch libdir includedir valt_load_address)
     pkg_get_variable(tool_${name} valgrind ${name})
   endforeach()
   set(platform ${tool_arch}-linux)
-  find_file(valgrind_preload vgpreload_core-${platform}.so NO_DEFAULT_PATH
-    PATHS ${tool_prefix}/libexec/valgrind ${tool_libdir}/valgrind)
   set(archives ${tool_libdir}/valgrind/libcoregrind-${platform}.a
     ${tool_libdir}/valgrind/libvex-${platform}.a)
   file(GLOB found_archives ${archives})
   list(LENGTH found_archives archive_count)
 endif()
-if(NOT valgrind_preload OR NOT archive_count EQUAL 2 OR NOT EXISTS ${tool_includedir}/libvex.h)
+if(NOT archive_count EQUAL 2 OR NOT EXISTS ${tool_includedir}/libvex.h)
   message(WARNING "Building without --simulate, which needs pkg-config, and valgrind 3.19 or later "
     "with its development files: valgrind (Debian, conda-forge) or valgrind-tools-devel (Fedora).")
   return()
@@ -50,7 +48,8 @@ target_link_options(papikit-simulator PRIVATE -static -no-pie -nodefaultlibs -no
   LINKER:--strip-debug)
 string(TOUPPER ${tool_arch} ARCH)
 set(wrapped_on_amd64 LibVEX_Translate emit_AMD64Instr amd64g_dirtyhelper_CPUID_avx2
-  amd64g_create_mxcsr amd64g_check_ldmxcsr)
+  amd64g_create_mxcsr amd64g_check_ldmxcsr amd64g_dirtyhelper_FLDENV h_generic_calc_MAddF32
+  h_generic_calc_MAddF64)
 foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
     vgPlain_getenv vgPlain_split_up_argv
     vgPlain_acquire_BigLock vgPlain_release_BigLock vgModuleLocal_get_linux_syscall_entry
@@ -62,5 +61,4 @@ target_link_libraries(papikit-simulator PRIVATE ${archives} gcc ${gcc_support})
 
 set(destination ${CMAKE_INSTALL_LIBDIR}/papikit/simulator)
 install(TARGETS papikit-simulator DESTINATION ${destination})
-install(PROGRAMS ${valgrind_preload} DESTINATION ${destination})
 install(FILES NOTICE DESTINATION ${destination})

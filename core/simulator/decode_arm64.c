@@ -7,6 +7,8 @@
 
 enum { SIZE_BIT = 1 << 22, SCALAR_BIT = 1 << 28, FULL_WIDTH_BIT = 1 << 30 };
 
+#define READS_FPSR 0xd53b4420U /* mrs x0, fpsr */
+
 typedef struct pattern {
     uint32_t mask, bits;
     enum sim_cost arithmetic;
@@ -74,7 +76,8 @@ instruction decode(const UChar *code) {
     found = match(is_scalar ? word & ~SCALAR_BIT : word, simd_patterns, COUNT(simd_patterns));
     if (!found)
         return (instruction){.branch = branch_of(word),
-                             .is_streaming = (word & 0x3bc00000) == 0x28000000}; /* stnp */
+                             .is_streaming = (word & 0x3bc00000) == 0x28000000, /* stnp */
+                             .trouble = word >> 5 == READS_FPSR >> 5 ? SIM_FLOAT_FLAGS_READ : 0};
     precision width = precision_of(word, found->is_half);
     unsigned lanes = (word & FULL_WIDTH_BIT ? 16 : 8) / lane_bytes[width];
     return (instruction){NO_BRANCH, found->arithmetic, width, .lanes = is_scalar ? 1 : lanes};

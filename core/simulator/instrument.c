@@ -116,6 +116,9 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
                                             .is_streaming = decoded.is_streaming};
     if (!length)
         return;
+    if (decoded.trouble)
+        EMIT_CALL(self->block, report_trouble, mkIRExprVec_1(mkIRExpr_HWord(decoded.trouble)),
+                  NULL);
     self->current.repeats = decoded.repeats;
     self->costs[SIM_INSTRUCTIONS] += !decoded.repeats;
     if (decoded.branch == CONDITIONAL)

@@ -258,6 +258,9 @@ enum sim_trouble {
     SIM_OLD_CORE = 1 << 10,           /* it carries release 1.1 of the core, and was refused */
     SIM_ADDRESSES_REFUSED = 1 << 11,  /* its last large reservation */
     SIM_SANITIZER = 1 << 12,
+    SIM_MEMORY_LIMITED = 1 << 13,
+    SIM_VFORK_WRITES_LOST = 1 << 14,
+    SIM_FLOAT_FLAGS_READ = 1 << 15, /* on arm64 */
 };
 
 typedef struct sim_troubles {

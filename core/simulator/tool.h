@@ -47,6 +47,7 @@ typedef struct instruction {
     bool repeats;                   /* a string instruction with a `rep` prefix */
     bool is_fast_string;            /* of those, movs or stos */
     bool is_streaming;              /* a non-temporal store */
+    uint32_t trouble;               /* the sim_trouble that running it is, or 0 */
 } instruction;
 
 /* For an instruction that valgrind has decoded, so that all its bytes can be read. */

@@ -23,7 +23,7 @@ Bool VG_(resolve_filename)(Int descriptor, const HChar **path);
 extern Int VG_(cl_exec_fd);                        /* of the simulated program */
 extern Int VG_(cl_cmdline_fd);                     /* stands for /proc/self/cmdline */
 extern Int VG_(fd_soft_limit), VG_(fd_hard_limit); /* its own descriptors begin at the second */
-extern struct vki_rlimit VG_(client_rlimit_stack);
+extern struct vki_rlimit VG_(client_rlimit_stack), VG_(client_rlimit_data);
 extern UWord *VG_(client_auxv);
 extern Word VG_(clo_main_stacksize);
 extern Addr VG_(brk_base), VG_(brk_limit);

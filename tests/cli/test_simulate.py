@@ -161,7 +161,7 @@ def test_a_matrix_product_is_sixteen_million_operations(stat, name, flags, numbe
 
 
 def test_counts_agree_with_cachegrinds(stat):
-    """gzip is C that we did not write. Its start differs, by the length of its environment."""
+    """gzip is C that we did not write. Its start differs, by the library that cachegrind preloads."""
     sources = sorted(ROOT.glob("core/*/*.c"))
     Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 2)
     program = "gzip", "-9", "--keep", "--force", "text"
@@ -171,7 +171,7 @@ def test_counts_agree_with_cachegrinds(stat):
     ours = stat("--simulate", "-e", events, *program).result
     assert count(ours, "TOT_INS") == pytest.approx(theirs["Ir"], rel=0.0001)
     for event, name in names.items():
-        assert count(ours, event) == pytest.approx(theirs[name], rel=0.01), event
+        assert count(ours, event) == pytest.approx(theirs[name], rel=0.01, abs=100), event
     last_level = theirs["ILmr"] + theirs["DLmr"] + theirs["DLmw"]
     assert count(ours, "L3_TCM") == pytest.approx(last_level, rel=0.01)
     assert 0.5 < count(ours, "BR_MSP") / (theirs["Bcm"] + theirs["Bim"]) < 1.05  # a longer history

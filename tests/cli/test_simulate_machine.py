@@ -68,6 +68,9 @@ def habits():
         "spawn",
         "new-calls",
         "file-lock",
+        "own-file",
+        "preload",
+        "vfork-frame",
     ],
 )
 def test_a_program_does_what_it_does_natively(simulate, habits, job):
@@ -94,6 +97,22 @@ def test_what_cannot_be_given_is_named(simulate, habits):
     assert (done.result["complete"], note_kinds(done.result)) == (True, ["descriptor-limit"])
     done = simulate(habits, "terabyte", check=False)
     assert (done.result["complete"], "address-space" in note_kinds(done.result)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("job", "kind", "figures"),
+    [
+        ("vfork-variable", "vfork-writes", {}),
+        ("data-limit", "memory-limit", {}),
+        ("address-limit", "memory-limit", {}),
+        ("clone3", "system-call", {"number": 435}),
+        ("rseq", "system-call", {"number": 334 if IS_X86 else 293}),
+        ("last-signal", "system-call", {"number": 62 if IS_X86 else 129}),
+    ],
+)
+def test_a_difference_has_its_note(simulate, habits, job, kind, figures):
+    result = simulate(habits, job).result
+    assert (note_kinds(result), note_figures(result, kind)) == ([kind], figures)
 
 
 @pytest.mark.parametrize(

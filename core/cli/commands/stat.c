@@ -167,7 +167,7 @@ static _Noreturn void measure(session *self) {
     if (options->command[0])
         self->privileged = check_runnable(self) && !options->pid;
     if (options->simulate)
-        check_simulator(self->environment.folder);
+        check_simulator();
     check_hotspots(self);
     output_folder folder = options->files ? claim_folder(self) : (output_folder){0};
     if (options->mpip)

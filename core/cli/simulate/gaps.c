@@ -128,8 +128,8 @@ static sim_troubles troubles_in(pk_simulation run) {
 static const char *cause_of_failure(pk_node *whole, sim_troubles troubles, const char *complaint) {
     if (!has_program_failed(whole) || pk_facts_of(whole)->gaps.count)
         return NULL;
-    troubles.kinds &=
-        SIM_CALL_REFUSED | SIM_CALLS_FILTERED | SIM_DESCRIPTORS_REFUSED | SIM_ADDRESSES_REFUSED;
+    troubles.kinds &= SIM_CALL_REFUSED | SIM_CALLS_FILTERED | SIM_DESCRIPTORS_REFUSED |
+                      SIM_ADDRESSES_REFUSED | SIM_MEMORY_LIMITED | SIM_VFORK_WRITES_LOST;
     const char *cause = pk_first_simulator_trouble(pk_arena_of(whole), troubles);
     cause = cause ? cause : complaint;
     return cause ? pk_intern_printf(pk_arena_of(whole), "it failed after %s", cause) : NULL;

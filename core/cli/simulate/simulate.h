@@ -12,8 +12,8 @@
 /* Gives the next run a new table and log. Call it before the totals are opened or started. */
 void prepare_simulation(void);
 void profile_simulation(const run_options *options, papikit_set totals); /* for --hotspots */
-void check_simulator(const char *run_folder); /* dies if it is not installed */
-char **under_simulator(char **command);       /* in the child, just before exec */
+void check_simulator(void);             /* dies if it is not installed */
+char **under_simulator(char **command); /* in the child, just before exec */
 bool simulation_is_busy(void); /* whether anything has run since the last call, or is running */
 void visit_simulated_processes(void (*visit)(pid_t process));
 void add_simulated_threads(pk_node *whole);

@@ -92,7 +92,7 @@ void profile_simulation(const run_options *options, papikit_set totals) {
     has_python_maps = asks_for_python_frames(options);
 }
 
-void check_simulator(const char *run_folder) {
+void check_simulator(void) {
     if (pk_valgrind_request(SIM_REQUEST_HELLO, NULL) == SIM_OK)
         die("--simulate cannot run inside another simulation: leave it out of one of the two");
     simulator_folder = library_folder();
@@ -103,14 +103,6 @@ void check_simulator(const char *run_folder) {
             "pkg-config and valgrind (Debian, conda-forge) or valgrind-tools-devel (Fedora), and "
             "then build and install papikit again");
     free(tool);
-    /* Valgrind preloads a library from there, and the loader splits its path at these. */
-    if (!strpbrk(simulator_folder, " :"))
-        return;
-    char *link = run_folder ? text_of("%s/simulator", run_folder) : NULL;
-    if (!link || strpbrk(link, " :") || symlink(simulator_folder, link) != 0)
-        die("cannot simulate from %s: its path has a space or a colon", simulator_folder);
-    free(simulator_folder);
-    simulator_folder = link;
 }
 
 static char *inherited_option(const char *option, const shared_memory *memory) {

@@ -15,27 +15,11 @@ static bool runs_only_natively(const HChar *path) {
            VG_(access)(path, True, False, False) != 0;
 }
 
-/* What follows the prefix, or NULL. */
-static const HChar *after(const HChar *text, const HChar *prefix) {
-    SizeT length = VG_(strlen)(prefix);
-    return text && VG_(strncmp)(text, prefix, length) == 0 ? text + length : NULL;
-}
-
-static const HChar *within_own_folder(const HChar *path) {
-    HChar by_id[32];
-    VG_(snprintf)(by_id, sizeof by_id, "/proc/%ld/", ASK_KERNEL(__NR_getpid));
-    const HChar *const folders[] = {"/proc/self/", "/proc/thread-self/", by_id, "/dev/"};
-    for (SizeT i = 0; i < COUNT(folders); i++)
-        if (after(path, folders[i]))
-            return after(path, folders[i]);
-    return NULL;
-}
-
 /* The descriptor that the path means, if the next valgrind could not open it. Else -1. */
 static Int passing_descriptor(const HChar *path) {
-    const HChar *name = within_own_folder(path), *number = after(name, "fd/");
-    if (name && VG_(strcmp)(name, "exe") == 0)
+    if (is_own_program(path))
         return VG_(cl_exec_fd);
+    const HChar *number = after_own_folder(path, "fd/");
     HChar *end;
     Int descriptor = number ? (Int)VG_(strtoll10)(number, &end) : -1;
     return number && !*end && VG_(fcntl)(descriptor, VKI_F_GETFD, 0) > 0 ? descriptor : -1;
@@ -73,6 +57,7 @@ SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *descriptor, Bool is
     if (sr_isError(checked))
         return checked;
     const HChar *program = is_native ? path : lasting_path(path); /* while we have descriptors */
+    return_frames(false);
     hand_limits_on(!is_native);
     if (is_native) {
         report_trouble(SIM_RAN_NATIVELY);

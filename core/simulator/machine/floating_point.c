@@ -1,20 +1,16 @@
-/* What valgrind leaves out of x86-64's floating point: extended precision, rounding modes, traps,
- * flushing to zero, and the exception flags. We supply the flags, and report the rest.
+/* What valgrind leaves out of floating point. On x86-64 that is extended precision, rounding modes,
+ * traps, flushing to zero, and the exception flags. We supply the flags, and report the rest.
  *
  * Translated code does its arithmetic with the host's instructions, so the host's MXCSR gets the
- * flags. Valgrind clears them as a time slice begins, and at conversions that round. */
+ * flags. Valgrind clears them as a time slice begins. */
 #include "machine.h"
+
+#include <pub_tool_machine.h>
 
 #if defined(VGA_amd64)
 #include <pub_tool_mallocfree.h>
 
-/* Parts of MXCSR. Valgrind's own helpers raise the other three flags, so those mean nothing. */
-enum {
-    INVALID_DIVIDE_OR_OVERFLOW = 0x000d,
-    FLAGS = 0x003f,
-    ROUNDING = 0x6000,
-    DEFAULT_CONTROLS = 0x1f80
-};
+enum { FLAGS = 0x003f, ROUNDING = 0x6000, DEFAULT_CONTROLS = 0x1f80 }; /* parts of MXCSR */
 
 typedef struct thread_state {
     UInt flags;
@@ -29,7 +25,7 @@ static thread_state *state_of(ThreadId thread) {
 }
 
 static UInt collect_flags(ThreadId thread) {
-    return state_of(thread)->flags |= __builtin_ia32_stmxcsr() & INVALID_DIVIDE_OR_OVERFLOW;
+    return state_of(thread)->flags |= __builtin_ia32_stmxcsr() & FLAGS;
 }
 
 void watch_floating_point(ThreadId thread) {
@@ -45,10 +41,40 @@ static void note_rounding(ThreadId thread, bool rounds_otherwise) {
     set_lasting_trouble(SIM_ROUNDING_IGNORED, threads_that_do > 0);
 }
 
-/* The linker sends the program's stmxcsr and ldmxcsr here.
+/* A conversion sets the host's rounding mode with `ldmxcsr (%rsp)`, of a word that it has pushed.
+ */
+Int keep_exception_flags(UChar *code, Int size) {
+    static const UChar keeping[] = {
+        0x0f, 0xae, 0x5c,  0x24, 0x04, /* stmxcsr 4(%rsp) */
+        0x50,                          /* push %rax */
+        0x8b, 0x44, 0x24,  0x0c,       /* mov 12(%rsp), %eax */
+        0x83, 0xe0, FLAGS,             /* and $FLAGS, %eax */
+        0x09, 0x44, 0x24,  0x08,       /* or %eax, 8(%rsp) */
+        0x58,                          /* pop %rax */
+        0x0f, 0xae, 0x14,  0x24,       /* ldmxcsr (%rsp) */
+    };
+    if (size < 5 || code[1] != 0x0f || code[2] != 0xae || (code[3] & 0x3f) != 0x14)
+        return size;
+    VG_(memcpy)(code, keeping, sizeof keeping);
+    return sizeof keeping;
+}
+
+/* Every processor with AVX2 has FMA, which valgrind 3.19 does not ask about. */
+static bool host_fuses(void) {
+    static VexArchInfo host;
+    if (!host.hwcaps)
+        VG_(machine_get_VexArchInfo)(NULL, &host);
+    return host.hwcaps & VEX_HWCAPS_AMD64_AVX2;
+}
+
+/* The linker sends the program's stmxcsr, ldmxcsr, fldenv and fused multiply-adds here.
  * NOLINTBEGIN(bugprone-reserved-identifier) */
 ULong __real_amd64g_create_mxcsr(ULong rounding);
 ULong __real_amd64g_check_ldmxcsr(ULong mxcsr);
+UInt __real_amd64g_dirtyhelper_FLDENV(void *registers, const UShort *environment);
+void __real_h_generic_calc_MAddF32(float *result, const float *x, const float *y, const float *z);
+void __real_h_generic_calc_MAddF64(double *result, const double *x, const double *y,
+                                   const double *z);
 
 ULong __wrap_amd64g_create_mxcsr(ULong rounding) {
     return __real_amd64g_create_mxcsr(rounding) | collect_flags(VG_(get_running_tid)());
@@ -64,7 +90,46 @@ ULong __wrap_amd64g_check_ldmxcsr(ULong mxcsr) {
         set_lasting_trouble(SIM_FLOAT_CONTROLS_IGNORED, true);
     return __real_amd64g_check_ldmxcsr(mxcsr);
 }
+
+/* glibc's feraiseexcept sets some flags in the x87's status word, and fetestexcept reads both. */
+UInt __wrap_amd64g_dirtyhelper_FLDENV(void *registers, const UShort *environment) {
+    state_of(VG_(get_running_tid)())->flags |= environment[2] & FLAGS;
+    return __real_amd64g_dirtyhelper_FLDENV(registers, environment);
+}
+
+/* Valgrind's own take many steps, which raise flags that the one instruction would not. */
+__attribute__((target("fma"))) static float fuse_floats(float x, float y, float z) {
+    return __builtin_fmaf(x, y, z);
+}
+
+__attribute__((target("fma"))) static double fuse_doubles(double x, double y, double z) {
+    return __builtin_fma(x, y, z);
+}
+
+void __wrap_h_generic_calc_MAddF32(float *result, const float *x, const float *y, const float *z) {
+    if (host_fuses())
+        *result = fuse_floats(*x, *y, *z);
+    else
+        __real_h_generic_calc_MAddF32(result, x, y, z);
+}
+
+void __wrap_h_generic_calc_MAddF64(double *result, const double *x, const double *y,
+                                   const double *z) {
+    if (host_fuses())
+        *result = fuse_doubles(*x, *y, *z);
+    else
+        __real_h_generic_calc_MAddF64(result, x, y, z);
+}
 /* NOLINTEND(bugprone-reserved-identifier) */
 #else
-void watch_floating_point(ThreadId thread) {}
+#include <pub_tool_guest.h>
+
+/* On arm64 it obeys the rounding mode, and keeps the other controls without obeying them. */
+void watch_floating_point(ThreadId thread) {
+    enum { FLUSHES_OR_TRAPS = 0x1009f00 };
+    UInt controls;
+    VG_(get_shadow_regs_area)
+    (thread, (UChar *)&controls, 0, offsetof(VexGuestArchState, guest_FPCR), sizeof controls);
+    set_lasting_trouble(SIM_FLOAT_CONTROLS_IGNORED, controls & FLUSHES_OR_TRAPS);
+}
 #endif

@@ -1,4 +1,4 @@
-/* The limits on descriptors and on the stack, as the program would have them natively.
+/* The limits on descriptors, the stack and memory, as the program would have them natively.
  *
  * Valgrind keeps a dozen descriptors of its own just above the soft limit that it starts with, and
  * so lets no one raise that. We have it put them higher. The kernel's limits are then valgrind's,
@@ -10,6 +10,8 @@ enum { DESCRIPTORS_AT_LEAST = 1 << 16 };
 
 /* Valgrind would allow no more than the first. It reserves the whole of the stack at the start. */
 enum { VALGRINDS_STACK_BYTES = 16 << 20, MOST_STACK_BYTES = 1 << 30 };
+
+#define UNLIMITED (~0UL)
 
 typedef struct vki_rlimit limit;
 
@@ -90,6 +92,25 @@ void notice_no_descriptor(system_call *call) {
         report_trouble(SIM_DESCRIPTORS_REFUSED);
 }
 
+/* Valgrind only remembers it, since the kernel would hold valgrind's own memory to it. */
+void notice_data_limit(system_call *call) {
+    const UWord *arguments = call->arguments + (call->number == __NR_prlimit64);
+    if ((UInt)arguments[0] == VKI_RLIMIT_DATA && arguments[1] && !has_failed(call) &&
+        VG_(client_rlimit_data).rlim_cur != UNLIMITED)
+        report_trouble(SIM_MEMORY_LIMITED);
+}
+
+static bool is_limited(UWord resource) {
+    limit kernels;
+    return kernels_limit(resource, NULL, &kernels) == 0 && kernels.rlim_cur != UNLIMITED;
+}
+
+void notice_no_memory(system_call *call) {
+    enum { ADDRESS_SPACE = 9 }; /* RLIMIT_AS */
+    if (call->result == -VKI_ENOMEM && (is_limited(VKI_RLIMIT_DATA) || is_limited(ADDRESS_SPACE)))
+        report_trouble(SIM_MEMORY_LIMITED);
+}
+
 void hand_limits_on(bool is_simulated) {
     limit handed = descriptors;
     /* The next valgrind needs room above a hard limit that the program has lowered. */
@@ -97,6 +118,8 @@ void hand_limits_on(bool is_simulated) {
         kernels_limit(VKI_RLIMIT_NOFILE, NULL, &handed);
         handed.rlim_cur = descriptors.rlim_cur;
         options.descriptor_limit = (Int)descriptors.rlim_max;
+    } else {
+        kernels_limit(VKI_RLIMIT_DATA, &VG_(client_rlimit_data), NULL);
     }
     kernels_limit(VKI_RLIMIT_NOFILE, &handed, NULL);
     kernels_limit(VKI_RLIMIT_STACK, &VG_(client_rlimit_stack), NULL);

@@ -11,9 +11,16 @@
 
 /* ---- What the table in system_calls.c is made of ---- */
 
+#if defined(VGA_amd64)
+#define VFORK __NR_vfork
+#else
+#define VFORK (~(UWord)0) /* There is only clone. */
+#endif
+
 typedef struct system_call {
     ThreadId thread;
     UWord number, arguments[6];
+    UWord previous;  /* the number of the thread's call before this one */
     Word result;     /* as the kernel gives it: an error is its errno, negated */
     bool has_waited; /* an answer sets this to have signals delivered as the call returns */
     bool wants_real_time;
@@ -66,6 +73,9 @@ static inline Word ask_kernel(const UWord words[7]) {
 
 void watch_floating_point(ThreadId thread); /* as a time slice ends, before its costs are moved */
 
+/* On x86-64: amends an instruction that valgrind has assembled, and returns its new size. */
+Int keep_exception_flags(UChar *code, Int size);
+
 /* ---- rewritten_code.c ---- */
 
 void notice_shared_code(system_call *mmap);
@@ -89,6 +99,9 @@ bool has_other_work(
 
 handling answer_unknown_call(system_call *call); /* one that has no row, and no wrapper */
 handling refuse_call(system_call *call);         /* with ENOSYS, and a note */
+handling answer_rseq(system_call *call);
+handling notice_no_clone(system_call *call);
+void notice_last_signal(system_call *call); /* kill, tgkill or rt_sigqueueinfo */
 handling leave_to_kernel(system_call *call);
 handling answer_fcntl(system_call *call);
 handling answer_ptrace(system_call *call);
@@ -99,7 +112,9 @@ void notice_seccomp(system_call *prctl);
 void restore_limits(void);
 handling answer_limit(system_call *call); /* getrlimit, setrlimit or prlimit64 */
 void notice_no_descriptor(system_call *call);
-void hand_limits_on(bool is_simulated); /* to the program of an exec that cannot fail now */
+void notice_data_limit(system_call *call); /* setrlimit or prlimit64 */
+void notice_no_memory(system_call *call);  /* mmap or mremap */
+void hand_limits_on(bool is_simulated);    /* to the program of an exec that cannot fail now */
 
 /* ---- address_space.c ---- */
 
@@ -107,10 +122,13 @@ void move_heap(void);
 void notice_reservation(system_call *mmap);
 void notice_asan(system_call *write);
 
-/* ---- names.c and execs.c ---- */
+/* ---- names.c ---- */
 
 void restore_names(void);
-handling answer_execveat(system_call *call);
+const HChar *after_own_folder(const HChar *path, const HChar *name); /* in /proc/self; or NULL */
+bool is_own_program(const HChar *path);                              /* as /proc/self/exe is */
+handling redirect_first_path(system_call *call);
+handling redirect_path_at(system_call *call); /* one that follows a folder's descriptor */
 
 /* ---- stack.c ---- */
 
@@ -118,9 +136,14 @@ void place_stack(ThreadId thread); /* before its first instruction, if it is the
 
 /* ---- vfork.c ---- */
 
-handling lend_frames(system_call *clone);
-handling return_frames(system_call *exit);
-void take_frames_back(system_call *clone);
+handling lend_frames(system_call *call); /* clone or vfork */
+void return_frames(bool with_hash);      /* as a child execs or exits */
+handling return_frames_at_exit(system_call *exit);
+void take_frames_back(system_call *call);
+
+/* ---- execs.c ---- */
+
+handling answer_execveat(system_call *call);
 
 /* ---- parents.c ---- */
 

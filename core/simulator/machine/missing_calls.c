@@ -29,6 +29,27 @@ handling answer_unknown_call(system_call *call) {
     return is_safe_unseen(call->number) ? BY_KERNEL : refuse_call(call);
 }
 
+/* Valgrind lacks rseq. glibc asks for it as a thread begins, and does as well without. */
+handling answer_rseq(system_call *call) {
+    return call->previous == __NR_set_robust_list ? BY_VALGRIND : refuse_call(call);
+}
+
+/* It lacks clone3 too, which does no harm to a program that goes on to clone instead. fork() blocks
+ * signals first. */
+handling notice_no_clone(system_call *call) {
+    if (call->previous == __NR_clone3 && call->number != __NR_clone &&
+        call->number != __NR_rt_sigprocmask)
+        report_refused_call(__NR_clone3);
+    return BY_VALGRIND;
+}
+
+/* Valgrind keeps signal 64 for itself. */
+void notice_last_signal(system_call *call) {
+    if (call->result == -VKI_EINVAL &&
+        (Int)call->arguments[call->number == __NR_tgkill ? 2 : 1] == _VKI_NSIG)
+        report_refused_call(call->number);
+}
+
 handling leave_to_kernel(system_call *call) {
     return BY_KERNEL;
 }

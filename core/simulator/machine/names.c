@@ -6,6 +6,7 @@
 
 #include <pub_tool_clientstate.h>
 #include <pub_tool_libcfile.h>
+#include <pub_tool_libcprint.h>
 #include <pub_tool_libcproc.h>
 
 /* On the first stack, argc and argv come just before the environment. Each interpreter of a script
@@ -56,4 +57,44 @@ void restore_names(void) {
         rename_argument(&words[0], options.first_argument);
     rewrite_command_line(words);
     ASK_KERNEL(__NR_prctl, VKI_PR_SET_NAME, (UWord)program_name());
+}
+
+/* What follows the prefix, or NULL. */
+static const HChar *after(const HChar *text, const HChar *prefix) {
+    SizeT length = VG_(strlen)(prefix);
+    return text && VG_(strncmp)(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const HChar *after_own_folder(const HChar *path, const HChar *name) {
+    HChar by_id[32];
+    VG_(snprintf)(by_id, sizeof by_id, "/proc/%ld/", ASK_KERNEL(__NR_getpid));
+    const HChar *const folders[] = {"/proc/self/", "/proc/thread-self/", by_id, "/dev/"};
+    for (SizeT i = 0; i < COUNT(folders); i++)
+        if (after(path, folders[i]))
+            return after(after(path, folders[i]), name);
+    return NULL;
+}
+
+bool is_own_program(const HChar *path) {
+    const HChar *rest = after(path, "/proc/") ? after_own_folder(path, "exe") : NULL;
+    return rest && !*rest;
+}
+
+/* Valgrind sends only open and readlink of /proc/self/exe to the program's file. */
+static handling redirect_path(system_call *call, unsigned index) {
+    static HChar by_descriptor[32];
+    if (is_readable(call->arguments[index], 1) &&
+        is_own_program((const HChar *)call->arguments[index])) {
+        VG_(snprintf)(by_descriptor, sizeof by_descriptor, OWN_DESCRIPTORS "%d", VG_(cl_exec_fd));
+        replace_argument(call, index, (UWord)by_descriptor);
+    }
+    return BY_VALGRIND;
+}
+
+handling redirect_first_path(system_call *call) {
+    return redirect_path(call, 0);
+}
+
+handling redirect_path_at(system_call *call) {
+    return redirect_path(call, 1);
 }

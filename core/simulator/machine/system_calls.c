@@ -25,6 +25,7 @@ static void notice_fault_handler(system_call *call) {
 }
 
 static const rule rules[] = {
+    {ANY_CALL, .answer = notice_no_clone},
     {ANY_CALL, begin_wait, end_wait},
     {__NR_clock_gettime, .answer = notice_real_time},
     {__NR_getrusage, .answer = notice_real_time},
@@ -44,18 +45,30 @@ static const rule rules[] = {
     {__NR_ptrace, .answer = answer_ptrace},
     {__NR_userfaultfd, .answer = refuse_call}, /* likewise, in each fault */
     {__NR_prctl, .amend = notice_seccomp},
+    {__NR_rseq, .answer = answer_rseq},
+    {__NR_kill, .amend = notice_last_signal},
+    {__NR_tgkill, .amend = notice_last_signal},
+    {__NR_rt_sigqueueinfo, .amend = notice_last_signal},
 
     {__NR_getrlimit, .answer = answer_limit},
-    {__NR_setrlimit, .answer = answer_limit},
-    {__NR_prlimit64, .answer = answer_limit},
+    {__NR_setrlimit, answer_limit, notice_data_limit},
+    {__NR_prlimit64, answer_limit, notice_data_limit},
+    {__NR_mmap, .amend = notice_no_memory},
+    {__NR_mremap, .amend = notice_no_memory},
     {ANY_CALL, .amend = notice_no_descriptor},
     {__NR_mmap, .amend = notice_reservation},
     {__NR_write, .amend = notice_asan},
 
+    {__NR_newfstatat, .answer = redirect_path_at},
+    {__NR_statx, .answer = redirect_path_at},
+    {__NR_faccessat, .answer = redirect_path_at},
+    {__NR_faccessat2, .answer = redirect_path_at},
+    {__NR_statfs, .answer = redirect_first_path},
+    {__NR_getxattr, .answer = redirect_first_path},
     {__NR_execveat, .answer = answer_execveat},
     {__NR_clone, lend_frames, take_frames_back},
-    {__NR_exit, .answer = return_frames},
-    {__NR_exit_group, .answer = return_frames},
+    {__NR_exit, .answer = return_frames_at_exit},
+    {__NR_exit_group, .answer = return_frames_at_exit},
     {__NR_getppid, .amend = amend_getppid},
     {__NR_prctl, .answer = answer_parent_death_signal},
 
@@ -82,7 +95,9 @@ static const rule rules[] = {
 #if defined(VGA_amd64)
     {__NR_dup2, .amend = notice_copied_counter},
     {__NR_open, .answer = open_pmu_file}, /* which musl uses */
-    {__NR_access, .amend = find_pmu_file},
+    {__NR_access, redirect_first_path, find_pmu_file},
+    {__NR_stat, .answer = redirect_first_path},
+    {__NR_vfork, lend_frames, take_frames_back},
 #endif
     {ANY_CALL, .amend = start_models_after_call},
 };
@@ -148,7 +163,12 @@ static void handle_call(ThreadId thread, void *layout, void *arguments, call_sta
     call_in_progress *current = call_of(thread);
     system_call *call = &current->call;
     current->handled = choose_handling(call);
-    if (current->handled == BY_VALGRIND) {
+    if (call->number == VFORK) {
+        /* Valgrind would run it as a fork, for which the parent does not wait. */
+        UWord clone[10] = {__NR_clone, VKI_CLONE_VM | VKI_CLONE_VFORK | VKI_SIGCHLD};
+        __real_vgModuleLocal_get_linux_syscall_entry(__NR_clone)
+            ->before(thread, layout, clone, status, flags);
+    } else if (current->handled == BY_VALGRIND) {
         valgrinds_wrappers(call)->before(thread, layout, arguments, status, flags);
     } else if (current->handled == BY_KERNEL) {
         *flags |= MAY_BLOCK;
@@ -179,7 +199,7 @@ const wrappers *__wrap_vgModuleLocal_get_linux_syscall_entry(UInt number) {
 /* Valgrind calls this before the first wrapper, and the next after the second. */
 static void begin_call(ThreadId thread, UInt number, UWord *arguments, UInt count) {
     system_call *call = &call_of(thread)->call;
-    *call = (system_call){thread, .number = number};
+    *call = (system_call){thread, .number = number, .previous = call->number};
     VG_(memcpy)(call->arguments, arguments, sizeof call->arguments);
     record_system_call(thread, number);
 }

@@ -6,7 +6,7 @@
  *
  * A splice goes through valgrind as a write of its number to a shadow register, which nothing else
  * uses. That becomes one instruction, which we replace when it is assembled. */
-#include "../tool.h"
+#include "../machine/machine.h"
 
 #if defined(VGA_amd64)
 #include <pub_tool_guest.h>
@@ -86,6 +86,7 @@ Int __real_emit_AMD64Instr(Bool *, UChar *code, Int room, UWord, UWord, UWord, U
 Int __wrap_emit_AMD64Instr(Bool *is_counter, UChar *code, Int room, UWord a, UWord b, UWord c,
                            UWord d, UWord e, UWord f, UWord g) {
     Int size = __real_emit_AMD64Instr(is_counter, code, room, a, b, c, d, e, f, g);
+    size = keep_exception_flags(code, size);
     placed_splice *marked = splice_count ? marked_by(code, size) : NULL;
     if (marked) {
         size = marked->splice.code.size;

@@ -6,10 +6,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -131,6 +133,65 @@ static void wait_for_a_threads_lock(void) {
     pthread_join(thread, NULL);
 }
 
+static void look_at_own_file(void) {
+    struct stat named, own;
+    struct statx extended;
+    CHECK(!stat(words[0], &named) && !stat("/proc/self/exe", &own) && own.st_ino == named.st_ino);
+    CHECK(!statx(AT_FDCWD, "/proc/thread-self/exe", 0, STATX_INO, &extended));
+    CHECK(extended.stx_ino == named.st_ino);
+}
+
+static void print_preload(void) {
+    printf("%s %lu\n", getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "unset", getauxval(AT_PAGESZ));
+    fflush(stdout);
+    if (!getenv("LD_PRELOAD") && setenv("LD_PRELOAD", "libm.so.6:libc.so.6", 1) == 0)
+        become(words[0], "preload");
+}
+
+/* NOLINTBEGIN(clang-analyzer-unix.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+static void hear_from_vfork(volatile int *error, const char *program) {
+    if (vfork() == 0) {
+        *error = -1;
+        execl(program, program, NULL);
+        *error = errno;
+        _exit(0);
+    }
+    printf("%d\n", *error);
+    wait(NULL);
+}
+/* NOLINTEND(clang-analyzer-unix.Vfork, clang-analyzer-security.insecureAPI.vfork) */
+
+static void share_a_frame(void) {
+    hear_from_vfork(&(int){0}, "/no/such/program");
+    hear_from_vfork(&(int){0}, "/bin/true");
+}
+
+static void share_a_variable(void) {
+    static int error;
+    hear_from_vfork(&error, "/no/such/program");
+}
+
+static void limit_data(void) {
+    CHECK(!setrlimit(RLIMIT_DATA, &(struct rlimit){1 << 30, 1 << 30}));
+}
+
+static void run_out_of_addresses(void) {
+    CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){1UL << 31, 1UL << 31}));
+    CHECK(mmap(NULL, 1UL << 31, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+}
+
+static void insist_on_clone3(void) {
+    syscall(SYS_clone3, NULL, 0);
+}
+
+static void register_a_sequence(void) {
+    syscall(SYS_rseq, NULL, 0, 0, 0);
+}
+
+static void send_the_last_signal(void) {
+    kill(getpid(), SIGRTMAX);
+}
+
 static void reserve_a_terabyte(void) {
     CHECK(mmap(NULL, 1UL << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
@@ -174,6 +235,15 @@ int main(int count, char **given) {
                 {"spawn", spawn_what_is_missing},
                 {"new-calls", make_new_calls},
                 {"file-lock", wait_for_a_threads_lock},
+                {"own-file", look_at_own_file},
+                {"preload", print_preload},
+                {"vfork-frame", share_a_frame},
+                {"vfork-variable", share_a_variable},
+                {"data-limit", limit_data},
+                {"address-limit", run_out_of_addresses},
+                {"clone3", insist_on_clone3},
+                {"rseq", register_a_sequence},
+                {"last-signal", send_the_last_signal},
                 {"terabyte", reserve_a_terabyte},
                 {"poll-parent", poll_parent},
                 {"await-parent", await_parent}};

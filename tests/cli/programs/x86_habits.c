@@ -90,17 +90,36 @@ static void copy_and_fill(void) {
     }
 }
 
+__attribute__((target("fma"))) static double fused(double x, double y, double z) {
+    return __builtin_fma(x, y, z);
+}
+
+static int take_flags(void) {
+    int flags = fetestexcept(FE_ALL_EXCEPT);
+    feclearexcept(FE_ALL_EXCEPT);
+    return flags;
+}
+
 static void raise_flags(void) {
-    static volatile double zero, huge = 1e308, result;
-    const int watched = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    static volatile double zero, huge = 1e308, tiny = 1e-308, third = 1.0 / 3, result;
+    static volatile long whole;
+    take_flags();
     result = huge / zero;
     usleep(1);
-    EQUAL(fetestexcept(watched), FE_DIVBYZERO);
-    feclearexcept(FE_ALL_EXCEPT);
-    EQUAL(fetestexcept(watched), 0);
+    whole = (long)zero;
+    EQUAL(take_flags(), FE_DIVBYZERO);
     result = huge * huge;
     result = result * zero;
-    EQUAL(fetestexcept(watched), FE_OVERFLOW | FE_INVALID);
+    EQUAL(take_flags(), FE_OVERFLOW | FE_INVALID | FE_INEXACT);
+    result = tiny * tiny;
+    EQUAL(take_flags(), FE_UNDERFLOW | FE_INEXACT);
+    whole = (long)third + whole;
+    EQUAL(take_flags(), FE_INEXACT);
+    feraiseexcept(FE_UNDERFLOW);
+    EQUAL(take_flags(), FE_UNDERFLOW);
+    if (__builtin_cpu_supports("avx2"))
+        result = fused(third, 3, -1);
+    EQUAL(take_flags(), 0);
 }
 
 int main(int count, char **words) {
