@@ -42,13 +42,11 @@ static bool is_recursive_call(pk_stack_view stacks, size_t at) {
 static void add_edges(callgrind_writer *self, size_t event) {
     const pk_function *functions = pk_facts_of(self->joined.nodes[event])->functions.items;
     pk_stack_view stacks = pk_stacks_of(self->joined.nodes[event]);
-    int64_t *totals = pk_arena_zeroed(&self->arena, stacks.length, sizeof *totals);
-    for (size_t i = stacks.length; !self->arena.failed && i-- > 0;) {
+    const int64_t *totals = pk_stack_totals(&self->arena, stacks);
+    for (size_t i = 0; !self->arena.failed && i < stacks.length; i++) {
         int64_t parent = stacks.parents[i];
-        totals[i] = pk_capped_sum(totals[i], stacks.counts[i]);
         if (parent < 0)
             continue;
-        totals[parent] = pk_capped_sum(totals[parent], totals[i]);
         add_edge(self, pk_joined_position(&self->joined, &functions[stacks.functions[parent]]),
                  pk_joined_position(&self->joined, &functions[stacks.functions[i]]), event,
                  is_recursive_call(stacks, i) ? 0 : totals[i]);

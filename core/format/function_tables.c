@@ -16,13 +16,6 @@ static pk_labeller labeller_of_profile(const pk_node *node) {
     return labeller;
 }
 
-static int64_t total_of_functions(const pk_node *node) {
-    int64_t total = 0;
-    PK_EACH (const pk_function, function, pk_facts_of(node)->functions)
-        total = pk_capped_sum(total, function->self_count);
-    return total;
-}
-
 void pk_function_place_cells(pk_table *table, const char *module, const char *file, int64_t line) {
     pk_cell(table, "%s", pk_last_part(module));
     if (file && line > 0)
@@ -62,7 +55,7 @@ void pk_add_profile_heading(pk_text *out, const pk_profile *profile) {
 
 pk_list pk_listed_functions(pk_arena *arena, const pk_node *node, size_t hottest, size_t callers) {
     pk_list functions = pk_facts_of(node)->functions, listed = {0};
-    int64_t total = total_of_functions(node);
+    int64_t total = pk_profile_total(node);
     for (uint32_t i = 0; i < functions.count && listed.count < hottest + callers; i++)
         if (i < hottest || PK_AT(pk_function, functions, i).count > total / 200)
             PK_PUSH(arena, &listed, uint32_t, i);
@@ -71,7 +64,7 @@ pk_list pk_listed_functions(pk_arena *arena, const pk_node *node, size_t hottest
 
 pk_table pk_functions_table(const pk_node *node, pk_list listed) {
     const char *event = pk_profile_of(node).event;
-    int64_t total = total_of_functions(node);
+    int64_t total = pk_profile_total(node);
     pk_labeller labeller = labeller_of_profile(node);
     pk_table table = {.alignment = "rrrrrlll"};
     pk_cells(&table, "self|share|with callees|share|calls|function|module|source");
@@ -113,7 +106,7 @@ pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hott
 static void add_hottest_lines(pk_table *table, pk_list lines, const pk_node *profiled,
                               size_t hottest, bool names_event) {
     const char *event = pk_profile_of(profiled).event;
-    int64_t total = total_of_functions(profiled);
+    int64_t total = pk_profile_total(profiled);
     pk_labeller labeller = labeller_of_profile(profiled);
     PK_EACH (const pk_line, line, lines) {
         if (!hottest || !line->line || line->count < total / 100 || strcmp(line->event, event) != 0)

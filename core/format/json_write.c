@@ -196,8 +196,7 @@ static void write_members(result_writer *self, const pk_record_type *type, const
 static pk_facts facts_for_saving(const pk_node *node) {
     pk_facts facts = *pk_facts_of(node);
     const pk_facts *whole = pk_facts_of(pk_whole_of(node));
-    if (facts.scope < 0)
-        facts.scope = PAPIKIT_SCOPE_THREAD;
+    facts.scope = pk_scope_of(node);
     facts.complete = whole->complete;
     facts.gaps = whole->gaps;
     if (!facts.environment.count)

@@ -85,10 +85,7 @@ pk_digits pk_steps_text(const pk_value *value, int64_t steps) {
 }
 
 pk_digits pk_count_text(const pk_node *node, const char *event) {
-    int position = pk_position_of(node, event);
-    if (position < 0)
-        return pk_grouped(PK_ABSENT);
-    pk_value value = pk_value_at(node, (size_t)position);
+    pk_value value = pk_value_called(node, event);
     return pk_steps_text(&value, value.count);
 }
 

@@ -51,13 +51,11 @@ static int64_t time_to_share(const pk_node *parent) {
 static void event_cells(region_table *self, const pk_node *parent, const pk_node *region,
                         size_t column) {
     const char *event = self->events[column].key;
-    int position = pk_is_blank(region) ? -1 : pk_position_of(region, event);
-    pk_value value = {.count = PK_ABSENT, .self = PK_ABSENT};
-    if (position >= 0)
-        value = pk_value_at(region, (size_t)position);
+    pk_value value = pk_is_blank(region) ? (pk_value){.count = PK_ABSENT, .self = PK_ABSENT}
+                                         : pk_value_called(region, event);
     pk_cell(&self->table, "%s%s", value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
-            position < 0 ? "" : pk_steps_text(&value, value.count).text);
-    if (position >= 0 && value.count == PK_ABSENT)
+            value.event ? pk_steps_text(&value, value.count).text : "");
+    if (value.event && value.count == PK_ABSENT)
         pk_style_cell(&self->table, PK_CELL_BAD);
     if (column < self->shared_count)
         share_cell(&self->table, pk_amount_of(&value, value.count),

@@ -18,10 +18,9 @@ typedef struct time_chart {
 
 /* NaN where there is nothing to draw. */
 static double height_in(const time_chart *chart, const pk_node *interval) {
-    int position = pk_position_of(interval, chart->event);
-    if (position < 0 || interval->elapsed_ns <= 0)
+    pk_value value = pk_value_called(interval, chart->event);
+    if (!value.event || interval->elapsed_ns <= 0)
         return NAN;
-    pk_value value = pk_value_at(interval, (size_t)position);
     if (!chart->metric) {
         double amount = pk_amount_of(&value, value.count);
         return value.level > 0 ? amount : amount * 1e9 / (double)interval->elapsed_ns;

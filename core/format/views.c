@@ -123,9 +123,8 @@ pk_table pk_members_table(pk_list members) {
         PK_EACH_VALUE (value, model) {
             if (value_index == MEMBER_EVENTS_SHOWN)
                 break;
-            int position = pk_position_of(member, value.event);
-            pk_value own = position < 0 ? value : pk_value_at(member, (size_t)position);
-            pk_count_cell(&table, &own, position < 0 ? PK_ABSENT : own.count);
+            pk_value own = pk_value_called(member, value.event);
+            pk_count_cell(&table, &own, own.count);
         }
     }
     return table;

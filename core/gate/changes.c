@@ -26,6 +26,13 @@ void pk_add_change(papikit_comparison *self, const pk_change *change) {
     pk_list_push(&self->arena, &self->changes, change, sizeof *change);
 }
 
+papikit_change *pk_total_change(const papikit_comparison *self, const char *event) {
+    PK_EACH (pk_change, change, self->changes)
+        if (!*change->figures.region && strcmp(change->figures.event, event) == 0)
+            return &change->figures;
+    return NULL;
+}
+
 void pk_add_comparison_note(papikit_comparison *self, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -115,22 +115,12 @@ static int32_t check_job_sizes(papikit_comparison *self, const pk_node *before,
         pk_intern_printf(&self->arena, "the old result has %s, and the new one %s", old, new));
 }
 
-static bool has_simulated_counts(const pk_node *node) {
-    PK_EACH_VALUE (value, node)
-        if (value.source == PAPIKIT_SOURCE_VALGRIND)
-            return true;
-    PK_EACH_NODE (region, node->regions)
-        if (has_simulated_counts(region))
-            return true;
-    return false;
-}
-
 static int32_t check_same_model(papikit_comparison *self, const pk_node *before,
                                 const pk_node *after) {
     const char *old = pk_setting_in(pk_facts_of(before)->environment, PK_SIMULATOR_SETTING);
     const char *new = pk_setting_in(pk_facts_of(after)->environment, PK_SIMULATOR_SETTING);
-    if (!old || !new || strcmp(old, new) == 0 || !has_simulated_counts(before) ||
-        !has_simulated_counts(after))
+    if (!old || !new || strcmp(old, new) == 0 || !pk_has_simulated_counts(before) ||
+        !pk_has_simulated_counts(after))
         return PAPIKIT_OK;
     return refuse_or_warn(self, pk_intern_printf(&self->arena,
                                                  "take a new baseline, since the simulator was %s, "

@@ -119,6 +119,8 @@ enum { PK_FINEST_BASELINE_STACK = 200 };
 PK_INTERNAL pk_change pk_blank_change(papikit_comparison *self, const char *path,
                                       const char *event);
 PK_INTERNAL void pk_add_change(papikit_comparison *self, const pk_change *change);
+/* The change of an event in the whole, outside any region; or NULL. */
+PK_INTERNAL papikit_change *pk_total_change(const papikit_comparison *self, const char *event);
 
 /* limits.c. The new side's own limits override those of `list`. */
 #define PK_COLLECTOR_COST "collector"

@@ -154,25 +154,20 @@ static void note_unknown_noise(papikit_comparison *self, const pk_profile_change
 static void note_traced_total(papikit_comparison *self, const pk_profile_change *change) {
     enum { LEAST_PERCENT = 5 };
     const pk_profile *profile = &change->profiles[PK_NEW];
-    if (strcmp(profile->method, PK_TRACED) != 0)
+    const papikit_change *counted = pk_total_change(self, profile->event);
+    if (!counted || strcmp(profile->method, PK_TRACED) != 0)
         return;
     double traced = 0;
     PK_EACH (const pk_function_change, function, change->functions)
         traced += (double)function->sides[PK_NEW].self_count;
-    PK_EACH (const pk_change, total, self->changes) {
-        const papikit_change *counted = &total->figures;
-        if (*counted->region || strcmp(counted->event, profile->event) != 0)
-            continue;
-        double percent = 100 * (traced / counted->after - 1);
-        if (isfinite(percent) && fabs(percent) >= LEAST_PERCENT)
-            pk_add_comparison_note(self,
-                                   "note: the functions add up to %.0f%% %s than the count, since "
-                                   "they are of a separate, traced call%s%s",
-                                   fabs(percent), percent > 0 ? "more" : "less",
-                                   *pk_or_empty(profile->reason) ? ": " : "",
-                                   pk_or_empty(profile->reason));
-        return;
-    }
+    double percent = 100 * (traced / counted->after - 1);
+    if (isfinite(percent) && fabs(percent) >= LEAST_PERCENT)
+        pk_add_comparison_note(self,
+                               "note: the functions add up to %.0f%% %s than the count, since "
+                               "they are of a separate, traced call%s%s",
+                               fabs(percent), percent > 0 ? "more" : "less",
+                               *pk_or_empty(profile->reason) ? ": " : "",
+                               pk_or_empty(profile->reason));
 }
 
 /* ---- The whole ---- */

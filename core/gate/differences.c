@@ -76,19 +76,16 @@ static void note_number_of_variables(papikit_comparison *self, pk_list before, p
     const char *old = pk_setting_in(before, PK_VARIABLES_SETTING);
     const char *new = pk_setting_in(after, PK_VARIABLES_SETTING);
     double added = old && new ? strtod(new, NULL) - strtod(old, NULL) : 0;
-    PK_EACH (const pk_change, row, self->changes) {
-        const papikit_change *change = &row->figures;
-        if (*change->region || strcmp(change->event, "TOT_INS") != 0 || added == 0)
-            continue;
-        double times = (change->after - change->before) / (added * INSTRUCTIONS_A_VARIABLE);
-        if (times > 0 && times <= MOST_TIMES_THAT)
-            pk_add_comparison_note(
-                self,
-                "the program had %s environment variables, and has %s. Each "
-                "costs about %d instructions as it starts, or more in a runtime, "
-                "which could explain the change in TOT_INS",
-                pk_shown(old).text, pk_shown(new).text, INSTRUCTIONS_A_VARIABLE);
-    }
+    const papikit_change *change = pk_total_change(self, "TOT_INS");
+    if (!change || added == 0)
+        return;
+    double times = (change->after - change->before) / (added * INSTRUCTIONS_A_VARIABLE);
+    if (times > 0 && times <= MOST_TIMES_THAT)
+        pk_add_comparison_note(self,
+                               "the program had %s environment variables, and has %s. Each "
+                               "costs about %d instructions as it starts, or more in a runtime, "
+                               "which could explain the change in TOT_INS",
+                               pk_shown(old).text, pk_shown(new).text, INSTRUCTIONS_A_VARIABLE);
 }
 
 void pk_note_differences(papikit_comparison *self, const pk_node *before, const pk_node *after) {

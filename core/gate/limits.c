@@ -109,8 +109,8 @@ bool pk_limits_an_event(const char *list, const pk_node *node) {
     papikit_comparison scratch = {0};
     bool found = read_list_of_limits(&scratch, list, node) != PAPIKIT_OK;
     PK_EACH (const pk_limit, limit, scratch.limits) {
-        int position = pk_position_of(node, limit->event);
-        found |= position >= 0 && pk_value_at(node, (size_t)position).secondary <= 0;
+        pk_value value = pk_value_called(node, limit->event);
+        found |= value.event && value.secondary <= 0;
     }
     pk_arena_free(&scratch.arena);
     return found;

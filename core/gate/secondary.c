@@ -73,13 +73,6 @@ static void add_secondary_cost(papikit_comparison *self, const secondary_cost *c
         pk_add_change(self, change);
 }
 
-/* All zero if the node has no such count. */
-static pk_value instructions_of(const pk_node *node) {
-    int position = pk_position_of(node, "TOT_INS");
-    pk_value value = position < 0 ? (pk_value){0} : pk_value_at(node, (size_t)position);
-    return value.quality ? value : (pk_value){0};
-}
-
 static double mean_count(papikit_comparison *self, const pk_value *value) {
     if (!value->quality)
         return 0;
@@ -125,17 +118,10 @@ static void add_waiting(papikit_comparison *self, int64_t old, int64_t new, doub
                        (double)old + instructions / INSTRUCTIONS_A_NANOSECOND);
 }
 
-static papikit_change *total_change_of(papikit_comparison *self, const char *event) {
-    PK_EACH (pk_change, change, self->changes)
-        if (!*change->figures.region && strcmp(change->figures.event, event) == 0)
-            return &change->figures;
-    return NULL;
-}
-
 /* More instructions can take less time, when they wait less for each other or for memory. */
 static void mention_fewer_cycles(papikit_comparison *self) {
-    papikit_change *instructions = total_change_of(self, "TOT_INS");
-    const papikit_change *cycles = total_change_of(self, "TOT_CYC");
+    papikit_change *instructions = pk_total_change(self, "TOT_INS");
+    const papikit_change *cycles = pk_total_change(self, "TOT_CYC");
     if (!instructions || !instructions->failed || !cycles || !(cycles->percent < -1) ||
         cycles->high >= 0)
         return;
@@ -149,7 +135,7 @@ static void mention_fewer_cycles(papikit_comparison *self) {
 
 void pk_add_secondary_changes(papikit_comparison *self, const pk_node *before,
                               const pk_node *after) {
-    pk_value old = instructions_of(before), new = instructions_of(after);
+    pk_value old = pk_value_called(before, "TOT_INS"), new = pk_value_called(after, "TOT_INS");
     mention_fewer_cycles(self);
     add_collector(self, &old, &new);
     /* The most that the old side can have waited, against the least that the new one did. */
@@ -157,7 +143,7 @@ void pk_add_secondary_changes(papikit_comparison *self, const pk_node *before,
                 pk_facts_of(after)->waiting_ns, mean_count(self, &old));
     for (size_t i = 0; i < FIRST_SECONDARY_EVENT; i++) {
         const char *name = secondary_costs[i].name;
-        if (!total_change_of(self, name) && !isnan(pk_limit_on(self, name)))
+        if (!pk_total_change(self, name) && !isnan(pk_limit_on(self, name)))
             pk_add_comparison_note(self, "%s has a limit, but the results do not both record it",
                                    name);
     }

@@ -96,8 +96,7 @@ static void note_work_left_out(pk_node *whole, const papikit_sampler *self) {
 }
 
 static void note_if_too_small(pk_node *whole) {
-    int position = pk_position_of(whole, "TOT_INS");
-    pk_value value = position < 0 ? (pk_value){0} : pk_value_at(whole, (size_t)position);
+    pk_value value = pk_value_called(whole, "TOT_INS");
     double mean = pk_value_statistics(&value, &pk_arena_of(whole)->failed).mean;
     if (value.quality && pk_scaled(mean, value.scale) < FEWEST_INSTRUCTIONS_JUDGED)
         pk_add_note(whole, PK_NOTE_TOO_SMALL,

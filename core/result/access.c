@@ -44,7 +44,7 @@ int32_t papikit_result_describe(const papikit_result *result, papikit_result_inf
     const pk_facts *facts = pk_facts_of(result);
     papikit_metric unused;
     const pk_node *unused_node = NULL;
-    papikit_result_info ours = {.scope = facts->scope < 0 ? PAPIKIT_SCOPE_THREAD : facts->scope,
+    papikit_result_info ours = {.scope = pk_scope_of(result),
                                 .name = pk_or_empty(result->name),
                                 .elapsed_ns = pk_or(result->elapsed_ns, -1),
                                 .calls = pk_or(result->calls, -1),

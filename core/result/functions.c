@@ -98,6 +98,23 @@ pk_stack_view pk_stacks_of(const pk_node *node) {
                            table->counts.items};
 }
 
+int64_t pk_profile_total(const pk_node *node) {
+    int64_t total = 0;
+    PK_EACH (const pk_function, function, pk_facts_of(node)->functions)
+        total = pk_capped_sum(total, function->self_count);
+    return total;
+}
+
+int64_t *pk_stack_totals(pk_arena *arena, pk_stack_view stacks) {
+    int64_t *totals = pk_arena_zeroed(arena, stacks.length + 1, sizeof *totals);
+    for (size_t i = stacks.length; totals && i-- > 0;) {
+        size_t parent = stacks.parents[i] < 0 ? stacks.length : (size_t)stacks.parents[i];
+        totals[i] = pk_capped_sum(totals[i], stacks.counts[i]);
+        totals[parent] = pk_capped_sum(totals[parent], totals[i]);
+    }
+    return totals;
+}
+
 pk_node *pk_add_other_profile(pk_node *whole) {
     pk_node *other = pk_add_node(whole, &pk_edit_facts(whole)->other_profiles);
     pk_reserve_values(other, 0);

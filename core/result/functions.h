@@ -6,7 +6,7 @@
  *     for each frame, outermost first:
  *         function = pk_function_of(&profiler, name, module, file, line);
  *         stack = pk_stack_of(&profiler, stack, function);
- *     pk_add_samples(&profiler, stack, 1, period);
+ *     pk_add_count(&profiler, stack, count);
  *     pk_finish_profile(&profiler, whole, (pk_profile){.event = "TASK_CLOCK", ...});
  *
  * No call fails. A lack of memory is remembered, and fails the result that the profile goes into.
@@ -86,15 +86,6 @@ PK_INTERNAL uint32_t pk_stack_of(pk_profiler *self, uint32_t parent, uint32_t fu
  * an overhead is taken off; a sum that ends below zero reads zero. */
 PK_INTERNAL void pk_add_count(pk_profiler *self, uint32_t stack, int64_t count);
 
-/* Likewise for samples, which together stand for `count` events. */
-static inline void pk_add_samples(pk_profiler *self, uint32_t stack, int64_t samples,
-                                  int64_t count) {
-    pk_add_count(self, stack, count);
-    if (stack < self->stacks.count)
-        PK_AT(pk_function_draft, self->functions, pk_stack_at(&self->stacks, stack)->frame)
-            .samples += samples;
-}
-
 /* A function that never gets any, not even 0, has an unknown number of calls. */
 PK_INTERNAL void pk_add_calls(pk_profiler *self, uint32_t function, int64_t calls);
 
@@ -129,6 +120,9 @@ PK_INTERNAL bool pk_has_profile(const pk_node *node);
 /* With every number present. A file of release 1.0 has only hotspots, which this describes too. */
 PK_INTERNAL pk_profile pk_profile_of(const pk_node *node);
 
+/* The sum of the functions' own counts. */
+PK_INTERNAL int64_t pk_profile_total(const pk_node *node);
+
 /* A node's stacks, in columns. A parent is -1 or an earlier position. */
 typedef struct pk_stack_view {
     size_t length;
@@ -137,6 +131,9 @@ typedef struct pk_stack_view {
 
 PK_INTERNAL pk_stack_view pk_stacks_of(const pk_node *node);
 
+/* Each stack's count with those of the stacks that it calls, and last the sum of all. NULL if out
+ * of memory. */
+PK_INTERNAL int64_t *pk_stack_totals(pk_arena *arena, pk_stack_view stacks);
 /* Refuses a loaded node whose profile is past a limit, or has a position that leads nowhere. */
 PK_INTERNAL int32_t pk_check_profile(const pk_node *node);
 

@@ -33,8 +33,7 @@ static void join_profile(pk_arena *arena, pk_joined_profiles *self, size_t which
     pk_list functions = pk_facts_of(self->nodes[which])->functions;
     const pk_list *lines = pk_lines_by_function(arena, self->nodes[which]);
     self->events[which] = pk_profile_of(self->nodes[which]).event;
-    PK_EACH (const pk_function, function, functions)
-        self->totals[which] = pk_capped_sum(self->totals[which], function->self_count);
+    self->totals[which] = pk_profile_total(self->nodes[which]);
     for (size_t i = 0; lines && i < functions.count; i++) {
         const pk_function *function = &PK_AT(pk_function, functions, i);
         pk_joined_function key = joined_key(function);

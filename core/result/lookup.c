@@ -21,6 +21,22 @@ int pk_find_event(const pk_node *node, const char *spelling) {
     return -1;
 }
 
+pk_value pk_value_called(const pk_node *node, const char *event) {
+    int position = pk_position_of(node, event);
+    return position < 0 ? (pk_value){.count = PK_ABSENT, .self = PK_ABSENT, .gc = PK_ABSENT}
+                        : pk_value_at(node, (size_t)position);
+}
+
+bool pk_has_simulated_counts(const pk_node *node) {
+    PK_EACH_VALUE (value, node)
+        if (value.source == PAPIKIT_SOURCE_VALGRIND)
+            return true;
+    PK_EACH_NODE (region, node->regions)
+        if (pk_has_simulated_counts(region))
+            return true;
+    return false;
+}
+
 bool pk_is_blank(const pk_node *region) {
     if (region->calls != 0 || pk_or(region->elapsed_ns, 0) != 0)
         return false;
@@ -67,8 +83,7 @@ const char *pk_setting_in(pk_list settings, const char *name) {
 }
 
 const char *pk_scope_words(const pk_node *node) {
-    const pk_facts *facts = pk_facts_of(node);
-    if (facts->scope == PAPIKIT_SCOPE_PROCESS && facts->descendants > 0)
+    if (pk_scope_of(node) == PAPIKIT_SCOPE_PROCESS && pk_facts_of(node)->descendants > 0)
         return "process with descendants";
-    return papikit_scope_name(facts->scope < 0 ? PAPIKIT_SCOPE_THREAD : facts->scope);
+    return papikit_scope_name(pk_scope_of(node));
 }

@@ -5,11 +5,6 @@
 #include "imbalance.h"
 #include <string.h>
 
-static int32_t scope_or_thread(const pk_node *node) {
-    int32_t scope = pk_facts_of(node)->scope;
-    return scope < 0 ? PAPIKIT_SCOPE_THREAD : scope;
-}
-
 static int32_t check_alike(const pk_node *first, const pk_node *other, int32_t how) {
     if (strcmp(pk_scope_words(first), pk_scope_words(other)) != 0)
         return pk_fail(PAPIKIT_EMISMATCH, "the results differ in scope: %s and %s",
@@ -20,10 +15,7 @@ static int32_t check_alike(const pk_node *first, const pk_node *other, int32_t h
         pk_or(pk_facts_of(first)->job_size, 1) != pk_or(pk_facts_of(other)->job_size, 1))
         return pk_fail(PAPIKIT_EMISMATCH, "the runs did not all have the same number of ranks");
     PK_EACH_VALUE (ours, first) {
-        int position = pk_position_of(other, ours.event);
-        if (position < 0)
-            continue;
-        pk_value theirs = pk_value_at(other, (size_t)position);
+        pk_value theirs = pk_value_called(other, ours.event);
         if (ours.quality && theirs.quality &&
             (ours.source != theirs.source || ours.domain != theirs.domain))
             return pk_fail(PAPIKIT_EMISMATCH, "the runs did not all count %s in the same way",
@@ -61,7 +53,7 @@ static int32_t merge_parts(pk_arena *scratch, pk_node *whole, pk_list all, int32
     if (merger.too_many_events)
         return pk_fail(PAPIKIT_ELIMIT, "together, the results have over %d events",
                        PK_MAX_EVENTS_A_NODE);
-    pk_edit_facts(whole)->scope = scope_or_thread(whole);
+    pk_edit_facts(whole)->scope = pk_scope_of(whole);
     pk_merge_gaps(whole, parts);
     pk_merge_notes(how, whole, all);
     pk_merge_profiles(how, whole, parts);

@@ -133,9 +133,9 @@ static pk_list once_a_host(pk_arena *scratch, pk_list parts, const char *event, 
 
 static bool counts_whole_machine(pk_list parts, const char *event) {
     PK_EACH (const pk_node *, part, parts) {
-        int position = *part ? pk_position_of(*part, event) : -1;
-        if (position >= 0)
-            return pk_value_at(*part, (size_t)position).whole_machine > 0;
+        pk_value value = *part ? pk_value_called(*part, event) : (pk_value){0};
+        if (value.event)
+            return value.whole_machine > 0;
     }
     return false;
 }

@@ -105,12 +105,9 @@ static const struct metric_row {
 static int64_t count_beside(const pk_node *node, const pk_value *value, const char *denominator) {
     char in_domain[32];
     snprintf(in_domain, sizeof in_domain, "%s%.3s", denominator, strchrnul(value->event, ':'));
-    int position = pk_position_of(node, in_domain);
-    if (position < 0)
-        position = pk_position_of(node, denominator);
-    if (position < 0)
-        return PK_ABSENT;
-    pk_value divisor = pk_value_at(node, (size_t)position);
+    pk_value divisor = pk_value_called(node, in_domain);
+    if (!divisor.event)
+        divisor = pk_value_called(node, denominator);
     bool fits =
         divisor.domain == value->domain || pk_is_time(denominator) || !strchr(value->event, ':');
     return fits && divisor.misdefined <= 0 ? divisor.count : PK_ABSENT;

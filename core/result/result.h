@@ -211,6 +211,10 @@ PK_INTERNAL const pk_facts *pk_facts_of(const pk_node *node);
 PK_INTERNAL int pk_position_of(const pk_node *node, const char *event);
 PK_INTERNAL int pk_find_event(const pk_node *node, const char *spelling);
 
+/* By its exact name. If the node lacks it, its `event` is NULL and it is not counted. */
+PK_INTERNAL pk_value pk_value_called(const pk_node *node, const char *event);
+/* Whether the node or any region below it has a value from the simulator. */
+PK_INTERNAL bool pk_has_simulated_counts(const pk_node *node);
 /* Whether a region has no counted call to show. */
 PK_INTERNAL bool pk_is_blank(const pk_node *region);
 
@@ -228,6 +232,10 @@ static inline bool pk_is_shared_row(const pk_node *member) {
 /* Whether an event counts nanoseconds. */
 PK_INTERNAL bool pk_is_time(const char *event);
 
+/* A part has no scope of its own, and counts as a thread. */
+static inline int32_t pk_scope_of(const pk_node *node) {
+    return pk_facts_of(node)->scope < 0 ? PAPIKIT_SCOPE_THREAD : pk_facts_of(node)->scope;
+}
 /* Whom a result counts, in words that are equal only for results that count the same. */
 PK_INTERNAL const char *pk_scope_words(const pk_node *node);
 

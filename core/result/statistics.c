@@ -49,29 +49,22 @@ int64_t pk_sample_of(const pk_value *value, size_t run) {
     return value->samples.count ? PK_AT(const int64_t, value->samples, run) : value->count;
 }
 
-static papikit_statistics summarise_and_free(int64_t *values, size_t count, bool *failed) {
+papikit_statistics pk_value_statistics(const pk_value *value, bool *failed) {
+    size_t count = pk_runs_of(value);
+    int64_t *values = calloc(count + 1, sizeof *values);
+    for (size_t run = 0; values && run < count; run++)
+        values[run] = pk_sample_of(value, run);
     *failed |= !values;
     papikit_statistics summary = pk_statistics_of(values, values ? count : 0);
     free(values);
     return summary;
 }
 
-papikit_statistics pk_value_statistics(const pk_value *value, bool *failed) {
-    size_t count = pk_runs_of(value);
-    int64_t *values = calloc(count + 1, sizeof *values);
-    for (size_t run = 0; values && run < count; run++)
-        values[run] = pk_sample_of(value, run);
-    return summarise_and_free(values, count, failed);
-}
-
 pk_value pk_value_over(pk_arena *arena, pk_list nodes, const pk_value *model) {
     pk_value over = *model;
     pk_list values = {0}, addresses = {0}, apart = {0};
     PK_EACH_NODE (node, nodes) {
-        int position = pk_position_of(node, model->event);
-        if (position < 0)
-            continue;
-        pk_value value = pk_value_at(node, (size_t)position);
+        pk_value value = pk_value_called(node, model->event);
         if (value.count == PK_ABSENT)
             continue;
         PK_PUSH(arena, &values, pk_value, value);

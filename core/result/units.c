@@ -10,10 +10,7 @@ double pk_amount_of(const pk_value *value, int64_t steps) {
 }
 
 double pk_amount_in(const pk_node *node, const char *event) {
-    int position = pk_position_of(node, event);
-    if (position < 0)
-        return NAN;
-    pk_value value = pk_value_at(node, (size_t)position);
+    pk_value value = pk_value_called(node, event);
     return pk_amount_of(&value, value.count);
 }
 

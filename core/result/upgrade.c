@@ -256,22 +256,12 @@ static void recover_gaps(pk_node *whole) {
 
 /* ---- The environment: 1.0 recorded none ---- */
 
-static bool has_callgrinds_counts(const pk_node *node) {
-    PK_EACH_VALUE (value, node)
-        if (value.source == PAPIKIT_SOURCE_VALGRIND)
-            return true;
-    PK_EACH_NODE (region, node->regions)
-        if (has_callgrinds_counts(region))
-            return true;
-    return false;
-}
-
 static void recover_environment(pk_node *whole) {
     pk_facts *facts = pk_edit_facts(whole);
     /* Since 1.1, an empty name means that ranks may be of several jobs, and stops their merging. */
     if (facts->job && !*facts->job)
         facts->job = NULL;
-    if (has_callgrinds_counts(whole))
+    if (pk_has_simulated_counts(whole))
         PK_PUSH(pk_arena_of(whole), &facts->environment, pk_setting,
                 {pk_name(whole, PK_SIMULATOR_SETTING), pk_name(whole, "callgrind (papikit 1.0)")});
 }

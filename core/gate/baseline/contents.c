@@ -7,7 +7,8 @@
 
 enum { MOST_LINES_KEPT = 200 };
 
-static const double same_within_percent = 0.1;
+/* Secondary costs repeat less well. */
+static const double same_within_percent = 0.1, same_secondary_within_percent = 5;
 
 /* An absolute path becomes relative to `here`, or outside it a file's name. */
 static const char *portable_path(const char *path, const char *here) {
@@ -64,16 +65,12 @@ static pk_list portable_functions(pk_arena *arena, pk_list functions, const char
 }
 
 static pk_list heavy_stacks(pk_arena *arena, pk_stack_view all) {
-    int64_t *totals = pk_arena_zeroed(arena, all.length + 1, sizeof *totals);
+    const int64_t *totals = pk_stack_totals(arena, all);
     int64_t *places = pk_arena_zeroed(arena, all.length + 1, sizeof *places);
     pk_list record = {0};
     if (!totals || !places || !all.length)
         return record;
-    int64_t whole = 0;
-    for (size_t i = all.length; i-- > 0;) {
-        totals[i] += all.counts[i];
-        *(all.parents[i] < 0 ? &whole : &totals[all.parents[i]]) += totals[i];
-    }
+    int64_t whole = totals[all.length];
     pk_stacks kept = {0};
     for (size_t i = 0; i < all.length && !arena->failed; i++) {
         int64_t parent = all.parents[i] < 0 ? -1 : places[all.parents[i]];
@@ -157,12 +154,10 @@ bool pk_is_same_baseline(pk_arena *arena, const pk_node *saved, const pk_node *m
     size_t events = 0;
     bool same = true;
     PK_EACH (const pk_change, row, comparison->changes) {
-        int position = pk_position_of(measured, row->figures.event);
-        events += position >= 0;
-        /* Secondary costs repeat less well. */
-        bool is_primary = position >= 0 && pk_value_at(measured, (size_t)position).secondary <= 0;
-        double room = is_primary ? same_within_percent : 5;
-        same &= position < 0 ? !row->figures.failed
+        pk_value value = pk_value_called(measured, row->figures.event);
+        events += value.event != NULL;
+        double room = value.secondary > 0 ? same_secondary_within_percent : same_within_percent;
+        same &= !value.event ? !row->figures.failed
                              : fabs(row->figures.percent) <= room ||
                                    row->figures.before == row->figures.after;
     }

@@ -10,13 +10,10 @@ static const char *basis_of(const papikit_comparison *comparison, const papikit_
 }
 
 static void add_growth(pk_text *line, const papikit_comparison *comparison, const char *event) {
-    PK_EACH (const pk_change, row, comparison->changes) {
-        const papikit_change *change = &row->figures;
-        if (*change->region || strcmp(change->event, event) != 0 || isnan(change->percent))
-            continue;
+    const papikit_change *change = pk_total_change(comparison, event);
+    if (change && !isnan(change->percent))
         pk_text_printf(line, " (%s%s%s)", pk_signed_percent(change->percent).text,
                        basis_of(comparison, change), change->inconclusive ? ", inconclusive" : "");
-    }
 }
 
 /* The mean is what is judged, and it has the work that few runs do. */

@@ -21,11 +21,17 @@ static uint32_t stack_of(const char *letters) {
     return stack;
 }
 
+static void add_samples(const char *frames, int64_t samples, int64_t count) {
+    uint32_t stack = stack_of(frames), function = pk_stack_at(&profiler.stacks, stack)->frame;
+    pk_add_count(&profiler, stack, count);
+    PK_AT(pk_function_draft, profiler.functions, function).samples += samples;
+}
+
 static void recursion(void) {
-    pk_add_samples(&profiler, stack_of("mab"), 1, 10);
-    pk_add_samples(&profiler, stack_of("mabab"), 2, 20);
-    pk_add_samples(&profiler, stack_of("mba"), 4, 40);
-    pk_add_samples(&profiler, stack_of("mab"), 8, 80);
+    add_samples("mab", 1, 10);
+    add_samples("mabab", 2, 20);
+    add_samples("mba", 4, 40);
+    add_samples("mab", 8, 80);
     pk_add_count(&profiler, stack_of("mz"), -5);
 }
 
