@@ -80,6 +80,11 @@ void pk_list_push(pk_arena *arena, pk_list *list, const void *item, size_t size)
         memcpy((char *)list->items + size * list->count++, item, size);
 }
 
+void pk_list_sort(pk_list list, size_t size, int (*order)(const void *, const void *)) {
+    if (list.count)
+        qsort(list.items, list.count, size, order);
+}
+
 /* A slot holds its entry's position plus one, or zero if it is free. */
 static uint32_t *slot_for(const pk_index *index, const char *key) {
     uint64_t hash = pk_hash(key, strlen(key));

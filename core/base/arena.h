@@ -54,6 +54,8 @@ PK_INTERNAL void pk_arena_end(pk_arena *scratch, bool *failed);
 
 PK_INTERNAL bool pk_list_reserve(pk_arena *arena, pk_list *list, size_t capacity, size_t size);
 PK_INTERNAL void pk_list_push(pk_arena *arena, pk_list *list, const void *item, size_t size);
+/* qsort(), which must not be given an empty list's NULL. */
+PK_INTERNAL void pk_list_sort(pk_list list, size_t size, int (*order)(const void *, const void *));
 
 /* NULL if there is no such entry. */
 PK_INTERNAL pk_entry *pk_index_find(const pk_index *index, const char *key);

@@ -16,6 +16,8 @@
 #endif
 
 #define PK_COUNT(array) (sizeof(array) / sizeof *(array))
+/* -1, 0 or 1, as a comparison for qsort() gives. `first ?: second` breaks a tie. */
+#define PK_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define PK_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 #define PK_INLINE static inline __attribute__((always_inline))
 #define PK_HOT __attribute__((flatten)) /* One function, down to the source's own call. */
@@ -93,6 +95,7 @@ typedef struct pk_span {
 PK_INTERNAL pk_span pk_trim(const char *start, size_t length);
 PK_INTERNAL bool pk_span_is(pk_span span, const char *word); /* in any letter case */
 
+PK_INTERNAL bool pk_has_any_prefix(const char *text, const char *const *prefixes, size_t count);
 /* Whether the text begins as an event of a PMU does, with a name and a slash. */
 PK_INTERNAL bool pk_begins_with_pmu(const char *text);
 

@@ -2,7 +2,7 @@
 #include "events.h"
 
 #include <linux/perf_event.h>
-#include <string.h>
+#include <stdlib.h>
 
 static const pk_event event_rows[] = {
 #include "event_rows.inc"
@@ -12,18 +12,12 @@ const pk_event *pk_event_row(size_t index) {
     return index < PK_COUNT(event_rows) ? &event_rows[index] : NULL;
 }
 
+static int compare_code(const void *code, const void *row) {
+    return PK_ORDER(*(const int32_t *)code, ((const pk_event *)row)->code);
+}
+
 const pk_event *pk_event_of(int32_t code) {
-    size_t low = 0, high = PK_COUNT(event_rows);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (event_rows[middle].code == code)
-            return &event_rows[middle];
-        if (event_rows[middle].code < code)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    return bsearch(&code, event_rows, PK_COUNT(event_rows), sizeof *event_rows, compare_code);
 }
 
 int32_t papikit_event_at(uint64_t index) {

@@ -6,13 +6,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static bool begins_with_any(const char *variable, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(variable, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 static bool is_unsafe_variable(const char *variable) {
     static const char *const unsafe[] = {
         "PAPIKIT_",  "PAPIEX_",       "MPIP",
@@ -22,8 +15,8 @@ static bool is_unsafe_variable(const char *variable) {
     };
     static const char *const harmless[] = {
         "PAPIKIT_EVENTS=", "PAPIKIT_SOURCES=", "PAPIKIT_REGIONS="};
-    return begins_with_any(variable, unsafe, PK_COUNT(unsafe)) &&
-           !begins_with_any(variable, harmless, PK_COUNT(harmless));
+    return pk_has_any_prefix(variable, unsafe, PK_COUNT(unsafe)) &&
+           !pk_has_any_prefix(variable, harmless, PK_COUNT(harmless));
 }
 
 static void remove_unsafe_variables(void) {

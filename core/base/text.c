@@ -157,6 +157,13 @@ bool pk_span_is(pk_span span, const char *word) {
     return strlen(word) == span.length && strncasecmp(span.start, word, span.length) == 0;
 }
 
+bool pk_has_any_prefix(const char *text, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 bool pk_begins_with_pmu(const char *text) {
     const char *name = text + strspn(text, " \t\r\n");
     size_t length = strcspn(name, "/:,=");

@@ -55,9 +55,7 @@ static void add_edges(callgrind_writer *self, size_t event) {
 
 static int edges_by_caller(const void *left, const void *right) {
     const call_edge *a = left, *b = right;
-    if (a->caller != b->caller)
-        return a->caller > b->caller ? 1 : -1;
-    return (a->callee > b->callee) - (a->callee < b->callee);
+    return PK_ORDER(a->caller, b->caller) ?: PK_ORDER(a->callee, b->callee);
 }
 
 /* A name is written once with a number, and then by its number. `kind` is 'o', 'f' or 'n', for
@@ -153,8 +151,8 @@ int32_t pk_render_callgrind(pk_output *output, const void *result, int32_t forma
     self.joined = pk_join_profiles(&self.arena, result);
     for (size_t i = 0; i < self.joined.count; i++)
         add_edges(&self, i);
-    if (self.edges.count)
-        qsort(self.edges.items, self.edges.count, sizeof(call_edge), edges_by_caller);
+    pk_list_sort((pk_list){self.edges.items, .count = self.edges.count}, sizeof(call_edge),
+                 edges_by_caller);
     write_callgrind_head(&self, result);
     for (uint32_t i = 0, edge = 0;
          self.joined.functions.items && i < self.joined.functions.count && !self.arena.failed;

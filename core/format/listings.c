@@ -26,8 +26,7 @@ pk_listed_file pk_read_listed_file(pk_lister *self, const char *path) {
 }
 
 static int listed_by_line(const void *left, const void *right) {
-    const pk_listed_line *a = left, *b = right;
-    return (a->line > b->line) - (a->line < b->line);
+    return PK_ORDER(((const pk_listed_line *)left)->line, ((const pk_listed_line *)right)->line);
 }
 
 static pk_listed_line *add_listed_line(pk_lister *self, pk_source_listing *listing,
@@ -56,7 +55,7 @@ static void fill_gap(pk_lister *self, pk_source_listing *listing, pk_listed_file
 static pk_source_listing list_file(pk_lister *self, const char *path, pk_list counted) {
     pk_listed_file file = pk_read_listed_file(self, path);
     pk_source_listing listing = {path, .state = file.state};
-    qsort(counted.items, counted.count, sizeof(pk_listed_line), listed_by_line);
+    pk_list_sort(counted, sizeof(pk_listed_line), listed_by_line);
     pk_listed_line *row = NULL;
     PK_EACH (const pk_listed_line, line, counted) {
         if (!row || row->line != line->line) {

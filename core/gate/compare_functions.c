@@ -106,13 +106,9 @@ static const char *function_statement(const pk_function_change *change) {
 static int most_changed_first(const void *left, const void *right) {
     const pk_function_change *a = *(pk_function_change *const *)left;
     const pk_function_change *b = *(pk_function_change *const *)right;
-    if (a->is_real != b->is_real)
-        return a->is_real ? -1 : 1;
-    if (llabs(a->difference) != llabs(b->difference))
-        return llabs(a->difference) < llabs(b->difference) ? 1 : -1;
-    if (a->difference != b->difference)
-        return a->difference < b->difference ? 1 : -1;
-    return (a > b) - (a < b);
+    int by_size = PK_ORDER(llabs(b->difference), llabs(a->difference));
+    int growth_first = PK_ORDER(b->difference, a->difference);
+    return PK_ORDER(b->is_real, a->is_real) ?: by_size ?: growth_first ?: PK_ORDER(a, b);
 }
 
 /* Of many functions some will stray by chance, so the confidence is shared among them all
@@ -132,9 +128,7 @@ static void judge_functions(papikit_comparison *comparison, pk_profile_change *s
         if (change->difference)
             PK_PUSH(&comparison->arena, &self->changed, pk_function_change *, change);
     }
-    if (self->changed.count)
-        qsort(self->changed.items, self->changed.count, sizeof(pk_function_change *),
-              most_changed_first);
+    pk_list_sort(self->changed, sizeof(pk_function_change *), most_changed_first);
 }
 
 static void note_unknown_noise(papikit_comparison *self, const pk_profile_change *change) {

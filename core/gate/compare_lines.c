@@ -190,10 +190,8 @@ static pk_list *lines_by_change(pk_arena *scratch, const pk_profile_change *prof
 
 static int most_grown_first(const void *left, const void *right) {
     const pk_line_change *a = left, *b = right;
-    if (a->after - a->before != b->after - b->before)
-        return a->after - a->before < b->after - b->before ? 1 : -1;
-    int order = strcmp(a->file, b->file);
-    return order ? order : (a->line > b->line) - (a->line < b->line);
+    int by_growth = PK_ORDER(b->after - b->before, a->after - a->before);
+    return by_growth ?: strcmp(a->file, b->file) ?: PK_ORDER(a->line, b->line);
 }
 
 void pk_compare_lines(papikit_comparison *comparison, pk_profile_change *profile,
@@ -207,7 +205,6 @@ void pk_compare_lines(papikit_comparison *comparison, pk_profile_change *profile
             compare_lines_of(&(line_aligner){comparison, profile, .function = function}, old[i],
                              new[i]);
     }
-    if (profile->lines.count)
-        qsort(profile->lines.items, profile->lines.count, sizeof(pk_line_change), most_grown_first);
+    pk_list_sort(profile->lines, sizeof(pk_line_change), most_grown_first);
     pk_arena_end(&scratch, &comparison->arena.failed);
 }

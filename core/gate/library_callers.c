@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool has_any_prefix(const char *text, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 /* This goes by names, since a baseline has no absolute paths. Standard libraries that are linked or
  * inlined into the program are known by their namespaces. */
 static bool is_standard_library(const pk_function_change *function) {
@@ -27,8 +20,8 @@ static bool is_standard_library(const pk_function_change *function) {
         "<core::", "<alloc::",    "operator new", "Stdlib",  "caml_",
     };
     const char *name = pk_without_return_type(function->name);
-    return has_any_prefix(function->module, modules, PK_COUNT(modules)) ||
-           has_any_prefix(name, namespaces, PK_COUNT(namespaces)) || strstr(name, "@plt") ||
+    return pk_has_any_prefix(function->module, modules, PK_COUNT(modules)) ||
+           pk_has_any_prefix(name, namespaces, PK_COUNT(namespaces)) || strstr(name, "@plt") ||
            strstr(pk_or_empty(function->file), "/usr/include/") ||
            strstr(pk_or_empty(function->file), "_fortified.h");
 }

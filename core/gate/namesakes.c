@@ -181,12 +181,9 @@ static pk_function_key *list_side(pk_arena *arena, pk_list *all, const pk_node *
 
 static int by_name_and_place(const void *left, const void *right) {
     const namesake *a = left, *b = right;
-    int order = strcmp(a->key->name, b->key->name);
-    order = order ? order : strcmp(a->key->module, b->key->module);
-    order = order ? order : strcmp(a->file, b->file);
-    if (order || a->side != b->side)
-        return order ? order : a->side - b->side;
-    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : a->is_copy - b->is_copy;
+    int by_name = strcmp(a->key->name, b->key->name) ?: strcmp(a->key->module, b->key->module);
+    int by_line = PK_ORDER(a->line, b->line) ?: PK_ORDER(a->is_copy, b->is_copy);
+    return by_name ?: strcmp(a->file, b->file) ?: PK_ORDER(a->side, b->side) ?: by_line;
 }
 
 void pk_key_functions(pk_arena *arena, const pk_node *const nodes[PK_SIDES],
@@ -196,7 +193,7 @@ void pk_key_functions(pk_arena *arena, const pk_node *const nodes[PK_SIDES],
         keys[side] = list_side(arena, &all, nodes[side], side, renamed);
     if (arena->failed || !all.count)
         return;
-    qsort(all.items, all.count, sizeof(namesake), by_name_and_place);
+    pk_list_sort(all, sizeof(namesake), by_name_and_place);
     namesake *first = all.items, *end = first + all.count;
     for (namesake *next = first; first < end; first = next) {
         while (next < end && next->key->name == first->key->name &&

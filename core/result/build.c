@@ -146,9 +146,7 @@ void pk_add_figure(pk_node *node, pk_list *figures, const char *name, int64_t nu
 
 static int hottest_first(const void *left, const void *right) {
     const pk_hotspot *a = left, *b = right;
-    if (a->share != b->share)
-        return a->share < b->share ? 1 : -1;
-    return strcmp(a->function, b->function);
+    return PK_ORDER(b->share, a->share) ?: strcmp(a->function, b->function);
 }
 
 void pk_set_hotspots(pk_node *node, pk_list hotspots) {
@@ -174,7 +172,7 @@ void pk_set_hotspots(pk_node *node, pk_list hotspots) {
         PK_PUSH(&scratch, &ranked.hotspots, pk_hotspot, sum);
     }
     if (ranked.hotspots.count && !scratch.failed) {
-        qsort(ranked.hotspots.items, ranked.hotspots.count, sizeof(pk_hotspot), hottest_first);
+        pk_list_sort(ranked.hotspots, sizeof(pk_hotspot), hottest_first);
         pk_copy_field(pk_arena_of(node), pk_field_called(pk_node_type(), "hotspots"), node,
                       &(pk_node){.facts = &ranked});
     }

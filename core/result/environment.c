@@ -152,8 +152,7 @@ pk_list pk_recorded_variables(pk_arena *arena) {
         if ((*value || !preloads) && !pk_setting_in(found, name))
             PK_PUSH(arena, &found, pk_setting, {name, value});
     }
-    if (found.count)
-        qsort(found.items, found.count, sizeof(pk_setting), by_setting_name);
+    pk_list_sort(found, sizeof(pk_setting), by_setting_name);
     return found;
 }
 

@@ -74,12 +74,8 @@ typedef struct placed_stack {
 static int functions_by_name(const pk_function *a, const pk_function *b) {
     if (a == b)
         return 0;
-    int order = strcmp(a->name, b->name);
-    if (!order)
-        order = strcmp(a->module, b->module);
-    if (!order)
-        order = strcmp(pk_or_empty(a->file), pk_or_empty(b->file));
-    return order ? order : (a->line > b->line) - (a->line < b->line);
+    int by_name = strcmp(a->name, b->name) ?: strcmp(a->module, b->module);
+    return by_name ?: strcmp(pk_or_empty(a->file), pk_or_empty(b->file)) ?: PK_ORDER(a->line, b->line);
 }
 
 static int stacks_by_name(const void *left, const void *right) {
@@ -146,11 +142,8 @@ static void count_functions(pk_profiler *self, placed_stack **order, size_t leng
 static int hottest_function_first(const void *left, const void *right) {
     const pk_function *a = &(*(pk_function_draft *const *)left)->function;
     const pk_function *b = &(*(pk_function_draft *const *)right)->function;
-    if (a->self_count != b->self_count)
-        return a->self_count < b->self_count ? 1 : -1;
-    if (a->count != b->count)
-        return a->count < b->count ? 1 : -1;
-    return functions_by_name(a, b);
+    int by_count = PK_ORDER(b->self_count, a->self_count) ?: PK_ORDER(b->count, a->count);
+    return by_count ?: functions_by_name(a, b);
 }
 
 static void copy_fact(pk_node *node, const char *key, pk_facts *facts) {

@@ -99,16 +99,10 @@ typedef struct thread_share {
     const pk_node *thread, *node;
 } thread_share;
 
-static int compare_numbers(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
-
 static int by_thread_identity(const void *left, const void *right) {
     const pk_node *a = ((const thread_share *)left)->thread;
     const pk_node *b = ((const thread_share *)right)->thread;
-    if (a->rank != b->rank)
-        return compare_numbers(a->rank, b->rank);
-    return a->pid != b->pid ? compare_numbers(a->pid, b->pid) : compare_numbers(a->tid, b->tid);
+    return PK_ORDER(a->rank, b->rank) ?: PK_ORDER(a->pid, b->pid) ?: PK_ORDER(a->tid, b->tid);
 }
 
 /* Nobody knows the shared row's slowest thread, but it took no less than their mean. */
@@ -214,9 +208,7 @@ void pk_weigh_by_thread_rows(pk_node *whole) {
     PK_EACH_NODE (thread, facts->threads)
         if (thread->regions.count)
             PK_PUSH(&scratch, &shares, thread_share, {thread, thread});
-    if (shares.count) {
-        qsort(shares.items, shares.count, sizeof(thread_share), by_thread_identity);
-        weigh_inner_regions(&scales, whole, shares);
-    }
+    pk_list_sort(shares, sizeof(thread_share), by_thread_identity);
+    weigh_inner_regions(&scales, whole, shares);
     pk_arena_end(&scratch, &pk_arena_of(whole)->failed);
 }

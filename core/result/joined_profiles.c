@@ -52,7 +52,7 @@ static void join_profile(pk_arena *arena, pk_joined_profiles *self, size_t which
 static int largest_share_first(const void *left, const void *right) {
     const pk_joined_function *a = *(pk_joined_function *const *)left;
     const pk_joined_function *b = *(pk_joined_function *const *)right;
-    return a->share != b->share ? (a->share < b->share ? 1 : -1) : (a > b) - (a < b);
+    return PK_ORDER(b->share, a->share) ?: PK_ORDER(a, b);
 }
 
 pk_joined_profiles pk_join_profiles(pk_arena *arena, const pk_node *node) {
@@ -62,8 +62,6 @@ pk_joined_profiles pk_join_profiles(pk_arena *arena, const pk_node *node) {
         join_profile(arena, &self, i);
     PK_EACH (pk_joined_function, function, self.functions)
         PK_PUSH(arena, &self.hottest, pk_joined_function *, function);
-    if (self.hottest.count)
-        qsort(self.hottest.items, self.hottest.count, sizeof(pk_joined_function *),
-              largest_share_first);
+    pk_list_sort(self.hottest, sizeof(pk_joined_function *), largest_share_first);
     return self;
 }

@@ -30,8 +30,7 @@ pk_list pk_sources_of(const pk_node *node) {
 
 static int lines_by_place(const void *left, const void *right) {
     const pk_line *a = left, *b = right;
-    int order = strcmp(a->file, b->file);
-    return order ? order : (a->line > b->line) - (a->line < b->line);
+    return strcmp(a->file, b->file) ?: PK_ORDER(a->line, b->line);
 }
 
 /* `function_index` tells functions of one name apart. A file may lack it, or have it wrong. */
@@ -80,8 +79,7 @@ pk_list *pk_lines_by_function(pk_arena *arena, const pk_node *node) {
                          sizeof *line);
     }
     for (size_t i = 0; i < functions.count; i++)
-        if (lines[i].count)
-            qsort(lines[i].items, lines[i].count, sizeof(pk_line), lines_by_place);
+        pk_list_sort(lines[i], sizeof(pk_line), lines_by_place);
     return arena->failed ? NULL : lines;
 }
 
@@ -142,14 +140,12 @@ static void complete_lines(pk_profiler *self) {
 
 static int lines_by_function(const void *left, const void *right) {
     const pk_line *a = left, *b = right;
-    if (a->function_index != b->function_index)
-        return a->function_index > b->function_index ? 1 : -1;
-    return lines_by_place(a, b);
+    return PK_ORDER(a->function_index, b->function_index) ?: lines_by_place(a, b);
 }
 
 static int hottest_line_first(const void *left, const void *right) {
     const pk_line *a = left, *b = right;
-    return a->count != b->count ? (a->count < b->count ? 1 : -1) : lines_by_function(a, b);
+    return PK_ORDER(b->count, a->count) ?: lines_by_function(a, b);
 }
 
 /* The lines to keep, hottest first. Over repeats, a function's mean is shared among them. */

@@ -7,12 +7,11 @@
 #include <string.h>
 
 static int by_rank(const void *left, const void *right) {
-    int64_t a = ((const pk_input *)left)->number, b = ((const pk_input *)right)->number;
-    return (a > b) - (a < b);
+    return PK_ORDER(((const pk_input *)left)->number, ((const pk_input *)right)->number);
 }
 
 int32_t pk_check_one_job(pk_list parts) {
-    qsort(parts.items, parts.count, sizeof(pk_input), by_rank);
+    pk_list_sort(parts, sizeof(pk_input), by_rank);
     const pk_input *ranks = parts.items;
     const char *job = pk_or_empty(pk_facts_of(ranks[0].node)->job);
     for (size_t i = 1; i < parts.count; i++) {

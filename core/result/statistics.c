@@ -7,8 +7,7 @@
 #include <stdlib.h>
 
 static int compare_counts(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+    return PK_ORDER(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 int64_t pk_median_of(int64_t *values, size_t count) {

@@ -55,10 +55,7 @@ static bool insert_mapping(pk_address_space *space, pk_mapping added) {
 static bool is_anonymous_memory(const char *path) {
     static const char *const prefixes[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
                                            "/SYSV",  "[anon",   "[heap]"};
-    for (size_t i = 0; i < PK_COUNT(prefixes); i++)
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return !*path;
+    return !*path || pk_has_any_prefix(path, prefixes, PK_COUNT(prefixes));
 }
 
 void pk_map_code(pk_symbols *symbols, pk_address_space *space, const pk_file_identity *file,

@@ -27,19 +27,13 @@ typedef struct scope_range {
 } scope_range;
 
 static int compare_scope_ranges(const void *left, const void *right) {
-    uint64_t a = ((const scope_range *)left)->start, b = ((const scope_range *)right)->start;
-    return (a > b) - (a < b);
+    return PK_ORDER(((const scope_range *)left)->start, ((const scope_range *)right)->start);
 }
 
 static int compare_address_to_range(const void *key, const void *item) {
     uint64_t address = *(const uint64_t *)key;
     const scope_range *range = item;
     return (address >= range->end) - (address < range->start);
-}
-
-static void sort_ranges(pk_list ranges) {
-    if (ranges.count)
-        qsort(ranges.items, ranges.count, sizeof(scope_range), compare_scope_ranges);
 }
 
 static pk_scope *scope_in(pk_list ranges, uint64_t address) {
@@ -82,7 +76,7 @@ static pk_scope *unit_at(pk_module *module, uint64_t address) {
     for (Dwarf_CU *at = NULL;
          dwarf && dw->dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         add_ranges(&module->units, &unit, (pk_scope){module, .entry = unit}, &(pk_scope *){NULL});
-    sort_ranges(module->units);
+    pk_list_sort(module->units, sizeof(scope_range), compare_scope_ranges);
     return scope_in(module->units, address);
 }
 
@@ -121,7 +115,7 @@ static pk_scope *function_at(pk_module *module, uint64_t address) {
         unit->searches++;
         unit->inner.count = 0;
         list_functions(unit, &unit->entry, 0);
-        sort_ranges(unit->inner);
+        pk_list_sort(unit->inner, sizeof(scope_range), compare_scope_ranges);
         found = scope_in(unit->inner, address);
     }
     return found;
@@ -145,7 +139,7 @@ pk_scope *pk_scope_at(pk_module *module, uint64_t address) {
         if (!scope->searches) {
             scope->searches = 1;
             list_inlined(scope, &scope->entry, 0);
-            sort_ranges(scope->inner);
+            pk_list_sort(scope->inner, sizeof(scope_range), compare_scope_ranges);
         }
         pk_scope *inlined = scope_in(scope->inner, address);
         if (!inlined)

@@ -12,14 +12,9 @@ enum { FRAME_DUMMY_BYTES = 9 };
 
 static int compare_routines(const void *left, const void *right) {
     const pk_routine *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address > b->address ? 1 : -1;
-    if (a->rank != b->rank)
-        return a->rank - b->rank;
-    size_t a_length = strlen(a->linker_name), b_length = strlen(b->linker_name);
-    if (a_length != b_length)
-        return a_length > b_length ? 1 : -1;
-    return strcmp(a->linker_name, b->linker_name);
+    int order = PK_ORDER(a->address, b->address) ?: PK_ORDER(a->rank, b->rank);
+    order = order ?: PK_ORDER(strlen(a->linker_name), strlen(b->linker_name));
+    return order ?: strcmp(a->linker_name, b->linker_name);
 }
 
 static bool is_code_address(const pk_module *module, uint64_t address) {
@@ -97,7 +92,7 @@ static void list_routines(pk_module *module) {
     pk_add_plt_stubs(module);
     if (!module->routines.count)
         return;
-    qsort(module->routines.items, module->routines.count, sizeof(pk_routine), compare_routines);
+    pk_list_sort(module->routines, sizeof(pk_routine), compare_routines);
     separate_routines(&module->routines);
 }
 

@@ -130,9 +130,8 @@ static void gather_notes(papikit_comparison *suite) {
 static int worst_first(const void *left, const void *right) {
     const papikit_change *a = &((const pk_change *)left)->figures;
     const papikit_change *b = &((const pk_change *)right)->figures;
-    int order = 2 * (b->failed - a->failed) + b->inconclusive - a->inconclusive;
-    order = order ? order : strcmp(a->region, b->region);
-    return order ? order : strcmp(a->event, b->event);
+    int by_verdict = PK_ORDER(b->failed, a->failed) ?: PK_ORDER(b->inconclusive, a->inconclusive);
+    return by_verdict ?: strcmp(a->region, b->region) ?: strcmp(a->event, b->event);
 }
 
 static void compare_files(papikit_comparison *suite, const pk_list paths[PK_SIDES],
@@ -226,7 +225,6 @@ papikit_comparison *compare_baseline_folders(char *const *folders, const gate_op
     note_skipped(suite, folders);
     gather_notes(suite);
     must(suite->arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
-    if (suite->changes.count)
-        qsort(suite->changes.items, suite->changes.count, sizeof(pk_change), worst_first);
+    pk_list_sort(suite->changes, sizeof(pk_change), worst_first);
     return suite;
 }

@@ -70,16 +70,13 @@ static double prominence_of(const papikit_change *change) {
 }
 
 static int in_order_of_table(const void *left, const void *right) {
-    const papikit_change *a = *(const papikit_change *const *)left;
-    const papikit_change *b = *(const papikit_change *const *)right;
-    return (a > b) - (a < b);
+    return PK_ORDER(*(papikit_change *const *)left, *(papikit_change *const *)right);
 }
 
 static int most_prominent_first(const void *left, const void *right) {
     const papikit_change *a = *(const papikit_change *const *)left;
     const papikit_change *b = *(const papikit_change *const *)right;
-    double difference = prominence_of(b) - prominence_of(a);
-    return difference != 0 ? (difference > 0) - (difference < 0) : in_order_of_table(left, right);
+    return PK_ORDER(prominence_of(b), prominence_of(a)) ?: PK_ORDER(a, b);
 }
 
 /* Pointers to the most prominent changes. `drawable` gets how many there were to choose from. */
@@ -91,9 +88,9 @@ static pk_list changes_to_draw(pk_arena *arena, const papikit_comparison *self,
             PK_PUSH(arena, &chosen, const papikit_change *, &change->figures);
     *drawable = chosen.count;
     if (chosen.count > CHANGES_DRAWN) {
-        qsort(chosen.items, chosen.count, sizeof(papikit_change *), most_prominent_first);
+        pk_list_sort(chosen, sizeof(papikit_change *), most_prominent_first);
         chosen.count = CHANGES_DRAWN;
-        qsort(chosen.items, chosen.count, sizeof(papikit_change *), in_order_of_table);
+        pk_list_sort(chosen, sizeof(papikit_change *), in_order_of_table);
     }
     return chosen;
 }

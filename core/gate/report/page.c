@@ -112,15 +112,14 @@ static void write_verdict_header(pk_text *out, const papikit_comparison *self) {
 /* ---- The functions ---- */
 
 static int grown_lines_in_order(const void *left, const void *right) {
-    const pk_line_change *a = left, *b = right;
-    return (a->line > b->line) - (a->line < b->line);
+    return PK_ORDER(((const pk_line_change *)left)->line, ((const pk_line_change *)right)->line);
 }
 
 /* `lines` are of one function, in one file. */
 static void write_grown_source(pk_text *out, pk_lister *lister, const char *event, pk_list lines) {
     const char *path = PK_AT(pk_line_change, lines, 0).file;
     pk_listed_file file = pk_read_listed_file(lister, path);
-    qsort(lines.items, lines.count, sizeof(pk_line_change), grown_lines_in_order);
+    pk_list_sort(lines, sizeof(pk_line_change), grown_lines_in_order);
     pk_table table = {.alignment = "rrrl"};
     pk_cells(&table, "old|new|line|the lines that grew");
     PK_EACH (const pk_line_change, line, lines) {
