@@ -109,6 +109,7 @@
 #include "format/json_write.c"
 #include "format/listings.c"
 #include "format/load.c"
+#include "format/markup.c"
 #include "format/numbers.c"
 #include "format/output.c"
 #include "format/page.c"

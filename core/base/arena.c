@@ -158,6 +158,13 @@ const char *pk_intern_text(pk_arena *arena, pk_text *text) {
     return interned;
 }
 
+const char *pk_intern_joined(pk_arena *arena, pk_list texts, const char *separator) {
+    pk_text joined = {0};
+    PK_EACH (const char *, text, texts)
+        pk_text_printf(&joined, "%s%s", text == texts.items ? "" : separator, *text);
+    return pk_intern_text(arena, &joined);
+}
+
 const char *pk_intern_list(pk_arena *arena, const char *format, va_list arguments) {
     pk_text text = {0};
     if (vasprintf(&text.bytes, format, arguments) < 0)

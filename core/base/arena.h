@@ -74,7 +74,9 @@ PK_INTERNAL const char *pk_intern(pk_arena *arena, const char *text);
 PK_INTERNAL const char *pk_intern_list(pk_arena *arena, const char *format, va_list arguments);
 PK_INTERNAL PK_PRINTF(2) const char *pk_intern_printf(pk_arena *arena, const char *format, ...);
 
-/* Likewise, and frees `text`. */
+/* Likewise for a list of texts, with `separator` between them. */
+PK_INTERNAL const char *pk_intern_joined(pk_arena *arena, pk_list texts, const char *separator);
+/* Likewise for a growing text, which it frees. */
 PK_INTERNAL const char *pk_intern_text(pk_arena *arena, pk_text *text);
 
 #endif

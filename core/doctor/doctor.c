@@ -121,70 +121,73 @@ static int32_t examine(bool *failed, json_t *report) {
     return status ? status : count_presets(failed, report);
 }
 
-static void write_variables(pk_text *out, json_t *variables) {
+static void write_variables(pk_output *out, json_t *variables) {
     pk_table table = {.alignment = "ll"};
-    pk_cells(&table, "variables that change what is run or counted|");
+    pk_cells(&table, "variables that change what is run or counted", "");
     const char *name;
     const json_t *value;
-    json_object_foreach (variables, name, value) {
-        pk_cell(&table, "%s", name);
-        pk_cell(&table, "%s", json_string_value(value));
-    }
-    pk_text_add(out, json_object_size(variables) ? "\n" : "");
-    pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
+    json_object_foreach (variables, name, value)
+        pk_cells(&table, name, json_string_value(value));
+    pk_write(out, json_object_size(variables) ? "\n" : "");
+    pk_write_table(out, table, 0);
 }
 
-static void write_findings(pk_text *out, const json_t *report) {
+static void write_findings(pk_output *out, const json_t *report) {
     size_t index;
     const json_t *check, *component, *advice;
-    pk_text_printf(
-        out, "papikit %s, libpapi %s, Linux %s\n%s, %d CPUs%s\n", pk_text_in(report, "papikit"),
-        pk_text_in(report, "libpapi"), pk_text_in(report, "kernel"), pk_text_in(report, "cpu"),
-        number_at(report, "cpus"),
-        json_is_true(json_object_get(report, "virtualized")) ? ", in a virtual machine" : "");
+    pk_print(out, "papikit %s, libpapi %s, Linux %s\n%s, %d CPUs%s\n",
+             pk_text_in(report, "papikit"), pk_text_in(report, "libpapi"),
+             pk_text_in(report, "kernel"), pk_text_in(report, "cpu"), number_at(report, "cpus"),
+             json_is_true(json_object_get(report, "virtualized")) ? ", in a virtual machine" : "");
     if (json_is_string(json_object_get(report, "libpapi_path")))
-        pk_text_printf(out, "libpapi is loaded from %s\n", pk_text_in(report, "libpapi_path"));
+        pk_print(out, "libpapi is loaded from %s\n", pk_text_in(report, "libpapi_path"));
     if (json_is_integer(json_object_get(report, "paranoid")))
-        pk_text_printf(out, "kernel.perf_event_paranoid is %d\n", number_at(report, "paranoid"));
-    pk_text_printf(out, "%d hardware counters; %d of %d presets count\n\n",
-                   number_at(report, "hardware_counters"), number_at(report, "presets_counting"),
-                   number_at(report, "presets"));
+        pk_print(out, "kernel.perf_event_paranoid is %d\n", number_at(report, "paranoid"));
+    pk_print(out, "%d hardware counters; %d of %d presets count\n\n",
+             number_at(report, "hardware_counters"), number_at(report, "presets_counting"),
+             number_at(report, "presets"));
 
     pk_table table = {.alignment = "llll"};
-    pk_cells(&table, "can it count||source|domain");
+    pk_cells(&table, "can it count", "", "source", "domain");
     json_array_foreach (json_object_get(report, "checks"), index, check) {
         bool counts = strcmp(pk_text_in(check, "status"), "OK") == 0;
-        pk_cell(&table, "%s", pk_text_in(check, "subject"));
-        pk_cell(&table, "%s", counts ? "yes" : "no");
-        pk_cell(&table, "%s", counts ? pk_text_in(check, "source") : "");
-        pk_cell(&table, "%s", counts ? pk_text_in(check, "domain") : "");
+        pk_cells(&table, pk_text_in(check, "subject"));
+        pk_cells(&table, counts ? "yes" : "no");
+        pk_cells(&table, counts ? pk_text_in(check, "source") : "");
+        pk_cells(&table, counts ? pk_text_in(check, "domain") : "");
     }
-    pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
-    pk_text_add(out, "\n");
+    pk_write_table(out, table, 0);
+    pk_write(out, "\n");
 
     table = (pk_table){.alignment = "ll"};
-    pk_cells(&table, "libpapi component|");
+    pk_cells(&table, "libpapi component", "");
     json_array_foreach (json_object_get(report, "components"), index, component) {
         const char *reason = pk_text_in(component, "reason");
-        pk_cell(&table, "%s", pk_text_in(component, "name"));
+        pk_cells(&table, pk_text_in(component, "name"));
         pk_cell(&table, "%s%s", *reason ? "disabled: " : "enabled", reason);
     }
-    pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
+    pk_write_table(out, table, 0);
     write_variables(out, json_object_get(report, "variables"));
     json_array_foreach (json_object_get(report, "advice"), index, advice)
-        pk_text_printf(out, "%s- %s\n", index ? "" : "\nwhy not, and what helps\n",
-                       json_string_value(advice));
+        pk_print(out, "%s- %s\n", index ? "" : "\nwhy not, and what helps\n",
+                 json_string_value(advice));
+}
+
+static int32_t render_findings(pk_output *out, const void *unused) {
+    (void)unused;
+    json_t *report = json_object();
+    int32_t status = examine(&out->text.failed, report);
+    if (!status && out->format == PAPIKIT_FORMAT_JSON)
+        pk_write_document(&out->text, report);
+    else if (!status)
+        write_findings(out, report);
+    json_decref(report);
+    return status;
 }
 
 int32_t papikit_doctor(int32_t format, char *buffer, uint64_t capacity, uint64_t *length) {
     PK_NEED_LARGE_STACK(papikit_doctor, format, buffer, capacity, length);
     if (format != PAPIKIT_FORMAT_TEXT && format != PAPIKIT_FORMAT_JSON)
         return pk_fail(PAPIKIT_EINVAL, "the doctor writes text or JSON");
-    pk_text text = {0};
-    json_t *report = json_object();
-    int32_t status = examine(&text.failed, report);
-    if (!status)
-        (format == PAPIKIT_FORMAT_JSON ? pk_write_document : write_findings)(&text, report);
-    json_decref(report);
-    return status ? status : pk_text_deliver(&text, buffer, capacity, length);
+    return pk_render_to_buffer(render_findings, NULL, format, 0, buffer, capacity, length);
 }

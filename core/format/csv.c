@@ -152,23 +152,22 @@ static void csv_hotspot(pk_text *out, const pk_hotspot *spot, int64_t calls) {
 
 /* Programs add up `samples`, so a hotspot's go to the first function of its name alone. */
 static void csv_functions(pk_output *output, const pk_node *node) {
-    pk_arena scratch = {0};
+    pk_arena *arena = &output->arena;
     pk_index hotspots = {0};
     PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
         const char *key =
-            pk_intern_printf(&scratch, "%s\n%s", pk_or_empty(spot->module), spot->function);
-        pk_index_push(&scratch, &hotspots, key, &spot->samples, sizeof spot->samples);
+            pk_intern_printf(arena, "%s\n%s", pk_or_empty(spot->module), spot->function);
+        pk_index_push(arena, &hotspots, key, &spot->samples, sizeof spot->samples);
     }
     PK_EACH (const pk_function, function, pk_facts_of(node)->functions) {
         pk_entry *entry = pk_index_find(
-            &hotspots, pk_intern_printf(&scratch, "%s\n%s", function->module, function->name));
+            &hotspots, pk_intern_printf(arena, "%s\n%s", function->module, function->name));
         pk_hotspot spot = {.function = function->name, .module = function->module};
         if (entry && entry->items.count)
             spot.samples = PK_AT(int64_t, entry->items, --entry->items.count);
         csv_hotspot(&output->text, &spot, function->calls);
         csv_end_row(output, node, NULL, function);
     }
-    pk_arena_end(&scratch, &output->text.failed);
 }
 
 void pk_write_csv(pk_output *output, const pk_node *node) {

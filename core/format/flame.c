@@ -17,7 +17,7 @@ typedef struct frame_box {
 /* The last box is the whole. */
 static frame_box *lay_out_frames(pk_flame *self) {
     size_t length = self->stacks.length;
-    frame_box *boxes = pk_arena_zeroed(&self->arena, length + 1, sizeof *boxes);
+    frame_box *boxes = pk_arena_zeroed(&self->out->arena, length + 1, sizeof *boxes);
     const int64_t *parents = self->stacks.parents;
     for (size_t i = length; boxes && i-- > 0;) {
         boxes[i].width += (double)self->stacks.counts[i];
@@ -44,45 +44,44 @@ static double narrowest_drawn(const frame_box *boxes, size_t length) {
     }
 }
 
-static void draw_frame(pk_text *out, const pk_flame *self, const frame_box *box, double whole,
+static void draw_frame(pk_output *out, const pk_flame *self, const frame_box *box, double whole,
                        const pk_frame_look *look) {
-    pk_text_printf(
-        out, "<b style=\"left:%s%%;width:%s%%;--depth:%d;--hue:%d;--strength:%d\" title=\"",
-        pk_fixed(100 * box->left / whole, 3).text, pk_fixed(100 * box->width / whole, 3).text,
-        box->depth, look->hue, look->strength);
-    pk_add_html(out, look->label);
-    pk_text_printf(out, ": %s, %s%%\">", pk_mean_amount(self->event, box->width).text,
-                   pk_fixed(100 * box->width / whole, 1).text);
-    if (box->width > whole / 50)
-        pk_add_html(out, look->label);
-    pk_text_add(out, "</b>\n");
+    const char *label = pk_html(out, look->label);
+    pk_print(out,
+             "<b style=\"left:%s;width:%s;--depth:%d;--hue:%d;--strength:%d\" "
+             "title=\"%s: %s, %s\">%s</b>\n",
+             pk_percent(100 * box->left / whole, 3).text,
+             pk_percent(100 * box->width / whole, 3).text, box->depth, look->hue, look->strength,
+             label, pk_mean_amount(self->event, box->width).text,
+             pk_percent(100 * box->width / whole, 1).text, box->width > whole / 50 ? label : "");
 }
 
-static void draw_frames(pk_text *out, const pk_flame *self, const frame_box *boxes) {
+static void draw_frames(pk_output *out, const pk_flame *self, const frame_box *boxes) {
     size_t length = self->stacks.length;
     double whole = boxes[length].width, narrowest = narrowest_drawn(boxes, length);
     int deepest = 0;
     for (size_t i = 0; i < length; i++)
         if (boxes[i].width >= narrowest && boxes[i].depth > deepest)
             deepest = boxes[i].depth;
-    pk_text_printf(out, "<div class=\"frames\" style=\"--depth:%d\">", deepest);
+    pk_print(out, "<div class=\"frames\" style=\"--depth:%d\">", deepest);
     draw_frame(out, self, &boxes[length], whole, &(pk_frame_look){.label = "all"});
     for (size_t i = 0; i < length; i++)
         if (boxes[i].width >= narrowest)
             draw_frame(out, self, &boxes[i], whole,
                        &PK_AT(pk_frame_look, self->looks, self->stacks.functions[i]));
-    pk_text_add(out, "</div>");
+    pk_write(out, "</div>");
 }
 
-static void add_column_data(pk_text *out, const char *name, const int64_t *numbers, size_t length) {
-    pk_text_printf(out, " data-%s=\"[", name);
+static void add_column_data(pk_output *out, const char *name, const int64_t *numbers,
+                            size_t length) {
+    pk_print(out, " data-%s=\"[", name);
     for (size_t i = 0; i < length; i++)
-        pk_text_printf(out, "%s%" PRId64, i ? "," : "", numbers[i]);
-    pk_text_add(out, "]\"");
+        pk_print(out, "%s%" PRId64, i ? "," : "", numbers[i]);
+    pk_write(out, "]\"");
 }
 
-static void add_looks_data(pk_text *out, pk_list looks) {
-    pk_text_add(out, " data-looks=\"[");
+static void add_looks_data(pk_output *out, pk_list looks) {
+    pk_write(out, " data-looks=\"[");
     PK_EACH (const pk_frame_look, look, looks) {
         pk_text text = {0};
         json_t *json =
@@ -90,51 +89,46 @@ static void add_looks_data(pk_text *out, pk_list looks) {
                       look->place, look->change, look->hue, look->strength);
         pk_text_add(&text, look == looks.items ? "" : ",");
         pk_add_json(&text, json);
-        out->failed |= text.failed;
-        pk_add_html(out, text.failed ? "" : text.bytes);
+        out->text.failed |= text.failed;
+        pk_add_html(&out->text, text.failed ? "" : text.bytes);
         json_decref(json);
         free(text.bytes);
     }
-    pk_text_add(out, "]\"");
+    pk_write(out, "]\"");
 }
 
 static void label_looks(pk_flame *self) {
-    pk_labeller labeller = {0};
+    pk_labeller labeller = {.arena = &self->out->arena};
     PK_EACH (const pk_frame_look, look, self->looks)
         pk_labeller_add(&labeller, look->name);
     PK_EACH (pk_frame_look, look, self->looks) {
         const char *name = pk_without_return_type(look->name);
-        look->label =
-            pk_intern(&self->arena, pk_label_of(&labeller, name, LONGEST_NAME_IN_A_FRAME));
+        look->label = pk_label_of(&labeller, name, LONGEST_NAME_IN_A_FRAME);
     }
-    pk_arena_end(&labeller.arena, &self->arena.failed);
 }
 
-void pk_write_flame(pk_text *out, pk_flame *self, const char *caption) {
+void pk_write_flame(pk_flame *self, const char *caption) {
+    pk_output *out = self->out;
     size_t length = self->stacks.length;
     const frame_box *boxes = lay_out_frames(self);
     label_looks(self);
-    if (boxes && !self->arena.failed && boxes[length].width > 0) {
-        pk_text_printf(out, "<figure class=\"flame\" data-unit=\"%s\"",
-                       pk_is_time(self->event) ? "ns" : "");
-        add_looks_data(out, self->looks);
-        add_column_data(out, "parents", self->stacks.parents, length);
-        add_column_data(out, "functions", self->stacks.functions, length);
-        add_column_data(out, "counts", self->stacks.counts, length);
-        if (self->old_counts)
-            add_column_data(out, "old-counts", self->old_counts, length);
-        pk_text_add(out, ">\n<div class=\"window\">");
-        draw_frames(out, self, boxes);
-        pk_text_printf(out, "</div>\n<figcaption>%s</figcaption></figure>\n", caption);
-    }
-    pk_arena_end(&self->arena, &out->failed);
+    if (!boxes || out->arena.failed || boxes[length].width <= 0)
+        return;
+    pk_print(out, "<figure class=\"flame\" data-unit=\"%s\"", pk_is_time(self->event) ? "ns" : "");
+    add_looks_data(out, self->looks);
+    add_column_data(out, "parents", self->stacks.parents, length);
+    add_column_data(out, "functions", self->stacks.functions, length);
+    add_column_data(out, "counts", self->stacks.counts, length);
+    if (self->old_counts)
+        add_column_data(out, "old-counts", self->old_counts, length);
+    pk_write(out, ">\n<div class=\"window\">");
+    draw_frames(out, self, boxes);
+    pk_print(out, "</div>\n<figcaption>%s</figcaption></figure>\n", caption);
 }
 
 void pk_flame_add_look(pk_flame *self, const char *name, const char *module, pk_frame_look look) {
-    pk_text printable = {0};
-    pk_text_add_printable(&printable, pk_frame_name(&self->arena, name, module));
-    look.name = pk_intern_text(&self->arena, &printable);
-    PK_PUSH(&self->arena, &self->looks, pk_frame_look, look);
+    look.name = pk_printable(self->out, pk_frame_name(&self->out->arena, name, module));
+    PK_PUSH(&self->out->arena, &self->looks, pk_frame_look, look);
 }
 
 const char *pk_place_text(pk_arena *arena, const char *module, const char *file, int64_t line) {
@@ -145,21 +139,21 @@ const char *pk_place_text(pk_arena *arena, const char *module, const char *file,
 }
 
 /* The hottest module is orange. A function's name shifts the hue a little, to part neighbours. */
-void pk_draw_flame(pk_text *out, const pk_node *node) {
+void pk_draw_flame(pk_output *out, const pk_node *node) {
     static const int hues[] = {30, 205, 160, 265, 52, 340, 95, 230, 185};
-    pk_flame self = {.event = pk_profile_of(node).event, .stacks = pk_stacks_of(node)};
+    pk_flame self = {out, .event = pk_profile_of(node).event, .stacks = pk_stacks_of(node)};
     pk_index modules = {0};
     PK_EACH (const pk_function, function, pk_facts_of(node)->functions) {
-        const pk_entry *module = pk_index_add(&self.arena, &modules, function->module);
+        const pk_entry *module = pk_index_add(&out->arena, &modules, function->module);
         size_t rank = module ? (size_t)(module - (pk_entry *)modules.entries.items) : 0;
         int shift = (int)(pk_hash(function->name, strlen(function->name)) % 17) - 8;
         pk_flame_add_look(&self, function->name, function->module,
-                          (pk_frame_look){.place = pk_place_text(&self.arena, function->module,
+                          (pk_frame_look){.place = pk_place_text(&out->arena, function->module,
                                                                  function->file, function->line),
                                           .hue = hues[rank % PK_COUNT(hues)] + shift,
                                           .strength = 70 + shift});
     }
-    pk_write_flame(out, &self,
+    pk_write_flame(&self,
                    "A function is above those that it calls, and as wide as its count with them. "
                    "Each module has a colour.");
 }

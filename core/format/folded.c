@@ -19,7 +19,8 @@ static const char *folded_name(pk_arena *arena, const char *name, const char *mo
     return pk_intern_text(arena, &text);
 }
 
-static void write_folded_stacks(pk_output *output, pk_arena *scratch, const pk_node *node) {
+static void write_folded_stacks(pk_output *output, const pk_node *node) {
+    pk_arena *scratch = &output->arena;
     pk_list names = {0};
     PK_EACH (const pk_function, function, pk_facts_of(node)->functions)
         PK_PUSH(scratch, &names, const char *,
@@ -34,17 +35,17 @@ static void write_folded_stacks(pk_output *output, pk_arena *scratch, const pk_n
         for (int64_t at = (int64_t)i; at >= 0; at = stacks.parents[at])
             frames[depth++] = PK_AT(const char *, names, stacks.functions[at]);
         while (depth--) {
-            pk_text_add(&output->text, frames[depth]);
-            pk_text_add(&output->text, depth ? ";" : " ");
+            pk_write(output, frames[depth]);
+            pk_write(output, depth ? ";" : " ");
         }
-        pk_text_printf(&output->text, "%" PRId64 "\n", stacks.counts[i]);
+        pk_print(output, "%" PRId64 "\n", stacks.counts[i]);
         pk_drain(output);
     }
 }
 
 static void write_lone_frame(pk_output *output, const char *name, int64_t count) {
     if (count)
-        pk_text_printf(&output->text, "%s %" PRId64 "\n", name, count);
+        pk_print(output, "%s %" PRId64 "\n", name, count);
     pk_drain(output);
 }
 
@@ -53,19 +54,17 @@ int32_t pk_write_folded(pk_output *output, const pk_node *node) {
     if (!pk_has_profile(node) && !facts->hotspots.count)
         return pk_fail(PAPIKIT_EINVAL, "the result has no stacks: measure with `papikit stat "
                                        "--hotspots`, or with hotspots or trace in a program");
-    pk_arena scratch = {0};
     if (pk_stacks_of(node).length) {
-        write_folded_stacks(output, &scratch, node);
+        write_folded_stacks(output, node);
     } else if (pk_has_profile(node)) {
         PK_EACH (const pk_function, function, facts->functions)
-            write_lone_frame(output, folded_name(&scratch, function->name, function->module),
+            write_lone_frame(output, folded_name(&output->arena, function->name, function->module),
                              function->self_count);
     } else {
         PK_EACH (const pk_hotspot, spot, facts->hotspots)
             write_lone_frame(output,
-                             folded_name(&scratch, spot->function, pk_or_empty(spot->module)),
+                             folded_name(&output->arena, spot->function, pk_or_empty(spot->module)),
                              spot->samples);
     }
-    pk_arena_end(&scratch, &output->text.failed);
     return PAPIKIT_OK;
 }

@@ -9,20 +9,27 @@
 
 /* ---- output.c: where text goes ---- */
 
-/* Text that stays in memory, or that goes to a file a piece at a time. */
+/* What every writer is given. The text stays in memory, or goes to a file a piece at a time. */
 typedef struct pk_output {
+    int32_t format;
+    uint32_t style;
+    pk_arena arena; /* for what the writers need until the end. Its failure fails the text */
     pk_text text;
     int file; /* or -1 */
     int error;
     uint64_t written;
 } pk_output;
 
+#define pk_write(out, string) pk_text_add(&(out)->text, string)
+#define pk_print(out, ...) pk_text_printf(&(out)->text, __VA_ARGS__)
+
 /* Writes out the text so far, if there is a file and enough text. */
 PK_INTERNAL void pk_drain(pk_output *output);
 
-typedef int32_t (*pk_render)(pk_output *output, const void *subject, int32_t format,
-                             uint32_t style);
-
+typedef int32_t (*pk_render)(pk_output *out, const void *subject);
+/* The caller frees `text`, which may have failed. */
+PK_INTERNAL int32_t pk_render_to_text(pk_render render, const void *subject, int32_t format,
+                                      uint32_t style, pk_text *text);
 /* The first fills a caller's buffer, and the second replaces a file atomically. */
 PK_INTERNAL int32_t pk_render_to_buffer(pk_render render, const void *subject, int32_t format,
                                         uint32_t style, char *buffer, uint64_t capacity,
@@ -52,15 +59,14 @@ PK_INTERNAL int32_t pk_blame_file(int32_t status, const char *path);
 
 /* ---- save.c ---- */
 
-PK_INTERNAL int32_t pk_render_result(pk_output *output, const void *result, int32_t format,
-                                     uint32_t style);
+PK_INTERNAL int32_t pk_render_result(pk_output *out, const void *result);
 
 /* ---- numbers.c ---- */
 
 PK_INTERNAL pk_digits pk_grouped(int64_t count); /* "1,234", or "not counted" */
 PK_INTERNAL pk_digits pk_rounded(double value);  /* grouped, or to three figures if it is small */
 PK_INTERNAL pk_digits pk_duration(double nanoseconds);
-
+PK_INTERNAL pk_digits pk_percent(double percent, int decimals);
 PK_INTERNAL pk_digits pk_signed_percent(double percent); /* "+1.25%", or "" for NaN */
 
 /* A count, or a mean of counts, with its unit if the event has one. */
@@ -73,6 +79,25 @@ PK_INTERNAL pk_digits pk_quantity(const char *event, const char *unit, double am
 PK_INTERNAL pk_digits pk_steps_text(const pk_value *value, int64_t steps);
 PK_INTERNAL pk_digits pk_count_text(const pk_node *node, const char *event);
 
+/* ---- markup.c ---- */
+
+PK_INTERNAL void pk_add_html(pk_text *out, const char *text);
+PK_INTERNAL void pk_add_markdown(pk_text *out, const char *text);
+/* A user's text for a terminal, and for a page. They live in the output's arena. */
+PK_INTERNAL const char *pk_printable(pk_output *out, const char *text);
+PK_INTERNAL const char *pk_html(pk_output *out, const char *text);
+PK_INTERNAL const char *pk_bold(pk_output *out, const char *text); /* printable too */
+
+/* Writes a line of text, or a paragraph of Markdown or HTML. All of it is escaped. */
+typedef enum pk_line_role {
+    PK_LINE_PLAIN,
+    PK_LINE_NOTE,
+    PK_LINE_BAD,
+    PK_LINE_HEADING
+} pk_line_role;
+PK_INTERNAL PK_PRINTF(3) void pk_write_line(pk_output *out, pk_line_role role, const char *format,
+                                            ...);
+
 /* ---- table.c ---- */
 
 enum { PK_MAX_COLUMNS = 20 };
@@ -83,6 +108,7 @@ typedef struct pk_table {
     pk_text cells;                      /* each ends in a NUL */
     pk_text styles;                     /* a pk_cell_style for each cell */
     size_t count;
+    bool never_stacks; /* on a narrow screen, it keeps its columns */
 } pk_table;
 
 typedef enum pk_cell_style {
@@ -93,7 +119,9 @@ typedef enum pk_cell_style {
 } pk_cell_style;
 
 PK_INTERNAL PK_PRINTF(2) void pk_cell(pk_table *table, const char *format, ...);
-PK_INTERNAL void pk_cells(pk_table *table, const char *bar_separated);
+/* Adds a cell for each text. */
+#define pk_cells(table, ...) pk_add_cells(table, (const char *[]){__VA_ARGS__, NULL})
+PK_INTERNAL void pk_add_cells(pk_table *table, const char *const *texts);
 PK_INTERNAL void pk_text_cell(pk_table *table, pk_text *text); /* frees the text */
 
 /* Gives the latest cell a style. */
@@ -103,12 +131,7 @@ PK_INTERNAL void pk_style_cell(pk_table *table, pk_cell_style style);
 PK_INTERNAL void pk_column(pk_table *table, char alignment, const char *heading);
 
 /* Writes and frees the table, leaving out columns that are empty below the head. */
-PK_INTERNAL void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t style,
-                                int indent);
-
-PK_INTERNAL void pk_add_html(pk_text *out, const char *text);
-PK_INTERNAL void pk_add_printable_html(pk_text *out, const char *text); /* for a user's text */
-PK_INTERNAL void pk_add_markdown(pk_text *out, const char *text);
+PK_INTERNAL void pk_write_table(pk_output *out, pk_table table, int indent);
 
 /* ---- phrases.c, views.c and region_table.c: what text and HTML share ---- */
 
@@ -120,29 +143,25 @@ typedef struct pk_headcount {
 } pk_headcount;
 
 PK_INTERNAL pk_headcount pk_count_heads(pk_list members);
-PK_INTERNAL void pk_add_shared_threads(pk_text *out, pk_headcount heads);
+PK_INTERNAL const char *pk_shared_threads_text(pk_arena *arena, pk_headcount heads);
 
-PK_INTERNAL void pk_add_title(pk_text *out, const pk_node *node);
-PK_INTERNAL void pk_add_member_label(pk_text *out, const pk_node *thread_or_rank);
+PK_INTERNAL const char *pk_title(pk_arena *arena, const pk_node *node);
+PK_INTERNAL const char *pk_member_label(pk_arena *arena, const pk_node *thread_or_rank);
 
 /* Whatever qualifies a region's figures, such as discarded calls, each after ", ". */
-PK_INTERNAL void pk_add_region_remarks(pk_text *out, const pk_node *region);
+PK_INTERNAL const char *pk_region_remarks(pk_arena *arena, const pk_node *region);
 
-/* The gaps, why each inexact value is so, and the notes, as a list of lines in `arena`. */
-PK_INTERNAL pk_list pk_explanations(pk_arena *arena, const pk_node *node);
-
-/* One of a value's numbers, or "not counted". */
-PK_INTERNAL void pk_count_cell(pk_table *table, const pk_value *value, int64_t steps);
+/* A line for each gap, for each reason why values are inexact, and for each note. */
+PK_INTERNAL void pk_write_explanations(pk_output *out, const pk_node *node);
 
 PK_INTERNAL pk_table pk_counts_table(const pk_node *node, uint32_t style);
 PK_INTERNAL pk_table pk_spread_table(pk_list members);
-PK_INTERNAL pk_table pk_members_table(pk_list members);
+PK_INTERNAL pk_table pk_members_table(pk_arena *arena, pk_list members);
 PK_INTERNAL pk_table pk_hotspots_table(const pk_node *node, size_t limit);
 PK_INTERNAL pk_table pk_figures_table(const char *heading, pk_list figures);
 
 /* Writes up to `limit` regions, and returns how many more there are. */
-PK_INTERNAL size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format,
-                                         uint32_t style, size_t limit);
+PK_INTERNAL size_t pk_write_region_table(pk_output *out, const pk_node *node, size_t limit);
 
 /* A function's name where no module is beside it, which "?" and "<lambda>" need. */
 PK_INTERNAL const char *pk_frame_name(pk_arena *arena, const char *name, const char *module);
@@ -157,29 +176,29 @@ PK_INTERNAL void pk_function_name_cell(pk_table *table, pk_labeller *labeller, c
 PK_INTERNAL void pk_function_place_cells(pk_table *table, const char *module, const char *file,
                                          int64_t line);
 
-PK_INTERNAL void pk_add_profile_heading(pk_text *out, const pk_profile *profile);
+PK_INTERNAL const char *pk_profile_heading(pk_arena *arena, const pk_profile *profile);
 
 /* The positions, as uint32_t, of the `hottest` functions, and of up to `callers` more that count
  * much with their callees. */
 PK_INTERNAL pk_list pk_listed_functions(pk_arena *arena, const pk_node *node, size_t hottest,
                                         size_t callers);
-PK_INTERNAL pk_table pk_functions_table(const pk_node *node, pk_list listed);
+PK_INTERNAL pk_table pk_functions_table(pk_arena *arena, const pk_node *node, pk_list listed);
 
 /* ---- Pages ---- */
 
 /* Only a page with a profile has the script, which goes at its end. */
-PK_INTERNAL void pk_begin_page(pk_text *out, const char *title, bool has_script);
-PK_INTERNAL void pk_add_page_script(pk_text *out);
+PK_INTERNAL void pk_begin_page(pk_output *out, const char *title, bool has_script);
+PK_INTERNAL void pk_add_page_script(pk_output *out);
 
 /* Writes and frees a table of functions, which the script can sort. It goes in a
  * <section class="profile">, after the flame graph. `functions` has each row's position there. */
-PK_INTERNAL void pk_write_sortable(pk_text *out, pk_table table, pk_list functions);
-PK_INTERNAL void pk_write_profile_section(pk_text *out, const pk_node *node, pk_list listed);
+PK_INTERNAL void pk_write_sortable(pk_output *out, pk_table table, pk_list functions);
+PK_INTERNAL void pk_write_profile_section(pk_output *out, const pk_node *node, pk_list listed);
 
-PK_INTERNAL void pk_open_chart(pk_text *out, const char *name, bool unfolded); /* a <details> */
-PK_INTERNAL void pk_draw_time_charts(pk_text *out, const pk_node *node);
-PK_INTERNAL void pk_write_charts(pk_text *out, const pk_node *node);
-PK_INTERNAL void pk_draw_flame(pk_text *out, const pk_node *node);
+PK_INTERNAL void pk_open_chart(pk_output *out, const char *name, bool unfolded); /* a <details> */
+PK_INTERNAL void pk_draw_time_charts(pk_output *out, const pk_node *node);
+PK_INTERNAL void pk_write_charts(pk_output *out, const pk_node *node);
+PK_INTERNAL void pk_draw_flame(pk_output *out, const pk_node *node);
 
 /* ---- flame.c ---- */
 
@@ -192,7 +211,7 @@ typedef struct pk_frame_look {
 } pk_frame_look;
 
 typedef struct pk_flame {
-    pk_arena arena;
+    pk_output *out;
     const char *event;
     pk_list looks; /* for each function */
     pk_stack_view stacks;
@@ -205,12 +224,12 @@ PK_INTERNAL void pk_flame_add_look(pk_flame *self, const char *name, const char 
 PK_INTERNAL const char *pk_place_text(pk_arena *arena, const char *module, const char *file,
                                       int64_t line);
 
-/* Writes and frees the graph. The caption is HTML. */
-PK_INTERNAL void pk_write_flame(pk_text *out, pk_flame *self, const char *caption);
+/* The caption is HTML. */
+PK_INTERNAL void pk_write_flame(pk_flame *self, const char *caption);
 
 /* ---- The formats ---- */
 
-PK_INTERNAL void pk_write_text(pk_text *out, const pk_node *node, int32_t format, uint32_t style);
+PK_INTERNAL void pk_write_text(pk_output *out, const pk_node *node);
 PK_INTERNAL void pk_write_terse(pk_text *out, const pk_node *node);
 PK_INTERNAL void pk_write_csv(pk_output *output, const pk_node *node);
 PK_INTERNAL int32_t pk_write_folded(pk_output *output, const pk_node *node);

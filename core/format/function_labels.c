@@ -43,7 +43,7 @@ const char *pk_without_return_type(const char *name) {
 }
 
 void pk_labeller_add(pk_labeller *self, const char *name) {
-    PK_PUSH(&self->arena, &self->names, const char *, pk_without_return_type(name));
+    PK_PUSH(self->arena, &self->names, const char *, pk_without_return_type(name));
 }
 
 static void keep_outside_brackets(const char *name, bool *kept) {
@@ -112,7 +112,7 @@ const char *pk_label_of(pk_labeller *self, const char *name, size_t longest) {
     if (strlen(name) > longest)
         name = pk_without_return_type(name);
     size_t length = strlen(name);
-    bool *kept = length > longest ? pk_arena_zeroed(&self->arena, length, sizeof *kept) : NULL;
+    bool *kept = length > longest ? pk_arena_zeroed(self->arena, length, sizeof *kept) : NULL;
     if (!kept)
         return name;
     keep_outside_brackets(name, kept);
@@ -126,5 +126,5 @@ const char *pk_label_of(pk_labeller *self, const char *name, size_t longest) {
         else
             pk_text_add(&label, "...");
     }
-    return pk_intern_text(&self->arena, &label);
+    return pk_intern_text(self->arena, &label);
 }

@@ -4,9 +4,9 @@
 
 #include "../base/arena.h"
 
-/* Zero is an empty one. Add all of a profile's names before asking for a label. */
+/* Set `arena`, where the labels go. Add all of a profile's names before asking for a label. */
 typedef struct pk_labeller {
-    pk_arena arena;
+    pk_arena *arena;
     pk_list names; /* of const char *, without return types */
     bool is_sorted;
 } pk_labeller;

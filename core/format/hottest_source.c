@@ -41,17 +41,13 @@ static void count_cells(pk_table *table, const pk_joined_profiles *joined, const
         if (counts && counts[i])
             pk_share_cells(table, joined->events[i], counts[i], joined->totals[i]);
         else
-            pk_cells(table, "|");
+            pk_cells(table, "", "");
     }
 }
 
 pk_table pk_listing_table(const pk_joined_profiles *joined, const pk_joined_function *function,
                           const pk_source_listing *listing) {
-    pk_table table = {0};
-    for (size_t i = 0; i < joined->count; i++) {
-        pk_column(&table, 'r', joined->events[i]);
-        pk_column(&table, 'r', "share");
-    }
+    pk_table table = pk_table_of_shares(joined);
     pk_column(&table, 'r', "line");
     pk_column(&table, 'l', "");
     int64_t previous = 0;
@@ -61,7 +57,7 @@ pk_table pk_listing_table(const pk_joined_profiles *joined, const pk_joined_func
             continue;
         if (line->text && previous && line->line - previous > 1) {
             count_cells(&table, joined, NULL);
-            pk_cells(&table, "...|");
+            pk_cells(&table, "...", "");
         }
         count_cells(&table, joined, line->counts);
         pk_cell(&table, "%.0" PRId64, line->line);
@@ -71,52 +67,43 @@ pk_table pk_listing_table(const pk_joined_profiles *joined, const pk_joined_func
     return table;
 }
 
-static void write_source_heading(pk_text *out, const pk_joined_profiles *joined,
-                                 const pk_joined_function *function, uint32_t style) {
-    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[1m" : "");
-    pk_text_add_printable(out, function->name);
-    pk_text_add(out, style & PAPIKIT_STYLE_COLOR ? "\033[0m" : "");
-    pk_text_add(out, *function->module ? " in " : "");
-    pk_text_add_printable(out, pk_last_part(function->module));
+static void write_source_heading(pk_output *out, const pk_joined_profiles *joined,
+                                 const pk_joined_function *function) {
+    pk_print(out, "%s%s%s", pk_bold(out, function->name), *function->module ? " in " : "",
+             pk_printable(out, pk_last_part(function->module)));
     for (size_t i = 0; i < joined->count; i++) {
         double share = (double)function->self_counts[i] / fmax((double)joined->totals[i], 1);
-        pk_text_printf(out, "%s %s%% of ", i ? "," : ":", pk_fixed(100 * share, 1).text);
-        pk_text_add_printable(out, joined->events[i]);
+        pk_print(out, "%s %s of %s", i ? "," : ":", pk_percent(100 * share, 1).text,
+                 pk_printable(out, joined->events[i]));
     }
-    pk_text_add(out, "\n");
+    pk_write(out, "\n");
 }
 
-static void write_function_source(pk_text *out, pk_lister *lister,
-                                  const pk_joined_function *function, uint32_t style) {
-    write_source_heading(out, &lister->joined, function, style);
+static void write_function_source(pk_output *out, pk_lister *lister,
+                                  const pk_joined_function *function) {
+    write_source_heading(out, &lister->joined, function);
     pk_list listings = pk_list_source(lister, function);
     if (!listings.count)
-        pk_text_add(out, "  the profile has no lines for it\n");
+        pk_write(out, "  the profile has no lines for it\n");
     PK_EACH (const pk_source_listing, listing, listings) {
-        pk_text_add(out, "  ");
-        pk_text_add_printable(out, listing->file);
-        pk_text_printf(out, "%s\n", pk_source_state_words(listing->state));
-        pk_table table = pk_listing_table(&lister->joined, function, listing);
-        pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, style, 2);
+        pk_write_line(out, PK_LINE_PLAIN, "  %s%s", listing->file,
+                      pk_source_state_words(listing->state));
+        pk_write_table(out, pk_listing_table(&lister->joined, function, listing), 2);
     }
 }
 
-int32_t pk_render_hottest_source(pk_output *output, const void *result, int32_t format,
-                                 uint32_t style) {
-    (void)format;
+int32_t pk_render_hottest_source(pk_output *out, const void *result) {
     if (!pk_facts_of(result)->lines.count)
         return pk_fail(PAPIKIT_EINVAL, "the result has no lines: build the program with -g, and "
                                        "measure it with `papikit stat --hotspots`");
-    pk_arena scratch = {0};
-    pk_lister lister = {&scratch, pk_sources_of(result),
-                        .joined = pk_join_profiles(&scratch, result)};
+    pk_lister lister = {&out->arena, pk_sources_of(result),
+                        .joined = pk_join_profiles(&out->arena, result)};
     for (size_t i = 0; i < lister.joined.hottest.count && i < FUNCTIONS_SHOWN; i++) {
         const pk_joined_function *function = PK_AT(pk_joined_function *, lister.joined.hottest, i);
         if (i && function->share < 0.01)
             break;
-        pk_text_add(&output->text, i ? "\n" : "");
-        write_function_source(&output->text, &lister, function, style);
+        pk_write(out, i ? "\n" : "");
+        write_function_source(out, &lister, function);
     }
-    pk_arena_end(&scratch, &output->text.failed);
     return PAPIKIT_OK;
 }

@@ -10,7 +10,6 @@
 typedef struct result_writer {
     pk_output *output;
     pk_text *out;
-    pk_arena scratch;
     pk_index quoted;       /* each distinct text is escaped once */
     const pk_value *value; /* the one that is being written, or NULL */
 } result_writer;
@@ -35,11 +34,11 @@ static void write_json_value(pk_text *out, json_t *json) {
 }
 
 static void write_string(result_writer *self, const char *text) {
-    pk_entry *entry = pk_index_add(&self->scratch, &self->quoted, text);
+    pk_entry *entry = pk_index_add(&self->output->arena, &self->quoted, text);
     if (entry && !entry->value) {
         pk_text quoted = {0};
         write_json_value(&quoted, json_string(text));
-        entry->value = pk_intern_text(&self->scratch, &quoted);
+        entry->value = pk_intern_text(&self->output->arena, &quoted);
     }
     if (entry)
         pk_text_add(self->out, entry->value);
@@ -72,7 +71,7 @@ static void write_metrics(result_writer *self, const pk_node *interval, json_ite
         for (const papikit_metric *metric = metrics; metric < metrics + count; metric++) {
             if (!isfinite(metric->value))
                 continue;
-            write_key(self, &items, pk_intern(&self->scratch, metric->name));
+            write_key(self, &items, pk_intern(&self->output->arena, metric->name));
             write_json_value(self->out, json_real(metric->value));
         }
     }
@@ -212,6 +211,5 @@ int32_t pk_write_result_json(pk_output *output, const pk_node *node) {
     pk_text_printf(self.out, "{\n \"format\": \"papikit\",\n \"version\": %d", PK_FORMAT_VERSION);
     write_members(&self, pk_node_type(), &top, &(json_items){.indent = 1, .any = true}, 0);
     pk_text_add(self.out, "\n}\n");
-    pk_arena_end(&self.scratch, &self.out->failed);
     return pk_check_file_size(output->written + self.out->length);
 }

@@ -96,6 +96,12 @@ pk_digits pk_signed_amount(const char *event, int64_t difference) {
     return digits;
 }
 
+pk_digits pk_percent(double percent, int decimals) {
+    pk_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.46s%%", pk_fixed(percent, decimals).text);
+    return digits;
+}
+
 pk_digits pk_signed_percent(double percent) {
     pk_digits digits = {""};
     if (!isnan(percent))

@@ -33,13 +33,27 @@ void pk_drain(pk_output *output) {
         write_out(output);
 }
 
+static int32_t run_render(pk_render render, pk_output *output, const void *subject) {
+    int32_t status = render(output, subject);
+    pk_arena_end(&output->arena, &output->text.failed);
+    return status;
+}
+
+int32_t pk_render_to_text(pk_render render, const void *subject, int32_t format, uint32_t style,
+                          pk_text *text) {
+    pk_output output = {format, style, .file = -1};
+    int32_t status = run_render(render, &output, subject);
+    *text = output.text;
+    return status;
+}
+
 int32_t pk_render_to_buffer(pk_render render, const void *subject, int32_t format, uint32_t style,
                             char *buffer, uint64_t capacity, uint64_t *length) {
-    pk_output output = {.file = -1};
-    int32_t status = render(&output, subject, format, style);
+    pk_text text;
+    int32_t status = pk_render_to_text(render, subject, format, style, &text);
     if (!status)
-        return pk_text_deliver(&output.text, buffer, capacity, length);
-    free(output.text.bytes);
+        return pk_text_deliver(&text, buffer, capacity, length);
+    free(text.bytes);
     return status;
 }
 
@@ -104,9 +118,9 @@ int32_t pk_render_to_file(pk_render render, const void *subject, int32_t format,
         return pk_fail(PAPIKIT_EINVAL, "the path to save to is empty");
     PK_MUTE_SIGNAL(SIGXFSZ);
     destination place = {.file = -1};
-    pk_output output = {.error = open_destination(&place, path)};
+    pk_output output = {format, style, .error = open_destination(&place, path)};
     output.file = place.file;
-    int32_t status = output.error ? PAPIKIT_OK : render(&output, subject, format, style);
+    int32_t status = output.error ? PAPIKIT_OK : run_render(render, &output, subject);
     if (!status)
         write_out(&output);
     free(output.text.bytes);

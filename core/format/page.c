@@ -7,24 +7,22 @@ static const char page_style[] =
 
 #include "page_js.inc"
 
-void pk_begin_page(pk_text *out, const char *title, bool has_script) {
-    pk_text_add(out, "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
-                     "<meta name=\"viewport\" content=\"width=device-width\">"
-                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                     "style-src 'unsafe-inline'");
+void pk_begin_page(pk_output *out, const char *title, bool has_script) {
+    pk_write(out, "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
+                  "<meta name=\"viewport\" content=\"width=device-width\">"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "style-src 'unsafe-inline'");
     if (has_script)
-        pk_text_printf(out, "; script-src '%s'", page_script_hash);
-    pk_text_add(out, "\"><title>papikit: ");
-    pk_add_html(out, title);
-    pk_text_printf(out, "</title>\n<style>%s</style>\n", page_style);
+        pk_print(out, "; script-src '%s'", page_script_hash);
+    pk_print(out, "\"><title>papikit: %s</title>\n<style>%s</style>\n", pk_html(out, title),
+             page_style);
 }
 
-void pk_add_page_script(pk_text *out) {
-    pk_text_printf(out, "<script>%s</script>\n", page_script);
+void pk_add_page_script(pk_output *out) {
+    pk_print(out, "<script>%s</script>\n", page_script);
 }
 
-void pk_open_chart(pk_text *out, const char *name, bool unfolded) {
-    pk_text_printf(out, "<details%s><summary>", unfolded ? " open" : "");
-    pk_add_html(out, pk_shown(name).text);
-    pk_text_add(out, "</summary>\n");
+void pk_open_chart(pk_output *out, const char *name, bool unfolded) {
+    pk_print(out, "<details%s><summary>%s</summary>\n", unfolded ? " open" : "",
+             pk_html(out, pk_shown(name).text));
 }

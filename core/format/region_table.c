@@ -14,7 +14,7 @@ typedef struct region_table {
     const pk_entry *events;
     size_t event_count, shared_count; /* the first `shared_count` events have a share */
     size_t rows_left, omitted;
-    uint32_t style;
+    pk_output *out;
 } region_table;
 
 /* The events that any region counted. The notes say why the others are missing. */
@@ -30,9 +30,9 @@ static void collect_events(pk_arena *arena, pk_index *events, const pk_node *nod
 /* A part can be the larger if a call of its parent was lost, or is still open. */
 static void share_cell(pk_table *table, double part, double whole) {
     if (part >= 0 && whole > 0 && part <= whole)
-        pk_cell(table, "%s%%", pk_fixed(100 * part / whole, 1).text);
+        pk_cells(table, pk_percent(100 * part / whole, 1).text);
     else
-        pk_cell(table, "%s", "");
+        pk_cells(table, "");
 }
 
 /* A parent's time, or PK_ABSENT if its regions' times are not parts of it: a job's or a program's
@@ -62,14 +62,14 @@ static void event_cells(region_table *self, const pk_node *parent, const pk_node
                    value.level > 0 ? NAN : pk_amount_in(parent, event));
     bool has_inner = region->regions.count && value.self != PK_ABSENT;
     if (column == 0)
-        pk_cell(&self->table, "%s", has_inner ? pk_steps_text(&value, value.self).text : "");
+        pk_cells(&self->table, has_inner ? pk_steps_text(&value, value.self).text : "");
 }
 
 /* The first metric that relates two counts, such as instructions per cycle. */
 static void leading_metric_cell(region_table *self, const pk_node *region) {
     papikit_metric metrics[PK_METRICS_AN_EVENT];
     PK_EACH_VALUE (value, region) {
-        if (self->style & PAPIKIT_STYLE_NO_METRICS ||
+        if (self->out->style & PAPIKIT_STYLE_NO_METRICS ||
             !pk_metrics_of_kinds(region, &value, 0, metrics))
             continue;
         pk_cell(&self->table, "# %s %s%s%s", value.event, pk_rounded(metrics->value).text,
@@ -77,18 +77,16 @@ static void leading_metric_cell(region_table *self, const pk_node *region) {
         pk_style_cell(&self->table, PK_CELL_DERIVED);
         return;
     }
-    pk_cell(&self->table, "%s", "");
+    pk_cells(&self->table, "");
 }
 
-static void remarks_cell(pk_table *table, const pk_node *region) {
-    pk_text remarks = {0};
-    pk_add_region_remarks(&remarks, region);
+static void remarks_cell(region_table *self, const pk_node *region) {
+    pk_arena *arena = &self->out->arena;
+    const char *remarks = pk_region_remarks(arena, region);
     bool is_repeated = pk_facts_of(pk_whole_of(region))->runs > 1;
     if (is_repeated && region->calls == 0 && !pk_is_blank(region))
-        pk_text_add(&remarks, ", most runs did not enter it");
-    table->cells.failed |= remarks.failed;
-    pk_cell(table, "%s", remarks.length ? remarks.bytes + strlen(", ") : "");
-    free(remarks.bytes);
+        remarks = pk_intern_printf(arena, "%s, most runs did not enter it", remarks);
+    pk_cells(&self->table, *remarks ? remarks + strlen(", ") : "");
 }
 
 static void add_region_rows(region_table *self, const pk_node *parent, int depth) {
@@ -102,13 +100,13 @@ static void add_region_rows(region_table *self, const pk_node *parent, int depth
         self->rows_left--;
         int64_t elapsed = pk_is_blank(region) ? PK_ABSENT : region->elapsed_ns;
         pk_cell(&self->table, "%*s%s", 2 * depth, "", region->name);
-        pk_cell(&self->table, "%s", pk_grouped(region->calls).text);
-        pk_cell(&self->table, "%s", elapsed == PK_ABSENT ? "" : pk_duration((double)elapsed).text);
+        pk_cells(&self->table, pk_grouped(region->calls).text);
+        pk_cells(&self->table, elapsed == PK_ABSENT ? "" : pk_duration((double)elapsed).text);
         share_cell(&self->table, (double)elapsed, (double)parent_time);
         for (size_t column = 0; column < self->event_count; column++)
             event_cells(self, parent, region, column);
         leading_metric_cell(self, region);
-        remarks_cell(&self->table, region);
+        remarks_cell(self, region);
         add_region_rows(self, region, depth + 1);
     }
 }
@@ -129,11 +127,9 @@ static void add_region_columns(region_table *self) {
     pk_column(&self->table, 'l', "");
 }
 
-size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format, uint32_t style,
-                             size_t limit) {
-    pk_arena scratch = {0};
+size_t pk_write_region_table(pk_output *out, const pk_node *node, size_t limit) {
     pk_index events = {0};
-    collect_events(&scratch, &events, node);
+    collect_events(&out->arena, &events, node);
     size_t written = 0, omitted = 0;
     do {
         size_t left = events.entries.count - written;
@@ -141,13 +137,12 @@ size_t pk_write_region_table(pk_text *out, const pk_node *node, int32_t format, 
                              .event_count = left < EVENTS_A_TABLE ? left : EVENTS_A_TABLE,
                              .shared_count = left <= FEW_EVENTS ? left : 1,
                              .rows_left = limit,
-                             .style = style};
+                             .out = out};
         add_region_columns(&self);
         add_region_rows(&self, node, 0);
-        pk_write_table(out, &self.table, format, style, 2);
+        pk_write_table(out, self.table, 2);
         written += self.event_count;
         omitted = self.omitted;
     } while (written < events.entries.count);
-    pk_arena_end(&scratch, &out->failed);
     return omitted;
 }

@@ -28,8 +28,8 @@ uint32_t papikit_style_for(int32_t descriptor) {
     return isatty(descriptor) && !(no_color && *no_color) ? PAPIKIT_STYLE_COLOR : 0;
 }
 
-int32_t pk_render_result(pk_output *output, const void *result, int32_t format, uint32_t style) {
-    switch (format) {
+int32_t pk_render_result(pk_output *output, const void *result) {
+    switch (output->format) {
     case PAPIKIT_FORMAT_JSON:
         return pk_write_result_json(output, result);
     case PAPIKIT_FORMAT_CSV:
@@ -43,7 +43,7 @@ int32_t pk_render_result(pk_output *output, const void *result, int32_t format, 
     case PAPIKIT_FORMAT_TEXT:
     case PAPIKIT_FORMAT_HTML:
     case PAPIKIT_FORMAT_HTML_TABLE:
-        pk_write_text(&output->text, result, format, style);
+        pk_write_text(output, result);
         return PAPIKIT_OK;
     default:
         return pk_fail(

@@ -7,13 +7,16 @@
 
 /* ---- function_tables.c ---- */
 
+/* A table that begins with two columns for each event, for the next to fill. */
+PK_INTERNAL pk_table pk_table_of_shares(const pk_joined_profiles *joined);
 /* Two cells: a count, and its percentage. */
 PK_INTERNAL void pk_share_cells(pk_table *table, const char *event, int64_t count, int64_t total);
 
-PK_INTERNAL pk_table pk_joined_functions_table(const pk_joined_profiles *joined, size_t hottest);
+PK_INTERNAL pk_table pk_joined_functions_table(pk_arena *arena, const pk_joined_profiles *joined,
+                                               size_t hottest);
 
 /* For each event, up to `hottest` lines that have 1% or more. It has no cells if there are none. */
-PK_INTERNAL pk_table pk_hottest_lines_table(const pk_node *node, size_t hottest);
+PK_INTERNAL pk_table pk_hottest_lines_table(pk_arena *arena, const pk_node *node, size_t hottest);
 
 /* ---- listings.c: a function's source, with its counts ---- */
 
@@ -63,8 +66,8 @@ PK_INTERNAL const char *pk_source_state_words(pk_source_state state);
 /* ---- profile_page.c ---- */
 
 /* Opens the <template> that page.js shows when a reader chooses the function at that position. */
-PK_INTERNAL void pk_open_function_source(pk_text *out, size_t function);
-PK_INTERNAL void pk_write_file_source(pk_text *out, const char *file, pk_source_state state,
+PK_INTERNAL void pk_open_function_source(pk_output *out, size_t function);
+PK_INTERNAL void pk_write_file_source(pk_output *out, const char *file, pk_source_state state,
                                       pk_table table);
 
 /* ---- hottest_source.c and callgrind.c ---- */
@@ -75,9 +78,8 @@ PK_INTERNAL pk_table pk_listing_table(const pk_joined_profiles *joined,
                                       const pk_source_listing *listing);
 
 /* These are pk_render functions for a result. */
-PK_INTERNAL __attribute__((unused)) int32_t
-pk_render_hottest_source(pk_output *output, const void *result, int32_t format, uint32_t style);
-PK_INTERNAL __attribute__((unused)) int32_t
-pk_render_callgrind(pk_output *output, const void *result, int32_t format, uint32_t style);
+PK_INTERNAL __attribute__((unused)) int32_t pk_render_hottest_source(pk_output *out,
+                                                                     const void *result);
+PK_INTERNAL __attribute__((unused)) int32_t pk_render_callgrind(pk_output *out, const void *result);
 
 #endif

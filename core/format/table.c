@@ -10,21 +10,23 @@
 
 enum { WIDEST_ALIGNED = 60, LONGEST_UNBROKEN_WORD = 24, MOST_COLUMNS_OF_A_NARROW_TABLE = 3 };
 
+void pk_add_cells(pk_table *table, const char *const *texts) {
+    for (; *texts; texts++, table->count++) {
+        pk_text_add_printable(&table->cells, *texts);
+        pk_text_append(&table->cells, "", 1);
+        pk_text_append(&table->styles, (char[]){PK_CELL_PLAIN}, 1);
+    }
+    table->cells.failed |= table->styles.failed;
+}
+
 void pk_cell(pk_table *table, const char *format, ...) {
-    char *cell;
+    pk_text cell = {0};
     va_list arguments;
     va_start(arguments, format);
-    bool made = vasprintf(&cell, format, arguments) >= 0;
+    if (vasprintf(&cell.bytes, format, arguments) < 0)
+        cell = (pk_text){.failed = true};
     va_end(arguments);
-    table->cells.failed |= !made;
-    if (!made)
-        return;
-    pk_text_add_printable(&table->cells, cell);
-    pk_text_append(&table->cells, "", 1);
-    pk_text_append(&table->styles, (char[]){PK_CELL_PLAIN}, 1);
-    table->cells.failed |= table->styles.failed;
-    table->count++;
-    free(cell);
+    pk_text_cell(table, &cell);
 }
 
 void pk_style_cell(pk_table *table, pk_cell_style style) {
@@ -32,50 +34,15 @@ void pk_style_cell(pk_table *table, pk_cell_style style) {
         table->styles.bytes[table->count - 1] = (char)style;
 }
 
-void pk_cells(pk_table *table, const char *bar_separated) {
-    for (const char *at = bar_separated, *end = at; *end; at = end + 1) {
-        end = strchrnul(at, '|');
-        pk_cell(table, "%.*s", (int)(end - at), at);
-    }
-}
-
 void pk_text_cell(pk_table *table, pk_text *text) {
     table->cells.failed |= text->failed;
-    pk_cell(table, "%s", text->failed ? "" : pk_or_empty(text->bytes));
+    pk_cells(table, text->failed ? "" : pk_or_empty(text->bytes));
     free(text->bytes);
 }
 
 void pk_column(pk_table *table, char alignment, const char *heading) {
     table->alignment[strlen(table->alignment)] = alignment;
-    pk_cell(table, "%s", heading);
-}
-
-void pk_add_html(pk_text *out, const char *text) {
-    for (; *text; text++) {
-        if (strchr("&<>\"'", *text))
-            pk_text_printf(out, "&#%d;", *text);
-        else
-            pk_text_append(out, text, 1);
-    }
-}
-
-void pk_add_printable_html(pk_text *out, const char *text) {
-    pk_text printable = {0};
-    pk_text_add_printable(&printable, text);
-    out->failed |= printable.failed;
-    pk_add_html(out, printable.failed ? "" : pk_or_empty(printable.bytes));
-    free(printable.bytes);
-}
-
-/* Punctuation is escaped, except where it cannot be markup: in numbers, and _ inside a word. */
-void pk_add_markdown(pk_text *out, const char *text) {
-    for (const char *at = text; *at; at++) {
-        bool inside_word =
-            *at == '_' && at > text && at[1] && !strchr(" _", at[-1]) && !strchr(" _", at[1]);
-        if (strchr("\\`*_[]<>|~&!#$@", *at) && !inside_word)
-            pk_text_add(out, "\\");
-        pk_text_append(out, at, 1);
-    }
+    pk_cells(table, heading);
 }
 
 /* wcwidth() answers by the thread's locale, which is "C" in most programs. */
@@ -252,22 +219,23 @@ static void write_rows(pk_text *out, const pk_table *table, const table_layout *
     }
 }
 
-void pk_write_table(pk_text *out, pk_table *table, int32_t format, uint32_t style, int indent) {
-    table_layout layout = {table->alignment, strlen(table->alignment), .style = style,
+void pk_write_table(pk_output *out, pk_table table, int indent) {
+    table_layout layout = {table.alignment, strlen(table.alignment), .style = out->style,
                            .indent = indent};
-    bool html = format != PAPIKIT_FORMAT_TEXT && format != PAPIKIT_FORMAT_MARKDOWN;
-    out->failed |= table->cells.failed;
-    if (!table->cells.failed && layout.columns && table->count > layout.columns) {
-        measure_columns(table, &layout);
+    bool html = out->format != PAPIKIT_FORMAT_TEXT && out->format != PAPIKIT_FORMAT_MARKDOWN;
+    out->text.failed |= table.cells.failed;
+    if (!table.cells.failed && layout.columns && table.count > layout.columns) {
+        measure_columns(&table, &layout);
         size_t shown = 0;
         for (size_t i = 0; i < layout.columns; i++)
             shown += layout.shown[i];
-        layout.can_stack = format == PAPIKIT_FORMAT_HTML && shown > MOST_COLUMNS_OF_A_NARROW_TABLE;
+        layout.can_stack = out->format == PAPIKIT_FORMAT_HTML && !table.never_stacks &&
+                           shown > MOST_COLUMNS_OF_A_NARROW_TABLE;
         if (html)
-            pk_text_add(out, layout.can_stack ? "<table class=\"wide\">" : "<table>");
-        write_rows(out, table, &layout, format);
-        pk_text_add(out, html ? "</table>\n" : "");
+            pk_write(out, layout.can_stack ? "<table class=\"wide\">" : "<table>");
+        write_rows(&out->text, &table, &layout, out->format);
+        pk_write(out, html ? "</table>\n" : "");
     }
-    free(table->cells.bytes);
-    free(table->styles.bytes);
+    free(table.cells.bytes);
+    free(table.styles.bytes);
 }

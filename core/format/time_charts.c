@@ -50,48 +50,46 @@ static int hue_of(const pk_node *line) {
     return (int)((210 + pk_or(line->rank, 0) * 137) % 360);
 }
 
-static void draw_line(pk_text *out, const time_chart *chart, const pk_node *line) {
-    pk_text_printf(out, "<path style=\"--hue:%d\" d=\"", hue_of(line));
+static void draw_line(pk_output *out, const time_chart *chart, const pk_node *line) {
+    pk_print(out, "<path style=\"--hue:%d\" d=\"", hue_of(line));
     bool is_drawing = false;
     PK_EACH_NODE (interval, pk_facts_of(line)->intervals) {
         double height = height_in(chart, interval), end = (double)pk_facts_of(interval)->end_ns;
         long y = SIDE - along_side(height, chart->top), x = along_side(end, chart->end_ns);
         if (!isnan(height) && is_drawing)
-            pk_text_printf(out, "V%ldH%ld", y, x);
+            pk_print(out, "V%ldH%ld", y, x);
         else if (!isnan(height))
-            pk_text_printf(out, "M%ld %ldH%ld",
-                           along_side(end - (double)interval->elapsed_ns, chart->end_ns), y, x);
+            pk_print(out, "M%ld %ldH%ld",
+                     along_side(end - (double)interval->elapsed_ns, chart->end_ns), y, x);
         is_drawing = !isnan(height);
     }
-    pk_text_add(out, "\">");
+    pk_write(out, "\">");
     if (line->rank != PK_ABSENT)
-        pk_text_printf(out, "<title>rank %" PRId64 "</title>", line->rank);
-    pk_text_add(out, "</path>");
+        pk_print(out, "<title>rank %" PRId64 "</title>", line->rank);
+    pk_write(out, "</path>");
 }
 
-static void draw_time_chart(pk_text *out, time_chart chart, size_t *drawn) {
+static void draw_time_chart(pk_output *out, time_chart chart, size_t *drawn) {
     find_extent(&chart);
     pk_open_chart(out, chart.metric ? chart.metric : chart.event, (*drawn)++ < CHARTS_UNFOLDED);
-    pk_text_printf(out, "<div class=\"axis\"><span>%s%s", pk_rounded(chart.top).text,
-                   *chart.unit == '%' ? "" : " ");
-    pk_add_html(out, chart.unit);
-    pk_text_printf(out,
-                   "</span></div><svg class=\"lines\" viewBox=\"0 0 %d %d\" "
-                   "preserveAspectRatio=\"none\" role=\"img\">",
-                   SIDE, SIDE);
+    pk_print(out,
+             "<div class=\"axis\"><span>%s%s%s</span></div><svg class=\"lines\" "
+             "viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" role=\"img\">",
+             pk_rounded(chart.top).text, *chart.unit == '%' ? "" : " ", pk_html(out, chart.unit),
+             SIDE, SIDE);
     PK_EACH_NODE (line, chart.lines)
         draw_line(out, &chart, line);
-    pk_text_printf(out,
-                   "</svg><div class=\"axis\"><span>0</span><span>%s</span><span>%s</span></div>"
-                   "</details>\n",
-                   pk_duration(chart.end_ns / 2).text, pk_duration(chart.end_ns).text);
+    pk_print(out,
+             "</svg><div class=\"axis\"><span>0</span><span>%s</span><span>%s</span></div>"
+             "</details>\n",
+             pk_duration(chart.end_ns / 2).text, pk_duration(chart.end_ns).text);
 }
 
-static void draw_event_over_time(pk_text *out, pk_arena *scratch, pk_list lines,
-                                 const pk_node *whole, const pk_value *value, size_t *drawn) {
+static void draw_event_over_time(pk_output *out, pk_list lines, const pk_node *whole,
+                                 const pk_value *value, size_t *drawn) {
     const char *unit = pk_or_empty(value->unit);
     if (value->level <= 0)
-        unit = pk_intern_printf(scratch, "%s%sper second", unit, *unit ? " " : "");
+        unit = pk_intern_printf(&out->arena, "%s%sper second", unit, *unit ? " " : "");
     papikit_metric metrics[PK_METRICS_AN_EVENT];
     size_t count = pk_metrics_of_kinds(whole, value, PK_METRIC_CORE_SHARE, metrics);
     if (!count || !pk_is_time(value->event))
@@ -101,34 +99,32 @@ static void draw_event_over_time(pk_text *out, pk_arena *scratch, pk_list lines,
                         drawn);
 }
 
-static void draw_key(pk_text *out, pk_list ranks) {
-    pk_text_add(out, "<p class=\"legend ranks\">");
+static void draw_key(pk_output *out, pk_list ranks) {
+    pk_write(out, "<p class=\"legend ranks\">");
     for (size_t i = 0; i < ranks.count && ranks.count <= RANKS_IN_KEY; i++) {
         const pk_node *rank = PK_AT(pk_node *, ranks, i);
-        pk_text_printf(out, "<span style=\"--hue:%d\">rank %" PRId64 "</span> ", hue_of(rank),
-                       pk_or(rank->rank, 0));
+        pk_print(out, "<span style=\"--hue:%d\">rank %" PRId64 "</span> ", hue_of(rank),
+                 pk_or(rank->rank, 0));
     }
-    pk_text_add(out, "Each line is a rank, timed from its own start.</p>\n");
+    pk_write(out, "Each line is a rank, timed from its own start.</p>\n");
 }
 
-void pk_draw_time_charts(pk_text *out, const pk_node *node) {
-    pk_arena scratch = {0};
+void pk_draw_time_charts(pk_output *out, const pk_node *node) {
     pk_list lines = {0};
     PK_EACH_NODE (rank, pk_facts_of(node)->ranks)
         if (pk_facts_of(rank)->intervals.count)
-            PK_PUSH(&scratch, &lines, const pk_node *, rank);
+            PK_PUSH(&out->arena, &lines, const pk_node *, rank);
     bool has_ranks = lines.count;
     if (!has_ranks && pk_facts_of(node)->intervals.count)
-        PK_PUSH(&scratch, &lines, const pk_node *, node);
+        PK_PUSH(&out->arena, &lines, const pk_node *, node);
     if (lines.count) {
         const pk_node *first = PK_AT(const pk_node *, lines, 0);
         size_t drawn = 0;
-        pk_text_add(out, "<h2>Over time</h2>\n");
+        pk_write(out, "<h2>Over time</h2>\n");
         if (has_ranks)
             draw_key(out, lines);
         PK_EACH_VALUE (value, first)
             if (value.count != PK_ABSENT)
-                draw_event_over_time(out, &scratch, lines, first, &value, &drawn);
+                draw_event_over_time(out, lines, first, &value, &drawn);
     }
-    pk_arena_end(&scratch, &out->failed);
 }

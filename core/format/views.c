@@ -7,21 +7,21 @@
 
 enum { MEMBER_EVENTS_SHOWN = 11 };
 
-void pk_count_cell(pk_table *table, const pk_value *value, int64_t steps) {
-    pk_cell(table, "%s", pk_steps_text(value, steps).text);
+static void count_cell(pk_table *table, const pk_value *value, int64_t steps) {
+    pk_cells(table, pk_steps_text(value, steps).text);
     if (steps == PK_ABSENT)
         pk_style_cell(table, PK_CELL_BAD);
 }
 
 static void amount_cell(pk_table *table, const pk_value *value, int64_t steps) {
-    pk_cell(table, "%s", steps == PK_ABSENT ? "" : pk_steps_text(value, steps).text);
+    pk_cells(table, steps == PK_ABSENT ? "" : pk_steps_text(value, steps).text);
 }
 
 static void spread_cell(pk_table *table, const papikit_statistics *summary) {
     if (summary->runs > 1 && summary->mean != 0)
-        pk_cell(table, "%s%%", pk_fixed(100 * summary->stddev / fabs(summary->mean), 1).text);
+        pk_cells(table, pk_percent(100 * summary->stddev / fabs(summary->mean), 1).text);
     else
-        pk_cell(table, "%s", "");
+        pk_cells(table, "");
 }
 
 static void metrics_cell(pk_table *table, const pk_node *node, const pk_value *value,
@@ -38,13 +38,12 @@ static void metrics_cell(pk_table *table, const pk_node *node, const pk_value *v
 
 static void origin_cells(pk_table *table, const pk_value *value) {
     if (value->count == PK_ABSENT) {
-        pk_cells(table, "||");
+        pk_cells(table, "", "", "");
         return;
     }
-    pk_cell(table, "%s", papikit_source_name(value->source));
-    pk_cell(table, "%s", papikit_domain_name(value->domain));
+    pk_cells(table, papikit_source_name(value->source), papikit_domain_name(value->domain));
     if (isnan(value->share))
-        pk_cell(table, "%s", papikit_quality_name(value->quality));
+        pk_cells(table, papikit_quality_name(value->quality));
     else
         pk_cell(table, "estimated (%s%% of the time)", pk_fixed(100 * value->share, 0).text);
     if (value->quality != PAPIKIT_QUALITY_EXACT)
@@ -53,12 +52,13 @@ static void origin_cells(pk_table *table, const pk_value *value) {
 
 pk_table pk_counts_table(const pk_node *node, uint32_t style) {
     pk_table table = {.alignment = "lrrrrrrllll"};
-    pk_cells(&table, pk_facts_of(node)->runs > 1 ? "event|median" : "event|count");
-    pk_cells(&table, "self|collector|min|max|spread|source|domain|quality|");
+    pk_cells(&table, "event", pk_facts_of(node)->runs > 1 ? "median" : "count");
+    pk_cells(&table, "self", "collector", "min", "max", "spread", "source", "domain", "quality",
+             "");
     PK_EACH_VALUE (value, node) {
         papikit_statistics runs = pk_value_statistics(&value, &table.cells.failed);
-        pk_cell(&table, "%s", value.event);
-        pk_count_cell(&table, &value, value.count);
+        pk_cells(&table, value.event);
+        count_cell(&table, &value, value.count);
         amount_cell(&table, &value, value.self);
         amount_cell(&table, &value, value.gc);
         amount_cell(&table, &value, runs.runs > 1 ? runs.min : PK_ABSENT);
@@ -80,7 +80,7 @@ static const pk_node *first_with_events(pk_list members) {
 
 pk_table pk_spread_table(pk_list members) {
     pk_table table = {.alignment = "lrrrrrl"};
-    pk_cells(&table, "event|sum|min|max|mean|cv|");
+    pk_cells(&table, "event", "sum", "min", "max", "mean", "cv", "");
     const pk_node *model = first_with_events(members);
     size_t apart = pk_count_heads(members).apart;
     PK_EACH_VALUE (value, model) {
@@ -91,25 +91,25 @@ pk_table pk_spread_table(pk_list members) {
         bool is_shared =
             value.whole_machine > 0 || (value.whole_process > 0 && model->tid != PK_ABSENT);
         double mean = pk_scaled(summary.mean, over.scale);
-        pk_cell(&table, "%s", value.event);
+        pk_cells(&table, value.event);
         if (is_shared)
-            pk_cell(&table, "%s", "");
+            pk_cells(&table, "");
         else
-            pk_count_cell(&table, &over, over.count);
+            count_cell(&table, &over, over.count);
         amount_cell(&table, &over, summary.min);
         amount_cell(&table, &over, summary.max);
-        pk_cell(&table, "%s", summary.runs ? pk_quantity(value.event, value.unit, mean).text : "");
+        pk_cells(&table, summary.runs ? pk_quantity(value.event, value.unit, mean).text : "");
         spread_cell(&table, &summary);
         size_t missing = apart - summary.runs;
         if (missing && summary.runs)
             pk_cell(&table, "without %zu that were not counted", missing);
         else
-            pk_cell(&table, "%s", "");
+            pk_cells(&table, "");
     }
     return table;
 }
 
-pk_table pk_members_table(pk_list members) {
+pk_table pk_members_table(pk_arena *arena, pk_list members) {
     const pk_node *model = first_with_events(members);
     pk_table table = {0};
     pk_column(&table, 'r', "");
@@ -117,14 +117,12 @@ pk_table pk_members_table(pk_list members) {
         if (value_index < MEMBER_EVENTS_SHOWN)
             pk_column(&table, 'r', value.event);
     PK_EACH_NODE (member, members) {
-        pk_text label = {0};
-        pk_add_member_label(&label, member);
-        pk_text_cell(&table, &label);
+        pk_cells(&table, pk_member_label(arena, member));
         PK_EACH_VALUE (value, model) {
             if (value_index == MEMBER_EVENTS_SHOWN)
                 break;
             pk_value own = pk_value_called(member, value.event);
-            pk_count_cell(&table, &own, own.count);
+            count_cell(&table, &own, own.count);
         }
     }
     return table;
@@ -132,25 +130,21 @@ pk_table pk_members_table(pk_list members) {
 
 pk_table pk_hotspots_table(const pk_node *node, size_t limit) {
     pk_table table = {.alignment = "rrll"};
-    pk_cells(&table, "share|samples|function|module");
+    pk_cells(&table, "share", "samples", "function", "module");
     PK_EACH (const pk_hotspot, spot, pk_facts_of(node)->hotspots) {
         if (!limit--)
             break;
-        pk_cell(&table, "%s%%", pk_fixed(100 * spot->share, 1).text);
-        pk_cell(&table, "%s", pk_grouped(spot->samples).text);
-        pk_cell(&table, "%s", spot->function);
-        pk_cell(&table, "%s", pk_last_part(pk_or_empty(spot->module)));
+        pk_cells(&table, pk_percent(100 * spot->share, 1).text, pk_grouped(spot->samples).text,
+                 spot->function, pk_last_part(pk_or_empty(spot->module)));
     }
     return table;
 }
 
 pk_table pk_figures_table(const char *heading, pk_list figures) {
     pk_table table = {.alignment = "lr"};
-    pk_cell(&table, "%s", heading);
-    pk_cell(&table, "%s", "");
+    pk_cells(&table, heading, "");
     PK_EACH (const pk_figure, figure, figures) {
-        pk_cell(&table, "%s", figure->name);
-        pk_cell(&table, "%s", pk_grouped(figure->number).text);
+        pk_cells(&table, figure->name, pk_grouped(figure->number).text);
     }
     return table;
 }

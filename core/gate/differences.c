@@ -51,11 +51,7 @@ static void note_environments(papikit_comparison *self, pk_list before, pk_list 
 }
 
 static const char *joined_command(pk_arena *arena, pk_list words) {
-    pk_text line = {0};
-    PK_EACH (const char *, word, words)
-        pk_text_printf(&line, "%s%s", line.length ? " " : "", *word);
-    arena->failed |= line.failed;
-    return pk_intern_printf(arena, "`%s`", pk_shown(pk_intern_text(arena, &line)).text);
+    return pk_intern_printf(arena, "`%s`", pk_shown(pk_intern_joined(arena, words, " ")).text);
 }
 
 static void index_notes(pk_arena *scratch, pk_index *notes, const pk_facts *facts,

@@ -66,10 +66,10 @@ void pk_add_notes_of_outputs(pk_node *whole) {
 }
 
 static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
-    pk_output output = {.file = -1};
-    if (!result || pk_render_result(&output, result, PAPIKIT_FORMAT_JSON, 0))
-        output.text.failed = true;
-    pk_journal_put_text(kind, &output.text);
+    pk_text json = {0};
+    if (!result || pk_render_to_text(pk_render_result, result, PAPIKIT_FORMAT_JSON, 0, &json))
+        json.failed = true;
+    pk_journal_put_text(kind, &json);
 }
 
 void pk_journal_facts(int64_t measured_ns) {

@@ -77,13 +77,13 @@ int32_t pk_regions_at_exit(papikit_result **result) {
 /* ---- Between copies of the core ---- */
 
 static int32_t hand_over(const papikit_result *result, pk_json_receiver receive, void *context) {
-    pk_output output = {.file = -1};
-    int32_t status = pk_render_result(&output, result, PAPIKIT_FORMAT_JSON, 0);
-    if (!status && output.text.failed)
+    pk_text json;
+    int32_t status = pk_render_to_text(pk_render_result, result, PAPIKIT_FORMAT_JSON, 0, &json);
+    if (!status && json.failed)
         status = pk_out_of_memory();
-    if (!status && receive(output.text.bytes, output.text.length, context))
+    if (!status && receive(json.bytes, json.length, context))
         status = pk_out_of_memory();
-    free(output.text.bytes);
+    free(json.bytes);
     return status;
 }
 

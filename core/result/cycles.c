@@ -36,10 +36,8 @@ static size_t greatest_cause(const double percents[CYCLE_CAUSES]) {
     return greatest;
 }
 
-void pk_add_cycles_summary(pk_text *out, const pk_node *node) {
+const char *pk_cycles_summary(pk_arena *arena, const pk_node *node) {
     double all = pk_all_cycles(node), percents[CYCLE_CAUSES] = {0};
-    if (all <= 0)
-        return;
     PK_EACH (const pk_figure, share, pk_facts_of(node)->cycles)
         for (size_t i = 0; i < PK_CYCLE_SHARES; i++)
             if (strcmp(share->name, cycle_shares[i].name) == 0)
@@ -49,8 +47,7 @@ void pk_add_cycles_summary(pk_text *out, const pk_node *node) {
     percents[first] = 0;
     size_t second = greatest_cause(percents);
     if (most >= 50)
-        pk_text_printf(out, "mostly %s: %.0f%% of cycles", cycle_phrases[first], most);
-    else
-        pk_text_printf(out, "partly %s (%.0f%% of cycles), and partly %s (%.0f%%)",
-                       cycle_phrases[first], most, cycle_phrases[second], percents[second]);
+        return pk_intern_printf(arena, "mostly %s: %.0f%% of cycles", cycle_phrases[first], most);
+    return pk_intern_printf(arena, "partly %s (%.0f%% of cycles), and partly %s (%.0f%%)",
+                            cycle_phrases[first], most, cycle_phrases[second], percents[second]);
 }

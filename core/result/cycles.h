@@ -10,7 +10,7 @@ PK_INTERNAL __attribute__((unused)) const char *pk_cycle_share(size_t index); /*
 
 PK_INTERNAL double pk_all_cycles(const pk_node *node);
 
-/* Adds a line such as "mostly waiting for memory: 81% of cycles", if there are such figures. */
-PK_INTERNAL void pk_add_cycles_summary(pk_text *out, const pk_node *node);
+/* A line such as "mostly waiting for memory: 81% of cycles". The node must have such figures. */
+PK_INTERNAL const char *pk_cycles_summary(pk_arena *arena, const pk_node *node);
 
 #endif

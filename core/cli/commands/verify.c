@@ -93,50 +93,48 @@ static void list_unchecked(bool *failed, json_t *report) {
     }
 }
 
-static void write_names(pk_text *out, const json_t *names, const char *heading) {
+static void write_names(pk_output *out, const json_t *names, const char *heading) {
     size_t index;
     const json_t *name;
     json_array_foreach (names, index, name)
-        pk_text_printf(out, "%s%s", index ? ", " : heading, json_string_value(name));
-    pk_text_add(out, index ? "\n" : "");
+        pk_print(out, "%s%s", index ? ", " : heading, json_string_value(name));
+    pk_write(out, index ? "\n" : "");
 }
 
-static void write_checks(pk_text *out, const json_t *report, size_t off) {
+static void write_checks(pk_output *out, const json_t *report, size_t off) {
     pk_table table = {.alignment = "lllrrl"};
-    pk_cells(&table, "event|work|source|expected|counted|");
+    pk_cells(&table, "event", "work", "source", "expected", "counted", "");
     size_t index;
     const json_t *check;
     json_array_foreach (json_object_get(report, "checks"), index, check) {
         const json_t *counted = json_object_get(check, "counted");
-        pk_cell(&table, "%s", pk_text_in(check, "event"));
-        pk_cell(&table, "%s", pk_text_in(check, "work"));
-        pk_cell(&table, "%s", pk_text_in(check, "source"));
-        pk_cell(&table, "%s",
-                pk_grouped(json_integer_value(json_object_get(check, "expected"))).text);
-        pk_cell(&table, "%s",
-                pk_grouped(json_is_null(counted) ? PK_ABSENT : json_integer_value(counted)).text);
+        pk_cells(&table, pk_text_in(check, "event"), pk_text_in(check, "work"),
+                 pk_text_in(check, "source"),
+                 pk_grouped(json_integer_value(json_object_get(check, "expected"))).text);
+        pk_cells(&table,
+                 pk_grouped(json_is_null(counted) ? PK_ABSENT : json_integer_value(counted)).text);
         pk_cell(&table, "%s%s%s", pk_text_in(check, "verdict"),
                 *pk_text_in(check, "reason") ? ": " : "", pk_text_in(check, "reason"));
     }
-    pk_write_table(out, &table, PAPIKIT_FORMAT_TEXT, 0, 0);
+    pk_write_table(out, table, 0);
     write_names(out, json_object_get(report, "unavailable"),
                 "\nnot checked, as they do not count here: ");
     write_names(
         out, json_object_get(report, "unchecked"),
         "\nnot checked, as no work has a known count of them: perf's and libpapi's own events, ");
     if (off)
-        pk_text_printf(out, "\n%zu %s off, and not to be trusted on this machine\n", off,
-                       off == 1 ? "count is" : "counts are");
+        pk_print(out, "\n%zu %s off, and not to be trusted on this machine\n", off,
+                 off == 1 ? "count is" : "counts are");
 }
 
 int verify_counts(bool json) {
-    pk_text text = {0};
+    pk_output out = {.format = PAPIKIT_FORMAT_TEXT};
     json_t *report = allocated(json_pack("{s[] s[] s[]}", "checks", "unavailable", "unchecked"));
     const known_work *work;
     for (size_t i = 0; (work = known_work_at(i)); i++)
         for (const known_cost *cost = work->costs; cost->event && can_run_here(work); cost++)
-            check_cost(&text.failed, report, work, cost);
-    list_unchecked(&text.failed, report);
+            check_cost(&out.text.failed, report, work, cost);
+    list_unchecked(&out.text.failed, report);
     size_t index, off = 0;
     const json_t *check;
     json_array_foreach (json_object_get(report, "checks"), index, check)
@@ -144,11 +142,11 @@ int verify_counts(bool json) {
     if (!index)
         die("none of the events to check counts here: `papikit doctor` tells why");
     if (json)
-        pk_write_document(&text, report);
+        pk_write_document(&out.text, report);
     else
-        write_checks(&text, report, off);
-    fputs(allocated(text.failed ? NULL : text.bytes), stdout);
-    free(text.bytes);
+        write_checks(&out, report, off);
+    fputs(allocated(out.text.failed ? NULL : out.text.bytes), stdout);
+    free(out.text.bytes);
     json_decref(report);
     return off ? 1 : 0;
 }

@@ -57,11 +57,11 @@ static const char *notes_of(baseline_check *self) {
 }
 
 static const char *table_of(baseline_check *self, const papikit_comparison *comparison) {
-    pk_output table = {.file = -1};
-    pk_render_comparison(&table, comparison, PAPIKIT_FORMAT_TEXT, 0);
-    if (!table.text.failed && table.text.length)
-        table.text.bytes[--table.text.length] = '\0';
-    return pk_intern_text(self->arena, &table.text);
+    pk_text table;
+    pk_render_to_text(pk_render_comparison, comparison, PAPIKIT_FORMAT_TEXT, 0, &table);
+    if (!table.failed && table.length)
+        table.bytes[--table.length] = '\0';
+    return pk_intern_text(self->arena, &table);
 }
 
 static void tell_of_doubt(baseline_check *self, const papikit_comparison *comparison) {

@@ -28,29 +28,28 @@ static bar_scale scale_for(const change_bar *bars, size_t count) {
     return (bar_scale){scale.least - room, scale.most + room};
 }
 
-static void draw_stretch(pk_text *out, bar_scale scale, const char *kind, double from, double to) {
+static void draw_stretch(pk_output *out, bar_scale scale, const char *kind, double from,
+                         double to) {
     if (!isfinite(from) || !isfinite(to))
         return;
     double span = scale.most - scale.least;
-    pk_text_printf(out, "<i class=\"%s\" style=\"left:%s%%;width:%s%%\"></i>", kind,
-                   pk_fixed(100 * (fmin(from, to) - scale.least) / span, 2).text,
-                   pk_fixed(100 * fabs(to - from) / span, 2).text);
+    pk_print(out, "<i class=\"%s\" style=\"left:%s%%;width:%s%%\"></i>", kind,
+             pk_fixed(100 * (fmin(from, to) - scale.least) / span, 2).text,
+             pk_fixed(100 * fabs(to - from) / span, 2).text);
 }
 
-static void draw_change_bars(pk_text *out, const change_bar *bars, size_t count) {
+static void draw_change_bars(pk_output *out, const change_bar *bars, size_t count) {
     bar_scale scale = scale_for(bars, count);
-    pk_text_add(out, "<div class=\"changes\">");
+    pk_write(out, "<div class=\"changes\">");
     for (const change_bar *bar = bars; bar < bars + count; bar++) {
-        pk_text_add(out, "<span>");
-        pk_add_printable_html(out, bar->label);
-        pk_text_add(out, "</span><div>");
+        pk_print(out, "<span>%s</span><div>", pk_html(out, bar->label));
         draw_stretch(out, scale, bar->kind, 0, bar->change);
         draw_stretch(out, scale, "zero", 0, 0);
         draw_stretch(out, scale, "limit", bar->limit, bar->limit);
         draw_stretch(out, scale, "interval", bar->low, bar->high);
-        pk_text_printf(out, "</div><span>%s</span>\n", bar->figure.text);
+        pk_print(out, "</div><span>%s</span>\n", bar->figure.text);
     }
-    pk_text_add(out, "</div>\n");
+    pk_write(out, "</div>\n");
 }
 
 static const char *kind_of_change(const papikit_change *change) {
@@ -95,17 +94,16 @@ static pk_list changes_to_draw(pk_arena *arena, const papikit_comparison *self,
     return chosen;
 }
 
-void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
-    pk_arena scratch = {0};
+void pk_draw_changes(pk_output *out, const papikit_comparison *self) {
     uint32_t drawable;
-    pk_list order = changes_to_draw(&scratch, self, &drawable);
+    pk_list order = changes_to_draw(&out->arena, self, &drawable);
     change_bar bars[CHANGES_DRAWN];
     size_t count = order.count;
     bool any_interval = false;
     for (size_t i = 0; i < count; i++) {
         const papikit_change *change = PK_AT(const papikit_change *, order, i);
         any_interval |= !isnan(change->low);
-        bars[i] = (change_bar){pk_intern_printf(&scratch, "%s%s%s", change->event,
+        bars[i] = (change_bar){pk_intern_printf(&out->arena, "%s%s%s", change->event,
                                                 *change->region ? " in " : "", change->region),
                                kind_of_change(change),
                                change->percent,
@@ -117,22 +115,21 @@ void pk_draw_changes(pk_text *out, const papikit_comparison *self) {
     }
     if (count) {
         draw_change_bars(out, bars, count);
-        pk_text_add(out, "<p class=\"legend\">");
+        pk_write(out, "<p class=\"legend\">");
         if (any_interval)
-            pk_text_printf(out, "A whisker is the %s%% interval. ",
-                           pk_rounded(100 * self->confidence).text);
-        pk_text_add(out, self->has_limits ? "A dashed line is the limit. " : "");
+            pk_print(out, "A whisker is the %s%% interval. ",
+                     pk_rounded(100 * self->confidence).text);
+        pk_write(out, self->has_limits ? "A dashed line is the limit. " : "");
         if (count < drawable)
-            pk_text_printf(out, "%zu of %u changes are drawn.", count, drawable);
-        pk_text_add(out, "</p>\n");
+            pk_print(out, "%zu of %u changes are drawn.", count, drawable);
+        pk_write(out, "</p>\n");
     }
-    pk_arena_end(&scratch, &out->failed);
 }
 
-void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile, size_t count) {
+void pk_draw_function_changes(pk_output *out, const pk_profile_change *profile, size_t count) {
     change_bar bars[CHANGES_DRAWN];
     count = count < CHANGES_DRAWN ? count : CHANGES_DRAWN;
-    pk_labeller labeller = pk_labeller_of_changes(profile);
+    pk_labeller labeller = pk_labeller_of_changes(&out->arena, profile);
     for (size_t i = 0; i < count; i++) {
         const pk_function_change *change = PK_AT(pk_function_change *, profile->changed, i);
         double difference = (double)change->difference;
@@ -149,5 +146,4 @@ void pk_draw_function_changes(pk_text *out, const pk_profile_change *profile, si
     }
     if (count)
         draw_change_bars(out, bars, count);
-    pk_arena_end(&labeller.arena, &out->failed);
 }

@@ -2,15 +2,15 @@
 #include "../../base/large_stack.h"
 #include "report.h"
 
-int32_t pk_render_comparison(pk_output *output, const void *comparison, int32_t format,
-                             uint32_t style) {
+int32_t pk_render_comparison(pk_output *out, const void *comparison) {
+    int32_t format = out->format;
     if (format == PAPIKIT_FORMAT_HTML)
-        pk_write_comparison_page(&output->text, comparison);
+        pk_write_comparison_page(out, comparison);
     else if (format == PAPIKIT_FORMAT_JSON)
-        pk_write_comparison_json(&output->text, comparison);
+        pk_write_comparison_json(&out->text, comparison);
     else if (format == PAPIKIT_FORMAT_TEXT || format == PAPIKIT_FORMAT_MARKDOWN ||
              format == PAPIKIT_FORMAT_HTML_TABLE)
-        pk_write_changes(&output->text, comparison, format, style);
+        pk_write_changes(out, comparison);
     else
         return pk_fail(PAPIKIT_EINVAL, "a comparison can be text, JSON, Markdown or HTML");
     return PAPIKIT_OK;
