@@ -84,8 +84,10 @@ static void csv_value(pk_text *out, const pk_value *value) {
     csv_text(out, pk_or_empty(value->reason));
 }
 
-static void csv_details(pk_text *out, const pk_node *node, const pk_value *value,
-                        const pk_function *function) {
+/* The columns from `overhead` on. Any of the last three arguments may be NULL. */
+static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *value,
+                        const pk_function *function, const papikit_metric *metric) {
+    pk_text *out = &output->text;
     csv_amount(out, value, value ? value->overhead : PK_ABSENT);
     pk_text_add(out, pk_is_complete(node) ? "true," : "false,");
     if (function) {
@@ -99,24 +101,12 @@ static void csv_details(pk_text *out, const pk_node *node, const pk_value *value
     }
     csv_text(out, value ? pk_or_empty(value->unit) : "");
     csv_count(out, pk_facts_of(node)->end_ns);
-}
-
-static void csv_metric(pk_output *output, const papikit_metric *metric) {
-    bool has_one = metric && isfinite(metric->value);
-    csv_text(&output->text, has_one ? metric->name : "");
-    if (has_one) {
-        json_t *real = json_real(metric->value);
-        pk_add_json(&output->text, real);
-        json_decref(real);
-    }
-    pk_text_add(&output->text, "\n");
+    bool has_metric = metric && isfinite(metric->value);
+    csv_text(out, has_metric ? metric->name : "");
+    if (has_metric)
+        pk_add_json(out, json_real(metric->value));
+    pk_text_add(out, "\n");
     pk_drain(output);
-}
-
-static void csv_end_row(pk_output *output, const pk_node *node, const pk_value *value,
-                        const pk_function *function) {
-    csv_details(&output->text, node, value, function);
-    csv_metric(output, NULL);
 }
 
 /* An event's row has its first metric. Any other has a row with no event. */
@@ -128,8 +118,8 @@ static void csv_interval_value(pk_output *output, const pk_row *row, const pk_no
         if (i == 0)
             csv_value(&output->text, &row->value);
         pk_text_add(&output->text, i == 0 ? ",,," : ",,,,,,,,,,,,,,,,,");
-        csv_details(&output->text, row->node, i == 0 ? &row->value : NULL, NULL);
-        csv_metric(output, count ? &metrics[i] : NULL);
+        csv_end_row(output, row->node, i == 0 ? &row->value : NULL, NULL,
+                    count ? &metrics[i] : NULL);
     }
 }
 
@@ -166,7 +156,7 @@ static void csv_functions(pk_output *output, const pk_node *node) {
         if (entry && entry->items.count)
             spot.samples = PK_AT(int64_t, entry->items, --entry->items.count);
         csv_hotspot(&output->text, &spot, function->calls);
-        csv_end_row(output, node, NULL, function);
+        csv_end_row(output, node, NULL, function, NULL);
     }
 }
 
@@ -183,7 +173,7 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
         csv_place(out, node, &row);
         csv_value(out, &row.value);
         pk_text_add(out, ",,,");
-        csv_end_row(output, node, &row.value, NULL);
+        csv_end_row(output, node, &row.value, NULL, NULL);
     }
     papikit_rows_free(rows);
     csv_functions(output, node);
@@ -192,7 +182,7 @@ void pk_write_csv(pk_output *output, const pk_node *node) {
     pk_list bare_hotspots = pk_has_profile(node) ? (pk_list){0} : pk_facts_of(node)->hotspots;
     PK_EACH (const pk_hotspot, spot, bare_hotspots) {
         csv_hotspot(out, spot, PK_ABSENT);
-        csv_end_row(output, node, NULL, NULL);
+        csv_end_row(output, node, NULL, NULL, NULL);
     }
     csv_intervals(output, node);
 }

@@ -81,19 +81,15 @@ static void add_column_data(pk_output *out, const char *name, const int64_t *num
 }
 
 static void add_looks_data(pk_output *out, pk_list looks) {
-    pk_write(out, " data-looks=\"[");
+    pk_text json = {0};
     PK_EACH (const pk_frame_look, look, looks) {
-        pk_text text = {0};
-        json_t *json =
-            json_pack("[ss?ss?ii]", look->name, look->label == look->name ? NULL : look->label,
-                      look->place, look->change, look->hue, look->strength);
-        pk_text_add(&text, look == looks.items ? "" : ",");
-        pk_add_json(&text, json);
-        out->text.failed |= text.failed;
-        pk_add_html(&out->text, text.failed ? "" : text.bytes);
-        json_decref(json);
-        free(text.bytes);
+        const char *label = look->label == look->name ? NULL : look->label;
+        pk_text_add(&json, json.length ? "," : "");
+        pk_add_json(&json, json_pack("[ss?ss?ii]", look->name, label, look->place, look->change,
+                                     look->hue, look->strength));
     }
+    pk_write(out, " data-looks=\"[");
+    pk_add_html(&out->text, pk_intern_text(&out->arena, &json));
     pk_write(out, "]\"");
 }
 

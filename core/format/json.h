@@ -25,9 +25,9 @@ static inline const char *pk_text_in(const json_t *object, const char *key) {
     return pk_or_empty(json_string_value(json_object_get(object, key)));
 }
 
-/* The first writes any value on one line, and the second an indented document. NULL is a failed
- * allocation. */
-PK_INTERNAL void pk_add_json(pk_text *out, const json_t *json);
+/* The first writes any value on one line, and releases it. The second writes an indented document.
+ * NULL is a failed allocation. */
+PK_INTERNAL void pk_add_json(pk_text *out, json_t *json);
 PK_INTERNAL void pk_write_document(pk_text *out, const json_t *json);
 
 /* One of a value's numbers, with all its digits. `value` may be NULL for a plain count. */

@@ -86,9 +86,9 @@ static bool fits(pk_field_type type, json_t *json) {
     }
 }
 
-static void keep_unknown(pk_arena *arena, pk_list *unknown, const char *key, const json_t *json) {
+static void keep_unknown(pk_arena *arena, pk_list *unknown, const char *key, json_t *json) {
     pk_text text = {0};
-    pk_add_json(&text, json);
+    pk_add_json(&text, json_incref(json));
     PK_PUSH(arena, unknown, pk_setting, {pk_intern(arena, key), pk_intern_text(arena, &text)});
 }
 

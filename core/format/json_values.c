@@ -33,18 +33,16 @@ static int append_json(const char *bytes, size_t length, void *out) {
     return 0;
 }
 
-void pk_add_json(pk_text *out, const json_t *json) {
+void pk_add_json(pk_text *out, json_t *json) {
     out->failed |= !json || json_dump_callback(json, append_json, out, JSON_ENCODE_ANY) != 0;
+    json_decref(json);
 }
 
 void pk_add_amount(pk_text *out, const pk_value *value, int64_t steps) {
-    if (!value || !value->scale) {
+    if (value && value->scale)
+        pk_add_json(out, json_real(pk_amount_of(value, steps)));
+    else
         pk_text_printf(out, "%" PRId64, steps);
-        return;
-    }
-    json_t *real = json_real(pk_amount_of(value, steps));
-    pk_add_json(out, real);
-    json_decref(real);
 }
 
 void pk_write_document(pk_text *out, const json_t *json) {

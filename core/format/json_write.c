@@ -28,16 +28,11 @@ static void begin_item(result_writer *self, json_items *items) {
     items->any = true;
 }
 
-static void write_json_value(pk_text *out, json_t *json) {
-    pk_add_json(out, json);
-    json_decref(json);
-}
-
 static void write_string(result_writer *self, const char *text) {
     pk_entry *entry = pk_index_add(&self->output->arena, &self->quoted, text);
     if (entry && !entry->value) {
         pk_text quoted = {0};
-        write_json_value(&quoted, json_string(text));
+        pk_add_json(&quoted, json_string(text));
         entry->value = pk_intern_text(&self->output->arena, &quoted);
     }
     if (entry)
@@ -72,25 +67,19 @@ static void write_metrics(result_writer *self, const pk_node *interval, json_ite
             if (!isfinite(metric->value))
                 continue;
             write_key(self, &items, pk_intern(&self->output->arena, metric->name));
-            write_json_value(self->out, json_real(metric->value));
+            pk_add_json(self->out, json_real(metric->value));
         }
     }
     pk_text_add(self->out, "}");
 }
 
-static void write_interval(result_writer *self, const pk_node *interval, int depth) {
+static void write_record(result_writer *self, const pk_record_type *type, const void *record,
+                         int depth, bool with_metrics) {
     json_items fields = {0};
     pk_text_add(self->out, "{");
-    write_members(self, pk_node_type(), interval, &fields, depth);
-    write_metrics(self, interval, &fields);
-    pk_text_add(self->out, "}");
-    pk_drain(self->output);
-}
-
-static void write_record(result_writer *self, const pk_record_type *type, const void *record,
-                         int depth) {
-    pk_text_add(self->out, "{");
-    write_members(self, type, record, &(json_items){0}, depth);
+    write_members(self, type, record, &fields, depth);
+    if (with_metrics)
+        write_metrics(self, record, &fields);
     pk_text_add(self->out, "}");
     pk_drain(self->output);
 }
@@ -115,12 +104,12 @@ static void write_item(result_writer *self, const pk_field *field, pk_list list,
     else if (field->type == PK_AS_RANGES)
         pk_text_printf(self->out, "[%" PRId64 ", %" PRId64 "]", PK_AT(pk_range, list, index).first,
                        PK_AT(pk_range, list, index).last);
-    else if (field->type == PK_AS_NODES && strcmp(field->key, "intervals") == 0)
-        write_interval(self, PK_AT(pk_node *, list, index), depth + 1);
     else if (field->type == PK_AS_NODES)
-        write_record(self, pk_node_type(), PK_AT(pk_node *, list, index), depth + 1);
+        write_record(self, pk_node_type(), PK_AT(pk_node *, list, index), depth + 1,
+                     strcmp(field->key, "intervals") == 0);
     else if (field->item)
-        write_record(self, field->item, (char *)list.items + index * field->item->size, depth + 1);
+        write_record(self, field->item, (char *)list.items + index * field->item->size, depth + 1,
+                     false);
 }
 
 static void write_list(result_writer *self, const pk_field *field, pk_list list, int depth) {
@@ -139,7 +128,7 @@ static void write_values(result_writer *self, const pk_node *node, int depth) {
     PK_EACH_VALUE (value, node) {
         write_key(self, &items, value.event);
         self->value = &value;
-        write_record(self, pk_value_type(), &value, depth + 1);
+        write_record(self, pk_value_type(), &value, depth + 1, false);
         self->value = NULL;
     }
     pk_text_add(self->out, "}");
@@ -152,7 +141,7 @@ static void write_field(result_writer *self, const pk_field *field, const void *
     if (field->type == PK_AS_NATURAL || field->type == PK_AS_COUNT)
         write_integer(self, *(const int64_t *)place);
     else if (field->type == PK_AS_FRACTION || field->type == PK_AS_RATIO)
-        write_json_value(self->out, json_real(*(const double *)place));
+        pk_add_json(self->out, json_real(*(const double *)place));
     else if (field->type == PK_AS_TEXT)
         write_string(self, *(const char *const *)place);
     else if (field->type == PK_AS_WORD)
@@ -162,7 +151,7 @@ static void write_field(result_writer *self, const pk_field *field, const void *
     else if (field->type == PK_AS_VALUES)
         write_values(self, record, depth);
     else if (field->type == PK_AS_RECORD)
-        write_record(self, field->item, ((const pk_list *)place)->items, depth + 1);
+        write_record(self, field->item, ((const pk_list *)place)->items, depth + 1, false);
     else
         write_list(self, field, *(const pk_list *)place, depth);
 }

@@ -83,17 +83,13 @@ static void try_native_events(json_t *rows, const char *pattern, bool all) {
     free(names);
 }
 
-static const char *field(const json_t *row, const char *key) {
-    return json_string_value(json_object_get(row, key));
-}
-
 static void print_counting_row(const json_t *row) {
-    printf("%-25s %-8s %-6s %s", field(row, "name"), field(row, "source"), field(row, "domain"),
-           field(row, "description"));
-    if (*field(row, "definition"))
-        printf(" = %s", field(row, "definition"));
-    if (*field(row, "caveat"))
-        printf("; but %s", field(row, "caveat"));
+    printf("%-25s %-8s %-6s %s", pk_text_in(row, "name"), pk_text_in(row, "source"),
+           pk_text_in(row, "domain"), pk_text_in(row, "description"));
+    if (*pk_text_in(row, "definition"))
+        printf(" = %s", pk_text_in(row, "definition"));
+    if (*pk_text_in(row, "caveat"))
+        printf("; but %s", pk_text_in(row, "caveat"));
     putchar('\n');
 }
 
@@ -103,8 +99,8 @@ static void print_rows(const json_t *rows) {
     size_t index;
     bool failed = false;
     json_array_foreach (rows, index, row) {
-        if (*field(row, "reason"))
-            pk_push(&failed, by_reason, field(row, "reason"), json_incref(row));
+        if (*pk_text_in(row, "reason"))
+            pk_push(&failed, by_reason, pk_text_in(row, "reason"), json_incref(row));
         else
             print_counting_row(row);
     }
@@ -114,7 +110,7 @@ static void print_rows(const json_t *rows) {
     json_object_foreach (by_reason, reason, names) {
         printf("\nnot counted here: %s\n", reason);
         json_array_foreach (names, index, row)
-            printf("  %-16s %s\n", field(row, "name"), field(row, "description"));
+            printf("  %-16s %s\n", pk_text_in(row, "name"), pk_text_in(row, "description"));
     }
     json_decref(by_reason);
 }

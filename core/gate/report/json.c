@@ -16,26 +16,19 @@ static void put_number(bool *failed, json_t *object, const char *key, int64_t ex
 
 static json_t *change_json(bool *failed, const pk_change *row) {
     const papikit_change *change = &row->figures;
-    const struct {
-        const char *key;
-        double number;
-    } figures[] = {{"limit", change->limit},
-                   {"percent", change->percent},
-                   {"low", change->low},
-                   {"high", change->high},
-                   {"shift", change->shift},
-                   {"p_value", change->p_value},
-                   {"gc_before", change->gc_before},
-                   {"gc_after", change->gc_after}};
-    json_t *object = json_object();
-    pk_put(failed, object, "region", json_string(change->region));
-    pk_put(failed, object, "event", json_string(change->event));
-    if (*pk_or_empty(row->unit))
-        pk_put(failed, object, "unit", json_string(row->unit));
+    const char *unit = *pk_or_empty(row->unit) ? row->unit : NULL;
+    json_t *object =
+        json_pack("{ss ss ss*}", "region", change->region, "event", change->event, "unit", unit);
     put_number(failed, object, "before", row->exact_before, change->before);
     put_number(failed, object, "after", row->exact_after, change->after);
-    for (size_t i = 0; i < PK_COUNT(figures); i++)
-        put_number(failed, object, figures[i].key, PK_ABSENT, figures[i].number);
+    put_number(failed, object, "limit", PK_ABSENT, change->limit);
+    put_number(failed, object, "percent", PK_ABSENT, change->percent);
+    put_number(failed, object, "low", PK_ABSENT, change->low);
+    put_number(failed, object, "high", PK_ABSENT, change->high);
+    put_number(failed, object, "shift", PK_ABSENT, change->shift);
+    put_number(failed, object, "p_value", PK_ABSENT, change->p_value);
+    put_number(failed, object, "gc_before", PK_ABSENT, change->gc_before);
+    put_number(failed, object, "gc_after", PK_ABSENT, change->gc_after);
     pk_put(failed, object, "failed", json_boolean(change->failed));
     pk_put(failed, object, "inconclusive", json_boolean(change->inconclusive));
     if (change->runs_needed)
