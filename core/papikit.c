@@ -12,6 +12,7 @@
 #include "base/arena.c"
 #include "base/error.c"
 #include "base/events.c"
+#include "base/files.c"
 #include "base/generic_events.c"
 #include "base/keyed_list.c"
 #include "base/large_stack.c"

@@ -114,6 +114,11 @@ static inline const char *pk_last_part(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+/* ---- Files ---- */
+
+/* -1 for a pipe or a device too, which could block a reader for ever. */
+struct stat;
+PK_INTERNAL int pk_open_regular_file(const char *path, struct stat *about);
 /* Reads a small file, such as one in /proc, as a string. */
 PK_INTERNAL bool pk_read_small_file(const char *path, char *buffer, size_t capacity);
 

@@ -223,13 +223,3 @@ const char *pk_lasting(const char *format, ...) {
     pk_unlock(PK_LOCK_NAMES);
     return found ? found->text : "(out of memory)";
 }
-
-bool pk_read_small_file(const char *path, char *buffer, size_t capacity) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    ssize_t length = read(file, buffer, capacity - 1);
-    close(file);
-    buffer[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}

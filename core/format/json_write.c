@@ -173,8 +173,7 @@ static void write_members(result_writer *self, const pk_record_type *type, const
                           json_items *items, int depth) {
     PK_EACH_FIELD (field, type) {
         if (field->type == PK_AS_UNKNOWN)
-            write_unknown(self, type, record, *(const pk_list *)pk_field_in(record, field), items,
-                          depth);
+            write_unknown(self, type, record, pk_list_in(record, field), items, depth);
         else if (field->flags & (PK_REQUIRED | PK_NULLABLE) || pk_field_is_present(record, field))
             write_field(self, field, record, items, depth);
     }

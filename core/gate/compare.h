@@ -153,6 +153,29 @@ PK_INTERNAL int32_t pk_check_comparable(papikit_comparison *self, const pk_node 
 PK_INTERNAL PK_PRINTF(2) void pk_add_comparison_note(papikit_comparison *self, const char *format,
                                                      ...);
 
+/* significance.c works on the runs of the two sides. */
+typedef struct pk_runs {
+    const int64_t *sorted;
+    papikit_statistics summary;
+} pk_runs;
+
+/* Half the width of Welch's interval on the difference of two means. */
+PK_INTERNAL double pk_welch_margin(const papikit_statistics *a, const papikit_statistics *b,
+                                   double confidence);
+
+/* The Mann-Whitney test, in its normal form, corrected for ties and for continuity. */
+typedef struct pk_rank_test {
+    double p_value;   /* two-sided */
+    double dominance; /* the chance that a new run is above an old one, with ties as a half */
+} pk_rank_test;
+PK_INTERNAL pk_rank_test pk_mann_whitney(const pk_runs *old, const pk_runs *new);
+
+/* The Hodges-Lehmann shift: the median of all differences of a new run and an old one. */
+PK_INTERNAL double pk_shift_between(const pk_runs *old, const pk_runs *new);
+
+/* The z that holds `confidence` of the normal distribution between -z and z. */
+PK_INTERNAL double pk_normal_quantile(double confidence);
+
 /* verdict.c. Given a change's place and limit, fills in its figures and its statement. Either value
  * may be NULL, and then only the other's figure is filled in. */
 PK_INTERNAL void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,

@@ -1,7 +1,6 @@
 /* What changed in each function, and whether that is more than noise. */
 #include "../result/fields.h"
 #include "../result/lines.h"
-#include "../result/statistics.h"
 #include "compare.h"
 
 #include <math.h>
@@ -269,8 +268,7 @@ void pk_compare_functions(papikit_comparison *self, const pk_node *before, const
         return;
     if (!pk_has_profile(before) || !pk_has_profile(after)) {
         pk_add_comparison_note(self,
-                               "note: only the %s result has functions, so "
-                               "they are not compared",
+                               "note: only the %s result has functions, so they are not compared",
                                pk_has_profile(before) ? "old" : "new");
         return;
     }

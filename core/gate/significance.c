@@ -1,6 +1,6 @@
 /* Whether two samples differ by more than noise: Welch's test on their means, and the Mann-Whitney
  * test on their ranks, which a few outliers cannot sway. */
-#include "../result/statistics.h"
+#include "compare.h"
 
 #include <math.h>
 

@@ -56,7 +56,6 @@ static int32_t read_sampling(const papikit_sampling *given, papikit_sampling *li
     int32_t status = pk_struct_in(limits, sizeof *limits, given);
     if (status)
         return status;
-    limits->size = sizeof *limits;
     if (limits->runs > MAX_RUNS || limits->warmup > MAX_RUNS)
         return pk_fail(PAPIKIT_ELIMIT, "at most %d runs can be asked for", MAX_RUNS);
     if (limits->budget_ns < 0)
@@ -209,7 +208,6 @@ int32_t papikit_sampler_open_for_baseline(const char *events, const papikit_opti
         status = read_sampling(sampling, &limits);
     if (status)
         return status;
-    counting.size = sizeof counting;
     if (!counting.scope)
         counting.scope = PAPIKIT_SCOPE_PROCESS;
     if (!(limits.flags & PAPIKIT_ONLY_CALLS_ASKED))

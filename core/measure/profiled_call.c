@@ -23,7 +23,6 @@ int32_t pk_plan_profiled_call(const papikit_hotspots_options *options,
         return pk_out_of_memory();
     int32_t status = pk_struct_in(&self->options, sizeof self->options, options);
     self->splits_gc = counting->flags & PAPIKIT_SPLIT_GC;
-    self->options.size = sizeof self->options;
     if (!self->options.scope && counting->scope > PAPIKIT_SCOPE_THREAD)
         self->options.scope = PAPIKIT_SCOPE_PROCESS;
     return status;

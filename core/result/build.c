@@ -49,8 +49,7 @@ pk_node *pk_add_copy(pk_node *parent, pk_list *list, const pk_node *original) {
         if (field->type == PK_AS_VALUES)
             pk_copy_values(copy, original);
         else if (field->type == PK_AS_NODES)
-            copy_nodes(copy, pk_edit_field(copy, field),
-                       *(const pk_list *)pk_field_in(original, field));
+            copy_nodes(copy, pk_edit_field(copy, field), pk_list_in(original, field));
         else
             pk_copy_field(pk_arena_of(copy), field, copy, original);
     }

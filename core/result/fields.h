@@ -93,6 +93,11 @@ PK_INTERNAL const pk_field *pk_field_called(const pk_record_type *type, const ch
 PK_INTERNAL const void *pk_field_in(const void *record, const pk_field *field);
 PK_INTERNAL void *pk_edit_field(void *record, const pk_field *field);
 
+/* A field that is a list. It is empty if `record` is NULL. */
+static inline pk_list pk_list_in(const void *record, const pk_field *field) {
+    return record ? *(const pk_list *)pk_field_in(record, field) : (pk_list){0};
+}
+
 PK_INTERNAL bool pk_field_is_present(const void *record, const pk_field *field);
 
 /* Of the items of a list. Not for values or nodes. */

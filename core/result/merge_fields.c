@@ -34,12 +34,9 @@ static int64_t merged_number(const pk_field_merge *self) {
 
 static void merge_figures(const pk_field_merge *self, pk_list *merged) {
     pk_index names = {0};
-    PK_EACH (const void *, record, self->records) {
-        pk_list figures =
-            *record ? *(const pk_list *)pk_field_in(*record, self->field) : (pk_list){0};
-        PK_EACH (const pk_figure, figure, figures)
+    PK_EACH (const void *, record, self->records)
+        PK_EACH (const pk_figure, figure, pk_list_in(*record, self->field))
             pk_index_push(self->scratch, &names, figure->name, &figure->number, sizeof(int64_t));
-    }
     PK_EACH (const pk_entry, name, names.entries) {
         int64_t number = pk_combine(name->items, self->repeats);
         if (number != PK_ABSENT)
@@ -50,9 +47,7 @@ static void merge_figures(const pk_field_merge *self, pk_list *merged) {
 static void merge_settings(const pk_field_merge *self, pk_list *merged) {
     pk_index names = {0};
     PK_EACH (const void *, record, self->records) {
-        pk_list settings =
-            *record ? *(const pk_list *)pk_field_in(*record, self->field) : (pk_list){0};
-        PK_EACH (const pk_setting, setting, settings) {
+        PK_EACH (const pk_setting, setting, pk_list_in(*record, self->field)) {
             if (pk_index_find(&names, setting->name))
                 continue;
             pk_index_add(self->scratch, &names, setting->name);
@@ -64,12 +59,9 @@ static void merge_settings(const pk_field_merge *self, pk_list *merged) {
 
 static void join_members(const pk_field_merge *self, pk_list *merged) {
     bool last_only = self->repeats && self->field->merge == PK_MERGE_MEMBERS;
-    for (size_t i = last_only ? self->records.count - 1 : 0; i < self->records.count; i++) {
-        const pk_node *part = PK_AT(const pk_node *, self->records, i);
-        pk_list members = part ? *(const pk_list *)pk_field_in(part, self->field) : (pk_list){0};
-        PK_EACH_NODE (member, members)
+    for (size_t i = last_only ? self->records.count - 1 : 0; i < self->records.count; i++)
+        PK_EACH_NODE (member, pk_list_in(PK_AT(const pk_node *, self->records, i), self->field))
             pk_add_copy(self->owner, merged, member);
-    }
 }
 
 /* For the rules that take the field from one record: that record, or NULL. */

@@ -8,15 +8,13 @@
 
 enum { LARGEST_SOURCE_FILE = 64 << 20 };
 
-/* The path is a file's word, so it may be a pipe or a device. */
 static char *read_regular_file(pk_arena *arena, const char *path, struct stat *about) {
-    if (stat(path, about) != 0 || !S_ISREG(about->st_mode) || about->st_size > LARGEST_SOURCE_FILE)
-        return NULL;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int file = pk_open_regular_file(path, about);
     if (file < 0)
         return NULL;
-    char *bytes = pk_arena_take(arena, (size_t)about->st_size + 1);
-    bool is_whole = bytes && read(file, bytes, (size_t)about->st_size) == about->st_size;
+    size_t size = (size_t)about->st_size;
+    char *bytes = size <= LARGEST_SOURCE_FILE ? pk_arena_take(arena, size + 1) : NULL;
+    bool is_whole = bytes && read(file, bytes, size) == about->st_size;
     close(file);
     return is_whole ? bytes : NULL;
 }

@@ -207,7 +207,7 @@ static void upgrade_node(pk_node *node) {
     fill_gc_samples(node);
     PK_EACH_FIELD (field, pk_node_type())
         if (field->type == PK_AS_NODES)
-            PK_EACH_NODE (part, *(const pk_list *)pk_field_in(node, field))
+            PK_EACH_NODE (part, pk_list_in(node, field))
                 upgrade_node(part);
 }
 

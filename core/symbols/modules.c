@@ -86,13 +86,6 @@ pk_module *pk_module_of(pk_symbols *self, const pk_file_identity *identity) {
 
 /* ---- The mapped file ---- */
 
-/* Never waits, whatever the path has become. */
-static int open_regular_file(const char *path, struct stat *about) {
-    if (stat(path, about) != 0 || !S_ISREG(about->st_mode))
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 static bool has_build_id(Elf *elf, const void *wanted, long size) {
     const void *found;
     return pk_libdw()->dwelf_elf_gnu_build_id(elf, &found) == size &&
@@ -132,7 +125,7 @@ static bool is_mapped_file(const pk_file_identity *mapped, int descriptor, Elf *
 
 static bool try_module_path(pk_module *self, const char *path, bool is_own_view) {
     struct stat about;
-    int descriptor = open_regular_file(path, &about);
+    int descriptor = pk_open_regular_file(path, &about);
     if (descriptor < 0)
         return false;
     unsigned how = about.st_size > LARGEST_COPIED_FILE ? PK_ELF_C_READ_MMAP : PK_ELF_C_READ;
@@ -223,7 +216,7 @@ static int find_debug_file(Dwfl_Module *handle, void **module, const char *name,
         snprintf(candidate, sizeof candidate, "%s%.*s%s/%s", places[i][0], (int)(slash - path),
                  path, places[i][1], link);
         struct stat about;
-        descriptor = strcmp(candidate, path) != 0 ? open_regular_file(candidate, &about) : -1;
+        descriptor = strcmp(candidate, path) != 0 ? pk_open_regular_file(candidate, &about) : -1;
         if (descriptor >= 0 && is_debug_file_of(self, descriptor, checksum))
             return descriptor;
         if (descriptor >= 0)

@@ -48,7 +48,6 @@ static const char *how_to_accept(const baseline_check *self) {
 
 static const char *notes_of(baseline_check *self) {
     pk_text lines = {0};
-    pk_text_add(&lines, "");
     PK_EACH (const char *, note, pk_facts_of(self->measured)->notes) {
         pk_text_add(&lines, "\nnote: ");
         pk_text_add_printable(&lines, *note);

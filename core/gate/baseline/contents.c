@@ -21,7 +21,6 @@ static const char *portable_path(const char *path, const char *here) {
 
 static const char *without_folders(pk_arena *arena, const char *words) {
     pk_text kept = {0};
-    pk_text_add(&kept, "");
     while (*words) {
         size_t length = strcspn(words, ":= ");
         const char *end = words + length + (words[length] != '\0');

@@ -73,7 +73,6 @@ static const char *common_limits(pk_arena *arena, const pk_baseline_rules *rules
     if (own && (!*own || pk_limits_an_event(own, measured)))
         return own;
     pk_text limits = {0};
-    pk_text_add(&limits, "");
     PK_EACH_VALUE (value, measured)
         if (value.secondary <= 0)
             pk_text_printf(&limits, "%s=%d,", value.event, DEFAULT_LIMIT_PERCENT);

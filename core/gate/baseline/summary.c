@@ -28,7 +28,6 @@ static void use_means(pk_arena *arena, pk_value *value) {
 const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
                            const papikit_comparison *comparison) {
     pk_text line = {0};
-    pk_text_add(&line, "");
     PK_EACH_VALUE (value, measured) {
         if (value.quality && pk_facts_of(measured)->calls_per_run > 1)
             use_means(arena, &value);
