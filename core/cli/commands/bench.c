@@ -38,12 +38,8 @@ static void read_flags(int count, char **words, bench_options *options) {
                                           {&COLLECT_FLAG[2], required_argument, NULL, COLLECT},
                                           GATE_FLAGS,
                                           END_OF_FLAGS};
-    char problem[PROBLEM_SIZE];
-    int flag;
-    while ((flag = next_exact_flag(count, words, "+:he:", flags, problem)) != -1 && flag != 'h') {
-        if (flag == '?')
-            die("%s", problem);
-        else if (flag == 'e')
+    for (int flag; (flag = next_flag(count, words, "+:he:", flags, 1, count));) {
+        if (flag == 'e')
             take_events(options, optarg);
         else if (flag == SAVE)
             options->saved = folder_for("--save");
@@ -55,10 +51,6 @@ static void read_flags(int count, char **words, bench_options *options) {
             take_gate_flag(flag, &options->gate);
         for (size_t i = 0; flag >= FIRST_GATE_FLAG && flag < SAVE && flags[i].name; i++)
             options->gate_flag = flags[i].val == flag ? flags[i].name : options->gate_flag;
-    }
-    if (flag == 'h' || optind == count) {
-        print_help(flag == 'h' ? stdout : stderr, "bench");
-        exit(flag == 'h' ? 0 : EXIT_BAD_INPUT);
     }
     if (!options->events[0])
         options->events[0] = "TOT_INS";

@@ -10,9 +10,10 @@
 
 enum { ALL = 256, JSON, CSV, HTML, FOLDED, CALLGRIND, LINES, VERIFY, SIMULATE };
 
-int next_flag(int count, char **words, const struct option *flags, int least, int most) {
+int next_flag(int count, char **words, const char *letters, const struct option *flags, int least,
+              int most) {
     char problem[PROBLEM_SIZE];
-    int flag = next_exact_flag(count, words, ":h", flags, problem);
+    int flag = next_exact_flag(count, words, letters, flags, problem);
     if (flag == '?')
         die("%s", problem);
     if (flag == 'h' || (flag == -1 && (count - optind < least || count - optind > most))) {
@@ -44,7 +45,7 @@ int list_command(int count, char **words) {
                                           {"simulate", no_argument, NULL, SIMULATE},
                                           END_OF_FLAGS};
     bool all = false, json = false, simulates = false;
-    for (int flag; (flag = next_flag(count, words, flags, 0, 1));)
+    for (int flag; (flag = next_flag(count, words, ":h", flags, 0, 1));)
         *(flag == ALL ? &all : flag == JSON ? &json : &simulates) = true;
     if (simulates && !is_under_simulator())
         return run_simulated(words);
@@ -57,7 +58,7 @@ int doctor_command(int count, char **words) {
                                           {"simulate", no_argument, NULL, SIMULATE},
                                           END_OF_FLAGS};
     bool json = false, verifies = false, simulates = false;
-    for (int flag; (flag = next_flag(count, words, flags, 0, 0));)
+    for (int flag; (flag = next_flag(count, words, ":h", flags, 0, 0));)
         *(flag == JSON ? &json : flag == VERIFY ? &verifies : &simulates) = true;
     if (simulates && !is_under_simulator())
         return run_simulated(words);
@@ -84,7 +85,7 @@ int report_command(int count, char **words) {
     const char *outputs[COUNT(formats)] = {0};
     const char *callgrind = NULL;
     bool shown = true, shows_lines = false;
-    for (int flag; (flag = next_flag(count, words, flags, 1, 1)); shown = false) {
+    for (int flag; (flag = next_flag(count, words, ":h", flags, 1, 1)); shown = false) {
         if (flag == LINES)
             shows_lines = true;
         else

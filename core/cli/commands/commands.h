@@ -28,7 +28,8 @@ int stat_command(char **words, bool as_papiex);
     }
 
 /* The next flag, or 0 once they are done and `least` to `most` other words are left. */
-int next_flag(int count, char **words, const struct option *flags, int least, int most);
+int next_flag(int count, char **words, const char *letters, const struct option *flags, int least,
+              int most);
 
 int list_command(int count, char **words);
 int doctor_command(int count, char **words);

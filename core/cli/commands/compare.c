@@ -89,7 +89,7 @@ void take_gate_flag(int flag, gate_options *options) {
 int compare_command(int count, char **words) {
     static const struct option flags[] = {GATE_FLAGS, END_OF_FLAGS};
     gate_options options = new_gate_options(count);
-    for (int flag; (flag = next_flag(count, words, flags, 2, 2));)
+    for (int flag; (flag = next_flag(count, words, ":h", flags, 2, 2));)
         take_gate_flag(flag, &options);
     int status = run_gate(words + optind, options);
     free(options.accepted);

@@ -13,7 +13,7 @@
 /* Puts the flags in a variable before the others. With no driver, they are all there is. */
 static char **with_flags_from(const char *variable, char **words) {
     static wordexp_t expanded;
-    char *text = text_of("%s", getenv(variable) ? getenv(variable) : "");
+    char *text = text_of("%s", pk_or_empty(getenv(variable)));
     for (char *at = text; strcmp(variable, ENV_OPTIONS) != 0 && (at = strpbrk(at, "\r\n"));)
         *at = ' ';
     if (wordexp(text, &expanded, WRDE_NOCMD) != 0)

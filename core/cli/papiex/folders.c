@@ -12,12 +12,19 @@
 /* How many runs of one job, one after another, can be unfinished at a time. */
 enum { RUNS_IN_FLIGHT = 32 };
 
+/* False if it exists already. */
+static bool make_folder(const char *path) {
+    bool is_new = mkdir(path, 0777) == 0;
+    if (!is_new && errno != EEXIST)
+        die("cannot make the folder %s: %s", path, strerror(errno));
+    return is_new;
+}
+
 static void make_folders(const char *path) {
     for (const char *end = path; *end;) {
         end = strchrnul(end + 1, '/');
         char *part = text_of("%.*s", (int)(end - path), path);
-        if (mkdir(part, 0777) != 0 && errno != EEXIST)
-            die("cannot make the folder %s: %s", part, strerror(errno));
+        make_folder(part);
         free(part);
     }
 }
@@ -26,10 +33,8 @@ static void make_folders(const char *path) {
 static char *make_new_folder(const char *name) {
     for (int instance = 0;; instance++) {
         char *path = instance ? text_of("%s.%d", name, instance) : text_of("%s", name);
-        if (mkdir(path, 0777) == 0)
+        if (make_folder(path))
             return path;
-        if (errno != EEXIST)
-            die("cannot make the folder %s: %s", path, strerror(errno));
         free(path);
     }
 }
@@ -48,10 +53,9 @@ static char *wanted_name(const session *self) {
     uname(&system);
     if (options->folder)
         make_folders(options->folder);
-    return text_of("%s%s%s%.100s.papiex.%s.%d", options->folder ? options->folder : "",
-                   options->folder ? "/" : "", options->prefix ? options->prefix : "",
-                   base_name(program), system.nodename,
-                   options->pid ? (int)options->pid : getpid());
+    return text_of("%s%s%s%.100s.papiex.%s.%d", pk_or_empty(options->folder),
+                   options->folder ? "/" : "", pk_or_empty(options->prefix), base_name(program),
+                   system.nodename, options->pid ? (int)options->pid : getpid());
 }
 
 char *make_result_folder(const session *self) {
@@ -68,8 +72,7 @@ static char *join_folder(const char *link, const char *parent, const char *begin
         strncmp(target, beginning, strlen(beginning)) != 0)
         return NULL;
     char *path = text_of("%s%s", parent, target), *place = text_of("%s/task_%ld", path, rank);
-    if (mkdir(path, 0777) != 0 && errno != EEXIST)
-        die("cannot make the folder %s: %s", path, strerror(errno));
+    make_folder(path);
     bool joined = mkdir(place, 0777) == 0;
     free(place);
     if (!joined)
@@ -92,8 +95,7 @@ static void offer_folder(const char *link, const char *name) {
 
 static output_folder claim_job_folder(const session *self, const char *name) {
     char *parent = folder_of(name),
-         *job = text_of("%.120s%.40s%.40s", self->job.name,
-                        self->options->prefix ? self->options->prefix : "",
+         *job = text_of("%.120s%.40s%.40s", self->job.name, pk_or_empty(self->options->prefix),
                         self->options->output ? base_name(name) : "");
     for (char *at = job; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '-';
