@@ -1,13 +1,11 @@
 /* Building, escaping and splitting text. */
 #include "base.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 static bool text_reserve(pk_text *text, size_t more) {
     if (!text->failed && text->length + more >= text->capacity) {

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* What a callee counted under one caller, with its own callees. */
 typedef struct call_edge {

@@ -4,7 +4,6 @@
 #include "format.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LABELLED_BARS = 32, LARGEST_SHOWN = 8, HISTOGRAM_BINS = 40 };

@@ -2,7 +2,6 @@
 #include "source.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 void pk_function_name_cell(pk_table *table, pk_labeller *labeller, const char *name) {

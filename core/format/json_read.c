@@ -4,7 +4,6 @@
 #include "../result/units.h"
 #include "json.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct result_reader {

@@ -1,8 +1,6 @@
 /* A function's source with its counts, read from the files as they are now. */
 #include "source.h"
 
-#include <stdlib.h>
-
 /* Uncounted lines are listed beside counted ones, and between two that are this close. */
 enum { CONTEXT_LINES = 1, LONGEST_FILLED_GAP = 40 };
 

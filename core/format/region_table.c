@@ -3,7 +3,6 @@
 #include "../result/units.h"
 #include "format.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* With more events than FEW_EVENTS, only the first has a share, so that a row fits a line. */

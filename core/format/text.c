@@ -2,9 +2,6 @@
 #include "../result/cycles.h"
 #include "source.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     MEMBERS_LISTED = 32,
     HOTSPOTS_LISTED = 25,

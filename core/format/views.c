@@ -3,7 +3,6 @@
 #include "format.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MEMBER_EVENTS_SHOWN = 11 };
 

@@ -3,8 +3,6 @@
 #include "../result/lines.h"
 #include "compare.h"
 
-#include <stdlib.h>
-
 /* Aligning takes two bytes for each pair of an old and a new line. */
 enum { MOST_LINE_PAIRS = 1 << 25, MOST_LINES_ALIGNED = 1 << 13 };
 

@@ -1,5 +1,4 @@
 /* The names by which a function of one build is found in another. */
-#include "../result/functions.h"
 #include "compare.h"
 
 #include <ctype.h>

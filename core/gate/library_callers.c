@@ -4,7 +4,6 @@
 #include "../simulator/protocol.h"
 #include "compare.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* This goes by names, since a baseline has no absolute paths. Standard libraries that are linked or

@@ -4,7 +4,6 @@
 #include "../result/lines.h"
 #include "compare.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* What can pair two functions, the strongest first. */

@@ -2,7 +2,6 @@
  * up, and decides how many runs there are. */
 #include "sampler.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Runs that disagree, or leave a verdict open, are doubled until there are this many times more. */

@@ -1,10 +1,8 @@
 /* The builder: adding nodes, values, notes and hotspots to a result. */
 #include "../base/events.h"
 #include "fields.h"
-#include "result.h"
 #include "units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 pk_node *pk_empty_result(void) {

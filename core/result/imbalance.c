@@ -2,8 +2,6 @@
  * slow as its slowest thread, since its threads run side by side. */
 #include "imbalance.h"
 
-#include <stdlib.h>
-
 static pk_load load_of_one_thread(int64_t elapsed_ns, int64_t rank, int64_t tid) {
     return (pk_load){
         .rank = rank,

@@ -1,5 +1,4 @@
 /* A result's place in a job of many ranks. */
-#include "../os/job.h"
 #include "notes.h"
 
 void pk_set_job(pk_node *whole, const pk_job *job) {

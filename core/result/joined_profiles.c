@@ -1,8 +1,6 @@
 /* One row for each function of a simulated run's profiles, with its count of each event. */
 #include "lines.h"
 
-#include <stdlib.h>
-
 /* The texts of one result are interned, so their addresses are a key. */
 #define JOINED_SHAPE PK_SHAPE(pk_joined_function, self_counts)
 

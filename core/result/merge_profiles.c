@@ -5,7 +5,6 @@
 #include "notes.h"
 
 #include <math.h>
-#include <string.h>
 
 static void merge_hotspots(pk_node *merged, pk_node *whole, pk_list profiled) {
     pk_arena scratch = {0};

@@ -3,7 +3,6 @@
 #include "notes.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int by_rank(const void *left, const void *right) {

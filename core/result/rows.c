@@ -5,7 +5,6 @@
 #include "units.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A node, in the order of the rows. Its path is its parent's and its own name. */
 typedef struct row_place {

@@ -2,7 +2,6 @@
 #include "lines.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

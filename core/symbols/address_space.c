@@ -2,7 +2,6 @@
 #include "../os/proc.h"
 #include "symbols.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>

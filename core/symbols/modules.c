@@ -2,7 +2,6 @@
 #include "../base/real_time.h"
 #include "symbols.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>

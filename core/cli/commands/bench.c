@@ -3,7 +3,6 @@
 #include "../simulate/simulate.h"
 #include "commands.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 

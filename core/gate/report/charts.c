@@ -2,7 +2,6 @@
 #include "report.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { CHANGES_DRAWN = 24 };
 

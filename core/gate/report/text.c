@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 /* A gated suite with more rows than this lists only those that a reviewer should look at. */
 enum { MOST_ROWS_OF_A_SHORT_SUITE = 8 };
