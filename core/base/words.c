@@ -3,28 +3,33 @@
 
 #include <string.h>
 
-#define WORD(number, ...)                                                                          \
-    static const char *const words[] = {__VA_ARGS__};                                              \
-    return (size_t)(number) < PK_COUNT(words) ? words[number] : ""
+static const char *word_at(int32_t number, const char *const *words, size_t count) {
+    return (size_t)number < count ? words[number] : "";
+}
 
 const char *papikit_version(void) {
     return PAPIKIT_VERSION;
 }
 
 const char *papikit_source_name(int32_t source) {
-    WORD(source, "none", "papi", "perf", "rusage", "valgrind", "mixed", "runtime");
+    static const char *const words[] = {"none",     "papi",  "perf",   "rusage",
+                                        "valgrind", "mixed", "runtime"};
+    return word_at(source, words, PK_COUNT(words));
 }
 
 const char *papikit_domain_name(int32_t domain) {
-    WORD(domain, "default", "user", "kernel", "all");
+    static const char *const words[] = {"default", "user", "kernel", "all"};
+    return word_at(domain, words, PK_COUNT(words));
 }
 
 const char *papikit_quality_name(int32_t quality) {
-    WORD(quality, "not-counted", "exact", "estimated", "simulated");
+    static const char *const words[] = {"not-counted", "exact", "estimated", "simulated"};
+    return word_at(quality, words, PK_COUNT(words));
 }
 
 const char *papikit_scope_name(int32_t scope) {
-    WORD(scope, "default", "thread", "children", "process", "command");
+    static const char *const words[] = {"default", "thread", "children", "process", "command"};
+    return word_at(scope, words, PK_COUNT(words));
 }
 
 int32_t pk_word_number(const char *(*name_of)(int32_t), const char *word) {

@@ -1,3 +1,4 @@
+/* Shortening the names of functions. */
 #include "function_labels.h"
 
 #include <ctype.h>

@@ -40,7 +40,7 @@ double pk_welch_margin(const papikit_statistics *a, const papikit_statistics *b,
     return student_quantile(confidence, freedom) * sqrt(left + right);
 }
 
-/* erf is concave here too. */
+/* By Newton's method too, which cannot overshoot, since erf is concave above zero. */
 double pk_normal_quantile(double confidence) {
     double z = 0;
     for (int i = 0; i < 100 && confidence - erf(z * M_SQRT1_2) > 1e-13; i++)

@@ -7,8 +7,8 @@
 
 enum { STEADY_CALLS = 2, MOST_SETTLING_CALLS = 30 };
 
-/* A Python bytecode that failed to specialise waits up to 4,096 turns before it tries again, and
- * the counts are level until then. In a long call, one that runs so seldom hardly matters. */
+/* A Python bytecode that failed to specialise waits up to 4,096 executions before it tries again,
+ * and the counts are level until then. In a long call, one that runs so seldom hardly matters. */
 enum { MOST_WARMING_CALLS = 4200, WARMING_EFFORT = 6000000 };
 
 enum { MOST_CALLS_A_RUN = 2048, EFFORT_A_RUN = 4000000 };

@@ -105,7 +105,7 @@ struct papikit_sampler {
         int64_t luckiest_ns;   /* of the calls in which others worked */
     } waiting;
     /* Of the events that a baseline has unasked. Any may be NULL. */
-    papikit_sampler *secondaries[PK_SECONDARIES], *secondary; /* the one whose turn it is */
+    papikit_sampler *secondaries[PK_SECONDARIES], *secondary; /* the one that is running */
     size_t secondaries_tried;
     const char *secondary_reason; /* in a secondary: how it differs from its baseline, or NULL */
     bool has_borrowed_models;
@@ -121,7 +121,7 @@ struct papikit_sampler {
     pk_track elapsed, tracks[];
 };
 
-/* ---- passes.c: events that do not fit on the counters together take turns ---- */
+/* ---- passes.c: events that do not fit on the counters together are counted in passes ---- */
 
 PK_INTERNAL int32_t pk_plan_passes(papikit_sampler *self, const char *events);
 

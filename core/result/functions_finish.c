@@ -248,7 +248,7 @@ void pk_store_profile(pk_profiler *self, pk_node *node, pk_profile profile) {
     store_description(self, node, profile);
 }
 
-/* Where nothing was sampled, each event is a sample of its own. */
+/* In a profile that is not sampled, a hotspot's `samples` is its count, and the period is 1. */
 void pk_finish_profile(pk_profiler *self, pk_node *node, pk_profile profile) {
     store_tables(self, node, profile.event);
     bool sampled = strcmp(profile.method, PK_SAMPLED) == 0;

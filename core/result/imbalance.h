@@ -10,7 +10,7 @@ typedef struct pk_load {
     int64_t slowest_ns; /* of its slowest thread */
     int64_t known_ns;   /* the sum over those threads whose own times are known */
     pk_thread_imbalance known;
-    bool is_partial; /* it has a gap, so it gets no blame and no credit */
+    bool is_partial; /* it has a gap, so the ratio leaves it out */
 } pk_load;
 
 /* The load of a summed region, as far as the region itself records it. */

@@ -1,5 +1,5 @@
-/* Merging counts over time. The longest part has the widest intervals, so its are the result's, and
- * each interval of another part goes into the one that holds its middle. */
+/* Merging counts over time. The result takes the intervals of the longest part, which are the
+ * widest. Each interval of another part is added to the one that holds its midpoint. */
 #include "merge.h"
 #include "notes.h"
 

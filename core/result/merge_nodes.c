@@ -17,7 +17,7 @@ static void add_imbalance(const pk_merger *merger, pk_arena *scratch, pk_node *r
         pk_weigh_ranks(region, loads, merger->sound_ranks);
 }
 
-/* The repeats may be a rank's, which is yet to be merged with others. */
+/* If these are one rank's repeats, merging the ranks later needs this for their imbalance. */
 static void keep_typical_slowest_thread(pk_arena *scratch, pk_node *region, pk_list runs) {
     pk_list times = {0};
     PK_EACH (const pk_input, run, runs)

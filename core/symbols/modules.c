@@ -156,7 +156,7 @@ static bool open_mapped_file(pk_module *self) {
     return try_module_path(self, path, false);
 }
 
-/* Every 64-bit process has the same one as we do. */
+/* The vDSO is no file, but every 64-bit process has the same one, so ours is read. */
 static void open_vdso(pk_module *self) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

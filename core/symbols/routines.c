@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whole ranks, worst first. Within one, fewer leading underscores are better: malloc is also
- * __libc_malloc. */
+/* Penalties in a routine's `rank`. Each leading underscore adds 1 too, so that malloc is preferred
+ * to its alias __libc_malloc. */
 enum { RANK_LABEL = 1 << 12, RANK_LOCAL = 1 << 10, MOST_UNDERSCORES = 1 << 8 };
 enum { FRAME_DUMMY_BYTES = 9 };
 

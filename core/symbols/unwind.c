@@ -218,7 +218,8 @@ static bool evaluate_expression(frame_machine *self, const frame_expression *exp
     return true;
 }
 
-/* No address, so it fails any rule that needs it later. A return address of zero ends a stack. */
+/* For a register that cannot be recovered. No stack has this address, so a later rule that needs it
+ * fails. Zero would not do: as a return address it marks the outermost frame. */
 enum { UNKNOWN_REGISTER = 1 };
 
 static uint64_t recover_register(frame_machine *self, const frame_expression *saved) {

@@ -109,7 +109,7 @@ static void add_pair(papikit_comparison *suite, const char *name,
     suite->without_gc |= part->without_gc;
 }
 
-/* Most notes are about the two machines, and so are every part's. */
+/* Gives each distinct note once. Most are about the two machines, so every part has them. */
 static void gather_notes(papikit_comparison *suite) {
     pk_index notes = {0};
     PK_EACH (const pk_compared_part, part, suite->parts)

@@ -7,10 +7,10 @@
 
 enum { TRIES = 3 };
 
-static papikit_value count_turns(papikit_set set, const known_work *work, int64_t turns) {
+static papikit_value count_iterations(papikit_set set, const known_work *work, int64_t iterations) {
     papikit_value value = {.size = sizeof value};
     must(papikit_set_start(set));
-    work->run(turns);
+    work->run(iterations);
     must(papikit_set_stop(set, NULL, 0));
     must(papikit_set_value(set, 0, &value));
     return value;
@@ -20,12 +20,13 @@ static double percent_off(const papikit_value *value, double expected) {
     return isnan(value->amount) ? INFINITY : 100 * fabs(value->amount - expected) / expected;
 }
 
-/* Subtracts a run of one turn, and with it the cost of counting. An interrupt can add to a try. */
+/* Subtracts a run of one iteration, and with it the cost of counting. An interrupt can add to a
+ * try. */
 static papikit_value closest_try(papikit_set set, const known_work *work, double expected) {
     papikit_value closest = {.amount = NAN};
     for (int i = 0; i < TRIES && closest.amount != expected; i++) {
-        double fixed = count_turns(set, work, 1).amount;
-        papikit_value value = count_turns(set, work, work->turns + 1);
+        double fixed = count_iterations(set, work, 1).amount;
+        papikit_value value = count_iterations(set, work, work->iterations + 1);
         value.amount -= fixed;
         if (percent_off(&value, expected) <= percent_off(&closest, expected))
             closest = value;
@@ -57,7 +58,7 @@ static bool lists_event(const json_t *report, const char *list, const char *even
 static void check_cost(bool *failed, json_t *report, const known_work *work,
                        const known_cost *cost) {
     static const int32_t scopes[] = {PAPIKIT_SCOPE_THREAD, PAPIKIT_SCOPE_CHILDREN};
-    double expected = (double)work->turns * cost->each_turn;
+    double expected = (double)work->iterations * cost->each_iteration;
     int32_t checked = PAPIKIT_SOURCE_NONE;
     for (size_t i = 0; i < COUNT(scopes); i++) {
         papikit_options options = {sizeof options, PAPIKIT_SKIP_UNAVAILABLE, .scope = scopes[i]};

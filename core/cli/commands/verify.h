@@ -6,13 +6,13 @@
 
 typedef struct known_cost {
     const char *event; /* NULL after the last */
-    double each_turn;
+    double each_iteration;
 } known_cost;
 
 typedef struct known_work {
     const char *name;
-    void (*run)(int64_t turns);
-    int64_t turns;
+    void (*run)(int64_t iterations);
+    int64_t iterations;
     int tolerance_percent;
     known_cost costs[17];
 } known_work;

@@ -1,5 +1,5 @@
-/* The work that `papikit doctor --verify` counts, and what each turn of it costs. The numbers of
- * each kind of instruction differ, so that one event cannot pass for another. */
+/* The work that `papikit doctor --verify` counts, and what each iteration of it costs. The numbers
+ * of each kind of instruction differ, so that one event cannot pass for another. */
 #include "verify.h"
 
 #include <errno.h>
@@ -49,9 +49,9 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): an assembler's template cannot go in parentheses. */
 #define LOOP(name, instructions)                                                                   \
-    static void name(int64_t turns) {                                                              \
+    static void name(int64_t iterations) {                                                         \
         int64_t cells[6] = {0};                                                                    \
-        __asm__ volatile(instructions : "+&r"(turns) : "r"(cells) : CLOBBERED);                    \
+        __asm__ volatile(instructions : "+&r"(iterations) : "r"(cells) : CLOBBERED);               \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
