@@ -102,7 +102,10 @@ def test_the_workflows_scripts_have_no_expression():
 
 
 @pytest.mark.long
-def test_the_workflows_step_on_a_python_package(tmp_path):
+@pytest.mark.parametrize(
+    ("branch", "status", "verdict"), [("unchanged", 0, "the same"), ("regressed", 1, "FAIL")]
+)
+def test_the_workflows_step_on_a_python_package(tmp_path, branch, status, verdict):
     """As on GitHub, the checkout is the merge of the branch into its target."""
     venv, project, summary = tmp_path / "venv", tmp_path / "project", tmp_path / "summary.md"
     run(sys.executable, "-m", "venv", venv)
@@ -120,14 +123,12 @@ def test_the_workflows_step_on_a_python_package(tmp_path):
     commit(project, "regressed", "start", {"src/sums.py": module.format(10_500)})
     commit(project, AWKWARD, "start", {".github/gate.sh": GATE.read_text()})
 
-    for branch, status, verdict in ("unchanged", 0, "the same"), ("regressed", 1, "FAIL"):
-        git(project, "checkout", "-q", "--detach", AWKWARD)
-        git(project, "merge", "-q", "--no-edit", branch)
-        summary.write_text("")
-        env = {"TARGET": AWKWARD, "BRANCH": branch, "GITHUB_STEP_SUMMARY": summary, "CI": "true"}
-        shell = "bash", "-eo", "pipefail", "-c", f". {venv}/bin/activate\n{scripts()[1]}"
-        done = run(*shell, cwd=project, env={**OUTSIDE_A_TEST, **env}, check=False)
-        assert done.returncode == status, done.stdout + done.stderr
-        assert re.search(f"test.{{1,2}}work.*TOT.{{1,2}}INS.*{verdict}", summary.read_text())
-        assert (project / "papikit.html").exists()
+    git(project, "checkout", "-q", "--detach")
+    git(project, "merge", "-q", "--no-edit", branch)
+    env = {"TARGET": AWKWARD, "BRANCH": branch, "GITHUB_STEP_SUMMARY": summary, "CI": "true"}
+    shell = "bash", "-eo", "pipefail", "-c", f". {venv}/bin/activate\n{scripts()[1]}"
+    done = run(*shell, cwd=project, env={**OUTSIDE_A_TEST, **env}, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert re.search(f"test.{{1,2}}work.*TOT.{{1,2}}INS.*{verdict}", summary.read_text())
+    assert (project / "papikit.html").exists()
     assert not (project / "expanded").exists()
