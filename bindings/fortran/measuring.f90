@@ -15,8 +15,10 @@ module papikit_measuring
     end subroutine papikit_work
   end interface
 
-  ! Filled in by the loader, which would otherwise look the function up inside the first run.
+  ! Filled in by the loader, which would otherwise look the functions up inside the count.
   procedure(c_papikit_sampler_end), pointer :: papikit_bound_step_end => c_papikit_sampler_end
+  procedure(c_papikit_hotspots_stop), pointer :: papikit_bound_hotspots_stop => &
+    c_papikit_hotspots_stop
 
 contains
 
@@ -114,6 +116,6 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    if (.not. failed(c_papikit_hotspots_stop(made), stat, errmsg)) result = owning(made)
+    if (.not. failed(papikit_bound_hotspots_stop(made), stat, errmsg)) result = owning(made)
   end subroutine papikit_hotspots_stop
 end module papikit_measuring
