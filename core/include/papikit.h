@@ -800,7 +800,16 @@ typedef void (*papikit_overflow)(void *context, uint64_t address);
 typedef int32_t (*papikit_symbolizer)(void *context, uint64_t address, const char **function,
                                       const char **module);
 
-/* How papikit_hotspots_start() samples. */
+/* How papikit_hotspots_start() samples.
+ *
+ * The default period of a clock is 1.03 ms, or 4 ms on a timer where perf_event_open() is denied,
+ * and the least is 50 us. That of a hardware event is 1,030,307, or in the scope process whatever
+ * gives 1,000 samples a second, and the least is 10,000. That of page faults is 17, or 31 in the
+ * scope process. The period varies around that mean, so that no loop keeps step with it, unless
+ * there is a callback or you ask for one under 10,000.
+ *
+ * The scope thread cannot sample context switches, which its signal would cause. Code is named at
+ * the stop, so keep its libraries loaded until then. */
 typedef struct papikit_hotspots_options {
     uint64_t size;
     int64_t period;    /* events, or nanoseconds of a clock, between samples; 0 picks one */

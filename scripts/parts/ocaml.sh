@@ -4,7 +4,7 @@
 ocaml_commands=(ocamlfind ocaml ocamlc ocamlopt dune)
 ocaml_packages=(ocaml ocaml-dune ocaml-findlib libfindlib-ocaml-dev pkg-config libpapi-dev
     libjansson-dev)
-ocaml_test_packages=(libalcotest-ocaml-dev liblwt-ocaml-dev ocp-indent)
+ocaml_test_packages=(libalcotest-ocaml-dev liblwt-ocaml-dev ocaml-odoc ocp-indent)
 ocaml_sources=(dune dune-project papikit.opam bindings/ocaml core)
 
 ocaml_build() {

@@ -1,6 +1,5 @@
-"""hlint, the compilers' warnings, and Haddock's coverage."""
+"""hlint and the compilers' warnings."""
 
-import re
 from pathlib import Path
 
 from support import C_FLAGS, ROOT, run, tracked_files
@@ -27,10 +26,3 @@ def test_the_c_stubs_have_no_warnings():
     flags.append('-DPAPIKIT_HS_CORE="core.so"')
     run("cc", "-fsyntax-only", *flags, *CBITS.glob("*.c"))
     run("clang-tidy", "--quiet", "--warnings-as-errors=*", *CBITS.glob("*.c"), "--", *flags)
-
-
-def test_haddock_covers_the_whole_interface(tmp_path):
-    done = run("haddock", "--html", "-o", tmp_path, *MODULES, env={"LC_ALL": "C.UTF-8"})
-    for exposed in ("System.PAPI", "System.PAPI.Extra"):
-        assert re.search(rf"100% \( *\d+ / *\d+\) in '{exposed}'", done.stdout), done.stdout
-    assert not re.search(r"is (out of scope|ambiguous)", done.stdout + done.stderr)

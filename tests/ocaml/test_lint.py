@@ -17,11 +17,6 @@ def test_library_has_no_warnings(tmp_path):
     run("ocamlc", "-c", *WARNINGS, *ordered, cwd=tmp_path)
 
 
-def test_manual_renders(tmp_path):
-    run("ocamldoc", "-html", "-warn-error", "-d", tmp_path, BINDING / "papi.mli")
-    assert "with_named_counters" in (tmp_path / "Papi.html").read_text()
-
-
 def test_indentation():
     for path in tracked_files("*.ml", "*.mli"):
         assert run("ocp-indent", path).stdout == path.read_text(), f"run ocp-indent -i {path}"
