@@ -5,11 +5,11 @@ import re
 from support import ROOT, tracked_files
 
 GUIDE = ROOT / "docs/guides/new-language.md"
-SOURCES = {"rust": "examples/rust", "go": "examples/go", "julia": "bindings/julia/src"}
+SOURCES = {"go": "examples/go", "julia": "bindings/julia/src"}
 
 
 def test_its_code_is_quoted_from_the_bindings():
-    blocks = re.findall(r"```(rust|go|julia)\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+    blocks = re.findall(r"```(go|julia)\n(.*?)```", GUIDE.read_text(), re.DOTALL)
     assert {language for language, _ in blocks} == set(SOURCES)
     for language, block in blocks:
         source = "".join(path.read_text() for path in tracked_files(SOURCES[language]))

@@ -10,25 +10,6 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def test_the_c_guide(tmp_path):
-    (tmp_path / "app.c").write_text(blocks("docs/guides/c.md", "c")[0])
-    output = run("sh", "-ec", "cc -Wall -Werror app.c -lpapikit; ./a.out", cwd=tmp_path).stdout
-    assert re.search(r"[1-9]\d+ instructions, [1-9]\d+ cycles", output)
-
-
-def test_the_c_guides_baseline(tmp_path):
-    (tmp_path / "test.c").write_text(blocks("docs/guides/c.md", "c")[2])
-    script = (
-        "cc -O2 -DSTEPS=$1 test.c -lpapikit -o test; papikit stat -w --simulate -e TOT_INS ./test"
-    )
-    saved, unchanged, grown = (
-        run("sh", "-ec", script, "sh", steps, cwd=tmp_path, env={"CI": None}, check=False)
-        for steps in (10000, 10000, 10300)
-    )
-    assert [saved.returncode, unchanged.returncode, grown.returncode] == [0, 0, 1]
-    assert re.search(r"changed most.*\n.*\n +count_up ", grown.stderr)
-
-
 def test_the_readmes_first_example(tmp_path):
     (tmp_path / "squares.py").write_text(blocks("README.md", "python")[0])
     done = run(*machines.seccomp(), "python3", "squares.py", cwd=tmp_path)

@@ -8,7 +8,16 @@ import re
 import pytest
 
 from fortran.compiling import STRICT, module, module_source, program
-from support import ROOT, baselines, c_program, run, tracked_files, workload_library
+from support import (
+    ROOT,
+    baselines,
+    c_program,
+    guides,
+    machines,
+    run,
+    tracked_files,
+    workload_library,
+)
 from support.mpi import LAUNCHERS
 from support.results import count
 
@@ -116,28 +125,21 @@ def test_the_example_on_mpi_and_openmp(launcher, tmp_path):
     assert all(abs(share - pages // 2) <= 8 for share in shares), shares
 
 
-def test_the_guide(tmp_path):
-    """Each block is a whole program, and the first is built by the guide's own command."""
-    guide = (ROOT / "docs/guides/fortran.md").read_text()
-    first, *others = re.findall(r"^```fortran\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
-    others.remove(*baselines.recipe("fortran")["fortran"])
-    (tmp_path / "app.f90").write_text(first)
-    (build,) = re.findall(r"^gfortran .*", guide, re.MULTILINE)
-    printed = run("sh", "-ec", f"{build}; ./a.out", cwd=tmp_path).stdout
-    assert re.fullmatch(r"[1-9]\d{5,7} instructions, [1-9]\d+ cycles\n", printed)
-    expected = [r"did you mean TOT_INS", r"sweep +10 ", r"median: \d+"]
-    assert len(others) == len(expected)
-    for text, pattern in zip(others, expected):
-        (tmp_path / "app.f90").write_text(text)
-        linked = f"-I{module()}", module() / "papikit.o", "-lpapikit"
-        run("gfortran", *STRICT, "-fopenmp", "app.f90", *linked, cwd=tmp_path)
-        assert re.search(pattern, run("./a.out", cwd=tmp_path).stdout)
+def test_the_guides_program(tmp_path):
+    (tmp_path / "app.f90").write_text(guides.joined("fortran", "fortran", "end program\n"))
+    (build,) = guides.blocks("fortran", "sh")
+    run("sh", "-ec", build, cwd=tmp_path)
+    printed = run(*machines.seccomp(), "./a.out", cwd=tmp_path).stdout
+    guides.assert_begins_as_shown("fortran", printed)
+    assert re.search(r"(?s)median: [1-9]\d{3,}\n.* sweep +1 .*relax", printed), printed
+    assert "_dl_fixup" not in printed, "the loader bound a function inside the profile"
 
 
 def test_the_guides_baseline_fails_only_with_more_work(tmp_path):
     recipe = baselines.recipe("fortran")
     [code], [commands] = recipe["fortran"], recipe["sh"]
     check, accept = commands.splitlines()
+    code = guides.blocks("fortran", "fortran")[0].partition("program app")[0] + code
 
     def build(text):
         (tmp_path / "cost.f90").write_text(text)

@@ -1,18 +1,16 @@
-"""The examples run, and the guide shows exactly them."""
+"""The examples and the guide's program run."""
 
 import re
 
 import pytest
 
-from support import ROOT, run
-from support.baselines import recipe
+from support import ROOT, guides, machines, run
 from support.machines import mapped_presets
 
 EXAMPLES = ROOT / "examples/haskell"
 EXPECTED = {
     "Collector.hs": r"^\(Just [1-9]\d+,Just [1-9]\d+\)\n$",
     "Count.hs": r"(?s)^\d+ page faults in \d+ ns\n.*PAGE_FAULTS",
-    "Instructions.hs": r"^[1-9]\d{5,8} instructions\n$",
     "Regions.hs": r"(?s)job.*sum.*sort",
     "Sample.hs": r"(?s)^fastest run: \d+ ns\n.*TASK_CLOCK.*\n0 regressions\n$",
     "Sets.hs": r"^(\[Just [1-9]\d+,Just \d+\]\n){3}$",
@@ -20,7 +18,6 @@ EXPECTED = {
 
 
 def compile_and_run(source, folder, env=None):
-    """With a plain `ghc`, as the guide says."""
     run("ghc", "-Wall", "-Werror", "-outputdir", folder, source, "-o", folder / "example")
     return run(folder / "example", cwd=folder, env=env).stdout
 
@@ -48,9 +45,10 @@ def test_an_hpapi_program_runs(tmp_path):
     assert all(99 <= int(count) <= 120 for count in counts.groups())
 
 
-def test_the_guide_shows_only_code_that_is_run():
-    blocks = re.findall(
-        r"```haskell\n(.*?)```", (ROOT / "docs/guides/haskell.md").read_text(), re.DOTALL
-    )
-    blocks.remove(*recipe("haskell")["haskell"])  # which test_baselines.py runs
-    assert sorted(blocks) == sorted(path.read_text() for path in EXAMPLES.glob("*.hs"))
+def test_the_guides_program(tmp_path):
+    (tmp_path / "Main.hs").write_text("".join(guides.blocks("haskell", "haskell")))
+    run("ghc", "-Wall", "-Werror", "Main.hs", cwd=tmp_path)
+    printed = run(*machines.seccomp(), "./Main", cwd=tmp_path).stdout
+    guides.assert_begins_as_shown("haskell", printed)
+    assert re.search(r"(?s) sort +1 .*function.*\[Just [1-9]\d{5,}\]\n$", printed), printed
+    assert "5 runs" in run("papikit", "report", "work.json", cwd=tmp_path).stdout

@@ -4,26 +4,9 @@ import re
 
 import pytest
 
-from support import ROOT, run
+from support import ROOT, guides, machines, run
 from support.ocaml import program
 
-GUIDE = (ROOT / "docs/guides/ocaml.md").read_text()
-SECTIONS = dict(
-    re.findall(r"^#+ ([^\n]+)\n(?:(?!^#+ ).)*?^```ocaml\n(.*?)^```", GUIDE, re.M | re.S)
-)
-GUIDE_OUTPUT = {
-    "Count on any machine": r"TOT_INS +[1-9]\d+,\d{3},\d{3} ",
-    "Count a block": r"PAGE_FAULTS",
-    "Get the numbers": r"^\d+ faults$",
-    "Read an event set": r"^step 3: \d+ faults$",
-    "Profile and sample": r"^median \d+ ns$",
-    "Name regions": r"(?s)solve.*sweep",
-    "Tasks": r"request\D+2\b",
-    "See the collector's share": r"^collector: [1-9]\d*%$",
-    "Find hotspots": r"fib",
-    "Save and compare": r"^1 past the limit$",
-    "Handle errors": r"^ENOEVNT: .*TOT_INS",
-}
 EXAMPLE_OUTPUT = {
     "count": r"PAGE_FAULTS",
     "compare_joins": r"TASK_CLOCK.*-\d+",
@@ -32,18 +15,21 @@ EXAMPLE_OUTPUT = {
 
 
 def test_nothing_goes_untested():
-    assert set(SECTIONS) == {*GUIDE_OUTPUT, "Baselines"}  # which test_baselines.py runs
-    assert GUIDE.count("```ocaml") == len(SECTIONS)
     assert {path.stem for path in (ROOT / "examples/ocaml").glob("*.ml")} == set(EXAMPLE_OUTPUT)
 
 
-@pytest.mark.parametrize("section", GUIDE_OUTPUT)
-def test_guide(section, tmp_path):
-    (tmp_path / "x.ml").write_text(SECTIONS[section])
-    packages = "papikit,lwt.unix" if section == "Tasks" else "papikit"
-    command = ["ocamlfind", "ocamlopt", "-thread", "-package", packages, "-linkpkg", "x.ml"]
-    run(*command, cwd=tmp_path)
-    assert re.search(GUIDE_OUTPUT[section], run("./a.out", cwd=tmp_path).stdout, re.M)
+def test_the_guides_program(tmp_path):
+    two_requests = """
+        let _ = Lwt_main.run (Lwt.all [ request (); request () ])
+        let () = Papi.Report.print (Papi.regions ())"""
+    (tmp_path / "main.ml").write_text("".join(guides.blocks("ocaml", "ocaml")) + two_requests)
+    packages = "-thread", "-package", "papikit,lwt.unix"
+    run("ocamlfind", "ocamlopt", *packages, "-linkpkg", "main.ml", cwd=tmp_path)
+    printed = run(*machines.seccomp(), "./a.out", cwd=tmp_path).stdout
+    guides.assert_begins_as_shown("ocaml", printed)
+    expected = r"(?s) sort +1 .*List\.rev_merge.*\n[1-9]\d{5,} instructions\n.* request +2 "
+    assert re.search(expected, printed), printed
+    assert "5 runs" in run("papikit", "report", "work.json", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize("name", EXAMPLE_OUTPUT)

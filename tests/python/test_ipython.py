@@ -136,4 +136,4 @@ def test_the_manuals_session_in_the_ipython_command(tmp_path):
     script = "".join(f"get_ipython().run_cell({cell!r}).raise_error()\n" for cell in cells)
     command = sys.executable, "-m", "IPython", "-c", f"{script}%counters?"
     shown = run(*command, env={"IPYTHONDIR": tmp_path}).stdout
-    assert shown.count("PAGE_FAULTS  ") == 2 and "--split-gc" in shown, shown
+    assert shown.count("PAGE_FAULTS  ") == len(cells) and "--split-gc" in shown, shown

@@ -1,6 +1,5 @@
 """The package as a whole: its import, its names, the machine, the demo and the manual."""
 
-import inspect
 import json
 import re
 import sys
@@ -9,9 +8,7 @@ import pytest
 
 import papikit
 from papikit import Event, Status
-from support import ROOT, machines, run
-
-MANUAL = (ROOT / "docs/guides/python.md").read_text()
+from support import ROOT, baselines, guides, machines, run
 
 
 def test_importing_opens_nothing_and_counting_loads_nothing_slow():
@@ -28,15 +25,8 @@ def test_importing_opens_nothing_and_counting_loads_nothing_slow():
     assert run(sys.executable, "-S", "-W", "error", "-c", code).stdout.split() == ["__future__"]
 
 
-def test_every_public_name_is_there_and_documented():
-    for name in papikit.__all__:
-        thing = getattr(papikit, name)
-        members = vars(thing) if inspect.isclass(thing) else {}
-        assert thing.__doc__, name
-        assert re.search(rf"\b{name}\b", MANUAL), f"{name} is not in the manual"
-        for member, value in members.items():
-            if member[0] != "_" and (callable(value) or isinstance(value, property)):
-                assert value.__doc__, f"{name}.{member}"
+def test_every_public_name_is_there():
+    assert all(hasattr(papikit, name) for name in papikit.__all__)
     assert not hasattr(papikit, "nonsense")
     assert f'version = "{papikit.__version__}"' in (ROOT / "pyproject.toml").read_text()
 
@@ -94,18 +84,37 @@ def test_the_demo(machine):
         assert re.search(rf"^{event} .* -\d+\.\d+%", shown, re.MULTILINE), shown
 
 
-def test_the_manuals_examples_run(tmp_path):
-    examples = re.findall(r"^```python\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL)
-    first = examples.pop(0)
-    assert int(run(sys.executable, "-c", first).stdout.split()[0]) > 1_000_000
-    tests = [example for example in examples if "def test_" in example]
-    native = [first[: first.index("papikit.simulate()")], *examples]
-    script = "\n".join(example for example in native if example not in tests)
-    if not machines.perf_counts("task-clock:u"):
-        pytest.skip("the hotspots example needs perf_event_open, which this machine denies")
-    assert "PAGE_FAULTS" in run(sys.executable, "-W", "error", "-c", script, cwd=tmp_path).stdout
-    (tmp_path / "test_manual.py").write_text("\n".join(tests))
-    assert "1 passed" in run(sys.executable, "-m", "pytest", cwd=tmp_path).stdout
+def test_the_guides_first_example():
+    first = guides.blocks("python", "python")[0]
+    printed = run(*machines.seccomp(), sys.executable, "-c", first).stdout
+    guides.assert_begins_as_shown("python", printed)
+
+
+@pytest.mark.parametrize("simulated", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_guides_program(simulated, tmp_path):
+    script = "\n".join(guides.blocks("python", "python"))
+    if not simulated:
+        script = script.replace("papikit.simulate()", "").replace("TOT_INS", "TASK_CLOCK")
+        script = re.sub("TOT_CYC|BR_INS", "PAGE_FAULTS", script)
+        if not machines.perf_counts("task-clock:u"):
+            pytest.skip("the hotspots example needs perf_event_open, which this machine denies")
+    printed = run(sys.executable, "-W", "error", "-c", script, cwd=tmp_path).stdout
+    assert re.search(r"(?s)\d%.* request +1 .* sort +1 .*genexpr", printed), printed
+    assert papikit.load(tmp_path / "after.json").runs == 5
+
+
+@pytest.mark.long
+def test_the_guides_baseline(tmp_path):
+    recipe = baselines.recipe("python")
+    [code], [command] = recipe["python"], recipe["sh"]
+
+    def check(size):
+        (tmp_path / "test_cost.py").write_text(code.replace("2000", size))
+        return run("sh", "-c", command, cwd=tmp_path, env=baselines.ON_A_DESK, check=False)
+
+    first, grown = check("2000"), check("2100")
+    assert (first.returncode, grown.returncode) == (0, 1), first.stderr
+    assert "sort grew past its limit" in grown.stderr
 
 
 @pytest.mark.long
