@@ -1,7 +1,6 @@
 # Fails a pull request whose benchmarks run over 2% more instructions than at its merge base.
 #
-# Copy this to .github/workflows/, and gate.sh to .github/. Set the repository variable
-# PAPIKIT_SOURCE to where pip finds papikit: git+URL@TAG, or a wheel's URL.
+# Copy this to .github/workflows/, and gate.sh to .github/. Then fill in PAPIKIT_SOURCE.
 name: papikit
 
 on: pull_request
@@ -16,7 +15,7 @@ jobs:
     # Values reach the scripts as variables. An expression inside a script would let a branch's
     # name run as code.
     env:
-      PAPIKIT_SOURCE: ${{ vars.PAPIKIT_SOURCE }}
+      PAPIKIT_SOURCE: "" # Where pip finds papikit: git+URL@TAG, or a wheel's URL.
       TARGET: origin/${{ github.base_ref }}
       BRANCH: ${{ github.event.pull_request.head.sha }}
     defaults:
@@ -36,13 +35,15 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y swig pkg-config libpapi-dev libjansson-dev libdw1t64 valgrind
-          pip install pytest "${PAPIKIT_SOURCE:?set this variable in the settings of the repository}"
+          pip install pytest "${PAPIKIT_SOURCE:?fill it in at the top of this workflow}"
 
-      # `measure` runs on each side, so it must build or install the project. For other suites:
+      # `measure` runs on each side, so it must build or install the project. Add -m benchmark
+      # to pytest to leave out the tests that measure nothing. For other suites:
       #   cargo, Go and others:  papikit bench --save "$PAPIKIT_BASELINES" cargo bench
       #   one-call baselines:    make && papikit stat -w --simulate -e TOT_INS ./tests
       - name: Compare with the merge base
         run: |
+          # shellcheck disable=SC2016 # gate.sh expands it.
           measure='
             pip install .
             python -m pytest --papikit-simulate --papikit-benchmarks --papikit-save="$PAPIKIT_BASELINES"
