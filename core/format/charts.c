@@ -46,8 +46,8 @@ static void draw_icicle(pk_output *out, const pk_node *node, const char *event, 
                  "<div style=\"width:%s\"><b style=\"background:hsl(%u 62%% 76%%)\" "
                  "title=\"%s: %s, %s of all regions\">%s</b>",
                  pk_percent(100 * part, 3).text, (unsigned)(pk_hash(name, strlen(name)) % 360),
-                 label, weight_text(region, event).text, pk_percent(100 * part * share, 1).text,
-                 label);
+                 label, pk_html(out, weight_text(region, event).text),
+                 pk_percent(100 * part * share, 1).text, label);
         if (region->regions.count)
             draw_icicle(out, region, event, part * share);
         pk_write(out, "</div>");
@@ -74,7 +74,7 @@ static void draw_regions(pk_output *out, const pk_node *node) {
 
 static void draw_bar(pk_output *out, const char *label, double share, const char *figure) {
     pk_print(out, "<span>%s</span><i style=\"width:%s\"></i><span>%s</span>\n", pk_html(out, label),
-             pk_percent(share > 0 ? 100 * share : 0, 2).text, figure);
+             pk_percent(share > 0 ? 100 * share : 0, 2).text, pk_html(out, figure));
 }
 
 /* Any number of columns as one shape, which stays quick to draw. */
@@ -168,8 +168,10 @@ static void draw_samples(pk_output *out, const pk_node *node) {
         pk_print(out,
                  "<div class=\"axis\"><span>%s</span><span>%s runs, with a median of "
                  "%s</span><span>%s</span></div></details>\n",
-                 pk_steps_text(&value, runs.min).text, pk_grouped((int64_t)runs.runs).text,
-                 pk_steps_text(&value, value.count).text, pk_steps_text(&value, runs.max).text);
+                 pk_html(out, pk_steps_text(&value, runs.min).text),
+                 pk_grouped((int64_t)runs.runs).text,
+                 pk_html(out, pk_steps_text(&value, value.count).text),
+                 pk_html(out, pk_steps_text(&value, runs.max).text));
     }
 }
 

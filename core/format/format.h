@@ -74,7 +74,8 @@ PK_INTERNAL pk_digits pk_amount(const char *event, int64_t count);
 PK_INTERNAL pk_digits pk_signed_amount(const char *event, int64_t difference);
 PK_INTERNAL pk_digits pk_mean_amount(const char *event, double mean);
 
-/* Likewise for an event that may have a unit or fractions. `unit` may be NULL. */
+/* Likewise for an event that may have a unit or fractions. `unit` may be NULL. It comes from a file
+ * or a library, so these need escaping. */
 PK_INTERNAL pk_digits pk_quantity(const char *event, const char *unit, double amount);
 PK_INTERNAL pk_digits pk_steps_text(const pk_value *value, int64_t steps);
 PK_INTERNAL pk_digits pk_count_text(const pk_node *node, const char *event);

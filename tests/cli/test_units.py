@@ -159,3 +159,14 @@ def test_a_gate_sees_fractions_and_units():
     assert (change["before"], change["after"], change["unit"]) == (0.25, 4, "Joules")
     refused = compare(joules(1.5), joules(1500, "mJ"))
     assert (refused.returncode, "the units differ" in refused.stderr) == (2, True)
+
+
+def test_a_unit_stays_text_in_every_chart():
+    totals = {ENERGY: value(2, unit='"><hr>', samples=[1, 2, 3])}
+    solve = {**region("solve", 0, 10**9), "totals": totals}
+    threads = [{"tid": 1, "totals": totals}]
+    Path("unit.json").write_text(json.dumps(document(totals, regions=[solve], threads=threads)))
+    page = run("papikit", "report", "unit.json", "--html", "-").stdout
+    assert "<hr>" not in page
+    for chart in ["Spread of the runs", "Regions", "Threads"]:
+        assert "2 &#34;&#62;&#60;hr&#62;" in page.split(f"<h2>{chart}</h2>")[1].split("<h2>")[0]
