@@ -72,9 +72,10 @@ static task_record *take_record(uint64_t number) {
         /* As the runtime itself does when malloc fails. */
         if (record == NULL || papikit_task_create(true, &record->task) != PAPIKIT_OK)
             barf("papikit: out of memory at a switch of threads");
-        record->allocations = (papikit_hs_allocations){0};
         record->is_busy = false;
     }
+    /* The thread may be about to start a count. Its total stands still until it has done so. */
+    record->allocations = (papikit_hs_allocations){.is_in_own_work = true};
     return record;
 }
 

@@ -10,21 +10,20 @@ where
 
 import Control.Exception (onException)
 import Control.Monad (when)
-import Data.Int (Int64)
+import Data.Bool (bool)
 import Foreign.Storable (peek)
 import GHC.Conc (getAllocationCounter)
 import qualified System.PAPI.Foreign.Calls as C
 
-tellCounter :: (Int64 -> IO ()) -> IO ()
-tellCounter tell = do
-  watchers <- peek C.allocationWatchers
-  when (watchers > 0) (getAllocationCounter >>= tell)
-{-# INLINE tellCounter #-}
+isWatched :: IO Bool
+isWatched = (> 0) <$> peek C.allocationWatchers
+{-# INLINE isWatched #-}
 
--- Not inlined, so that no heap check of the caller's moves across them.
+-- Not inlined, so that no heap check of the caller's moves across them. C hears of every beginning,
+-- since that work may start the first count, after which the total must stand still.
 beginOwnWork, endOwnWork :: IO ()
-beginOwnWork = tellCounter C.beginOwnWork
-endOwnWork = tellCounter C.endOwnWork
+beginOwnWork = isWatched >>= bool (pure 0) getAllocationCounter >>= C.beginOwnWork
+endOwnWork = isWatched >>= (`when` (getAllocationCounter >>= C.endOwnWork))
 {-# NOINLINE beginOwnWork #-}
 {-# NOINLINE endOwnWork #-}
 
