@@ -90,7 +90,7 @@ PK_INTERNAL void pk_hold_allocation_readings(bool holds);
 enum { PK_ALLOCATIONS_OF_COMMAND = 1 << 16 };
 
 #define PK_SIGCHLD_IGNORED                                                                         \
-    "the program ignores SIGCHLD, so rusage lacks the work of any child that ended"
+    "a process ignores SIGCHLD, so rusage lacks the work of any of its children that ended"
 
 /* The part of `perf` that counts a whole machine. It is offered only the events that are its. */
 enum { PK_SOURCE_MACHINE = -1 };

@@ -49,3 +49,21 @@ def test_rusage_admits_to_a_program_that_ignores_sigchld(handler, quality, tmp_p
     stat = "papikit", "stat", "-e", "PAGE_FAULTS", "--json", saved
     run(*stat, *program, env={"PAPIKIT_SOURCES": "rusage"})
     assert json.loads(saved.read_text())["totals"]["PAGE_FAULTS"]["quality"] == quality
+
+
+def test_rusage_admits_to_a_descendant_that_ignores_sigchld():
+    """It lives until the command has woken a few times, however busy the machine is."""
+    script = r"""if True:
+        import re, signal, sys, time
+        def wakings():
+            with open(f"/proc/{sys.argv[1]}/status") as status:
+                return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status.read())[1])
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        last = wakings() + 10
+        while wakings() < last:
+            time.sleep(0.01)
+    """
+    stat = "papikit", "stat", "-e", "PAGE_FAULTS", "--json", "-"
+    program = "sh", "-c", '"$0" -c "$1" $PPID; true', sys.executable, script
+    done = run(*stat, *program, env={"PAPIKIT_SOURCES": "rusage"})
+    assert json.loads(done.stdout)["totals"]["PAGE_FAULTS"]["quality"] == "estimated"

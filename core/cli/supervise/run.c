@@ -1,6 +1,6 @@
 /* One run: starting the program or attaching to it, and waiting for its end. */
 #include "../../count/out_of_scope.h"
-#include "../../os/proc.h"
+#include "../../os/family.h"
 #include "../../result/notes.h"
 #include "../../source/source.h"
 #include "../simulate/simulate.h"
@@ -63,6 +63,7 @@ static pid_t launch(const session *self, int *failure) {
 typedef struct run_state {
     pid_t child, attached;
     bool ended, may_use_mpi, ignored_sigchld;
+    int64_t next_look_ns; /* for a descendant that ignores SIGCHLD */
     struct rusage usage;
     int attached_status; /* as from wait, or ENDING_UNKNOWN */
     memory_use memory;
@@ -122,6 +123,20 @@ static void save_reading(papikit_set totals, run_state *state) {
     state->last_reading = reading;
 }
 
+/* Such a process must outlive its children for their work to be lost, so a look now and then finds
+ * any that matters. Looking takes at most a hundredth of the time. */
+static void look_for_ignored_sigchld(pid_t root, run_state *state) {
+    int64_t began_ns = papikit_real_ns(), cpu_ns = papikit_thread_cpu_ns();
+    if (state->ignored_sigchld || began_ns < state->next_look_ns)
+        return;
+    pk_ids family = {0};
+    pk_list_descendants(&family, root);
+    for (size_t i = 0; i < family.count; i++)
+        state->ignored_sigchld |= pk_ignores_signal(family.ids[i], SIGCHLD);
+    free(family.ids);
+    state->next_look_ns = began_ns + 100 * (papikit_thread_cpu_ns() - cpu_ns);
+}
+
 static void serve_program(const session *self, pid_t root, run_state *state, outcome *result) {
     int exit_status;
     int held = follower_serve(self->follower, root, &exit_status);
@@ -151,12 +166,12 @@ static void wait_for_end(const session *self, run_state *state, outcome *result)
         [EXECS] = {exec_log_descriptor(self->totals), POLLIN, 0},
         [ATTACHED] = {state->attached ? (int)syscall(SYS_pidfd_open, root, 0) : -1, POLLIN, 0}};
     bool lacks_pidfd = state->attached && sources[ATTACHED].fd < 0;
-    bool must_read = state->attached && counts_through(self->totals, PAPIKIT_SOURCE_RUSAGE);
+    bool uses_rusage = counts_through(self->totals, PAPIKIT_SOURCE_RUSAGE);
     while (!state->ended) {
-        if (must_read)
+        if (uses_rusage && state->attached)
             save_reading(self->totals, state);
         bool must_poll =
-            lacks_pidfd || must_read || pk_out_of_scope_has_children(state->out_of_scope);
+            lacks_pidfd || uses_rusage || pk_out_of_scope_has_children(state->out_of_scope);
         int timeout_ms = sooner(must_poll ? 50 : -1, ms_until_interval_ends(state->intervals));
         timeout_ms = sooner(timeout_ms, ms_until_signal_is_due());
         poll(sources, COUNT(sources), sooner(timeout_ms, state->may_use_mpi ? 10 : -1));
@@ -165,6 +180,8 @@ static void wait_for_end(const session *self, run_state *state, outcome *result)
             state->may_use_mpi = false;
         }
         poll_children_left_out(state->out_of_scope);
+        if (uses_rusage)
+            look_for_ignored_sigchld(root, state);
         if (sources[EXECS].revents)
             drain_exec_log(self->totals);
         if (sources[THREADS].revents)
