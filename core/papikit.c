@@ -148,6 +148,7 @@
 #include "count/set_cache.c"
 #include "count/set_result.c"
 #include "count/simulator_troubles.c"
+#include "count/stolen_time.c"
 #include "count/thread.c"
 #include "count/values.c"
 #include "count/warm.c"

@@ -38,6 +38,11 @@ static inline bool pk_is_skippable(int32_t status) {
     return pk_is_unavailable(status) || (status == PAPIKIT_EMFILE && pk_keeps_descriptor_reserve());
 }
 
+/* ---- Stolen time ---- */
+
+PK_INTERNAL void pk_watch_stolen_time(const pk_counter *opened);
+PK_INTERNAL void pk_note_stolen_time(papikit_result *whole); /* once it has its values */
+
 /* ---- Counter lists: counters that are open together, across the sources ---- */
 
 enum { PK_SOURCES = 6 };

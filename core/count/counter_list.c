@@ -171,6 +171,8 @@ int32_t pk_counter_list_open(const pk_target *target, const pk_counter *requests
                    counter->source != PAPIKIT_SOURCE_RUNTIME) {
             counter->quality = PAPIKIT_QUALITY_ESTIMATED;
             counter->reason = PK_INCLUDES_SIMULATOR;
+        } else {
+            pk_watch_stolen_time(counter);
         }
     }
     *opened = list;

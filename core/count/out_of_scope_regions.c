@@ -46,6 +46,7 @@ void pk_out_of_scope_note_regions(pk_node *whole, bool reset) {
         regions_began_ns = regions_began_ns ? papikit_real_ns() : 0;
     }
     pk_unlock(PK_LOCK_OUT_OF_SCOPE);
+    pk_note_stolen_time(whole);
     pk_losses losses = pk_process_meter_losses();
     pk_add_losses(whole, losses);
     if (losses.processes)

@@ -30,6 +30,7 @@ static void describe_set(pk_node *whole, const pk_set *set) {
     static const pk_out_of_scope_words words = {"other threads", "meanwhile", "the scope process",
                                                 "the scope process, with descendants"};
     pk_note_left_out(whole, &set->left_out, whole->elapsed_ns, &words);
+    pk_note_stolen_time(whole);
     pk_note_unsplit_collections(whole, pk_unsplit_collections(set));
     pk_add_losses(whole, pk_set_losses(set));
     pk_note_simulator_troubles(whole, pk_set_troubles(set));

@@ -166,6 +166,7 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     if (self->is_for_baseline)
         note_if_too_small(whole);
     note_work_left_out(whole, self);
+    pk_note_stolen_time(whole);
     if (!self->splits_other_threads || self->track_count > 1)
         pk_note_unsplit_collections(whole, self->unsplit_collections);
     pk_add_losses(whole, self->losses);

@@ -55,6 +55,21 @@ pid_t pk_parent_of(pid_t process) {
     return pk_read_proc_stat(process, 0, &stat) ? stat.parent : 0;
 }
 
+pk_machine_time pk_read_machine_time(void) {
+    enum { IDLE = 3, WAITING = 4, STOLEN = 7 }; /* of the numbers after "cpu" */
+    char text[256];
+    pk_machine_time time = {0};
+    if (!pk_read_small_file("/proc/stat", text, sizeof text))
+        return time;
+    char *at = text + strcspn(text, " ");
+    for (int64_t i = 0, tick = 1000000000 / sysconf(_SC_CLK_TCK); i <= STOLEN; i++) {
+        int64_t spent_ns = strtoll(at, &at, 10) * tick;
+        time.busy_ns += i == IDLE || i == WAITING ? 0 : spent_ns;
+        time.stolen_ns += i == STOLEN ? spent_ns : 0;
+    }
+    return time;
+}
+
 /* Line by line, since `Groups` and `Cpus_allowed` have no bound on their length. */
 bool pk_read_proc_status(pid_t process, pid_t thread, pk_proc_status *status) {
     const struct {

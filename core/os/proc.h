@@ -37,6 +37,14 @@ typedef struct pk_proc_stat {
 PK_INTERNAL bool pk_read_proc_stat(pid_t process, pid_t thread, pk_proc_stat *stat);
 PK_INTERNAL pid_t pk_parent_of(pid_t process); /* 0 if it has none, or is hidden */
 
+/* ---- The machine's /proc/stat ---- */
+
+typedef struct pk_machine_time {
+    int64_t busy_ns, stolen_ns; /* The first includes the second. Both are 0 if it is hidden. */
+} pk_machine_time;
+
+PK_INTERNAL pk_machine_time pk_read_machine_time(void);
+
 /* ---- status ---- */
 
 /* Sizes are in KiB, and are 0 for a zombie. */

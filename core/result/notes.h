@@ -20,6 +20,7 @@
 #define PK_NOTE_EVENTS_DROPPED "events-dropped"
 #define PK_NOTE_PRIVILEGE_UNCHECKED "privilege-unchecked"
 #define PK_NOTE_COLLECTOR_ELSEWHERE "collector-elsewhere" /* `collections` */
+#define PK_NOTE_STOLEN_TIME "stolen-time"                 /* `percent` */
 #define PK_NOTE_HOOK_ON "hook-on"
 #define PK_NOTE_COLD_START "cold-start"
 

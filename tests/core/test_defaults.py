@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import PREFIX, ROOT, run
+from support import PREFIX, ROOT, machines, pmus, run
 
 FIRST_BLOCK = """
 #include <papiex.h>
@@ -67,3 +67,24 @@ def test_rusage_admits_to_a_descendant_that_ignores_sigchld():
     program = "sh", "-c", '"$0" -c "$1" $PPID; true', sys.executable, script
     done = run(*stat, *program, env={"PAPIKIT_SOURCES": "rusage"})
     assert json.loads(done.stdout)["totals"]["PAGE_FAULTS"]["quality"] == "estimated"
+
+
+@pytest.mark.parametrize(("source", "ticks"), [("perf", 300), ("perf", 4), ("rusage", 300)])
+def test_a_clock_that_includes_much_stolen_time_says_so(source, ticks, tmp_path):
+    """The program itself moves the machine's times on, in a file that stands for /proc/stat."""
+    times = tmp_path / "stat"
+    times.write_text("cpu  1000 0 0 5000 0 0 0 1000 0 0\n")
+    mount = "-o", "bind", times, "/proc/stat"
+    if not pmus.can_mount(*mount) or not machines.perf_counts("task-clock:u"):
+        pytest.skip("this needs perf_event_open and a mount namespace")
+    script = f"""if True:
+        import time
+        while time.process_time() < 0.1: pass
+        open("{times}", "w").write("cpu  1060 20 20 9000 9 0 0 {1000 + ticks} 7 0")
+    """
+    stat = "papikit", "stat", "-e", "TASK_CLOCK", "--json", "-", sys.executable, "-Sc", script
+    done = run(*pmus.with_mount(*mount), *stat, env={"PAPIKIT_SOURCES": source})
+    noted = [{"kind": "stolen-time", "figures": {"percent": 75}}] * (
+        (source, ticks) == ("perf", 300)
+    )
+    assert json.loads(done.stdout).get("note_kinds", []) == noted

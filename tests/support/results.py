@@ -13,7 +13,8 @@ def count(node, event="PAGE_FAULTS"):
 
 
 def note_kinds(node):
-    return [note["kind"] for note in node.get("note_kinds", [])]
+    """But for the one that comes and goes with the load on a virtual machine's host."""
+    return [note["kind"] for note in node.get("note_kinds", []) if note["kind"] != "stolen-time"]
 
 
 def note_figures(node, kind):
