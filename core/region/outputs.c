@@ -33,6 +33,10 @@ static struct region_outputs {
  * write there when it can open nothing. */
 static struct pk_extent ancestors_journal;
 
+/* A forked child with no such ancestor counts itself in this shared page. The next relative to
+ * update its journal moves the count there. */
+static uint32_t *untold_children;
+
 static int64_t core_loaded_ns; /* A forked child keeps it. */
 static pk_note bindings_notes[PK_MAX_REGION_NOTES];
 
@@ -40,6 +44,33 @@ PK_AT_LOAD void note_time_of_loading(void) {
     struct timespec now;
     pk_real_clock(CLOCK_REALTIME_COARSE, &now);
     core_loaded_ns = pk_file_time_ns(now);
+}
+
+PK_AT_LOAD void share_count_of_lost_children(void) {
+    void *page = getenv("PAPIKIT_OUTPUT")
+                     ? mmap(NULL, sizeof *untold_children, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+                     : MAP_FAILED;
+    untold_children = page == MAP_FAILED ? NULL : page;
+}
+
+static uint32_t *lost_children_in(struct pk_extent first) {
+    return &((pk_journal_header *)first.start)->lost_children;
+}
+
+static void tell_relatives_of_loss(void) {
+    uint32_t *count =
+        ancestors_journal.start ? lost_children_in(ancestors_journal) : untold_children;
+    if (count)
+        __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+}
+
+static void journal_untold_children(void) {
+    const pk_journal_file *users = &outputs.files[FOR_USER];
+    if (untold_children && users->extent_count)
+        __atomic_fetch_add(lost_children_in(users->extents[0]),
+                           __atomic_exchange_n(untold_children, 0, __ATOMIC_RELAXED),
+                           __ATOMIC_RELAXED);
 }
 
 /* ---- Facts ---- */
@@ -75,6 +106,7 @@ static void journal_as_json(pk_chunk_kind kind, const papikit_result *result) {
 void pk_journal_facts(int64_t measured_ns) {
     if (!pk_journal_is_open())
         return;
+    journal_untold_children();
     papikit_result *facts = pk_begin_result(PAPIKIT_SCOPE_THREAD);
     if (facts) {
         pk_add_own_rank(facts);
@@ -197,15 +229,6 @@ static int make_output_folders(char *path) {
     return error;
 }
 
-static uint32_t *lost_children_in(struct pk_extent first) {
-    return &((pk_journal_header *)first.start)->lost_children;
-}
-
-static void tell_ancestors_journal(void) {
-    if (ancestors_journal.start)
-        __atomic_fetch_add(lost_children_in(ancestors_journal), 1, __ATOMIC_RELAXED);
-}
-
 static void complain_of_output(const char *path, int error) {
     fprintf(stderr, "papikit: PAPIKIT_OUTPUT: cannot write %s %s: %s\n",
             outputs.user_gave_folder ? "in" : "beside", pk_shown(path).text, strerror(error));
@@ -315,7 +338,7 @@ static void open_outputs(const char *given, char *path) {
     if (users_error)
         complain_of_output(path, users_error);
     if (users_error || !path)
-        tell_ancestors_journal();
+        tell_relatives_of_loss();
 }
 
 bool pk_choose_outputs(void) {

@@ -333,6 +333,12 @@ def test_a_child_that_is_cut_off_is_a_gap(route, cut_off):
     assert faults_of(regions_in(result)["a"])["quality"] == "estimated"
 
 
+@pytest.mark.parametrize("route", ["file", "folder"])
+def test_a_child_that_is_cut_off_before_its_parent_has_a_journal(route):
+    result = record(route, "fork clearenv calls b 1 _exit parent calls a 1 _exit")
+    assert (calls_in(result), gaps_in(result)) == ({"a": 1}, [("process", "", 1)])
+
+
 @pytest.mark.parametrize(("steps", "gaps"), [("calls a 1", 1), ("start-caliper c", 1), ("exit", 0)])
 def test_a_program_started_with_no_environment_is_a_gap_if_it_records(steps, gaps):
     bare = ["env", "-i", f"LD_LIBRARY_PATH={os.environ['LD_LIBRARY_PATH']}", journaled()]
