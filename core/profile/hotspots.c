@@ -314,15 +314,16 @@ void pk_hotspots_leave_out_collector(void) {
         pk_this_thread()->recording_without_gc = &session->recording.simulated.recording;
 }
 
-static int32_t stop_thread(struct session *session) {
+static void stop_thread(struct session *session) {
     pk_reading total = {0};
+    bool has_total = true;
     int64_t due;
     if (!session->overflows.count) {
         timer_delete(session->timer);
         total.count = papikit_thread_cpu_ns() - session->began_cpu_ns;
         due = total.count / session->options.period;
-    } else if (!pk_stop_overflows(&session->overflows, &total, &due)) {
-        return pk_fail_lost();
+    } else {
+        has_total = pk_stop_overflows(&session->overflows, &total, &due);
     }
     pk_recording *recording = &session->recording;
     size_t capacity = session->options.capacity;
@@ -331,8 +332,8 @@ static int32_t stop_thread(struct session *session) {
     recording->count = session->signals < capacity ? session->signals : capacity;
     recording->lost = (due > signals ? due : signals) - (int64_t)recording->count;
     recording->throttled = session->overflows.throttles;
-    recording->total = pk_sampled_total(session->counter, &total, recording->throttled);
-    return PAPIKIT_OK;
+    recording->total =
+        pk_sampled_total(session->counter, has_total ? &total : NULL, recording->throttled);
 }
 
 int32_t pk_hotspots_finish(pk_recording *recording) {
@@ -341,12 +342,13 @@ int32_t pk_hotspots_finish(pk_recording *recording) {
         return pk_fail(PAPIKIT_ENOTRUN, "this thread is not recording hotspots");
     pk_recording *own = &session->recording;
     own->elapsed_ns = papikit_real_ns() - session->began_ns;
-    int32_t status;
+    int32_t status = PAPIKIT_OK;
     if (own->is_simulated)
         status = pk_stop_simulated_hotspots(&own->simulated);
+    else if (own->sampler)
+        own->total = pk_stack_sampler_stop(own->sampler);
     else
-        status =
-            own->sampler ? pk_stack_sampler_stop(own->sampler, &own->total) : stop_thread(session);
+        stop_thread(session);
     *recording = *own;
     end_session(session);
     if (status)

@@ -73,6 +73,9 @@ static void describe_recording(pk_node *whole, const pk_recording *recording) {
     }
     pk_value value = pk_value_from(&recording->total, NULL);
     pk_add_value(whole, &value);
+    if (value.quality == PAPIKIT_QUALITY_NOT_COUNTED)
+        pk_record_gap(whole,
+                      (pk_gap){"reading", PK_TOUCHES_TOTALS, .reason = value.reason, .count = 1});
     if (recording->sampler)
         pk_stack_sampler_report(recording->sampler, whole);
     else

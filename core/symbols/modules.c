@@ -21,6 +21,13 @@ pk_symbols *pk_symbols_open(void) {
 }
 
 static void close_module(pk_module *self) {
+    /* If the program closed our descriptors, their numbers may now be its own files. libdw would
+     * close that of the debug file, so its session is left allocated. */
+    struct stat now;
+    if (self->descriptor >= 0 &&
+        (fstat(self->descriptor, &now) != 0 || now.st_ino != self->opened_as.st_ino ||
+         now.st_dev != self->opened_as.st_dev))
+        return;
     if (self->session)
         pk_libdw()->dwfl_end(self->session);
     if (self->elf && !self->handle)

@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* Each call costs 50 faults of scaffolding, which the empty steps have too. */
@@ -139,6 +140,32 @@ TEST(hotspots_of_the_process_make_do_with_few_descriptors) {
     limit.rlim_cur = (rlim_t)(2 * IDLERS + sysconf(_SC_NPROCESSORS_CONF) + 24) * 4 / 3;
     setrlimit(RLIMIT_NOFILE, &limit);
     check_that_a_pool_is_seen();
+}
+
+TEST(hotspots_keep_their_samples_when_the_program_closes_descriptors) {
+    need_perf();
+    for (int32_t scope = PAPIKIT_SCOPE_THREAD; scope <= PAPIKIT_SCOPE_PROCESS; scope += 2) {
+        papikit_hotspots_options options = {sizeof options, .period = 10, .scope = scope};
+        OK(papikit_hotspots_start("PAGE_FAULTS", &options));
+        touch_pages(1000);
+        usleep(60000); /* for the reader of samples to open the program's file */
+        closefrom(3);
+        int own[30];
+        for (int i = 0; i < 30; i++)
+            own[i] = memfd_create("own", 0);
+        papikit_result *result;
+        OK(papikit_hotspots_stop(&result));
+        papikit_function hottest = {.size = sizeof hottest};
+        OK(papikit_result_function(result, 0, &hottest));
+        BETWEEN(hottest.self_count, 900, 1010 + SLACK);
+        CHECK(strstr(hottest.name, "write_pages"));
+        EQUAL(result_value(result, 0).quality, PAPIKIT_QUALITY_NOT_COUNTED);
+        CHECK(!info_of(result).complete);
+        papikit_result_free(result);
+        for (int i = 0; i < 30; i++)
+            EQUAL(lseek(own[i], 0, SEEK_END), 0);
+        closefrom(3);
+    }
 }
 
 static void count_overflow(void *overflows, uint64_t address) {

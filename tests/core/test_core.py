@@ -22,6 +22,8 @@ UNSANITIZED += [
     "hotspots_of_the_process_make_do_with_few_descriptors",
     "three_hundred_equal_threads_show_no_outlier",
 ]
+# libdw's memory is leaked on purpose, since freeing it would close a file of the program's.
+UNSANITIZED += ["hotspots_keep_their_samples_when_the_program_closes_descriptors"]
 UNSANITIZED += ["small_stack"]  # Their frames and thread-local storage are many times ours.
 if not LONG_STRESS:
     UNSANITIZED += ["regions_at_their_limits_are_saved_and_loaded_whole"]

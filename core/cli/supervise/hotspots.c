@@ -62,25 +62,19 @@ void check_hotspots(const session *self) {
 }
 
 /* It worked a moment ago, so a failure is a shortage, which is no reason to lose the counts. */
-static void give_up(sampling *self) {
-    self->failure = text_of("%s", papikit_error_message());
-    warn("--hotspots: %s", self->failure);
-    pk_stack_sampler_free(self->sampler);
-    self->sampler = NULL;
-}
-
 sampling start_hotspots(const run_options *options) {
     sampling self = {.has_python_maps = asks_for_python_frames(options)};
     if (samples_stacks(options) &&
-        pk_stack_sampler_start(&plan, symbols, NULL, NULL, &self.sampler))
-        give_up(&self);
+        pk_stack_sampler_start(&plan, symbols, NULL, NULL, &self.sampler)) {
+        self.failure = text_of("%s", papikit_error_message());
+        warn("--hotspots: %s", self.failure);
+    }
     return self;
 }
 
 void stop_hotspots(sampling *self) {
-    papikit_value total;
-    if (self->sampler && pk_stack_sampler_stop(self->sampler, &total))
-        give_up(self);
+    if (self->sampler)
+        pk_stack_sampler_stop(self->sampler);
 }
 
 void finish_hotspots(sampling *self, pk_node *whole) {

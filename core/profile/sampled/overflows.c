@@ -18,18 +18,19 @@ static bool add_overflow_event(pk_overflows *self, const pk_counter *counter,
     bool is_clock = pk_is_clock(counter->event);
     int32_t modes;
     pk_kernel_domain(counter, &modes);
-    int descriptor = -1;
-    for (int attempt = is_clock ? 0 : 1; descriptor < 0 && attempt < 2; attempt++) {
+    pk_descriptor opened = {.number = -1};
+    for (int attempt = is_clock ? 0 : 1; opened.number < 0 && attempt < 2; attempt++) {
         struct perf_event_attr attributes =
             pk_term_attributes(term, attempt ? modes : PAPIKIT_DOMAIN_ALL);
         attributes.sample_period = (uint64_t)period;
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        descriptor = pk_perf_open(&attributes, 0, -1);
+        opened = pk_perf_descriptor(&attributes, 0, PK_ANY_CPU, -1);
     }
+    int descriptor = opened.number;
     if (descriptor < 0)
         return false;
     struct pk_overflow_event *event = &self->events[self->count++];
-    *event = (struct pk_overflow_event){descriptor, .period = period};
+    *event = (struct pk_overflow_event){opened, .period = period};
     /* A throttled event stops counting. The kernel throttles none of its own events but clocks. */
     if (is_clock || counter->hardware)
         pk_ring_map(&event->ring, descriptor, (size_t)getpagesize(),
@@ -45,7 +46,7 @@ bool pk_start_overflows(pk_overflows *self, const pk_counter *counter, const str
     *self = (pk_overflows){.is_varying = spread > 0, .mean_period = period};
     if (add_overflow_event(self, counter, term, period - spread) &&
         (!spread || add_overflow_event(self, counter, term, period + spread + 1)) &&
-        ioctl(self->events[0].descriptor, PERF_EVENT_IOC_ENABLE, 0) == 0)
+        ioctl(self->events[0].descriptor.number, PERF_EVENT_IOC_ENABLE, 0) == 0)
         return true;
     pk_close_overflows(self, false);
     return false;
@@ -70,14 +71,14 @@ static void choose_next_period(pk_overflows *self) {
     size_t next = (double)self->drift < threshold;
     if (next == self->running)
         return;
-    ioctl(self->events[self->running].descriptor, PERF_EVENT_IOC_DISABLE, 0);
-    ioctl(self->events[next].descriptor, PERF_EVENT_IOC_ENABLE, 0);
+    ioctl(self->events[self->running].descriptor.number, PERF_EVENT_IOC_DISABLE, 0);
+    ioctl(self->events[next].descriptor.number, PERF_EVENT_IOC_ENABLE, 0);
     self->running = next;
 }
 
 bool pk_take_overflow(pk_overflows *self, int descriptor) {
     EACH_OVERFLOW_EVENT (event) {
-        if (event->descriptor != descriptor)
+        if (event->descriptor.number != descriptor)
             continue;
         count_throttles(self, &event->ring);
         if (self->is_varying)
@@ -93,11 +94,10 @@ bool pk_stop_overflows(pk_overflows *self, pk_reading *total, int64_t *due) {
     *due = 0;
     EACH_OVERFLOW_EVENT (event) {
         pk_reading reading;
-        if (ioctl(event->descriptor, PERF_EVENT_IOC_DISABLE, 0) != 0 ||
-            read(event->descriptor, &reading, sizeof reading) != sizeof reading) {
-            self->events[0].descriptor = self->events[1].descriptor = -1;
+        if (!pk_is_still_ours(event->descriptor) ||
+            ioctl(event->descriptor.number, PERF_EVENT_IOC_DISABLE, 0) != 0 ||
+            read(event->descriptor.number, &reading, sizeof reading) != sizeof reading)
             return false;
-        }
         total->count += reading.count;
         total->enabled += reading.enabled;
         total->running += reading.running;
@@ -112,8 +112,7 @@ void pk_close_overflows(pk_overflows *self, bool inherited) {
     EACH_OVERFLOW_EVENT (event) {
         if (!inherited)
             pk_ring_unmap(&event->ring);
-        if (event->descriptor >= 0)
-            close(event->descriptor);
+        pk_close_descriptors(&event->descriptor, 1);
     }
     self->count = 0;
 }

@@ -395,10 +395,14 @@ int32_t pk_rings_open(pk_rings *self) {
     return PAPIKIT_OK;
 }
 
+bool pk_rings_were_closed(const pk_rings *self) {
+    return self->event_count && !pk_is_still_ours(self->events[0].descriptor);
+}
+
 bool pk_rings_stop(pk_rings *self, pk_reading *total, int64_t *lost) {
     *total = (pk_reading){0};
     *lost = self->attributes.read_format & FORMAT_LOST ? 0 : -1;
-    if (!switch_ring_events(self, false, PERF_EVENT_IOC_DISABLE) ||
+    if (pk_rings_were_closed(self) || !switch_ring_events(self, false, PERF_EVENT_IOC_DISABLE) ||
         !switch_ring_events(self, true, PERF_EVENT_IOC_DISABLE))
         return false;
     for (const pk_ring_event *event = self->events; event < self->events + self->event_count;

@@ -45,6 +45,9 @@ typedef struct pk_rings {
  * Sampling begins at once, or for the scope `command` at the next child's exec. */
 PK_INTERNAL int32_t pk_rings_open(pk_rings *self);
 
+/* Whether the program has closed their descriptors, as closefrom() does. */
+PK_INTERNAL bool pk_rings_were_closed(const pk_rings *self);
+
 /* Stops sampling, and gives the event's total. `lost` is the records that the kernel dropped, or -1
  * if it is too old to say. False if the program has closed the descriptors. */
 PK_INTERNAL bool pk_rings_stop(pk_rings *self, pk_reading *total, int64_t *lost);
@@ -127,7 +130,8 @@ PK_INTERNAL int32_t pk_choose_sampled_event(pk_sampling_plan *plan, const char *
 /* The period that keeps the cost low, for a plan that has its counter. */
 PK_INTERNAL int64_t pk_usual_period(const pk_sampling_plan *plan);
 
-/* What a sampling event's total and its profile are worth. */
+/* What a sampling event's total and its profile are worth. `total` is NULL if the program has
+ * closed the descriptors. */
 PK_INTERNAL papikit_value pk_sampled_total(pk_counter counter, const pk_reading *total,
                                            int64_t throttled);
 PK_INTERNAL pk_profile pk_sampled_profile(const char *event, int64_t period, int64_t lost,
@@ -140,7 +144,7 @@ PK_INTERNAL int32_t pk_stack_sampler_start(const pk_sampling_plan *plan, pk_symb
                                            pk_stack_sampler **started);
 
 /* Gives the event's total, as the sampling events counted it. */
-PK_INTERNAL int32_t pk_stack_sampler_stop(pk_stack_sampler *self, papikit_value *total);
+PK_INTERNAL papikit_value pk_stack_sampler_stop(pk_stack_sampler *self);
 
 /* Gives `whole` the profile of a sampler that has stopped. */
 PK_INTERNAL void pk_stack_sampler_report(pk_stack_sampler *self, pk_node *whole);
@@ -186,17 +190,17 @@ PK_INTERNAL void pk_unwind_stack_copies(const pk_stack_copies *self, pk_native_p
  * sample the next event at once. So two events with different periods count in turn, chosen at
  * random. */
 typedef struct pk_overflows {
-    struct pk_overflow_event {
-        int descriptor;
-        int64_t period;
-        pk_perf_ring ring; /* where the kernel says that it throttled the event */
-    } events[2];
     size_t count, running; /* `count` is zero if none is open */
     volatile bool is_varying;
     int64_t mean_period;
     int64_t drift; /* how far the samples so far are from a fixed period's */
     uint64_t random;
     int64_t throttles;
+    struct pk_overflow_event {
+        pk_descriptor descriptor;
+        int64_t period;
+        pk_perf_ring ring; /* where the kernel says that it throttled the event */
+    } events[2];
 } pk_overflows;
 
 /* Starts sending SIGPROF to the calling thread. False if the kernel refuses. */

@@ -79,11 +79,15 @@ int64_t pk_usual_period(const pk_sampling_plan *plan) {
 }
 
 papikit_value pk_sampled_total(pk_counter counter, const pk_reading *total, int64_t throttled) {
-    if (throttled) {
+    if (!total) {
+        counter.quality = PAPIKIT_QUALITY_NOT_COUNTED;
+        counter.reason =
+            "the program closed the descriptors of the sampling, so the profile may end there";
+    } else if (throttled) {
         counter.quality = PAPIKIT_QUALITY_ESTIMATED;
         counter.reason = "the kernel throttled its samples, and it does not count meanwhile";
     }
-    return pk_value_of(&counter, total);
+    return pk_value_of(&counter, total ? total : &(pk_reading){0});
 }
 
 pk_profile pk_sampled_profile(const char *event, int64_t period, int64_t lost, int64_t throttled) {
@@ -105,7 +109,7 @@ static void *read_until_stopped(void *sampler) {
     self->rings.reader = (pid_t)syscall(SYS_gettid);
     sem_post(&self->is_known);
     TEMP_FAILURE_RETRY(sem_wait(&self->may_read));
-    while (!self->must_stop) {
+    while (!self->must_stop && !pk_rings_were_closed(&self->rings)) {
         struct epoll_event ready[64];
         if (epoll_wait(self->rings.poller, ready, PK_COUNT(ready), LONGEST_WAIT_MS) < 0 &&
             errno != EINTR)
@@ -141,7 +145,8 @@ static void stop_reader(pk_stack_sampler *self) {
         return;
     self->must_stop = true;
     sem_post(&self->may_read);
-    eventfd_write(self->bell, 1);
+    if (!pk_rings_were_closed(&self->rings))
+        eventfd_write(self->bell, 1);
     pthread_join(self->thread, NULL);
     self->has_thread = false;
 }
@@ -205,13 +210,11 @@ static int64_t samples_lost(const pk_stack_sampler *self, int64_t by_kernel) {
     return lost;
 }
 
-int32_t pk_stack_sampler_stop(pk_stack_sampler *self, papikit_value *total) {
+papikit_value pk_stack_sampler_stop(pk_stack_sampler *self) {
     PK_DEFER_CANCEL;
     int64_t lost;
     bool has_total = pk_rings_stop(&self->rings, &self->total, &lost);
     stop_reader(self);
-    if (!has_total)
-        return pk_fail_lost();
     pk_read_rings(&self->reader);
     self->lost = samples_lost(self, lost);
     pk_counter counter = self->rings.plan.counter;
@@ -219,12 +222,14 @@ int32_t pk_stack_sampler_stop(pk_stack_sampler *self, papikit_value *total) {
         counter.quality = PAPIKIT_QUALITY_ESTIMATED;
         counter.reason = "some threads were not sampled";
     }
-    *total = pk_sampled_total(counter, &self->total, self->reader.throttled);
-    return PAPIKIT_OK;
+    return pk_sampled_total(counter, has_total ? &self->total : NULL, self->reader.throttled);
 }
 
 static void close_sampler_descriptors(pk_stack_sampler *self, bool inherited) {
+    bool were_closed = pk_rings_were_closed(&self->rings);
     pk_rings_close(&self->rings, inherited);
+    if (were_closed)
+        return; /* Their numbers may be the program's own files by now. */
     if (self->rings.poller >= 0)
         close(self->rings.poller);
     if (self->bell >= 0)
