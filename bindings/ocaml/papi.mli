@@ -630,13 +630,13 @@ val region_begin : string -> unit
 val region_end : string -> unit
 (** [region_end name] closes the innermost region, which should be [name]. Calls
     that end out of order are discarded and noted. So are those that fibers
-    interleave, and in a program that links Lwt, calls of one name that
+    interleave, and in a program that links Lwt or Async, calls of one name that
     [region_begin] has open together. Any other call that could have waited
-    unseen, under Lwt or in a fiber outside {!region}, is an estimate.
+    unseen, under those or in a fiber outside {!region}, is an estimate.
 
-    Under Lwt, recursion through [region_begin] therefore looks like two tasks: use
-    {!region} for it. Other schedulers that work by callbacks, such as Async, are
-    not recognised, so their calls of one name nest. *)
+    Under Lwt and Async, recursion through [region_begin] therefore looks like two
+    tasks: use {!region} for it. Other schedulers that work by callbacks are not
+    recognised, so their calls of one name nest. *)
 
 (** A call of a region that is made of steps, for code that waits through
     callbacks, as under Lwt. Only the steps are counted. It does not depend on the

@@ -148,11 +148,11 @@ external leave_region : string -> unit = "papikit_ml_region_end"
 external region_returned : string -> 'a -> unit = "papikit_ml_region_returned"
 external region_begin : string -> unit = "papikit_ml_bare_region_begin"
 external region_end : string -> unit = "papikit_ml_bare_region_end"
-external look_for_lwt : unit -> unit = "papikit_ml_look_for_lwt"
+external look_for_schedulers : unit -> unit = "papikit_ml_look_for_schedulers"
 external configure : options -> string -> unit = "papikit_ml_configure_regions"
 external region_report : bool -> report = "papikit_ml_regions"
 
-let () = look_for_lwt ()
+let () = look_for_schedulers ()
 
 let plain_region name f =
   enter_region "Papi.region" name;

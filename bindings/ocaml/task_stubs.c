@@ -8,6 +8,7 @@
 #endif
 #include "stubs.h"
 
+#include <caml/address_class.h>
 #include <dlfcn.h>
 #include <stdatomic.h>
 
@@ -99,13 +100,18 @@ CAMLprim value papikit_ml_mark_fiber_followed(value unit UNUSED) {
 
 /* ---- Regions with no enclosing function ------------------------------------------------------ */
 
-static atomic_bool lwt_is_linked;
+static atomic_bool lwt_is_linked, async_is_linked;
 
-/* Lwt has no hook for a switch and no name for a task, so all that can be known is that it is
- * there. ocamlrun has loaded every library's stubs by the time that any module is initialised. */
-CAMLprim value papikit_ml_look_for_lwt(value unit UNUSED) {
+/* Lwt and Async have no hook for a switch and no name for a task, so all that can be known is that
+ * one is there. ocamlrun has loaded every library's stubs before any module is initialised. */
+CAMLprim value papikit_ml_look_for_schedulers(value unit UNUSED) {
     lwt_is_linked = dlsym(RTLD_DEFAULT, "lwt_unix_send_notification") != NULL;
+    async_is_linked = dlsym(RTLD_DEFAULT, "dump_core_on_job_delay_watch") != NULL;
     return Val_unit;
+}
+
+static bool has_callback_tasks(void) {
+    return lwt_is_linked || async_is_linked;
 }
 
 static bool is_block(value any, tag_t tag, mlsize_t fields) {
@@ -119,18 +125,27 @@ static bool is_pending_promise(value any) {
            is_block(Field(Field(any, 0), 0), 0, 4) && Is_long(Field(Field(Field(any, 0), 0), 3));
 }
 
+/* Async's is {cell = Empty}, where Empty is the only constant constructor. `Ok ()` looks the same,
+ * but as a constant it is never in the minor heap. */
+static bool is_undetermined_deferred(value any) {
+    return is_block(any, 0, 1) && Field(any, 0) == Val_int(0) && Is_young(any);
+}
+
 const char *papikit_ml_work_undone(value returned) {
     if (Is_block(returned) && Tag_val(returned) == Lazy_tag)
         return "the function returned a lazy value, whose work is not counted: force it inside";
     if (lwt_is_linked && is_pending_promise(returned))
         return "the function returned a pending Lwt promise, and was counted only up to its first "
                "wait: measure around Lwt_main.run, or use Region_call";
+    if (async_is_linked && is_undetermined_deferred(returned))
+        return "the function seems to have returned an undetermined Async deferred, and was "
+               "counted only up to its first wait: use Region_call";
     return NULL;
 }
 
 static uint64_t current_task(void) {
     uint64_t fiber = current_fiber();
-    return !fiber && lwt_is_linked ? PAPIKIT_UNKNOWN_TASK : fiber;
+    return !fiber && has_callback_tasks() ? PAPIKIT_UNKNOWN_TASK : fiber;
 }
 
 CAMLprim value papikit_ml_bare_region_begin(value name) {
@@ -139,8 +154,8 @@ CAMLprim value papikit_ml_bare_region_begin(value name) {
 }
 
 CAMLprim value papikit_ml_bare_region_end(value name) {
-    /* Lwt's tasks may have waited since the begin, as may a fiber whose switches go unreported. */
-    uint64_t fiber = current_fiber(), turn = fiber ? fiber != followed_fiber : lwt_is_linked;
+    /* A callback may have waited since the begin, as may a fiber whose switches go unreported. */
+    uint64_t fiber = current_fiber(), turn = fiber ? fiber != followed_fiber : has_callback_tasks();
     papikit_task_region_end(c_string(name, "Papi.region_end"), current_task(), turn);
     return Val_unit;
 }

@@ -57,6 +57,11 @@ def test_lwt(back_end, tmp_path):
     assert_every_case_passes(main, sources, tmp_path)
 
 
+def test_async():
+    main = program("async", TESTS / "async_stand_in.c", TESTS / "async_tasks.ml")
+    assert run(main).stdout == "checked\n"
+
+
 def test_a_program_for_ocaml_papi(tmp_path):
     client = program("client", TESTS / "ocaml_papi_client.ml")
     lines = run(client, workload_library(), env=machines.mapped_presets(tmp_path)).stdout.split(
