@@ -25,8 +25,8 @@
 #define PK_NOTE_COLD_START "cold-start"
 
 /* What only a binding knows of its runtime */
-#define PK_NOTE_COMPILER "compiler" /* `compile_ns`, if it is known */
-#define PK_NOTE_OTHER_TASKS "other-tasks"
+#define PK_NOTE_COMPILER "compiler"       /* `compile_ns`, if it is known */
+#define PK_NOTE_OTHER_TASKS "other-tasks" /* `threads`, if their number is known */
 #define PK_NOTE_PARALLEL_COLLECTIONS "parallel-collections" /* `collections`, if they are known */
 
 /* Regions */

@@ -55,7 +55,8 @@ def test_ghci_counts_and_refuses_what_it_cannot_do():
 
 def test_a_dynamic_runtime_says_what_it_cannot_do():
     program = ghc.program("scenes-dynamic", SCENES, "-dynamic", *ghc.with_workloads())
-    alone, split, crowded, *notes = run(program, "limits").stdout.splitlines()
+    alone, split, plain, forking, crowded, *notes = run(program, "limits").stdout.splitlines()
+    assert (plain, forking) == ("[[],[],[]]", "[[[2]],[[2]],[[]]]")
     assert alone == "counted"
     assert re.search(r"optSplitGC.*-dynamic \(ENOSUPP\)", split)
     assert re.search(r"add -threaded.*\(ENOSUPP\)", crowded)

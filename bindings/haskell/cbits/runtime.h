@@ -42,9 +42,10 @@ void papikit_hs_return_thread(void);
 /* Records that a call of a region goes uncounted, and why. */
 void papikit_hs_skip_region(const char *name, const char *reason);
 
-/* How many collections several OS threads have shared, and the note for a result that had any. */
-uint64_t papikit_hs_parallel_collections(void);
-void papikit_hs_note_parallel_collections(papikit_result *result, uint64_t collections);
+/* A running count of parallel collections, or of threads started: see sharing.c. Then the note for
+ * a result that had any. */
+uint64_t papikit_hs_sharings(void);
+void papikit_hs_note_sharings(papikit_result *result, uint64_t sharings);
 
 /* The core's functions of these names, with that note. */
 void papikit_hs_sampler_begin(papikit_sampler *sampler);

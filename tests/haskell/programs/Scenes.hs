@@ -79,6 +79,16 @@ main = do
       let report action = (action >> putStrLn "counted") `catch` \e -> print (e :: PapiError)
       report (withCounters [papi_page_faults] (touch 1))
       report (measure defaultOptions {optSplitGC = True} [papi_page_faults] (touch 1))
+      forM_ [touch 1, replicateM_ 2 (inThread (touch 1))] $ \body -> do
+        let action = body >> performMajorGC
+            tasks = map (map snd . noteFigures) . filter ((== "other-tasks") . noteKind)
+        results <-
+          sequence
+            [ snd <$> measure defaultOptions [papi_page_faults] action,
+              profile defaultOptions defaultSampling [papi_page_faults] action,
+              region "any" action >> takeRegions
+            ]
+        print (map (tasks . resultTypedNotes) results)
       _ <- forkIO (threadDelay maxBound)
       report (withCounters [papi_page_faults] (touch 1))
       region "crowded" (touch 1) >> regions >>= mapM_ putStrLn . resultNotes

@@ -229,7 +229,7 @@ import System.PAPI.Types
 -- With @-threaded@ and in GHCi, each measurement holds an OS thread until it ends. Without
 -- @-threaded@, counting pauses while another Haskell thread runs. A program that is linked with
 -- @-dynamic@ and without @-threaded@ can do neither, and refuses to count while it has a second
--- thread; a count there includes the threads that its own action forks.
+-- thread. A count there includes the threads that its own action forks, and has a note if it does.
 --
 -- With @-threaded@, a measurement or an outermost region on a @forkIO@ thread moves its action to a
 -- bound thread, where it sees another @myThreadId@. In a loop, put one 'onBoundThread' around it

@@ -49,21 +49,21 @@ data EventSet = EventSet
   { setOptions :: !Options,
     -- | The core's handle stands in place of the address.
     setHandle :: {-# UNPACK #-} !(ForeignPtr ()),
-    setCollections :: !(IORef Collections)
+    setSharings :: !(IORef Sharings)
   }
 
--- | The parallel collections of a set's latest run, of which it counts only a part.
-data Collections = RunningSince !Word64 | Finished !Word64
+-- | How often a set's latest run shared its work or its OS thread: see sharing.c.
+data Sharings = RunningSince !Word64 | Finished !Word64
 
-collectionsOf :: EventSet -> IO Word64
-collectionsOf set = do
-  state <- readIORef (setCollections set)
+sharingsOf :: EventSet -> IO Word64
+sharingsOf set = do
+  state <- readIORef (setSharings set)
   case state of
-    RunningSince before -> subtract before <$> C.parallelCollections
-    Finished collections -> pure collections
+    RunningSince before -> subtract before <$> C.sharings
+    Finished sharings -> pure sharings
 
 markStopped :: EventSet -> IO ()
-markStopped set = collectionsOf set >>= writeIORef (setCollections set) . Finished
+markStopped set = sharingsOf set >>= writeIORef (setSharings set) . Finished
 
 -- | For a single foreign call, which always returns.
 withHandle :: EventSet -> (C.CSet -> IO a) -> IO a
@@ -152,8 +152,8 @@ start set = do
     "this Haskell thread moves between OS threads, so a set cannot count it: use withEventSet, "
       ++ "whileCounting, onBoundThread or forkOS"
   requireOwnThread (setOptions set)
-  before <- C.parallelCollections
-  writeIORef (setCollections set) $! RunningSince before
+  before <- C.sharings
+  writeIORef (setSharings set) $! RunningSince before
   checkOn set C.setStart
 
 -- | Stops, and gives the final counts.
@@ -180,9 +180,9 @@ resetEventSet set = ownWork (checkOn set C.setReset)
 -- | The counts so far, with their metrics, to print or save.
 eventSetResult :: EventSet -> IO Result
 eventSetResult set = ownWork $ do
-  collections <- collectionsOf set
+  sharings <- sharingsOf set
   withForeignPtr (setHandle set) $ \handle ->
-    receiveSetResult (fromIntegral (ptrToWordPtr handle)) collections
+    receiveSetResult (fromIntegral (ptrToWordPtr handle)) sharings
 
 -- | What a buffer of counts holds. An event that was not counted is 'minBound' among 'Int64's and
 -- NaN among 'Double's.

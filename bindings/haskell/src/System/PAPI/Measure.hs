@@ -79,11 +79,11 @@ refuseUncounted set index = do
 -- @PAPIKIT_EVENTS@, or else the default ones that count here.
 measure :: Options -> [Event] -> IO a -> IO (a, Result)
 measure options events action = withSet options events $ \set -> do
-  before <- C.parallelCollections
+  before <- C.sharings
   check (C.setStart set)
   value <- programWork action
   check (C.setStop set nullPtr 0)
-  after <- C.parallelCollections
+  after <- C.sharings
   (,) value <$> receiveSetResult set (after - before)
 
 -- | Counts applying a function and evaluating the whole of its value. The argument is taken apart

@@ -82,11 +82,11 @@ receiveResult call = mask_ $ do
   made <- receive call
   (`Result` made) <$> newForeignPtr C.resultFinalize made
 
--- | A set's result, given how many parallel collections there were while it ran.
+-- | A set's result, given how far 'C.sharings' rose while it ran.
 receiveSetResult :: C.CSet -> Word64 -> IO Result
-receiveSetResult set collections = do
+receiveSetResult set sharings = do
   result <- receiveResult (C.setResult set)
-  result <$ withResult result (`C.noteParallelCollections` collections)
+  result <$ withResult result (`C.noteSharings` sharings)
 
 withResult :: Result -> (Ptr C.CResult -> IO a) -> IO a
 withResult result use = withForeignPtr (owner result) (const (use (address result)))

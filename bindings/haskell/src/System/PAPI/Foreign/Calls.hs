@@ -253,10 +253,10 @@ foreign import capi unsafe "papikit.h papikit_process_cpu_ns"
 
 foreign import capi unsafe "runtime.h papikit_hs_collections"
   collections :: IO Word64
-foreign import capi unsafe "runtime.h papikit_hs_parallel_collections"
-  parallelCollections :: IO Word64
-foreign import capi unsafe "runtime.h papikit_hs_note_parallel_collections"
-  noteParallelCollections :: Ptr CResult -> Word64 -> IO ()
+foreign import capi unsafe "runtime.h papikit_hs_sharings"
+  sharings :: IO Word64
+foreign import capi unsafe "runtime.h papikit_hs_note_sharings"
+  noteSharings :: Ptr CResult -> Word64 -> IO ()
 foreign import capi unsafe "runtime.h papikit_hs_follows_switches"
   followsSwitches :: IO Bool
 foreign import capi unsafe "runtime.h papikit_hs_has_other_threads"
