@@ -32,8 +32,8 @@ static const struct {
      "the program ran out of descriptors before its limit, since the simulator takes 12, and has "
      "room for 65,536 unless `ulimit -n` was higher at the start" OTHER_PATHS},
     {SIM_ADDRESSES_REFUSED, PK_NOTE_ADDRESS_SPACE,
-     "the program was refused a reservation of addresses, of which the simulator has about 60 GiB "
-     "in one piece" OTHER_PATHS},
+     "the program ran out of addresses, since the simulator has about 60 GiB in one piece, 4 GiB "
+     "for brk, and for the main stack what `ulimit -s` was at the start, up to 1 GiB" OTHER_PATHS},
     {SIM_MEMORY_LIMITED, PK_NOTE_MEMORY_LIMIT,
      "the program had a limit on its memory, which the simulator either shares or, for a "
      "RLIMIT_DATA that the program set, ignores" OTHER_PATHS},

@@ -256,7 +256,7 @@ enum sim_trouble {
     SIM_CALLS_FILTERED = 1 << 8,      /* by seccomp */
     SIM_DESCRIPTORS_REFUSED = 1 << 9, /* below its limit on them */
     SIM_OLD_CORE = 1 << 10,           /* it carries release 1.1 of the core, and was refused */
-    SIM_ADDRESSES_REFUSED = 1 << 11,  /* its last large reservation */
+    SIM_ADDRESSES_REFUSED = 1 << 11,  /* its last large reservation, brk, or its main stack */
     SIM_SANITIZER = 1 << 12,
     SIM_MEMORY_LIMITED = 1 << 13,
     SIM_VFORK_WRITES_LOST = 1 << 14,

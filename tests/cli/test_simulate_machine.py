@@ -95,8 +95,15 @@ def test_a_script_has_its_own_name_and_its_interpreters_file(simulate):
 def test_what_cannot_be_given_is_named(simulate, habits):
     done = simulate(habits, "all-descriptors", prefix=["prlimit", "--nofile=200"])
     assert (done.result["complete"], note_kinds(done.result)) == (True, ["descriptor-limit"])
-    done = simulate(habits, "terabyte", check=False)
-    assert (done.result["complete"], "address-space" in note_kinds(done.result)) == (False, True)
+
+
+@pytest.mark.parametrize("job", ["terabyte", "far-sbrk", "raised-stack", "deep-stack"])
+def test_a_lack_of_addresses_is_a_gap_if_the_simulator_caused_it(simulate, habits, job):
+    done = simulate(habits, job, prefix=["prlimit", f"--stack={8 << 20}:"], check=False)
+    is_ours = job != "deep-stack"
+    assert done.returncode
+    assert ("address-space" in note_kinds(done.result)) == is_ours
+    assert done.result["complete"] != is_ours
 
 
 @pytest.mark.parametrize(

@@ -6,20 +6,27 @@
 
 #define GIB (1UL << 30)
 
+#define HEAP_BYTES (4 * GIB)
+
 enum { MAP_RESERVES_NO_SWAP = 0x4000 };
 
 /* Valgrind leaves 8 MiB for brk, and puts the libraries after that. Its own memory begins at 64
  * GiB, and it places a program's mappings from the bottom up, so this is the last to be wanted. */
 void move_heap(void) {
     const Addr start = 60 * GIB;
-    const SizeT size = 4 * GIB;
-    if (!VG_(am_create_reservation)(start + VKI_PAGE_SIZE, size - VKI_PAGE_SIZE, SmLower,
+    if (!VG_(am_create_reservation)(start + VKI_PAGE_SIZE, HEAP_BYTES - VKI_PAGE_SIZE, SmLower,
                                     VKI_PAGE_SIZE))
         return;
     SysRes mapped =
         VG_(am_mmap_anon_fixed_client)(start, VKI_PAGE_SIZE, VKI_PROT_READ | VKI_PROT_WRITE);
     if (!sr_isError(mapped))
         VG_(brk_base) = VG_(brk_limit) = start;
+}
+
+void notice_full_heap(system_call *brk) {
+    if (brk->arguments[0] >= VG_(brk_base) + HEAP_BYTES - VKI_PAGE_SIZE &&
+        (UWord)brk->result != brk->arguments[0])
+        report_trouble(SIM_ADDRESSES_REFUSED);
 }
 
 /* The kernel grants any reservation that its 128 TiB can hold. Runtimes such as GHC's ask for less

@@ -119,6 +119,7 @@ void hand_limits_on(bool is_simulated);    /* to the program of an exec that can
 /* ---- address_space.c ---- */
 
 void move_heap(void);
+void notice_full_heap(system_call *brk);
 void notice_reservation(system_call *mmap);
 void notice_asan(system_call *write);
 
@@ -133,6 +134,7 @@ handling redirect_path_at(system_call *call); /* one that follows a folder's des
 /* ---- stack.c ---- */
 
 void place_stack(ThreadId thread); /* before its first instruction, if it is the program's first */
+void watch_stack(ThreadId thread); /* as a time slice ends */
 
 /* ---- vfork.c ---- */
 

@@ -9,7 +9,11 @@
 
 #define PRELOAD "LD_PRELOAD="
 
-enum { STACK_STEP = 64 << 10, USUAL_STACK = 8 << 20 };
+enum { STACK_STEP = 64 << 10, USUAL_STACK = 8 << 20, LARGEST_FRAME = 1 << 30 };
+
+/* Valgrind reserves the whole stack at the start, so it cannot follow a limit that rises. */
+static Addr stack_floor;
+static SizeT stack_bytes;
 
 /* The vectors are argc, and the lists of arguments, of variables and of the kernel's pairs, each
  * ending in 0. */
@@ -44,19 +48,30 @@ static void remove_preload(HChar **variable) {
 
 /* The strings stay where they are, and so do the old vectors, which valgrind still reads. */
 void place_stack(ThreadId thread) {
-    static bool is_placed;
-    if (is_placed)
+    if (stack_floor)
         return;
-    is_placed = true;
     Addr old = VG_(get_SP)(thread), top = VG_(thread_get_stack_max)(thread) + 1;
+    stack_bytes = VG_(thread_get_stack_size)(thread);
+    stack_floor = top - stack_bytes;
     remove_preload(variables_in((UWord *)old));
     SizeT size = size_from((void *)old, variables_in((UWord *)old));
     SizeT depth = VG_ROUNDUP(top - old + size, STACK_STEP);
     /* Valgrind grows a stack at each SIGSEGV below it, and that would stop a traced program. */
-    SizeT room = VG_MIN(VG_(thread_get_stack_size)(thread), USUAL_STACK) - 2 * VKI_PAGE_SIZE;
-    if (depth > VG_(thread_get_stack_size)(thread) / 4 ||
+    SizeT room = VG_MIN(stack_bytes, USUAL_STACK) - 2 * VKI_PAGE_SIZE;
+    if (depth > stack_bytes / 4 ||
         !VG_(extend_stack)(thread, top - VG_MAX(room, depth + VKI_PAGE_SIZE)))
         return;
     VG_(memcpy)((void *)(top - depth), (const void *)old, size);
     VG_(set_SP)(thread, top - depth);
+}
+
+/* A fault ends the slice, with the stack pointer near the floor or some way below it. */
+void watch_stack(ThreadId thread) {
+    UWord limit = VG_(client_rlimit_stack).rlim_cur;
+    if (limit <= stack_bytes + STACK_STEP)
+        return;
+    Addr pointer = VG_(get_SP)(thread);
+    if (pointer < stack_floor + STACK_STEP && pointer > stack_floor - LARGEST_FRAME &&
+        stack_floor + stack_bytes - pointer < limit)
+        report_trouble(SIM_ADDRESSES_REFUSED);
 }

@@ -57,6 +57,7 @@ static const rule rules[] = {
     {__NR_mremap, .amend = notice_no_memory},
     {ANY_CALL, .amend = notice_no_descriptor},
     {__NR_mmap, .amend = notice_reservation},
+    {__NR_brk, .amend = notice_full_heap},
     {__NR_write, .amend = notice_asan},
 
     {__NR_newfstatat, .answer = redirect_path_at},

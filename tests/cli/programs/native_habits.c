@@ -196,6 +196,21 @@ static void reserve_a_terabyte(void) {
     CHECK(mmap(NULL, 1UL << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
+static void grow_heap_far(void) {
+    for (int i = 0; i < 5; i++)
+        CHECK((intptr_t)sbrk(1 << 30) != -1);
+}
+
+static void fill_stack(void) {
+    for (int i = 0; i < 256; i++)
+        *(volatile char *)__builtin_alloca(128 << 10) = 1;
+}
+
+static void raise_and_fill_stack(void) {
+    EQUAL(setrlimit(RLIMIT_STACK, &(struct rlimit){64 << 20, 64 << 20}), 0);
+    fill_stack();
+}
+
 /* These two print their parent's pid when they are ready, and end once it has. */
 static void poll_parent(void) {
     pid_t parent = getppid();
@@ -245,6 +260,9 @@ int main(int count, char **given) {
                 {"rseq", register_a_sequence},
                 {"last-signal", send_the_last_signal},
                 {"terabyte", reserve_a_terabyte},
+                {"far-sbrk", grow_heap_far},
+                {"deep-stack", fill_stack},
+                {"raised-stack", raise_and_fill_stack},
                 {"poll-parent", poll_parent},
                 {"await-parent", await_parent}};
     words = given;
