@@ -4,8 +4,8 @@
 #include "count.h"
 
 /* Reading takes two system calls, or a third of an empty block. A brief block can leave out no real
- * work, so it takes no reading at its stop, and a start reuses a recent one. After many brief blocks
- * the next is likely to be one too, and its start makes do with an older reading. */
+ * work, so it takes no reading at its stop, and a start reuses a recent one. After many brief
+ * blocks the next is likely to be one too, and its start makes do with an older reading. */
 enum { BRIEF_NS = 200000, RECENT_NS = 1000000, MANY_BRIEF = 8, OLDEST_NS = 1000000000 };
 
 void pk_read_work_of_threads(pk_thread *thread, bool simulated) {
@@ -49,8 +49,8 @@ static int64_t largest_count(const pk_set *set) {
     return largest;
 }
 
-/* The first reading is from before the start. If it is recent, this takes off the most that they can
- * have done since. Otherwise the work may all be from before, and the note says so. */
+/* The first reading is from before the start. If it is recent, this takes off the most that they
+ * can have done since. Otherwise the work may all be from before, and the note says so. */
 static void allow_for_lead(pk_left_out *left_out, int64_t elapsed_ns) {
     int64_t cpus = pk_online_cpus();
     left_out->may_be_earlier = left_out->lead_ns >= RECENT_NS;

@@ -2,7 +2,8 @@
  * traps, flushing to zero, and the exception flags. We supply the flags, and report the rest.
  *
  * Translated code does its arithmetic with the host's instructions, so the host's MXCSR gets the
- * flags. Valgrind clears them as a time slice begins. */
+ * flags. Valgrind clears them as a time slice begins, and splices.c stops it clearing them later.
+ */
 #include "machine.h"
 
 #include <pub_tool_machine.h>
@@ -39,24 +40,6 @@ static void note_rounding(ThreadId thread, bool rounds_otherwise) {
     threads_that_do += rounds_otherwise - state_of(thread)->rounds_otherwise;
     state_of(thread)->rounds_otherwise = rounds_otherwise;
     set_lasting_trouble(SIM_ROUNDING_IGNORED, threads_that_do > 0);
-}
-
-/* A conversion sets the host's rounding mode with `ldmxcsr (%rsp)`, of a word that it has pushed.
- */
-Int keep_exception_flags(UChar *code, Int size) {
-    static const UChar keeping[] = {
-        0x0f, 0xae, 0x5c,  0x24, 0x04, /* stmxcsr 4(%rsp) */
-        0x50,                          /* push %rax */
-        0x8b, 0x44, 0x24,  0x0c,       /* mov 12(%rsp), %eax */
-        0x83, 0xe0, FLAGS,             /* and $FLAGS, %eax */
-        0x09, 0x44, 0x24,  0x08,       /* or %eax, 8(%rsp) */
-        0x58,                          /* pop %rax */
-        0x0f, 0xae, 0x14,  0x24,       /* ldmxcsr (%rsp) */
-    };
-    if (size < 5 || code[1] != 0x0f || code[2] != 0xae || (code[3] & 0x3f) != 0x14)
-        return size;
-    VG_(memcpy)(code, keeping, sizeof keeping);
-    return sizeof keeping;
 }
 
 /* Every processor with AVX2 has FMA, which valgrind 3.19 does not ask about. */

@@ -73,9 +73,6 @@ static inline Word ask_kernel(const UWord words[7]) {
 
 void watch_floating_point(ThreadId thread); /* as a time slice ends, before its costs are moved */
 
-/* On x86-64: amends an instruction that valgrind has assembled, and returns its new size. */
-Int keep_exception_flags(UChar *code, Int size);
-
 /* ---- rewritten_code.c ---- */
 
 void notice_shared_code(system_call *mmap);

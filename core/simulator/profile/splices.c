@@ -6,7 +6,7 @@
  *
  * A splice goes through valgrind as a write of its number to a shadow register, which nothing else
  * uses. That becomes one instruction, which we replace when it is assembled. */
-#include "../machine/machine.h"
+#include "../tool.h"
 
 #if defined(VGA_amd64)
 #include <pub_tool_guest.h>
@@ -76,6 +76,25 @@ static placed_splice *marked_by(const UChar *code, Int size) {
     bool is_mark = size == sizeof *mark && mark->offset == MARK_OFFSET &&
                    VG_(memcmp)(mark->opcode, "\x48\xc7\x85", sizeof mark->opcode) == 0;
     return is_mark ? &splices[mark->number] : NULL;
+}
+
+/* A conversion sets the host's rounding mode with `ldmxcsr (%rsp)`, of a word that it has pushed.
+ * That would clear the exception flags, which floating_point.c reads. Returns the new size. */
+static Int keep_exception_flags(UChar *code, Int size) {
+    enum { FLAGS = 0x3f };
+    static const UChar keeping[] = {
+        0x0f, 0xae, 0x5c,  0x24, 0x04, /* stmxcsr 4(%rsp) */
+        0x50,                          /* push %rax */
+        0x8b, 0x44, 0x24,  0x0c,       /* mov 12(%rsp), %eax */
+        0x83, 0xe0, FLAGS,             /* and $FLAGS, %eax */
+        0x09, 0x44, 0x24,  0x08,       /* or %eax, 8(%rsp) */
+        0x58,                          /* pop %rax */
+        0x0f, 0xae, 0x14,  0x24,       /* ldmxcsr (%rsp) */
+    };
+    if (size < 5 || code[1] != 0x0f || code[2] != 0xae || (code[3] & 0x3f) != 0x14)
+        return size;
+    VG_(memcpy)(code, keeping, sizeof keeping);
+    return sizeof keeping;
 }
 
 /* The linker sends the assembling of each instruction here. We only pass on the unnamed arguments,
