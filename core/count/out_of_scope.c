@@ -279,7 +279,9 @@ pk_left_out pk_out_of_scope_work(const pk_out_of_scope *self) {
 int64_t pk_online_cpus(void) {
     static _Atomic int64_t cpus;
     PK_DEFER_CANCEL; /* sysconf() reads a file. */
-    return cpus ? cpus : (cpus = sysconf(_SC_NPROCESSORS_ONLN));
+    if (!cpus)
+        cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    return cpus;
 }
 
 static bool is_real_work(const pk_left_out *self, int64_t work, int64_t measured_ns) {
