@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, run
+from support import BUILD, ROOT, run
 from support.simulator import tool_flags
 
 COUNTING = {"base", "os", "source", "result", "count"}
@@ -83,11 +83,26 @@ def readers_of_run_variables(core):
     ]
 
 
-def symbols_of(source, scratch):
-    """What the file defines and what it needs, when it is compiled alone."""
-    compiled = scratch / "alone.o"
+def compiled_alone(source, scratch):
     flags = tool_flags() if CORE / "simulator" in source.parents else []
-    run("cc", "-D_GNU_SOURCE", "-Werror", *flags, "-c", source, "-o", compiled)
+    run("cc", "-D_GNU_SOURCE", "-Werror", *flags, "-c", source, "-o", scratch / "alone.o")
+    return scratch / "alone.o"
+
+
+def object_of(name, scratch):
+    """The build's own, where it compiled the file alone."""
+    folder, _, rest = name.partition("/")
+    built = [
+        BUILD / f"cmake/CMakeFiles/papikit_files.dir/core/{name}.o",
+        *BUILD.glob(f"cmake/core/{folder}/CMakeFiles/*.dir/{rest}.o"),
+    ]
+    edited = (CORE / name).stat().st_mtime
+    fresh = (path for path in built if path.exists() and path.stat().st_mtime >= edited)
+    return next(fresh, None) or compiled_alone(CORE / name, scratch)
+
+
+def symbols_of(compiled):
+    """What an object file defines, and what it needs."""
     table = [line.split()[:2] for line in run("nm", "-gP", compiled).stdout.splitlines()]
     needed = {symbol for symbol, kind in table if kind == "U"}
     return {symbol for symbol, _ in table} - needed, needed
@@ -136,10 +151,8 @@ FOLDERS = sorted({folder_of(name) for name in sources(CORE)})
 def symbols(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("objects")
     other_machine = "_arm64" if platform.machine() == "x86_64" else "_amd64"
-    compiled = {
-        name: path for name, path in sources(CORE, "*.c").items() if other_machine not in name
-    }
-    return {name: symbols_of(path, scratch) for name, path in compiled.items()}
+    names = [name for name in sources(CORE, "*.c") if other_machine not in name]
+    return {name: symbols_of(object_of(name, scratch)) for name in names}
 
 
 def test_every_folder_has_its_place():
@@ -197,7 +210,9 @@ def test_the_checks_find_each_kind_of_breach(symbols, tmp_path):
             papikit_set_start(0);
         }"""
     )
-    uses = uses_between({**symbols, "count/thread.c": symbols_of(breaching, tmp_path)})
+    uses = uses_between(
+        {**symbols, "count/thread.c": symbols_of(compiled_alone(breaching, tmp_path))}
+    )
     assert forbidden_includes(core) == ["count/thread.c includes region/"]
     assert forbidden_uses(uses) == ["count/thread.c uses region/stack.c"]
     assert {"count/thread.c", "count/set.c"} <= set(cycle_in("count", uses))

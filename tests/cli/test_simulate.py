@@ -161,7 +161,7 @@ def test_a_matrix_product_is_sixteen_million_operations(stat, name, flags, numbe
 
 
 def test_counts_agree_with_cachegrinds(stat):
-    """gzip is C that we did not write. Its start differs, by the library that cachegrind preloads."""
+    """gzip is C that we did not write. Its start differs, by what cachegrind preloads."""
     sources = sorted(ROOT.glob("core/*/*.c"))
     Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 2)
     program = "gzip", "-9", "--keep", "--force", "text"

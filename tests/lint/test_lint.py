@@ -3,6 +3,7 @@
 import pytest
 
 from support import ROOT, SUPPORT, cores, run, tracked_files
+from support.lint import clang_tidy
 from support.simulator import tool_flags
 
 OWN_C = [
@@ -52,28 +53,23 @@ def test_clang_format():
     run("clang-format", "--dry-run", "--Werror", *tracked_files("*.c", "*.h", "*.cpp", "*.hpp"))
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("folder", CORE_C + OWN_C)
 def test_clang_tidy(folder):
-    flags = [*c_flags(), "-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
-    # One at a time: the analyser carries state from one file to the next.
-    runs = [
-        run("clang-tidy", "--quiet", path, "--", *flags, check=False) for path in c_files(folder)
-    ]
-    assert runs
-    assert not any(done.returncode for done in runs), "".join(done.stdout for done in runs)
+    clang_tidy(c_files(folder), c_flags())
 
 
 def test_clang_tidy_on_the_cpp_header():
-    flags = "-xc++", "-std=c++11", cores.INCLUDE
-    run("clang-tidy", "--quiet", ROOT / "core/include/papikit.hpp", "--", *flags)
+    clang_tidy([ROOT / "core/include/papikit.hpp"], ["-xc++", "-std=c++11", cores.INCLUDE])
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("path", SIMULATOR_C, ids=lambda path: path.name)
 def test_the_simulator(path):
     """Valgrind's interface passes addresses as integers, and arguments that few tools need."""
     flags = [*c_flags(), *tool_flags(), "-Wno-unused-parameter"]
     exempt = "--checks=-performance-no-int-to-ptr,-misc-unused-parameters"
-    run("clang-tidy", "--quiet", exempt, path, "--", *flags)
+    clang_tidy([path], flags, exempt)
     run("gcc", *flags, "-O2", "-S", path, "-o", "/dev/null")
 
 

@@ -2,7 +2,10 @@
 
 import shutil
 
+import pytest
+
 from support import C_FLAGS, ROOT, run, tracked_files
+from support.lint import clang_tidy
 from support.ocaml import TESTS, WARNINGS
 
 BINDING = ROOT / "bindings/ocaml"
@@ -22,9 +25,10 @@ def test_indentation():
         assert run("ocp-indent", path).stdout == path.read_text(), f"run ocp-indent -i {path}"
 
 
+@pytest.mark.stress
 def test_stubs_have_no_warnings():
     stubs = [*BINDING.glob("*_stubs.c"), TESTS / "support/foreign_stubs.c"]
     runtime = run("ocamlc", "-where").stdout.strip()
     flags = [*C_FLAGS, "-DPAPIKIT_EMBEDDED", f"-I{ROOT}/core/include", "-isystem", runtime]
     run("cc", "-fsyntax-only", *flags, *stubs)
-    run("clang-tidy", "--quiet", "--warnings-as-errors=*", *stubs, "--", *flags)
+    clang_tidy(stubs, flags)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import PREFIX, ROOT, pythons, run, workload_library
+from support.lint import clang_tidy
 
 CROWD = Path(__file__).with_name("crowd_scenes.py")
 TRACES = Path(__file__).with_name("trace_scenes")
@@ -74,4 +75,4 @@ def test_no_static_variable_of_the_glue_has_a_race(tmp_path):
 def test_the_code_for_no_gil_is_linted():
     flags = "-Wall", "-Wextra", "-Werror", *pythons.includes(pythons.FREE_THREADED)
     differing = [ROOT / f"bindings/python/native/{name}.c" for name in ("regions", "trace_numbers")]
-    run("clang-tidy", "--quiet", "--warnings-as-errors=*", *differing, "--", *flags, cwd=ROOT)
+    clang_tidy(differing, flags)

@@ -4,8 +4,11 @@ import ast
 import sys
 import sysconfig
 
+import pytest
+
 from papikit import _native
 from support import BUILD, ROOT, run
+from support.lint import clang_tidy
 
 GLUE = sorted((ROOT / "bindings/python/native").glob("*.c"))
 INCLUDES = [
@@ -71,5 +74,6 @@ def test_the_native_layer_has_no_warnings(tmp_path):
     run(*strict, "-Wno-unused-parameter", "-Wno-missing-field-initializers", wrapper)
 
 
+@pytest.mark.stress
 def test_clang_tidy():
-    run("clang-tidy", "--quiet", "--warnings-as-errors=*", *GLUE, "--", *INCLUDES, cwd=ROOT)
+    clang_tidy(GLUE, INCLUDES)

@@ -9,6 +9,7 @@ import pytest
 
 import papikit
 from support import ROOT, machines, pythons, run, workload_library
+from support.lint import clang_tidy
 from support.results import compare
 
 PROGRAM = Path(__file__).with_name("trace_scenes")
@@ -91,11 +92,4 @@ def test_a_comparison_says_why_a_trace_exceeds_its_count(tmp_path, monkeypatch):
 
 def test_the_newest_pythons_hook_is_linted():
     flags = "-Wall", "-Wextra", "-Werror", *pythons.includes(pythons.NEWEST)
-    run(
-        "clang-tidy",
-        "--quiet",
-        ROOT / "bindings/python/native/trace_monitoring.c",
-        "--",
-        *flags,
-        cwd=ROOT,
-    )
+    clang_tidy([ROOT / "bindings/python/native/trace_monitoring.c"], flags)
