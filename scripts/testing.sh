@@ -27,11 +27,16 @@ prepare_tests() {
         local -n for_build=${part}_packages for_tests=${part}_test_packages
         wanted+=("${for_build[@]}" "${for_tests[@]}")
     done
-    # Each side keeps one processor busy at most.
+    # Downloads, and each language's build, keep one processor busy at most.
     prepare_test_tools "${chosen[@]}" &
+    local job started=($!)
     install_packages "${wanted[@]}"
-    ensure_parts core "${chosen[@]}"
-    wait $!
+    ensure_parts core
+    for part in "${chosen[@]}"; do
+        ensure_parts "$part" &
+        started+=($!)
+    done
+    for job in "${started[@]}"; do wait "$job"; done
     enter_built_tree
     prepend PATH "$build/venv/bin"
     export PAPIKIT_BUILD_DIR=$build

@@ -106,7 +106,7 @@ void pk_write_flame(pk_flame *self, const char *caption) {
     size_t length = self->stacks.length;
     const frame_box *boxes = lay_out_frames(self);
     label_looks(self);
-    if (!boxes || out->arena.failed || boxes[length].width <= 0)
+    if (!boxes || !self->looks.items || out->arena.failed || boxes[length].width <= 0)
         return;
     pk_print(out, "<figure class=\"flame\" data-unit=\"%s\"", pk_is_time(self->event) ? "ns" : "");
     add_looks_data(out, self->looks);

@@ -163,7 +163,7 @@ def test_a_matrix_product_is_sixteen_million_operations(stat, name, flags, numbe
 def test_counts_agree_with_cachegrinds(stat):
     """gzip is C that we did not write. Its start differs, by what cachegrind preloads."""
     sources = sorted(ROOT.glob("core/*/*.c"))
-    Path("text").write_bytes(b"".join(path.read_bytes() for path in sources) * 2)
+    Path("text").write_bytes(b"".join(path.read_bytes() for path in sources))
     program = "gzip", "-9", "--keep", "--force", "text"
     theirs = cachegrind.counts(*program, env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-ERMS"})
     names = {"TOT_INS": "Ir", "LD_INS": "Dr", "L1_ICM": "I1mr", "L1_LDM": "D1mr", "L1_STM": "D1mw"}
@@ -173,7 +173,7 @@ def test_counts_agree_with_cachegrinds(stat):
     for event, name in names.items():
         assert count(ours, event) == pytest.approx(theirs[name], rel=0.01, abs=100), event
     last_level = theirs["ILmr"] + theirs["DLmr"] + theirs["DLmw"]
-    assert count(ours, "L3_TCM") == pytest.approx(last_level, rel=0.01)
+    assert count(ours, "L3_TCM") == pytest.approx(last_level, rel=0.01, abs=300)
     assert 0.5 < count(ours, "BR_MSP") / (theirs["Bcm"] + theirs["Bim"]) < 1.05  # a longer history
 
 

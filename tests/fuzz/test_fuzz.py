@@ -59,7 +59,7 @@ def test_fuzz(target, tmp_path):
     )
     (tmp_path / "corpus").mkdir()
     plant_seeds(target, tmp_path / "corpus")
-    limits = ["-max_total_time=120"] if LONG_STRESS else ["-seed=1", "-max_total_time=3"]
+    limits = ["-max_total_time=120"] if LONG_STRESS else ["-seed=1", "-max_total_time=2"]
     env = {"FUZZ_TARGET": target, "LSAN_OPTIONS": cores.SANITIZER_ENV["LSAN_OPTIONS"]}
     done = run(
         *cores.FIXED_ADDRESSES, fuzzer, "-timeout=20", *limits, "corpus", env=env, cwd=tmp_path

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support import ghc, run
 from support.grown import tree_with_appended_field
 
@@ -23,6 +25,7 @@ main = withSampling zeroSampling {samplingAppended = 41} (receiveHotspot . echo)
 """
 
 
+@pytest.mark.long
 def test_an_appended_field_reaches_the_internal_records(tmp_path):
     source = tree_with_appended_field(tmp_path) / "bindings/haskell/src"
     run("ghc", "-fno-code", *ghc.WARNINGS, *source.rglob("*.hs"), cwd=source)

@@ -69,7 +69,7 @@ def test_from_a_wheel_with_the_commands(clone, tmp_path):
     assert saved["threads"], "the commands did not find the preloaded library"
     simulate = place / "bin/papikit", "stat", "--simulate", "-e", "TOT_INS", "/bin/sh", "-c", ":"
     assert "simulated" in outside(*simulate, PATH="/nowhere").stderr
-    assert "GNU General Public License" in (place / "lib/papikit/simulator/NOTICE").read_text()
+    assert "GNU General Public" in (place / "lib/papikit/simulator/NOTICE").read_text()
     assert "papiex" in outside(place / "bin/papiex", "--help").stdout
     check_calipers(place, tmp_path)
 

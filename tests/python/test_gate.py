@@ -152,6 +152,7 @@ def test_without_gc_needs_the_collectors_share():
     assert refusal(result(100), result(100), **options) is Status.EMISMATCH
 
 
+@pytest.mark.long
 def test_unrelated_live_data_grows_only_the_collectors_share(tmp_path):
     code = """if True:
         import gc, papikit

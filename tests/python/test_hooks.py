@@ -86,8 +86,11 @@ print(json.dumps(found))
 @pytest.mark.parametrize(
     "version",
     [
-        *(pythons.OWN, pythons.NEWEST),
-        *(pytest.param(v, marks=pytest.mark.long) for v in (pythons.OLDEST, *pythons.BETWEEN)),
+        pythons.NEWEST,
+        *(
+            pytest.param(other, marks=pytest.mark.long)
+            for other in (pythons.OWN, pythons.OLDEST, *pythons.BETWEEN)
+        ),
     ],
 )
 def test_hooks_change_no_count_and_work_afterwards(version, tmp_path):
