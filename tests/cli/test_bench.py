@@ -45,10 +45,10 @@ def check_runs(first, second, prefix=""):
     assert first[f"{prefix}more"] / first[f"{prefix}base"] == pytest.approx(1.03, abs=0.002)
 
 
-def bench_twice(tmp_path, *command, **options):
+def bench_twice(*command, **options):
     for folder in ("first", "second"):
-        bench("--save", tmp_path / folder, *command, **options)
-    return counts(tmp_path / "first"), counts(tmp_path / "second")
+        bench("--save", Path.cwd() / folder, *command, **options)
+    return counts("first"), counts("second")
 
 
 @pytest.fixture
@@ -133,9 +133,9 @@ def test_bad_input(words, cause):
 
 
 @pytest.mark.long
-def test_go_test(tmp_path):
+def test_go_test():
     command = "go", "test", "-vet=off", "-bench=Turn", "-benchtime=200x"
-    runs = bench_twice(tmp_path, *command, cwd=SUITES / "go", env=GO)
+    runs = bench_twice(*command, cwd=SUITES / "go", env=GO)
     check_runs(*runs, "example.com/turns.BenchmarkTurn/")
     failing = {**GO, "TROUBLE": "error"}
     assert bench(*command, cwd=SUITES / "go", env=failing, check=False).returncode == 2
@@ -160,7 +160,7 @@ def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
 def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
     run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
     command = tmp_path / "suite", "-test.bench=Heap|Turn"
-    first, second = bench_twice(tmp_path, *command)
+    first, second = bench_twice(*command)
     assert second == pytest.approx(first, rel=0.002)
     assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
     Path("first").rename("old")
@@ -227,14 +227,14 @@ def test_cargo_bench_with_criterion(tmp_path):
     if run("cargo", "fetch", cwd=project, check=False).returncode != 0:
         skip_outside_ci("criterion comes from cargo's registry")
     options = {"cwd": project, "env": {"CARGO_TARGET_DIR": BUILD / "tests/cargo"}}
-    check_runs(*bench_twice(tmp_path, "cargo", "bench", **options), "turns::")
+    check_runs(*bench_twice("cargo", "bench", **options), "turns::")
 
 
 @pytest.mark.long
 def test_haskells_criterion(tmp_path):
     flags = "-O", "-DHARNESS=Criterion.Main", "-outputdir", tmp_path
     run("ghc", *flags, SUITES / "Turns.hs", "-o", "suite")
-    check_runs(*bench_twice(tmp_path, "./suite"))
+    check_runs(*bench_twice("./suite"))
 
 
 @pytest.mark.long
