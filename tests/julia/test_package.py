@@ -1,6 +1,7 @@
 """The package's own tests, and what takes a process of its own."""
 
 import json
+import os
 import re
 
 import pytest
@@ -83,6 +84,22 @@ def test_regions_are_handed_over_at_exit(tmp_path, route):
 def simulate(script, *flags):
     command = [*julia(*SIMULATION_SETTINGS), "-e", script]
     return run("papikit", "stat", "--simulate", *flags, *command, env={"OPENBLAS_NUM_THREADS": 1})
+
+
+@pytest.mark.long
+def test_simulate_compiles_no_package_under_the_simulator(tmp_path):
+    simulated = 'haskey(ENV, "VALGRIND_LIB")'
+    for name in "Early", "Late", "Renamed":  # A constant keeps its value from precompiling.
+        (tmp_path / f"{name}.jl").write_text(f"module {name} const WAS = {simulated} end")
+    (tmp_path / "job.jl").write_text(
+        'push!(LOAD_PATH, "."); Base.require(Main, :Early)\n'
+        "using Papikit; Papikit.simulate()\n"
+        "using Late: WAS; import Renamed as R\n"
+        f"print({simulated} && !Base.require(Main, :Early).WAS && !WAS && !R.WAS)"
+    )
+    depots = f"{tmp_path}/depot:{os.environ.get('JULIA_DEPOT_PATH', '')}"
+    env = {**machines.NO_COUNTERS, "JULIA_DEPOT_PATH": depots}
+    assert run_julia("job.jl", cwd=tmp_path, env=env).stdout == "true"
 
 
 def precompile_simulated():

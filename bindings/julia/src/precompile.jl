@@ -24,13 +24,16 @@ for Key in (Event, String), call in (getindex, value, statistics)
 end
 for Output in (IOBuffer, IOStream, Base.TTY, Base.PipeEndpoint, IOContext{Base.TTY})
     precompile(print, (Output, Result))
+    precompile(println, (Output, Result))
 end
+precompile(println, (Result,))
 for measure in (profile, sample, counters)
     precompile(measure, (typeof(do_nothing), Nothing))
 end
 precompile(measuring_call, (typeof(profile), String, Vector{Any}))
 precompile(measuring_call, (typeof(sample), String, Vector{Any}))
 precompile(getproperty, (Result, Symbol))
+precompile(simulate, ())
 precompile(regions, ())
 precompile(save, (String, Result))
 precompile(load, (String,))
