@@ -54,11 +54,17 @@ def test_libpapi_has_every_preset_and_overflow(simulate, client):
 
 def test_perf_stat_agrees_with_papikit(stat):
     """The child's process also has the few instructions between perf's fork and its exec."""
-    perf = ["perf", "stat", "-x,", "-e", "instructions,cycles", "sort", __file__]
-    done = stat("--simulate", "-q", "--per-thread", "-e", "TOT_INS,TOT_CYC", *perf)
+    events = """instructions cycles branches branch-misses cache-misses stalled-cycles-backend
+        L1-dcache-loads L1-dcache-load-misses L1-icache-load-misses LLC-load-misses dTLB-stores"""
+    flags = "-e", ",".join(events.split())
+    perf = "perf", "stat", "-x,", *flags, "-e", "node-loads", "sort", __file__
+    done = stat("--simulate", "-q", "--per-thread", *flags, *perf)
     rows = [line.split(",") for line in done.stderr.splitlines()]
-    counted = {row[2]: int(row[0]) for row in rows if len(row) > 2 and row[0].isdigit()}
+    counted = {row[2]: row[0] for row in rows if len(row) > 2}
     child = done.result["processes"][-1]
-    assert 0 < count(child, "TOT_INS") - counted["instructions"] < 20_000
-    assert 0 < count(child, "TOT_CYC") - counted["cycles"] < 100_000
-    assert note_figures(done.result, "simulated-counters")["without_kernel"] == 2
+    assert 0 < count(child, "TOT_INS") - int(counted["instructions"]) < 20_000
+    assert 0 < count(child, "TOT_CYC") - int(counted["cycles"]) < 100_000
+    for theirs, ours in zip(events.split(), child["totals"]):
+        assert 0.7 * count(child, ours) < int(counted[theirs]) <= count(child, ours), theirs
+    assert counted["node-loads"] == "<not supported>"
+    assert note_figures(done.result, "simulated-counters")["without_kernel"] == len(events.split())

@@ -53,6 +53,12 @@ def test_ghci_counts_and_refuses_what_it_cannot_do():
     assert re.search(r"withEventSet.*\(ETHREAD\)\n.*GHCi.*\(ENOSUPP\)", done.stderr)
 
 
+def test_simulate_in_ghci_says_what_to_run():
+    session = "System.PAPI.simulate"
+    done = run("ghci", "-v0", "-ignore-dot-ghci", input=session, env=machines.NO_COUNTERS)
+    assert re.search(r"run `papikit stat -w --simulate .*--interactive", done.stderr), done.stderr
+
+
 def test_a_dynamic_runtime_says_what_it_cannot_do():
     program = ghc.program("scenes-dynamic", SCENES, "-dynamic", *ghc.with_workloads())
     alone, split, plain, forking, crowded, *notes = run(program, "limits").stdout.splitlines()

@@ -86,6 +86,12 @@ def simulate(script, *flags):
     return run("papikit", "stat", "--simulate", *flags, *command, env={"OPENBLAS_NUM_THREADS": 1})
 
 
+def test_simulate_in_the_repl_says_what_to_run():
+    session = "using Papikit; try Papikit.simulate() catch error; showerror(stdout, error) end"
+    printed = run_julia("-i", input=session, env=machines.NO_COUNTERS).stdout
+    assert re.search(r"run `papikit stat -w --simulate julia .* -i`", printed), printed
+
+
 @pytest.mark.long
 def test_simulate_compiles_no_package_under_the_simulator(tmp_path):
     simulated = 'haskey(ENV, "VALGRIND_LIB")'

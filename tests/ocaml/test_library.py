@@ -108,6 +108,12 @@ def test_toplevel():
     assert re.search(r'Papi\.Error \(ENOEVNT, "Papi\.measure"\): .*TOT_INS', output)
 
 
+def test_simulate_in_the_toplevel_says_what_to_run():
+    phrases = '#use "topfind";;\n#require "papikit";;\nPapi.simulate ();;\n'
+    output = run("ocaml", "-noinit", input=phrases, env=machines.NO_COUNTERS).stdout
+    assert re.search(r"run `papikit stat -w --simulate .*ocaml -noinit`", output), output
+
+
 def test_split_gc_refuses_where_it_would_miss_collections(tmp_path):
     (tmp_path / "x.ml").write_text(
         "let _ = Papi.(measure ~options:(Options.make ~split_gc:true ()) []) Gc.full_major"
