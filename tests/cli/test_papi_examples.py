@@ -6,13 +6,12 @@ import sys
 
 import pytest
 
-from support import run
-from support.papi_examples import papi_example, verdict_of
+from support import c_program, run
+from support.papi_examples import QUICK_VALIDATION, flags_for, papi_example, verdict_of
 
 IS_X86 = platform.machine() == "x86_64"
 LIBPAPIS = ["installed", "newer"]
 
-QUICK_VALIDATION = "papi_l1_dca papi_br_cn papi_br_ins papi_br_ntk papi_br_tkn papi_br_ucn"
 # These size their work by the caches, which libpapi learns from CPUID.
 QUICK_ON_X86 = "papi_l2_dca papi_l2_dcr papi_l2_dcw"
 SLOW_VALIDATION = """cycles_validation flops_validation fp_validation_hl papi_br_msp papi_br_prc
@@ -35,8 +34,7 @@ CTESTS = """all_events all_native_events attach2 attach3 attach_cpu attach_cpu_s
     timer_overflow version virttime zero zero_attach zero_flip zero_fork zero_named zero_omp
     zero_pthreads zero_shmem zero_smp"""
 
-# They compare cycles with the time.
-ON_THE_SIMULATED_CLOCK = {"papi_ref_cyc"}
+ARGUMENTS = {"timer_overflow": [1]}  # the seconds of each of 21 sleeps, in place of 100
 
 # Those that do not pass, and why.
 SKIPS = {
@@ -53,6 +51,7 @@ SKIPS = {
     ),
 }
 FAILS = {
+    "papi_ref_cyc": "it compares simulated cycles with the real time, unless --clock is given",
     "second": "it counts kernel mode alone",
     "shlib": "it needs encrypt(), which libcrypt no longer has",
 }
@@ -67,30 +66,27 @@ MAY_FAIL = dict.fromkeys(
     ],
     BY_THE_WALL_CLOCK,
 )
-HANG = dict.fromkeys(
-    ["attach2", "attach3"], "it traces an exec, and the simulator's is two, with a stop at each"
-)
-
-
-def verdict(folder, name, libpapi):
-    program = papi_example(f"{folder}/{name}", libpapi)
-    clock = ["--clock", "TOT_CYC"] * (name in ON_THE_SIMULATED_CLOCK)
-    command = "papikit", "stat", "--simulate", "-e", "TOT_INS", *clock, f"./{name}"
-    done = run(*command, cwd=program.parent, env={"OMP_NUM_THREADS": 2}, check=False, timeout=1800)
-    return verdict_of(done), done.stdout[-2000:] + done.stderr[-2000:]
 
 
 def check(folder, name, libpapi):
-    if name in HANG:
-        pytest.xfail(HANG[name])
-    found, output = verdict(folder, name, libpapi)
-    if found == "failed" and name in MAY_FAIL:
+    program = papi_example(f"{folder}/{name}", libpapi)
+    command = (
+        "papikit",
+        "stat",
+        "--simulate",
+        "-e",
+        "TOT_INS",
+        f"./{name}",
+        *ARGUMENTS.get(name, []),
+    )
+    done = run(*command, cwd=program.parent, env={"OMP_NUM_THREADS": 2}, check=False, timeout=1800)
+    if verdict_of(done) == "failed" and name in MAY_FAIL:
         pytest.xfail(MAY_FAIL[name])
     expected = "skipped" if name in SKIPS else "failed" if name in FAILS else "passed"
-    assert found == expected, output
+    assert verdict_of(done) == expected, done.stdout[-2000:] + done.stderr[-2000:]
 
 
-@pytest.mark.parametrize("name", QUICK_VALIDATION.split() + QUICK_ON_X86.split() * IS_X86)
+@pytest.mark.parametrize("name", QUICK_VALIDATION + QUICK_ON_X86.split() * IS_X86)
 def test_quick_validation(name):
     check("validation_tests", name, "installed")
 
@@ -99,21 +95,34 @@ def test_quick_validation_on_the_newer_libpapi():
     check("validation_tests", "papi_l1_dca", "newer")
 
 
+def test_the_tutorial_on_the_newer_libpapi():
+    program = c_program("examples/first/libpapi.c", *flags_for("newer"), "-lpapi")
+    printed = run("papikit", "stat", "-w", "--simulate", program).stdout
+    assert 100 < int(printed.split("TOT_CYC")[1]) < 1e6
+
+
 @pytest.mark.long
 @pytest.mark.timeout(2000)
 @pytest.mark.parametrize("libpapi", LIBPAPIS)
-@pytest.mark.parametrize("name", f"{QUICK_VALIDATION} {QUICK_ON_X86} {SLOW_VALIDATION}".split())
+@pytest.mark.parametrize("name", QUICK_VALIDATION + f"{QUICK_ON_X86} {SLOW_VALIDATION}".split())
 def test_all_validation(name, libpapi):
     check("validation_tests", name, libpapi)
+
+
+@pytest.mark.long
+def test_reference_cycles_match_the_counting_clock():
+    program = papi_example("validation_tests/papi_ref_cyc")
+    assert (
+        verdict_of(run("papikit", "stat", "--simulate", "--clock", "TOT_CYC", program)) == "passed"
+    )
 
 
 @pytest.mark.long
 @pytest.mark.timeout(2000)
 @pytest.mark.parametrize("name", CTESTS.split())
 def test_ctests(name):
-    if name.endswith("_overflow"):  # Some start these.
-        papi_example("ctests/child_overflow")
-        papi_example("ctests/burn")
+    for helper in "attach_target", "burn", "child_overflow":  # Some start these.
+        papi_example(f"ctests/{helper}")
     check("ctests", name, "installed")
 
 

@@ -1,11 +1,12 @@
 """The simulator's PMU on arm64, where libpapi knows no such CPU and the kernel forbids counting."""
 
+import re
 import shutil
 
 import pytest
 
 from support import ROOT, run
-from support.papi_examples import installed_examples
+from support.papi_examples import QUICK_VALIDATION, installed_examples
 
 SIMULATE = "papikit stat --simulate -w -e TOT_INS"
 FORBID = "echo 3 >/proc/sys/kernel/perf_event_paranoid"
@@ -19,20 +20,20 @@ def in_guest(sources, *steps):
 
 @pytest.mark.long
 def test_raw_calls_and_libpapi():
-    scenes = "switching formats groups software inheritance at_exec descriptors overflow refusals"
+    scenes = "switching formats groups software inheritance at_exec traced descriptors overflow"
     in_guest(
         [ROOT / f"tests/cli/programs/{name}.c" for name in ("own_counters", "libpapi_client")],
-        f"{SIMULATE} /bin/own_counters {scenes}",
+        f"{SIMULATE} /bin/own_counters {scenes} refusals",
         f"{SIMULATE} libpapi_client own-sources",
         FORBID,
         f"{SIMULATE} libpapi_client",
     )
 
 
-# Each with the files that it is linked with. Others take minutes here.
+# Each with the files that it is linked with. Others take minutes here, or size their work by the
+# caches, which libpapi cannot learn in the guest.
 EXAMPLES = {
-    "papi_l1_dca": ["cache_testcode", "display_error"],
-    "papi_br_cn": ["branches_testcode", "display_error"],
+    **dict.fromkeys(QUICK_VALIDATION, ("branches_testcode", "cache_testcode", "display_error")),
     "zero_named": ["do_loops"],
     "forkexec": [],
     "max_multiplex": [],
@@ -48,4 +49,7 @@ def test_libpapis_own_programs(tmp_path):
         for name, others in EXAMPLES.items()
     ]
     steps = [f"{SIMULATE} /bin/{name} TESTS_QUIET" for name in EXAMPLES]
-    assert in_guest(sources, FORBID, *steps).stdout.count("PASSED") == len(EXAMPLES)
+    tutorial = ROOT / "examples/first/libpapi.c"
+    printed = in_guest([*sources, tutorial], FORBID, *steps, f"{SIMULATE} /bin/libpapi").stdout
+    assert printed.count("PASSED") == len(EXAMPLES)
+    assert 100 < int(re.search(r"TOT_CYC (\d+)", printed)[1]) < 1e6

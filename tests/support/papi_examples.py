@@ -7,6 +7,14 @@ from support import built, run, skip_outside_ci
 from support.cores import newer_libpapi
 
 EXAMPLES = Path("/usr/share/doc/papi-examples/examples")
+QUICK_VALIDATION = [
+    "papi_l1_dca",
+    "papi_br_cn",
+    "papi_br_ins",
+    "papi_br_ntk",
+    "papi_br_tkn",
+    "papi_br_ucn",
+]
 
 
 def installed_examples():
