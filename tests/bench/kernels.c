@@ -224,17 +224,17 @@ WORK(branches) {
 }
 
 WORK(integer_division) {
-    uint64_t value = 12345, divisor = 1000003;
+    uint64_t value = 12345, divisor = 1000;
     OPAQUE(divisor);
     REPEAT(size)
-    value = (value * 31 + turn + (1UL << 40)) % divisor;
+    value = (value * 31 + turn + (1UL << 40)) / divisor;
     return value;
 }
 
 WORK(integer_multiplication) {
     uint64_t value = 12345;
     REPEAT(size)
-    value = (value * 31 + turn + (1UL << 40)) % 1000003;
+    value = (value * 31 + turn + (1UL << 40)) / 1000;
     return value;
 }
 
