@@ -141,7 +141,7 @@ static instruction decode_0f38(const encoding *form) {
     unsigned row = *form->opcode >> 4, column = *form->opcode & 0xf;
     bool is_fma3 = form->has_vex && row >= 0x9 && row <= 0xb && column >= 6;
     if (!is_fma3)
-        return (instruction){0};
+        return (instruction){.gathers = row == 0x9 && column < 4};
     return simd(form, SIM_FUSED, form->has_w, column >= 8 && column & 1);
 }
 

@@ -14,6 +14,18 @@ IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression) {
     return IRExpr_RdTmp(temporary);
 }
 
+IRExpr *emit_binary(IRSB *block, IROp operator, IRExpr * left, IRExpr *right) {
+    return emit_value(block, Ity_I64, IRExpr_Binop(operator, left, right));
+}
+
+IRExpr *emit_load(IRSB *block, IRType type, const void *place) {
+    return emit_value(block, type, IRExpr_Load(Iend_LE, type, mkIRExpr_HWord((HWord)place)));
+}
+
+IRExpr *emit_unequal(IRSB *block, IRExpr *left, IRExpr *right) {
+    return emit_value(block, Ity_I1, IRExpr_Binop(Iop_CmpNE64, left, right));
+}
+
 void emit_add(IRSB *block, uint64_t *counter, IRExpr *amount) {
     IRExpr *address = mkIRExpr_HWord((HWord)counter);
     IRExpr *before = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, address));

@@ -84,7 +84,8 @@ static void model_conditional(translation *self, IRExpr *taken) {
     if (self->models & SIM_TIMING)
         plan_conditional(taken);
     else if (self->models & SIM_PREDICTOR)
-        CALL_MODEL(self, mispredicts_direction, branch_arguments(self, taken), NULL);
+        CALL_MODEL(self, mispredicts_direction, branch_arguments(self, taken),
+                   emit_branch_matters(self->block, branch_key(self->current.address), taken));
     self->current.branch = NO_BRANCH;
 }
 
@@ -134,7 +135,7 @@ static void begin_instruction(translation *self, Addr address, UInt length) {
     else if (self->models & SIM_CACHES && last_line != self->fetched_line)
         CALL_MODEL(self, model_fetch,
                    access_arguments(mkIRExpr_HWord(address), (access){length, .kind = FETCH}),
-                   NULL);
+                   emit_fetch_matters(self->block, address, length));
     self->fetched_line = last_line;
 }
 

@@ -21,9 +21,7 @@ uint32_t translated_models(void) {
 IRExpr *emit_timing_switch(IRSB *block) {
     if (!has_switch)
         return NULL;
-    IRExpr *place = mkIRExpr_HWord((HWord)&timing_is_on);
-    IRExpr *state = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, place));
-    return emit_value(block, Ity_I1, IRExpr_Binop(Iop_CmpNE64, state, mkIRExpr_HWord(0)));
+    return emit_unequal(block, emit_load(block, Ity_I64, &timing_is_on), mkIRExpr_HWord(0));
 }
 
 static void set_late_models(uint32_t models, bool with_switch) {
@@ -33,8 +31,10 @@ static void set_late_models(uint32_t models, bool with_switch) {
     options.late_models = 0;
     record_late_models(models);
     timing_is_on = active_models() & SIM_TIMING;
-    if (translated_models() != translated || has_switch != had_switch)
+    if (translated_models() != translated || has_switch != had_switch) {
+        forget_latest_fetches();
         translate_again();
+    }
 }
 
 void start_models(ThreadId thread, uint32_t models) {

@@ -46,6 +46,7 @@ typedef struct instruction {
     bool cannot_load, cannot_store; /* although valgrind's version of it does */
     bool repeats;                   /* a string instruction with a `rep` prefix */
     bool is_fast_string;            /* of those, movs or stos */
+    bool gathers;                   /* it loads each lane from an address of its own */
     bool is_streaming;              /* a non-temporal store */
     uint32_t trouble;               /* the sim_trouble that running it is, or 0 */
 } instruction;
@@ -72,6 +73,9 @@ uint32_t trouble_with(const UChar *code);
 void translate_again(void);
 
 IRExpr *emit_value(IRSB *block, IRType type, IRExpr *expression);
+IRExpr *emit_binary(IRSB *block, IROp operator, IRExpr * left, IRExpr *right); /* of words */
+IRExpr *emit_load(IRSB *block, IRType type, const void *place);
+IRExpr *emit_unequal(IRSB *block, IRExpr *left, IRExpr *right);
 void emit_add(IRSB *block, uint64_t *counter, IRExpr *amount);
 
 /* `guard` may be NULL. */
@@ -140,8 +144,13 @@ typedef struct access {
 void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]);
 void empty_caches(void);
 void empty_predictor(void);
+void forget_latest_fetches(void); /* when timing stops, since it does not keep them */
 void mark_prefetch(IRSB *block, Addr instruction, UInt length); /* if it is one */
 UWord branch_key(Addr branch);
+
+/* Guards for calls of model_fetch() and mispredicts_direction(), most of which would do nothing. */
+IRExpr *emit_fetch_matters(IRSB *block, Addr address, UInt length);
+IRExpr *emit_branch_matters(IRSB *block, UWord key, IRExpr *taken);
 
 /* Translated code calls these, unless it is timed. */
 void model_fetch(Addr address, access what);

@@ -75,6 +75,14 @@ def test_swapped_loops_fail_by_their_cycles():
     assert check("summing", 1, LIMITS="TOT_CYC=off").returncode == 0
 
 
+def test_going_back_to_one_chain_fails_by_its_cycles():
+    check("checksum", 1)
+    assert failed_rows(check("checksum", 0)) == ["TOT_CYC"]
+    check("checksum", 0, PAPIKIT_ACCEPT=1)
+    faster = check("checksum", 1)
+    assert (failed_rows(faster), "fewer cycles" in faster.stderr) == (["TOT_INS"], True)
+
+
 def test_a_call_that_does_nothing_is_no_pass(load):
     check("empty", 0)
     assert note_kinds(load(saved())) == ["too-small"]

@@ -3,6 +3,7 @@
 import csv
 import functools
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from support import ROOT, c_program, run
 from support.results import count
 
 MISSES = ["L1_LDM", "L2_LDM", "L3_LDM", "L3_STM", "L1_DCH", "PRF_DM", "BR_MSP", "TOT_INS"]
-TIMED = [*MISSES, "TOT_CYC", "TLB_DM", "MEM_SCY", "stalled-cycles-frontend"]
+TIMED = [*MISSES, "TOT_CYC", "L1_DCA", "TLB_DM", "MEM_SCY", "stalled-cycles-frontend"]
 
 
 def timing():
@@ -39,8 +40,16 @@ def near(expected):
         ("three chains", 30000, 1),
         ("divisions", 30000, 14),
         ("chain through memory", 30000, 4),
+        ("wider loads", 3000, 1 + 12),
+        ("sum in memory", 3000, 6 + 3 + 2.5),
+        ("sums in two pages", 3000, 6 + 3 + 2.5),
+        ("straddling loads", 3000, 6 + 3 + 12 + 2.5),
+        ("encryption", 3000, 4),
+        ("jumps", 3000, 3 + 1),
         ("chase 16K", 256, 4),
         ("chase 128K", 2048, 14),
+        ("chase 1024K", 16384, 24 + 7 * 3 / 4),  # The TLB holds a quarter of its pages.
+        ("chase 2048K", 32768, 90 + 7 * 7 / 8),
     ],
 )
 def test_cycles_follow_from_latencies(job, steps, cycles):
@@ -79,11 +88,12 @@ def test_cycles_tell_apart_what_instructions_cannot(fast, slow, cause):
         ("read 1024K", {"L1_LDM": 16384, "L2_LDM": 16384, "L3_LDM": 0, "TLB_DM": 256}),
         ("read 16M", {"L3_LDM": 262144}),
         ("pages", {"TLB_DM": 1000}),
-        ("prefetch", {"PRF_DM": 256, "L1_LDM": 0}),
+        ("prefetch", {"PRF_DM": 256, "L1_LDM": 0, "L2_LDM": 256}),
         ("read prefetched", {"L1_LDM": 0}),
         ("stream", {"L3_STM": 256}),
         ("read streamed", {"L3_LDM": 256}),
         ("regular branches", {"BR_MSP": 0}),
+        ("loops of 100", {"BR_MSP": 0}),
     ],
 )
 def test_known_misses(job, expected):
@@ -91,9 +101,10 @@ def test_known_misses(job, expected):
     assert {event: found[event] for event in expected} == near(expected)
 
 
-def test_an_instruction_that_misses_twice_makes_no_negative_hits():
+def test_an_instruction_that_misses_twice_is_two_accesses():
     found = jobs(*TIMED)["pairs"]
     assert (found["L1_LDM"], 0 <= found["L1_DCH"] < 300) == (near(16384), True)
+    assert found["L1_DCA"] - found["L1_DCH"] == near(16384)
 
 
 def test_misses_are_the_same_without_cycles():
@@ -180,10 +191,12 @@ def test_most_presets_count_and_agree(stat):
     assert n["idle-cycles-backend"] == n["RES_STL"]
 
 
-def test_cycles_repeat_whatever_the_environment(stat):
-    short, long = (
-        stat("--simulate", timing(), "stack", env={"PADDING": "x" * size}) for size in (1, 5000)
-    )
+def test_cycles_repeat_whatever_the_environment_and_path(stat):
+    elsewhere = Path("a" * 200, "b" * 77, "another-name")
+    elsewhere.parent.mkdir(parents=True)
+    shutil.copy(timing(), elsewhere)
+    short = stat("--simulate", timing(), "stack")
+    long = stat("--simulate", elsewhere.resolve(), "stack", env={"PADDING": "x" * 5000})
     assert short.stdout == long.stdout
     assert count(short.result, "TOT_CYC") == pytest.approx(count(long.result, "TOT_CYC"), rel=0.01)
 

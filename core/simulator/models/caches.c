@@ -5,6 +5,8 @@
 
 #include <pub_tool_libcprint.h>
 
+enum { ABSENT = INT32_MAX };
+
 /* A set holds tags, the most recently used first. */
 typedef struct outer_level {
     UWord *tags;
@@ -13,7 +15,8 @@ typedef struct outer_level {
 
 first_level code_cache, data_cache, code_tlb, data_tlb;
 uint64_t use_clock;
-static outer_level second_cache, third_cache, second_tlb, page_table;
+static outer_level second_cache, third_cache, second_tlb, page_table, combining_buffers;
+static UWord near_ways; /* of the third cache */
 
 static void size_first(first_level *self, UWord entries, UWord ways) {
     tl_assert(entries <= MOST_WAYS);
@@ -35,10 +38,13 @@ void size_caches(const sim_cache caches[SIM_CACHE_LEVELS]) {
     size_first(&data_cache, caches[SIM_L1D].bytes / LINE_BYTES, caches[SIM_L1D].ways);
     size_outer(&second_cache, caches[SIM_L2].bytes / LINE_BYTES, caches[SIM_L2].ways);
     size_outer(&third_cache, caches[SIM_L3].bytes / LINE_BYTES, caches[SIM_L3].ways);
+    if (caches[SIM_L2].bytes < NEAR_BYTES)
+        near_ways = NEAR_BYTES / (caches[SIM_L3].bytes / caches[SIM_L3].ways);
     size_first(&code_tlb, CODE_TLB_ENTRIES, CODE_TLB_WAYS);
     size_first(&data_tlb, DATA_TLB_ENTRIES, DATA_TLB_WAYS);
     size_outer(&second_tlb, L2_TLB_ENTRIES, L2_TLB_WAYS);
     size_outer(&page_table, PAGE_TABLE_LINES, L2_TLB_WAYS);
+    size_outer(&combining_buffers, COMBINING_BUFFERS, COMBINING_BUFFERS);
 }
 
 static void empty_first(first_level *self) {
@@ -58,6 +64,7 @@ void empty_caches(void) {
     empty_outer(&third_cache);
     empty_outer(&second_tlb);
     empty_outer(&page_table);
+    empty_outer(&combining_buffers);
 }
 
 static inline way *first_way(first_level *self, UWord tag) {
@@ -89,13 +96,19 @@ static inline way *least_recently_used(way *set, UWord count) {
     return set + least % MOST;
 }
 
+static inline way *victim(first_level *self, UWord tag) {
+    enum { USUAL = 8 }; /* A constant count unrolls the search, which is most of a miss's work. */
+    way *set = first_way(self, tag);
+    return self->way_count == USUAL ? least_recently_used(set, USUAL)
+                                    : least_recently_used(set, self->way_count);
+}
+
 /* Returns whether the tag was absent. */
 static inline bool use_first(first_level *self, UWord tag, way **found) {
     way *present = find(self, tag);
-    way *chosen = *found =
-        present ? present : least_recently_used(first_way(self, tag), self->way_count);
+    way *chosen = *found = present ? present : victim(self, tag);
     if (!present)
-        chosen->is_contested = use_clock - chosen->used < CONFLICT_ACCESSES && chosen->tag;
+        chosen->is_contested = use_clock - chosen->used < IN_USE_ACCESSES && chosen->tag;
     chosen->tag = tag;
     chosen->used = ++use_clock;
     self->hints[tag % HINTS] = (uint16_t)(chosen - self->ways);
@@ -106,26 +119,32 @@ static inline UWord *set_of(const outer_level *self, UWord tag) {
     return self->tags + (tag & self->set_mask) * self->way_count;
 }
 
-static inline bool use_outer(const outer_level *self, UWord tag) {
+/* Puts the tag first in its set. Returns the place that it had, or ABSENT. */
+static inline UWord use_outer(const outer_level *self, UWord tag) {
     UWord *set = set_of(self, tag), carried = tag;
-    for (UWord *each = set, *end = set + self->way_count; each < end; each++) {
-        UWord displaced = *each;
-        *each = carried;
+    for (UWord place = 0, count = self->way_count; place < count; place++) {
+        UWord displaced = set[place];
+        set[place] = carried;
         if (displaced == tag)
-            return false;
+            return place;
         carried = displaced;
     }
-    return true;
+    return ABSENT;
+}
+
+static inline level outer_source(UWord line) {
+    if (use_outer(&second_cache, line) != ABSENT)
+        return IN_L2;
+    UWord place = use_outer(&third_cache, line);
+    if (place == ABSENT)
+        return IN_MEMORY;
+    return place < near_ways ? IN_NEAR_L3 : IN_L3;
 }
 
 static inline lookup bring_in(first_level *cache, UWord line) {
     lookup found = {.source = IN_L1};
-    if (!use_first(cache, line, &found.filled))
-        return found;
-    if (!use_outer(&second_cache, line))
-        found.source = IN_L2;
-    else
-        found.source = use_outer(&third_cache, line) ? IN_MEMORY : IN_L3;
+    if (use_first(cache, line, &found.filled))
+        found.source = outer_source(line);
     return found;
 }
 
@@ -135,9 +154,8 @@ static void evict_outer(const outer_level *self, UWord line) {
         *each = *each == line ? 0 : *each;
 }
 
-/* A line's stores are combined into one write to memory, which counts at its first byte. */
-static lookup bypass(Addr address) {
-    UWord line = address / LINE_BYTES;
+/* Stores to a line that is still in a buffer are combined into one write to memory. */
+static lookup bypass(UWord line) {
     way *found = search(&data_cache, line);
     if (found) {
         *found = (way){0};
@@ -145,16 +163,13 @@ static lookup bypass(Addr address) {
     }
     evict_outer(&second_cache, line);
     evict_outer(&third_cache, line);
-    return (lookup){.source = address % LINE_BYTES ? IN_L1 : IN_MEMORY};
+    return (lookup){.source = use_outer(&combining_buffers, line) == ABSENT ? IN_MEMORY : IN_L1};
 }
 
+/* Beyond L1 a prefetch is a load, so that the last level's misses are all lines from memory. */
 static inline void count_misses(access what, level source) {
-    if (what.kind == PREFETCH) {
-        count_modelled(SIM_PREFETCH_MISSES, true);
-        return;
-    }
-    unsigned kind = what.kind == STREAMING_STORE ? STORE : what.kind;
-    count_modelled(SIM_L1_FETCH_MISSES + kind, true);
+    unsigned kind = what.kind == STREAMING_STORE ? STORE : what.kind == PREFETCH ? LOAD : what.kind;
+    count_modelled(what.kind == PREFETCH ? SIM_PREFETCH_MISSES : SIM_L1_FETCH_MISSES + kind, true);
     if (what.is_further)
         count_modelled(SIM_FURTHER_MISSES, true);
     if (source > IN_L2)
@@ -167,7 +182,7 @@ static inline void count_misses(access what, level source) {
 lookup look_up(Addr address, access what) {
     first_level *cache = what.kind == FETCH ? &code_cache : &data_cache;
     UWord first = address / LINE_BYTES, last = (address + what.size - 1) / LINE_BYTES;
-    lookup found = what.kind == STREAMING_STORE ? bypass(address) : bring_in(cache, first);
+    lookup found = what.kind == STREAMING_STORE ? bypass(first) : bring_in(cache, first);
     if (UNLIKELY(last != first) && found.filled) {
         lookup next = bring_in(cache, last);
         found = next.source > found.source ? next : found;
@@ -183,9 +198,9 @@ level translate_address(Addr address, access_kind kind) {
         return IN_L1;
     if (kind != PREFETCH)
         count_modelled(SIM_TLB_FETCH_MISSES + (kind == STREAMING_STORE ? STORE : kind), true);
-    if (!use_outer(&second_tlb, address / PAGE_BYTES))
+    if (use_outer(&second_tlb, address / PAGE_BYTES) != ABSENT)
         return IN_L2;
-    return use_outer(&page_table, address / PAGE_BYTES / 8) ? IN_MEMORY : IN_L3;
+    return use_outer(&page_table, address / PAGE_BYTES / 8) == ABSENT ? IN_MEMORY : IN_L3;
 }
 
 static inline void touch(first_level *cache, Addr address, access what) {
@@ -196,7 +211,34 @@ static inline void touch(first_level *cache, Addr address, access what) {
         look_up(address, what);
 }
 
+/* The line that each set of the code cache gave last. To fetch it again changes nothing. */
+static UWord latest_fetches[MOST_WAYS];
+
+static inline UWord *latest_fetch_beside(UWord line) {
+    return &latest_fetches[line & code_cache.set_mask];
+}
+
+void forget_latest_fetches(void) {
+    VG_(memset)(latest_fetches, 0, (code_cache.set_mask + 1) * sizeof *latest_fetches);
+}
+
+static IRExpr *emit_difference(IRSB *block, UWord line) {
+    IRExpr *latest = emit_load(block, Ity_I64, latest_fetch_beside(line));
+    return emit_binary(block, Iop_Xor64, latest, mkIRExpr_HWord(line));
+}
+
+IRExpr *emit_fetch_matters(IRSB *block, Addr address, UInt length) {
+    UWord first = address / LINE_BYTES, last = (address + length - 1) / LINE_BYTES;
+    IRExpr *difference = emit_difference(block, first);
+    if (last != first)
+        difference = emit_binary(block, Iop_Or64, difference, emit_difference(block, last));
+    return emit_unequal(block, difference, mkIRExpr_HWord(0));
+}
+
 void model_fetch(Addr address, access what) {
+    UWord first = address / LINE_BYTES, last = (address + what.size - 1) / LINE_BYTES;
+    *latest_fetch_beside(first) = first;
+    *latest_fetch_beside(last) = last;
     touch(&code_cache, address, what);
 }
 

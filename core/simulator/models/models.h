@@ -25,7 +25,7 @@ static inline ticks earlier(ticks a, ticks b) {
 
 /* ---- caches.c: what the caches and the TLBs hold ---- */
 
-typedef enum level { IN_L1, IN_L2, IN_L3, IN_MEMORY } level;
+typedef enum level { IN_L1, IN_L2, IN_NEAR_L3, IN_L3, IN_MEMORY } level;
 
 typedef struct way {
     UWord tag; /* the number of its line or page, or 0 */
@@ -82,6 +82,9 @@ level translate_address(Addr address, access_kind kind);
 
 typedef enum unit {
     NO_UNIT,
+    LOAD_UNITS,
+    STORE_UNITS,
+    INTEGER_UNITS,
     VECTOR_UNITS,
     MULTIPLIER,
     FLOAT_ADDERS,
@@ -120,10 +123,19 @@ register_part register_at(Int offset);
 typedef struct core_clocks {
     ticks issued;  /* when the next instruction can begin */
     ticks retired; /* when all so far have ended. This is the count of cycles */
+    /* When these will have done the work that they have been given. */
+    ticks front_end, units;
     uint64_t instructions;
 } core_clocks;
 
 extern core_clocks core;
+
+/* Gives work to a part of the core, whose queue hides so many cycles of it. Returns when issue can
+ * go on. */
+static inline ticks enqueue(ticks *busy_until, ticks work, ticks hidden_cycles) {
+    *busy_until = later(*busy_until, core.issued) + work;
+    return later(*busy_until, hidden_cycles * TICKS) - hidden_cycles * TICKS;
+}
 
 /* Moves `retired` on to `time`, and counts the cycles for `cause`, but not in the total. */
 static inline void stall_until(ticks time, enum sim_cost cause) {
@@ -142,6 +154,7 @@ typedef enum task_kind {
     TASK_COMPUTE,
     TASK_LOAD,
     TASK_STORE,
+    TASK_VECTOR_STORE,
     TASK_FETCH, /* of any line but the plan's first */
     TASK_DIVIDE,
     TASK_HINT, /* a prefetch, or a store that goes round the caches */
@@ -169,7 +182,9 @@ typedef struct plan {
     uint32_t key;      /* of its branch */
     uint16_t instructions;
     access first_fetch;      /* of size 0, if it has none */
-    uint16_t issue_ticks[2]; /* if its branch falls through, and if it is taken */
+    uint16_t unit_ticks;     /* of the kind of unit that it keeps busiest */
+    uint16_t issue_ticks[2]; /* these two: if its branch falls through, and if it is taken */
+    uint16_t fetch_ticks[2];
     task tasks[];
 } plan;
 

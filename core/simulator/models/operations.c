@@ -5,7 +5,7 @@
 
 #define COSTS(name, cycles, its_unit, sixteenths)                                                  \
     [name] = {.latency = (uint16_t)((cycles)*TICKS),                                               \
-              .busy = (sixteenths)*TICKS / 16,                                                     \
+              .busy = (uint16_t)((sixteenths)*TICKS / 16),                                         \
               .unit = (its_unit)},
 const operation_costs costs_of[] = {OPERATIONS(COSTS)};
 
@@ -14,6 +14,8 @@ static bool is_in_vector_register(IRType type) {
 }
 
 static operation kind_of_operator(IROp operator, IRType type) {
+    if (operator== Iop_64HLtoV128 || operator== Iop_64x4toV256 || operator== Iop_V128HLtoV256)
+        return VECTOR; /* Valgrind makes a shuffle by taking vectors apart, and joining them. */
     switch (operator) {
     case Iop_8Uto16 ... Iop_1Sto64:
     case Iop_ReinterpF64asI64 ... Iop_ReinterpI32asF32:
@@ -26,6 +28,13 @@ static operation kind_of_operator(IROp operator, IRType type) {
     case Iop_Mul8x16 ... Iop_PolynomialMulAdd64x2:
     case Iop_Mul16x16 ... Iop_MulHi16Sx16:
         return FLOAT_MULTIPLY;
+    case Iop_Max32F0x4 ... Iop_Min32F0x4:
+    case Iop_Max64F0x2 ... Iop_Min64F0x2:
+    case Iop_Max32Fx4 ... Iop_Min32Fx4:
+    case Iop_Max64Fx2 ... Iop_Min64Fx2:
+    case Iop_Max32Fx8 ... Iop_Min64Fx4:
+    case Iop_MaxNumF64 ... Iop_MinNumF32:
+        return FLOAT_ADD;
     case Iop_CmpF64 ... Iop_F64toF32:
     case Iop_RoundF64toInt ... Iop_RoundF32toInt:
     case Iop_I32UtoF32x4_DEP ... Iop_F16toF64x2:

@@ -16,10 +16,24 @@ static ticks divider_busy_until;
 static struct recent_store {
     Addr address;
     ticks loadable;
+    UWord size;
 } recent_stores[RECENT_STORES];
 
+/* The page counts too, since large arrays all begin at the same place in theirs. */
 static inline struct recent_store *store_near(Addr address) {
-    return &recent_stores[address / 4 % RECENT_STORES];
+    return &recent_stores[(address / 4 ^ address / PAGE_BYTES) % RECENT_STORES];
+}
+
+/* When a load can have its value from an earlier store, or 0 if there is none. */
+static inline ticks forwarded(Addr address, UWord size) {
+    const struct recent_store *store = store_near(address);
+    UWord offset = address - store->address;
+    ticks extra = offset + size > store->size ? UNFORWARDED_EXTRA * TICKS : 0;
+    return (store->loadable + extra) & -(ticks)(offset < store->size);
+}
+
+static inline struct recent_store record_of_store(const task *self, Addr address, ticks start) {
+    return (struct recent_store){address, start + (ticks)self->latency * TICKS, self->what.size};
 }
 
 static inline ticks start_of(const task *self, ticks issued) {
@@ -70,6 +84,7 @@ static inline void fetch(const plan *self, UWord offset, access what) {
 __attribute__((noinline)) static void recover(ticks resolved) {
     ticks before = core.retired;
     core.issued = later(core.issued, resolved) + WRONG_BRANCH * TICKS;
+    core.front_end = core.issued + FETCH_LEAD * TICKS; /* It has lost its lead. */
     stall_until(core.issued, SIM_BRANCH_CYCLES);
     count_cycles_since(before);
 }
@@ -78,7 +93,7 @@ __attribute__((noinline)) static void recover(ticks resolved) {
 static void drain(void) {
     ticks before = core.retired;
     stall_until(VG_ROUNDUP(core.retired, TICKS), SIM_DEPENDENCE_CYCLES);
-    core.issued = core.retired;
+    core.issued = core.front_end = core.units = core.retired;
     count_cycles_since(before);
 }
 
@@ -92,15 +107,17 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
     if (UNLIKELY(profiled_costs))
         choose_modelled_instruction(self->slowest);
     ticks before = core.retired;
-    core.issued += self->issue_ticks[taken];
-    core.retired += self->issue_ticks[taken];
+    ticks issued = later(core.issued + self->issue_ticks[taken],
+                         later(enqueue(&core.front_end, self->fetch_ticks[taken], FETCH_LEAD),
+                               enqueue(&core.units, self->unit_ticks, UNIT_BACKLOG)));
+    core.retired += issued - core.issued;
     stall_until(finished, SIM_DEPENDENCE_CYCLES);
     count_cycles_since(before);
     uint64_t last = core.instructions += self->instructions;
     retired_at[last / GROUP % GROUPS] = core.retired;
     for (uint64_t back = GROUP; UNLIKELY(back < self->instructions); back += GROUP)
         retired_at[(last - back) / GROUP % GROUPS] = core.retired;
-    core.issued = later(core.issued, retired_at[(last - WINDOW) / GROUP % GROUPS]);
+    core.issued = later(issued, retired_at[(last - WINDOW) / GROUP % GROUPS]);
 }
 
 /* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
@@ -108,10 +125,17 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
 
 void run_plan(const plan *self, UWord outcome) {
     static const void *const handlers[] = {
-        [TASK_COMPUTE] = &&compute,   [TASK_LOAD] = &&load,     [TASK_STORE] = &&store,
-        [TASK_FETCH] = &&fetch,       [TASK_DIVIDE] = &&divide, [TASK_HINT] = &&hint,
-        [TASK_END] = &&end,           [TASK_DRAIN] = &&drain,   [TASK_CONDITIONAL] = &&conditional,
+        [TASK_COMPUTE] = &&compute,
+        [TASK_LOAD] = &&load,
+        [TASK_STORE] = &&store,
+        [TASK_FETCH] = &&fetch,
+        [TASK_DIVIDE] = &&divide,
+        [TASK_HINT] = &&hint,
+        [TASK_END] = &&end,
+        [TASK_DRAIN] = &&drain,
+        [TASK_CONDITIONAL] = &&conditional,
         [TASK_INDIRECT] = &&indirect,
+        [TASK_VECTOR_STORE] = &&vector_store,
     };
     const task *each = self->tasks;
     const Addr *addresses = accessed;
@@ -127,21 +151,23 @@ compute:
 load : {
     Addr address = *addresses++;
     const way *line = plain_hit(&data_cache, &data_tlb, address, each->what.size);
-    const struct recent_store *store = store_near(address);
     time = start_of(each, issued);
     time = LIKELY(line) ? later(time + L1_LATENCY * TICKS, line->loadable)
                         : access_slowly(self, each, address, time);
-    time = later(time, store->loadable & -(ticks)(store->address == address));
+    time = later(time, forwarded(address, each->what.size));
     ready_at[each->result] = time += (ticks)each->latency * TICKS;
     finished = later(finished, time);
     RUN_NEXT();
 }
+vector_store: /* A load may begin at its upper half too. */
+    *store_near(*addresses + each->what.size / 2) =
+        record_of_store(each, *addresses, start_of(each, issued));
 store : {
     Addr address = *addresses++;
     time = start_of(each, issued);
     if (!plain_hit(&data_cache, &data_tlb, address, each->what.size))
         access_slowly(self, each, address, time);
-    *store_near(address) = (struct recent_store){address, time + (ticks)each->latency * TICKS};
+    *store_near(address) = record_of_store(each, address, time);
     finished = later(finished, time);
     RUN_NEXT();
 }

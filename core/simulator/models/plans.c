@@ -25,14 +25,16 @@ static struct stretch_facts {
     Addr address, slowest;
     access first_fetch;
     ticks longest_latency, extra_ticks, busy[UNITS];
-    uint32_t instructions, loads, stores, accesses;
+    uint32_t instructions, accesses;
 } so_far;
 
 static struct instruction_facts {
     Addr address;
     instruction decoded;
     operation slowest;
-    bool has_loaded, has_stored;
+    bool has_loaded, has_stored, has_computed, uses_vectors;
+    bool loops; /* it is a conditional branch that leads backwards */
+    uint32_t first_task;
     path loaded, quotient, condition;
     value stored;
     IRTemp awaits_load;
@@ -45,7 +47,7 @@ static path written[REGISTER_SLOTS]; /* for each of the current instruction's `w
 static void begin_stretch(void) {
     so_far = (struct stretch_facts){.address = current.address, .slowest = current.address};
     current.loaded = current.quotient = (path){0};
-    tasks.count = 0;
+    tasks.count = current.first_task = 0;
     stretch_number++;
     for (slot each = 0; each < (slot)REGISTER_SLOTS; each++)
         registers[each] = path_from(each);
@@ -146,12 +148,17 @@ static path divided(path operands, operation kind) {
     return current.quotient;
 }
 
+static void note_operation(operation kind) {
+    if (kind > current.slowest)
+        current.slowest = kind;
+}
+
 static value computed(const IRExpr *expression, IRType type) {
     value result = operands_of(expression);
     operation kind =
         current.decoded.is_fast_string ? MOVE : operation_of(expression, type, &current.decoded);
-    if (kind > current.slowest)
-        current.slowest = kind;
+    note_operation(kind);
+    result.is_vector |= type >= Ity_F16;
     if (costs_of[kind].unit == DIVIDER)
         return new_value(divided(result.inputs, kind));
     /* Valgrind moves a comparison into the instruction that uses its flags, such as a cmov. */
@@ -161,9 +168,9 @@ static value computed(const IRExpr *expression, IRType type) {
     return result;
 }
 
-static void write_register(register_part part, const IRExpr *data) {
-    if (part.slot == ALWAYS_READY || (!part.is_lowest && data->tag == Iex_Const))
-        return;
+static void write_register(register_part part, value result) {
+    current.has_computed |= result.latency && part.slot != FLAGS_SLOT;
+    current.uses_vectors |= part.slot >= FIRST_VECTOR_SLOT;
     uint32_t i = 0;
     while (i < current.write_count && current.writes[i] != part.slot)
         i++;
@@ -171,12 +178,45 @@ static void write_register(register_part part, const IRExpr *data) {
         current.writes[current.write_count++] = part.slot;
         written[part.slot] = part.is_lowest ? (path){0} : registers[part.slot];
     }
-    written[part.slot] = joined(&tasks, written[part.slot], path_to(value_of(data)));
+    written[part.slot] = joined(&tasks, written[part.slot], path_to(result));
+}
+
+static void plan_put(register_part part, const IRExpr *data) {
+    if (part.slot == ALWAYS_READY || (!part.is_lowest && data->tag == Iex_Const))
+        return;
+    value result = value_of(data);
+    if (result.is_vector && part.slot >= FIRST_INTEGER_SLOT && part.slot < FIRST_VECTOR_SLOT) {
+        note_operation(VECTOR_TO_INTEGER);
+        result.latency = (uint16_t)later(result.latency, costs_of[VECTOR_TO_INTEGER].latency);
+    }
+    write_register(part, result);
+    /* Valgrind hands later instructions the temporary, in place of the register. */
+    if (data->tag == Iex_RdTmp && part.slot >= FIRST_INTEGER_SLOT)
+        temporaries[data->Iex.RdTmp.tmp].is_vector = part.slot >= FIRST_VECTOR_SLOT;
 }
 
 /* ---- Ending a stretch ---- */
 
+/* Only the rest of an instruction shows whether its accesses were for a vector register. */
+static void end_accesses(void) {
+    bool is_vector = current.uses_vectors;
+    for (task *each = tasks.tasks + current.first_task; each < tasks.tasks + tasks.count; each++)
+        if (each->kind == TASK_LOAD && is_vector)
+            each->latency = VECTOR_LOAD_EXTRA;
+    if (current.decoded.is_fast_string)
+        return;
+    if (current.has_loaded)
+        so_far.busy[LOAD_UNITS] += TICKS / (is_vector ? VECTOR_LOADS_A_CYCLE : LOADS_A_CYCLE);
+    if (current.has_stored)
+        so_far.busy[STORE_UNITS] += TICKS / (is_vector ? VECTOR_STORES_A_CYCLE : STORES_A_CYCLE);
+}
+
 static void end_instruction(void) {
+    end_accesses();
+    /* Adding up an address takes no integer unit. */
+    if (current.slowest == INTEGER && !current.has_computed &&
+        current.decoded.branch != CONDITIONAL)
+        current.slowest = MOVE;
     for (uint32_t i = 0; i < current.write_count; i++)
         registers[current.writes[i]] = written[current.writes[i]];
     const operation_costs *costs = &costs_of[current.slowest];
@@ -191,28 +231,29 @@ static void end_instruction(void) {
     }
     current.write_count = 0;
     current.slowest = MOVE;
+    current.has_loaded = current.has_stored = false;
 }
 
-/* Whichever is scarcest decides: the issue width, or a kind of unit. */
-static ticks time_to_issue(void) {
-    ticks longest = (so_far.instructions * TICKS + ISSUE_WIDTH / 2) / ISSUE_WIDTH;
-    longest = later(longest, so_far.loads * TICKS / LOADS_A_CYCLE);
-    longest = later(longest, so_far.stores * TICKS / STORES_A_CYCLE);
-    for (int each = NO_UNIT + 1; each < UNITS; each++)
-        longest = later(longest, so_far.busy[each]);
-    return longest + so_far.extra_ticks;
+static ticks issue_time(ticks lost_slots) {
+    ticks slots = so_far.instructions + lost_slots;
+    return (slots * TICKS + ISSUE_WIDTH / 2) / ISSUE_WIDTH + so_far.extra_ticks;
 }
 
-static void set_issue_ticks(plan *self) {
-    static const ticks least[] = {[CONDITIONAL] = TICKS / BRANCHES_A_CYCLE,
-                                  [DIRECT] = JUMP_CYCLES * TICKS,
-                                  [RETURN] = INDIRECT_CYCLES * TICKS,
-                                  [INDIRECT] = INDIRECT_CYCLES * TICKS};
-    ticks issue = later(time_to_issue(), least[current.decoded.branch]);
-    self->issue_ticks[0] = capped(issue);
+static void set_ticks(plan *self) {
+    static const uint16_t taken_cycles[] = {[CONDITIONAL] = TAKEN_CYCLES,
+                                            [DIRECT] = TAKEN_CYCLES,
+                                            [INDIRECT] = INDIRECT_CYCLES,
+                                            [RETURN] = CALL_CYCLES};
+    branch_kind branch = current.decoded.branch;
+    bool is_call = branch == DIRECT && block->jumpkind == Ijk_Call;
     /* A string instruction leaves its block once, when it has finished. */
-    self->issue_ticks[1] =
-        capped(issue + (current.decoded.is_fast_string ? STRING_START * TICKS : 0));
+    ticks leaving = current.decoded.is_fast_string ? STRING_START * TICKS : 0;
+    self->issue_ticks[0] = capped(issue_time(0));
+    self->issue_ticks[1] = capped(issue_time(branch && !current.loops ? TAKEN_SLOTS : 0) + leaving);
+    self->fetch_ticks[1] = (is_call ? CALL_CYCLES : taken_cycles[branch]) * TICKS;
+    self->unit_ticks = branch == NO_BRANCH ? 0 : TICKS / BRANCHES_A_CYCLE;
+    for (int each = NO_UNIT + 1; each < UNITS; each++)
+        self->unit_ticks = capped(later(self->unit_ticks, so_far.busy[each]));
 }
 
 static void emit_plan(task_kind last, IRExpr *outcome) {
@@ -226,7 +267,7 @@ static void emit_plan(task_kind last, IRExpr *outcome) {
     heading.key = (uint32_t)branch_key(current.address);
     heading.first_fetch = so_far.first_fetch;
     heading.instructions = (uint16_t)so_far.instructions;
-    set_issue_ticks(&heading);
+    set_ticks(&heading);
     IRExpr *kept = mkIRExpr_HWord((HWord)keep_plan(&heading, &tasks));
     EMIT_CALL(block, run_plan, mkIRExprVec_2(kept, outcome), emit_timing_switch(block));
     current.condition = (path){0};
@@ -257,7 +298,8 @@ void end_planning(IRJumpKind jump) {
 
 void plan_instruction(Addr address, UInt length, instruction decoded, bool is_on_new_line) {
     end_instruction();
-    current = (struct instruction_facts){address, decoded, .awaits_load = IRTemp_INVALID};
+    current = (struct instruction_facts){address, decoded, .first_task = tasks.count,
+                                         .awaits_load = IRTemp_INVALID};
     instruction_number++;
     bool is_first = !so_far.instructions && !tasks.count && !so_far.first_fetch.size;
     if (is_first)
@@ -282,25 +324,25 @@ static void emit_address(IRExpr *address, IRExpr *guard) {
 static void plan_load(access what, value address) {
     task *added = add_own_task(TASK_LOAD, address.inputs);
     added->what = what;
-    added->latency =
-        what.size > sizeof(UWord) ? VECTOR_LOAD_EXTRA : address.is_indexed * INDEXED_LOAD_EXTRA;
+    added->latency = address.is_indexed * INDEXED_LOAD_EXTRA;
     current.loaded = path_from(added->result);
     if (current.awaits_load != IRTemp_INVALID)
         temporaries[current.awaits_load] = new_value(current.loaded);
-    so_far.loads += !current.has_loaded && !current.decoded.is_fast_string;
+    if (current.decoded.gathers)
+        so_far.busy[LOAD_UNITS] += GATHERED_CYCLES * TICKS;
     current.has_loaded = true;
 }
 
 static void plan_store(access what, value address) {
-    task *added =
-        add_own_task(what.kind == STORE ? TASK_STORE : TASK_HINT, path_to(current.stored));
+    task_kind kind = current.stored.is_vector ? TASK_VECTOR_STORE : TASK_STORE;
+    task *added = add_own_task(what.kind == STORE ? kind : TASK_HINT, path_to(current.stored));
     bool is_renamed = !address.is_indexed && !current.stored.is_vector && what.size >= 4;
     added->what = what;
     added->latency = is_renamed ? RENAMED_LATENCY : FORWARDED_LATENCY;
     if (current.decoded.is_fast_string)
         so_far.extra_ticks += what.size * TICKS / STRING_BYTES;
-    else
-        so_far.stores += !current.has_stored;
+    current.has_computed |= current.stored.latency > 0;
+    current.uses_vectors |= current.stored.is_vector;
     current.has_stored = true;
 }
 
@@ -315,12 +357,33 @@ void plan_access(IRExpr *address, access what, IRExpr *guard) {
         plan_store(what, value_of(address));
 }
 
+/* The register that a helper uses in place, other than as `unless`; or ALWAYS_READY. */
+static register_part helpers_register(const IRDirty *helper, Int index, IREffect unless) {
+    return helper->fxState[index].fx == unless ? (register_part){.slot = ALWAYS_READY}
+                                               : register_at(helper->fxState[index].offset);
+}
+
+/* Of the instructions that need such a helper, those that take time in practice are AES's. */
 static void plan_helper(const IRDirty *helper) {
+    value result = combined(helper->args);
+    for (Int i = 0; i < helper->nFxState; i++)
+        result.inputs =
+            joined(&tasks, result.inputs, registers[helpers_register(helper, i, Ifx_Write).slot]);
+    note_operation(CIPHER_ROUND);
+    result.latency = costs_of[CIPHER_ROUND].latency;
+    for (Int i = 0; i < helper->nFxState; i++)
+        if (helpers_register(helper, i, Ifx_Read).slot != ALWAYS_READY)
+            write_register(helpers_register(helper, i, Ifx_Read), result);
     current.awaits_load = helper->tmp;
-    if (helper->tmp == IRTemp_INVALID)
-        return;
-    temporaries[helper->tmp] = combined(helper->args);
-    temporaries[helper->tmp].latency = costs_of[INTEGER_MULTIPLY].latency;
+    if (helper->tmp != IRTemp_INVALID)
+        temporaries[helper->tmp] = result;
+}
+
+/* Valgrind may have swapped a branch's two ways, so either can be its target. */
+static void plan_condition(const IRExpr *guard, const IRConst *one_way) {
+    Addr other_way = block->next->tag == Iex_Const ? block->next->Iex.Const.con->Ico.U64 : ~0UL;
+    current.condition = path_to(value_of(guard));
+    current.loops = earlier(one_way->Ico.U64, other_way) <= current.address;
 }
 
 void plan_statement(const IRStmt *statement) {
@@ -335,11 +398,11 @@ void plan_statement(const IRStmt *statement) {
         break;
     }
     case Ist_Put:
-        write_register(register_at(statement->Ist.Put.offset), statement->Ist.Put.data);
+        plan_put(register_at(statement->Ist.Put.offset), statement->Ist.Put.data);
         break;
     case Ist_PutI:
         if (statement->Ist.PutI.details->descr->elemTy == Ity_F64)
-            write_register((register_part){X87_SLOT, true}, statement->Ist.PutI.details->data);
+            plan_put((register_part){X87_SLOT, true}, statement->Ist.PutI.details->data);
         break;
     case Ist_Store:
         current.stored = value_of(statement->Ist.Store.data);
@@ -362,7 +425,7 @@ void plan_statement(const IRStmt *statement) {
         break;
     case Ist_Exit:
         if (current.decoded.branch == CONDITIONAL)
-            current.condition = path_to(value_of(statement->Ist.Exit.guard));
+            plan_condition(statement->Ist.Exit.guard, statement->Ist.Exit.dst);
         break;
     default:
         break;

@@ -13,10 +13,11 @@ typedef struct known_target {
 } known_target;
 
 typedef struct known_branch {
-    int8_t bias;
+    _Alignas(4) int8_t bias;
     /* Twice the times in a row that it went one way, plus that way. Most branches never go the
-     * other, and from STEADY on they leave the weights alone. */
+     * other, and from STEADY on they leave the weights and the history alone. */
     uint8_t streak;
+    uint8_t last_loop; /* the streak that its latest wrong guess ended */
 } known_branch;
 
 static known_branch branches[PREDICTOR_ENTRIES];
@@ -51,29 +52,38 @@ static inline UWord index_in(uint64_t hash) {
     return hash / (~0UL / PREDICTOR_ENTRIES + 1);
 }
 
-__attribute__((noinline)) static bool train(int sum, int sign, int8_t *bias, int8_t *by_short,
-                                            int8_t *by_middle, int8_t *by_long) {
-    int8_t *chosen[TABLES] = {bias, by_short, by_middle, by_long};
-    for (int table = 0; table < TABLES; table++)
-        *chosen[table] = (int8_t)(*chosen[table] + (*chosen[table] != sign * HEAVIEST ? sign : 0));
-    bool is_wrong = (sum >= 0) != (sign > 0);
-    count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
-    return is_wrong;
+static inline void train(int8_t *weight, UWord taken) {
+    int sign = 2 * (int)taken - 1;
+    *weight = (int8_t)(*weight + (*weight != sign * HEAVIEST ? sign : 0));
+}
+
+/* Processors foresee the end of a loop that is too long for the history, if its length repeats. */
+static inline bool ends_known_loop(known_branch *self, uint8_t streak) {
+    bool is_known = streak >= 2 * SHORTEST_LOOP && streak == self->last_loop;
+    self->last_loop = streak;
+    return is_known;
+}
+
+IRExpr *emit_branch_matters(IRSB *block, UWord key, IRExpr *taken) {
+    IRExpr *streak = emit_load(block, Ity_I8, &branches[key % PREDICTOR_ENTRIES].streak);
+    return emit_unequal(block, emit_value(block, Ity_I64, IRExpr_Unop(Iop_8Uto64, streak)),
+                        emit_binary(block, Iop_Add64, taken, mkIRExpr_HWord(2 * STEADY)));
 }
 
 bool mispredicts_direction(UWord key, UWord taken) {
-    uint64_t before = history;
-    history = before << 1 ^ (key >> 24 & -taken);
     known_branch *self = &branches[key % PREDICTOR_ENTRIES];
     if (self->streak == 2 * STEADY + taken)
         return false;
+    uint64_t before = history;
+    history = before << 1 ^ (key >> 24 & -taken);
     if (UNLIKELY(self->streak >= 2 * STEADY)) {
         self->streak = (uint8_t)taken;
         count_modelled(SIM_WRONG_DIRECTIONS, true);
         return true;
     }
-    UWord goes_on = ((self->streak ^ taken) & 1) - 1;
-    self->streak = (uint8_t)(((self->streak + 2) & goes_on) | taken);
+    uint8_t streak = self->streak;
+    UWord goes_on = ((streak ^ taken) & 1) - 1;
+    self->streak = (uint8_t)(((streak + 2) & goes_on) | taken);
     int8_t *by_short = &weights[0][index_in(hash_of(key, before, SHORT_HISTORY))];
     int8_t *by_middle = &weights[1][index_in(hash_of(key, before, MIDDLE_HISTORY))];
     int8_t *by_long = &weights[2][index_in(hash_of(key, before, LONG_HISTORY))];
@@ -81,7 +91,13 @@ bool mispredicts_direction(UWord key, UWord taken) {
     int sum = 3 * self->bias + *by_short + *by_middle + *by_long - 1;
     if (LIKELY((sum ^ ((int)taken - 1)) >= MARGIN))
         return false;
-    return train(sum, 2 * (int)taken - 1, &self->bias, by_short, by_middle, by_long);
+    train(&self->bias, taken);
+    train(by_short, taken);
+    train(by_middle, taken);
+    train(by_long, taken);
+    bool is_wrong = (sum >= 0) != taken && !ends_known_loop(self, streak);
+    count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
+    return is_wrong;
 }
 
 static void learn(known_target *self, uint16_t target) {

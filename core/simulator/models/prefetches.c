@@ -2,10 +2,6 @@
  * before the optimiser runs, so that it can read the registers. */
 #include "models.h"
 
-static IRExpr *emit_binary(IRSB *block, IROp operator, IRExpr * left, IRExpr *right) {
-    return emit_value(block, Ity_I64, IRExpr_Binop(operator, left, right));
-}
-
 static IRExpr *emit_register(IRSB *block, Int offset) {
     return offset ? emit_value(block, Ity_I64, IRExpr_Get(offset, Ity_I64)) : mkIRExpr_HWord(0);
 }

@@ -15,6 +15,7 @@ static const struct level_costs {
 } levels[] = {
     [IN_L1] = LEVEL(L1_LATENCY, 0, 0, SIM_DEPENDENCE_CYCLES),
     [IN_L2] = LEVEL(L2_LATENCY, L2_LINE_CYCLES, L2_TLB_LATENCY, SIM_L2_CYCLES),
+    [IN_NEAR_L3] = LEVEL(NEAR_L3_LATENCY, NEAR_LINE_CYCLES, 0, SIM_L3_CYCLES),
     [IN_L3] = LEVEL(L3_LATENCY, L3_LINE_CYCLES, PAGE_WALK_LATENCY, SIM_L3_CYCLES),
     [IN_MEMORY] = LEVEL(MEMORY_LATENCY, MEMORY_LINE_CYCLES, FAR_WALK_LATENCY, SIM_MEMORY_CYCLES),
 };
@@ -23,9 +24,11 @@ static ticks busy_until[COUNT(levels)];
 static ticks in_flight[MISSES_IN_FLIGHT]; /* when each of the latest misses ends */
 static UWord miss_count;
 
-static bool continues_a_stream(first_level *cache, UWord line) {
-    return (holds(cache, line - 1) && holds(cache, line - 2)) ||
-           (holds(cache, line + 1) && holds(cache, line + 2));
+/* `step` is 1 or -1. A small set of lines has neighbours in the cache by chance, but not in use. */
+static bool continues_a_stream(UWord line, Word step) {
+    const way *previous = hinted_way(&data_cache, line - step);
+    return previous->tag == line - step && use_clock - previous->used < IN_USE_ACCESSES &&
+           holds(&data_cache, line - 2 * step);
 }
 
 static bool repeats_a_stride(Addr address, Addr from) {
@@ -64,8 +67,8 @@ static ticks translation_time(Addr address, access_kind kind) {
 static void fill(lookup found, Addr address, access what, Addr from, ticks translation,
                  ticks *start) {
     way *filled = found.filled;
-    bool is_foreseen =
-        repeats_a_stride(address, from) || continues_a_stream(&data_cache, address / LINE_BYTES);
+    bool is_foreseen = repeats_a_stride(address, from) || continues_a_stream(filled->tag, 1) ||
+                       continues_a_stream(filled->tag, -1);
     filled->source = found.source;
     *start = later(*start, filled->arrives + translation);
     filled->arrives = transfer(found.source, is_foreseen, what.kind == STORE, start);
@@ -81,12 +84,14 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     if (address < PAGE_BYTES) /* a lane that is masked off, or a prefetch of NULL */
         return start;
     stall_until(start, SIM_DEPENDENCE_CYCLES);
+    if (address % LINE_BYTES + what.size > LINE_BYTES) /* Each line takes its turn. */
+        core.units += TICKS / (what.kind == LOAD ? VECTOR_LOADS_A_CYCLE : VECTOR_STORES_A_CYCLE);
     ticks translated = start + translation_time(address, what.kind), begun = translated;
     lookup found = look_up(address, what);
     way *line = found.filled;
     if (!line) { /* a streaming store */
         if (found.source != IN_L1) {
-            transfer(found.source, true, false, &begun);
+            transfer(found.source, repeats_a_stride(address, from), false, &begun);
             stall_until(begun, SIM_STORE_CYCLES);
         }
         return begun;
@@ -101,7 +106,8 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
         stall_until(begun, what.kind == PREFETCH ? levels[found.source].stall : SIM_STORE_CYCLES);
     }
     if (what.kind == STORE && is_in_conflict(line)) {
-        stall_until(core.retired + CONFLICT_CYCLES * TICKS, SIM_STORE_CYCLES);
+        ticks fetches = found.source == IN_L1 ? 2 : 1; /* A load has just fetched it too. */
+        stall_until(core.retired + fetches * CONFLICT_CYCLES * TICKS, SIM_STORE_CYCLES);
         line->is_contested = false;
     }
     /* The next access to such a line comes here too, and so has its wait counted. */
@@ -110,7 +116,6 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     return later(translated + L1_LATENCY * TICKS, line->loadable);
 }
 
-/* Fetching runs ahead of issue along the predicted path, which hides about half of a miss. */
 void time_slow_fetch(Addr address, access what) {
     ticks wait = translation_time(address, FETCH);
     lookup found = look_up(address, what);
@@ -118,6 +123,6 @@ void time_slow_fetch(Addr address, access what) {
         bool is_next = holds(&code_cache, found.filled->tag - 1);
         wait += is_next ? 2 * levels[found.source].line : levels[found.source].latency;
     }
-    core.issued += wait / 2;
+    core.issued = later(core.issued, enqueue(&core.front_end, wait, FETCH_LEAD));
     stall_until(core.issued, SIM_FETCH_CYCLES);
 }

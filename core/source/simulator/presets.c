@@ -13,10 +13,9 @@
 #define BACK_END_STALLS (COST(DEPENDENCE_CYCLES) | READ_STALLS | COST(STORE_CYCLES))
 #define FRONT_END_STALLS (COST(BRANCH_CYCLES) | COST(FETCH_CYCLES))
 
-/* A cache's presets, from the costs that are its accesses. `further` are misses that had no access
- * of their own. Nothing writes instructions. */
+/* A cache's presets, from the costs that are its accesses. Nothing writes instructions. */
 /* clang-format off */
-#define CACHE(name, level, fetches, loads, stores, further)                                        \
+#define CACHE(name, level, fetches, loads, stores)                                                 \
     {PAPIKIT_##name##_ICA, fetches, 0},                                                            \
     {PAPIKIT_##name##_ICR, fetches, 0},                                                            \
     {PAPIKIT_##name##_ICW, fetches, fetches},                                                      \
@@ -28,16 +27,13 @@
     {PAPIKIT_##name##_LDM, COST(level##_LOAD_MISSES), 0},                                          \
     {PAPIKIT_##name##_STM, COST(level##_STORE_MISSES), 0},                                         \
     {PAPIKIT_##name##_DCM, DATA_MISSES(level), 0},                                                 \
-    {PAPIKIT_##name##_DCH, (loads) | (stores) | (further), DATA_MISSES(level)},                    \
+    {PAPIKIT_##name##_DCH, (loads) | (stores), DATA_MISSES(level)},                                \
     {PAPIKIT_##name##_TCA, (fetches) | (loads) | (stores), 0},                                     \
     {PAPIKIT_##name##_TCR, (fetches) | (loads), 0},                                                \
     {PAPIKIT_##name##_TCW, stores, 0},                                                             \
     {PAPIKIT_##name##_TCM, ALL_MISSES(level), 0},                                                  \
-    {PAPIKIT_##name##_TCH, (fetches) | (loads) | (stores) | (further), ALL_MISSES(level)}
+    {PAPIKIT_##name##_TCH, (fetches) | (loads) | (stores), ALL_MISSES(level)}
 /* clang-format on */
-#define OUTER_CACHE(name, level, inner)                                                            \
-    CACHE(name, level, COST(inner##_FETCH_MISSES), COST(inner##_LOAD_MISSES),                      \
-          COST(inner##_STORE_MISSES), 0)
 
 static const struct modelled_preset {
     int32_t event;
@@ -56,9 +52,11 @@ static const struct modelled_preset {
     {PAPIKIT_MEM_WCY, COST(STORE_CYCLES), 0},
     {PAPIKIT_MEM_SCY, READ_STALLS | COST(STORE_CYCLES), 0},
 
-    CACHE(L1, L1, COST(INSTRUCTIONS), COST(LOADS), COST(STORES), COST(FURTHER_MISSES)),
-    OUTER_CACHE(L2, L2, L1),
-    OUTER_CACHE(L3, LAST, L2),
+    /* Each further line that an instruction misses, as a gather can, is one more read. */
+    CACHE(L1, L1, COST(INSTRUCTIONS), COST(LOADS) | COST(FURTHER_MISSES), COST(STORES)),
+    CACHE(L2, L2, COST(L1_FETCH_MISSES), COST(L1_LOAD_MISSES) | COST(PREFETCH_MISSES),
+          COST(L1_STORE_MISSES)),
+    CACHE(L3, LAST, COST(L2_FETCH_MISSES), COST(L2_LOAD_MISSES), COST(L2_STORE_MISSES)),
     {PAPIKIT_PRF_DM, COST(PREFETCH_MISSES), 0},
     {PAPIKIT_TLB_DM, DATA_MISSES(TLB), 0},
     {PAPIKIT_TLB_IM, COST(TLB_FETCH_MISSES), 0},

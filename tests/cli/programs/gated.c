@@ -65,6 +65,23 @@ static void summing(void *by_columns) {
             cells[i * outer + j * inner]++;
 }
 
+/* Table-driven checksums, as zlib's crc32 was before and after its commit f8719f5: one chain, or
+ * four that overlap and take more instructions. */
+static void checksum(void *braided) {
+    enum { SIZE = 20000 };
+    static volatile unsigned table[256];
+    static volatile unsigned char data[SIZE];
+    unsigned a = 0, b = 0, c = 0, d = 0;
+#define STEP(sum, at) ((sum) = table[((sum) ^ data[at]) & 255] ^ (sum) >> 8)
+    if (!*(long *)braided)
+        for (int i = 0; i < SIZE; i += 4)
+            STEP(a, i), STEP(a, i + 1), STEP(a, i + 2), STEP(a, i + 3);
+    else
+        for (int i = 0; i < SIZE; i += 4)
+            STEP(a, i), STEP(b, i + 1), STEP(c, i + 2), STEP(d, i + 3), table[0] = a + b + c + d;
+    table[1] = a;
+}
+
 static void aborting(void *turns) {
     if (!*(long *)turns)
         _exit(9);
@@ -85,7 +102,8 @@ int main(int argc, char **argv) {
         papikit_work work;
     } scenes[] = {{"allocating", allocating}, {"helped", helped},     {"sleeping", sleeping},
                   {"flushing", flushing},     {"empty", empty},       {"rounding", rounding},
-                  {"summing", summing},       {"aborting", aborting}, {"napping", napping}};
+                  {"summing", summing},       {"aborting", aborting}, {"napping", napping},
+                  {"checksum", checksum}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))

@@ -39,6 +39,58 @@ JOB(multiply_through_memory) {
         *x = *x * factor;
 }
 
+JOB(load_wider_than_stored) {
+    for (size_t i = 0, x = one; i < size; i++) {
+        *(volatile uint32_t *)arena = (uint32_t)x;
+        x = *(volatile size_t *)arena;
+    }
+}
+
+/* Each load takes half of the last store, as in a bubble sort that swaps with one store. */
+JOB(load_across_stored) {
+    typedef float pair __attribute__((vector_size(8), aligned(4)));
+    for (volatile float *at = (float *)arena; at < (float *)arena + size; at++)
+        *(volatile pair *)at = *(volatile pair *)at + 1;
+}
+
+/* Two sums, at the same place in their pages. */
+JOB(add_in_two_pages) {
+    volatile double *x = (double *)arena, *y = (double *)(arena + PAGE);
+    for (size_t i = 0; i < size; i++)
+        *x = *x + 1, *y = *y + 1;
+}
+
+JOB(loop_in_a_loop) {
+    for (int outer = 0; outer < 200; outer++)
+        for (size_t i = 0; i < size; i++)
+            OPAQUE(i);
+}
+
+JOB(add_through_memory) {
+    volatile double *x = (double *)arena;
+    for (size_t i = 0; i < size; i++)
+        *x = *x + 1;
+}
+
+JOB(encrypt_in_one_chain) {
+    for (size_t i = 0; i < size; i++)
+#if defined(__x86_64__)
+        __asm__ volatile("aesenc %%xmm1, %%xmm0" : : : "xmm0");
+#else
+        __asm__ volatile(".arch_extension aes; aese v0.16b, v1.16b" : : : "v0");
+#endif
+}
+
+/* Each turn has three jumps and a branch that is taken, and little else. */
+JOB(jump) {
+    for (size_t i = 0; i < size; i++)
+#if defined(__x86_64__)
+        __asm__ volatile(".rept 3\njmp 1f\nnop\n1:\n.endr");
+#else
+        __asm__ volatile(".rept 3\nb 1f\nnop\n1:\n.endr");
+#endif
+}
+
 /* A ring through every line of `size` bytes, in an order that no prefetcher follows. */
 static void link_lines(size_t size) {
     for (size_t line = 0; line < size / LINE; line++)
@@ -71,8 +123,9 @@ JOB(prefetch_lines) {
     }
 }
 
+/* It leaves out the start of the first line. */
 JOB(stream_lines) {
-    for (char *at = arena; at < arena + size; at += 16)
+    for (char *at = arena + 16; at < arena + size; at += 16)
 #if defined(__x86_64__)
         __asm__ volatile("movntps %%xmm0, (%0)" : : "r"(at) : "memory");
 #else
@@ -155,9 +208,16 @@ static void show_all(const char *events) {
     show_warm("divisions", divide_in_one_chain, 30000);
     for (int run = 0; run < 50; run++)
         show("10 divisions", divide_in_one_chain, 10);
-    for (int run = 0; run < 50; run++)
-        show(run < 45 ? "20 divisions" : "20 divisions again", divide_in_one_chain, 20);
+    for (int run = 0; run < 100; run++)
+        show(run < 50 ? "20 divisions" : "20 divisions again", divide_in_one_chain, 20);
     show_warm("chain through memory", multiply_through_memory, 30000);
+    show_warm("wider loads", load_wider_than_stored, 3000);
+    show_warm("sum in memory", add_through_memory, 3000);
+    show_warm("sums in two pages", add_in_two_pages, 3000);
+    show_warm("straddling loads", load_across_stored, 3000);
+    show_warm("loops of 100", loop_in_a_loop, 100);
+    show_warm("encryption", encrypt_in_one_chain, 3000);
+    show_warm("jumps", jump, 3000);
     show_warm("rows", sweep, 1);
     show_warm("columns", sweep, SIDE);
     show_warm("regular branches", branch, 1);
@@ -168,6 +228,8 @@ static void show_all(const char *events) {
         snprintf(label, sizeof label, "chase %zuK", kib);
         show_warm(label, chase, kib << 10);
     }
+    link_lines(2 * MEGABYTE);
+    show_warm("chase 2048K", chase, 2 * MEGABYTE);
     show_warm("read 1024K", read_lines, MEGABYTE);
     show_warm("read 16M", read_lines, 16 * MEGABYTE);
     show_warm("pages", read_pages, 1000 * PAGE);
