@@ -1,40 +1,43 @@
 """What counting ALLOC_BYTES adds to a program that does little but allocate, in processor time."""
 
-import json
+import shutil
 import sys
 
-from support import c_program, run
+from support import ROOT, built, c_program, ghc, ocaml, run
 
-PYTHON = """
-import json, time
-import papikit
-
-def work():
-    began = time.process_time()
-    records = [{"id": i, "name": f"item {i}", "tags": [str(i), i * 0.5]} for i in range(20000)]
-    json.loads(json.dumps(records))
-    return 1000 * (time.process_time() - began)
-
-def counted():
-    with papikit.counters("ALLOC_BYTES,ALLOC_COUNT"):
-        return work()
-
-turns = [(counted(), work()) for _ in range(15)]
-print(json.dumps([min(column) for column in zip(*turns)]))
-"""
+PROGRAMS = ROOT / "tests/bench/allocating"
 
 
-def rows():
-    """The arguments of main.show() for each row. The other runtimes always keep their totals."""
-    program = c_program("tests/bench/allocating.c")
+def compiled(compiler, name, *flags):
+    source = PROGRAMS / name
+    return built(f"bench-{name}", [source], lambda out: run(compiler, *flags, source, "-o", out))
 
+
+def under_stat(program):
     def spent(event):
         return float(run("papikit", "stat", "-e", event, program).stdout)
 
-    turns = [(spent("ALLOC_BYTES"), spent("PAGE_FAULTS")) for _ in range(7)]
-    figures = {
-        "c: trees of small blocks": [min(column) for column in zip(*turns)],
-        "python: records and JSON": json.loads(run(sys.executable, "-c", PYTHON).stdout),
-    }
-    for name, (ours, theirs) in figures.items():
+    return [(spent("ALLOC_BYTES"), spent("PAGE_FAULTS")) for _ in range(40)]
+
+
+def by_itself(*command):
+    return [tuple(map(float, line.split())) for line in run(*command).stdout.splitlines()]
+
+
+def turns():
+    yield "c: trees of small blocks", under_stat(c_program(PROGRAMS / "trees.c"))
+    yield "c++: maps of strings", under_stat(compiled("c++", "maps.cpp", "-O2"))
+    yield "fortran: short arrays", under_stat(compiled("gfortran", "rows.f90", "-O2"))
+    yield "rust: maps of strings", under_stat(compiled("rustc", "maps.rs", "-O", "--edition=2021"))
+    yield "python: records and JSON", by_itself(sys.executable, PROGRAMS / "records.py")
+    yield "ocaml: lists", by_itself(ocaml.program("bench-lists", PROGRAMS / "lists.ml"))
+    yield "haskell: lists", by_itself(ghc.program("bench-lists", PROGRAMS / "Lists.hs", "-O"))
+    if shutil.which("julia"):
+        yield "julia: short arrays", by_itself("julia", "--startup-file=no", PROGRAMS / "arrays.jl")
+
+
+def rows():
+    """The arguments of main.show() for each row, from the pair of turns with the median ratio."""
+    for name, pairs in turns():
+        ours, theirs = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
         yield name, ours, theirs, "ms", ours / theirs, 1.1

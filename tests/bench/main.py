@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import allocations, cycles, hotspots, memory, pytest_plugin, simulator, tracing
+from bench import allocations, cycles, hotspots, memory, pytest_plugin, simulator, suites, tracing
 from support import BUILD, ROOT, c_program, machines, run
 from support.results import rank_of_job
 
@@ -178,6 +178,9 @@ def main():
         show(*row)
     print("The simulator, in processor time, beside cachegrind")
     for row in simulator.rows():
+        show(*row)
+    print("papikit bench, in wall time, beside the suite's native run")
+    for row in suites.rows():
         show(*row)
     print("Simulated cycles as a predictor of processor time")
     cycles.main()

@@ -13,6 +13,7 @@ OWN_C = [
     "tests/fuzz",
     "tests/guest",
     "tests/bench",
+    "tests/bench/allocating",
     "tests/cli/programs",
     "tests/support",
     "tests/conformance/adapters",

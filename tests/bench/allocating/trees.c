@@ -27,8 +27,8 @@ static void fell(tree *node) {
 
 int main(void) {
     int64_t began = thread_cpu_us();
-    for (int i = 0; i < 500; i++)
+    for (int i = 0; i < 100; i++)
         fell(grow(12));
-    printf("%.2f\n", (double)(thread_cpu_us() - began) / 1000);
+    printf("%.3f\n", (double)(thread_cpu_us() - began) / 1000);
     return 0;
 }
