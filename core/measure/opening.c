@@ -7,12 +7,6 @@
 enum { MAX_RUNS = 1000000, DEFAULT_RUNS = 1000, EMPTY_RUNS = 15, SIMULATED_EMPTY_RUNS = 3 };
 enum { BASELINE_RUNS = 10, SIMULATED_BASELINE_RUNS = 5 };
 
-/* What instructions leave out: see gate/secondary.c. A processor's own cycles are too noisy. */
-#define SIMULATED_SECONDARY_EVENTS "TOT_CYC"
-
-/* Simulated cycles take over ten times as long as instructions, so only this many are timed. */
-enum { TIMED_INSTRUCTIONS = 500000, MOST_TIMED_CALLS = 5, LONGEST_WARMED_CALL = 3000000 };
-
 /* The median of three leaves out a table that happens to grow. A slow function gets one call. */
 enum { ALLOCATION_CALLS = 3, ALLOCATION_BUDGET_NS = 200000000 };
 
@@ -112,36 +106,28 @@ static int32_t price_allocations(papikit_sampler *self) {
     return PAPIKIT_OK;
 }
 
-static const pk_track *track_of_event(const papikit_sampler *self, int32_t code) {
-    for (const pk_track *track = self->tracks; track < self->tracks + self->track_count; track++)
-        if (track->event->code == code)
-            return track;
-    return NULL;
-}
-
+/* A processor's own cycles are too noisy. Simulated ones take ten times as long as instructions, so
+ * they get one run. Its instructions show whether that run was like the others. */
 static papikit_sampler *open_cycle_sampler(papikit_sampler *self) {
-    const pk_track *instructions = track_of_event(self, PAPIKIT_TOT_INS);
-    if (!self->pace.is_simulated || !instructions || !instructions->origin.quality ||
-        track_of_event(self, PAPIKIT_TOT_CYC))
+    const pk_track *instructions = pk_track_of_event(self, PAPIKIT_TOT_INS);
+    if (!self->pace.is_simulated || !instructions->origin.quality ||
+        pk_track_of_event(self, PAPIKIT_TOT_CYC))
         return NULL;
-    int64_t a_call = instructions->lowest > 0 ? instructions->lowest : 1;
-    int64_t calls = TIMED_INSTRUCTIONS / a_call;
-    calls = calls < 1 ? 1 : calls > MOST_TIMED_CALLS ? MOST_TIMED_CALLS : calls;
-    /* The caches and the predictor start cold, which hardly shows in a long call. */
-    papikit_sampling plan = {.size = sizeof plan,
-                             .runs = (uint64_t)calls,
-                             .warmup = a_call > LONGEST_WARMED_CALL ? 0 : (uint64_t)calls};
+    /* The caches and the predictor start cold, which can take most of even a long call. */
+    papikit_sampling plan = {.size = sizeof plan, .runs = 1, .warmup = 1 + self->calls_a_run / 4};
     self->has_borrowed_models = pk_valgrind_request(SIM_REQUEST_BORROW_MODELS, NULL) == SIM_OK;
     papikit_sampler *sampler;
-    if (papikit_sampler_open(SIMULATED_SECONDARY_EVENTS, &self->options, &plan, &sampler))
+    if (papikit_sampler_open("TOT_CYC,TOT_INS", &self->options, &plan, &sampler)) {
         pk_end_secondary_sampler(self);
-    else
-        price_allocations(sampler); /* It fails only for a set that is running. */
+        return NULL;
+    }
+    sampler->calls_a_run = self->calls_a_run;
+    price_allocations(sampler); /* It fails only for a set that is running. */
     return sampler;
 }
 
 static papikit_sampler *open_allocation_sampler(papikit_sampler *self) {
-    if (track_of_event(self, PAPIKIT_ALLOC_BYTES) || self->options.pid ||
+    if (pk_track_of_event(self, PAPIKIT_ALLOC_BYTES) || self->options.pid ||
         self->options.scope == PAPIKIT_SCOPE_COMMAND)
         return NULL;
     papikit_options options = {.size = sizeof options,
@@ -164,7 +150,7 @@ void pk_open_secondary_sampler(papikit_sampler *self) {
         open_cycle_sampler, open_allocation_sampler};
     self->secondary = NULL;
     /* Only a limit on TOT_INS brings limits on these. */
-    if (!self->is_for_baseline || !track_of_event(self, PAPIKIT_TOT_INS) ||
+    if (!self->is_for_baseline || !pk_track_of_event(self, PAPIKIT_TOT_INS) ||
         self->limits.flags & (PAPIKIT_ONLY_CALLS_ASKED | PAPIKIT_ONLY_EVENTS_ASKED))
         return;
     while (!self->secondary && self->secondaries_tried < PK_SECONDARIES) {
@@ -188,7 +174,7 @@ static int32_t adapt_to_baseline(papikit_sampler *self, const papikit_hotspots_o
     self->waiting.luckiest_ns = INT64_MAX;
     self->splits_other_threads = self->pace.is_simulated && scope == PAPIKIT_SCOPE_PROCESS &&
                                  self->options.flags & PAPIKIT_SPLIT_GC &&
-                                 track_of_event(self, PAPIKIT_TOT_INS);
+                                 pk_track_of_event(self, PAPIKIT_TOT_INS);
     if (self->splits_other_threads)
         pk_count_collections_elsewhere(true);
     int32_t status = self->pace.is_simulated ? price_allocations(self) : PAPIKIT_OK;

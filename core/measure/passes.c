@@ -1,6 +1,13 @@
 /* Sharing a sampler's events among sets that each fit on the counters. */
 #include "sampler.h"
 
+const pk_track *pk_track_of_event(const papikit_sampler *self, int32_t code) {
+    for (const pk_track *track = self->tracks; track < self->tracks + self->track_count; track++)
+        if (track->event->code == code)
+            return track;
+    return NULL;
+}
+
 static int32_t track_one_pass(papikit_sampler *self) {
     pk_set *set;
     int32_t status = pk_set_claim(self->passes[self->pass_count++], &set);

@@ -5,6 +5,7 @@
 #include "../result/units.h"
 #include "sampler.h"
 
+#include <math.h>
 #include <string.h>
 
 /* From here on, rounding a mean to a whole number loses under 0.05%. */
@@ -50,7 +51,8 @@ static void add_track(pk_node *whole, const pk_track *track, int64_t calls,
     int64_t overhead = track->overhead;
     if (nature->is_level) {
         calls = 1;
-    } else if (value.quality && !pk_is_clock(track->event) && needs_fractions(track, calls)) {
+    } else if (value.quality && !secondary && !pk_is_clock(track->event) &&
+               needs_fractions(track, calls)) {
         value.unit = pk_or_empty(value.unit);
         value.scale = (value.scale ? value.scale : 1) / (double)calls;
         overhead *= calls;
@@ -134,14 +136,26 @@ static void add_waiting_times(pk_node *whole, const papikit_sampler *self) {
         facts->blocked_ns = roughly(most);
 }
 
-/* A collection leaves the caches as unrelated data dictates, and the function pays for that. */
-static bool is_disturbed_by_collector(const pk_track *track) {
-    int64_t whole = 0, collector = 0;
-    for (size_t run = 0; run < track->counts.count; run++) {
-        whole += pk_or(track->counts.values[run], 0);
-        collector += pk_or(track->gc.values[run], 0);
-    }
-    return collector > whole / 4;
+static double mean_call(const papikit_sampler *self, const pk_series *runs) {
+    double sum = 0;
+    for (size_t run = 0; run < runs->count; run++)
+        sum += (double)pk_or(runs->values[run], 0);
+    return sum / (double)(runs->count * self->calls_a_run);
+}
+
+static double own_instructions(const papikit_sampler *self) {
+    const pk_track *track = pk_track_of_event(self, PAPIKIT_TOT_INS);
+    return track ? mean_call(self, &track->counts) - mean_call(self, &track->gc) : NAN;
+}
+
+/* A collection leaves the caches as unrelated data dictates, and the function pays for that. And
+ * work that is rarer than a run falls in the secondary's by luck. */
+static bool is_typical(const papikit_sampler *secondary, const papikit_sampler *self) {
+    const pk_track *track = secondary->tracks;
+    if (mean_call(secondary, &track->gc) > mean_call(secondary, &track->counts) / 4)
+        return false;
+    double expected = own_instructions(self);
+    return !(fabs(own_instructions(secondary) - expected) > expected / 20);
 }
 
 static void describe_runs(pk_node *whole, const papikit_sampler *self) {
@@ -149,9 +163,11 @@ static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     whole->elapsed_ns = median_of_list(whole, runs_over(whole, &self->elapsed.counts, calls));
     for (size_t i = 0; i < self->track_count; i++)
         add_track(whole, &self->tracks[i], calls, NULL);
-    for (size_t i = 0; i < PK_SECONDARIES; i++)
-        if (self->secondaries[i] && !is_disturbed_by_collector(self->secondaries[i]->tracks))
-            add_track(whole, self->secondaries[i]->tracks, 1, self->secondaries[i]);
+    for (size_t i = 0; i < PK_SECONDARIES; i++) {
+        const papikit_sampler *secondary = self->secondaries[i];
+        if (secondary && is_typical(secondary, self))
+            add_track(whole, secondary->tracks, (int64_t)secondary->calls_a_run, secondary);
+    }
     pk_facts *facts = pk_edit_facts(whole);
     facts->runs = (int64_t)self->runs;
     facts->passes = (int64_t)self->pass_count;

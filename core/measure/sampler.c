@@ -285,8 +285,10 @@ int32_t papikit_sampler_next(papikit_sampler *self, int32_t *step) {
 int32_t papikit_sampler_begins_run(const papikit_sampler *self) {
     if (!self)
         return 0;
+    if (self->phase == PK_SECONDARY)
+        return papikit_sampler_begins_run(self->secondary);
     if (self->phase == PK_WARMING)
-        return !self->is_for_baseline;
+        return !self->is_for_baseline && !self->is_secondary;
     return self->phase > PK_CALIBRATING &&
            (self->phase != PK_RECORDING || self->steps % self->calls_a_run == 0);
 }

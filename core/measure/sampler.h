@@ -124,6 +124,7 @@ struct papikit_sampler {
 /* ---- passes.c: events that do not fit on the counters together are counted in passes ---- */
 
 PK_INTERNAL int32_t pk_plan_passes(papikit_sampler *self, const char *events);
+PK_INTERNAL const pk_track *pk_track_of_event(const papikit_sampler *self, int32_t code);
 
 /* ---- opening.c ---- */
 

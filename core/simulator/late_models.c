@@ -47,10 +47,9 @@ void start_models(ThreadId thread, uint32_t models) {
 enum sim_answer borrow_models(ThreadId thread) {
     if (borrower != VG_INVALID_THREADID)
         return SIM_BAD_REQUEST;
-    if (!(active_models() & TIMING_MODELS)) { /* An earlier loan must not warm this one. */
-        empty_caches();
-        empty_predictor();
-    }
+    /* Neither an earlier loan nor the run's own events may warm this one. */
+    empty_caches();
+    empty_predictor();
     borrower = thread;
     kept_models = (uint32_t)options.late_models;
     return SIM_OK;

@@ -12,9 +12,12 @@ from support.baselines import SIMULATE
 from support.results import count, note_kinds
 
 
+def gated():
+    return c_program("tests/cli/programs/gated.c", "-lpapikit", "-pthread", "-lm")
+
+
 def check(scene, *sizes, **env):
-    program = c_program("tests/cli/programs/gated.c", "-lpapikit", "-pthread", "-lm")
-    return run(*SIMULATE, program, scene, *sizes, env={"CI": None, **env}, check=False)
+    return run(*SIMULATE, gated(), scene, *sizes, env={"CI": None, **env}, check=False)
 
 
 def saved(folder="baselines"):
@@ -73,6 +76,23 @@ def test_swapped_loops_fail_by_their_cycles():
     check("summing", 0)
     assert failed_rows(check("summing", 1)) == ["TOT_CYC"]
     assert check("summing", 1, LIMITS="TOT_CYC=off").returncode == 0
+
+
+def test_cycles_have_the_work_that_comes_now_and_then():
+    check("periodic", 0)
+    assert failed_rows(check("periodic", 1)) == ["TOT_CYC"]
+
+
+def test_cycles_are_warm_whatever_the_calls_length_and_the_runs_events(load):
+    def cycles_a_step(steps, *command):
+        folder = f"{steps}-{len(command)}"
+        run(*command, gated(), "walking", steps, env={"CI": None, "PAPIKIT_BASELINES": folder})
+        return count(load(saved(folder)), "TOT_CYC") / steps
+
+    short = cycles_a_step(70_000, *SIMULATE)
+    assert cycles_a_step(140_000, *SIMULATE) == pytest.approx(short, rel=0.05)
+    with_cycles = "papikit", "stat", "--simulate", "-w"
+    assert cycles_a_step(70_000, *with_cycles) == pytest.approx(short, rel=0.01)
 
 
 def test_going_back_to_one_chain_fails_by_its_cycles():

@@ -56,13 +56,35 @@ static void rounding(void *turns) {
 }
 
 /* The same instructions either way: only the order of the loads differs. */
-static void summing(void *by_columns) {
-    enum { SIDE = 512 };
-    static volatile long cells[SIDE * SIDE];
-    long outer = *(long *)by_columns ? 1 : SIDE, inner = SIDE / outer;
-    for (long i = 0; i < SIDE; i++)
-        for (long j = 0; j < SIDE; j++)
+static void sum_cells(long side, long by_columns) {
+    static volatile long cells[512 * 512];
+    long outer = by_columns ? 1 : side, inner = side / outer;
+    for (long i = 0; i < side; i++)
+        for (long j = 0; j < side; j++)
             cells[i * outer + j * inner]++;
+}
+
+static void summing(void *by_columns) {
+    sum_cells(512, *(long *)by_columns);
+}
+
+static void summing_now_and_then(void *by_columns) {
+    static long calls;
+    spin(&(long){200});
+    if (++calls % 16 == 0)
+        sum_cells(256, *(long *)by_columns);
+}
+
+/* Follows a list of 4 MB in an order that no prefetcher knows, at about 30 instructions a step. */
+static void walking(void *steps) {
+    enum { NODES = 1 << 16 };
+    static volatile struct { long next, padding[7]; } nodes[NODES];
+    for (long i = 0; i < NODES && !nodes[NODES - 1].next; i++)
+        nodes[i].next = (i * 20021 + 1) % NODES;
+    for (long step = 0, at = 0; step < *(long *)steps; step++) {
+        at = nodes[at].next;
+        __asm__ volatile(".rept 26\n nop\n .endr");
+    }
 }
 
 /* Table-driven checksums, as zlib's crc32 was before and after its commit f8719f5: one chain, or
@@ -100,10 +122,11 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         papikit_work work;
-    } scenes[] = {{"allocating", allocating}, {"helped", helped},     {"sleeping", sleeping},
-                  {"flushing", flushing},     {"empty", empty},       {"rounding", rounding},
-                  {"summing", summing},       {"aborting", aborting}, {"napping", napping},
-                  {"checksum", checksum}};
+    } scenes[] = {
+        {"allocating", allocating}, {"helped", helped},     {"sleeping", sleeping},
+        {"flushing", flushing},     {"empty", empty},       {"rounding", rounding},
+        {"summing", summing},       {"aborting", aborting}, {"napping", napping},
+        {"checksum", checksum},     {"walking", walking},   {"periodic", summing_now_and_then}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))
