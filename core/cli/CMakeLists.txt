@@ -24,6 +24,8 @@ file(GLOB allocation_sources CONFIGURE_DEPENDS ../preload/allocations/*.c)
 add_library(papikit-allocations MODULE ${allocation_sources})
 set_target_properties(papikit-allocations PROPERTIES C_VISIBILITY_PRESET hidden)
 target_compile_definitions(papikit-allocations PRIVATE _GNU_SOURCE)
+# Its dlopen must be a tail call, in a debugging build too.
+target_compile_options(papikit-allocations PRIVATE -O2 -fno-sanitize=all)
 target_link_libraries(papikit-allocations PRIVATE dl pthread)
 target_link_options(papikit-allocations PRIVATE LINKER:-z,now)
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import PREFIX, ROOT, c_program, run
+from support import PREFIX, ROOT, c_program, run, workload_library
 from support.results import count
 
 BOTH = "-e", "ALLOC_BYTES,ALLOC_COUNT"
@@ -79,6 +79,27 @@ def test_what_cannot_be_seen_says_so(stat):
     assert origin("sh", "-c", f"env -i {allocating()}; true") == ("estimated", [1])
     assert origin("sh", "-c", f"/missing; {allocating()}; true") == ("exact", [])
     assert origin(sys.executable, "-S", "-c", "") == ("estimated", [])
+
+
+@pytest.mark.parametrize(
+    ("scene", "reason"),
+    [
+        ("plugin", None),
+        ("shell", None),
+        ("stack", None),
+        ("deep-plugin", "RTLD_DEEPBIND"),
+        ("heap", "mmap"),
+        ("bare-shell", "cannot be seen"),
+        ("bare-pipe", "cannot be seen"),
+    ],
+)
+def test_ways_around_malloc_say_so(stat, scene, reason):
+    """Only the program's own run path finds the plugin."""
+    folder = workload_library().parent
+    program = c_program("tests/cli/programs/bypassing.c", f"-Wl,-rpath,{folder}", "-ldl")
+    total = stat(*BOTH, program, scene).result["totals"]["ALLOC_BYTES"]
+    assert total["quality"] == ("estimated" if reason else "exact")
+    assert not reason or reason in total["reason"]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ void restart_allocations(void) {
     first_of_run = recorded_threads(table);
     memset(table->log, 0, logged_words(table) * sizeof *table->log);
     table->log_words = 0;
-    table->flags = 0;
+    table->flags = table->unseen_shells = 0;
     for (size_t i = 0; i < TABLE_PIDS; i++)
         atomic_init(&table->launches[i], NEVER_LAUNCHED);
 }
@@ -63,7 +63,7 @@ static void mark_what_is_missing(pk_node *whole) {
     static const char unseen[] =
         "a program's malloc cannot be seen: it is static or privileged, has a malloc of its own, "
         "or was run with its environment cleared";
-    int64_t launched = 0, arrived = 0;
+    int64_t launched = table->unseen_shells, arrived = 0;
     for (size_t i = 0; i < TABLE_PIDS; i++) {
         launched += table->launches[i] == LAUNCHED;
         arrived += table->launches[i] == ARRIVED;
@@ -82,6 +82,11 @@ static void mark_what_is_missing(pk_node *whole) {
     else if (table->flags & TABLE_MISSES_HEAP)
         doubt = "only malloc is counted, and this program's runtime has a heap of its own: count "
                 "that from inside, with papikit's package for the language";
+    else if (table->flags & TABLE_MISSES_LIBRARY)
+        doubt = "a library was opened with RTLD_DEEPBIND, so its calls of malloc are not counted";
+    else if (table->flags & TABLE_MISSES_MAPPINGS)
+        doubt = "only malloc is counted, and this program also takes memory with mmap, as one with "
+                "an allocator of its own does";
     if (doubt)
         pk_lower_quality(whole, PAPIKIT_SOURCE_RUNTIME, PAPIKIT_QUALITY_ESTIMATED, doubt);
 }

@@ -31,6 +31,10 @@ code_range range_around(code_range one, code_range other);
 /* The table_flag bits for the allocations that will not come through `next_malloc`. */
 uint32_t find_other_allocators(const void *next_malloc);
 
+/* ---- bypasses.c ---- */
+
+void watch_bypasses(allocation_table *table, const void *next_malloc, code_range papikit_code);
+
 /* ---- stacks.c ---- */
 
 void prepare_stacks(void); /* It loads the unwinder, so it must not run inside malloc. */

@@ -104,6 +104,7 @@ __attribute__((constructor)) static void join_run(void) {
     misses_new = missed & TABLE_MISSES_NEW;
     sees_malloc = is_programs_malloc();
     watch_launches(table, sees_malloc);
+    watch_bypasses(table, *(void **)&next.malloc, papikit_code);
     if (table->profiled >= 0)
         prepare_stacks();
     self.is_busy = false;

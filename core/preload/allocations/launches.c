@@ -5,6 +5,9 @@
 #include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static allocation_table *watched;
@@ -14,6 +17,8 @@ static struct {
     __typeof__(execve) *execve, *execvpe;
     __typeof__(fexecve) *fexecve;
     __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+    __typeof__(system) *system;
+    __typeof__(popen) *popen;
 } next;
 
 /* Before any fork, after which dlsym may wait for a lock that nobody holds. */
@@ -23,6 +28,8 @@ __attribute__((constructor)) static void find_launchers(void) {
     *(void **)&next.execve = dlsym(RTLD_NEXT, "execve");
     *(void **)&next.execvpe = dlsym(RTLD_NEXT, "execvpe");
     *(void **)&next.fexecve = dlsym(RTLD_NEXT, "fexecve");
+    *(void **)&next.system = dlsym(RTLD_NEXT, "system");
+    *(void **)&next.popen = dlsym(RTLD_NEXT, "popen");
     *(void **)&next.posix_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     *(void **)&next.posix_spawnp = dlsym(RTLD_NEXT, "posix_spawnp");
 }
@@ -122,3 +129,23 @@ static int spawned(int error, const pid_t *child, pid_t *wanted) {
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
+
+/* These two call the C library's posix_spawn directly. */
+static void begin_shell(void) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    bool will_arrive =
+        getenv(ENV_ALLOCATIONS) && preloaded && strstr(preloaded, "libpapikit-allocations.so");
+    if (watched && !will_arrive)
+        watched->unseen_shells++;
+    find_launchers();
+}
+
+EXPORTED int system(const char *command) {
+    begin_shell();
+    return next.system(command);
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode) {
+    begin_shell();
+    return next.popen(command, mode);
+}

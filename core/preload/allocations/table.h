@@ -23,9 +23,11 @@ enum launch_state { NEVER_LAUNCHED, LAUNCHED, ARRIVED };
 
 enum table_flag {
     TABLE_IS_FULL = 1,
-    TABLE_MISSES_NEW = 2,  /* an allocator has its own operator new */
-    TABLE_MISSES_HEAP = 4, /* a runtime has its own heap */
-    TABLE_IS_SAMPLED = 8   /* the log has only some of the allocations */
+    TABLE_MISSES_NEW = 2,      /* an allocator has its own operator new */
+    TABLE_MISSES_HEAP = 4,     /* a runtime has its own heap */
+    TABLE_MISSES_MAPPINGS = 8, /* the program maps memory itself */
+    TABLE_MISSES_LIBRARY = 16, /* a library is bound straight to the C library's malloc */
+    TABLE_IS_SAMPLED = 32      /* the log has only some of the allocations */
 };
 
 enum log_kind { LOG_UNFINISHED, LOG_MAPPING, LOG_STACK };
@@ -48,6 +50,7 @@ typedef struct logged_mapping {
 typedef struct allocation_table {
     _Atomic uint64_t thread_count, log_words; /* Either may pass its limit. */
     _Atomic uint32_t flags;
+    _Atomic uint32_t unseen_shells;       /* of system() and popen(), whose pids are not known */
     int32_t profiled;                     /* TOTAL_BYTES or TOTAL_COUNT; or -1, with no log */
     _Atomic uint8_t launches[TABLE_PIDS]; /* by pid, modulo their number */
     allocation_record threads[TABLE_THREADS];
