@@ -141,7 +141,8 @@ static instruction decode_0f38(const encoding *form) {
     unsigned row = *form->opcode >> 4, column = *form->opcode & 0xf;
     bool is_fma3 = form->has_vex && row >= 0x9 && row <= 0xb && column >= 6;
     if (!is_fma3)
-        return (instruction){.gathers = row == 0x9 && column < 4};
+        return (instruction){.gathers = row == 0x9 && column < 4,
+                             .crosses_lanes = *form->opcode == 0x16 || *form->opcode == 0x36};
     return simd(form, SIM_FUSED, form->has_w, column >= 8 && column & 1);
 }
 
@@ -149,8 +150,9 @@ static instruction decode_0f3a(const encoding *form) {
     UChar opcode = *form->opcode;
     bool is_dot_product = opcode == 0x40 || opcode == 0x41;
     bool is_fma4 = form->has_vex && (opcode & 0xe8) == 0x68;
+    bool is_vperm = opcode <= 0x01 || opcode == 0x06 || opcode == 0x46;
     if (!is_dot_product && !is_fma4)
-        return (instruction){0};
+        return (instruction){.crosses_lanes = is_vperm};
     return simd(form, SIM_FUSED, opcode & 1, opcode & 2);
 }
 

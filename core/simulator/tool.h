@@ -47,6 +47,7 @@ typedef struct instruction {
     bool repeats;                   /* a string instruction with a `rep` prefix */
     bool is_fast_string;            /* of those, movs or stos */
     bool gathers;                   /* it loads each lane from an address of its own */
+    bool crosses_lanes;             /* it shuffles between the halves of 256 bits */
     bool is_streaming;              /* a non-temporal store */
     uint32_t trouble;               /* the sim_trouble that running it is, or 0 */
 } instruction;

@@ -45,6 +45,7 @@ def near(expected):
         ("sums in two pages", 3000, 6 + 3 + 2.5),
         ("straddling loads", 3000, 6 + 3 + 12 + 2.5),
         ("encryption", 3000, 4),
+        ("rotations", 3000, 6 / 4),
         ("jumps", 3000, 3 + 1),
         ("chase 16K", 256, 4),
         ("chase 128K", 2048, 14),
@@ -174,6 +175,11 @@ def test_a_report_says_where_the_cycles_went(stat):
     )
     assert low == pytest.approx(2 / 24, rel=0.2)  # Starting up misses too.
     assert high > 5 * low
+
+
+def test_arithmetic_is_not_blamed_for_a_late_stream(stat):
+    cycles = stat("--simulate", "-e", "TOT_CYC", timing(), "polynomials").result["cycles"]
+    assert cycles["memory"] > 3 * cycles["dependences"]
 
 
 def test_most_presets_count_and_agree(stat):

@@ -14,7 +14,7 @@ typedef struct outer_level {
 } outer_level;
 
 first_level code_cache, data_cache, code_tlb, data_tlb;
-uint64_t use_clock;
+uint64_t use_clock = IN_USE_ACCESSES; /* so that an empty way is not in use */
 static outer_level second_cache, third_cache, second_tlb, page_table, combining_buffers;
 static UWord near_ways; /* of the third cache */
 
@@ -104,14 +104,13 @@ static inline way *victim(first_level *self, UWord tag) {
 }
 
 /* Returns whether the tag was absent. */
-static inline bool use_first(first_level *self, UWord tag, way **found) {
+static inline bool use_first(first_level *self, UWord tag, lookup *found) {
     way *present = find(self, tag);
-    way *chosen = *found = present ? present : victim(self, tag);
-    if (!present)
-        chosen->is_contested = use_clock - chosen->used < IN_USE_ACCESSES && chosen->tag;
+    way *chosen = found->filled = present ? present : victim(self, tag);
+    found->is_contested = use_clock - chosen->used < IN_USE_ACCESSES;
     chosen->tag = tag;
     chosen->used = ++use_clock;
-    self->hints[tag % HINTS] = (uint16_t)(chosen - self->ways);
+    self->hints[tag % HINTS] = (uint32_t)((char *)chosen - (char *)self->ways);
     return !present;
 }
 
@@ -143,7 +142,7 @@ static inline level outer_source(UWord line) {
 
 static inline lookup bring_in(first_level *cache, UWord line) {
     lookup found = {.source = IN_L1};
-    if (use_first(cache, line, &found.filled))
+    if (use_first(cache, line, &found))
         found.source = outer_source(line);
     return found;
 }
@@ -193,7 +192,7 @@ lookup look_up(Addr address, access what) {
 }
 
 level translate_address(Addr address, access_kind kind) {
-    way *unused;
+    lookup unused;
     if (!use_first(kind == FETCH ? &code_tlb : &data_tlb, address / PAGE_BYTES, &unused))
         return IN_L1;
     if (kind != PREFETCH)

@@ -23,6 +23,11 @@ static inline ticks earlier(ticks a, ticks b) {
     return a < b ? a : b;
 }
 
+/* Fibonacci hashing. The high bits are the good ones. */
+static inline uint64_t mixed(uint64_t bits) {
+    return bits * 0x9e3779b97f4a7c15;
+}
+
 /* ---- caches.c: what the caches and the TLBs hold ---- */
 
 typedef enum level { IN_L1, IN_L2, IN_NEAR_L3, IN_L3, IN_MEMORY } level;
@@ -42,7 +47,7 @@ enum { HINTS = 4096, MOST_WAYS = SIM_LARGEST_L1 / LINE_BYTES };
  * way that has it. Way 0 is in no set. */
 typedef struct first_level {
     UWord set_mask, way_count;
-    uint16_t hints[HINTS];
+    uint32_t hints[HINTS]; /* offsets in bytes, which need no scaling */
     _Alignas(sizeof(way)) way ways[1 + MOST_WAYS];
 } first_level;
 
@@ -50,7 +55,7 @@ extern first_level code_cache, data_cache, code_tlb, data_tlb;
 extern uint64_t use_clock; /* for each way's `used` */
 
 static inline way *hinted_way(first_level *self, UWord tag) {
-    return &self->ways[self->hints[tag % HINTS]];
+    return (way *)((char *)self->ways + self->hints[tag % HINTS]);
 }
 
 static inline void withdraw_hint(first_level *self, UWord tag) {
@@ -69,6 +74,7 @@ static inline way *quick_hit(first_level *self, Addr address, UWord size) {
 
 typedef struct lookup {
     level source;
+    bool is_contested;
     way *filled; /* the slowest line's, still with its old times. NULL for a streaming store */
 } lookup;
 
@@ -126,6 +132,7 @@ typedef struct core_clocks {
     /* When these will have done the work that they have been given. */
     ticks front_end, units;
     uint64_t instructions;
+    enum sim_cost results_cause; /* what the running plan's wait for its results counts as */
 } core_clocks;
 
 extern core_clocks core;
@@ -134,7 +141,7 @@ extern core_clocks core;
  * go on. */
 static inline ticks enqueue(ticks *busy_until, ticks work, ticks hidden_cycles) {
     *busy_until = later(*busy_until, core.issued) + work;
-    return later(*busy_until, hidden_cycles * TICKS) - hidden_cycles * TICKS;
+    return *busy_until - hidden_cycles * TICKS;
 }
 
 /* Moves `retired` on to `time`, and counts the cycles for `cause`, but not in the total. */

@@ -96,6 +96,8 @@ static operation kind_of_value(const IRExpr *value, IRType type) {
 
 operation operation_of(const IRExpr *value, IRType type, const instruction *within) {
     operation kind = kind_of_value(value, type);
+    if (kind == VECTOR && within->crosses_lanes)
+        return LANE_CROSSING;
     if (kind != VECTOR || !within->lanes)
         return kind;
     if (within->arithmetic == SIM_ADDS)

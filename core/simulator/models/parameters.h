@@ -80,6 +80,7 @@ enum {
     ROW(MOVE,                0, NO_UNIT,             0) \
     ROW(INTEGER,             1, INTEGER_UNITS,       4) \
     ROW(VECTOR,              1, VECTOR_UNITS,      4.5) \
+    ROW(LANE_CROSSING,       3, VECTOR_UNITS,       16) \
     ROW(VECTOR_TO_INTEGER,   3, VECTOR_UNITS,       16) \
     ROW(INTEGER_MULTIPLY,    3, MULTIPLIER,         16) \
     ROW(FLOAT_ADD,         2.5, FLOAT_ADDERS,        8) \

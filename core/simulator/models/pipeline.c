@@ -19,9 +19,9 @@ static struct recent_store {
     UWord size;
 } recent_stores[RECENT_STORES];
 
-/* The page counts too, since large arrays all begin at the same place in theirs. */
+/* A hash, since large arrays all begin at the same place in their pages. */
 static inline struct recent_store *store_near(Addr address) {
-    return &recent_stores[(address / 4 ^ address / PAGE_BYTES) % RECENT_STORES];
+    return &recent_stores[mixed(address / 4) / (~0UL / RECENT_STORES + 1)];
 }
 
 /* When a load can have its value from an earlier store, or 0 if there is none. */
@@ -111,7 +111,8 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
                          later(enqueue(&core.front_end, self->fetch_ticks[taken], FETCH_LEAD),
                                enqueue(&core.units, self->unit_ticks, UNIT_BACKLOG)));
     core.retired += issued - core.issued;
-    stall_until(finished, SIM_DEPENDENCE_CYCLES);
+    stall_until(finished, core.results_cause);
+    core.results_cause = SIM_DEPENDENCE_CYCLES;
     count_cycles_since(before);
     uint64_t last = core.instructions += self->instructions;
     retired_at[last / GROUP % GROUPS] = core.retired;

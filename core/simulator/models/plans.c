@@ -83,10 +83,13 @@ static path path_to(value self) {
     return delayed(self.inputs, self.latency);
 }
 
-static value combined(IRExpr *const *operands) {
+/* `ignored` has a bit for each operand that is none of the instruction's own. */
+static value combined(IRExpr *const *operands, UInt ignored) {
     value sum = new_value((path){0});
     int variables = 0;
-    for (; *operands; operands++) {
+    for (; *operands; operands++, ignored >>= 1) {
+        if (ignored & 1)
+            continue;
         value each = value_of(*operands);
         variables += (*operands)->tag == Iex_RdTmp;
         sum.inputs = joined(&tasks, sum.inputs, each.inputs);
@@ -97,7 +100,7 @@ static value combined(IRExpr *const *operands) {
     return sum;
 }
 
-#define COMBINED(...) combined((IRExpr *[]){__VA_ARGS__, NULL})
+#define COMBINED(...) combined((IRExpr *[]){__VA_ARGS__, NULL}, 0)
 
 static value operands_of(const IRExpr *self) {
     switch (self->tag) {
@@ -125,8 +128,8 @@ static value operands_of(const IRExpr *self) {
     }
     case Iex_ITE:
         return COMBINED(self->Iex.ITE.cond, self->Iex.ITE.iftrue, self->Iex.ITE.iffalse);
-    case Iex_CCall:
-        return combined(self->Iex.CCall.args);
+    case Iex_CCall: /* The mask has the old flags that an inc or a rol merely keeps. */
+        return combined(self->Iex.CCall.args, self->Iex.CCall.cee->mcx_mask);
     default:
         return value_of(self);
     }
@@ -365,7 +368,7 @@ static register_part helpers_register(const IRDirty *helper, Int index, IREffect
 
 /* Of the instructions that need such a helper, those that take time in practice are AES's. */
 static void plan_helper(const IRDirty *helper) {
-    value result = combined(helper->args);
+    value result = combined(helper->args, 0);
     for (Int i = 0; i < helper->nFxState; i++)
         result.inputs =
             joined(&tasks, result.inputs, registers[helpers_register(helper, i, Ifx_Write).slot]);

@@ -32,10 +32,6 @@ void empty_predictor(void) {
     history = 0;
 }
 
-static inline uint64_t mixed(uint64_t bits) {
-    return bits * 0x9e3779b97f4a7c15;
-}
-
 /* By its place in its file, so that it does not matter where that was loaded. */
 UWord branch_key(Addr branch) {
     const NSegment *segment = VG_(am_find_nsegment)(branch);
@@ -52,16 +48,24 @@ static inline UWord index_in(uint64_t hash) {
     return hash / (~0UL / PREDICTOR_ENTRIES + 1);
 }
 
-static inline void train(int8_t *weight, UWord taken) {
-    int sign = 2 * (int)taken - 1;
-    *weight = (int8_t)(*weight + (*weight != sign * HEAVIEST ? sign : 0));
-}
-
 /* Processors foresee the end of a loop that is too long for the history, if its length repeats. */
 static inline bool ends_known_loop(known_branch *self, uint8_t streak) {
     bool is_known = streak >= 2 * SHORTEST_LOOP && streak == self->last_loop;
     self->last_loop = streak;
     return is_known;
+}
+
+/* `streak` is the branch's before this turn. Returns whether the guess was wrong. */
+__attribute__((noinline)) static bool train(known_branch *self, uint8_t streak, bool guess,
+                                            int8_t *by_short, int8_t *by_middle, int8_t *by_long) {
+    bool taken = self->streak & 1;
+    int sign = 2 * taken - 1;
+    int8_t *chosen[TABLES] = {&self->bias, by_short, by_middle, by_long};
+    for (int table = 0; table < TABLES; table++)
+        *chosen[table] = (int8_t)(*chosen[table] + (*chosen[table] != sign * HEAVIEST ? sign : 0));
+    bool is_wrong = guess != taken && !ends_known_loop(self, streak);
+    count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
+    return is_wrong;
 }
 
 IRExpr *emit_branch_matters(IRSB *block, UWord key, IRExpr *taken) {
@@ -91,13 +95,7 @@ bool mispredicts_direction(UWord key, UWord taken) {
     int sum = 3 * self->bias + *by_short + *by_middle + *by_long - 1;
     if (LIKELY((sum ^ ((int)taken - 1)) >= MARGIN))
         return false;
-    train(&self->bias, taken);
-    train(by_short, taken);
-    train(by_middle, taken);
-    train(by_long, taken);
-    bool is_wrong = (sum >= 0) != taken && !ends_known_loop(self, streak);
-    count_modelled(SIM_WRONG_DIRECTIONS, is_wrong);
-    return is_wrong;
+    return train(self, streak, sum >= 0, by_short, by_middle, by_long);
 }
 
 static void learn(known_target *self, uint16_t target) {

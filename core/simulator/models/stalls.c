@@ -4,7 +4,9 @@
  * those of the program's own accesses. */
 #include "models.h"
 
-core_clocks core;
+/* The clocks start late enough for enqueue() to look back. */
+enum { START = (FETCH_LEAD + UNIT_BACKLOG) * TICKS };
+core_clocks core = {START, START, .results_cause = SIM_DEPENDENCE_CYCLES};
 
 #define LEVEL(latency, line, translation, stall)                                                   \
     { (ticks)(latency) * TICKS, (ticks)(line)*TICKS, (ticks)(translation)*TICKS, stall }
@@ -69,10 +71,14 @@ static void fill(lookup found, Addr address, access what, Addr from, ticks trans
     way *filled = found.filled;
     bool is_foreseen = repeats_a_stride(address, from) || continues_a_stream(filled->tag, 1) ||
                        continues_a_stream(filled->tag, -1);
-    filled->source = found.source;
     *start = later(*start, filled->arrives + translation);
-    filled->arrives = transfer(found.source, is_foreseen, what.kind == STORE, start);
-    filled->loadable = what.kind == STORE ? 0 : filled->arrives;
+    ticks arrives = transfer(found.source, is_foreseen, what.kind == STORE, start);
+    *filled = (way){
+        filled->tag,        filled->used,           .loadable = what.kind == STORE ? 0 : arrives,
+        .arrives = arrives, .source = found.source, .is_contested = found.is_contested};
+    /* If a stream is late, quicker arithmetic on it would only wait longer for the next line. */
+    if (is_foreseen && what.kind == LOAD && arrives > core.retired)
+        core.results_cause = levels[found.source].stall;
 }
 
 /* Later loads will have pushed its line out again by the time that a store retires. */
@@ -83,7 +89,7 @@ static bool is_in_conflict(const way *line) {
 ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     if (address < PAGE_BYTES) /* a lane that is masked off, or a prefetch of NULL */
         return start;
-    stall_until(start, SIM_DEPENDENCE_CYCLES);
+    stall_until(start, core.results_cause);
     if (address % LINE_BYTES + what.size > LINE_BYTES) /* Each line takes its turn. */
         core.units += TICKS / (what.kind == LOAD ? VECTOR_LOADS_A_CYCLE : VECTOR_STORES_A_CYCLE);
     ticks translated = start + translation_time(address, what.kind), begun = translated;

@@ -81,6 +81,20 @@ JOB(encrypt_in_one_chain) {
 #endif
 }
 
+/* On x86-64 each of these keeps some of the flags, but waits for none. */
+JOB(rotate_in_four_chains) {
+    size_t a = one, b = one, c = one, d = one;
+#if defined(__x86_64__)
+    __asm__ volatile("1: rol $5, %0; rol $5, %1; rol $5, %2; rol $5, %3; dec %4; jnz 1b"
+#else
+    __asm__ volatile("1: ror %0, %0, 5; ror %1, %1, 5; ror %2, %2, 5; ror %3, %3, 5;"
+                     "subs %4, %4, 1; bne 1b"
+#endif
+                     : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(size)
+                     :
+                     : "cc");
+}
+
 /* Each turn has three jumps and a branch that is taken, and little else. */
 JOB(jump) {
     for (size_t i = 0; i < size; i++)
@@ -170,6 +184,12 @@ JOB(triad) {
         a[i] = b[i] + 3 * c[i];
 }
 
+JOB(polynomials) {
+    double *a = (double *)arena, *b = a + size, *c = b + size;
+    for (size_t i = 0; i < size; i++)
+        a[i] = (b[i] * c[i] + 1.5) * b[i] + 2.5;
+}
+
 JOB(product) {
     double *a = (double *)arena, *b = a + size * size, *c = b + size * size;
     for (size_t i = 0; i < size; i++)
@@ -217,6 +237,7 @@ static void show_all(const char *events) {
     show_warm("straddling loads", load_across_stored, 3000);
     show_warm("loops of 100", loop_in_a_loop, 100);
     show_warm("encryption", encrypt_in_one_chain, 3000);
+    show_warm("rotations", rotate_in_four_chains, 3000);
     show_warm("jumps", jump, 3000);
     show_warm("rows", sweep, 1);
     show_warm("columns", sweep, SIDE);
@@ -244,6 +265,8 @@ int main(int count, char **words) {
     CHECK(count >= 2);
     if (strcmp(words[1], "triad") == 0) {
         triad(one * MEGABYTE);
+    } else if (strcmp(words[1], "polynomials") == 0) {
+        polynomials(one * MEGABYTE);
     } else if (strcmp(words[1], "product") == 0) {
         product(one * 100);
     } else if (strcmp(words[1], "stack") == 0) {
