@@ -1,8 +1,11 @@
 """Regions: blocks, and the decorator on every kind of function."""
 
 import asyncio
+import concurrent.futures
+import contextlib
 import functools
 import inspect
+import io
 import json
 import threading
 import warnings
@@ -169,6 +172,22 @@ def test_a_generator_that_others_hold_is_returned_as_it_is_with_a_note():
     kept = (number for number in range(3))
     assert region("getter")(lambda: kept)() is kept
     assert [note.kind for note in regions().typed_notes] == ["lazy-result"]
+
+
+@pytest.mark.parametrize(
+    ("make", "is_undone"),
+    [
+        (lambda: map(str, [1]), True),
+        (concurrent.futures.Future, True),
+        (contextlib.contextmanager(lambda: (yield)), True),
+        (io.StringIO, False),
+        (dict, False),
+    ],
+)
+def test_other_work_that_is_returned_undone_has_a_note(make, is_undone):
+    for _ in range(2):
+        region("maker")(lambda: make())()
+    assert [note.kind for note in regions().typed_notes] == ["lazy-result"] * is_undone
 
 
 def test_a_block_in_which_a_task_waits_has_a_note():

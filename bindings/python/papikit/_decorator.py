@@ -9,6 +9,7 @@ import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, TypeVar, cast
 
+from ._laziness import is_lazy, is_made_by_contextlib, may_be_lazy
 from ._native import (
     region_begin,
     region_end,
@@ -24,6 +25,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SUSPENDABLE = frozenset((types.CoroutineType, types.GeneratorType, types.AsyncGeneratorType))
 SHARED = 'region "{}" returned a shared or started generator or coroutine, whose steps it lacks'
+UNDONE = 'region "{}" returned its work undone ({}), and does not count that work'
+
+# Types that are known to be done when they are returned, so that most calls make one lookup.
+EAGER: set[type] = {type(None)}
+MOST_EAGER = 256
 
 
 class Call:
@@ -137,13 +143,26 @@ def counting_steps(steps: Any, name: str) -> Any:
     return wrapper
 
 
+def note_if_undone(made: object, name: str) -> None:
+    kind = type(made)
+    if not may_be_lazy(kind):
+        if len(EAGER) >= MOST_EAGER:
+            EAGER.clear()
+        EAGER.add(kind)
+    elif is_lazy(made) or is_made_by_contextlib(kind):
+        regions_add_note("lazy-result", UNDONE.format(name, kind.__name__))
+
+
 def counted(function: Function, name: str) -> Function:
     block = Region(name)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         with block:
             made = function(*args, **kwargs)
+        if type(made) in EAGER:
+            return made
         if type(made) not in SUSPENDABLE:
+            note_if_undone(made, name)
             return made
         # One that something else holds, such as an attribute, must keep its identity and lifetime.
         unshared = object()

@@ -18,6 +18,16 @@ def is_future(value: object) -> bool:
     )
 
 
+def is_made_by_contextlib(kind: type) -> bool:
+    """Such a context manager holds a generator, which has yet to run."""
+    return kind.__name__ in ("_GeneratorContextManager", "_AsyncGeneratorContextManager")
+
+
+def may_be_lazy(kind: type) -> bool:
+    marks = "__next__", "__anext__", "__await__", "add_done_callback"
+    return is_made_by_contextlib(kind) or any(hasattr(kind, name) for name in marks)
+
+
 def is_lazy(value: object) -> bool:
     if isinstance(value, GeneratorType):
         return value.gi_frame is not None

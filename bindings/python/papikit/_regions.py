@@ -63,7 +63,8 @@ def region(name: Any, /) -> Any:
 
     A bare `@region` takes the function's qualified name. On a coroutine, a generator or an
     asynchronous generator, or a function that makes one, the decorator counts only the steps in
-    which that one runs. A failure to count is never raised: it is in the result's `notes`.
+    which that one runs. Other work that is returned undone, such as a future, gets a note. A
+    failure to count is never raised: it is in the result's `notes`.
 
     The regions inside such a function pause with it, and a task that it creates has regions of its
     own. Each step counts inside whatever regions are open when it runs, so a call that outlasts
