@@ -131,6 +131,16 @@ def test_a_report_that_cannot_be_saved_is_shown(tmp_path, ending, status):
     assert "rmdir" in done.stderr
 
 
+def test_a_script_that_leaves_no_descriptor_has_its_report_shown(tmp_path):
+    limit = "import resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))"
+    (tmp_path / "job.py").write_text(limit)
+    done = traced(tmp_path, "-o", "run.json", "job.py", check=False)
+    assert done.returncode == 2
+    assert "cannot write" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "TASK_CLOCK" in done.stderr
+
+
 DAEMON = """
 import ctypes, os, sys
 work = ctypes.CDLL(sys.argv[1]).workload_run

@@ -9,8 +9,6 @@ import atexit
 import os
 import sys
 
-import papikit
-
 from . import _native, _output, _script
 from ._result import Snapshot, Stored
 
@@ -96,8 +94,10 @@ def report(path: str | None) -> None:
     if path:
         try:
             return result.save(path)
-        except papikit.PapiError as error:
-            problem = error
+        except Exception as error:
+            # Raising PapiError imports it, which fails if the program left no right to, or no file.
+            is_ours = type(error).__name__ == "PapiError"
+            problem = error if is_ours else f"cannot write {path}"
             _native.trace_fail_at_exit()
     try:
         # The program may have closed or replaced sys.stderr.
