@@ -47,13 +47,25 @@ static bool has_listed_part(pk_span name, const char *list) {
     return false;
 }
 
-/* --max-tokens and --tokenizer change what a program does, so "token" counts only at the end. */
-static bool names_secret(pk_span name) {
+/* --max-tokens=5 and --tokenizer change what a program does, and are no secrets. */
+static bool names_token(pk_span name, const char *value) {
+    size_t digits = strspn(value, "0123456789");
+    bool is_number = digits && !name_length(value + digits);
+    for (pk_span word; (word = last_word_of(name)).length;) {
+        if (is_listed(word, "token,tokens"))
+            return !is_number;
+        name.length = (size_t)(word.start - name.start);
+    }
+    return false;
+}
+
+static bool names_secret(pk_span name, const char *value) {
     pk_span last = last_word_of(name);
     if (is_listed(last, "file,path,dir,stdin,py") || strncmp(name.start, "--no-", 5) == 0)
         return false;
     size_t tail = last.length < 5 ? last.length : 5;
-    return is_listed(last, "key,pass,pin,pw,pwd,pat,auth,bearer,jwt,cookie,sig,signature") ||
+    return is_listed(last, "key,pass,pin,pw,pwd,pat,auth,bearer,jwt,cookie,sig,signature,creds") ||
+           names_token(name, value) ||
            pk_span_is((pk_span){last.start + last.length - tail, tail}, "token") ||
            has_listed_part(name,
                            "password,passwd,passcode,passphrase,secret,credential,authorization,"
@@ -105,8 +117,8 @@ static bool is_login(pk_span flag, const char *value) {
 }
 
 static bool is_secret_of(named_programs programs, pk_span name, const char *value) {
-    return *value &&
-           (names_secret(name) || is_login(name, value) || takes_password(programs, name, false));
+    return *value && (names_secret(name, value) || is_login(name, value) ||
+                      takes_password(programs, name, false));
 }
 
 static bool is_flag(const char *word) {
@@ -224,8 +236,14 @@ static const char *masked_word(pk_arena *arena, named_programs *programs, const 
 pk_list pk_masked_command(pk_arena *arena, const char *const *words, size_t count) {
     pk_list masked = {0};
     named_programs programs = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        const char *previous = i ? words[i - 1] : "";
+        /* As in `aws configure set NAME X`. */
+        bool is_set = i > 1 && strcmp(words[i - 2], "set") == 0 && !strchr(previous, '=') &&
+                      names_secret((pk_span){previous, strlen(previous)}, words[i]);
         PK_PUSH(arena, &masked, const char *,
-                masked_word(arena, &programs, words[i], i ? words[i - 1] : ""));
+                is_set ? pk_intern(arena, MASK)
+                       : masked_word(arena, &programs, words[i], previous));
+    }
     return masked;
 }

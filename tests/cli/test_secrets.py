@@ -16,6 +16,12 @@ MASKED = {
     ),
     "-Ddb.password=S~ --apiKey S~ -passwd -S~S~": "-Ddb.password=*** --apiKey *** -passwd ***",
     "--env=GH_TOKEN_2=S~ --authtoken=S~": "--env=GH_TOKEN_2=*** --authtoken=***",
+    "--token-value=S~ --api-tokens 1S~ TOKEN_GH=S~ --creds=u:S~": (
+        "--token-value=*** --api-tokens *** TOKEN_GH=*** --creds=***"
+    ),
+    "set aws_secret_access_key S~ set //r/:_authToken S~ set n 1": (
+        "set aws_secret_access_key *** set //r/:_authToken *** set n 1"
+    ),
     "https://S~:S~@S~@h:1/a@b --db=pg://S~:S~/S~@h": "https://***@h:1/a@b --db=pg://***@h",
     "http://S~@h/?n=1&access_token=S~&m=2": "http://***@h/?n=1&access_token=***&m=2",
     "-H 'Authorization: Bearer S~' -u S~:S~": "-H 'Authorization: ***' -u ***",
@@ -29,6 +35,7 @@ MASKED = {
     "me:S~@tcp:1/db --db=me:S~/S~@h //me:S~@h": "***@tcp:1/db --db=***@h //***@h",
 }
 KEPT = (
+    "--token-limit 9 "
     "--max-tokens=5 --tokenizer bpe monkey=1 --password-file p --no-password db --token --verbose "
     "http://h:80/a@b -u script.py test_secret.py::test_token '' key secret 'a token b' --token "
     "-v -pthread -p 8 -P 2 -a x -uroot -url=http://h image:1@sha256:f h:/a/@b h:a/@b t.py::t[a@b]"
