@@ -51,7 +51,7 @@ set(wrapped_on_amd64 LibVEX_Translate emit_AMD64Instr amd64g_dirtyhelper_CPUID_a
   amd64g_create_mxcsr amd64g_check_ldmxcsr amd64g_dirtyhelper_FLDENV h_generic_calc_MAddF32
   h_generic_calc_MAddF64)
 foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
-    vgPlain_getenv vgPlain_split_up_argv
+    vgPlain_getenv vgPlain_split_up_argv vgPlain_exit_now vgPlain_gdbserver_report_signal
     vgPlain_acquire_BigLock vgPlain_release_BigLock vgModuleLocal_get_linux_syscall_entry
     vgPlain_getrlimit vgPlain_am_get_advisory do_iropt_BB sanityCheckIRSB ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
   target_link_options(papikit-simulator PRIVATE LINKER:--wrap=${name})

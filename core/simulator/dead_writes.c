@@ -62,6 +62,14 @@ static void note_reads(const IRExpr *value, const VexGuestLayout *layout) {
         keep_for_a_fault(layout);
 }
 
+/* A load whose value nothing uses is dropped, and with it the fault that a runtime probes for. */
+static bool may_keep_a_probe(const IRSB *block, Int write) {
+    for (Int i = write; handles_faults && i-- > 0 && block->stmts[i]->tag != Ist_IMark;)
+        if (block->stmts[i]->tag == Ist_WrTmp && block->stmts[i]->Ist.WrTmp.data->tag == Iex_Load)
+            return true;
+    return false;
+}
+
 void remove_dead_writes(IRSB *block, const VexGuestLayout *layout) {
     keep_everything();
     mark(layout->offset_IP, layout->sizeof_IP, true); /* Leaving the block sets it. */
@@ -70,7 +78,7 @@ void remove_dead_writes(IRSB *block, const VexGuestLayout *layout) {
         switch (statement->tag) {
         case Ist_Put: {
             Int size = sizeofIRType(typeOfIRExpr(block->tyenv, statement->Ist.Put.data));
-            if (is_dead(statement->Ist.Put.offset, size))
+            if (is_dead(statement->Ist.Put.offset, size) && !may_keep_a_probe(block, i))
                 block->stmts[i] = IRStmt_NoOp();
             mark(statement->Ist.Put.offset, size, true);
             break;

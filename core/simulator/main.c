@@ -34,6 +34,7 @@ static void start(void) {
 
 static void before_thread(ThreadId thread) {
     place_stack(thread);
+    let_kernel_stop_us();
     begin_thread(thread);
 }
 

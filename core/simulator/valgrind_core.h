@@ -35,10 +35,17 @@ SysRes VG_(do_syscall)(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e
                        UWord h);
 Bool VG_(is_exiting)(ThreadId thread);
 void VG_(poll_signals)(ThreadId thread);
+SysRes VG_(do_sys_sigaction)(Int number, const vki_sigaction_toK_t *wanted,
+                             vki_sigaction_fromK_t *old);
+void VG_(release_BigLock)(ThreadId thread, Int status, const HChar *caller);
+void VG_(acquire_BigLock)(ThreadId thread, const HChar *caller);
+enum { YIELDING = 4 }; /* of its ThreadStatus */
 Bool VG_(extend_stack)(ThreadId thread, Addr lowest);
 void VG_(set_SP)(ThreadId thread, Addr address);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
+Bool VG_(am_is_valid_for_client_or_free_or_resvn)(Addr start, SizeT length, UInt protection);
+SysRes VG_(am_munmap_client)(Bool *had_code, Addr start, SizeT length);
 SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt protection);
 SysRes VG_(am_mmap_anon_float_client)(SizeT length, Int protection);
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT length);

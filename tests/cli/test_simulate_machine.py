@@ -71,6 +71,12 @@ def habits():
         "own-file",
         "preload",
         "vfork-frame",
+        "spawn-fifo",
+        "spawn-threaded",
+        "stop",
+        "no-replace",
+        "lock-pi2",
+        "no-follow",
     ],
 )
 def test_a_program_does_what_it_does_natively(simulate, habits, job):
@@ -114,6 +120,11 @@ def test_a_lack_of_addresses_is_a_gap_if_the_simulator_caused_it(simulate, habit
         ("address-limit", "memory-limit", {}),
         ("clone3", "system-call", {"number": 435}),
         ("rseq", "system-call", {"number": 334 if IS_X86 else 293}),
+        ("probe", "handled-faults", {}),
+        ("over-simulator", "system-call", {"number": 9 if IS_X86 else 222}),
+        ("remap", "system-call", {"number": 25 if IS_X86 else 216}),
+        ("disarm", "system-call", {"number": 131 if IS_X86 else 132}),
+        ("last-handler", "system-call", {"number": 13 if IS_X86 else 134}),
         ("last-signal", "system-call", {"number": 62 if IS_X86 else 129}),
     ],
 )
@@ -136,6 +147,12 @@ def test_a_sanitizer_that_fails_is_a_gap(simulate, flags, cause):
         skip_outside_ci("the compiler lacks this sanitizer")
     (gap,) = simulate("./sanitized", check=False).result["gaps"]
     assert cause in gap["reason"]
+
+
+@pytest.mark.long
+def test_more_mappings_than_valgrind_can_track_are_a_gap(simulate, habits):
+    (gap,) = simulate(habits, "many-mappings", check=False).result["gaps"]
+    assert "more mappings than valgrind can track" in gap["reason"]
 
 
 @pytest.mark.parametrize("job", ["poll-parent", "await-parent"])

@@ -41,6 +41,31 @@ void notice_reservation(system_call *mmap) {
                                  : *troubles & ~(uint32_t)SIM_ADDRESSES_REFUSED;
 }
 
+/* Valgrind 3.19 takes MAP_FIXED_NOREPLACE's address for a hint. It refuses MAP_FIXED over itself.
+ */
+void amend_fixed_mapping(system_call *mmap) {
+    enum { FIXED_NOREPLACE = 0x100000 };
+    Addr start = mmap->arguments[0];
+    SizeT size = VG_PGROUNDUP(mmap->arguments[1]);
+    if (mmap->arguments[3] & FIXED_NOREPLACE && !has_failed(mmap) && (Addr)mmap->result != start) {
+        VG_(am_munmap_client)(&(Bool){False}, (Addr)mmap->result, size);
+        mmap->result = -VKI_EEXIST;
+    }
+    if (mmap->arguments[3] & VKI_MAP_FIXED && mmap->result == -VKI_EINVAL && start + size > start &&
+        !VG_(am_is_valid_for_client_or_free_or_resvn)(start, size, VKI_PROT_NONE))
+        report_refused_call(mmap->number);
+}
+
+/* The linker sends the fatal errors of valgrind's manager of addresses here. It tells them only to
+ * standard error, and the command reads the log. NOLINTBEGIN(bugprone-reserved-identifier) */
+void __real_vgPlain_exit_now(Int status);
+
+void __wrap_vgPlain_exit_now(Int status) {
+    VG_(umsg)("cannot keep track of the mappings, as when VG_N_SEGMENTS is too low\n");
+    __real_vgPlain_exit_now(status);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 /* ASan needs terabytes at fixed addresses. It sees that some are taken, and exits without asking
  * for them. So all that shows is its message, which begins with ==PID==. */
 void notice_asan(system_call *write) {

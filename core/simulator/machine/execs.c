@@ -81,8 +81,10 @@ handling answer_execveat(system_call *call) {
     if (!*path && flags & VKI_AT_EMPTY_PATH && VG_(fcntl)(descriptor, VKI_F_GETFD, 0) >= 0) {
         VG_(snprintf)(by_descriptor, sizeof by_descriptor, OWN_DESCRIPTORS "%d", descriptor);
         path = by_descriptor;
-    } else if (descriptor != VKI_AT_FDCWD || flags) {
+    } else if (descriptor != VKI_AT_FDCWD || flags & ~VKI_AT_SYMLINK_NOFOLLOW) {
         return BY_VALGRIND;
+    } else if (flags && VG_(readlink)(path, &(HChar){0}, 1) > 0) {
+        return answer_with(call, -VKI_ELOOP);
     }
     call_status failure;
     handle_pre_sys_execve(call->thread, &failure, (Addr)path, call->arguments[2],

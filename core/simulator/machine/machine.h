@@ -20,9 +20,10 @@
 typedef struct system_call {
     ThreadId thread;
     UWord number, arguments[6];
-    UWord previous;  /* the number of the thread's call before this one */
-    Word result;     /* as the kernel gives it: an error is its errno, negated */
-    bool has_waited; /* an answer sets this to have signals delivered as the call returns */
+    UWord previous;    /* the number of the thread's call before this one */
+    Word result;       /* as the kernel gives it: an error is its errno, negated */
+    bool has_waited;   /* an answer sets this to have signals delivered as the call returns */
+    UWord clone_flags; /* an answer sets these to have valgrind make the call as such a clone */
     bool wants_real_time;
     bool is_to_be_repeated; /* an amend sets this to have the program make the call again */
     struct {
@@ -92,6 +93,13 @@ bool is_running_in_kernel(const sim_thread *record); /* or ready to, or waiting 
 bool has_other_work(
     ThreadId thread); /* whether another thread of the process can do more than spin */
 
+/* ---- stop_signals.c ---- */
+
+bool has_default_action(Int signal); /* as the program sees it */
+void let_kernel_stop_us(void);       /* as a thread begins */
+handling begin_sigaction(system_call *call);
+void end_sigaction(system_call *call);
+
 /* ---- missing_calls.c ---- */
 
 handling answer_unknown_call(system_call *call); /* one that has no row, and no wrapper */
@@ -99,6 +107,10 @@ handling refuse_call(system_call *call);         /* with ENOSYS, and a note */
 handling answer_rseq(system_call *call);
 handling notice_no_clone(system_call *call);
 void notice_last_signal(system_call *call); /* kill, tgkill or rt_sigqueueinfo */
+void notice_last_handler(system_call *sigaction);
+void notice_unknown_remap(system_call *mremap);
+void notice_unknown_signal_stack(system_call *sigaltstack);
+handling answer_futex(system_call *call);
 handling leave_to_kernel(system_call *call);
 handling answer_fcntl(system_call *call);
 handling answer_ptrace(system_call *call);
@@ -118,6 +130,7 @@ void hand_limits_on(bool is_simulated);    /* to the program of an exec that can
 void move_heap(void);
 void notice_full_heap(system_call *brk);
 void notice_reservation(system_call *mmap);
+void amend_fixed_mapping(system_call *mmap);
 void notice_asan(system_call *write);
 
 /* ---- names.c ---- */

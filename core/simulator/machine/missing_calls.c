@@ -50,6 +50,38 @@ void notice_last_signal(system_call *call) {
         report_refused_call(call->number);
 }
 
+/* Go, and others that catch every signal, do as well without that one. */
+void notice_last_handler(system_call *sigaction) {
+    const vki_sigaction_toK_t *wanted = (const void *)sigaction->arguments[1];
+    if ((Int)sigaction->arguments[0] != _VKI_NSIG || !is_readable((Addr)wanted, sizeof *wanted))
+        return;
+    bool catches = wanted->ksa_handler != VKI_SIG_DFL && wanted->ksa_handler != VKI_SIG_IGN;
+    if (catches && has_default_action(_VKI_NSIG - 1))
+        report_refused_call(sigaction->number);
+}
+
+/* Valgrind gives EINVAL for an old size of 0, for MREMAP_DONTUNMAP and for SS_AUTODISARM. */
+void notice_unknown_remap(system_call *mremap) {
+    enum { DONTUNMAP = 4 };
+    if (mremap->result == -VKI_EINVAL &&
+        (!mremap->arguments[1] || mremap->arguments[3] & DONTUNMAP))
+        report_refused_call(mremap->number);
+}
+
+void notice_unknown_signal_stack(system_call *sigaltstack) {
+    const vki_stack_t *wanted = (const void *)sigaltstack->arguments[0];
+    if (sigaltstack->result == -VKI_EINVAL && is_readable((Addr)wanted, sizeof *wanted) &&
+        wanted->ss_flags < 0)
+        report_refused_call(sigaltstack->number);
+}
+
+/* Valgrind 3.19 lacks this operation, which pthread_mutex_clocklock uses. */
+handling answer_futex(system_call *call) {
+    enum { LOCK_PI2 = 13 };
+    UInt operation = call->arguments[1] & ~(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME);
+    return operation == LOCK_PI2 ? BY_KERNEL : BY_VALGRIND;
+}
+
 handling leave_to_kernel(system_call *call) {
     return BY_KERNEL;
 }

@@ -65,7 +65,6 @@ void __wrap_vgPlain_acquire_BigLock(ThreadId thread, const HChar *caller) {
 }
 
 static void nap(ThreadId thread, Long ns) {
-    enum { YIELDING = 4 }; /* of valgrind's ThreadStatus */
     struct vki_timespec timeout = {.tv_nsec = ns};
     __real_vgPlain_release_BigLock(thread, YIELDING, "papikit");
     ASK_KERNEL(__NR_futex, (UWord)&threads[thread].is_queued,

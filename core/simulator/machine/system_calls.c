@@ -35,6 +35,7 @@ static const rule rules[] = {
     {ANY_CALL, .amend = notice_timer},
 
     {__NR_futex, notice_futex_wait, notice_futex_wake},
+    {__NR_futex, .answer = answer_futex},
     {__NR_sched_yield, .answer = answer_sched_yield},
 
     /* Valgrind would keep its lock while these wait, perhaps for another of the threads. */
@@ -49,6 +50,11 @@ static const rule rules[] = {
     {__NR_kill, .amend = notice_last_signal},
     {__NR_tgkill, .amend = notice_last_signal},
     {__NR_rt_sigqueueinfo, .amend = notice_last_signal},
+    {__NR_rt_sigaction, .amend = notice_last_handler},
+    {__NR_rt_sigaction, begin_sigaction, end_sigaction},
+    {__NR_sigaltstack, .amend = notice_unknown_signal_stack},
+    {__NR_mremap, .amend = notice_unknown_remap},
+    {__NR_mmap, .amend = amend_fixed_mapping},
 
     {__NR_getrlimit, .answer = answer_limit},
     {__NR_setrlimit, answer_limit, notice_data_limit},
@@ -164,9 +170,11 @@ static void handle_call(ThreadId thread, void *layout, void *arguments, call_sta
     call_in_progress *current = call_of(thread);
     system_call *call = &current->call;
     current->handled = choose_handling(call);
-    if (call->number == VFORK) {
-        /* Valgrind would run it as a fork, for which the parent does not wait. */
-        UWord clone[10] = {__NR_clone, VKI_CLONE_VM | VKI_CLONE_VFORK | VKI_SIGCHLD};
+    if (call->clone_flags) {
+        /* Valgrind's SyscallArgs is the number, and then the arguments. */
+        UWord clone[10] = {__NR_clone, call->clone_flags};
+        if (call->number == __NR_clone)
+            VG_(memcpy)(clone + 2, call->arguments + 1, 4 * sizeof *clone);
         __real_vgModuleLocal_get_linux_syscall_entry(__NR_clone)
             ->before(thread, layout, clone, status, flags);
     } else if (current->handled == BY_VALGRIND) {
@@ -179,7 +187,6 @@ static void handle_call(ThreadId thread, void *layout, void *arguments, call_sta
                                                  : VG_(mk_SysRes_Success)((UWord)call->result)};
         *flags |= call->has_waited ? POLL_SIGNALS_AFTER : 0;
     }
-    /* Valgrind's SyscallArgs is the number, and then the arguments. */
     if (call->replaced.exists && status->progress != CALL_IS_COMPLETE)
         ((UWord *)arguments)[1 + call->replaced.index] = call->replaced.value;
 }

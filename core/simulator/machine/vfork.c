@@ -3,7 +3,10 @@
  * exits. So a child sends back that end of the stack, through a pipe.
  *
  * A child that exits may have left its error in a variable instead. It sends a hash of those, by
- * which the parent can tell that it has missed something. */
+ * which the parent can tell that it has missed something.
+ *
+ * The kernel would suspend the parent while it holds valgrind's lock, and the child may be waiting
+ * for another of its threads. So a parent that has others waits for the pipe to close instead. */
 #include "machine.h"
 
 #include <pub_tool_aspacehl.h>
@@ -11,17 +14,24 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
+#define VFORK_FLAGS ((UWord)(VKI_CLONE_VM | VKI_CLONE_VFORK))
+
 enum { FRAMES_BYTES = 2048 }; /* A pipe holds at least twice that. */
+
+/* Each parent that lets others run holds one of valgrind's few descriptors meanwhile. */
+enum { MOST_WAITING = 2, PATIENCE_NS = 200000000, LOOK_NS = 10000000 };
+
+static Int parents_waiting;
 
 typedef struct returned {
     UWord hash; /* or 0 */
     UChar frames[FRAMES_BYTES];
 } returned;
 
-static struct {
+static struct loan {
     Int ends[2];
     Word child; /* its pid, in the child */
-    bool shares_stack;
+    bool shares_stack, waits_itself;
     Addr frames;
     SizeT size;
     UChar before[FRAMES_BYTES];
@@ -57,8 +67,7 @@ static UWord hash_variables(void) {
 }
 
 static bool is_vfork(const system_call *call) {
-    const UWord both = VKI_CLONE_VM | VKI_CLONE_VFORK;
-    return call->number == VFORK || (call->arguments[0] & both) == both;
+    return call->number == VFORK || (call->arguments[0] & VFORK_FLAGS) == VFORK_FLAGS;
 }
 
 handling lend_frames(system_call *call) {
@@ -76,6 +85,10 @@ handling lend_frames(system_call *call) {
     for (int i = 0; lent.size && i < 2; i++)
         lent.ends[i] = VG_(safe_fd)(lent.ends[i]);
     VG_(memcpy)(lent.before, (const void *)lent.frames, lent.size);
+    UWord flags = call->number == VFORK ? VKI_SIGCHLD : call->arguments[0] & ~VFORK_FLAGS;
+    lent.waits_itself =
+        lent.size && thread_id_end > 2 && parents_waiting < MOST_WAITING && flags == VKI_SIGCHLD;
+    call->clone_flags = lent.waits_itself ? flags : flags | VFORK_FLAGS;
     return BY_VALGRIND;
 }
 
@@ -94,26 +107,52 @@ handling return_frames_at_exit(system_call *exit) {
     return BY_VALGRIND;
 }
 
-/* Other threads' system calls may have written there meanwhile, so take only what has changed. */
-static void take_changes(void) {
+static bool has_closed(Int pipe, Long timeout_ns) {
+    struct vki_pollfd watched = {.fd = pipe};
+    return ASK_KERNEL(__NR_ppoll, (UWord)&watched, 1,
+                      (UWord) & (struct vki_timespec){0, timeout_ns}) > 0;
+}
+
+/* Returns whether other threads ran. They do only if the child is slow, so that counts repeat. */
+static bool wait_for_child(ThreadId thread, Int pipe) {
+    if (has_closed(pipe, PATIENCE_NS))
+        return false;
+    parents_waiting++;
+    for (bool is_done = false; !is_done && !VG_(is_exiting)(thread);) {
+        VG_(release_BigLock)(thread, YIELDING, "papikit");
+        is_done = has_closed(pipe, LOOK_NS);
+        VG_(acquire_BigLock)(thread, "papikit");
+    }
+    parents_waiting--;
+    return true;
+}
+
+/* Other threads may have written there meanwhile, so take only what has changed. */
+static void take_changes(const struct loan *loan, bool others_ran) {
     returned after;
-    if (VG_(read)(lent.ends[0], &after, sizeof after) != sizeof after)
+    if (VG_(read)(loan->ends[0], &after, sizeof after) != sizeof after)
         return;
-    if (after.hash && after.hash != hash_variables())
+    if (after.hash && !others_ran && after.hash != hash_variables())
         report_trouble(SIM_VFORK_WRITES_LOST);
-    for (SizeT i = 0; i < lent.size; i++)
-        if (after.frames[i] != lent.before[i])
-            ((UChar *)lent.frames)[i] = after.frames[i];
+    for (SizeT i = 0; i < loan->size; i++)
+        if (after.frames[i] != loan->before[i])
+            ((UChar *)loan->frames)[i] = after.frames[i];
 }
 
 void take_frames_back(system_call *call) {
+    /* A child's own child must not keep the pipe open. */
+    if (call->result == 0 && lent.child) {
+        VG_(close)(lent.ends[1]);
+        lent.child = 0;
+    }
     if (!is_vfork(call) || !lent.size)
         return;
+    const struct loan loan = lent; /* Another thread may make the next. */
     if (call->result == 0) {
         lent.child = ASK_KERNEL(__NR_getpid);
     } else {
-        take_changes();
-        VG_(close)(lent.ends[1]);
+        VG_(close)(loan.ends[1]);
+        take_changes(&loan, loan.waits_itself && wait_for_child(call->thread, loan.ends[0]));
     }
-    VG_(close)(lent.ends[0]);
+    VG_(close)(loan.ends[0]);
 }

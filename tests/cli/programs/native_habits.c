@@ -211,6 +211,131 @@ static void raise_and_fill_stack(void) {
     fill_stack();
 }
 
+static void *open_fifo_late(void *unused) {
+    usleep(100000);
+    CHECK(open("fifo", O_RDONLY) >= 0);
+    return unused;
+}
+
+static void spawn_what_waits_for_a_thread(void) {
+    EQUAL(mkfifo("fifo", 0600), 0);
+    pthread_t opener = spawn(open_fifo_late, NULL);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, 9, "fifo", O_WRONLY, 0);
+    EQUAL(posix_spawn(&(pid_t){0}, "/no/such/program", &actions, NULL, words, environ), ENOENT);
+    pthread_join(opener, NULL);
+}
+
+static void *wait_for_ever(void *unused) {
+    pause();
+    return unused;
+}
+
+static void spawn_beside_a_thread(void) {
+    spawn(wait_for_ever, NULL);
+    spawn_what_is_missing();
+}
+
+static void do_nothing(int signal) {
+    (void)signal;
+}
+
+/* The first child is stopped as it computes, and the second as it reads, which must then go on. */
+static void stop_children(void) {
+    for (int reads = 0; reads < 2; reads++) {
+        int ready[2], input[2], status;
+        char byte;
+        CHECK(pipe(ready) == 0 && pipe(input) == 0);
+        pid_t child = fork();
+        if (child == 0) {
+            setpgid(0, 0);
+            signal(SIGTSTP, SIG_IGN);
+            signal(SIGTSTP, do_nothing);
+            raise(SIGTSTP);
+            signal(SIGTSTP, SIG_DFL);
+            alarm(120);
+            EQUAL(write(ready[1], "", 1), 1);
+            for (volatile bool spins = !reads; spins;)
+                continue;
+            _exit(read(input[0], &byte, 1) != 1);
+        }
+        EQUAL(read(ready[0], &byte, 1), 1);
+        usleep(20000);
+        kill(child, SIGTSTP);
+        CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+        EQUAL(WSTOPSIG(status), SIGTSTP);
+        kill(child, SIGCONT);
+        CHECK(reads ? write(input[1], "", 1) == 1 : kill(child, SIGTERM) == 0);
+        CHECK(waitpid(child, &status, 0) == child && status == (reads ? 0 : SIGTERM));
+    }
+}
+
+static void *map_page(void *place, int protection, int flags) {
+    return mmap(place, 1, protection, flags | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static void map_without_replacing(void) {
+    void *taken = map_page(NULL, PROT_READ, 0);
+    CHECK(map_page(taken, PROT_READ, MAP_FIXED_NOREPLACE) == MAP_FAILED && errno == EEXIST);
+    munmap(taken, 1);
+    CHECK(map_page(taken, PROT_READ, MAP_FIXED_NOREPLACE) == taken);
+}
+
+static void map_over_the_simulator(void) {
+    map_page((void *)0x58000000, PROT_READ, MAP_FIXED); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void map_many_pages(void) {
+    for (int i = 0; i < 40000; i++)
+        CHECK(map_page(NULL, i % 2 ? PROT_READ : PROT_NONE, 0) != MAP_FAILED);
+}
+
+static void remap_and_keep(void) {
+    size_t size = (size_t)getpagesize();
+    syscall(SYS_mremap, map_page(NULL, PROT_READ, 0), size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP,
+            0L);
+}
+
+static void disarm_signal_stack(void) {
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_flags = INT32_MIN, .ss_size = sizeof stack}, NULL);
+}
+
+static void catch_the_last_signal(void) {
+    signal(SIGRTMAX, do_nothing);
+}
+
+static void lock_with_a_monotonic_deadline(void) {
+    enum { LOCK_PI2 = 13 };
+    printf("%ld\n", syscall(SYS_futex, &(uint32_t){0}, LOCK_PI2, 0, NULL, NULL, 0));
+}
+
+static void run_without_following(void) {
+    char *hello[] = {"a", "hello", NULL};
+    EQUAL(symlink(words[0], "link"), 0);
+    syscall(SYS_execveat, AT_FDCWD, "link", hello, environ, AT_SYMLINK_NOFOLLOW);
+    EQUAL(errno, ELOOP);
+    syscall(SYS_execveat, AT_FDCWD, realpath(words[0], NULL), hello, environ, AT_SYMLINK_NOFOLLOW);
+    CHECK(!"exec failed");
+}
+
+static void leave_at_once(int signal) {
+    _exit(signal != SIGSEGV);
+}
+
+/* As Go checks for a null pointer. */
+static void probe_memory(void) {
+    signal(SIGSEGV, leave_at_once);
+    volatile char *page = map_page(NULL, PROT_NONE, 0);
+#if defined(__x86_64__)
+    __asm__ volatile("movb (%0), %%al; xor %%eax, %%eax" : : "r"(page) : "rax");
+#else
+    (void)*page;
+#endif
+    _exit(1);
+}
+
 /* These two print their parent's pid when they are ready, and end once it has. */
 static void poll_parent(void) {
     pid_t parent = getppid();
@@ -263,6 +388,18 @@ int main(int count, char **given) {
                 {"far-sbrk", grow_heap_far},
                 {"deep-stack", fill_stack},
                 {"raised-stack", raise_and_fill_stack},
+                {"spawn-fifo", spawn_what_waits_for_a_thread},
+                {"spawn-threaded", spawn_beside_a_thread},
+                {"stop", stop_children},
+                {"no-replace", map_without_replacing},
+                {"over-simulator", map_over_the_simulator},
+                {"many-mappings", map_many_pages},
+                {"remap", remap_and_keep},
+                {"disarm", disarm_signal_stack},
+                {"last-handler", catch_the_last_signal},
+                {"lock-pi2", lock_with_a_monotonic_deadline},
+                {"no-follow", run_without_following},
+                {"probe", probe_memory},
                 {"poll-parent", poll_parent},
                 {"await-parent", await_parent}};
     words = given;
