@@ -167,6 +167,7 @@ typedef struct sim_clock {
     int64_t origins_ns[SIM_CLOCK_IDS];  /* of each wall clock, by its clockid_t. 0 for the rest */
     uint64_t ticks, instructions;       /* of the whole run */
     int64_t waited_ns;
+    int64_t extra_waiting; /* each nanosecond that the run waits is followed by this many more */
     int64_t busy_until_ns; /* on the real CLOCK_MONOTONIC, `busy_process` is taken to be at work */
     uint32_t busy_process, has_stalled;
     uint64_t programs; /* that have started */

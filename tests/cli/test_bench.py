@@ -96,6 +96,15 @@ def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
     assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
 
 
+@pytest.mark.long
+def test_a_first_use_and_a_neighbours_waiting_are_no_part_of_a_count(google):
+    for folder, names in ("old", "own"), ("alone", "own/flush"):
+        bench("--save", folder, google, f"--benchmark_filter={names}", env={"TROUBLE": "uneven"})
+    assert counts("old")["own/lazy"] == pytest.approx(205, abs=10)
+    assert counts("old")["own/flush"] == pytest.approx(counts("alone")["own/flush"], abs=5)
+    assert unclear("old") == {"own/sleep/iterations:10"}
+
+
 def test_other_events_even_those_that_never_occur(google):
     bench("--save", "new", "-e", "br_cn, FP_OPS", google, "--benchmark_filter=base")
     assert counts("new", "BR_CN")["base"] == pytest.approx(10000, abs=15)

@@ -43,7 +43,14 @@ def test_deadlines_hold_when_the_clock_is_behind_or_ahead(play, clock):
 
 @pytest.mark.parametrize(
     "scene",
-    ["sleeping-threads", "children", "alarm-ends-work", "repeating-timer", "never-backwards"],
+    [
+        "sleeping-threads",
+        "sleeps-in-order",
+        "children",
+        "alarm-ends-work",
+        "repeating-timer",
+        "never-backwards",
+    ],
 )
 def test_scene(play, scene):
     play(scene)
@@ -61,6 +68,10 @@ def test_any_event_drives_it(play, clock, ns):
     first, second = (play("one-piece", clock).stdout for _ in range(2))
     assert first == second
     assert [int(word) for word in first.split()] == pytest.approx([ns, ns], abs=500)
+
+
+def test_waiting_has_a_weight_too(play):
+    assert int(play("one-sleep", "waiting=7,TOT_INS").stdout) == pytest.approx(21e6, abs=20000)
 
 
 def test_cycles_read_as_time(play):
@@ -128,6 +139,7 @@ def test_each_program_has_a_seed_that_repeats(stat):
         (["--simulate", "--clock", "PAGE_FAULTS"], "PAGE_FAULTS"),
         (["--simulate", "--clock", "TOT_INS=0.5"], "0.5"),
         (["--simulate", "--clock", "LD_INS,SR_INS,BR_CN"], "at most 2"),
+        (["--simulate", "--clock", "waiting=2"], "name of an event"),
     ],
 )
 def test_bad_flags(flags, cause):

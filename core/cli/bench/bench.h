@@ -35,6 +35,7 @@ typedef struct timing {
     long long iterations; /* only if the harness times its setup along with them */
     double threads_ns;    /* of all iterations, only if `ns` is from some threads' CPU clocks */
     bool is_manual;       /* the benchmark gave the time itself, from any source */
+    bool waits;           /* its time grows with the run's waiting */
     const char *doubt;    /* why it may not be one iteration's, or NULL */
 } timing;
 

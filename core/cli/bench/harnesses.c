@@ -6,7 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* Each measures for some ten million events, so that its own work is under 0.1% of a count. */
+/* Each measures for some ten million events, so that its own work is under 0.1% of a count.
+ */
 static const harness harnesses[] = {
     {"Go",
      {"test.benchtime"},
@@ -46,6 +47,9 @@ static const harness harnesses[] = {
      {"benchmark_min_time", "libbenchmark"},
      "--benchmark_out=",
      {"--benchmark_min_time=0.01", "--benchmark_out_format=json"},
+     /* Else a first iteration that fills a table could last so long, and be the only one. Versions
+      * before 1.7 ignore the variable, and would refuse the flag. */
+     {"BENCHMARK_MIN_WARMUP_TIME=1e-9"},
      .ns_an_event = 1,
      .read = read_google_benchmark,
      .filter_flag = "--benchmark_filter=^%s$"},

@@ -2,8 +2,9 @@
  *
  * On a clock that ticks with instructions or cycles, the harness's times are the counts. Two things
  * need a second run, in which the event also adds EXTRA_WEIGHT ticks: the difference is its count.
- * One is any other event, which may be too rare to pace a harness. The other is a suite that waits,
- * whose times are more than its work, or that gives times of its own, which may be anything. */
+ * One is any other event, which may be too rare to pace a harness. The other is a benchmark that
+ * waits, whose time is more than its work, or that gives its own time, which may be anything.
+ * Waiting need not repeat, so such a count is checked by a third run, with OTHER_WEIGHT. */
 #include "../../result/notes.h"
 #include "bench.h"
 
@@ -13,9 +14,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXTRA_WEIGHT = 10, SHOWN_BYTES = 4096 };
+enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, SHOWN_BYTES = 4096 };
 
 static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
+
+static const double most_disagreement = 0.01; /* of a count, between the two weights */
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
@@ -52,6 +55,7 @@ static void check_run(const char *program, int status, const papikit_result *who
         die("%s: %s", program, pk_find_note(whole, PK_NOTE_CLOCK_STALLED).text);
 }
 
+/* `extra` is NULL, or a second item for --clock. */
 static void run_command(suite *self, char *const *given, suite_run *run, const char *pace,
                         const char *extra) {
     static int runs;
@@ -60,8 +64,7 @@ static void run_command(suite *self, char *const *given, suite_run *run, const c
     mkdir(folder, 0700); /* A failure shows when the log is opened. */
     char *log = text_of("%s/" SUITE_LOG, folder), *saved = text_of("%s/whole.json", folder);
     long ns = self->harness->ns_an_event;
-    const char *clock = pk_intern_printf(arena, extra ? "%s=%ld,%s=%ld" : "%s=%ld", pace, ns, extra,
-                                         ns * EXTRA_WEIGHT);
+    const char *clock = pk_intern_printf(arena, extra ? "%s=%ld,%s" : "%s=%ld", pace, ns, extra);
     const char *const stat[] = {own_path(), "stat", "--simulate", "--clock", clock, "-e",
                                 "TOT_INS",  "-w",   "--json",     saved,     "--"};
     char **command = prepare_suite(self->harness, given, folder);
@@ -127,6 +130,27 @@ static void run_suite(suite *self, suite_run *run, const char *pace, const char 
     free(command);
 }
 
+static void run_weighted(suite *self, suite_run *run, const char *pace, const char *event,
+                         long weight) {
+    long ns = weight * self->harness->ns_an_event;
+    run_suite(self, run, pace, pk_intern_printf(&self->arena, "%s=%ld", event, ns));
+}
+
+/* Longer waits change nothing for a benchmark that has none. A heavier event would: the harness
+ * would choose fewer iterations, and so spread occasional costs differently. */
+static void find_benchmarks_that_wait(suite *self, suite_run *plain, const char *pace) {
+    if (!pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
+        return;
+    suite_run stretched = {0};
+    run_suite(self, &stretched, pace, "waiting=100");
+    PK_EACH (pk_entry, entry, plain->times.by_name.entries) {
+        timing *time = entry->items.items;
+        double change = timing_of(&stretched.times, entry->key)->ns - time->ns;
+        time->waits = fabs(change) > least_waiting * time->ns;
+    }
+    free_run(&stretched);
+}
+
 static pk_node *begin_benchmark(const suite *self, const char *name, const papikit_result *whole) {
     pk_node *result = allocated(pk_empty_result());
     result->name = pk_name(result, name);
@@ -162,23 +186,34 @@ static void add_count(pk_node *result, const papikit_result *whole, const char *
     pk_add_value(result, &value);
 }
 
-static bool has_manual_time(const suite_run *run) {
-    PK_EACH (const pk_entry, entry, run->times.by_name.entries)
-        if (PK_AT(timing, entry->items, 0).is_manual)
-            return true;
-    return false;
+/* The runs that count one event. The last two are made when a benchmark first needs them. */
+typedef struct event_runs {
+    const char *event, *pace;
+    suite_run *plain, weighted, other;
+} event_runs;
+
+static double weighed_count(suite *self, event_runs *runs, const char *name, long weight) {
+    suite_run *run = weight == EXTRA_WEIGHT ? &runs->weighted : &runs->other;
+    if (!run->whole)
+        run_weighted(self, run, runs->pace, runs->event, weight);
+    return (time_of(self, run, name) - time_of(self, runs->plain, name)) / (double)weight;
 }
 
-/* `weighted` is NULL if the plain run is enough. */
-static void count_benchmark(const suite *self, pk_node *result, const char *name, const char *event,
-                            bool is_pace, const suite_run *plain, const suite_run *weighted) {
-    const timing *given = timing_of(&plain->times, name);
+static void count_benchmark(suite *self, event_runs *runs, pk_node *result, const char *name) {
+    const timing *given = timing_of(&runs->plain->times, name);
     const char *doubt = given->doubt;
-    double time = time_of(self, plain, name), count = time;
-    if (weighted) {
-        count = (time_of(self, weighted, name) - time) / EXTRA_WEIGHT;
-        doubt = doubt ? doubt : timing_of(&weighted->times, name)->doubt;
+    bool is_pace = strcmp(runs->event, runs->pace) == 0;
+    double time = time_of(self, runs->plain, name), count = time;
+    if (!is_pace || given->waits || given->is_manual) {
+        count = weighed_count(self, runs, name, EXTRA_WEIGHT);
+        doubt = doubt ? doubt : timing_of(&runs->weighted.times, name)->doubt;
     }
+    if (given->waits && is_pace && count < 1 && !doubt)
+        doubt = "it waits for a fixed moment, so more work would not lengthen it";
+    if (given->waits && !doubt &&
+        fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + most_disagreement * count)
+        doubt = "its waiting does not repeat, so its work cannot be told from that: take the "
+                "waiting out of the timed part";
     if (is_pace && given->is_manual && count < 1)
         doubt = "its manual time does not come from the program's clocks, so it counts nothing";
     bool waits = is_pace && time - count > least_waiting * time;
@@ -186,7 +221,7 @@ static void count_benchmark(const suite *self, pk_node *result, const char *name
         count = time;
     const char *reason =
         is_pace && !waits ? NULL : "it is the difference between two runs of the suite";
-    add_count(result, plain->whole, event, count, doubt ? doubt : reason);
+    add_count(result, runs->plain->whole, runs->event, count, doubt ? doubt : reason);
     if (doubt && !pk_find_note(result, PK_NOTE_ITERATION_UNCLEAR).kind)
         pk_add_note(result, PK_NOTE_ITERATION_UNCLEAR, "in %s, %s", name, doubt);
     if (is_pace)
@@ -196,23 +231,20 @@ static void count_benchmark(const suite *self, pk_node *result, const char *name
 
 static void measure_event(suite *self, const char *event) {
     bool is_cycles = strcmp(event, "TOT_CYC") == 0;
-    const char *pace = is_cycles ? event : "TOT_INS";
-    suite_run *plain = is_cycles ? &self->by_cycles : &self->by_instructions, weighted = {0};
-    if (!plain->whole)
-        run_suite(self, plain, pace, NULL);
-    bool is_pace = strcmp(event, pace) == 0;
-    bool weighs_all = !is_pace || pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind;
-    if (weighs_all || has_manual_time(plain))
-        run_suite(self, &weighted, pace, event);
-    PK_EACH (const pk_entry, timed, plain->times.by_name.entries) {
+    event_runs runs = {event, is_cycles ? event : "TOT_INS",
+                       .plain = is_cycles ? &self->by_cycles : &self->by_instructions};
+    if (!runs.plain->whole) {
+        run_suite(self, runs.plain, runs.pace, NULL);
+        find_benchmarks_that_wait(self, runs.plain, runs.pace);
+    }
+    PK_EACH (const pk_entry, timed, runs.plain->times.by_name.entries) {
         pk_entry *entry = allocated(pk_index_add(&self->arena, &self->results, timed->key));
         if (!entry->value)
-            entry->value = begin_benchmark(self, timed->key, plain->whole);
-        bool is_weighed = weighs_all || PK_AT(timing, timed->items, 0).is_manual;
-        count_benchmark(self, (pk_node *)entry->value, timed->key, event, is_pace, plain,
-                        is_weighed ? &weighted : NULL);
+            entry->value = begin_benchmark(self, timed->key, runs.plain->whole);
+        count_benchmark(self, &runs, (pk_node *)entry->value, timed->key);
     }
-    free_run(&weighted);
+    free_run(&runs.weighted);
+    free_run(&runs.other);
 }
 
 /* It stands in for the collector's work, which is left out. */

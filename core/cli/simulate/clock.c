@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { SECOND_NS = 1000000000, MOST_NS_AN_EVENT = 1000000 };
+enum { SECOND_NS = 1000000000, MOST_NS_AN_EVENT = 1000000, MOST_WAITING_WEIGHT = 1000 };
 
 static sim_clock chosen;
 static char *clock_name; /* as results record it */
@@ -23,23 +23,35 @@ const char *simulated_event_called(const char *flag, pk_span name) {
     return event->name;
 }
 
+static long weight_of(const char *text, long most) {
+    long weight = 1;
+    if (text && !parse_number(text, 1, most, &weight))
+        die("--clock takes a whole number from 1 to %ld after its \"=\", not \"%s\"", most, text);
+    return weight;
+}
+
+static void add_clock_event(size_t position, const char *event, const char *weight) {
+    if (position == SIM_CLOCK_EVENTS)
+        die("--clock takes at most %d events", SIM_CLOCK_EVENTS);
+    chosen.events[position] = formula_of(event);
+    chosen.weights[position] = (uint64_t)weight_of(weight, MOST_NS_AN_EVENT);
+    bool is_time = !position && !weight && chosen.events[0].plus == SIM_BIT(SIM_CYCLES);
+    chosen.ticks_a_second = is_time ? SIM_CYCLES_A_SECOND : SECOND_NS;
+}
+
 void choose_clock(const char *list) {
     size_t count = 0;
-    for (pk_span item; pk_next_item(&list, &item); count++) {
-        if (count == SIM_CLOCK_EVENTS)
-            die("--clock takes at most %d events", SIM_CLOCK_EVENTS);
+    for (pk_span item; pk_next_item(&list, &item);) {
         char *name = text_of("%.*s", (int)item.length, item.start), *weight = name;
         strsep(&weight, "=");
-        const char *event = simulated_event_called("--clock", pk_trim(name, strlen(name)));
-        long ns = 1;
-        if (weight && !parse_number(weight, 1, MOST_NS_AN_EVENT, &ns))
-            die("--clock EVENT=N takes a whole number of nanoseconds from 1 to %d, not \"%s\"",
-                MOST_NS_AN_EVENT, weight);
-        chosen.events[count] = formula_of(event);
-        chosen.weights[count] = (uint64_t)ns;
-        bool is_time = !count && !weight && chosen.events[0].plus == SIM_BIT(SIM_CYCLES);
-        chosen.ticks_a_second = is_time ? SIM_CYCLES_A_SECOND : SECOND_NS;
-        append(&clock_name, weight ? "%s%s=%ld" : "%s%s", count ? "," : "", event, ns);
+        bool is_waiting = strcmp(name, "waiting") == 0;
+        const char *event =
+            is_waiting ? name : simulated_event_called("--clock", pk_trim(name, strlen(name)));
+        if (is_waiting)
+            chosen.extra_waiting = weight_of(weight, MOST_WAITING_WEIGHT) - 1;
+        else
+            add_clock_event(count++, event, weight);
+        append(&clock_name, weight ? "%s%s=%s" : "%s%s", clock_name ? "," : "", event, weight);
         free(name);
     }
     if (!count)

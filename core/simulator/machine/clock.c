@@ -69,6 +69,8 @@ int64_t elapsed_ns(void) {
 
 void skip_to(int64_t deadline) {
     int64_t waited = table->clock.waited_ns, wanted = deadline - ns_of_ticks(table->clock.ticks);
+    if (waited < wanted)
+        wanted += (wanted - waited) * table->clock.extra_waiting;
     while (waited < wanted &&
            !__atomic_compare_exchange_n(&table->clock.waited_ns, &waited, wanted, false,
                                         __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {

@@ -58,12 +58,14 @@ typedef struct wait {
     const struct waiting_call *row; /* or NULL, if the thread's call is none of those */
     int64_t deadline;               /* in elapsed time */
     Addr repeated_from;             /* the stack pointer, if the call is to be made again */
-    int64_t began_ns;
-    uint64_t instructions; /* the run's, as it began */
+    int64_t began_ns, due_ns; /* on the real clock. The second is 0 unless a timeout is pending */
+    uint64_t instructions;    /* the run's, as it began */
     struct vki_rusage usage;
     UChar *sets;
     SizeT set_size;
 } wait;
+
+static ThreadId last_waiter; /* the highest so far */
 
 static wait *wait_of(ThreadId thread) {
     static wait *waits;
@@ -151,6 +153,7 @@ static void plan_timeout(system_call *call, wait *self, Int clock, bool is_repea
                              is_repeated ? read_clock(call->thread, clock) + left : given));
     else if (is_repeated)
         replace_timeout(call, self->row, left);
+    self->due_ns = self->deadline == NO_DEADLINE ? 0 : now_ns() + left;
     if (self->row->clears_sets && self->deadline > now)
         copy_sets(call, self, false);
 }
@@ -175,6 +178,7 @@ handling begin_wait(system_call *call) {
             self->row = &waiting_calls[i];
     if (!self->row)
         return BY_VALGRIND;
+    last_waiter = VG_MAX(last_waiter, call->thread);
     catch_up_with_timers(false);
     plan_timeout(call, self, clock, is_repeated);
     self->began_ns = now_ns();
@@ -212,10 +216,26 @@ static bool is_only_waiting(ThreadId thread) {
     return (now_ns() - busy_since_ns) / SECOND_NS >= PATIENCE_SECONDS;
 }
 
+/* The kernel ends timeouts in the order of the real clock, which is not that of this one. To skip
+ * past another thread's deadline would lengthen its sleep by chance. */
+static bool is_next_to_end(const wait *self) {
+    /* One that is further off in real time is not awaited. */
+    enum { NEAR_NS = 100 * MILLISECOND_NS };
+    int64_t now = now_ns();
+    for (ThreadId thread = 1; thread <= last_waiter; thread++) {
+        const wait *other = wait_of(thread);
+        if (other->due_ns && other->deadline < self->deadline && other->due_ns > now - NEAR_NS &&
+            other->due_ns < now + NEAR_NS)
+            return false;
+    }
+    return true;
+}
+
 void end_wait(system_call *call) {
     wait *self = has_clock() ? wait_of(call->thread) : NULL;
     if (!self || !self->row)
         return;
+    self->due_ns = 0;
     if (self->deadline == NO_DEADLINE || call->result != self->row->timed_out) {
         if (!was_woken_from_outside(call, self))
             return;
@@ -228,7 +248,7 @@ void end_wait(system_call *call) {
     prevent_stall(call->thread);
     if (elapsed_ns() >= self->deadline)
         return;
-    if (is_only_waiting(call->thread)) {
+    if (is_only_waiting(call->thread) && is_next_to_end(self)) {
         skip_to(self->deadline);
         return;
     }

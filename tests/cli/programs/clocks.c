@@ -255,6 +255,24 @@ static void sleeping_threads(void) {
         pthread_join(threads[kind], NULL);
 }
 
+/* The other thread's longer sleeps often end first in real time. */
+static void sleeps_in_order(void) {
+    pthread_t sleeper;
+    static size_t kind;
+    pthread_create(&sleeper, NULL, keep_waiting, &kind);
+    for (way = 0; way < 40; way++) {
+        int64_t began = now(CLOCK_MONOTONIC);
+        usleep(3000);
+        BETWEEN(now(CLOCK_MONOTONIC) - began, 3 * MS, 3 * MS + SLACK);
+    }
+}
+
+static void one_sleep(void) {
+    int64_t began = now(CLOCK_MONOTONIC);
+    usleep(3000);
+    printf("%ld\n", now(CLOCK_MONOTONIC) - began);
+}
+
 static void *work_and_write(void *unused) {
     work(10 * MS);
     EQUAL(write(silent[1], "", 1), 1);
@@ -379,6 +397,8 @@ int main(int count, char **words) {
         {"reads", reads},
         {"waits", waits},
         {"sleeping-threads", sleeping_threads},
+        {"sleeps-in-order", sleeps_in_order},
+        {"one-sleep", one_sleep},
         {"timeout-outlasts-work", timeout_outlasts_work},
         {"children", children},
         {"after-exec", after_exec},

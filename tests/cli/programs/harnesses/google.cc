@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 #include <thread>
 #include <unistd.h>
@@ -43,6 +44,28 @@ static void turn(benchmark::State &state, long turns) {
     }
 }
 
+static void after_first_use(benchmark::State &state) {
+    for (auto _ : state) {
+        [[maybe_unused]] static const bool table = (spin(6000000), true);
+        spin(100);
+    }
+}
+
+static void flush_at_times(benchmark::State &state) {
+    long done = 0;
+    for (auto _ : state)
+        spin(done++ % 100 ? 20000 : 200000);
+}
+
+// As if the timer were unsteady: each run of the suite sleeps for longer.
+static void sleep_unevenly(benchmark::State &state) {
+    static const long runs = (std::ofstream("runs", std::ios::app) << ' ').tellp();
+    for (auto _ : state) {
+        spin(20000);
+        usleep(1000 + 10 * runs);
+    }
+}
+
 int main(int count, char **words) {
     const char *size = std::getenv("SIZE");
     benchmark::RegisterBenchmark("base", turn, size ? std::atol(size) : 10000);
@@ -56,6 +79,11 @@ int main(int count, char **words) {
         benchmark::RegisterBenchmark("own/cpu", turn, 10000)->Threads(2);
         benchmark::RegisterBenchmark("own/turn(int[])", turn, 10000)->Threads(4)->UseRealTime();
         benchmark::RegisterBenchmark("own/all", turn, 10000)->Threads(2)->MeasureProcessCPUTime();
+    }
+    if (has_trouble("uneven")) {
+        benchmark::RegisterBenchmark("own/lazy", after_first_use);
+        benchmark::RegisterBenchmark("own/flush", flush_at_times);
+        benchmark::RegisterBenchmark("own/sleep", sleep_unevenly)->Iterations(10);
     }
     benchmark::Initialize(&count, words);
     benchmark::RunSpecifiedBenchmarks();
