@@ -21,8 +21,8 @@ HARNESSES = {
     "Google Benchmark": (".", "c++ -O1 google.cc -lbenchmark", "./a.out --benchmark_filter=base"),
     "Go": ("go", "go test -vet=off -c -o suite", "./suite -test.bench=Turn/base"),
     "Rust's criterion": ("rust", "cargo bench --no-run", "cargo bench --bench=turns base"),
-    "Haskell's criterion": (".", "ghc -O -DHARNESS=Criterion.Main Turns.hs", "./Turns base"),
-    "tasty-bench": (".", "ghc -O -DHARNESS=Test.Tasty.Bench Turns.hs", "./Turns -p base"),
+    "Haskell's criterion": (".", "ghc -O -DHARNESS=Criterion.Main Turns.hs", "./Turns turn/base"),
+    "tasty-bench": (".", "ghc -O -DHARNESS=Test.Tasty.Bench Turns.hs", "./Turns -p turn.base"),
 }
 
 

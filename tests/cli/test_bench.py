@@ -243,7 +243,13 @@ def test_cargo_bench_with_criterion(tmp_path):
 def test_haskells_criterion(tmp_path):
     flags = "-O", "-DHARNESS=Criterion.Main", "-outputdir", tmp_path
     run("ghc", *flags, SUITES / "Turns.hs", "-o", "suite")
-    check_runs(*bench_twice("./suite"))
+    runs = bench_twice("./suite")
+    for group in "turn/", "sort/":
+        check_runs(
+            *({name: found[name] for name in found if group in name} for found in runs), group
+        )
+    allocated = counts("first", "ALLOC_BYTES")
+    assert allocated["sort/more"] / allocated["sort/base"] == pytest.approx(1.03, abs=0.002)
 
 
 @pytest.mark.long

@@ -41,8 +41,10 @@ static const harness harnesses[] = {
      "--json=",
      /* Whatever its limit, it runs for over a second. */
      {"--time-limit=0.1", "--resamples=10"},
+     {"GHCRTS=-T"}, /* for the collector's time and the bytes. It needs no -rtsopts */
      .ns_an_event = 20,
-     .read = read_haskell_criterion},
+     .read = read_haskell_criterion,
+     .counts_bytes = true},
     {"Google Benchmark",
      {"benchmark_min_time", "libbenchmark"},
      "--benchmark_out=",

@@ -231,21 +231,30 @@ static size_t column_called(const json_t *report, const char *name) {
     return column;
 }
 
-/* The file is ["criterion", version, reports]. */
+/* NaN if it was not recorded. */
+static double sum_of_long_samples(const json_t *report, const char *name) {
+    const json_t *samples = json_object_get(report, "reportMeasured");
+    size_t column = column_called(report, name);
+    double sum = 0;
+    for (size_t i = first_long_sample(samples); i < json_array_size(samples); i++)
+        sum += number_of(json_array_get(json_array_get(samples, i), column));
+    return sum;
+}
+
+/* The file is ["criterion", version, reports]. The collector is left out: each sample begins with
+ * an empty nursery, so collections fall at the same few points of an iteration, at an untypical
+ * cost. */
 void read_haskell_criterion(timings *found, const char *folder, const char *program) {
     (void)program;
     json_t *file = json_in(folder, SUITE_REPORT), *report;
     size_t position;
     json_array_foreach (json_array_get(file, 2), position, report) {
-        const json_t *samples = json_object_get(report, "reportMeasured");
-        double seconds = 0, iterations = 0;
-        for (size_t i = first_long_sample(samples); i < json_array_size(samples); i++) {
-            const json_t *sample = json_array_get(samples, i);
-            seconds += number_of(json_array_get(sample, column_called(report, "time")));
-            iterations += number_of(json_array_get(sample, column_called(report, "iters")));
-        }
+        double iterations = sum_of_long_samples(report, "iters"),
+               collector = sum_of_long_samples(report, "gcWallSeconds"),
+               seconds = sum_of_long_samples(report, "time") - (isnan(collector) ? 0 : collector);
         add_timing(found, pk_text_in(report, "reportName"),
-                   (timing){.ns = seconds * 1e9 / iterations});
+                   (timing){.ns = seconds * 1e9 / iterations,
+                            .bytes = sum_of_long_samples(report, "allocated") / iterations});
     }
     json_decref(file);
 }

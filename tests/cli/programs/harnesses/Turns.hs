@@ -4,11 +4,17 @@
 module Main (main) where
 
 import Data.Bits (xor)
-import Data.List (foldl')
+import Data.List (foldl', sort)
 import HARNESS
 
 turn :: Int -> Int
 turn turns = foldl' xor 0 [1 .. turns]
 
+sortDescending :: Int -> [Int]
+sortDescending top = sort [top, top - 1 .. 1]
+
 main :: IO ()
-main = defaultMain [bench "base" (whnf turn 10000), bench "more" (whnf turn 10300)]
+main = defaultMain [pair "turn" (whnf turn) 10000, pair "sort" (nf sortDescending) 1000]
+  where
+    pair name work size =
+      bgroup name [bench "base" (work size), bench "more" (work (size * 103 `div` 100))]
