@@ -46,7 +46,8 @@ def test_against_the_newest_valgrind(tmp_path):
     own_counts = sum(function["self_count"] for function in profiled["functions"])
     assert (profiled["complete"], own_counts) == (True, profiled["totals"]["TOT_INS"]["value"])
     habits = c_program("tests/cli/programs/native_habits.c", "-lpapikit")
-    for job in ("limits", "short-name", "from-memory", "sbrk", "spawn", "new-calls", "file-lock"):
+    jobs = "limits", "short-name", "from-memory", "sbrk", "spawn", "new-calls", "file-lock"
+    for job in (*jobs, "spawn-fifo", "stop", "no-replace", "probe"):
         limits = "prlimit", "--nofile=100:1000"
         done = run(
             *limits, papikit, "stat", "--simulate", "-e", "TOT_INS", habits, job, cwd=tmp_path

@@ -225,6 +225,7 @@ static void spawn_what_waits_for_a_thread(void) {
     posix_spawn_file_actions_addopen(&actions, 9, "fifo", O_WRONLY, 0);
     EQUAL(posix_spawn(&(pid_t){0}, "/no/such/program", &actions, NULL, words, environ), ENOENT);
     pthread_join(opener, NULL);
+    unlink("fifo");
 }
 
 static void *wait_for_ever(void *unused) {
