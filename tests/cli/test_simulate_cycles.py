@@ -214,6 +214,14 @@ def test_a_profile_of_cycles_adds_up(stat):
     assert sum(function["self_count"] for function in result["functions"]) == cycles
 
 
+def test_profiles_of_several_events_place_a_function_alike(stat):
+    """The loader has a large share of one event only, and its debug file is slow to read."""
+    result = stat("--simulate", "--hotspots=L1_ICM,L1_DCM", timing(), "TOT_INS").result
+    functions = [each for node in [result, *result["other_profiles"]] for each in node["functions"]]
+    places = {each.get("file") for each in functions if each["name"] == "_dl_relocate_object"}
+    assert len(places) <= 1
+
+
 def test_the_core_of_release_1_1_is_refused(stat):
     result = stat("--simulate", "-e", "TOT_INS", timing(), "old-core").result
     assert ["papikit 1.1" in gap["reason"] for gap in result["gaps"]] == [True]

@@ -92,7 +92,7 @@ static void report_event(pk_node *whole, pk_simulation run, size_t index) {
          .mappings = shared->mappings},
         began_ns,
         run.profile->unflushed};
-    pk_native_profile tree = {.symbols = symbols};
+    pk_native_profile tree = {.symbols = symbols, .is_one_of_several = event_count > 1};
     pk_begin_native_profile(&tree);
     add_births(&tree, run);
     pk_add_simulated_profile(whole, pk_value_at(whole, (size_t)position), &profile, &tree);

@@ -47,6 +47,7 @@ typedef struct pk_native_profile {
     pk_arena arena;
     pid_t symbolized; /* this process, if there is a symbolizer */
     bool is_simulated;
+    bool is_one_of_several; /* events' profiles, which must all give a function the same place */
     pk_keyed_list sites, callees, frames;
     pk_list births; /* of pk_birth, if it is of a command */
     /* The counts of these are weights, by which the frames' counts are shared among callers. */

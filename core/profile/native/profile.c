@@ -71,7 +71,8 @@ static uint32_t function_of_part(native_namer *self, const pk_callee *callee, pk
     pk_source_line place = scope ? pk_scope_declaration(scope) : (pk_source_line){0};
     if (!place.file && !has_symbol)
         place = pk_scope_start(scope);
-    else if (!place.file && is_worth_reading(self, module, module->count))
+    else if (!place.file &&
+             (self->native->is_one_of_several || is_worth_reading(self, module, module->count)))
         place = pk_first_line_of(routine);
     return pk_function_of(&self->profiler,
                           has_symbol ? pk_routine_name(routine) : pk_scope_name(scope),
