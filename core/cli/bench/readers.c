@@ -273,7 +273,8 @@ static char *end_field(char *field) {
     return rest;
 }
 
-/* After its heading, each row is a name and picoseconds. Every name begins with the root's. */
+/* After its heading, each row is a name, picoseconds, their spread and perhaps bytes. Every name
+ * begins with the root's. */
 void read_tasty_bench(timings *found, const char *folder, const char *program) {
     (void)program;
     size_t length;
@@ -281,8 +282,10 @@ void read_tasty_bench(timings *found, const char *folder, const char *program) {
     for (char *end = text ? strchr(text, '\n') : NULL; end && end[1]; end = strchr(end, '\n')) {
         char *name = end + 1, *time = end_field(name);
         double ps = strtod(time, &end);
+        const char *after_spread = *end == ',' ? end + 1 + strcspn(end + 1, ",\n") : "";
         add_timing(found, name + (strncmp(name, "All.", 4) == 0 ? 4 : 0),
-                   (timing){.ns = end > time ? ps / 1000 : NAN});
+                   (timing){.ns = end > time ? ps / 1000 : NAN,
+                            .bytes = *after_spread == ',' ? strtod(after_spread + 1, NULL) : NAN});
     }
     free(text);
 }
