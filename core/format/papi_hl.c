@@ -5,9 +5,10 @@
  *                                         "cycles": N, "real_time_nsec": N, EVENT: N}}}}}
  *
  * Each call has its own ID. Numbers are strings, and after PAPI_hl_read an N is an object with a
- * "region_value". "cycles" is a wall clock and no count of work, so it is left out. */
+ * "region_value". "cycles" is a wall clock and no count of work, so it only tells calls apart. */
 #include "papi_hl.h"
 #include "../base/events.h"
+#include "../base/keyed_list.h"
 #include "../result/notes.h"
 #include "json.h"
 
@@ -27,7 +28,7 @@ typedef struct hl_event {
 } hl_event;
 
 typedef struct hl_call {
-    int64_t id, parent, elapsed_ns, *counts;
+    int64_t id, parent, elapsed_ns, clock, *counts;
     const char *name;
     struct hl_region *region;
 } hl_call;
@@ -42,6 +43,7 @@ typedef struct hl_document {
     pk_arena arena;
     pk_list events, threads;
     const char *processor, *version, *simulator;
+    bool has_no_copies;
 } hl_document;
 
 static void hl_reject(pk_json_walk *walk, const char *problem, const char *subject) {
@@ -128,6 +130,8 @@ static hl_call hl_read_call(hl_document *self, pk_json_walk *walk, const char *i
             call.parent = hl_read_number(walk, key);
         else if (strcmp(key, "real_time_nsec") == 0)
             call.elapsed_ns = hl_read_number(walk, key);
+        else if (strcmp(key, "cycles") == 0)
+            call.clock = hl_read_number(walk, key);
         else
             json_decref(pk_json_value(walk));
     }
@@ -171,6 +175,8 @@ static void hl_read_document(hl_document *self, pk_json_walk *walk) {
             self->version = hl_read_text(self, walk);
         else if (strcmp(key, PK_PAPI_HL_SIMULATOR_KEY) == 0)
             self->simulator = hl_read_text(self, walk);
+        else if (strcmp(key, PK_PAPI_HL_NO_COPIES_KEY) == 0)
+            self->has_no_copies = hl_read_text(self, walk);
         else
             json_decref(pk_json_value(walk));
     }
@@ -182,8 +188,8 @@ static void hl_read_document(hl_document *self, pk_json_walk *walk) {
 #define HL_BEFORE_NAME "\n          \"name\":\""
 #define HL_AFTER_NAME "\n          \"parent_region_id\":"
 
-static void hl_escape_names(pk_text *json, pk_text *file) {
-    char *rest = file->bytes;
+static void hl_escape_names(pk_text *json, pk_text *file, size_t first_byte) {
+    char *rest = file->bytes + first_byte;
     for (char *name, *end; (name = strstr(rest, HL_BEFORE_NAME)); rest = end) {
         name += strlen(HL_BEFORE_NAME);
         end = strstr(name, HL_AFTER_NAME);
@@ -284,9 +290,8 @@ static int by_hl_id(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* `top` gets the sum of the outermost calls. A parent's ID is below its children's. */
+/* `top` gets the sum of the outermost calls. They are in order of ID, so parents come first. */
 static int32_t hl_sum_calls(hl_document *self, pk_list calls, hl_region *top) {
-    qsort(calls.items, calls.count, sizeof(hl_call), by_hl_id);
     PK_EACH (hl_call, call, calls) {
         const hl_call *outer =
             bsearch(&(hl_call){.id = call->parent}, calls.items,
@@ -341,8 +346,34 @@ typedef struct hl_reader {
     pk_papi_hl_origin origin;
     bool are_ranks;
     size_t file_count;
-    int64_t processes, earlier_runs;
+    int64_t processes, left_out, copies;
+    pk_arena arena;
+    pk_keyed_list histories; /* a hash of each thread's calls so far, after each outermost one */
 } hl_reader;
+
+/* A forked child writes its parent's earlier calls again, with the very same times. This gives the
+ * calls that follow those which have been read already. */
+static pk_list hl_without_copies(hl_reader *reader, const hl_document *self, pk_list calls) {
+    const pk_item_shape shape = {sizeof(uint64_t), sizeof(uint64_t)};
+    const hl_call *all = calls.items;
+    uint64_t history = 0;
+    uint32_t copies = 0;
+    for (uint32_t i = 0; i < calls.count; i++) {
+        const hl_call *call = &all[i];
+        uint64_t words[] = {
+            history, (uint64_t)call->elapsed_ns, (uint64_t)call->clock,
+            pk_hash(call->name, strlen(call->name)),
+            pk_hash((const char *)call->counts, self->events.count * sizeof *call->counts)};
+        history = pk_hash((const char *)words, sizeof words);
+        if (i + 1 < calls.count && call[1].parent != -1)
+            continue;
+        if (pk_keyed_find(&reader->histories, shape, &history) != PK_NO_ITEM)
+            copies = i + 1;
+        pk_keyed_add(&reader->arena, &reader->histories, shape, &history);
+    }
+    reader->copies += copies;
+    return (pk_list){.items = (hl_call *)calls.items + copies, .count = calls.count - copies};
+}
 
 /* Results to be merged, which it owns. */
 typedef struct hl_parts {
@@ -383,11 +414,16 @@ static void hl_add_setting(pk_node *whole, const char *name, const char *value) 
 }
 
 /* The file has no thread's id, and numbers them from 0. */
-static int32_t hl_add_thread(const hl_reader *reader, hl_document *self, const hl_thread *thread,
+static int32_t hl_add_thread(hl_reader *reader, hl_document *self, const hl_thread *thread,
                              const char *path, hl_parts *threads) {
+    qsort(thread->calls.items, thread->calls.count, sizeof(hl_call), by_hl_id);
+    pk_list calls =
+        self->has_no_copies ? thread->calls : hl_without_copies(reader, self, thread->calls);
+    if (!calls.count)
+        return PAPIKIT_OK;
     pk_list labels = hl_labels(self, reader->origin);
     hl_region *top = hl_new_region(self, NULL, 0);
-    int32_t status = top ? hl_sum_calls(self, thread->calls, top) : pk_out_of_memory();
+    int32_t status = top ? hl_sum_calls(self, calls, top) : pk_out_of_memory();
     pk_node *whole = status ? NULL : pk_empty_result();
     if (!whole)
         return status ? status : pk_out_of_memory();
@@ -406,32 +442,38 @@ static int32_t hl_add_thread(const hl_reader *reader, hl_document *self, const h
     return status ? status : hl_keep_part(threads, whole);
 }
 
-static int32_t hl_read_as_json(const char *path, pk_text *json) {
+static int32_t hl_read_as_json(pk_papi_hl_file source, pk_text *json) {
     pk_text bytes = {0};
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    size_t first_byte = source.first_byte > 0 ? (size_t)source.first_byte : 0;
+    int file = open(source.path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     int32_t status = file < 0 ? pk_fail_errno() : pk_read_whole(file, &bytes);
-    if (!status && !bytes.length)
+    if (!status && bytes.length <= first_byte)
         status = pk_fail(PAPIKIT_EFORMAT, "it is empty, as after a run on a full disk");
     if (!status)
-        hl_escape_names(json, &bytes);
+        hl_escape_names(json, &bytes, first_byte);
     if (file >= 0)
         close(file);
     free(bytes.bytes);
     return !status && json->failed ? pk_out_of_memory() : status;
 }
 
-/* libpapi appends to a file that exists. Under a rank's name, what came before is an earlier run.
- * Under a random name it is another process. */
-static int32_t hl_read_file(hl_reader *reader, const char *path, papikit_result **result) {
+/* It gives no result for a file that has only copies. */
+static int32_t hl_read_file(hl_reader *reader, pk_papi_hl_file file, papikit_result **result) {
+    const char *path = file.path;
     pk_text json = {0};
-    int32_t status = hl_read_as_json(path, &json);
+    int32_t status = hl_read_as_json(file, &json);
     pk_json_walk walk = {json.bytes, json.bytes, status ? NULL : json.bytes + json.length, status};
     hl_parts threads = {0};
-    while (!walk.status && (!threads.count || walk.at + strspn(walk.at, " \t\r\n") < walk.end)) {
-        bool replaces = reader->are_ranks && threads.count;
+    for (bool is_first = true;
+         !walk.status && (is_first || walk.at + strspn(walk.at, " \t\r\n") < walk.end);
+         is_first = false) {
+        bool replaces = file.first_byte == PK_LAST_HL_DOCUMENT && !is_first;
         if (replaces)
             hl_drop_parts(&threads);
-        reader->earlier_runs += replaces;
+        if (replaces ||
+            (is_first && reader->are_ranks)) /* Among many ranks, times match by chance. */
+            reader->histories = (pk_keyed_list){0};
+        reader->left_out += replaces;
         reader->processes += !replaces;
         hl_document document = {0};
         hl_read_document(&document, &walk);
@@ -440,38 +482,51 @@ static int32_t hl_read_file(hl_reader *reader, const char *path, papikit_result 
         PK_EACH (const hl_thread, thread, document.threads)
             if (!walk.status)
                 walk.status = hl_add_thread(reader, &document, thread, path, &threads);
-        if (document.arena.failed)
+        if (document.arena.failed || reader->arena.failed)
             walk.status = pk_out_of_memory();
         pk_arena_free(&document.arena);
     }
     free(json.bytes);
+    if (!walk.status && !threads.count)
+        return PAPIKIT_OK;
     status = hl_merge_parts(&threads, walk.status, PAPIKIT_MERGE_SUM, result);
     if (*result && reader->are_ranks)
         (*result)->rank = pk_papi_hl_number(path);
     return pk_blame_file(status, path);
 }
 
-int32_t pk_read_papi_hl(pk_list paths, bool are_ranks, pk_papi_hl_origin origin,
+static void hl_add_note(pk_node *whole, const hl_reader *reader) {
+    pk_add_note(
+        whole, PK_NOTE_PAPI_HL,
+        "the regions of PAPI_hl are from %lld process%s, and include libpapi's own work%s%s",
+        (long long)reader->processes, reader->processes == 1 ? "" : "es",
+        reader->copies
+            ? "; calls from before a fork count once, and libpapi may have lost the child's own"
+            : "",
+        reader->left_out ? "; only the last process in each rank's file counts, since the others "
+                           "may be of an earlier run"
+                         : "");
+    pk_set_note_figure(whole, "processes", reader->processes);
+}
+
+int32_t pk_read_papi_hl(pk_list files, bool are_ranks, pk_papi_hl_origin origin,
                         papikit_result **result) {
-    hl_reader reader = {.origin = origin, .are_ranks = are_ranks, .file_count = paths.count};
-    hl_parts files = {0};
+    hl_reader reader = {.origin = origin, .are_ranks = are_ranks, .file_count = files.count};
+    hl_parts parts = {0};
     int32_t status = PAPIKIT_OK;
     *result = NULL;
-    for (size_t i = 0; !status && i < paths.count; i++) {
-        papikit_result *file = NULL;
-        status = hl_read_file(&reader, PK_AT(const char *, paths, i), &file);
-        status = status ? status : hl_keep_part(&files, file);
+    for (size_t i = 0; !status && i < files.count; i++) {
+        papikit_result *part = NULL;
+        status = hl_read_file(&reader, PK_AT(pk_papi_hl_file, files, i), &part);
+        status = part ? hl_keep_part(&parts, part) : status;
     }
-    bool is_job = are_ranks && paths.count > 1;
+    pk_arena_free(&reader.arena);
+    bool is_job = are_ranks && files.count > 1;
     status =
-        hl_merge_parts(&files, status, is_job ? PAPIKIT_MERGE_RANKS : PAPIKIT_MERGE_SUM, result);
+        hl_merge_parts(&parts, status, is_job ? PAPIKIT_MERGE_RANKS : PAPIKIT_MERGE_SUM, result);
     if (!*result)
         return status;
-    pk_add_note(*result, PK_NOTE_PAPI_HL,
-                "the regions of PAPI_hl are from %lld process%s, and include libpapi's own work%s",
-                (long long)reader.processes, reader.processes == 1 ? "" : "es",
-                reader.earlier_runs ? "; an earlier run in the same files is left out" : "");
-    pk_set_note_figure(*result, "processes", reader.processes);
+    hl_add_note(*result, &reader);
     return pk_finish_result(*result, result);
 }
 
@@ -500,10 +555,9 @@ static bool has_hl_heading(const char *path) {
            strstr(start, "\"event_definitions\"");
 }
 
-/* Random numbers go up to a million, so they are all but never this dense. */
 static bool are_hl_ranks(pk_list paths) {
     long last = pk_papi_hl_number(PK_AT(const char *, paths, paths.count - 1));
-    return last >= 0 && last < 4 * (long)paths.count + 64 && last < PK_MAX_JOB_SIZE;
+    return pk_is_papi_hl_rank(last, paths.count) && last < PK_MAX_JOB_SIZE;
 }
 
 static const char *doubt_of_unseen_run(const char *event) {
@@ -513,7 +567,7 @@ static const char *doubt_of_unseen_run(const char *event) {
 
 int32_t pk_load_papi_hl(const char *path, papikit_result **result) {
     pk_arena arena = {0};
-    pk_list paths = {0};
+    pk_list paths = {0}, files = {0};
     struct stat about = {0};
     int32_t status = PAPIKIT_OK;
     *result = NULL;
@@ -521,10 +575,13 @@ int32_t pk_load_papi_hl(const char *path, papikit_result **result) {
         status = pk_list_papi_hl(&arena, path, &paths);
     else if (S_ISREG(about.st_mode) && has_hl_heading(path))
         PK_PUSH(&arena, &paths, const char *, path);
+    bool are_ranks = paths.count && are_hl_ranks(paths);
+    PK_EACH (const char *, each, paths)
+        PK_PUSH(&arena, &files, pk_papi_hl_file, {*each, are_ranks ? PK_LAST_HL_DOCUMENT : 0});
     if (!status && arena.failed)
         status = pk_out_of_memory();
-    if (!status && paths.count)
-        status = pk_read_papi_hl(paths, are_hl_ranks(paths),
+    if (!status && files.count)
+        status = pk_read_papi_hl(files, are_ranks,
                                  (pk_papi_hl_origin){.doubt = doubt_of_unseen_run}, result);
     pk_arena_free(&arena);
     return status;

@@ -9,6 +9,17 @@
 /* The command adds this key to the files of a simulated run, with the model's name. */
 #define PK_PAPI_HL_SIMULATOR_KEY "papikit_simulator"
 
+/* And this one, if it knows that no process inherited calls. */
+#define PK_PAPI_HL_NO_COPIES_KEY "papikit_no_copies"
+
+/* Each process appends a document to its file, which may also hold those of an earlier run. */
+typedef struct pk_papi_hl_file {
+    const char *path;
+    int64_t first_byte; /* of the documents to read, or PK_LAST_HL_DOCUMENT */
+} pk_papi_hl_file;
+
+enum { PK_LAST_HL_DOCUMENT = -1 };
+
 /* What the files do not say, and only a command that saw them written can know. */
 typedef struct pk_papi_hl_origin {
     const char *simulator; /* the model's name, or NULL */
@@ -23,8 +34,14 @@ PK_INTERNAL long pk_papi_hl_number(const char *path);
 /* The paths of those in a folder, in order. */
 PK_INTERNAL int32_t pk_list_papi_hl(pk_arena *arena, const char *folder, pk_list *paths);
 
-/* Sums files that are in order, or merges them as ranks. */
-PK_INTERNAL int32_t pk_read_papi_hl(pk_list paths, bool are_ranks, pk_papi_hl_origin origin,
+/* Whether the number is a rank, in a folder of that many files. Random ones go up to a million, so
+ * they are all but never this low. */
+static inline bool pk_is_papi_hl_rank(long number, size_t files) {
+    return number >= 0 && number < 4 * (long)files + 64;
+}
+
+/* Sums a list of pk_papi_hl_file, or merges them as ranks. */
+PK_INTERNAL int32_t pk_read_papi_hl(pk_list files, bool are_ranks, pk_papi_hl_origin origin,
                                     papikit_result **result);
 
 /* For a file or a folder. It succeeds with no result if that is not libpapi's. */

@@ -216,7 +216,15 @@ typedef struct sim_refusal {
     uint64_t config;
 } sim_refusal;
 
-enum { SIM_REFUSALS = 1024 };
+/* What one process appended to a file of PAPI_hl. */
+typedef struct sim_hl_document {
+    uint64_t inode;
+    uint32_t first_byte;
+    uint8_t is_of_fork,
+        may_have_copies; /* the second if counters had been opened before that fork */
+} sim_hl_document;
+
+enum { SIM_REFUSALS = 1024, SIM_HL_DOCUMENTS = 2048 };
 
 /* Like the table that it lies in, this may change between releases. The counters follow it. */
 typedef struct sim_pmu {
@@ -229,6 +237,9 @@ typedef struct sim_pmu {
     uint32_t counters_read, lacking_kernel_mode, begun_cold; /* the last two are of the first */
     uint32_t refusal_count;                                  /* may pass its limit */
     sim_refusal refusals[SIM_REFUSALS];
+    uint32_t hl_count; /* likewise */
+    sim_hl_document hl_documents[SIM_HL_DOCUMENTS];
+    char hl_parents[16384]; /* where their folders lie: paths that each end with a 0 */
 } sim_pmu;
 
 /* ---- The table: memory that the command shares with every process of a run ---- */

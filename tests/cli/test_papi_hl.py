@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import c_program, machines, run
+from support.papi_examples import flags_for
 from support.results import count, note_figures, thousands
 
 FOLDER = Path("papi_hl_output")
@@ -105,3 +106,45 @@ def test_simulated_counts_are_labelled_in_the_result_and_in_the_folder(stat, rep
     assert report()["environment"]["simulator"] == result["environment"]["simulator"]
     (file,) = FOLDER.iterdir()
     assert json.loads("{" + file.read_text().rpartition("},")[2])["papikit_simulator"]
+
+
+@pytest.fixture(params=["native", "simulated"])
+def calls_of_solve(request, program, stat):
+    """Runs a script, in which $0 is the program."""
+    flags = ["--simulate", "-e", "TOT_INS"] * (request.param == "simulated")
+
+    def calls(script, **env):
+        result = stat(*flags, "sh", "-c", script, program, env={**FAULTS, **env}).result
+        return result["regions"][0]["calls"]
+
+    return calls
+
+
+def test_calls_from_before_a_fork_count_once(calls_of_solve, report):
+    assert calls_of_solve("$0 idlers") == 1
+    result = report()
+    assert [region["calls"] for region in result["regions"]] == [1, 1]
+    assert note_figures(result, "papi-hl") == {"processes": 3}
+
+
+def test_processes_that_share_a_rank_all_count(calls_of_solve):
+    assert calls_of_solve("$0 workers", SLURM_PROCID=0) == 3
+
+
+@pytest.mark.parametrize("libpapi", ["installed", "newer"])
+def test_a_simulated_program_is_followed_to_any_folder(stat, report, libpapi):
+    """The counting clock gives both runs the same times, as a fork would."""
+    source, flags = "tests/cli/programs/hl_regions.c", flags_for(libpapi)
+    program = c_program(source, *flags, "-lpapi", name=f"hl_regions-{libpapi}")
+    script = f"mkdir inner; cd inner; export PAPI_OUTPUT_DIRECTORY=../out; {program}; {program}"
+    command = "--simulate", "--clock", "TOT_INS", "-e", "TOT_INS", "sh", "-c", script
+    result = stat(*command, env={"PAPI_EVENTS": "PAPI_FDV_INS"}).result
+    assert count(result["regions"][1], "FDV_INS") == pytest.approx(10_000, abs=20)
+    for folder in Path("out").iterdir():
+        assert labels(report(folder), "FDV_INS") == ["valgrind", "simulated"]
+
+
+def test_simulated_files_that_were_moved_are_noted(program, stat):
+    script = f"{program}; mv {FOLDER} kept"
+    result = stat("--simulate", "-e", "TOT_INS", "sh", "-c", script, env=FAULTS).result
+    assert note_figures(result, "papi-hl-left-out") == {"files": 1}

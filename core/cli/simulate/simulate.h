@@ -15,7 +15,7 @@ void profile_simulation(const run_options *options, papikit_set totals); /* for 
 void check_simulator(void);             /* dies if it is not installed */
 char **under_simulator(char **command); /* in the child, just before exec */
 bool simulation_is_busy(void); /* whether anything has run since the last call, or is running */
-void visit_simulated_processes(void (*visit)(pid_t process));
+sim_pmu *simulated_pmu(void);  /* or NULL */
 void add_simulated_threads(pk_node *whole);
 void finish_simulation(pk_node *whole);
 

@@ -57,7 +57,7 @@ static size_t pmu_size(void) {
     return size < 2 * sizeof(sim_pmu) ? 0 : size;
 }
 
-static sim_pmu *this_pmu(void) {
+sim_pmu *simulated_pmu(void) {
     return pmu_size() ? (sim_pmu *)((char *)table.bytes + part_size() - pmu_size()) : NULL;
 }
 
@@ -77,10 +77,10 @@ void prepare_simulation(void) {
     describe_caches(table.bytes);
     share_parent(table.bytes);
     start_clock(table.bytes);
-    if (this_pmu()) {
+    if (simulated_pmu()) {
         this_run().table->pmu_offset = part_size() - pmu_size();
-        this_pmu()->size = pmu_size();
-        describe_pmu(this_pmu());
+        simulated_pmu()->size = pmu_size();
+        describe_pmu(simulated_pmu());
     }
     pk_supervise_simulation(this_run());
     if (profile_count)
@@ -163,15 +163,6 @@ bool simulation_is_busy(void) {
     return is_busy;
 }
 
-void visit_simulated_processes(void (*visit)(pid_t process)) {
-    pk_simulation run = this_run();
-    for (size_t i = pk_simulated_threads(run); i-- > 0;) {
-        sim_thread record = simulated_thread(run, i);
-        if (record.pid == record.tid)
-            visit(record.pid);
-    }
-}
-
 void add_simulated_threads(pk_node *whole) {
     report_simulated_threads(whole, this_run());
 }
@@ -188,8 +179,8 @@ void finish_simulation(pk_node *whole) {
     free(log);
     report_simulated_cycles(whole, this_run());
     report_clock(whole, this_run());
-    if (this_pmu())
-        report_pmu(whole, this_pmu());
+    if (simulated_pmu())
+        report_pmu(whole, simulated_pmu());
     if (profile_count)
         report_simulated_profile(whole, this_run());
     if (has_python_maps)

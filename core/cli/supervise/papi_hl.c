@@ -1,5 +1,6 @@
 /* Collecting the regions that a program left with PAPI_hl. libpapi writes where it always does, so
- * other programs' files may lie beside those of the run. A file's name tells whose it is. */
+ * other programs' files may lie beside those of the run. The simulator sees which are written, and
+ * natively a file's name tells whose it is. */
 #include "../../format/papi_hl.h"
 #include "../../format/format.h"
 #include "../../result/notes.h"
@@ -16,7 +17,7 @@
 
 static pk_arena arena;
 static pk_list processes; /* of pid_t: those of the run that are known to have ended */
-static struct timespec began;
+static struct timespec began, began_precisely;
 
 static void remember_process(pid_t process) {
     PK_PUSH(&arena, &processes, pid_t, process);
@@ -27,13 +28,20 @@ void expect_papi_hl(void) {
     arena = (pk_arena){0};
     processes = (pk_list){0};
     clock_gettime(CLOCK_REALTIME_COARSE, &began); /* the clock of files' times */
+    clock_gettime(CLOCK_REALTIME, &began_precisely);
     pk_observe_exits(remember_process);
 }
 
 /* ---- Which files are the run's ---- */
 
-static bool is_since_start(struct timespec time) {
-    return time.tv_sec != began.tv_sec ? time.tv_sec > began.tv_sec : time.tv_nsec >= began.tv_nsec;
+typedef struct findings {
+    pk_list files;   /* of pk_papi_hl_file */
+    size_t left_out; /* files that are, or may be, of the run too */
+    bool has_forks, has_no_copies;
+} findings;
+
+static bool is_since(struct timespec time, struct timespec start) {
+    return time.tv_sec != start.tv_sec ? time.tv_sec > start.tv_sec : time.tv_nsec >= start.tv_nsec;
 }
 
 /* A process that finds a folder over a second old adds the date to its name, and makes a new one.
@@ -42,18 +50,23 @@ static int is_output_folder(const struct dirent *entry) {
     return strncmp(entry->d_name, PK_PAPI_HL_FOLDER, strlen(PK_PAPI_HL_FOLDER)) == 0;
 }
 
+static void list_files_under(const char *parent, pk_list *paths) {
+    pk_list folders = {0};
+    pk_list_folder(&arena, parent, is_output_folder, &folders);
+    PK_EACH (const char *, folder, folders)
+        pk_list_papi_hl(&arena, *folder, paths);
+}
+
 static pk_list new_files(void) {
     const char *given = getenv("PAPI_OUTPUT_DIRECTORY"), *parent = given ? given : ".";
     char *usual = text_of("%s/" PK_PAPI_HL_FOLDER, parent);
-    pk_list folders = {0}, files = {0}, fresh = {0};
+    pk_list paths = {0}, fresh = {0};
     struct stat about;
     if (access(usual, F_OK) == 0)
-        pk_list_folder(&arena, *parent ? parent : "/", is_output_folder, &folders);
+        list_files_under(*parent ? parent : "/", &paths);
     free(usual);
-    PK_EACH (const char *, folder, folders)
-        pk_list_papi_hl(&arena, *folder, &files);
-    PK_EACH (const char *, path, files)
-        if (stat(*path, &about) == 0 && S_ISREG(about.st_mode) && is_since_start(about.st_mtim))
+    PK_EACH (const char *, path, paths)
+        if (stat(*path, &about) == 0 && S_ISREG(about.st_mode) && is_since(about.st_mtim, began))
             PK_PUSH(&arena, &fresh, const char *, *path);
     return fresh;
 }
@@ -75,22 +88,82 @@ static bool is_named_by_our_process(const char *path) {
     return false;
 }
 
-static int by_number_in_name(const void *left, const void *right) {
-    return (int)(pk_papi_hl_number(*(char *const *)left) -
-                 pk_papi_hl_number(*(char *const *)right));
+static bool was_made_in_run(const char *path) {
+    struct statx about;
+    return statx(AT_FDCWD, path, 0, STATX_BTIME, &about) == 0 && about.stx_mask & STATX_BTIME &&
+           is_since((struct timespec){about.stx_btime.tv_sec, about.stx_btime.tv_nsec},
+                    began_precisely);
 }
 
 /* Our own rank's file, or if we are no rank, those of a job that the program launched. */
-static pk_list files_of_ranks(const session *self, pk_list files) {
-    pk_list ranks = {0};
-    bool is_rank = self->job.rank >= 0;
+static pk_list files_of_ranks(const session *self, pk_list paths) {
+    pk_list files = {0};
+    bool is_rank = self->job.rank >= 0, has_first = is_rank;
     if (!is_rank && threads_in_exec_log(self) == 1 && !getenv("SLURM_PROCID"))
-        return ranks;
-    qsort(files.items, files.count, sizeof(const char *), by_number_in_name);
-    PK_EACH (const char *, path, files)
-        if (pk_papi_hl_number(*path) == (is_rank ? self->job.rank : (long)ranks.count))
-            PK_PUSH(&arena, &ranks, const char *, *path);
-    return ranks;
+        return files;
+    PK_EACH (const char *, path, paths) {
+        long number = pk_papi_hl_number(*path);
+        has_first |= number == 0;
+        if (is_rank ? number == self->job.rank : pk_is_papi_hl_rank(number, paths.count))
+            PK_PUSH(&arena, &files, pk_papi_hl_file,
+                    {*path, was_made_in_run(*path) ? 0 : PK_LAST_HL_DOCUMENT});
+    }
+    return has_first ? files : (pk_list){0};
+}
+
+static findings find_native_files(const session *self) {
+    pk_list paths = new_files();
+    if (!paths.count)
+        return (findings){0};
+    findings found = {.files = files_of_ranks(self, paths)};
+    bool has_ranks = found.files.count;
+    PK_EACH (const char *, path, paths)
+        if (!has_ranks && is_named_by_our_process(*path))
+            PK_PUSH(&arena, &found.files, pk_papi_hl_file, {*path, 0});
+    if (!threads_in_exec_log(self) && self->job.rank < 0)
+        found.left_out = paths.count - found.files.count;
+    return found;
+}
+
+static void claim_simulated_file(findings *found, const sim_pmu *pmu, const char *path) {
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return;
+    bool is_first = true;
+    for (uint32_t i = 0; i < pmu->hl_count && i < SIM_HL_DOCUMENTS; i++) {
+        sim_hl_document document = pmu->hl_documents[i];
+        if (document.inode != about.st_ino)
+            continue;
+        if (is_first)
+            PK_PUSH(&arena, &found->files, pk_papi_hl_file, {path, document.first_byte});
+        is_first = false;
+        found->left_out -= found->left_out > 0;
+        found->has_forks |= document.is_of_fork;
+        found->has_no_copies &= !document.may_have_copies;
+    }
+}
+
+static findings find_simulated_files(const sim_pmu *pmu) {
+    findings found = {.left_out = pmu ? pmu->hl_count : 0, .has_no_copies = true};
+    if (!found.left_out)
+        return found;
+    char parents[sizeof pmu->hl_parents + 2] = {0};
+    memcpy(parents, pmu->hl_parents, sizeof pmu->hl_parents);
+    pk_list paths = {0};
+    for (const char *parent = parents; *parent; parent += strlen(parent) + 1)
+        list_files_under(parent, &paths);
+    PK_EACH (const char *, path, paths)
+        claim_simulated_file(&found, pmu, *path);
+    return found;
+}
+
+/* Processes that share a rank's variable take the numbers after it, if its file is locked. */
+static bool are_whole_job(const findings *found, const session *self) {
+    long next = self->job.rank >= 0 && found->files.count == 1 ? self->job.rank : 0;
+    PK_EACH (const pk_papi_hl_file, file, found->files)
+        if (pk_papi_hl_number(file->path) != next++)
+            return false;
+    return !found->has_forks;
 }
 
 /* ---- Where their counts came from ---- */
@@ -103,24 +176,43 @@ static const char *doubt_of_native_count(const char *event) {
     return is_known && *info.caveat ? info.caveat : NULL;
 }
 
-/* Adds a last key to the file, so that a later `papikit report` labels it as we do. Blanks make the
- * room first, which leaves the file valid if the disk is full. */
-static bool mark_as_simulated(const char *path, const char *model) {
-    static const char ending[] = "\n}\n";
-    char *key = text_of(",\n  \"" PK_PAPI_HL_SIMULATOR_KEY "\":\"%s\"%s", model, ending);
-    ssize_t length = (ssize_t)strlen(key), tail = sizeof ending - 1;
-    char *blanks = text_of("%*s", (int)(length - tail), ""), found[sizeof ending] = "";
-    int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    off_t size = file < 0 ? -1 : lseek(file, 0, SEEK_END);
-    bool is_marked = size >= tail && pread(file, found, (size_t)tail, size - tail) == tail &&
-                     strcmp(found, ending) == 0 &&
-                     pwrite(file, blanks, (size_t)(length - tail), size) == length - tail &&
-                     pwrite(file, key, (size_t)length, size - tail) == length;
+/* A document ends with a brace on a line of its own. */
+static void add_with_keys(pk_text *marked, const char *documents, const char *keys) {
+    for (const char *end; (end = strstr(documents, "\n}\n")); documents = end + 1) {
+        pk_text_append(marked, documents, (size_t)(end - documents));
+        pk_text_add(marked, !end[3] || end[3] == '{' ? keys : "");
+        pk_text_add(marked, "\n");
+    }
+    pk_text_add(marked, documents);
+}
+
+/* Adds last keys to the run's documents, so that a later `papikit report` reads them as we do.
+ * Blanks make the room first, which leaves the file valid if the disk is full. */
+static bool mark_file(pk_papi_hl_file target, const char *keys) {
+    pk_text old = {0}, marked = {0};
+    int file = open(target.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file >= 0 && lseek(file, target.first_byte, SEEK_SET) >= 0 &&
+        pk_read_whole(file, &old) == PAPIKIT_OK && old.length)
+        add_with_keys(&marked, old.bytes, keys);
+    int added = marked.failed || marked.length < old.length ? 0 : (int)(marked.length - old.length);
+    bool is_marked =
+        added && dprintf(file, "%*s", added, "") == added &&
+        pwrite(file, marked.bytes, marked.length, target.first_byte) == (ssize_t)marked.length;
     if (file >= 0)
         close(file);
-    free(key);
-    free(blanks);
+    free(old.bytes);
+    free(marked.bytes);
     return is_marked;
+}
+
+static void mark_as_simulated(const findings *found, const char *model) {
+    char *keys = text_of(
+        "%s,\n  \"" PK_PAPI_HL_SIMULATOR_KEY "\":\"%s\"",
+        found->has_no_copies ? ",\n  \"" PK_PAPI_HL_NO_COPIES_KEY "\":\"true\"" : "", model);
+    PK_EACH (const pk_papi_hl_file, file, found->files)
+        if (!mark_file(*file, keys))
+            warn("cannot mark %s as simulated", file->path);
+    free(keys);
 }
 
 /* ---- Adding them ---- */
@@ -137,46 +229,37 @@ static void add_hl_regions(pk_node *whole, const pk_node *recorded) {
     pk_copy_note(whole, &note);
 }
 
-static void read_files(pk_node *whole, const session *self, pk_list files, bool are_ranks) {
+static void read_files(pk_node *whole, const session *self, const findings *found) {
     sim_model_name model;
     pk_papi_hl_origin origin = {.doubt = doubt_of_native_count};
     if (self->options->simulate) {
         pk_name_simulator_model(model);
         origin.simulator = model;
+        mark_as_simulated(found, model);
     }
-    PK_EACH (const char *, path, files)
-        if (origin.simulator && !mark_as_simulated(*path, model))
-            warn("cannot mark %s as simulated", *path);
     papikit_result *recorded;
-    if (pk_read_papi_hl(files, are_ranks, origin, &recorded) == PAPIKIT_OK)
+    if (pk_read_papi_hl(found->files, are_whole_job(found, self), origin, &recorded) == PAPIKIT_OK)
         add_hl_regions(whole, recorded);
     else
-        pk_record_gap(whole, (pk_gap){"process", PK_TOUCHES_REGIONS, .count = files.count,
+        pk_record_gap(whole, (pk_gap){"process", PK_TOUCHES_REGIONS, .count = found->files.count,
                                       .reason = papikit_error_message()});
     papikit_result_free(recorded);
 }
 
 void add_papi_hl_regions(pk_node *whole, const session *self, pid_t program) {
-    pk_list files = new_files();
-    if (!files.count)
-        return;
+    bool is_simulated = self->options->simulate;
     remember_process(program);
-    if (self->options->simulate)
-        visit_simulated_processes(remember_process);
-    pk_list ours = files_of_ranks(self, files);
-    bool are_ranks = ours.count;
-    PK_EACH (const char *, path, files)
-        if (!are_ranks && is_named_by_our_process(*path))
-            PK_PUSH(&arena, &ours, const char *, *path);
+    findings found = is_simulated ? find_simulated_files(simulated_pmu()) : find_native_files(self);
     must(arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
-    if (ours.count)
-        read_files(whole, self, ours, are_ranks);
-    bool knows_every_process = self->options->simulate || threads_in_exec_log(self);
-    if (ours.count == files.count || knows_every_process || self->job.rank >= 0)
+    if (found.files.count)
+        read_files(whole, self, &found);
+    if (!found.left_out)
         return;
-    pk_add_note(whole, PK_NOTE_PAPI_HL_LEFT_OUT,
-                "%u new files of PAPI_hl are left out, since they may be another program's: "
-                "`papikit report " PK_PAPI_HL_FOLDER "` shows them",
-                files.count - ours.count);
-    pk_set_note_figure(whole, "files", files.count - ours.count);
+    pk_add_note(
+        whole, PK_NOTE_PAPI_HL_LEFT_OUT, "%zu new files of PAPI_hl are left out, since %s",
+        found.left_out,
+        is_simulated
+            ? "they were moved or are too many: their counts are simulated, but not marked so"
+            : "they may be another program's: `papikit report " PK_PAPI_HL_FOLDER "` shows them");
+    pk_set_note_figure(whole, "files", (int64_t)found.left_out);
 }

@@ -243,6 +243,7 @@ void control_own_counters(system_call *prctl);
 handling map_counter(system_call *mmap);
 void notice_unmapped_ring(system_call *munmap);
 void amend_counters_flags(system_call *fcntl);
+void notice_hl_output(system_call *fcntl);
 void notice_closed_counter(system_call *close);
 void notice_closed_counters(system_call *close_range);
 void notice_copied_counter(system_call *call);    /* dup, dup2, dup3 or fcntl */

@@ -90,6 +90,7 @@ static const rule rules[] = {
     {__NR_mmap, .answer = map_counter},
     {__NR_munmap, .amend = notice_unmapped_ring},
     {__NR_fcntl, .amend = amend_counters_flags},
+    {__NR_fcntl, .amend = notice_hl_output},
     {__NR_close, .amend = notice_closed_counter},
     {__NR_close_range, .amend = notice_closed_counters},
     {__NR_dup, .amend = notice_copied_counter},

@@ -1,8 +1,11 @@
-/* Uses libpapi's high-level calls alone. Its argument is the number of threads. */
+/* Uses libpapi's high-level calls alone. Its argument is the number of threads. With "workers" it
+ * first forks two that do its work too, and with "idlers" it ends by forking two that only exit. */
 #include <papi.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void touch_pages(size_t count) {
@@ -40,8 +43,24 @@ static void *only_register(void *unused) {
     return unused;
 }
 
+static void fork_two(int work) {
+    for (int i = 0; i < 2; i++) {
+        if (fork())
+            continue;
+        if (work)
+            solve(NULL);
+        exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
+}
+
 int main(int count, char **words) {
+    if (count > 1 && strcmp(words[1], "workers") == 0)
+        fork_two(1);
     solve(NULL);
+    if (count > 1 && strcmp(words[1], "idlers") == 0)
+        fork_two(0);
     for (long left = count > 1 ? strtol(words[1], NULL, 10) : 1; left > 0; left--) {
         pthread_t thread;
         pthread_create(&thread, NULL, left > 1 ? solve : only_register, NULL);

@@ -12,8 +12,6 @@
 #define FIRST_POSITION ((Long)1 << 40)
 #define KERNELS_FILE "anon_inode:[perf_event]"
 
-enum { WRITE_LOCK = 1, NO_LOCK = 2 }; /* F_WRLCK and F_UNLCK */
-
 /* By descriptor. The id tells whether the slot has been given to another counter. */
 static struct entry {
     slot_number slot;

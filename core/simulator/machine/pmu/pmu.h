@@ -13,7 +13,8 @@
 #include <linux/errno.h>
 #include <linux/perf_event.h>
 
-enum { FORMAT_LOST = 1 << 4 }; /* The kernel's headers have it only from 6.0. */
+enum { FORMAT_LOST = 1 << 4 };        /* The kernel's headers have it only from 6.0. */
+enum { WRITE_LOCK = 1, NO_LOCK = 2 }; /* F_WRLCK and F_UNLCK */
 
 /* When a counter counts. Any number between these means in each thread from its next exec, which is
  * one whose record has at least that number. */
@@ -147,6 +148,10 @@ bool write_sample(ring *self, const counter *source, Addr address); /* false if 
 
 void watch_for_overflow(const counter *self);
 void forget_overflows(ThreadId thread); /* in a forked child */
+
+/* ---- hl_output.c ---- */
+
+void notice_fork_for_hl(ThreadId thread); /* in the child */
 
 /* ---- opening.c, calls.c, files.c and start.c: machine.h declares what they have ---- */
 

@@ -6,6 +6,7 @@
 void start_pmu(void) {
     find_pmu();
     VG_(atfork)(NULL, NULL, forget_overflows);
+    VG_(atfork)(NULL, NULL, notice_fork_for_hl);
     if (!pmu || !slots_in_use() || (uint32_t)options.previous >= records_in_use())
         return;
     /* A counter may have been opened for this process while it was in its exec. */
