@@ -43,6 +43,7 @@ typedef struct hl_document {
     pk_arena arena;
     pk_list events, threads;
     const char *processor, *version, *simulator;
+    int64_t run; /* or 0 */
     bool has_no_copies;
 } hl_document;
 
@@ -175,6 +176,8 @@ static void hl_read_document(hl_document *self, pk_json_walk *walk) {
             self->version = hl_read_text(self, walk);
         else if (strcmp(key, PK_PAPI_HL_SIMULATOR_KEY) == 0)
             self->simulator = hl_read_text(self, walk);
+        else if (strcmp(key, PK_PAPI_HL_RUN_KEY) == 0)
+            self->run = hl_read_number(walk, key);
         else if (strcmp(key, PK_PAPI_HL_NO_COPIES_KEY) == 0)
             self->has_no_copies = hl_read_text(self, walk);
         else
@@ -457,31 +460,45 @@ static int32_t hl_read_as_json(pk_papi_hl_file source, pk_text *json) {
     return !status && json->failed ? pk_out_of_memory() : status;
 }
 
-/* It gives no result for a file that has only copies. */
+/* `threads` has those of the file so far. */
+static int32_t hl_add_document(hl_reader *reader, hl_document *self, const char *path,
+                               hl_parts *threads) {
+    if (self->run && reader->origin.run && self->run != reader->origin.run) {
+        reader->left_out++;
+        return PAPIKIT_OK;
+    }
+    if (!self->simulator)
+        self->simulator = reader->origin.simulator;
+    reader->processes++;
+    int32_t status = PAPIKIT_OK;
+    PK_EACH (const hl_thread, thread, self->threads)
+        status = status ? status : hl_add_thread(reader, self, thread, path, threads);
+    return status;
+}
+
+/* It gives no result for a file that has nothing to add. */
 static int32_t hl_read_file(hl_reader *reader, pk_papi_hl_file file, papikit_result **result) {
     const char *path = file.path;
     pk_text json = {0};
     int32_t status = hl_read_as_json(file, &json);
     pk_json_walk walk = {json.bytes, json.bytes, status ? NULL : json.bytes + json.length, status};
     hl_parts threads = {0};
-    for (bool is_first = true;
-         !walk.status && (is_first || walk.at + strspn(walk.at, " \t\r\n") < walk.end);
-         is_first = false) {
-        bool replaces = file.first_byte == PK_LAST_HL_DOCUMENT && !is_first;
-        if (replaces)
-            hl_drop_parts(&threads);
-        if (replaces ||
-            (is_first && reader->are_ranks)) /* Among many ranks, times match by chance. */
-            reader->histories = (pk_keyed_list){0};
-        reader->left_out += replaces;
-        reader->processes += !replaces;
+    if (reader->are_ranks) /* Among many ranks, times would match by chance. */
+        reader->histories = (pk_keyed_list){0};
+    int64_t earlier_processes = reader->processes, last_run = 0;
+    for (bool has_more = true; !walk.status && has_more;) {
         hl_document document = {0};
         hl_read_document(&document, &walk);
-        if (!document.simulator)
-            document.simulator = reader->origin.simulator;
-        PK_EACH (const hl_thread, thread, document.threads)
-            if (!walk.status)
-                walk.status = hl_add_thread(reader, &document, thread, path, &threads);
+        has_more = walk.at + strspn(walk.at, " \t\r\n") < walk.end;
+        if (file.first_byte == PK_LAST_HL_RUN && (!document.run || document.run != last_run)) {
+            hl_drop_parts(&threads);
+            reader->histories = (pk_keyed_list){0};
+            reader->left_out += reader->processes - earlier_processes;
+            reader->processes = earlier_processes;
+        }
+        last_run = document.run;
+        if (!walk.status)
+            walk.status = hl_add_document(reader, &document, path, &threads);
         if (document.arena.failed || reader->arena.failed)
             walk.status = pk_out_of_memory();
         pk_arena_free(&document.arena);
@@ -503,9 +520,7 @@ static void hl_add_note(pk_node *whole, const hl_reader *reader) {
         reader->copies
             ? "; calls from before a fork count once, and libpapi may have lost the child's own"
             : "",
-        reader->left_out ? "; only the last process in each rank's file counts, since the others "
-                           "may be of an earlier run"
-                         : "");
+        reader->left_out ? "; what seems to be an earlier run in the same folder is left out" : "");
     pk_set_note_figure(whole, "processes", reader->processes);
 }
 
@@ -560,6 +575,26 @@ static bool are_hl_ranks(pk_list paths) {
     return pk_is_papi_hl_rank(last, paths.count) && last < PK_MAX_JOB_SIZE;
 }
 
+/* Runs that follow within a second share a folder. The mark of a file's last one is near its end.
+ */
+static int64_t hl_last_run(pk_list paths) {
+    static const char key[] = "\n  \"" PK_PAPI_HL_RUN_KEY "\":\"";
+    int64_t last = 0;
+    PK_EACH (const char *, path, paths) {
+        char end[256] = "";
+        int file = open(*path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (file < 0)
+            continue;
+        bool has_end = lseek(file, 1 - (off_t)sizeof end, SEEK_END) >= 0 &&
+                       read(file, end, sizeof end - 1) > 0;
+        const char *mark = has_end ? strstr(end, key) : NULL;
+        int64_t run = mark ? strtoll(mark + strlen(key), NULL, 10) : 0;
+        last = run > last ? run : last;
+        close(file);
+    }
+    return last;
+}
+
 static const char *doubt_of_unseen_run(const char *event) {
     (void)event;
     return "libpapi's files do not say if it was multiplexed: run the program under `papikit stat`";
@@ -577,12 +612,14 @@ int32_t pk_load_papi_hl(const char *path, papikit_result **result) {
         PK_PUSH(&arena, &paths, const char *, path);
     bool are_ranks = paths.count && are_hl_ranks(paths);
     PK_EACH (const char *, each, paths)
-        PK_PUSH(&arena, &files, pk_papi_hl_file, {*each, are_ranks ? PK_LAST_HL_DOCUMENT : 0});
+        PK_PUSH(&arena, &files, pk_papi_hl_file, {*each, are_ranks ? PK_LAST_HL_RUN : 0});
     if (!status && arena.failed)
         status = pk_out_of_memory();
+    /* Each rank may have run under a command of its own. */
+    pk_papi_hl_origin origin = {.run = are_ranks ? 0 : hl_last_run(paths),
+                                .doubt = doubt_of_unseen_run};
     if (!status && files.count)
-        status = pk_read_papi_hl(files, are_ranks,
-                                 (pk_papi_hl_origin){.doubt = doubt_of_unseen_run}, result);
+        status = pk_read_papi_hl(files, are_ranks, origin, result);
     pk_arena_free(&arena);
     return status;
 }

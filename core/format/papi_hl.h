@@ -9,20 +9,24 @@
 /* The command adds this key to the files of a simulated run, with the model's name. */
 #define PK_PAPI_HL_SIMULATOR_KEY "papikit_simulator"
 
+/* And this one, with the time at which the run began. */
+#define PK_PAPI_HL_RUN_KEY "papikit_run"
+
 /* And this one, if it knows that no process inherited calls. */
 #define PK_PAPI_HL_NO_COPIES_KEY "papikit_no_copies"
 
 /* Each process appends a document to its file, which may also hold those of an earlier run. */
 typedef struct pk_papi_hl_file {
     const char *path;
-    int64_t first_byte; /* of the documents to read, or PK_LAST_HL_DOCUMENT */
+    int64_t first_byte; /* of the documents to read, or PK_LAST_HL_RUN */
 } pk_papi_hl_file;
 
-enum { PK_LAST_HL_DOCUMENT = -1 };
+enum { PK_LAST_HL_RUN = -1 };
 
 /* What the files do not say, and only a command that saw them written can know. */
 typedef struct pk_papi_hl_origin {
     const char *simulator; /* the model's name, or NULL */
+    int64_t run;           /* documents that are marked as another's are left out, unless 0 */
     /* Why a native count of the event is not exact, or NULL. */
     const char *(*doubt)(const char *event);
 } pk_papi_hl_origin;

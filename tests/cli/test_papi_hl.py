@@ -127,6 +127,14 @@ def test_calls_from_before_a_fork_count_once(calls_of_solve, report):
     assert note_figures(result, "papi-hl") == {"processes": 3}
 
 
+def test_a_folder_gives_the_last_simulated_run(program, stat, report):
+    for folder, argument in ("first", 1), ("second", "workers"):
+        env = {**FAULTS, "PAPI_OUTPUT_DIRECTORY": folder}
+        stat("--simulate", "-e", "TOT_INS", program, argument, env=env)
+        shutil.copytree(folder / FOLDER, FOLDER, dirs_exist_ok=True)  # as within one second
+    assert report()["regions"][0]["calls"] == 3
+
+
 def test_processes_that_share_a_rank_all_count(calls_of_solve):
     assert calls_of_solve("$0 workers", SLURM_PROCID=0) == 3
 

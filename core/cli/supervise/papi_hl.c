@@ -106,7 +106,7 @@ static pk_list files_of_ranks(const session *self, pk_list paths) {
         has_first |= number == 0;
         if (is_rank ? number == self->job.rank : pk_is_papi_hl_rank(number, paths.count))
             PK_PUSH(&arena, &files, pk_papi_hl_file,
-                    {*path, was_made_in_run(*path) ? 0 : PK_LAST_HL_DOCUMENT});
+                    {*path, was_made_in_run(*path) ? 0 : PK_LAST_HL_RUN});
     }
     return has_first ? files : (pk_list){0};
 }
@@ -206,9 +206,12 @@ static bool mark_file(pk_papi_hl_file target, const char *keys) {
 }
 
 static void mark_as_simulated(const findings *found, const char *model) {
-    char *keys = text_of(
-        "%s,\n  \"" PK_PAPI_HL_SIMULATOR_KEY "\":\"%s\"",
-        found->has_no_copies ? ",\n  \"" PK_PAPI_HL_NO_COPIES_KEY "\":\"true\"" : "", model);
+    char *keys = NULL;
+    append(&keys, ",\n  \"" PK_PAPI_HL_RUN_KEY "\":\"%lld%09ld\"",
+           (long long)began_precisely.tv_sec, began_precisely.tv_nsec);
+    if (found->has_no_copies)
+        append(&keys, ",\n  \"" PK_PAPI_HL_NO_COPIES_KEY "\":\"true\"");
+    append(&keys, ",\n  \"" PK_PAPI_HL_SIMULATOR_KEY "\":\"%s\"", model);
     PK_EACH (const pk_papi_hl_file, file, found->files)
         if (!mark_file(*file, keys))
             warn("cannot mark %s as simulated", file->path);
