@@ -26,8 +26,8 @@ print(c["TOT_INS"] > 1000, sys.flags.optimize, sys.argv[1:], sys.prefix, __name_
 )
 def test_the_program_starts_again_as_it_began(way, tmp_path):
     (tmp_path / "inner").mkdir()
-    # Only a script's path tells where Python began, so the others import papikit before they move.
-    program = PROGRAM if way == "script" else "import papikit\n" + PROGRAM
+    # Only a file's path tells where Python began, so the others import papikit before they move.
+    program = PROGRAM if way in ("script", "-m") else "import papikit\n" + PROGRAM
     (tmp_path / "job.py").write_text(program)
     words = {"script": ["job.py"], "pipe": ["-"], "-m": ["-m", "job"], "-c": ["-c", program]}[way]
     env = {**NO_PMU, "PYTHONUNBUFFERED": None}

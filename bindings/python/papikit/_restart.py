@@ -40,9 +40,18 @@ def streamed_script() -> tuple[str, str]:
 
 
 def first_folder() -> str:
-    """The working folder at the start, which Python put before a script's relative path; or ""."""
+    """The working folder at the start, which Python put before a script's relative path, or first
+    in the search path of `-m`; or "".
+    """
+    main = sys.modules["__main__"]
+    absolute = str(getattr(main, "__file__", ""))
+    module = getattr(getattr(main, "__spec__", None), "name", "__main__")
+    if module != "__main__":
+        folder = "".join(sys.path[:1])
+        is_added = not getattr(sys.flags, "safe_path", sys.flags.isolated)
+        is_its_home = absolute == os.path.join(folder, *module.split(".")) + ".py"
+        return folder if is_added and is_its_home and folder not in sys.path[1:] else ""
     given = os.sep + "".join(sys.argv[:1])
-    absolute = str(getattr(sys.modules["__main__"], "__file__", ""))
     return absolute.removesuffix(given) if absolute.endswith(given) else ""
 
 
