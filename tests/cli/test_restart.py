@@ -1,6 +1,7 @@
 """papikit_simulate(), and what the commands say of the simulator."""
 
 import json
+import platform
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,12 @@ def test_a_restart_keeps_what_the_program_began_with(program, load):
     assert done.stdout == f"buffered, with TWICE unset\nsimulated\n[][a b][-e][{'é' * 9000}]typed"
     (region,) = load("inner/r.json")["regions"]
     assert region["totals"]["TOT_INS"]["quality"] == "simulated"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x87's arithmetic loses precision")
+def test_a_restart_warns_that_arithmetic_differs(program):
+    done = run(program, env={**NO_PMU, "DIVIDE": 1}, check=False)
+    assert (done.returncode, "`long double`" in done.stderr) == (7, True)
 
 
 def test_it_does_nothing_where_the_hardware_counts(program, tmp_path):

@@ -1,4 +1,5 @@
 /* The processes that the simulator did not follow to their end, and why. */
+#include "../../base/environment.h"
 #include "../../count/simulator_troubles.h"
 #include "../../result/notes.h"
 #include "simulate.h"
@@ -168,10 +169,16 @@ void report_simulation_gaps(pk_node *whole, pk_simulation run, const char *log) 
                    PAPIKIT_SOURCE_VALGRIND);
 }
 
+static bool changes_arithmetic(const pk_note *note) {
+    return pk_note_is(note, PK_NOTE_LONG_DOUBLE) || pk_note_is(note, PK_NOTE_ROUNDING_MODE) ||
+           pk_note_is(note, PK_NOTE_FLOAT_CONTROLS);
+}
+
+/* Whoever calls simulate() did not ask for silence, and must hear if their answers may differ. */
 void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure) {
-    if (only_after_failure && !has_program_failed(whole))
-        return;
+    bool shows_gaps = !only_after_failure || has_program_failed(whole);
     PK_EACH_NOTE (note, whole)
-        if (pk_note_is(&note, PK_NOTE_GAP))
+        if (pk_note_is(&note, PK_NOTE_GAP) ? shows_gaps
+                                           : changes_arithmetic(&note) && getenv(PK_ENV_RESTARTED))
             warn("%s", note.text);
 }

@@ -16,6 +16,9 @@ int main(int count, char **words) {
     }
     papikit_event_describe("TOT_INS", NULL, &info);
     printf("%s\n", papikit_quality_name(info.quality));
+    volatile long double precise = 1;
+    if (getenv("DIVIDE"))
+        precise = precise / (precise + 2);
     papikit_region_begin("echo");
     for (int i = 1; i < count; i++)
         printf("[%s]", words[i]);
