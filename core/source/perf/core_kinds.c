@@ -29,17 +29,16 @@ static unsigned long event_number(const pk_core_kind *kind, const char *name) {
     return plain ? strtoul(text + 6, NULL, 0) : ARM_COMMON_EVENTS;
 }
 
-static void note_listed_event(void *context, const char *name) {
-    pk_core_kind *kind = context;
-    unsigned long number = event_number(kind, name);
-    if (number < ARM_COMMON_EVENTS)
-        kind->listed |= UINT64_C(1) << number;
+static void note_listed_events(pk_core_kind *kind, const char *folder) {
+    for (pk_folder event = pk_open_folder(folder); pk_next_name(&event);) {
+        unsigned long number = event_number(kind, event.name);
+        if (number < ARM_COMMON_EVENTS)
+            kind->listed |= UINT64_C(1) << number;
+    }
 }
 
 /* Each kind of core has a PMU with a `cpus` file, except x86's only kind, which is called cpu. */
-static void consider_pmu(void *context, const char *name) {
-    kind_table *table = context;
-    table->visible = true;
+static void consider_pmu(kind_table *table, const char *name) {
     if (table->count == PK_MAX_CORE_KINDS)
         return;
     pk_core_kind *kind = &table->kinds[table->count];
@@ -53,7 +52,7 @@ static void consider_pmu(void *context, const char *name) {
         kind->type = (uint32_t)strtoul(type, NULL, 10);
         kind->is_arm = event_number(kind, "cpu_cycles") == ARM_CPU_CYCLES;
         if (kind->is_arm)
-            pk_visit_folder(pk_path_of(folder.text, "events").text, note_listed_event, kind);
+            note_listed_events(kind, pk_path_of(folder.text, "events").text);
     }
     table->starved |= is_shortage(errno);
 }
@@ -64,9 +63,10 @@ static const kind_table *core_kinds(void) {
     static atomic_bool known;
     if (known)
         return &table;
-    kind_table found = {0};
-    if (!pk_visit_folder(PK_PMU_FOLDER, consider_pmu, &found))
-        found.starved = is_shortage(errno);
+    pk_folder pmu = pk_open_folder(PK_PMU_FOLDER);
+    kind_table found = {.visible = pmu.count > 0, .starved = pmu.count < 0 && is_shortage(errno)};
+    while (pk_next_name(&pmu))
+        consider_pmu(&found, pmu.name);
     if (found.starved)
         return &hidden;
     pk_lock(PK_LOCK_NAMES);

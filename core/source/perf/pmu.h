@@ -17,9 +17,14 @@ typedef struct pk_file_name {
 /* Reads a file below a folder, less its final blanks. */
 PK_INTERNAL bool pk_read_below(const char *folder, const char *file, char *buffer, size_t capacity);
 
-/* Calls `visit` with each name in a folder, in order. False, with errno, if it cannot be read. */
-typedef void (*pk_entry_visitor)(void *context, const char *name);
-PK_INTERNAL bool pk_visit_folder(const char *folder, pk_entry_visitor visit, void *context);
+/* Steps through a folder's names, in order. Take all the steps, since the last one frees it. */
+typedef struct pk_folder {
+    const char *name;
+    struct dirent **entries;
+    int count, taken; /* The first is negative, with errno set, if the folder cannot be read. */
+} pk_folder;
+PK_INTERNAL pk_folder pk_open_folder(const char *path);
+PK_INTERNAL bool pk_next_name(pk_folder *self);
 
 /* Finds a name in a folder, in any letter case. */
 PK_INTERNAL bool pk_find_in_folder(const char *folder, pk_span name, pk_file_name *found);

@@ -167,11 +167,13 @@ static int32_t apply_terms(term_reader *self, const char *terms, bool may_name_e
 
 typedef struct box_search {
     const char *name, *terms;
-    pk_span pmu;
     pk_event *event;
     pk_pmu_event *found;
-    int32_t status;
 } box_search;
+
+static bool has_cpumask(const char *pmu) {
+    return access(pk_path_of(pk_path_of(PK_PMU_FOLDER, pmu).text, "cpumask").text, F_OK) == 0;
+}
 
 static int32_t read_box(const box_search *search, const char *pmu, struct pk_box *box) {
     term_reader reader = {search->name, pmu, pk_path_of(PK_PMU_FOLDER, pmu), .event = search->event,
@@ -189,47 +191,48 @@ static int32_t read_box(const box_search *search, const char *pmu, struct pk_box
     box->term = reader.term;
     box->term.weight = reader.weight;
     snprintf(box->pmu, sizeof box->pmu, "%.63s", pmu);
-    search->event->nature.whole_machine |=
-        access(pk_path_of(reader.folder.text, "cpumask").text, F_OK) == 0;
+    search->event->nature.whole_machine |= has_cpumask(pmu);
     return PAPIKIT_OK;
 }
 
-static void add_box(box_search *search, const char *pmu) {
+static int32_t add_box(box_search *search, const char *pmu) {
     size_t count = search->found ? search->found->count : 0;
     pk_pmu_event *found =
         realloc(search->found, sizeof *found + (count + 1) * sizeof *found->boxes);
-    if (!found) {
-        search->status = pk_out_of_memory();
-        return;
-    }
+    if (!found)
+        return pk_out_of_memory();
     search->found = found;
     found->count = count + 1;
-    search->status = read_box(search, pmu, &found->boxes[count]);
+    return read_box(search, pmu, &found->boxes[count]);
 }
 
 /* As in perf, uncore_imc and imc both stand for uncore_imc_0, uncore_imc_1 and so on. */
-static void add_if_numbered_box(void *context, const char *pmu) {
-    box_search *search = context;
+static bool is_box_of(pk_span wanted, const char *pmu) {
     const char *rest = pmu;
-    if (strncasecmp(rest, search->pmu.start, search->pmu.length) != 0 &&
-        strncmp(rest, "uncore_", 7) == 0)
+    if (strncasecmp(rest, wanted.start, wanted.length) != 0 && strncmp(rest, "uncore_", 7) == 0)
         rest += 7;
-    if (search->status || strncasecmp(rest, search->pmu.start, search->pmu.length) != 0)
-        return;
-    rest += search->pmu.length;
+    if (strncasecmp(rest, wanted.start, wanted.length) != 0)
+        return false;
+    rest += wanted.length;
     rest += *rest == '_';
-    if (!rest[strspn(rest, "0123456789")] &&
-        access(pk_path_of(pk_path_of(PK_PMU_FOLDER, pmu).text, "cpumask").text, F_OK) == 0)
-        add_box(search, pmu);
+    return !rest[strspn(rest, "0123456789")] && has_cpumask(pmu);
 }
 
-static void add_pmu_name(void *names, const char *pmu) {
-    pk_text_printf(names, "%s%s", ((pk_text *)names)->length ? ", " : "", pmu);
+static int32_t add_boxes(box_search *search, pk_span wanted) {
+    pk_file_name exact;
+    if (pk_find_in_folder(PK_PMU_FOLDER, wanted, &exact))
+        return add_box(search, exact.text);
+    int32_t status = PAPIKIT_OK;
+    for (pk_folder pmu = pk_open_folder(PK_PMU_FOLDER); pk_next_name(&pmu);)
+        if (!status && is_box_of(wanted, pmu.name))
+            status = add_box(search, pmu.name);
+    return status;
 }
 
 static int32_t fail_no_pmu(const char *name, pk_span pmu) {
     pk_text names = {0};
-    pk_visit_folder(PK_PMU_FOLDER, add_pmu_name, &names);
+    for (pk_folder each = pk_open_folder(PK_PMU_FOLDER); pk_next_name(&each);)
+        pk_text_printf(&names, "%s%s", names.length ? ", " : "", each.name);
     int32_t status =
         pk_fail(PAPIKIT_ENOEVNT, "%s: this machine has no PMU called \"%.*s\"; it has %s", name,
                 (int)pmu.length, pmu.start,
@@ -249,44 +252,30 @@ int32_t pk_find_pmu_event(const char *name, pk_event *event) {
                        "after it only u or k",
                        name);
     *event = (pk_event){.family = PK_PMU_EVENT};
-    box_search search = {name, terms, pk_trim(name, (size_t)(opening - name)), event, NULL, 0};
-    pk_file_name exact;
-    if (pk_find_in_folder(PK_PMU_FOLDER, search.pmu, &exact))
-        add_box(&search, exact.text);
-    else
-        pk_visit_folder(PK_PMU_FOLDER, add_if_numbered_box, &search);
-    if (search.status) {
+    pk_span pmu = pk_trim(name, (size_t)(opening - name));
+    box_search search = {name, terms, event, NULL};
+    int32_t status = add_boxes(&search, pmu);
+    if (status) {
         free(search.found);
-        return search.status;
+        return status;
     }
     if (!search.found)
-        return fail_no_pmu(name, search.pmu);
+        return fail_no_pmu(name, pmu);
     event->of_pmu = search.found;
     event->type = search.found->boxes[0].term.type;
     event->config = search.found->boxes[0].term.config;
     const char *unit = event->nature.unit;
-    event->description = pk_lasting("An event of the PMU %.*s%s%s%s", (int)search.pmu.length,
-                                    search.pmu.start, unit ? ", in " : "", unit ? unit : "",
+    event->description = pk_lasting("An event of the PMU %.*s%s%s%s", (int)pmu.length, pmu.start,
+                                    unit ? ", in " : "", unit ? unit : "",
                                     event->nature.whole_machine ? ", for the whole machine" : "");
     return PAPIKIT_OK;
 }
 
-typedef struct event_listing {
-    pk_text *names;
-    const char *pmu;
-} event_listing;
-
-static void list_pmu_event(void *context, const char *name) {
-    const event_listing *listing = context;
-    if (!strchr(name, '.'))
-        pk_text_printf(listing->names, "%s/%s/\n", listing->pmu, name);
-}
-
-static void list_events_of_pmu(void *names, const char *pmu) {
-    pk_visit_folder(pk_path_of(pk_path_of(PK_PMU_FOLDER, pmu).text, "events").text, list_pmu_event,
-                    &(event_listing){names, pmu});
-}
-
 void pk_list_pmu_events(pk_text *names) {
-    pk_visit_folder(PK_PMU_FOLDER, list_events_of_pmu, names);
+    for (pk_folder pmu = pk_open_folder(PK_PMU_FOLDER); pk_next_name(&pmu);) {
+        pk_path events = pk_path_of(pk_path_of(PK_PMU_FOLDER, pmu.name).text, "events");
+        for (pk_folder event = pk_open_folder(events.text); pk_next_name(&event);)
+            if (!strchr(event.name, '.'))
+                pk_text_printf(names, "%s/%s/\n", pmu.name, event.name);
+    }
 }

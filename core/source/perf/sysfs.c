@@ -21,36 +21,32 @@ bool pk_read_below(const char *folder, const char *file, char *buffer, size_t ca
     return true;
 }
 
-bool pk_visit_folder(const char *folder, pk_entry_visitor visit, void *context) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    if (count < 0)
-        return false;
-    for (int i = 0; i < count; i++) {
-        if (entries[i]->d_name[0] != '.')
-            visit(context, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-    return true;
+static int is_visible_entry(const struct dirent *entry) {
+    return entry->d_name[0] != '.';
 }
 
-typedef struct name_search {
-    pk_span wanted;
-    pk_file_name *found;
-} name_search;
+pk_folder pk_open_folder(const char *path) {
+    pk_folder folder = {0};
+    folder.count = scandir(path, &folder.entries, is_visible_entry, versionsort);
+    return folder;
+}
 
-static void compare_entry(void *context, const char *name) {
-    const name_search *search = context;
-    bool is_better =
-        !*search->found->text || strncmp(name, search->wanted.start, search->wanted.length) == 0;
-    if (pk_span_is(search->wanted, name) && is_better)
-        snprintf(search->found->text, sizeof search->found->text, "%s", name);
+bool pk_next_name(pk_folder *self) {
+    if (self->taken)
+        free(self->entries[self->taken - 1]);
+    self->name = self->taken < self->count ? self->entries[self->taken++]->d_name : NULL;
+    if (!self->name)
+        free(self->entries);
+    return self->name;
 }
 
 bool pk_find_in_folder(const char *folder, pk_span name, pk_file_name *found) {
     *found->text = '\0';
-    pk_visit_folder(folder, compare_entry, &(name_search){name, found});
+    for (pk_folder each = pk_open_folder(folder); pk_next_name(&each);) {
+        bool is_better = !*found->text || strncmp(each.name, name.start, name.length) == 0;
+        if (pk_span_is(name, each.name) && is_better)
+            snprintf(found->text, sizeof found->text, "%s", each.name);
+    }
     return *found->text;
 }
 

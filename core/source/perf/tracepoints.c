@@ -46,28 +46,19 @@ bool pk_find_tracepoint(const char *name, pk_event *event) {
     return true;
 }
 
-typedef struct tracepoint_listing {
-    pk_text *names;
-    const char *folder, *system;
-} tracepoint_listing;
-
-static void list_tracepoint(void *context, const char *name) {
-    const tracepoint_listing *listing = context;
-    pk_path point = pk_path_of(pk_path_of(listing->folder, listing->system).text, name);
-    if (access(pk_path_of(point.text, "id").text, F_OK) == 0)
-        pk_text_printf(listing->names, "%s:%s\n", listing->system, name);
-}
-
-static void list_system(void *context, const char *name) {
-    tracepoint_listing *listing = context;
-    listing->system = name;
-    /* These are the tracer's own records, which perf_event does not count. */
-    if (strcmp(name, "ftrace") != 0)
-        pk_visit_folder(pk_path_of(listing->folder, name).text, list_tracepoint, listing);
+static void list_system(pk_text *names, const char *folder, const char *system) {
+    pk_path points = pk_path_of(folder, system);
+    for (pk_folder point = pk_open_folder(points.text); pk_next_name(&point);)
+        if (access(pk_path_of(pk_path_of(points.text, point.name).text, "id").text, F_OK) == 0)
+            pk_text_printf(names, "%s:%s\n", system, point.name);
 }
 
 void pk_list_tracepoints(pk_text *names) {
-    tracepoint_listing listing = {names, tracepoint_folder(), NULL};
-    if (listing.folder)
-        pk_visit_folder(listing.folder, list_system, &listing);
+    const char *folder = tracepoint_folder();
+    if (!folder)
+        return;
+    /* ftrace has the tracer's own records, which perf_event does not count. */
+    for (pk_folder system = pk_open_folder(folder); pk_next_name(&system);)
+        if (strcmp(system.name, "ftrace") != 0)
+            list_system(names, folder, system.name);
 }
