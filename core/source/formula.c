@@ -79,7 +79,7 @@ bool pk_has_filtered_formula(const pk_event *event) {
 /* False if the kernel does not have it. Any other failure is left for the real opening to tell. */
 static bool kernel_has(const struct pk_term *term) {
     struct perf_event_attr attributes = pk_term_attributes(term, PAPIKIT_DOMAIN_USER);
-    int error = pk_trial_error(&attributes);
+    int error = pk_trial_error(&attributes, 0);
     return !error || pk_status_of_errno(error) != PAPIKIT_ENOSUPP;
 }
 

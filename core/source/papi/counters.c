@@ -133,13 +133,6 @@ static int32_t add_code(papi_set *set, int code) {
     return set->count && counts_alone(set->component, code) ? PAPIKIT_ECNFLCT : PAPIKIT_ENOSUPP;
 }
 
-/* Fills in the next slot of the set, as add_code does, unless a preset needs another domain. */
-static int32_t add_in_domain(papi_set *set, int code, bool preset, int32_t modes) {
-    if (preset && set->preset_modes != modes)
-        return PAPIKIT_ENOSUPP;
-    return add_code(set, code);
-}
-
 static const char *component_refusal(int component, int32_t status) {
     return pk_lasting("libpapi's %s component refused it%s",
                       PAPI_get_component_info(component)->name,
@@ -181,8 +174,7 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     const pk_event *event = choice.event;
     int code = 0, component = PAPI_get_component_index("perf_event");
     if (event->native) {
-        bool known = pk_papi_event_code(event, 0, &code) == PAPI_OK;
-        if (!known) {
+        if (pk_papi_event_code(event, 0, &code) != PAPI_OK) {
             pk_refuse(counter, PAPIKIT_ENOSUPP, pk_papi_disabled_component(event->native));
             return;
         }
@@ -213,7 +205,7 @@ static void papi_add(papi_group *self, const pk_target *target, size_t index, si
     int32_t default_modes = on_cpu ? PAPIKIT_DOMAIN_USER : 0;
     int32_t status = set_for(self, component, preset ? modes : default_modes, room, &set);
     if (status == PAPI_OK)
-        status = add_in_domain(set, code, preset, modes);
+        status = preset && set->preset_modes != modes ? PAPIKIT_ENOSUPP : add_code(set, code);
     else if (status != PAPI_ENOMEM && status != PAPI_ECNFLCT)
         status = PAPIKIT_ENOSUPP;
     if (status) {

@@ -70,21 +70,14 @@ static struct perf_event_attr watch_attributes(void) {
     return attributes;
 }
 
-/* Each of the next three passes over tasks that have ended, and returns 0 or an errno. */
-static int open_timers(pk_exec_watch *self, const pk_tasks *tasks) {
-    struct perf_event_attr attributes = watch_attributes();
+/* Each of the next two passes over tasks that have ended, and returns 0 or an errno. */
+static int open_on_each_task(pk_exec_watch *self, const pk_tasks *tasks, watch_role role) {
+    struct perf_event_attr timer = watch_attributes();
     for (size_t i = 0; i < tasks->count; i++) {
-        pk_descriptor opened = pk_perf_descriptor(&attributes, tasks->ids[i], PK_ANY_CPU, -1);
-        int error = keep_watch_event(self, opened, WATCH_TIMER);
-        if (error && error != ESRCH)
-            return error;
-    }
-    return 0;
-}
-
-static int open_anchors(pk_exec_watch *self, const pk_tasks *tasks) {
-    for (size_t i = 0; i < tasks->count; i++) {
-        int error = keep_watch_event(self, pk_open_anchor(tasks->ids[i]), WATCH_ANCHOR);
+        pk_descriptor opened = role == WATCH_ANCHOR
+                                   ? pk_open_anchor(tasks->ids[i])
+                                   : pk_perf_descriptor(&timer, tasks->ids[i], PK_ANY_CPU, -1);
+        int error = keep_watch_event(self, opened, role);
         if (error && error != ESRCH)
             return error;
     }
@@ -144,7 +137,7 @@ static size_t ring_bytes_for(const pk_target *target, size_t cpus) {
 static bool start_recording(pk_exec_watch *self, const pk_tasks *tasks, const cpu_set_t *cpus) {
     size_t left = (size_t)CPU_COUNT(cpus);
     self->log = pk_exec_log_create(ring_bytes_for(&self->target, left));
-    if (!self->log || open_anchors(self, tasks))
+    if (!self->log || open_on_each_task(self, tasks, WATCH_ANCHOR))
         return false;
     for (int cpu = 0; left; cpu++) {
         if (!CPU_ISSET(cpu, cpus))
@@ -169,7 +162,7 @@ static int watch_tasks(void *watch, const pk_tasks *tasks) {
     if (!events)
         return ENOMEM;
     self->events = events;
-    int error = open_timers(self, tasks);
+    int error = open_on_each_task(self, tasks, WATCH_TIMER);
     if (error)
         return error;
     size_t timers = self->count;

@@ -76,8 +76,8 @@ int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leade
     return open_on_cpu(attributes, task, PK_ANY_CPU, leader);
 }
 
-int pk_trial_error(const struct perf_event_attr *attributes) {
-    int trial = pk_perf_open(attributes, 0, -1);
+int pk_trial_error(const struct perf_event_attr *attributes, pid_t task) {
+    int trial = pk_perf_open(attributes, task, -1);
     if (trial < 0)
         return errno;
     close(trial);

@@ -16,8 +16,8 @@ PK_INTERNAL struct perf_event_attr pk_perf_attributes(uint32_t type, uint64_t co
                                                       int32_t modes);
 PK_INTERNAL int pk_perf_open(const struct perf_event_attr *attributes, pid_t task, int leader);
 
-/* Opens the event on the calling thread, and closes it. Returns 0 or an errno. */
-PK_INTERNAL int pk_trial_error(const struct perf_event_attr *attributes);
+/* Opens the event on a task, 0 for the caller, and closes it. Returns 0 or an errno. */
+PK_INTERNAL int pk_trial_error(const struct perf_event_attr *attributes, pid_t task);
 PK_INTERNAL int32_t pk_status_of_errno(int error);
 
 /* Whether user mode alone would always read 0. */

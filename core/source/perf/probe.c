@@ -8,7 +8,7 @@
 
 static int trial_error(uint32_t type, uint64_t config, int32_t modes) {
     struct perf_event_attr attributes = pk_perf_attributes(type, config, modes);
-    return pk_trial_error(&attributes);
+    return pk_trial_error(&attributes, 0);
 }
 
 pk_kernel_probe pk_probe_kernel(void) {

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { ATTACH_ATTEMPTS = 8 };
 
@@ -12,11 +11,7 @@ enum { ATTACH_ATTEMPTS = 8 };
 static int try_task(pid_t task) {
     struct perf_event_attr attributes =
         pk_perf_attributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, PAPIKIT_DOMAIN_USER);
-    int trial = pk_perf_open(&attributes, task, -1);
-    if (trial < 0)
-        return errno;
-    close(trial);
-    return 0;
+    return pk_trial_error(&attributes, task);
 }
 
 /* A zombie does no more work, so nothing is lost with it. */
