@@ -12,7 +12,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A change below this prints as 0.00%. */
 static const double negligible_percent = 0.005;
@@ -29,11 +28,10 @@ static int64_t gc_of_run(const pk_value *value, size_t run) {
     return run < value->gc_samples.count ? PK_AT(const int64_t, value->gc_samples, run) : value->gc;
 }
 
-/* The caller frees `sorted`. `gc` gets the mean of what was taken off. */
-static pk_runs sorted_runs(const pk_value *value, bool without_gc, double *gc, bool *failed) {
+/* `gc` gets the mean of what was taken off. */
+static pk_runs sorted_runs(pk_arena *arena, const pk_value *value, bool without_gc, double *gc) {
     size_t count = value ? pk_runs_of(value) : 0;
-    int64_t *counts = calloc(count + 1, sizeof *counts);
-    *failed |= !counts;
+    int64_t *counts = pk_arena_take(arena, count * sizeof *counts);
     if (!counts)
         count = 0;
     double collected = 0;
@@ -184,12 +182,12 @@ static const char *with_caveats(papikit_comparison *self, const char *statement,
     return pk_intern_text(&self->arena, &text);
 }
 
-static void judge_steps(papikit_comparison *self, pk_change *change, const pk_value *before,
-                        const pk_value *after) {
+static void judge_steps(papikit_comparison *self, pk_arena *scratch, pk_change *change,
+                        const pk_value *before, const pk_value *after) {
     papikit_change *figures = &change->figures;
     bool without_gc = self->without_gc && has_gc(before) && has_gc(after);
-    pk_runs old = sorted_runs(before, without_gc, &figures->gc_before, &self->arena.failed);
-    pk_runs new = sorted_runs(after, without_gc, &figures->gc_after, &self->arena.failed);
+    pk_runs old = sorted_runs(scratch, before, without_gc, &figures->gc_before);
+    pk_runs new = sorted_runs(scratch, after, without_gc, &figures->gc_after);
     figures->before = old.summary.mean;
     figures->after = new.summary.mean;
     change->exact_before = count_if_constant(&old.summary);
@@ -200,8 +198,6 @@ static void judge_steps(papikit_comparison *self, pk_change *change, const pk_va
                        after->quality == before->quality);
         figures->statement = with_caveats(self, figures->statement, before, after);
     }
-    free((void *)old.sorted);
-    free((void *)new.sorted);
 }
 
 void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *before,
@@ -209,7 +205,7 @@ void pk_judge(papikit_comparison *self, pk_change *change, const pk_value *befor
     pk_arena scratch = {0};
     pk_value old = before ? *before : *after, new = after ? *after : *before;
     pk_align_scales(&scratch, (pk_value *[]){&old, &new}, PK_SIDES);
-    judge_steps(self, change, before ? &old : NULL, after ? &new : NULL);
+    judge_steps(self, &scratch, change, before ? &old : NULL, after ? &new : NULL);
     pk_arena_end(&scratch, &self->arena.failed);
     change->unit = pk_intern(&self->arena, old.unit);
     if (!old.scale)

@@ -21,13 +21,7 @@ void papikit_sampler_free(papikit_sampler *self) {
         return;
     for (size_t i = 0; i < self->pass_count; i++)
         papikit_set_destroy(self->passes[i]);
-    for (size_t i = 0; i < self->track_count; i++) {
-        free(self->tracks[i].counts.values);
-        free(self->tracks[i].gc.values);
-    }
-    free(self->elapsed.counts.values);
-    free(self->waiting.least.values);
-    free(self->waiting.most.values);
+    pk_arena_free(&self->arena);
     pk_out_of_scope_free(self->out_of_scope);
     pk_free_profiled_call(self->profiled);
     if (self->splits_other_threads)

@@ -15,12 +15,11 @@ enum { LEAST_ROUNDED = 1000 };
 enum { FEWEST_INSTRUCTIONS_JUDGED = 10 };
 
 /* Divides each run by `calls`, into the result's memory. */
-static pk_list runs_over(pk_node *whole, const pk_series *runs, int64_t calls) {
+static pk_list runs_over(pk_node *whole, pk_list runs, int64_t calls) {
     pk_list means = {0};
-    for (size_t i = 0; i < runs->count; i++)
+    PK_EACH (const int64_t, run, runs)
         PK_PUSH(pk_arena_of(whole), &means, int64_t,
-                calls == 1 || runs->values[i] == PK_ABSENT ? runs->values[i]
-                                                           : (runs->values[i] + calls / 2) / calls);
+                calls == 1 || *run == PK_ABSENT ? *run : (*run + calls / 2) / calls);
     return means;
 }
 
@@ -37,9 +36,9 @@ static int64_t median_of_list(pk_node *whole, pk_list runs) {
 /* One page fault in a hundred calls must not be rounded away. */
 static bool needs_fractions(const pk_track *track, int64_t calls) {
     bool has_remainder = false, is_small = true;
-    for (size_t i = 0; i < track->counts.count; i++) {
-        has_remainder |= track->counts.values[i] % calls != 0;
-        is_small &= track->counts.values[i] < LEAST_ROUNDED * calls;
+    PK_EACH (const int64_t, run, track->counts) {
+        has_remainder |= *run % calls != 0;
+        is_small &= *run < LEAST_ROUNDED * calls;
     }
     return has_remainder && is_small;
 }
@@ -58,8 +57,8 @@ static void add_track(pk_node *whole, const pk_track *track, int64_t calls,
         overhead *= calls;
         calls = 1;
     }
-    pk_list counts = runs_over(whole, &track->counts, calls);
-    pk_list gc = runs_over(whole, &track->gc, calls);
+    pk_list counts = runs_over(whole, track->counts, calls);
+    pk_list gc = runs_over(whole, track->gc, calls);
     if (nature->holds_double) /* A level's runs are doubles of any size, which need one scale. */
         value.scale = pk_steps_from_doubles(counts.items, counts.count);
     if (value.quality) {
@@ -92,8 +91,8 @@ static void note_work_left_out(pk_node *whole, const papikit_sampler *self) {
         "other threads", self->runs > 1 ? "over all the runs" : "meanwhile", "the scope process",
         "the scope process, with descendants"};
     int64_t measured_ns = 0;
-    for (size_t i = 0; i < self->elapsed.counts.count; i++)
-        measured_ns += self->elapsed.counts.values[i];
+    PK_EACH (const int64_t, run, self->elapsed.counts)
+        measured_ns += *run;
     pk_out_of_scope_note(whole, self->out_of_scope, measured_ns, &words);
 }
 
@@ -127,8 +126,8 @@ static int64_t typical_wait(pk_node *whole, pk_list runs) {
 
 static void add_waiting_times(pk_node *whole, const papikit_sampler *self) {
     int64_t calls = (int64_t)self->calls_a_run;
-    int64_t least = typical_wait(whole, runs_over(whole, &self->waiting.least, calls));
-    int64_t most = typical_wait(whole, runs_over(whole, &self->waiting.most, calls));
+    int64_t least = typical_wait(whole, runs_over(whole, self->waiting.least, calls));
+    int64_t most = typical_wait(whole, runs_over(whole, self->waiting.most, calls));
     pk_facts *facts = pk_edit_facts(whole);
     facts->waiting_ns =
         roughly(least < self->waiting.luckiest_ns ? least : self->waiting.luckiest_ns);
@@ -136,23 +135,23 @@ static void add_waiting_times(pk_node *whole, const papikit_sampler *self) {
         facts->blocked_ns = roughly(most);
 }
 
-static double mean_call(const papikit_sampler *self, const pk_series *runs) {
+static double mean_call(const papikit_sampler *self, pk_list runs) {
     double sum = 0;
-    for (size_t run = 0; run < runs->count; run++)
-        sum += (double)pk_or(runs->values[run], 0);
-    return sum / (double)(runs->count * self->calls_a_run);
+    PK_EACH (const int64_t, run, runs)
+        sum += (double)pk_or(*run, 0);
+    return sum / (double)(runs.count * self->calls_a_run);
 }
 
 static double own_instructions(const papikit_sampler *self) {
     const pk_track *track = pk_track_of_event(self, PAPIKIT_TOT_INS);
-    return track ? mean_call(self, &track->counts) - mean_call(self, &track->gc) : NAN;
+    return track ? mean_call(self, track->counts) - mean_call(self, track->gc) : NAN;
 }
 
 /* A collection leaves the caches as unrelated data dictates, and the function pays for that. And
  * work that is rarer than a run falls in the secondary's by luck. */
 static bool is_typical(const papikit_sampler *secondary, const papikit_sampler *self) {
     const pk_track *track = secondary->tracks;
-    if (mean_call(secondary, &track->gc) > mean_call(secondary, &track->counts) / 4)
+    if (mean_call(secondary, track->gc) > mean_call(secondary, track->counts) / 4)
         return false;
     double expected = own_instructions(self);
     return !(fabs(own_instructions(secondary) - expected) > expected / 20);
@@ -160,7 +159,7 @@ static bool is_typical(const papikit_sampler *secondary, const papikit_sampler *
 
 static void describe_runs(pk_node *whole, const papikit_sampler *self) {
     int64_t calls = (int64_t)self->calls_a_run;
-    whole->elapsed_ns = median_of_list(whole, runs_over(whole, &self->elapsed.counts, calls));
+    whole->elapsed_ns = median_of_list(whole, runs_over(whole, self->elapsed.counts, calls));
     for (size_t i = 0; i < self->track_count; i++)
         add_track(whole, &self->tracks[i], calls, NULL);
     for (size_t i = 0; i < PK_SECONDARIES; i++) {

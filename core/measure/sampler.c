@@ -118,19 +118,18 @@ static int32_t take_ended_step(papikit_sampler *self) {
         self->call_ns = set->elapsed_ns;
     if (self->is_secondary)
         self->call_ns = 0;
-    bool ok = true;
     if (self->phase == PK_CALIBRATING)
-        ok = pk_record_empty_call(self, set);
+        pk_record_empty_call(self, set);
     else if (self->phase == PK_WARMING && self->is_secondary)
         self->pace.calls++;
     else if (self->phase == PK_WARMING)
         pk_pace_call(&self->pace, pk_call_was_cheaper(self, set));
     else
-        ok = pk_record_call(self, set);
+        pk_record_call(self, set);
     if (self->phase == PK_RECORDING && !self->is_running)
         add_shortfalls(self, set);
     pk_set_release(set);
-    return ok ? PAPIKIT_OK : pk_out_of_memory();
+    return self->arena.failed ? pk_out_of_memory() : PAPIKIT_OK;
 }
 
 static void stop_running_set(papikit_sampler *self) {
@@ -173,7 +172,8 @@ static bool first_pass_is_recorded(papikit_sampler *self) {
     if (!self->steps || self->steps % self->calls_a_run)
         return false;
     self->runs++;
-    if (!pk_record_waiting(self))
+    pk_record_waiting(self);
+    if (self->arena.failed)
         remember_failure(self, pk_out_of_memory());
     if (self->runs == self->planned_runs && needs_more_runs(self))
         self->planned_runs *= 2;

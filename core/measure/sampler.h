@@ -48,11 +48,6 @@ PK_INTERNAL size_t pk_calls_for_a_run(const pk_pace *self);
 
 /* ---- The sampler's state ---- */
 
-typedef struct pk_series {
-    int64_t *values;
-    size_t count, capacity;
-} pk_series;
-
 /* One event's runs, or with no event the elapsed times. A run is the sum of its calls. */
 typedef struct pk_track {
     const pk_event *event;
@@ -61,8 +56,8 @@ typedef struct pk_track {
     int64_t overhead;     /* of one call */
     int64_t lowest;       /* while settling */
     bool is_noisy;        /* the empty calls differed */
-    pk_series counts, gc;
-    pk_parts parts; /* summed over the runs */
+    pk_list counts, gc;   /* of int64_t */
+    pk_parts parts;       /* summed over the runs */
 } pk_track;
 
 typedef enum pk_phase {
@@ -79,6 +74,7 @@ typedef enum pk_phase {
 enum { PK_SECONDARIES = 2 };
 
 struct papikit_sampler {
+    pk_arena arena; /* for the lists of runs */
     papikit_options options;
     papikit_sampling limits;
     /* It looks at no real time and no file of /proc, which would train the simulated predictor
@@ -101,8 +97,8 @@ struct papikit_sampler {
         bool is_wanted, is_timed; /* timing each call begins once the thread has slept */
         pk_thread_times began;
         pk_waiting this_run;
-        pk_series least, most; /* of each run */
-        int64_t luckiest_ns;   /* of the calls in which others worked */
+        pk_list least, most; /* of int64_t, for each run */
+        int64_t luckiest_ns; /* of the calls in which others worked */
     } waiting;
     /* Of the events that a baseline has unasked. Any may be NULL. */
     papikit_sampler *secondaries[PK_SECONDARIES], *secondary; /* the one that is running */
@@ -136,9 +132,9 @@ PK_INTERNAL void pk_end_secondary_sampler(papikit_sampler *self);
 /* ---- tracks.c ---- */
 
 /* These take the step that has just ended from the set. */
-PK_INTERNAL bool pk_record_empty_call(papikit_sampler *self, const pk_set *set);
-PK_INTERNAL bool pk_record_call(papikit_sampler *self, const pk_set *set);
-PK_INTERNAL bool pk_record_waiting(papikit_sampler *self); /* at the end of a run */
+PK_INTERNAL void pk_record_empty_call(papikit_sampler *self, const pk_set *set);
+PK_INTERNAL void pk_record_call(papikit_sampler *self, const pk_set *set);
+PK_INTERNAL void pk_record_waiting(papikit_sampler *self); /* at the end of a run */
 PK_INTERNAL bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set);
 
 PK_INTERNAL void pk_settle_overheads(papikit_sampler *self);

@@ -2,46 +2,34 @@
 #include "../result/statistics.h"
 #include "sampler.h"
 
-#include <stdlib.h>
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot go in parentheses. */
 #define EACH_TRACK_OF_PASS(track, self)                                                            \
     for (pk_track *track = (self)->tracks; track < (self)->tracks + (self)->track_count; track++)  \
         if (track->pass == (self)->pass)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static bool append_to_series(pk_series *list, int64_t value) {
-    if (list->count == list->capacity) {
-        int64_t *values = realloc(list->values, (2 * list->capacity + 16) * sizeof *values);
-        if (!values)
-            return false;
-        list->values = values;
-        list->capacity = 2 * list->capacity + 16;
+static void add_to_run(pk_arena *arena, pk_list *runs, bool is_first_call, int64_t amount) {
+    if (is_first_call) {
+        PK_PUSH(arena, runs, int64_t, amount);
+        return;
     }
-    list->values[list->count++] = value;
-    return true;
-}
-
-static bool add_to_run(pk_series *runs, bool is_first_call, int64_t amount) {
-    if (is_first_call)
-        return append_to_series(runs, amount);
-    int64_t *sum = &runs->values[runs->count - 1];
+    int64_t *sum = &PK_AT(int64_t, *runs, runs->count - 1);
     *sum = *sum == PK_ABSENT || amount == PK_ABSENT ? PK_ABSENT : *sum + amount;
-    return true;
 }
 
-bool pk_record_empty_call(papikit_sampler *self, const pk_set *set) {
-    bool ok = self->pass > 0 || append_to_series(&self->elapsed.counts, self->call_ns);
+void pk_record_empty_call(papikit_sampler *self, const pk_set *set) {
+    if (self->pass == 0)
+        PK_PUSH(&self->arena, &self->elapsed.counts, int64_t, self->call_ns);
     EACH_TRACK_OF_PASS (track, self) {
         int64_t count = pk_or(pk_set_value(set, track->index).count, 0);
-        ok = ok && append_to_series(&track->counts, track->event->nature.is_level ? 0 : count);
+        PK_PUSH(&self->arena, &track->counts, int64_t, track->event->nature.is_level ? 0 : count);
     }
-    return ok;
 }
 
 static void settle_overhead(pk_track *self) {
-    self->overhead = pk_median_of(self->counts.values, self->counts.count);
-    self->is_noisy = self->counts.values[0] != self->counts.values[self->counts.count - 1];
+    int64_t *counts = self->counts.items;
+    self->overhead = pk_median_of(counts, self->counts.count);
+    self->is_noisy = counts[0] != counts[self->counts.count - 1];
     self->counts.count = 0;
 }
 
@@ -83,7 +71,7 @@ static int64_t less_overhead(int64_t count, int64_t overhead) {
     return count > overhead ? count - overhead : 0;
 }
 
-static bool record_event(const papikit_sampler *self, pk_track *track, const pk_set *set,
+static void record_event(papikit_sampler *self, pk_track *track, const pk_set *set,
                          bool is_first_call) {
     papikit_value value = value_of_call(self, track, set);
     if (!track->counts.count || value.count == PAPIKIT_NOT_COUNTED ||
@@ -93,34 +81,35 @@ static bool record_event(const papikit_sampler *self, pk_track *track, const pk_
     for (size_t kind = 0; kind < PK_MAX_CORE_KINDS; kind++)
         track->parts.counts[kind] += set->members[track->index].parts.counts[kind];
     if (track->event->nature.is_level && !is_first_call)
-        return true;
+        return;
     int64_t net = less_overhead(value.count, track->overhead);
-    return add_to_run(&track->counts, is_first_call, net) &&
-           add_to_run(&track->gc, is_first_call, value.gc < net ? value.gc : net);
+    add_to_run(&self->arena, &track->counts, is_first_call, net);
+    add_to_run(&self->arena, &track->gc, is_first_call, value.gc < net ? value.gc : net);
 }
 
-bool pk_record_call(papikit_sampler *self, const pk_set *set) {
+void pk_record_call(papikit_sampler *self, const pk_set *set) {
     bool is_first_call = self->steps % self->calls_a_run == 0;
-    bool ok = self->pass > 0 || add_to_run(&self->elapsed.counts, is_first_call,
-                                           less_overhead(self->call_ns, self->elapsed.overhead));
+    if (self->pass == 0)
+        add_to_run(&self->arena, &self->elapsed.counts, is_first_call,
+                   less_overhead(self->call_ns, self->elapsed.overhead));
     EACH_TRACK_OF_PASS (track, self)
-        ok = ok && record_event(self, track, set, is_first_call);
-    return ok;
+        record_event(self, track, set, is_first_call);
 }
 
-bool pk_record_waiting(papikit_sampler *self) {
-    pk_waiting run = self->waiting.this_run;
+void pk_record_waiting(papikit_sampler *self) {
+    if (self->waiting.is_wanted) {
+        PK_PUSH(&self->arena, &self->waiting.least, int64_t, self->waiting.this_run.least_ns);
+        PK_PUSH(&self->arena, &self->waiting.most, int64_t, self->waiting.this_run.most_ns);
+    }
     self->waiting.this_run = (pk_waiting){0};
-    return !self->waiting.is_wanted || (append_to_series(&self->waiting.least, run.least_ns) &&
-                                        append_to_series(&self->waiting.most, run.most_ns));
 }
 
 /* Whether a few runs waited for long, which only more runs can tell from a stall of the machine. */
 bool pk_waiting_is_rare(const papikit_sampler *self) {
     enum { LONG_WAIT_NS = 1000000 };
     size_t waited = 0;
-    for (size_t run = 0; run < self->waiting.least.count; run++)
-        waited += self->waiting.least.values[run] >= LONG_WAIT_NS;
+    PK_EACH (const int64_t, run, self->waiting.least)
+        waited += *run >= LONG_WAIT_NS;
     return self->waiting.luckiest_ns && waited && 2 * waited <= self->waiting.least.count;
 }
 
@@ -131,7 +120,8 @@ bool pk_instructions_vary(const papikit_sampler *self) {
             continue;
         int64_t least = INT64_MAX, most = 0, sum = 0;
         for (size_t run = 0; run < track->counts.count; run++) {
-            int64_t own = track->counts.values[run] - pk_or(track->gc.values[run], 0);
+            int64_t own =
+                PK_AT(int64_t, track->counts, run) - pk_or(PK_AT(int64_t, track->gc, run), 0);
             least = own < least ? own : least;
             most = own > most ? own : most;
             sum += own;
