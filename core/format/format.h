@@ -63,6 +63,7 @@ PK_INTERNAL int32_t pk_render_result(pk_output *out, const void *result);
 
 /* ---- numbers.c ---- */
 
+PK_INTERNAL PK_PRINTF(1) pk_digits pk_digits_of(const char *format, ...);
 PK_INTERNAL pk_digits pk_grouped(int64_t count); /* "1,234", or "not counted" */
 PK_INTERNAL pk_digits pk_rounded(double value);  /* grouped, or to three figures if it is small */
 PK_INTERNAL pk_digits pk_duration(double nanoseconds);

@@ -90,19 +90,12 @@ static int32_t load_each_rank(pk_list paths, pk_loader load_file, papikit_result
     return PAPIKIT_OK;
 }
 
-static int32_t check_job_is_known(papikit_result *const *ranks, size_t count) {
-    const pk_facts *first = pk_facts_of(ranks[0]);
-    if (count < 2 || !first->job || *first->job || getenv(PK_JOB_VARIABLE))
-        return PAPIKIT_OK;
-    return pk_fail(PAPIKIT_EMISMATCH,
-                   "its ranks' launcher did not name their job, so they may be "
-                   "of several: if they are of one, set " PK_JOB_VARIABLE " to a name");
-}
-
 int32_t pk_merge_found_ranks(papikit_result **ranks, size_t count, papikit_result **job) {
-    int32_t status = check_job_is_known(ranks, count);
-    if (status)
-        return status;
+    const char *name = pk_facts_of(ranks[0])->job;
+    if (count > 1 && name && !*name && !getenv(PK_JOB_VARIABLE))
+        return pk_fail(PAPIKIT_EMISMATCH,
+                       "its ranks' launcher did not name their job, so they may be "
+                       "of several: if they are of one, set " PK_JOB_VARIABLE " to a name");
     return papikit_result_merge((const papikit_result *const *)ranks, count, PAPIKIT_MERGE_RANKS,
                                 job);
 }

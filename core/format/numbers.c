@@ -6,6 +6,15 @@
 #include <math.h>
 #include <stdio.h>
 
+pk_digits pk_digits_of(const char *format, ...) {
+    pk_digits digits;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(digits.text, sizeof digits.text, format, arguments);
+    va_end(arguments);
+    return digits;
+}
+
 pk_digits pk_grouped(int64_t count) {
     pk_digits grouped = {"not counted"};
     if (count == PAPIKIT_NOT_COUNTED)
@@ -22,10 +31,7 @@ pk_digits pk_grouped(int64_t count) {
 
 static pk_digits scientific(double amount, int decimals) {
     int exponent = (int)floor(log10(fabs(amount)));
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.20se%d",
-             pk_fixed(amount / pow(10, exponent), decimals).text, exponent);
-    return digits;
+    return pk_digits_of("%.20se%d", pk_fixed(amount / pow(10, exponent), decimals).text, exponent);
 }
 
 pk_digits pk_rounded(double value) {
@@ -44,10 +50,8 @@ pk_digits pk_duration(double nanoseconds) {
     double amount = nanoseconds;
     for (; fabs(amount) >= 999.5 && unit + 1 < PK_COUNT(units); unit++)
         amount /= 1000;
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.40s %s",
-             (unit ? pk_rounded(amount) : pk_fixed(amount, 0)).text, units[unit]);
-    return digits;
+    return pk_digits_of("%.40s %s", (unit ? pk_rounded(amount) : pk_fixed(amount, 0)).text,
+                        units[unit]);
 }
 
 pk_digits pk_amount(const char *event, int64_t count) {
@@ -68,9 +72,7 @@ static pk_digits six_figures(double amount) {
 }
 
 static pk_digits with_unit(pk_digits number, const char *unit) {
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.26s%s%.20s", number.text, *unit ? " " : "", unit);
-    return digits;
+    return pk_digits_of("%.26s%s%.20s", number.text, *unit ? " " : "", unit);
 }
 
 pk_digits pk_quantity(const char *event, const char *unit, double amount) {
@@ -90,22 +92,15 @@ pk_digits pk_count_text(const pk_node *node, const char *event) {
 }
 
 pk_digits pk_signed_amount(const char *event, int64_t difference) {
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%s%.40s", difference > 0 ? "+" : "",
-             pk_amount(event, difference).text);
-    return digits;
+    return pk_digits_of("%s%.40s", difference > 0 ? "+" : "", pk_amount(event, difference).text);
 }
 
 pk_digits pk_percent(double percent, int decimals) {
-    pk_digits digits;
-    snprintf(digits.text, sizeof digits.text, "%.46s%%", pk_fixed(percent, decimals).text);
-    return digits;
+    return pk_digits_of("%.46s%%", pk_fixed(percent, decimals).text);
 }
 
 pk_digits pk_signed_percent(double percent) {
-    pk_digits digits = {""};
-    if (!isnan(percent))
-        snprintf(digits.text, sizeof digits.text, "%s%.40s%%", percent >= 0.005 ? "+" : "",
-                 pk_fixed(percent, 2).text);
-    return digits;
+    if (isnan(percent))
+        return (pk_digits){""};
+    return pk_digits_of("%s%.40s%%", percent >= 0.005 ? "+" : "", pk_fixed(percent, 2).text);
 }

@@ -65,8 +65,7 @@ typedef struct destination {
 
 /* These return 0 or an errno. */
 static int open_beside(destination *self, const struct stat *old) {
-    const char *slash = strrchr(self->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - self->target) : 0;
+    int folder_length = (int)(pk_last_part(self->target) - self->target);
     char *temporary;
     if (asprintf(&temporary, "%.*s.papikit-%d-%lld.tmp", folder_length, self->target, (int)getpid(),
                  (long long)papikit_real_ns()) < 0)

@@ -70,55 +70,44 @@ void pk_remove_notes(pk_node *node, const char *kind) {
     facts->notes.count = facts->note_kinds.count = kept;
 }
 
-static int32_t find_public_note(const papikit_result *result, uint64_t index, pk_note *note) {
-    uint32_t count = pk_facts_of(result)->notes.count;
-    if (index >= count)
-        return pk_past_end(index, count);
-    *note = pk_note_at(result, index);
-    return PAPIKIT_OK;
-}
-
 int32_t papikit_result_note(const papikit_result *result, uint64_t index, const char **note) {
     if (!result || !note)
         return pk_null_argument();
-    pk_note found;
-    int32_t status = find_public_note(result, index, &found);
-    if (!status)
-        *note = found.text;
-    return status;
+    if (index >= pk_facts_of(result)->notes.count)
+        return pk_past_end(index, pk_facts_of(result)->notes.count);
+    *note = pk_note_at(result, index).text;
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_result_note_kind(const papikit_result *result, uint64_t index, const char **kind) {
     if (!result || !kind)
         return pk_null_argument();
-    pk_note found;
-    int32_t status = find_public_note(result, index, &found);
-    if (!status)
-        *kind = found.kind;
-    return status;
+    if (index >= pk_facts_of(result)->notes.count)
+        return pk_past_end(index, pk_facts_of(result)->notes.count);
+    *kind = pk_note_at(result, index).kind;
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index, const char *name,
                                    int64_t *figure) {
     if (!result || !name || !figure)
         return pk_null_argument();
-    pk_note found;
-    int32_t status = find_public_note(result, index, &found);
-    if (!status)
-        *figure = pk_note_figure(&found, name);
-    return status;
+    if (index >= pk_facts_of(result)->notes.count)
+        return pk_past_end(index, pk_facts_of(result)->notes.count);
+    pk_note note = pk_note_at(result, index);
+    *figure = pk_note_figure(&note, name);
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_result_note_figure_name(const papikit_result *result, uint64_t index,
                                         uint64_t position, const char **name) {
     if (!result || !name)
         return pk_null_argument();
-    pk_note found;
-    int32_t status = find_public_note(result, index, &found);
-    if (!status)
-        *name =
-            position < found.figures.count ? PK_AT(pk_figure, found.figures, position).name : "";
-    return status;
+    if (index >= pk_facts_of(result)->notes.count)
+        return pk_past_end(index, pk_facts_of(result)->notes.count);
+    pk_list figures = pk_note_at(result, index).figures;
+    *name = position < figures.count ? PK_AT(pk_figure, figures, position).name : "";
+    return PAPIKIT_OK;
 }
 
 int32_t papikit_result_add_note(papikit_result *result, const char *kind, const char *text) {

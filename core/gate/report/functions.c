@@ -2,7 +2,6 @@
 #include "report.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { GROWN_LINES_LISTED = 5 };
@@ -87,13 +86,9 @@ void pk_write_functions_heading(pk_output *out, const pk_profile_change *profile
 }
 
 pk_digits pk_grown_range(const pk_line_change *change) {
-    pk_digits range;
     if (change->last_line == change->line)
-        snprintf(range.text, sizeof range.text, "%" PRId64, change->line);
-    else
-        snprintf(range.text, sizeof range.text, "%" PRId64 "-%" PRId64, change->line,
-                 change->last_line);
-    return range;
+        return pk_digits_of("%" PRId64, change->line);
+    return pk_digits_of("%" PRId64 "-%" PRId64, change->line, change->last_line);
 }
 
 void pk_write_grown_lines(pk_output *out, const pk_profile_change *profile) {
