@@ -87,8 +87,7 @@ size_t count_words(char *const *words) {
 }
 
 const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    return pk_last_part(path);
 }
 
 const char *own_path(void) {

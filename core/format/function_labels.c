@@ -2,7 +2,6 @@
 #include "function_labels.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Of what is outside brackets. */
@@ -97,8 +96,8 @@ static int names_in_byte_order(const void *left, const void *right) {
 static void keep_forks(pk_labeller *self, const char *name, bool *kept) {
     const char **names = self->names.items;
     size_t first = 0, end = self->names.count;
-    if (end && !self->is_sorted)
-        qsort(names, end, sizeof *names, names_in_byte_order);
+    if (!self->is_sorted)
+        pk_list_sort(self->names, sizeof *names, names_in_byte_order);
     self->is_sorted = true;
     for (size_t at = 0; name[at] && first < end; at++) {
         if (names[first][at] == name[at] && names[end - 1][at] == name[at])

@@ -1,8 +1,6 @@
 /* Gathering, storing and reading a profile's source lines. */
 #include "lines.h"
 
-#include <stdlib.h>
-
 /* The hottest functions keep their lines until a profile has this many, so that a file stays small.
  */
 enum { LINES_KEPT = 4096 };
@@ -163,15 +161,13 @@ static pk_list settled_lines(pk_profiler *self, const int64_t *positions) {
                     {line->file, line->line, draft->function.name, .count = count,
                      .function_index = positions[line->function], .hash = line->hash});
     }
-    if (!lines.count)
-        return lines;
-    pk_line *all = lines.items;
-    qsort(all, lines.count, sizeof *all, lines_by_function);
+    pk_list_sort(lines, sizeof(pk_line), lines_by_function);
+    const pk_line *all = lines.items;
     uint32_t kept = lines.count < LINES_KEPT ? lines.count : LINES_KEPT;
     while (kept < lines.count && all[kept].function_index == all[kept - 1].function_index)
         kept++;
     lines.count = kept;
-    qsort(all, kept, sizeof *all, hottest_line_first);
+    pk_list_sort(lines, sizeof(pk_line), hottest_line_first);
     return lines;
 }
 

@@ -127,9 +127,7 @@ static void read_map_files(pk_native_profile *self, pk_callee **callees, size_t 
 
 static int compare_generated_callees(const void *left, const void *right) {
     const pk_callee *a = *(pk_callee *const *)left, *b = *(pk_callee *const *)right;
-    if (a->process != b->process)
-        return a->process > b->process ? 1 : -1;
-    return (a->address > b->address) - (a->address < b->address);
+    return PK_ORDER(a->process, b->process) ?: PK_ORDER(a->address, b->address);
 }
 
 void pk_name_generated_code(pk_native_profile *self, int64_t since_ns) {
@@ -142,10 +140,8 @@ void pk_name_generated_code(pk_native_profile *self, int64_t since_ns) {
             PK_PUSH(&self->arena, &unnamed, pk_callee *, callee);
         }
     }
-    if (!unnamed.count)
-        return;
+    pk_list_sort(unnamed, sizeof(pk_callee *), compare_generated_callees);
     pk_callee **all = unnamed.items;
-    qsort(all, unnamed.count, sizeof(pk_callee *), compare_generated_callees);
     for (size_t first = 0, past = 0; first < unnamed.count; first = past) {
         while (past < unnamed.count && all[past]->process == all[first]->process)
             past++;

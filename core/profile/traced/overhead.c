@@ -53,7 +53,7 @@ static calibration_round calibrate_once(const pk_hook_costs *costs,
 
 static int rounds_by_total(const void *left, const void *right) {
     const calibration_round *a = left, *b = right;
-    return (a->total > b->total) - (a->total < b->total);
+    return PK_ORDER(a->total, b->total);
 }
 
 static calibration_round median_round(const pk_hook_costs *costs,
