@@ -1,5 +1,4 @@
 /* A result as CSV: its rows, with their statistics, then its functions, and then its intervals. */
-#include "../result/rows.h"
 #include "../result/statistics.h"
 #include "json.h"
 

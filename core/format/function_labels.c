@@ -1,5 +1,5 @@
 /* Shortening the names of functions. */
-#include "function_labels.h"
+#include "format.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* For a library's function that changed, the function of the user's that it changed under. Nobody
  * mends memcpy(), but the code that calls it more. */
-#include "../format/function_labels.h"
+#include "../format/format.h"
 #include "../simulator/protocol.h"
 #include "compare.h"
 

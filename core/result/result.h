@@ -242,6 +242,18 @@ PK_INTERNAL const char *pk_scope_words(const pk_node *node);
 /* A part answers for its whole. */
 PK_INTERNAL bool pk_is_complete(const pk_node *node);
 
+/* ---- Flat rows, for CSV and for the bindings' tables ---- */
+
+typedef struct pk_row {
+    const pk_node *member; /* the rank or thread that the row is in; NULL for the result's own */
+    const pk_node *node;
+    const char *path; /* of its region below the member or the result; else "" */
+    pk_value value;
+} pk_row;
+
+/* False after the last row. The path is valid until the next call. */
+PK_INTERNAL bool pk_next_row(papikit_rows *rows, pk_row *row);
+
 /* ---- Building ----
  *
  * Only the first call and the last can fail. In between, a lack of memory is remembered, and calls

@@ -1,7 +1,5 @@
 /* Walking a result's values as rows. */
-#include "rows.h"
 #include "../base/large_stack.h"
-
 #include "units.h"
 
 #include <stdlib.h>

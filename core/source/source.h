@@ -22,7 +22,7 @@ static inline bool pk_is_own_thread(const pk_target *target) {
 }
 
 /* The processes that an inherited counter lacks: descendants that it could not be attached to,
- * those that gained privilege (see exec_watch.h), and those that the simulator lost. */
+ * those that gained privilege (see exec_watch.c), and those that the simulator lost. */
 typedef struct pk_losses {
     uint32_t processes;
     int32_t source;        /* whose counts lack them */

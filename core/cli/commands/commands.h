@@ -92,7 +92,23 @@ papikit_comparison *compare_baseline_folders(char *const *folders, const gate_op
 /* Compares two results or folders, prints the comparison, and returns the exit status. */
 int run_gate(char *const *paths, gate_options options);
 
-/* verify.c. Returns the exit status. */
-int verify_counts(bool json);
+/* ---- verify_work.c and verify.c: counting work whose cost is known ---- */
+
+typedef struct known_cost {
+    const char *event; /* NULL after the last */
+    double each_iteration;
+} known_cost;
+
+typedef struct known_work {
+    const char *name;
+    void (*run)(int64_t iterations);
+    int64_t iterations;
+    int tolerance_percent;
+    known_cost costs[17];
+} known_work;
+
+const known_work *known_work_at(size_t index); /* NULL past the end */
+bool can_run_here(const known_work *work);
+int verify_counts(bool json); /* returns the exit status */
 
 #endif

@@ -1,6 +1,6 @@
 /* `papikit doctor --verify`: counting work whose cost is known. */
-#include "verify.h"
 #include "../../format/json.h"
+#include "commands.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The work that `papikit doctor --verify` counts, and what each iteration of it costs. The numbers
  * of each kind of instruction differ, so that one event cannot pass for another. */
-#include "verify.h"
+#include "commands.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PK_PERF_EVENTS_H
 #define PK_PERF_EVENTS_H
 
-#include "exec_watch.h"
+#include "perf.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -19,6 +19,8 @@ typedef struct pk_perf_event {
     int place;
     bool gives_times; /* its times enabled and running are its counter's, in this place */
 } pk_perf_event;
+
+typedef struct pk_exec_watch pk_exec_watch;
 
 typedef struct pk_perf_group {
     pk_group group;
@@ -94,5 +96,22 @@ PK_INTERNAL bool pk_prepare_sums(pk_perf_group *self, size_t counters);
 PK_INTERNAL int32_t pk_start_sums(pk_perf_group *self, pk_reading *readings);
 PK_INTERNAL int32_t pk_read_sums(pk_perf_group *self, pk_reading *readings);
 PK_INTERNAL int32_t pk_disable_sums(pk_perf_group *self);
+
+/* ---- exec_watch.c ---- */
+
+/* Watches the tasks that inherit from the target. Whatever cannot be set up shows later as
+ * `unchecked`. NULL only for lack of memory, which the other functions accept. */
+PK_INTERNAL pk_exec_watch *pk_exec_watch_open(const pk_target *target);
+PK_INTERNAL void pk_exec_watch_close(pk_exec_watch *self);
+
+PK_INTERNAL size_t pk_exec_watch_descriptor_count(const pk_exec_watch *self);
+
+/* A descriptor that becomes readable when a drain is due, or -1. The watch owns it. */
+PK_INTERNAL int pk_exec_watch_poller(pk_exec_watch *self);
+
+/* These return the losses so far. A drain makes no system call unless it finds one, or there is a
+ * poller. Only `check` also looks for programs that ran unwatched. */
+PK_INTERNAL pk_losses pk_exec_watch_drain(pk_exec_watch *self);
+PK_INTERNAL pk_losses pk_exec_watch_check(pk_exec_watch *self);
 
 #endif

@@ -1,8 +1,13 @@
-/* The events that watch execs. All are dummies, which count nothing, and the inherited ones stay
- * disabled until a task calls exec, so a process that only starts threads writes no records. */
-#include "exec_watch.h"
-
+/* Noticing the processes that inherited counters lose.
+ *
+ * When an exec leaves a process undumpable, because the program is set-user-id or set-group-id, has
+ * capabilities or cannot be read, the kernel detaches its perf events. It does so for root too, and
+ * the counters show no sign of it.
+ *
+ * The events that watch for it are dummies, which count nothing. The inherited ones stay disabled
+ * until a task calls exec, so a process that only starts threads writes no records. */
 #include "../../os/job.h"
+#include "events.h"
 #include "exec_log.h"
 
 #include <errno.h>
