@@ -142,8 +142,7 @@ pk_table pk_hotspots_table(const pk_node *node, size_t limit) {
 pk_table pk_figures_table(const char *heading, pk_list figures) {
     pk_table table = {.alignment = "lr"};
     pk_cells(&table, heading, "");
-    PK_EACH (const pk_figure, figure, figures) {
+    PK_EACH (const pk_figure, figure, figures)
         pk_cells(&table, figure->name, pk_grouped(figure->number).text);
-    }
     return table;
 }

@@ -107,7 +107,7 @@ typedef struct known_work {
     known_cost costs[17];
 } known_work;
 
-const known_work *known_work_at(size_t index); /* NULL past the end */
+extern const known_work known_works[]; /* The last has no name. */
 bool can_run_here(const known_work *work);
 int verify_counts(bool json); /* returns the exit status */
 

@@ -131,8 +131,7 @@ static void write_checks(pk_output *out, const json_t *report, size_t off) {
 int verify_counts(bool json) {
     pk_output out = {.format = PAPIKIT_FORMAT_TEXT};
     json_t *report = allocated(json_pack("{s[] s[] s[]}", "checks", "unavailable", "unchecked"));
-    const known_work *work;
-    for (size_t i = 0; (work = known_work_at(i)); i++)
+    for (const known_work *work = known_works; work->name; work++)
         for (const known_cost *cost = work->costs; cost->event && can_run_here(work); cost++)
             check_cost(&out.text.failed, report, work, cost);
     list_unchecked(&out.text.failed, report);

@@ -73,7 +73,7 @@ static void touch_fresh_pages(int64_t pages) {
 }
 
 /* clang-format off */
-static const known_work works[] = {
+const known_work known_works[] = {
     {"scalar", run_scalars, 200000, 1,
      {{"TOT_INS", 26}, {"BR_INS", 6}, {"BR_CN", 4}, {"BR_TKN", 1}, {"BR_NTK", 3}, {"BR_UCN", 2},
       {"LD_INS", 4}, {"SR_INS", 2}, {"LST_INS", 6}, {"FP_OPS", 13}, {"DP_OPS", 13}, {"FP_INS", 13},
@@ -87,12 +87,9 @@ static const known_work works[] = {
     {"dependent", run_chain, 50000, 25, {{"TOT_CYC", 64}}},
     {"random", run_random_branches, 200000, 25, {{"BR_MSP", 0.5}}},
     {"pages", touch_fresh_pages, 2000, 1, {{"PAGE_FAULTS", 1}, {"MINOR_FAULTS", 1}}},
+    {0},
 };
 /* clang-format on */
-
-const known_work *known_work_at(size_t index) {
-    return index < COUNT(works) ? &works[index] : NULL;
-}
 
 bool can_run_here(const known_work *work) {
 #if defined(__x86_64__)

@@ -49,8 +49,7 @@ static int open_box(machine_group *self, const struct pk_box *box, size_t counte
 }
 
 static const char *machine_denial(void) {
-    pk_kernel_probe probe = pk_probe_kernel();
-    if (probe.user_error)
+    if (pk_probe_kernel().user_error)
         return NULL; /* Nothing at all may be counted, and the diagnosis tells why. */
     return "it counts the whole machine, which needs CAP_PERFMON or `sudo sysctl "
            "kernel.perf_event_paranoid=0`";
