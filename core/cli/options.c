@@ -1,8 +1,6 @@
 /* What a run's options imply. */
 #include "cli.h"
 
-#include <stdlib.h>
-
 int32_t profiled_allocations(const run_options *options) {
     int32_t event = options->hotspots_events ? papikit_event_find(options->hotspots_events) : 0;
     return event == PAPIKIT_ALLOC_BYTES || event == PAPIKIT_ALLOC_COUNT ? event : 0;

@@ -2,9 +2,6 @@
 #include "cli.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 #ifndef BIN_TO_LIB
 #define BIN_TO_LIB "../lib"

@@ -5,7 +5,6 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 /* Each check is an event to try, which stands for a kind of counting. */

@@ -3,9 +3,6 @@
 #include "../result/units.h"
 #include "format.h"
 
-#include <math.h>
-#include <string.h>
-
 enum { LABELLED_BARS = 32, LARGEST_SHOWN = 8, HISTOGRAM_BINS = 40 };
 
 /* A count, or for no event the elapsed time. What was not counted draws nothing. */

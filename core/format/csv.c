@@ -2,9 +2,7 @@
 #include "../result/statistics.h"
 #include "json.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Programs read these by position, so new columns go at the end. */
 static const char csv_head[] =

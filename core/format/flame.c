@@ -3,7 +3,6 @@
 #include "json.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MOST_PLAIN_FRAMES = 2000, LONGEST_NAME_IN_A_FRAME = 32 };
 

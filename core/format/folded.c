@@ -2,7 +2,6 @@
 #include "format.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* The format has no escapes. A semicolon would split the frame, and a last word that is a number
  * would be read as a second count. */

@@ -2,7 +2,6 @@
 #include "format.h"
 
 #include <ctype.h>
-#include <string.h>
 
 /* Of what is outside brackets. */
 enum { LONGEST_LABEL_HEAD = 120, LONGEST_LABEL_WORD = 40 };

@@ -2,7 +2,6 @@
 #include "source.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void pk_function_name_cell(pk_table *table, pk_labeller *labeller, const char *name) {
     pk_cells(table, pk_label_of(labeller, name, PK_LONGEST_NAME_IN_A_TABLE));

@@ -2,7 +2,6 @@
 #include "source.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* A longer listing keeps only the lines near those with 1% of the function. */

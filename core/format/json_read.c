@@ -4,8 +4,6 @@
 #include "../result/units.h"
 #include "json.h"
 
-#include <string.h>
-
 typedef struct result_reader {
     pk_json_walk walk;
     pk_arena *arena;

@@ -2,7 +2,6 @@
 #include "json.h"
 
 #include <errno.h>
-#include <string.h>
 
 int32_t pk_check_file_size(uint64_t bytes) {
     if (bytes <= (uint64_t)PK_MAX_FILE_GIB << 30)

@@ -4,8 +4,6 @@
 #include "json.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
 typedef struct result_writer {
     pk_output *output;

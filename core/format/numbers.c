@@ -3,7 +3,6 @@
 #include "format.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 pk_digits pk_digits_of(const char *format, ...) {

@@ -3,7 +3,6 @@
 #include "format.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 pk_headcount pk_count_heads(pk_list members) {
     pk_headcount heads = {0};

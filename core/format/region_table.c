@@ -3,8 +3,6 @@
 #include "../result/units.h"
 #include "format.h"
 
-#include <string.h>
-
 /* With more events than FEW_EVENTS, only the first has a share, so that a row fits a line. */
 enum { EVENTS_A_TABLE = 12, FEW_EVENTS = 3 };
 

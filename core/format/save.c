@@ -3,7 +3,6 @@
 #include "json.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 int32_t papikit_format_for(const char *path) {

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <wchar.h>
 
 enum { WIDEST_ALIGNED = 60, LONGEST_UNBROKEN_WORD = 24, MOST_COLUMNS_OF_A_NARROW_TABLE = 3 };

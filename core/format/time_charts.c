@@ -4,8 +4,6 @@
 #include "format.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
 enum { SIDE = 1000, RANKS_IN_KEY = 32, CHARTS_UNFOLDED = 3 };
 

@@ -2,8 +2,6 @@
 #include "../result/statistics.h"
 #include "format.h"
 
-#include <math.h>
-
 enum { MEMBER_EVENTS_SHOWN = 11 };
 
 static void count_cell(pk_table *table, const pk_value *value, int64_t steps) {

@@ -3,7 +3,6 @@
 #include "compare.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define CANNOT_COMPARE "the results cannot be compared: "
 

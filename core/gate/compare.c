@@ -4,7 +4,6 @@
 #include "../result/units.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 enum { LEAST_LARGE_IMPROVEMENT = 5 }; /* percent */

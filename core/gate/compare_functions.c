@@ -3,9 +3,7 @@
 #include "../result/lines.h"
 #include "compare.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The two profiles are laid over each other in one profiler, under their matching names. */
 typedef struct profile_overlay {

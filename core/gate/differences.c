@@ -2,7 +2,6 @@
 #include "compare.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The loader and the C library read each variable as a program starts. Runtimes take more. */
 enum { INSTRUCTIONS_A_VARIABLE = 525, MOST_TIMES_THAT = 20 };

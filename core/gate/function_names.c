@@ -2,7 +2,6 @@
 #include "compare.h"
 
 #include <ctype.h>
-#include <string.h>
 
 const char *pk_plain_function_name(pk_arena *arena, const char *name) {
     static const char *const marks[] = {".constprop.", ".isra.",     ".part.",

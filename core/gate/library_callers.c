@@ -4,8 +4,6 @@
 #include "../simulator/protocol.h"
 #include "compare.h"
 
-#include <string.h>
-
 /* This goes by names, since a baseline has no absolute paths. Standard libraries that are linked or
  * inlined into the program are known by their namespaces. */
 static bool is_standard_library(const pk_function_change *function) {

@@ -2,9 +2,7 @@
 #include "compare.h"
 
 #include <locale.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 const pk_limit *pk_find_limit(const papikit_comparison *self, const char *event) {
     PK_EACH (const pk_limit, limit, self->limits)

@@ -4,8 +4,6 @@
 #include "../result/lines.h"
 #include "compare.h"
 
-#include <string.h>
-
 /* What can pair two functions, the strongest first. */
 enum { CLUE_SOURCE_TEXT, CLUE_EXACT_COUNT, CLUE_CALLER, KINDS_OF_CLUE };
 

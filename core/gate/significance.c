@@ -2,8 +2,6 @@
  * test on their ranks, which a few outliers cannot sway. */
 #include "compare.h"
 
-#include <math.h>
-
 /* The area under cos^(freedom - 1) from 0 to `angle`, by Simpson's rule. With t = sqrt(freedom) *
  * tan(angle), that is Student's density on a finite range. */
 static double student_area(double angle, double freedom) {

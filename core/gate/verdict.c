@@ -11,7 +11,6 @@
 #include "compare.h"
 
 #include <float.h>
-#include <math.h>
 
 /* A change below this prints as 0.00%. */
 static const double negligible_percent = 0.005;

@@ -6,7 +6,6 @@
 #include "sampler.h"
 
 #include <math.h>
-#include <string.h>
 
 /* From here on, rounding a mean to a whole number loses under 0.05%. */
 enum { LEAST_ROUNDED = 1000 };

@@ -2,8 +2,6 @@
  * up, and decides how many runs there are. */
 #include "sampler.h"
 
-#include <string.h>
-
 /* Runs that disagree, or leave a verdict open, are doubled until there are this many times more. */
 enum { MOST_TIMES_THE_RUNS = 4 };
 

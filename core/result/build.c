@@ -3,8 +3,6 @@
 #include "fields.h"
 #include "units.h"
 
-#include <string.h>
-
 pk_node *pk_empty_result(void) {
     pk_arena arena = {0};
     pk_store *store = pk_arena_take(&arena, sizeof *store);

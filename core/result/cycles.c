@@ -1,8 +1,6 @@
 /* Summing up where the cycles went. */
 #include "cycles.h"
 
-#include <string.h>
-
 enum cycle_cause { BY_ISSUE, BY_DEPENDENCE, BY_MEMORY, BY_BRANCHES, BY_FETCH, CYCLE_CAUSES };
 
 static const char *const cycle_phrases[CYCLE_CAUSES] = {

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <string.h>
 
 #define FIELD(owner, member, type_, merge_, flags_)                                                \
     .key = #member, .type = PK_AS_##type_, .merge = PK_MERGE_##merge_,                             \

@@ -4,7 +4,6 @@
 #include "notes.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define DRAFT_STACK(position) PK_AT(pk_stack, self->stacks, position)
 #define DRAFT_FUNCTION(position) PK_AT(pk_function_draft, self->functions, position)

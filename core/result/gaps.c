@@ -3,7 +3,6 @@
 #include "notes.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void pk_lower_regions(const pk_node *node, int32_t source, const char *reason) {
     PK_EACH_NODE (region, node->regions) {

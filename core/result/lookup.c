@@ -2,8 +2,6 @@
 #include "../base/events.h"
 #include "result.h"
 
-#include <string.h>
-
 int pk_position_of(const pk_node *node, const char *event) {
     for (uint32_t i = 0; i < node->values.count; i++)
         if (strcmp(PK_AT(const pk_stored_value, node->values, i).shared->event, event) == 0)

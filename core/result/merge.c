@@ -1,9 +1,7 @@
 /* Merging results: the parts of a run, the ranks of a job, or the repeats of a measurement. */
 #include "merge.h"
 #include "../base/large_stack.h"
-
 #include "imbalance.h"
-#include <string.h>
 
 static int32_t check_alike(const pk_node *first, const pk_node *other, int32_t how) {
     if (strcmp(pk_scope_words(first), pk_scope_words(other)) != 0)

@@ -2,8 +2,6 @@
 #include "merge.h"
 #include "notes.h"
 
-#include <string.h>
-
 enum { DIFFERENT_VALUES_KEPT = 8 };
 
 /* Whether a part with this gap may lack whole regions: those of a lost process or rank, or those

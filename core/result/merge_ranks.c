@@ -3,7 +3,6 @@
 #include "notes.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int by_rank(const void *left, const void *right) {
     return PK_ORDER(((const pk_input *)left)->number, ((const pk_input *)right)->number);

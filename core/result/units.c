@@ -3,7 +3,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 double pk_amount_of(const pk_value *value, int64_t steps) {
     return steps == PK_ABSENT ? NAN : pk_scaled((double)steps, value->scale);

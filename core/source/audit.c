@@ -3,8 +3,6 @@
  * from its papi_events.csv, of releases 7.0 to 7.2. */
 #include "perf/pmu.h"
 
-#include <string.h>
-
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool kernel_formula(const pk_event *event, pk_formula *formula) {
     formula->count = 1;

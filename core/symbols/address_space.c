@@ -3,7 +3,6 @@
 #include "symbols.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 

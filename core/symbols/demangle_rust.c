@@ -2,7 +2,6 @@
 #include "symbols.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* ---- Legacy: _ZN, then counted words, of which the last is h and 16 hexadecimal digits ---- */
 

@@ -2,8 +2,6 @@
  * jumps through a slot of the GOT, whose relocation names the callee. */
 #include "symbols.h"
 
-#include <string.h>
-
 /* Those of .plt.got may be half as long. */
 enum { STUB_BYTES = 16, STUB_ALIGNMENT = 8, JUMP_BYTES = 6 };
 

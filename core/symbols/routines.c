@@ -3,7 +3,6 @@
 #include "symbols.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Penalties in a routine's `rank`. Each leading underscore adds 1 too, so that malloc is preferred
  * to its alias __libc_malloc. */

@@ -3,7 +3,6 @@
 #include "unwind.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* The DWARF operations that compilers and C libraries use in call frame information. */
 enum {

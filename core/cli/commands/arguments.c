@@ -1,11 +1,6 @@
 /* The flags of `papikit stat` and `papiex`. */
 #include "commands.h"
 
-#include <getopt.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
 enum { MAX_REPEATS = 100000 };
 
 enum long_flag {

@@ -4,7 +4,6 @@
 #include "commands.h"
 
 #include <dirent.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 

@@ -3,7 +3,6 @@
 #include "../simulate/simulate.h"
 #include "commands.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 enum { SAVE = FIRST_OTHER_FLAG, COMPARE, COLLECT };

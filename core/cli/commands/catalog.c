@@ -5,8 +5,6 @@
 #include "commands.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 
 static bool matches(const char *pattern, const char *name, const char *description) {
     int32_t spelled = pattern ? papikit_event_find(pattern) : 0;

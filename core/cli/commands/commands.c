@@ -3,9 +3,6 @@
 #include "../../format/source.h"
 #include "../../source/source.h"
 
-#include <getopt.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { ALL = 256, JSON, CSV, HTML, FOLDED, CALLGRIND, LINES, VERIFY, SIMULATE };

@@ -2,8 +2,6 @@
 #include "../../gate/baseline/baseline.h"
 #include "commands.h"
 
-#include <getopt.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 

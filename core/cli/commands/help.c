@@ -1,8 +1,6 @@
 /* --help and --version. */
 #include "commands.h"
 
-#include <string.h>
-
 #define RUN_FLAGS                                                                                  \
     "What to count\n"                                                                              \
     "  -e EVENT[,EVENT...]   repeatable; `papikit list` shows the names\n"                         \

@@ -4,8 +4,6 @@
 #include "commands.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 static bool is_help(const char *word) {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;

@@ -2,9 +2,6 @@
 #include "../../format/json.h"
 #include "commands.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { TRIES = 3 };
 
 static papikit_value count_iterations(papikit_set set, const known_work *work, int64_t iterations) {

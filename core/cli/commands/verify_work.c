@@ -3,7 +3,6 @@
 #include "commands.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,8 +1,6 @@
 /* papiex-config: the flags that build a program against this installation. */
 #include "papiex.h"
 
-#include <stdlib.h>
-
 int print_build_flags(char *const *flags) {
     char *line = NULL;
     for (char *const *flag = flags; *flag; flag++) {

@@ -1,7 +1,6 @@
 /* -M: finding the MPI profiler mpiP, and sending its report to the result folder. */
 #include "papiex.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 char *find_mpip(void) {

@@ -1,8 +1,6 @@
 /* -s: shell lines that preload our library, which then starts the command from inside a program. */
 #include "papiex.h"
 
-#include <stdlib.h>
-
 static char *shell_quoted(const char *word) {
     char *quoted = allocated(malloc(4 * strlen(word) + 3)), *out = quoted;
     *out++ = '\'';

@@ -1,8 +1,6 @@
 /* The comparison page's bars: each change from zero, with its interval and its limit. */
 #include "report.h"
 
-#include <math.h>
-
 enum { CHANGES_DRAWN = 24 };
 
 /* An absent number is NaN. */

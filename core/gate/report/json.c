@@ -2,8 +2,6 @@
 #include "../../format/json.h"
 #include "report.h"
 
-#include <math.h>
-
 enum { FUNCTIONS_IN_JSON = 1000 };
 
 static void put_number(bool *failed, json_t *object, const char *key, int64_t exact,

@@ -2,7 +2,6 @@
 #include "report.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 /* A gated suite with more rows than this lists only those that a reviewer should look at. */
 enum { MOST_ROWS_OF_A_SHORT_SUITE = 8 };

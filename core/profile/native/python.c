@@ -2,8 +2,6 @@
  * and lists those in perf's map file. That puts its functions on the native stack. */
 #include "native.h"
 
-#include <string.h>
-
 static bool begins_with_word(const char *text, const char *word) {
     return strncmp(text, word, strlen(word)) == 0;
 }

@@ -3,8 +3,6 @@
 #include "../../result/notes.h"
 #include "simulated.h"
 
-#include <string.h>
-
 static int32_t resolve_named_event(const char *name, const pk_event **event) {
     return pk_resolve_event((pk_span){name, strlen(name)}, event);
 }

@@ -2,7 +2,6 @@
 #include "../../result/notes.h"
 #include "simulated.h"
 
-#include <string.h>
 #include <unistd.h>
 
 typedef struct simulated_mapping {

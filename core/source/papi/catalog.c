@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static int32_t enter_or_explain(void) {
     int32_t status = pk_papi_enter();

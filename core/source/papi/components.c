@@ -4,7 +4,6 @@
 #include "libpapi.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { IS_LEVEL = 1, OF_PROCESS = 2, OF_MACHINE = 4, OF_THREAD = 8, AS_PROC_IO = 16 };
 

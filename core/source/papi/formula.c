@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* libpapi keeps an event's encoding to itself, so we ask the libpfm that it has loaded. */
 static bool encode_native(const char *name, struct pk_term *term) {

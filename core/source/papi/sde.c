@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 /* How libsde.so.1's record of a counter begins, in releases 7.0 to 7.2. */
 typedef struct sde_record {

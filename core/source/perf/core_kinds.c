@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Arm numbers its common events below 0x40, and every core with a cache has L1D_CACHE. */
 enum { ARM_L1D_CACHE = 0x04, ARM_CPU_CYCLES = 0x11, ARM_COMMON_EVENTS = 0x40 };

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char forbidden_reason[] =
     "a descendant is another user's, or forbids tracing: run as its user, or with CAP_PERFMON";

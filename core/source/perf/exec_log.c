@@ -9,7 +9,6 @@
 #include "../../os/ring.h"
 
 #include <limits.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>

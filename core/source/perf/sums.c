@@ -8,7 +8,6 @@
 #include "events.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct pk_sum {
     pk_parts parts;

@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 pk_path pk_path_of(const char *folder, const char *name) {
     pk_path path;
