@@ -83,7 +83,7 @@ static void write_function_source(pk_output *out, pk_lister *lister,
     write_source_heading(out, &lister->joined, function);
     pk_list listings = pk_list_source(lister, function);
     if (!listings.count)
-        pk_write(out, "  the profile has no lines for it\n");
+        pk_write(out, "  the profile has no lines for it: build it with -g\n");
     PK_EACH (const pk_source_listing, listing, listings) {
         pk_write_line(out, PK_LINE_PLAIN, "  %s%s", listing->file,
                       pk_source_state_words(listing->state));

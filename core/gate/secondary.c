@@ -55,6 +55,8 @@ bool pk_judge_secondary_event(papikit_comparison *self, pk_change *change, const
     } else if (figures->failed || figures->inconclusive) {
         figures->failed = figures->inconclusive = figures->runs_needed = 0;
         figures->statement = "more, but too little or too unsteady to fail";
+    } else if (figures->after >= figures->before) {
+        figures->statement = "within its limit";
     }
     return true;
 }

@@ -166,7 +166,10 @@ def test_folders_with_nothing_in_common_do_not_pass():
     assert (done.returncode, "no baseline is in both" in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("make", "words"), [(Path.mkdir, "has none"), (str, "is not a folder")])
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [(Path.mkdir, "has none"), (Path.touch, "is not a folder"), (str, "does not exist")],
+)
 def test_a_side_with_no_baselines_is_named(make, words):
     check("a=10", "b=10", PAPIKIT_BASELINES="old")
     make(Path("new"))

@@ -160,5 +160,6 @@ def test_a_tests_own_limit_holds_in_folders_too():
     check("aborting", 10_500, PAPIKIT_BASELINES="plain")
     assert compare("old", "own").returncode == 0
     assert compare("old", "plain").returncode == 1
-    assert compare("old", "plain", "--accept=other").returncode == 1
+    unmatched = compare("old", "plain", "--accept=abort")
+    assert (unmatched.returncode, "matches no" in unmatched.stdout + unmatched.stderr) == (1, True)
     assert compare("old", "plain", "--accept=abort*").returncode == 0

@@ -77,7 +77,7 @@ class Ledger:
         if option.papikit_save is None or self._saved:
             return None
         if self._lines:
-            return "nothing was saved"
+            return "nothing was saved: only a test that passes saves its measurements"
         if option.papikit_benchmarks:
             return "nothing was saved: no test measured anything with `measure` or `benchmark`"
         return (

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { ENDING_LENGTH = PK_DIGEST_DIGITS + sizeof ".json" - 1, SKIPPED_NAMED = 5 };
 
@@ -198,12 +199,27 @@ static void note_skipped(papikit_comparison *suite, char *const *folders) {
         suite->inconclusive += suite->skipped;
 }
 
+static void note_unused_patterns(papikit_comparison *suite, const gate_options *options) {
+    for (size_t i = 0; i < options->accepted_count; i++) {
+        bool is_used = false;
+        PK_EACH (const pk_compared_part, part, suite->parts)
+            is_used |= pk_name_matches(options->accepted[i], part->name);
+        if (!is_used)
+            pk_add_comparison_note(suite,
+                                   "warning: --accept %s matches no baseline: a pattern covers a "
+                                   "whole name, so use * for the rest",
+                                   pk_shown(options->accepted[i]).text);
+    }
+}
+
 /* A single baseline can be compared with any result, but several only with their like. */
 static void require_both_sides(char *const *folders, const pk_list paths[PK_SIDES]) {
     for (int side = 0; side < PK_SIDES; side++)
         if (!paths[side].count && paths[!side].count > 1)
             die("%s is a folder of baselines, but %s %s", folders[!side], folders[side],
-                is_folder(folders[side]) ? "has none" : "is not a folder");
+                is_folder(folders[side])      ? "has none"
+                : access(folders[side], F_OK) ? "does not exist"
+                                              : "is not a folder");
 }
 
 papikit_comparison *compare_baseline_folders(char *const *folders, const gate_options *options) {
@@ -222,6 +238,7 @@ papikit_comparison *compare_baseline_folders(char *const *folders, const gate_op
     if (suite->has_limits && !suite->parts.count && !suite->refused)
         die("the limits cannot be checked: no baseline is in both folders");
     note_skipped(suite, folders);
+    note_unused_patterns(suite, options);
     gather_notes(suite);
     must(suite->arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
     pk_list_sort(suite->changes, sizeof(pk_change), worst_first);

@@ -29,7 +29,7 @@ const char *pk_one_line_of(pk_arena *arena, const pk_node *measured,
                            const papikit_comparison *comparison) {
     pk_text line = {0};
     PK_EACH_VALUE (value, measured) {
-        if (value.quality && pk_facts_of(measured)->calls_per_run > 1)
+        if (value.quality && (comparison || pk_facts_of(measured)->calls_per_run > 1))
             use_means(arena, &value);
         pk_text_printf(&line, "%s%s %s%s", value_index ? ", " : "", value.event,
                        value.quality == PAPIKIT_QUALITY_ESTIMATED ? "~" : "",
