@@ -575,7 +575,7 @@ val hotspots :
 (** [hotspots f] is [f ()] and a report of the native functions that this thread
     was in, each time [event] had counted [period] more. [event] is ["TASK_CLOCK"],
     in nanoseconds, unless given; [capacity] is the room for samples, by default
-    262,144. It borrows [SIGPROF] meanwhile, and does not nest. In bytecode the
+    262,144. It borrows [SIGURG] meanwhile, and does not nest. In bytecode the
     hotspot is the interpreter. Under the simulator, ["TOT_INS"] stands in for a
     clock. *)
 

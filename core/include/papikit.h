@@ -822,9 +822,9 @@ typedef struct papikit_hotspots_options {
 } papikit_hotspots_options;
 
 /* Records where the calling thread is each time that `event` (NULL: TASK_CLOCK) overflows. It
- * borrows SIGPROF until the last thread stops. In the scope process it records every thread and
- * every new child instead, and runs a thread of its own. One at a time on a thread, which must be
- * the one that stops it: else PAPIKIT_EISRUN.
+ * borrows SIGURG until the last thread stops, or SIGPROF if the program handles SIGURG. In the
+ * scope process it records every thread and every new child instead, and runs a thread of its own.
+ * One at a time on a thread, which must be the one that stops it: else PAPIKIT_EISRUN.
  *
  * Under the simulator the event is a simulated one, and TOT_INS stands in for a clock. No signal is
  * sent there, so there is no callback. */

@@ -15,7 +15,7 @@
 
 enum { DEFAULT_CAPACITY = 1 << 18, MAX_CAPACITY = 1 << 27 };
 
-/* SIGPROF does not queue, so a slow handler loses samples rather than the process. The handler
+/* The signal does not queue, so a slow handler loses samples rather than the process. The handler
  * finds its session by thread id, because reaching thread-local storage can allocate. */
 static struct session {
     _Atomic pid_t thread;
@@ -32,6 +32,7 @@ static struct session {
 /* Changed only under PK_LOCK_SIGNAL. */
 static atomic_size_t session_count;
 static size_t signal_borrowers;
+static int borrowed_signal;
 static struct sigaction previous_handler;
 
 static struct session *session_of(pid_t thread) {
@@ -83,7 +84,7 @@ static void on_overflow(int number, siginfo_t *info, void *context) {
 }
 
 static bool start_cpu_timer(struct session *session) {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = borrowed_signal};
     event.sigev_value.sival_ptr = session;
     event._sigev_un._tid = session->thread;
     struct timespec period = {session->options.period / 1000000000,
@@ -106,7 +107,7 @@ static int32_t arm_session(struct session *session) {
         if (pk_event_formula(counter->event, attempt, &formula) && formula.count == 1 &&
             formula.terms[0].weight == 1 &&
             pk_start_overflows(&session->overflows, counter, formula.terms, session->options.period,
-                               session->varies))
+                               session->varies, borrowed_signal))
             return PAPIKIT_OK;
     }
     return pk_fail(PAPIKIT_ENOSUPP,
@@ -182,22 +183,40 @@ static int32_t complete_options(papikit_hotspots_options *options, const pk_coun
 static bool mask_signal(int how) {
     sigset_t signals, before;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGPROF);
+    sigaddset(&signals, borrowed_signal);
     pthread_sigmask(how, &signals, &before);
-    return sigismember(&before, SIGPROF) == 1;
+    return sigismember(&before, borrowed_signal) == 1;
 }
 
 static bool borrows_signal(const struct session *session) {
     return session->options.scope == PAPIKIT_SCOPE_THREAD && !session->recording.is_simulated;
 }
 
-static void end_session(struct session *session) {
+/* An event whose descriptor the program closed goes on signalling until its ring is unmapped. A
+ * signal that is still pending is taken now, while the handler is ours. */
+static void end_signals(struct session *session) {
+    bool is_blocked = mask_signal(SIG_BLOCK);
     pk_close_overflows(&session->overflows, false);
-    if (session->was_blocked)
+    mask_signal(SIG_UNBLOCK);
+    if (is_blocked || session->was_blocked)
         mask_signal(SIG_BLOCK);
+}
+
+/* SIGURG is ignored by default, so it cannot kill a program that execs or resets its handlers. But
+ * a program that handles it, as Go does, must not have its own merged with a pending one of ours.
+ */
+static int choose_signal(void) {
+    struct sigaction action;
+    sigaction(SIGURG, NULL, &action);
+    return action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ? SIGURG : SIGPROF;
+}
+
+static void end_session(struct session *session) {
+    if (borrows_signal(session) && session->thread == thread_id())
+        end_signals(session);
     pk_lock(PK_LOCK_SIGNAL);
     if (borrows_signal(session) && --signal_borrowers == 0)
-        sigaction(SIGPROF, &previous_handler, NULL);
+        sigaction(borrowed_signal, &previous_handler, NULL);
     session->thread = 0;
     session_count--;
     pk_unlock(PK_LOCK_SIGNAL);
@@ -219,8 +238,10 @@ static struct session *begin_session(const papikit_hotspots_options *options) {
         session->signals = 0;
         session->thread = thread_id();
         session_count++;
-        if (borrows_signal(session) && signal_borrowers++ == 0)
-            sigaction(SIGPROF, &handler, &previous_handler);
+        if (borrows_signal(session) && signal_borrowers++ == 0) {
+            borrowed_signal = choose_signal();
+            sigaction(borrowed_signal, &handler, &previous_handler);
+        }
     }
     pk_unlock(PK_LOCK_SIGNAL);
     return session;
@@ -370,7 +391,6 @@ static void hotspots_forked(void) {
         struct session *session = &sessions[i];
         if (!session->thread)
             continue;
-        session->was_blocked = false;
         pk_close_overflows(&session->overflows, true);
         if (session->recording.sampler)
             pk_stack_sampler_forked(session->recording.sampler);

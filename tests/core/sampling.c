@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 /* Each call costs 50 faults of scaffolding, which the empty steps have too. */
 TEST(the_cost_of_measuring_is_subtracted_and_recorded) {
@@ -55,6 +56,7 @@ static void own_handler(int number) {
 TEST(three_quarters_and_one_quarter) {
     need_perf();
     papikit_result *result;
+    signal(SIGURG, own_handler); /* so that SIGPROF is borrowed */
     signal(SIGPROF, own_handler);
     OK(papikit_hotspots_start(NULL, NULL));
     FAILS(papikit_hotspots_start(NULL, NULL), EISRUN, "already");
@@ -100,7 +102,7 @@ static void check_that_a_pool_is_seen(void) {
     pthread_create(&old, NULL, split_when_told, &barrier);
     OK(papikit_hotspots_start(NULL, &whole_process));
     FAILS(papikit_hotspots_start(NULL, NULL), EISRUN, "already");
-    CHECK(signal(SIGPROF, SIG_DFL) == SIG_DFL);
+    CHECK(signal(SIGURG, SIG_DFL) == SIG_DFL);
     pthread_create(&new, NULL, split_when_told, &barrier);
     pthread_barrier_wait(&barrier);
     pthread_join(old, NULL);
@@ -165,6 +167,52 @@ TEST(hotspots_keep_their_samples_when_the_program_closes_descriptors) {
         for (int i = 0; i < 30; i++)
             EQUAL(lseek(own[i], 0, SEEK_END), 0);
         closefrom(3);
+    }
+}
+
+static void start_frequent_hotspots(void) {
+    OK(papikit_hotspots_start(NULL, &(papikit_hotspots_options){sizeof(papikit_hotspots_options),
+                                                                .period = 50000, .capacity = 100}));
+}
+
+TEST(hotspots_do_not_kill_a_program_that_execs_or_resets_its_handlers) {
+    for (int execs = 0; execs < 2; execs++) {
+        int status;
+        pid_t child = fork();
+        if (child == 0) {
+            start_frequent_hotspots();
+            if (execs)
+                execlp("true", "true", NULL);
+            for (int number = 1; number < 32; number++)
+                signal(number, SIG_DFL);
+            spin(10000);
+            _exit(execs);
+        }
+        CHECK(waitpid(child, &status, 0) == child);
+        EQUAL(status, 0);
+    }
+}
+
+TEST(hotspots_leave_no_signal_pending) {
+    sigset_t all, before, pending;
+    sigfillset(&all);
+    signal(SIGURG, own_handler);
+    start_frequent_hotspots();
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    spin(10000);
+    OK(papikit_hotspots_stop(NULL));
+    sigpending(&pending);
+    CHECK(!sigismember(&pending, SIGPROF));
+    pthread_sigmask(SIG_SETMASK, &before, &all);
+    CHECK(sigismember(&all, SIGPROF));
+}
+
+TEST(hotspots_end_safely_while_a_closed_event_signals) {
+    for (int i = 0; i < 200; i++) {
+        start_frequent_hotspots();
+        closefrom(3);
+        spin(100);
+        papikit_hotspots_stop(NULL);
     }
 }
 

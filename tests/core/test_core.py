@@ -24,6 +24,12 @@ UNSANITIZED += [
 ]
 # libdw's memory is leaked on purpose, since freeing it would close a file of the program's.
 UNSANITIZED += ["hotspots_keep_their_samples_when_the_program_closes_descriptors"]
+# A sanitizer has descriptors and signal handlers of its own.
+UNSANITIZED += [
+    "hotspots_end_safely_while_a_closed_event_signals",
+    "hotspots_do_not_kill_a_program_that_execs_or_resets_its_handlers",
+    "hotspots_leave_no_signal_pending",
+]
 UNSANITIZED += ["small_stack"]  # Their frames and thread-local storage are many times ours.
 if not LONG_STRESS:
     UNSANITIZED += ["regions_at_their_limits_are_saved_and_loaded_whole"]

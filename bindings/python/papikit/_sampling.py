@@ -150,7 +150,7 @@ def hotspots(
     From Python 3.12, the Python functions that it calls are in the profile too.
 
     The result's `functions` and `hotspots` list them. There is room for `capacity` samples, 262,144
-    by default; `lost_samples` counts the rest. SIGPROF is borrowed meanwhile.
+    by default; `lost_samples` counts the rest. SIGURG is borrowed meanwhile.
 
     With the scope "process" it samples every thread, as a pool's, and the processes that start
     meanwhile. That needs no capacity, and sends no signals.

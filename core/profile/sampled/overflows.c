@@ -36,14 +36,14 @@ static bool add_overflow_event(pk_overflows *self, const pk_counter *counter,
         pk_ring_map(&event->ring, descriptor, (size_t)getpagesize(),
                     PK_RING_PREFAULT | PK_RING_OVERWRITE);
     struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
-    return fcntl(descriptor, F_SETSIG, SIGPROF) == 0 &&
+    return fcntl(descriptor, F_SETSIG, self->signal) == 0 &&
            fcntl(descriptor, F_SETOWN_EX, &owner) == 0 && fcntl(descriptor, F_SETFL, O_ASYNC) == 0;
 }
 
 bool pk_start_overflows(pk_overflows *self, const pk_counter *counter, const struct pk_term *term,
-                        int64_t period, bool varies) {
+                        int64_t period, bool varies, int signal) {
     int64_t spread = varies ? period / 4 : 0;
-    *self = (pk_overflows){.is_varying = spread > 0, .mean_period = period};
+    *self = (pk_overflows){.is_varying = spread > 0, .mean_period = period, .signal = signal};
     if (add_overflow_event(self, counter, term, period - spread) &&
         (!spread || add_overflow_event(self, counter, term, period + spread + 1)) &&
         ioctl(self->events[0].descriptor.number, PERF_EVENT_IOC_ENABLE, 0) == 0)

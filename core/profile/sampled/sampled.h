@@ -191,6 +191,7 @@ PK_INTERNAL void pk_unwind_stack_copies(const pk_stack_copies *self, pk_native_p
  * random. */
 typedef struct pk_overflows {
     size_t count, running; /* `count` is zero if none is open */
+    int signal;
     volatile bool is_varying;
     int64_t mean_period;
     int64_t drift; /* how far the samples so far are from a fixed period's */
@@ -203,9 +204,10 @@ typedef struct pk_overflows {
     } events[2];
 } pk_overflows;
 
-/* Starts sending SIGPROF to the calling thread. False if the kernel refuses. */
+/* Starts sending `signal` to the calling thread. False if the kernel refuses. */
 PK_INTERNAL bool pk_start_overflows(pk_overflows *self, const pk_counter *counter,
-                                    const struct pk_term *term, int64_t period, bool varies);
+                                    const struct pk_term *term, int64_t period, bool varies,
+                                    int signal);
 
 /* For the signal's handler. False if the descriptor is not one of these. */
 PK_INTERNAL bool pk_take_overflow(pk_overflows *self, int descriptor);
