@@ -16,8 +16,9 @@
 #define PK_ENV_COMMAND "PAPIKIT_RUN_COMMAND"
 /* What regions and calipers count, as "DOMAIN FLAGS EVENTS". */
 #define PK_ENV_COUNTING "PAPIKIT_RUN_COUNTING"
+
 /* Set by papikit_simulate() for the new process, so that a restart is never repeated. */
-#define PK_ENV_RESTARTED "PAPIKIT_RESTARTED"
+#define PK_RESTARTED_VARIABLE "PAPIKIT_RESTARTED"
 
 /* The abstract socket on which a command hears of processes that cannot reach the run's folder. */
 static inline socklen_t pk_lost_regions_address(long command, struct sockaddr_un *address) {

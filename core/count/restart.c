@@ -68,7 +68,7 @@ static int32_t check_restartable(void) {
     if (getauxval(AT_SECURE))
         return refuse_restart(PAPIKIT_EPERM, "the simulator cannot run a privileged program",
                               "run a plain copy of it");
-    if (getenv(PK_ENV_RESTARTED))
+    if (getenv(PK_RESTARTED_VARIABLE))
         return refuse_restart(PAPIKIT_ENOSUPP, "the restart did not reach the simulator",
                               "check that the papikit command is of release " PAPIKIT_VERSION);
     /* That command would take the simulator's work for the program's, and lose its regions. */
@@ -120,7 +120,7 @@ static pk_list restart_variables(pk_arena *arena, const pk_launch *launch) {
     PK_EACH (const char *, variable, launch->variables)
         if (strncmp(*variable, unwanted, strlen(unwanted)) != 0)
             PK_PUSH(arena, &variables, const char *, *variable);
-    PK_PUSH(arena, &variables, const char *, PK_ENV_RESTARTED "=1");
+    PK_PUSH(arena, &variables, const char *, PK_RESTARTED_VARIABLE "=1");
     PK_PUSH(arena, &variables, const char *, NULL);
     return variables;
 }

@@ -43,7 +43,7 @@ typedef struct hl_document {
     pk_arena arena;
     pk_list events, threads;
     const char *processor, *version, *simulator;
-    int64_t run; /* or 0 */
+    int64_t run, processes_of_run; /* or 0 */
     bool has_no_copies;
 } hl_document;
 
@@ -178,6 +178,8 @@ static void hl_read_document(hl_document *self, pk_json_walk *walk) {
             self->simulator = hl_read_text(self, walk);
         else if (strcmp(key, PK_PAPI_HL_RUN_KEY) == 0)
             self->run = hl_read_number(walk, key);
+        else if (strcmp(key, PK_PAPI_HL_PROCESSES_KEY) == 0)
+            self->processes_of_run = hl_read_number(walk, key);
         else if (strcmp(key, PK_PAPI_HL_NO_COPIES_KEY) == 0)
             self->has_no_copies = hl_read_text(self, walk);
         else
@@ -349,7 +351,7 @@ typedef struct hl_reader {
     pk_papi_hl_origin origin;
     bool are_ranks;
     size_t file_count;
-    int64_t processes, left_out, copies;
+    int64_t processes, processes_of_run, left_out, copies;
     pk_arena arena;
     pk_keyed_list histories; /* a hash of each thread's calls so far, after each outermost one */
 } hl_reader;
@@ -470,6 +472,7 @@ static int32_t hl_add_document(hl_reader *reader, hl_document *self, const char 
     if (!self->simulator)
         self->simulator = reader->origin.simulator;
     reader->processes++;
+    reader->processes_of_run = self->processes_of_run;
     int32_t status = PAPIKIT_OK;
     PK_EACH (const hl_thread, thread, self->threads)
         status = status ? status : hl_add_thread(reader, self, thread, path, threads);
@@ -524,6 +527,15 @@ static void hl_add_note(pk_node *whole, const hl_reader *reader) {
     pk_set_note_figure(whole, "processes", reader->processes);
 }
 
+/* A process that starts in a later second than the folder's last change renames the folder. */
+static void hl_add_gap(pk_node *whole, const hl_reader *reader) {
+    int64_t missing = reader->processes_of_run - reader->processes;
+    if (reader->origin.is_folder && missing > 0)
+        pk_record_gap(whole, (pk_gap){"process", PK_TOUCHES_EVERYTHING, .count = missing,
+                                      .reason = "libpapi put part of the run in another folder: "
+                                                "use the result of `papikit stat --json`"});
+}
+
 int32_t pk_read_papi_hl(pk_list files, bool are_ranks, pk_papi_hl_origin origin,
                         papikit_result **result) {
     hl_reader reader = {.origin = origin, .are_ranks = are_ranks, .file_count = files.count};
@@ -542,6 +554,7 @@ int32_t pk_read_papi_hl(pk_list files, bool are_ranks, pk_papi_hl_origin origin,
     if (!*result)
         return status;
     hl_add_note(*result, &reader);
+    hl_add_gap(*result, &reader);
     return pk_finish_result(*result, result);
 }
 
@@ -617,6 +630,7 @@ int32_t pk_load_papi_hl(const char *path, papikit_result **result) {
         status = pk_out_of_memory();
     /* Each rank may have run under a command of its own. */
     pk_papi_hl_origin origin = {.run = are_ranks ? 0 : hl_last_run(paths),
+                                .is_folder = S_ISDIR(about.st_mode),
                                 .doubt = doubt_of_unseen_run};
     if (!status && files.count)
         status = pk_read_papi_hl(files, are_ranks, origin, result);

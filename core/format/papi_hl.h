@@ -12,6 +12,9 @@
 /* And this one, with the time at which the run began. */
 #define PK_PAPI_HL_RUN_KEY "papikit_run"
 
+/* And this one, with the number of documents that the run wrote. */
+#define PK_PAPI_HL_PROCESSES_KEY "papikit_processes"
+
 /* And this one, if it knows that no process inherited calls. */
 #define PK_PAPI_HL_NO_COPIES_KEY "papikit_no_copies"
 
@@ -27,6 +30,7 @@ enum { PK_LAST_HL_RUN = -1 };
 typedef struct pk_papi_hl_origin {
     const char *simulator; /* the model's name, or NULL */
     int64_t run;           /* documents that are marked as another's are left out, unless 0 */
+    bool is_folder;        /* and so should hold all of its run */
     /* Why a native count of the event is not exact, or NULL. */
     const char *(*doubt)(const char *event);
 } pk_papi_hl_origin;

@@ -131,8 +131,19 @@ def test_a_folder_gives_the_last_simulated_run(program, stat, report):
     for folder, argument in ("first", 1), ("second", "workers"):
         env = {**FAULTS, "PAPI_OUTPUT_DIRECTORY": folder}
         stat("--simulate", "-e", "TOT_INS", program, argument, env=env)
-        shutil.copytree(folder / FOLDER, FOLDER, dirs_exist_ok=True)  # as within one second
-    assert report()["regions"][0]["calls"] == 3
+        for written in Path(folder).iterdir():
+            shutil.copytree(written, FOLDER, dirs_exist_ok=True)  # as within one second
+    result = report()
+    assert (result["regions"][0]["calls"], result.get("gaps", [])) == (3, [])
+
+
+def test_a_folder_with_part_of_a_simulated_run_has_a_gap(program, stat, report):
+    script = f"{program}; {program}; sleep 2; {program}"
+    result = stat("--simulate", "-e", "TOT_INS", "sh", "-c", script, env=FAULTS).result
+    assert result["regions"][0]["calls"] == 3
+    assert [(gap["what"], gap["count"]) for gap in report()["gaps"]] == [("process", 2)]
+    gate = "papikit", "compare", "--fail-over", "PAGE_FAULTS=10", FOLDER, FOLDER
+    assert run(*gate, check=False).returncode == 2
 
 
 def test_processes_that_share_a_rank_all_count(calls_of_solve):

@@ -178,7 +178,8 @@ static bool changes_arithmetic(const pk_note *note) {
 void warn_of_simulation_gaps(const pk_node *whole, bool only_after_failure) {
     bool shows_gaps = !only_after_failure || has_program_failed(whole);
     PK_EACH_NOTE (note, whole)
-        if (pk_note_is(&note, PK_NOTE_GAP) ? shows_gaps
-                                           : changes_arithmetic(&note) && getenv(PK_ENV_RESTARTED))
+        if (pk_note_is(&note, PK_NOTE_GAP)
+                ? shows_gaps
+                : changes_arithmetic(&note) && getenv(PK_RESTARTED_VARIABLE))
             warn("%s", note.text);
 }

@@ -207,6 +207,7 @@ static bool mark_file(pk_papi_hl_file target, const char *keys) {
 
 static void mark_as_simulated(const findings *found, const char *model) {
     char *keys = NULL;
+    append(&keys, ",\n  \"" PK_PAPI_HL_PROCESSES_KEY "\":\"%u\"", simulated_pmu()->hl_count);
     append(&keys, ",\n  \"" PK_PAPI_HL_RUN_KEY "\":\"%lld%09ld\"",
            (long long)began_precisely.tv_sec, began_precisely.tv_nsec);
     if (found->has_no_copies)
