@@ -19,7 +19,7 @@ from support import c_program, run
 EVENTS = ["TOT_CYC", "TOT_INS", "LST_INS", "L1_TCM", "L3_TCM"]
 SIMULATE = "papikit", "stat", "--simulate", "-w", "-e", ",".join(EVENTS)
 MEAN_TARGET, WORST_TARGET = 20, 100
-KERNEL_ROUNDS, PROGRAM_ROUNDS = 3, 20
+ROUNDS = 20
 
 # Instructions rank each of these pairs wrongly, or barely tell them apart.
 PAIRS = [
@@ -63,18 +63,14 @@ def user_ns(usages):
     return 1e9 * min(totals) * sum(usage.ru_utime for usage in usages) / sum(totals)
 
 
-def program_times(commands):
-    """They take turns, so that a busy moment spoils only one run of each."""
-    rounds = [list(map(usage_of, commands.values())) for _ in range(PROGRAM_ROUNDS)]
-    return dict(zip(commands, map(user_ns, zip(*rounds))))
-
-
-def kernel_times(names):
-    rounds = [
-        [int(run(kernels(), name, env=ENVIRONMENT).stdout) for name in names]
-        for _ in range(KERNEL_ROUNDS)
-    ]
-    return dict(zip(names, map(min, zip(*rounds))))
+def native_times(kernel_names, commands):
+    """All take turns for over a minute, so that a busy spell spoils only some runs of each."""
+    kernel_rounds, program_rounds = [], []
+    for _ in range(ROUNDS):
+        kernel_rounds.append([int(run(kernels(), n, env=ENVIRONMENT).stdout) for n in kernel_names])
+        program_rounds.append(list(map(usage_of, commands.values())))
+    times = dict(zip(kernel_names, map(min, zip(*kernel_rounds))))
+    return times | dict(zip(commands, map(user_ns, zip(*program_rounds))))
 
 
 def program_counts(command):
@@ -139,7 +135,7 @@ def main(each_program=False):
     names = run(kernels()).stdout.splitlines()
     with tempfile.TemporaryDirectory() as folder:
         commands = commands_in(Path(folder))
-        times = kernel_times(names) | program_times(commands)
+        times = native_times(names, commands)
         predicted = {name: predictions(*kernel_counts(name)) for name in names}
         predicted |= {name: predictions(*program_counts(each)) for name, each in commands.items()}
     if missing := sorted((STUDIED | HELD_OUT).keys() - commands):
