@@ -170,7 +170,9 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
     run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
     command = tmp_path / "suite", "-test.bench=Heap|Turn"
     first, second = bench_twice(*command)
-    assert second == pytest.approx(first, rel=0.002)
+    # Counts are rounded, and the runtime may tidy its heap during the few iterations of "map".
+    for name, count in first.items():
+        assert second[name] == pytest.approx(count, rel=0.005 if "map" in name else 0.002, abs=1)
     assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
     Path("first").rename("old")
     done = bench(*GATE, "--json", *command, env={"TROUBLE": "waste"}, check=False)
@@ -184,6 +186,26 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
     changes = json.loads(done.stdout)["changes"]
     unchecked = {change["region"] for change in changes if change["inconclusive"]}
     assert (done.returncode, unchecked) == (3, {name for name in first if "Heap" in name})
+
+
+@pytest.mark.long
+def test_gos_allocations_cost_the_same_whatever_came_before(tmp_path):
+    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
+
+    def small(*flags, **variables):
+        bench("--save", "new", tmp_path / "suite", *flags, env=variables)
+        return counts("new")["example.com/turns.BenchmarkHeap/small"]
+
+    alone = "-test.bench=Heap/small"
+    # Memory that is new need not be cleared. A first round has little else, and a fourth has none.
+    steady = small(alone, "-test.count=4")
+    assert small(alone, "-test.count=1") < 0.95 * steady
+    for found in (
+        small(alone),
+        small(alone, GODEBUG="panicnil=1"),
+        small("-test.bench=Heap/buffer|Heap/small", TROUBLE="waste"),
+    ):
+        assert found == pytest.approx(steady, rel=0.015)
 
 
 def test_a_skipped_benchmark_is_named_and_cannot_pass():

@@ -69,7 +69,7 @@ typedef struct harness {
     const char *marks[2];     /* its programs contain one of these */
     const char *report_flag;  /* the report's path follows it. Without a dash, it is a variable */
     const char *flags[6];     /* each is left out if the user gives it */
-    const char *variables[5]; /* likewise */
+    const char *variables[5]; /* likewise, but after a last comma the user's value is added */
     long ns_an_event;         /* above 1 if no flag can make its runs short enough */
     void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
     const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */

@@ -12,12 +12,18 @@ static const harness harnesses[] = {
     {"Go",
      {"test.benchtime"},
      NULL,
-     /* With -v, a benchmark's own output cannot come between its name and its time. */
-     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v", "-test.benchmem"},
+     /* With -v, a benchmark's own output cannot come between its name and its time. Go
+      * need not clear memory that is new, so only a second round costs what a long run does,
+      * whatever came before it. */
+     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v", "-test.benchmem",
+      "-test.count=2"},
      /* The first keeps the number of processors out of the names. With the next two, the collector
       * runs only if memory is short: a short run would have a few of its cycles, or one more. The
-      * last stops the heap profiler, which unwinds the stack at random allocations. */
-     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB", "GODEBUG=memprofilerate=0"},
+      * last stops the heap profiler, which unwinds the stack at random allocations. It also keeps
+      * memory from counting as new whenever the runtime happens to have given it back, and ends
+      * each collection before the timing starts. */
+     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB",
+      "GODEBUG=memprofilerate=0,madvdontneed=0,gcstoptheworld=2,"},
      1,
      read_go,
      "-test.benchtime=%lldx",
@@ -99,7 +105,12 @@ static bool has_flag(char *const *words, const char *flag) {
 static void set_variable(const char *assignment, bool overrides) {
     char *name = text_of("%s", assignment), *value = name;
     strsep(&value, "=");
-    setenv(name, value, overrides);
+    const char *given = pk_or_empty(getenv(name));
+    size_t length = strlen(value);
+    bool extends = value[length - 1] == ',' && strncmp(given, value, length) != 0;
+    char *whole = text_of("%s%s", value, extends ? given : "");
+    setenv(name, whole, overrides || extends);
+    free(whole);
     free(name);
 }
 

@@ -170,7 +170,8 @@ static double gos_figure(const char *figures, const char *unit) {
 }
 
 /* A result is "BenchmarkName <tab> iterations <tab> 12.5 ns/op", and perhaps more. What the
- * benchmark prints may come before it on its line. With -count, the same name comes again. */
+ * benchmark prints may come before it on its line. With -count, the same name comes again, and
+ * the last one holds. */
 static void read_gos_line(timings *found, char *line, const char *package) {
     for (char *name = line; (name = strstr(name, "Benchmark")); name++) {
         size_t length = strcspn(name, " \t");
@@ -187,7 +188,9 @@ static void read_gos_line(timings *found, char *line, const char *package) {
             die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out "
                 "with -skip",
                 pk_shown(whole).text);
-        if (!has_timing(found, whole))
+        if (has_timing(found, whole))
+            *(timing *)timing_of(found, whole) = time;
+        else
             add_timing(found, whole, time);
         return;
     }
