@@ -60,9 +60,13 @@ static calibration_round median_round(const pk_hook_costs *costs,
                                       const pk_calibration *calibration) {
     calibration_round rounds[SETTLING_ROUNDS + CALIBRATION_ROUNDS],
         *kept = rounds + SETTLING_ROUNDS;
-    for (size_t i = 0; i < PK_COUNT(rounds); i++)
+    for (size_t i = 0; i < PK_COUNT(rounds); i++) {
         rounds[i] = calibrate_once(costs, calibration);
-    zero_trace_tree(calibration->tree);
+        zero_trace_tree(calibration->tree);
+        /* Simulated counts repeat, and each round of them is slow. */
+        if (i >= SETTLING_ROUNDS && rounds[i].total == rounds[i - 1].total)
+            return rounds[i];
+    }
     qsort(kept, CALIBRATION_ROUNDS, sizeof *kept, rounds_by_total);
     return kept[CALIBRATION_ROUNDS / 2];
 }
