@@ -305,6 +305,8 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
     if (original->jumpkind == Ijk_NoDecode)
         EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
                   NULL);
+    else
+        list_for_parent(closure->nraddr);
     return self.block;
 }
 

@@ -76,6 +76,7 @@ static void introduce(void) {
     VG_(basic_tool_funcs)(start, instrument, finish);
     VG_(needs_client_requests)(answer_request);
     declare_options();
+    share_translations(); /* first, so that a profile is saved after it at a fork */
     follow_threads();
     follow_system_calls();
     VG_(track_pre_thread_first_insn)(before_thread);

@@ -42,6 +42,9 @@ void VG_(acquire_BigLock)(ThreadId thread, const HChar *caller);
 enum { YIELDING = 4 }; /* of its ThreadStatus */
 Bool VG_(extend_stack)(ThreadId thread, Addr lowest);
 void VG_(set_SP)(ThreadId thread, Addr address);
+Bool VG_(translate)(ThreadId thread, Addr address, Bool is_for_debugging, Int verbosity,
+                    ULong blocks_run, Bool may_redirect);
+Bool VG_(search_transtab)(Addr *code, UShort *sector, UShort *entry, Addr address, Bool caches);
 void VG_(discard_translations)(Addr start, ULong range, const HChar *caller);
 Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 Bool VG_(am_is_valid_for_client_or_free_or_resvn)(Addr start, SizeT length, UInt protection);

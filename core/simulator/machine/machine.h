@@ -76,9 +76,15 @@ void watch_floating_point(ThreadId thread); /* as a time slice ends, before its 
 
 /* ---- rewritten_code.c ---- */
 
+bool may_be_rewritten(const NSegment *file);
 void notice_shared_code(system_call *mmap);
 void notice_writable_code(system_call *mprotect);
 void check_writable_code(VexTranslateArgs *translating); /* on x86-64 */
+
+/* ---- forked_code.c ---- */
+
+void share_translations(void);
+void list_for_parent(Addr block); /* as it is translated */
 
 /* ---- scheduler.c ---- */
 

@@ -32,13 +32,17 @@ static const NSegment *file_segment_at(Addr address) {
     return segment && segment->kind == SkFileC ? segment : NULL;
 }
 
+bool may_be_rewritten(const NSegment *file) {
+    return file->hasW || has(shared_files, file);
+}
+
 /* A bit for each extent that is to be compared with its translation whenever it runs. */
 static UInt checks_needed(void *closure, VexRegisterUpdates *updates,
                           const VexGuestExtents *extents) {
     UInt checks = valgrinds_checks(closure, updates, extents);
     for (UInt i = 0; i < extents->n_used; i++) {
         const NSegment *segment = file_segment_at(extents->base[i]);
-        if (segment && (segment->hasW || has(shared_files, segment)))
+        if (segment && may_be_rewritten(segment))
             checks |= 1U << i;
         else if (segment)
             add(&unchecked_files, segment);
@@ -69,6 +73,10 @@ void notice_writable_code(system_call *mprotect) {
         VG_(discard_translations)(arguments[0], VG_PGROUNDUP(arguments[1]), "papikit");
 }
 #else
+bool may_be_rewritten(const NSegment *file) {
+    return file->hasW;
+}
+
 void notice_shared_code(system_call *mmap) {}
 void notice_writable_code(system_call *mprotect) {}
 #endif
