@@ -18,7 +18,7 @@ typedef struct listed_block {
 static struct shared_list {
     uint64_t count; /* ever, since the entries are a ring */
     listed_block blocks[MOST_LISTED];
-} *list;
+} * list;
 
 static uint64_t taken;
 static bool is_child;
