@@ -20,7 +20,8 @@ def root():
     made = UNSTABLE / ".complete"
     if not made.exists() or time.time() - made.stat().st_mtime > WEEK:
         guide = (ROOT / "docs/guides/python.md").read_text()
-        packages = re.search(r"^sudo apt-get install (.*)", guide, re.MULTILINE)[1].split()
+        listed = re.search(r"^sudo apt-get install (.*)", guide, re.MULTILINE)[1]
+        packages = listed.replace("libdw1", "libdw1t64").split()  # as apt would find for itself
         shutil.rmtree(UNSTABLE, ignore_errors=True)
         # apt would add libc6-dev as a recommendation, and pip would download the other two.
         make_root(UNSTABLE, "unstable", *packages, "libc6-dev", "cmake", "ninja-build")
