@@ -153,7 +153,9 @@ def test_it_names_hotspots(root):
     for flags in "--hotspots=PAGE_FAULTS", "--simulate --hotspots=TOT_INS":
         inside(root, f"papikit stat {flags} --json profile.json python", input=touch)
         stacks = inside(root, "papikit report --folded - profile.json").stdout
-        assert re.search(r";_PyEval_EvalFrameDefault;.*;workload_run;write_pages \d", stacks), flags
+        assert re.search(
+            r";_PyEval_EvalFrameDefault;.*;workload_run;touch_pages;write_pages \d", stacks
+        ), flags
 
 
 @pytest.mark.long
