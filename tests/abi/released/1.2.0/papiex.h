@@ -8,7 +8,12 @@
  * Outside those commands the calls do nothing. Build with `papiex-config --cflags --libs`.
  *
  * C, C++ and preprocessed Fortran all include this header. Defining NO_PAPIEX empties its macros,
- * and a program that uses only those then needs no library. */
+ * and a program that uses only those then needs no library. PAPIEX_START_ARG(point, label),
+ * PAPIEX_STOP_ARG(point) and PAPIEX_ACCUM_ARG(point) make the three calls. PAPIEX_START(),
+ * PAPIEX_STOP() and PAPIEX_ACCUM() do so for point 1, with no label.
+ *
+ * A makefile's -lpapiex works too: libpapiex.so and libpapiex.a are linker scripts that name
+ * papikit's libraries. The static one also needs -lpapi -ljansson -lm. */
 
 #include "papikit.h"
 
@@ -17,7 +22,8 @@ extern "C" {
 #endif
 
 /* Starts the calling thread's caliper `point`, from 1 to PAPIEX_MAX_CALIPERS. Calipers may nest and
- * overlap. `label` names it in the report, and may be NULL or empty. */
+ * overlap. `label` names it in the report, and may be NULL or empty. Each label of a point is
+ * reported separately, where papiex kept only the first. */
 PAPIKIT_API void papiex_start(int point, const char *label);
 
 /* Stops the caliper and adds this pass to its counts. */
@@ -33,7 +39,8 @@ PAPIKIT_BIND_AT_LOAD(void, papiex_accum, (int p), papiex_accum_at_load(p))
 /* clang-format on */
 
 /* What Fortran's calls reach when they have no interface. A compiler appends one underscore, or two
- * in the style of f2c, and passes the label's length last. Since 1.1. */
+ * in the style of f2c, and passes the label's length last. So the label is required, though it may
+ * be blank, and -fno-underscoring does not work. Since 1.1. */
 #ifndef __cplusplus
 PAPIKIT_API void papiex_start_(const int *point, const char *label, int length);
 PAPIKIT_API void papiex_start__(const int *point, const char *label, int length);

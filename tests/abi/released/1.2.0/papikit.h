@@ -11,7 +11,23 @@
  * - A list is read by index from 0. An index past its end gives PAPIKIT_EINVAL.
  * - Text is UTF-8. Strings that the library hands out are never NULL, and last as long as the
  *   process or, when they come from a result, as long as that result.
- * - Threads, thread exit and fork need no call. No function is async-signal-safe.
+ * - Threads, thread exit and fork need no call, and a stack of 32 KiB is enough. No function is
+ *   async-signal-safe.
+ * - This header compiles as C99 and as C++, and does not include papi.h.
+ *
+ * Beside other code that uses libpapi
+ * - papikit accepts a libpapi that someone else has initialised, and never shuts it down.
+ * - libpapi runs one event set on a thread. If yours is running, papikit counts through the kernel
+ *   instead. While papikit's is running, your PAPI_start() gives PAPI_EISRUN. Setting
+ *   PAPIKIT_SOURCES=perf,rusage avoids that.
+ * - After another thread calls PAPI_shutdown(), the threads that had used libpapi go on with the
+ *   kernel's generic events only. libpapi crashes if it starts its perf_event_uncore component
+ *   again, so papikit then leaves that off. Events such as uncore_imc/cas_count_read/ still count.
+ *
+ * In a program that is set-user-id or set-group-id, or has file capabilities
+ * - Loading papikit removes the environment variables that could name a file or a library: those of
+ *   papikit, papiex, libpapi, libpfm and libdw. PAPIKIT_EVENTS, PAPIKIT_SOURCES and PAPIKIT_REGIONS
+ *   stay. To keep its regions, such a program calls papikit_result_save().
  */
 #ifndef PAPIKIT_H
 #define PAPIKIT_H
@@ -39,9 +55,10 @@ extern "C" {
 
 /* ---- Library and errors ---------------------------------------------------------------------- */
 
-/* This header's release. papikit_version() gives the loaded library's. */
+/* This header's release. */
 #define PAPIKIT_VERSION "1.2.0"
 
+/* The release of the library that is loaded, which may be later than PAPIKIT_VERSION. */
 PAPIKIT_API const char *papikit_version(void);
 
 /* Checks the PAPIKIT_SOURCES setting and readies the calling thread. It opens no counter, may be
@@ -61,6 +78,8 @@ PAPIKIT_API const char *papikit_error_message(void);
 
 /* "ENOEVNT" for PAPIKIT_ENOEVNT, and "UNKNOWN" for a code that is not in the table. */
 PAPIKIT_API const char *papikit_status_name(int32_t status);
+
+/* A few words on a status. papikit_error_message() has the cause of a particular failure. */
 PAPIKIT_API const char *papikit_status_description(int32_t status);
 
 /* ---- Counting on any machine ----------------------------------------------------------------- */
@@ -87,6 +106,7 @@ PAPIKIT_API int32_t papikit_simulate_session(const char *advice);
 /* Stands for "no number" wherever a count would be. Buffers of doubles get NaN instead. */
 #define PAPIKIT_NOT_COUNTED INT64_MIN
 
+/* What did the counting: libpapi, perf_event_open(), getrusage() or the simulator (VALGRIND). */
 enum papikit_source {
     PAPIKIT_SOURCE_NONE = 0,
     PAPIKIT_SOURCE_PAPI = 1,
@@ -97,8 +117,9 @@ enum papikit_source {
     PAPIKIT_SOURCE_RUNTIME = 6 /* an allocator's own totals; since 1.2 */
 };
 
-/* The default is user mode, except where an event or its source cannot keep to that: the value
- * then says what was counted. Any other domain is honoured or refused. */
+/* The processor modes that are counted. The default is user mode, except where an event or its
+ * source cannot keep to that: the value then says what was counted. Any other domain is honoured or
+ * refused. */
 enum papikit_domain {
     PAPIKIT_DOMAIN_DEFAULT = 0,
     PAPIKIT_DOMAIN_USER = 1,
@@ -106,6 +127,7 @@ enum papikit_domain {
     PAPIKIT_DOMAIN_ALL = 3
 };
 
+/* How far a count can be trusted. A value's `reason` says why it is missing or estimated. */
 enum papikit_quality {
     PAPIKIT_QUALITY_NOT_COUNTED = 0,
     PAPIKIT_QUALITY_EXACT = 1,
@@ -113,6 +135,7 @@ enum papikit_quality {
     PAPIKIT_QUALITY_SIMULATED = 3
 };
 
+/* The threads and processes that are counted. */
 enum papikit_scope {
     PAPIKIT_SCOPE_DEFAULT = 0,  /* THREAD, or PROCESS when a pid is given */
     PAPIKIT_SCOPE_THREAD = 1,   /* the thread that starts the set */
@@ -121,13 +144,19 @@ enum papikit_scope {
     PAPIKIT_SCOPE_COMMAND = 4   /* only the programs it launches meanwhile, from their exec on */
 };
 
-/* The lower-case words of saved results, such as "perf", "user", "not-counted" and "thread".
- * A number outside the enum gives "". */
+/* The word for a source in saved results, such as "perf"; "" for a number outside the enum. */
 PAPIKIT_API const char *papikit_source_name(int32_t source);
+
+/* The word for a domain, such as "user"; "" for a number outside the enum. */
 PAPIKIT_API const char *papikit_domain_name(int32_t domain);
+
+/* The word for a quality, such as "not-counted"; "" for a number outside the enum. */
 PAPIKIT_API const char *papikit_quality_name(int32_t quality);
+
+/* The word for a scope, such as "thread"; "" for a number outside the enum. */
 PAPIKIT_API const char *papikit_scope_name(int32_t scope);
 
+/* The bits of papikit_options.flags. */
 enum papikit_flag {
     PAPIKIT_SKIP_UNAVAILABLE = 1, /* an event that cannot count is not-counted, not an error */
     PAPIKIT_MULTIPLEX = 2,        /* share the counters in turns, and estimate */
@@ -136,6 +165,7 @@ enum papikit_flag {
                                      that already exist, and theirs; else PAPIKIT_ECOMBO */
 };
 
+/* How to count. For example: {.size = sizeof options, .scope = PAPIKIT_SCOPE_PROCESS}. */
 typedef struct papikit_options {
     uint32_t size;
     uint32_t flags; /* papikit_flag bits */
@@ -185,24 +215,32 @@ typedef uint64_t papikit_set;
 PAPIKIT_API int32_t papikit_set_create(const papikit_options *options, papikit_set *set);
 
 /* Makes a set of the comma-separated `events`. With none (NULL or blank) it takes PAPIKIT_EVENTS,
- * or else the default events that count here. On failure `*set` is zero. */
+ * or else the default events that count here. On failure `*set` is zero. A set for each block is
+ * cheap, because each thread keeps its counters open. */
 PAPIKIT_API int32_t papikit_set_open(const char *events, const papikit_options *options,
                                      papikit_set *set);
 
 /* Frees the set, running or not, from any thread. */
 PAPIKIT_API int32_t papikit_set_destroy(papikit_set set);
 
-/* Appends an event, or a comma-separated list, after trying it: all are added or none. An event
- * that is already in the set, or does not fit beside the others, gives PAPIKIT_ECNFLCT. These and
- * the three calls after them give PAPIKIT_EISRUN on a running set. */
+/* Appends a papikit_event, after trying it. An event that is already in the set, or does not fit
+ * beside the others, gives PAPIKIT_ECNFLCT. Adding, removing and clearing give PAPIKIT_EISRUN on a
+ * running set. */
 PAPIKIT_API int32_t papikit_set_add(papikit_set set, int32_t event);
+
+/* Appends an event in any spelling, or a comma-separated list: all are added or none. */
 PAPIKIT_API int32_t papikit_set_add_named(papikit_set set, const char *events);
 
 /* Removes one event; PAPIKIT_EINVAL if it is not in the set. */
 PAPIKIT_API int32_t papikit_set_remove(papikit_set set, int32_t event);
+
+/* As papikit_set_remove(), for an event in any spelling. */
 PAPIKIT_API int32_t papikit_set_remove_named(papikit_set set, const char *event);
+
+/* Removes every event. */
 PAPIKIT_API int32_t papikit_set_clear(papikit_set set);
 
+/* The number of events in the set. */
 PAPIKIT_API int32_t papikit_set_size(papikit_set set, uint64_t *size);
 
 /* The position of an event, in any spelling; PAPIKIT_ENOEVNT if it is not in the set. */
@@ -221,11 +259,15 @@ PAPIKIT_API int32_t papikit_set_start(papikit_set set);
 /* Stores a count for each event: zeros before the first start, the final counts after a stop.
  * A `length` below the set's size gives PAPIKIT_EBUF, with no effect. */
 PAPIKIT_API int32_t papikit_set_read(papikit_set set, int64_t *counts, uint64_t length);
+
+/* As papikit_set_read(), but keeps the fractions of events such as energy. */
 PAPIKIT_API int32_t papikit_set_read_f64(papikit_set set, double *counts, uint64_t length);
 
-/* Adds the counts to `sums` and resets the set, in one reading. An event with fractions needs the
- * second: in the first, its sum becomes PAPIKIT_NOT_COUNTED. */
+/* Adds the counts to `sums` and resets the set, in one reading. The sum of an event with fractions
+ * becomes PAPIKIT_NOT_COUNTED. */
 PAPIKIT_API int32_t papikit_set_accum(papikit_set set, int64_t *sums, uint64_t length);
+
+/* As papikit_set_accum(), and also for events with fractions. */
 PAPIKIT_API int32_t papikit_set_accum_f64(papikit_set set, double *sums, uint64_t length);
 
 /* Takes the counts back to zero, running or not. */
@@ -234,10 +276,12 @@ PAPIKIT_API int32_t papikit_set_reset(papikit_set set);
 /* Stops, and stores the final counts unless `counts` is NULL. PAPIKIT_ENOTRUN if it is stopped. */
 PAPIKIT_API int32_t papikit_set_stop(papikit_set set, int64_t *counts, uint64_t length);
 
-/* A runtime calls these around each collection, on the collecting thread. That thread's running
- * PAPIKIT_SPLIT_GC sets credit the interval to `gc`. Pairs may nest; with no such set they do
- * nothing. They never allocate, and leave the error message alone. */
+/* A runtime calls this before each garbage collection, on the collecting thread. Until
+ * papikit_gc_end(), that thread's running PAPIKIT_SPLIT_GC sets also count into `gc`. Pairs may
+ * nest, and with no such set they do nothing. Neither call allocates or sets the error message. */
 PAPIKIT_API void papikit_gc_begin(void);
+
+/* Ends the collection that papikit_gc_begin() announced. */
 PAPIKIT_API void papikit_gc_end(void);
 
 /* A runtime with green threads calls this when another of them takes over the calling thread, which
@@ -255,6 +299,7 @@ enum papikit_allocations_flag {
     PAPIKIT_ALLOCATIONS_PROCESS = 2 /* it takes the scope PROCESS, as well as THREAD */
 };
 
+/* What a papikit_allocation_reader says of the totals that it stored. */
 enum papikit_reading {
     PAPIKIT_READING_EXACT = 0,
     PAPIKIT_READING_SHARED = 1,  /* other threads add to this thread's totals, if there are any */
@@ -271,7 +316,8 @@ typedef int32_t (*papikit_allocation_reader)(int32_t scope, int64_t *totals);
  * only while the sum is above zero. */
 typedef void (*papikit_allocation_watcher)(int32_t change);
 
-/* Call it once, before any set is made. `watcher` may be NULL. */
+/* Makes `reader` the source of ALLOC_BYTES and ALLOC_COUNT. Call it once, before any set is made.
+ * `watcher` may be NULL, and `flags` has papikit_allocations_flag bits. */
 PAPIKIT_API void papikit_allocations_register(papikit_allocation_reader reader,
                                               papikit_allocation_watcher watcher, uint32_t flags);
 
@@ -285,10 +331,10 @@ typedef struct papikit_result papikit_result;
 /* The set's counts as a result. A running set is read first. */
 PAPIKIT_API int32_t papikit_set_result(papikit_set set, papikit_result **result);
 
-/* Takes NULL too. */
+/* Frees a result and all its parts. NULL is ignored. */
 PAPIKIT_API void papikit_result_free(papikit_result *result);
 
-/* A number that does not apply is -1. */
+/* What a result is of, and how long its lists are. A number that does not apply is -1. */
 typedef struct papikit_result_info {
     uint32_t size;
     int32_t scope;
@@ -316,9 +362,11 @@ typedef struct papikit_result_info {
     uint64_t lines;     /* the length of their list. Since 1.2 */
 } papikit_result_info;
 
+/* Fills in `info`, whose lengths bound the `index` of the calls below. */
 PAPIKIT_API int32_t papikit_result_describe(const papikit_result *result,
                                             papikit_result_info *info);
 
+/* One event's count and its origin. Events are in the order that they were asked for. */
 PAPIKIT_API int32_t papikit_result_value(const papikit_result *result, uint64_t index,
                                          papikit_value *value);
 
@@ -326,6 +374,7 @@ PAPIKIT_API int32_t papikit_result_value(const papikit_result *result, uint64_t 
 PAPIKIT_API int32_t papikit_result_find(const papikit_result *result, const char *event,
                                         uint64_t *index);
 
+/* The spread of one event's count over repeated runs. */
 typedef struct papikit_statistics {
     uint64_t size;
     uint64_t runs;
@@ -344,8 +393,10 @@ PAPIKIT_API int32_t papikit_result_statistics(const papikit_result *result, uint
 /* Each run's count, in order; `length` must cover papikit_statistics.runs. */
 PAPIKIT_API int32_t papikit_result_samples(const papikit_result *result, uint64_t index,
                                            int64_t *counts, uint64_t length);
+
+/* As papikit_result_samples(), but keeps fractions. Since 1.1. */
 PAPIKIT_API int32_t papikit_result_samples_f64(const papikit_result *result, uint64_t index,
-                                               double *amounts, uint64_t length); /* since 1.1 */
+                                               double *amounts, uint64_t length);
 
 /* A figure derived from the counts. One with a missing input or a zero divisor is left out. */
 typedef struct papikit_metric {
@@ -356,12 +407,15 @@ typedef struct papikit_metric {
     char name[288];    /* unique in the result, such as "ipc" or "PAGE_FAULTS_per_second" */
 } papikit_metric;
 
+/* One of the result's derived metrics. */
 PAPIKIT_API int32_t papikit_result_metric(const papikit_result *result, uint64_t index,
                                           papikit_metric *metric);
 
 /* The regions directly inside a result, a thread or a region. */
 PAPIKIT_API int32_t papikit_result_region(const papikit_result *result, uint64_t index,
                                           const papikit_result **region);
+
+/* One thread's own counts and regions. */
 PAPIKIT_API int32_t papikit_result_thread(const papikit_result *result, uint64_t index,
                                           const papikit_result **thread);
 
@@ -370,6 +424,7 @@ PAPIKIT_API int32_t papikit_result_thread(const papikit_result *result, uint64_t
 PAPIKIT_API int32_t papikit_result_interval(const papikit_result *result, uint64_t index,
                                             const papikit_result **interval);
 
+/* The samples that fell in one native symbol. papikit_function has more, and a demangled name. */
 typedef struct papikit_hotspot {
     uint64_t size;
     const char *function; /* "?" where no symbol covers the address */
@@ -378,7 +433,7 @@ typedef struct papikit_hotspot {
     double share; /* of the recorded samples, 0 to 1 */
 } papikit_hotspot;
 
-/* Hottest first. */
+/* The profile's hotspots, hottest first. */
 PAPIKIT_API int32_t papikit_result_hotspot(const papikit_result *result, uint64_t index,
                                            papikit_hotspot *hotspot);
 
@@ -396,8 +451,8 @@ typedef struct papikit_function {
     const char *event;  /* what the counts are of */
 } papikit_function;
 
-/* Hottest first, by `self_count`, and one event after another if the simulator profiled several.
- * PAPIKIT_FORMAT_FOLDED gives the stacks. */
+/* The profile's functions, hottest first by `self_count`, and one event after another if the
+ * simulator profiled several. PAPIKIT_FORMAT_FOLDED gives the stacks. */
 PAPIKIT_API int32_t papikit_result_function(const papikit_result *result, uint64_t index,
                                             papikit_function *function);
 
@@ -412,7 +467,7 @@ typedef struct papikit_line {
     const char *event;
 } papikit_line;
 
-/* Hottest first, and one event after another. */
+/* The profile's source lines, hottest first, and one event after another. */
 PAPIKIT_API int32_t papikit_result_line(const papikit_result *result, uint64_t index,
                                         papikit_line *line);
 
@@ -420,11 +475,13 @@ PAPIKIT_API int32_t papikit_result_line(const papikit_result *result, uint64_t i
 PAPIKIT_API int32_t papikit_result_note(const papikit_result *result, uint64_t index,
                                         const char **note);
 
-/* A note's sentence is for people, and may change in any release. Programs go by its kind, such as
- * "other-threads", and its figures, such as "cpu_ns": docs/reference/results.md lists them. A
- * figure that the note lacks is PAPIKIT_NOT_COUNTED. Since 1.2. */
+/* A note's kind, such as "other-threads". Programs go by the kind and the figures, which
+ * docs/reference/notes.md lists. The sentence is for people, and may change in any release. Since
+ * 1.2. */
 PAPIKIT_API int32_t papikit_result_note_kind(const papikit_result *result, uint64_t index,
                                              const char **kind);
+
+/* A note's figure, such as "cpu_ns"; PAPIKIT_NOT_COUNTED if the note lacks it. Since 1.2. */
 PAPIKIT_API int32_t papikit_result_note_figure(const papikit_result *result, uint64_t index,
                                                const char *name, int64_t *figure);
 
@@ -432,10 +489,12 @@ PAPIKIT_API int32_t papikit_result_note_figure(const papikit_result *result, uin
 PAPIKIT_API int32_t papikit_result_note_figure_name(const papikit_result *result, uint64_t index,
                                                     uint64_t position, const char **name);
 
-/* Adds what only a binding knows, such as the kind "lazy-result", and then that note's figures.
- * Only for a result that is yours to free, before any other thread has it. Since 1.2. */
+/* Adds a note on what only a binding knows, such as the kind "lazy-result". Only for a result that
+ * is yours to free, before any other thread has it. Since 1.2. */
 PAPIKIT_API int32_t papikit_result_add_note(papikit_result *result, const char *kind,
                                             const char *text);
+
+/* Adds a figure to the note that was added last. Since 1.2. */
 PAPIKIT_API int32_t papikit_result_add_figure(papikit_result *result, const char *name,
                                               int64_t figure);
 
@@ -451,6 +510,7 @@ typedef struct papikit_gap {
     const char *reason;
 } papikit_gap;
 
+/* One of the result's gaps. */
 PAPIKIT_API int32_t papikit_result_gap(const papikit_result *result, uint64_t index,
                                        papikit_gap *gap);
 
@@ -462,6 +522,7 @@ typedef struct papikit_setting {
     const char *value;
 } papikit_setting;
 
+/* One of the facts about where the result was measured. */
 PAPIKIT_API int32_t papikit_result_environment(const papikit_result *result, uint64_t index,
                                                papikit_setting *setting);
 
@@ -497,18 +558,20 @@ typedef struct papikit_row {
     int64_t traits;
 } papikit_row;
 
+/* An iterator over a result's rows. */
 typedef struct papikit_rows papikit_rows;
 
 /* Begins reading the result's `count` rows. The result must outlive them. */
 PAPIKIT_API int32_t papikit_result_rows(const papikit_result *result, papikit_rows **rows,
                                         uint64_t *count);
 
-/* PAPIKIT_EINVAL after the last row. */
+/* Reads the next row; PAPIKIT_EINVAL after the last. */
 PAPIKIT_API int32_t papikit_rows_next(papikit_rows *rows, papikit_row *row);
 
-/* Takes NULL too. */
+/* Frees the iterator, and leaves its result alone. NULL is ignored. */
 PAPIKIT_API void papikit_rows_free(papikit_rows *rows);
 
+/* The ways to write a result or a comparison. Only JSON can be loaded again. */
 enum papikit_format {
     PAPIKIT_FORMAT_TEXT = 0,
     PAPIKIT_FORMAT_JSON = 1,
@@ -534,11 +597,13 @@ enum papikit_style {
 /* PAPIKIT_STYLE_COLOR if `descriptor` is a terminal and NO_COLOR is unset or empty; else 0. */
 PAPIKIT_API uint32_t papikit_style_for(int32_t descriptor);
 
+/* Writes the result in a papikit_format, with papikit_style bits. */
 PAPIKIT_API int32_t papikit_result_format(const papikit_result *result, int32_t format,
                                           uint32_t style, char *buffer, uint64_t capacity,
                                           uint64_t *length);
 
-/* Replaces the file atomically: a failure leaves the old one whole. */
+/* Saves the result in a papikit_format. The file is replaced atomically, so a failure leaves the
+ * old one whole. */
 PAPIKIT_API int32_t papikit_result_save(const papikit_result *result, int32_t format,
                                         const char *path);
 
@@ -546,23 +611,27 @@ PAPIKIT_API int32_t papikit_result_save(const papikit_result *result, int32_t fo
  * directory, it merges the journals in it, or else the ranks of its job.
  * PAPIKIT_EIO, PAPIKIT_EFORMAT or PAPIKIT_ELIMIT for a bad file. */
 PAPIKIT_API int32_t papikit_result_load(const char *path, papikit_result **result);
+
+/* As papikit_result_load(), from `length` bytes of JSON in memory. */
 PAPIKIT_API int32_t papikit_result_parse(const char *json, uint64_t length,
                                          papikit_result **result);
 
+/* What the results that papikit_result_merge() takes are to each other. */
 enum papikit_merge {
     PAPIKIT_MERGE_SUM = 0,   /* parts of one run: adds totals and regions, and joins threads */
     PAPIKIT_MERGE_RANKS = 1, /* likewise, and records missing ranks and each region's imbalance */
     PAPIKIT_MERGE_RUNS = 2   /* repeats of one measurement: their counts become samples */
 };
 
-/* PAPIKIT_EMISMATCH if the results do not belong together. Among repeats, a region that a run
- * never entered counts as zero there, and a run that failed while others did not is named in the
- * notes and left out of the samples. */
+/* Makes one result of `count`; PAPIKIT_EMISMATCH if they do not belong together. Among repeats, a
+ * region that a run never entered counts as zero there, and a run that failed while others did not
+ * is named in the notes and left out of the samples. */
 PAPIKIT_API int32_t papikit_result_merge(const papikit_result *const *results, uint64_t count,
                                          int32_t how, papikit_result **merged);
 
 /* ---- Profile and sample ---------------------------------------------------------------------- */
 
+/* The bits of papikit_sampling.flags. */
 enum papikit_sampling_flag {
     PAPIKIT_SETTLE = 1, /* after `warmup`, warm up until the counts stop falling: up to 30 calls */
     /* Since 1.2: */
@@ -582,6 +651,7 @@ typedef struct papikit_sampling {
     uint64_t flags;  /* papikit_sampling_flag bits; since 1.1 */
 } papikit_sampling;
 
+/* A function to measure. It must return: no exception or longjmp() may cross the library. */
 typedef void (*papikit_work)(void *context);
 
 /* Measures repeated calls of `work`, less the measured cost of measuring. Events that do not fit
@@ -605,36 +675,46 @@ PAPIKIT_API int32_t papikit_profile(papikit_work work, void *context, const char
  * or end is repeated by the following next, so they need no check. */
 typedef struct papikit_sampler papikit_sampler;
 
+/* What the caller does next: leave the loop, call the work, or call an empty function. */
 enum papikit_step { PAPIKIT_STEP_DONE = 0, PAPIKIT_STEP_WORK = 1, PAPIKIT_STEP_NOTHING = 2 };
 
+/* Makes a sampler. The arguments are those of papikit_sample(). */
 PAPIKIT_API int32_t papikit_sampler_open(const char *events, const papikit_options *options,
                                          const papikit_sampling *sampling,
                                          papikit_sampler **sampler);
+
+/* Stores the next papikit_step. */
 PAPIKIT_API int32_t papikit_sampler_next(papikit_sampler *sampler, int32_t *step);
+
+/* Starts counting the step's call. */
 PAPIKIT_API int32_t papikit_sampler_begin(papikit_sampler *sampler);
+
+/* Stops counting the step's call. */
 PAPIKIT_API int32_t papikit_sampler_end(papikit_sampler *sampler);
 
 /* 1 if this step is the place to collect garbage, and else 0. A baseline's run may have thousands
  * of calls, and then only its first is. Since 1.2. */
 PAPIKIT_API int32_t papikit_sampler_begins_run(const papikit_sampler *sampler);
 
-/* PAPIKIT_EORDER before PAPIKIT_STEP_DONE. */
+/* The runs as a result; PAPIKIT_EORDER before PAPIKIT_STEP_DONE. */
 PAPIKIT_API int32_t papikit_sampler_result(papikit_sampler *sampler, papikit_result **result);
 
-/* At any step. Takes NULL too. */
+/* Frees the sampler, at any step. NULL is ignored. */
 PAPIKIT_API void papikit_sampler_free(papikit_sampler *sampler);
 
 /* ---- Regions --------------------------------------------------------------------------------- */
 
-/* Named stretches of a thread, nested and summed over calls. Every failure is also recorded in the
- * notes of papikit_regions_result(), so a program may ignore what these calls return.
- * PAPIKIT_REGIONS=off turns them off. PAPIKIT_OUTPUT=FILE, or DIR/ for many processes, keeps them
- * in a journal that papikit_result_load() reads during the run and after any ending.
+/* Begins a call of a region: a named stretch of a thread, nested and summed over calls.
+ *
+ * Every failure is also recorded in the notes of papikit_regions_result(), so a program may ignore
+ * what these calls return. PAPIKIT_REGIONS=off turns them off. PAPIKIT_OUTPUT=FILE, or DIR/ for
+ * many processes, keeps them in a journal that papikit_result_load() reads during the run and after
+ * any ending.
  * Limits: 1,024 bytes a name, 128 deep, and 4,096 distinct regions a thread. */
 PAPIKIT_API int32_t papikit_region_begin(const char *name);
 
-/* PAPIKIT_EORDER unless `name` is the innermost open region. If it is open further out, it and the
- * regions inside it are closed, and those calls are discarded. */
+/* Ends a call of a region; PAPIKIT_EORDER unless `name` is the innermost open one. If it is open
+ * further out, it and the regions inside it are closed, and those calls are discarded. */
 PAPIKIT_API int32_t papikit_region_end(const char *name);
 
 /* As papikit_region_end(), but the call is unfinished: a coroutine will begin it again. */
@@ -643,9 +723,11 @@ PAPIKIT_API int32_t papikit_region_pause(const char *name);
 /* As papikit_region_end(), but the call is discarded, and `reason` goes into the notes. */
 PAPIKIT_API int32_t papikit_region_discard(const char *name, const char *reason);
 
-/* How many regions are open on this thread, and the innermost one's name: "" if there is none or
- * it is past a limit, and valid until that region ends. */
+/* How many regions are open on this thread. */
 PAPIKIT_API uint64_t papikit_region_depth(void);
+
+/* The name of the innermost open region, valid until that region ends; "" if there is none, or if
+ * it is past a limit. */
 PAPIKIT_API const char *papikit_region_name(void);
 
 /* Chooses the events of all regions, as for papikit_set_open(), and clears the counts so far.
@@ -691,6 +773,9 @@ PAPIKIT_API int32_t papikit_task_suspend(papikit_task *task);
  * Between turns, on any thread, it discards the task's unfinished calls. */
 PAPIKIT_API void papikit_task_free(papikit_task *task);
 
+/* The `task` of a runtime that cannot tell its tasks apart. */
+#define PAPIKIT_UNKNOWN_TASK UINT64_MAX
+
 /* For a runtime that cannot report switches. These are papikit_region_begin() and _end(), so a call
  * counts all that its thread does meanwhile, but calls that tasks interleave are discarded: one
  * that another task ends, one that waits inside another task's, and those of tasks around them.
@@ -699,8 +784,9 @@ PAPIKIT_API void papikit_task_free(papikit_task *task);
  * `task` is any number for the caller, or 0 for the thread's own code, whose regions may enclose
  * tasks. `turn` is any number that differs after the caller may have waited. Where tasks cannot be
  * told apart, pass PAPIKIT_UNKNOWN_TASK: calls of one name that are open together are discarded. */
-#define PAPIKIT_UNKNOWN_TASK UINT64_MAX
 PAPIKIT_API int32_t papikit_task_region_begin(const char *name, uint64_t task, uint64_t turn);
+
+/* Ends a call that papikit_task_region_begin() began. */
 PAPIKIT_API int32_t papikit_task_region_end(const char *name, uint64_t task, uint64_t turn);
 
 /* ---- Hotspots -------------------------------------------------------------------------------- */
@@ -714,6 +800,16 @@ typedef void (*papikit_overflow)(void *context, uint64_t address);
 typedef int32_t (*papikit_symbolizer)(void *context, uint64_t address, const char **function,
                                       const char **module);
 
+/* How papikit_hotspots_start() samples.
+ *
+ * The default period of a clock is 1.03 ms, or 4 ms on a timer where perf_event_open() is denied,
+ * and the least is 50 us. That of a hardware event is 1,030,307, or in the scope process whatever
+ * gives 1,000 samples a second, and the least is 10,000. That of page faults is 17, or 31 in the
+ * scope process. The period varies around that mean, so that no loop keeps step with it, unless
+ * there is a callback or you ask for one under 10,000.
+ *
+ * The scope thread cannot sample context switches, which its signal would cause. Code is named at
+ * the stop, so keep its libraries loaded until then. */
 typedef struct papikit_hotspots_options {
     uint64_t size;
     int64_t period;    /* events, or nanoseconds of a clock, between samples; 0 picks one */
@@ -726,9 +822,12 @@ typedef struct papikit_hotspots_options {
 } papikit_hotspots_options;
 
 /* Records where the calling thread is each time that `event` (NULL: TASK_CLOCK) overflows. It
- * borrows SIGPROF until the last thread stops. In the scope process it records every thread and
- * every new child instead, and runs a thread of its own. One at a time on a thread, which must be
- * the one that stops it: else PAPIKIT_EISRUN. */
+ * borrows SIGURG until the last thread stops, or SIGPROF if the program handles SIGURG. In the
+ * scope process it records every thread and every new child instead, and runs a thread of its own.
+ * One at a time on a thread, which must be the one that stops it: else PAPIKIT_EISRUN.
+ *
+ * Under the simulator the event is a simulated one, and TOT_INS stands in for a clock. No signal is
+ * sent there, so there is no callback. */
 PAPIKIT_API int32_t papikit_hotspots_start(const char *event,
                                            const papikit_hotspots_options *options);
 
@@ -761,12 +860,12 @@ PAPIKIT_API int32_t papikit_trace_calibrate(uint32_t kind, int32_t hooked, papik
 PAPIKIT_API uint32_t papikit_trace_function(const char *name, const char *module, const char *file,
                                             int64_t line);
 
-/* A `kind` of 0 counts no call: it is for a function that was running before its thread took part.
- */
+/* Reports a call of `function`. A `kind` of 0 counts no call: it is for a function that was running
+ * before its thread took part. */
 PAPIKIT_API void papikit_trace_enter(uint32_t function, uint32_t kind);
 
-/* Also leaves any functions inside it, and ignores one that was not entered. Returns 1 if the stack
- * is now empty, and else 0. */
+/* Reports a return from `function` and from any functions inside it, and ignores one that was not
+ * entered. Returns 1 if the stack is now empty, and else 0. */
 PAPIKIT_API int32_t papikit_trace_leave(uint32_t function);
 
 /* For a call of the hook that has nothing to report. Its kind is PAPIKIT_TRACE_PASS. */
@@ -788,12 +887,15 @@ PAPIKIT_API int32_t papikit_trace_stop(papikit_result **result);
 
 /* ---- Comparing ------------------------------------------------------------------------------- */
 
+/* How the counts changed between two results. */
 typedef struct papikit_comparison papikit_comparison;
 
+/* The bits of papikit_compare_options.flags. */
 enum papikit_compare_flag {
     PAPIKIT_COMPARE_WITHOUT_GC = 1 /* compare and limit each count less the collector's share */
 };
 
+/* The limits and the statistics of papikit_compare(). */
 typedef struct papikit_compare_options {
     uint64_t size;
     double confidence;     /* of the intervals, between 0 and 1; 0 is 0.95 */
@@ -815,13 +917,14 @@ PAPIKIT_API int32_t papikit_compare(const papikit_result *before, const papikit_
                                     const papikit_compare_options *options,
                                     papikit_comparison **comparison);
 
-/* Takes NULL too. */
+/* Frees the comparison. NULL is ignored. */
 PAPIKIT_API void papikit_comparison_free(papikit_comparison *comparison);
 
 /* How many changes there are, and how many of them are past their limit. */
 PAPIKIT_API int32_t papikit_comparison_size(const papikit_comparison *comparison, uint64_t *changes,
                                             uint64_t *failures);
 
+/* The lengths of a comparison's lists. It passes only with no failed and no inconclusive change. */
 typedef struct papikit_comparison_info {
     uint64_t size;
     uint64_t changes;
@@ -830,6 +933,7 @@ typedef struct papikit_comparison_info {
     uint64_t notes;
 } papikit_comparison_info;
 
+/* Fills in `info`. */
 PAPIKIT_API int32_t papikit_comparison_describe(const papikit_comparison *comparison,
                                                 papikit_comparison_info *info);
 
@@ -859,14 +963,17 @@ typedef struct papikit_change {
     double gc_after;
 } papikit_change;
 
+/* One change: those of the totals come first, and then those of each region. */
 PAPIKIT_API int32_t papikit_comparison_change(const papikit_comparison *comparison, uint64_t index,
                                               papikit_change *change);
 
-/* As text, JSON, Markdown or an HTML page. If both results have functions, it also lists those that
- * changed most. */
+/* Writes the comparison as text, JSON, Markdown or an HTML page. If both results have functions, it
+ * also lists those that changed most. */
 PAPIKIT_API int32_t papikit_comparison_format(const papikit_comparison *comparison, int32_t format,
                                               uint32_t style, char *buffer, uint64_t capacity,
                                               uint64_t *length);
+
+/* Saves what papikit_comparison_format() writes, and replaces the file atomically. */
 PAPIKIT_API int32_t papikit_comparison_save(const papikit_comparison *comparison, int32_t format,
                                             const char *path);
 
@@ -887,6 +994,7 @@ enum papikit_baseline_flag {
     PAPIKIT_BASELINE_RERUN = 64       /* a name that comes again is the same check, as in a REPL */
 };
 
+/* Where a baseline is kept, and its limits. */
 typedef struct papikit_baseline_options {
     uint64_t size;
     uint64_t flags;        /* papikit_baseline_flag bits */
@@ -904,7 +1012,7 @@ PAPIKIT_API int32_t papikit_check(const char *name, papikit_work work, void *con
                                   const char *events, const papikit_baseline_options *options);
 
 /* The same in parts, for other languages: open a sampler, give it the baseline's name, collect
- * garbage once, take its steps, and check its result. docs/guides/ci.md has the protocol.
+ * garbage once, take its steps, and check its result. The protocol is in docs/reference/gate.md.
  *
  * This sampler has papikit_check()'s default events, and the scope PROCESS by default. It warms up,
  * and each run is the mean of many calls if they are short. Its last step is one more call, whose
@@ -920,6 +1028,7 @@ PAPIKIT_API int32_t papikit_sampler_open_for_baseline(const char *events,
 PAPIKIT_API int32_t papikit_sampler_expect(papikit_sampler *sampler, const char *name,
                                            const papikit_baseline_options *options);
 
+/* What a function that is given to papikit_allocator_declare() does. */
 enum papikit_allocator_role {
     PAPIKIT_ALLOCATES = 0,
     PAPIKIT_FREES = 1,
@@ -932,6 +1041,7 @@ enum papikit_allocator_role {
  * as a fixed number of instructions, as malloc's do, whatever state its heap is in. Since 1.2. */
 PAPIKIT_API void papikit_allocator_declare(uint64_t address, int32_t role);
 
+/* The outcome of checking a result against its baseline, and the message for it. */
 typedef struct papikit_verdict papikit_verdict;
 
 /* Saves or compares `result`, with the functions of `profile` unless that is NULL. Only the events
@@ -942,6 +1052,7 @@ PAPIKIT_API int32_t papikit_baseline_check(const char *name, const papikit_resul
                                            const papikit_baseline_options *options,
                                            papikit_verdict **verdict);
 
+/* How a check ended. A test should fail for PAPIKIT_OUTCOME_FAILED alone. */
 enum papikit_outcome {
     PAPIKIT_OUTCOME_PASSED = 0,
     PAPIKIT_OUTCOME_SAVED = 1,
@@ -950,7 +1061,7 @@ enum papikit_outcome {
     PAPIKIT_OUTCOME_FAILED = 4        /* past its limit, refused, or inconclusive */
 };
 
-/* The strings last as long as the verdict. */
+/* A verdict's papikit_outcome and its texts, which last as long as the verdict. */
 typedef struct papikit_verdict_info {
     uint32_t size;
     int32_t outcome;
@@ -959,16 +1070,19 @@ typedef struct papikit_verdict_info {
     int64_t is_news;     /* since 1.2. 1 if the message is worth showing, even for a pass */
 } papikit_verdict_info;
 
+/* Fills in `info`. */
 PAPIKIT_API int32_t papikit_verdict_describe(const papikit_verdict *verdict,
                                              papikit_verdict_info *info);
 
-/* Takes NULL too. */
+/* Frees the verdict. NULL is ignored. */
 PAPIKIT_API void papikit_verdict_free(papikit_verdict *verdict);
 
 /* ---- Events, components and the machine ------------------------------------------------------ */
 
-/* A papikit_event's name in the table and what it counts; "" for any other number. */
+/* A papikit_event's name, such as "TOT_INS"; "" for any other number. */
 PAPIKIT_API const char *papikit_event_name(int32_t event);
+
+/* What a papikit_event counts; "" for any other number. */
 PAPIKIT_API const char *papikit_event_description(int32_t event);
 
 /* The table's events, by index: 0 past the end. */
@@ -978,6 +1092,7 @@ PAPIKIT_API int32_t papikit_event_at(uint64_t index);
  * or :k included. It tries nothing. */
 PAPIKIT_API int32_t papikit_event_find(const char *spelling);
 
+/* An event, and how it would be counted here. */
 typedef struct papikit_event_info {
     uint32_t size;
     int32_t event;  /* its papikit_event, or 0 for a native event */
@@ -997,7 +1112,7 @@ typedef struct papikit_event_info {
 PAPIKIT_API int32_t papikit_event_describe(const char *event, const papikit_options *options,
                                            papikit_event_info *info);
 
-/* libpapi's components. */
+/* One of libpapi's components. */
 typedef struct papikit_component_info {
     uint32_t size;
     int32_t counters;
@@ -1006,12 +1121,14 @@ typedef struct papikit_component_info {
     const char *disabled_reason; /* "" if it is enabled */
 } papikit_component_info;
 
+/* Describes a component, enabled or not. papikit_machine_info.components is their number. */
 PAPIKIT_API int32_t papikit_component_describe(uint64_t index, papikit_component_info *info);
 
 /* Writes the names of a component's native events, each ending in a newline. */
 PAPIKIT_API int32_t papikit_component_events(uint64_t index, char *buffer, uint64_t capacity,
                                              uint64_t *length);
 
+/* The processor, and what it lets this process count. */
 typedef struct papikit_machine_info {
     uint32_t size;
     int32_t hardware_counters; /* how many hardware events fit at once; 0 if none count */
@@ -1028,6 +1145,7 @@ typedef struct papikit_machine_info {
     const char *libpapi_version;
 } papikit_machine_info;
 
+/* Fills in `info`. */
 PAPIKIT_API int32_t papikit_machine_describe(papikit_machine_info *info);
 
 /* Writes what this machine can count, why, and the least change that gives more, as text or
@@ -1040,8 +1158,10 @@ PAPIKIT_API int32_t papikit_doctor(int32_t format, char *buffer, uint64_t capaci
 /* Monotonic wall time from an arbitrary origin. */
 PAPIKIT_API int64_t papikit_real_ns(void);
 
-/* The processor time of the calling thread, and of the whole process. */
+/* The processor time of the calling thread. */
 PAPIKIT_API int64_t papikit_thread_cpu_ns(void);
+
+/* The processor time of the whole process. */
 PAPIKIT_API int64_t papikit_process_cpu_ns(void);
 
 /* ---- Binding at load, under clang ------------------------------------------------------------ */

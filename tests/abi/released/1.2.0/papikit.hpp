@@ -21,12 +21,14 @@
 
 namespace papikit {
 
-/* what() names the cause and the fix. */
+/* A failure of the library. what() names the cause and the fix. */
 class error : public std::runtime_error {
   public:
+    /* `code` is a papikit_status. */
     error(std::int32_t code, const std::string &message)
         : std::runtime_error(message), status_(code) {}
 
+    /* The papikit_status, such as PAPIKIT_ENOEVNT. */
     std::int32_t status() const noexcept {
         return status_;
     }
@@ -59,6 +61,7 @@ inline const char *c_text(const std::string &text) {
 /* What a block counted. Copies share it. Reading throws if the block failed or has not ended. */
 class result {
   public:
+    /* An empty result, for a block to fill. */
     result() = default;
 
     /* Takes over a result that a function of papikit.h made. */
@@ -83,7 +86,7 @@ class result {
         return found;
     }
 
-    /* Throws, with the reason, if the event was not counted. */
+    /* An event's count. Throws, with the reason, if the event was not counted. */
     std::int64_t count(const std::string &event) const {
         const papikit_value found = value(event);
         if (found.count == PAPIKIT_NOT_COUNTED)
@@ -91,6 +94,7 @@ class result {
         return found.count;
     }
 
+    /* The result as a table, or in another format. */
     std::string text(papikit_format format = PAPIKIT_FORMAT_TEXT) const {
         std::uint64_t length = 0;
         const std::int32_t sized = papikit_result_format(get(), format, 0, nullptr, 0, &length);
@@ -101,7 +105,7 @@ class result {
         return written;
     }
 
-    /* In the format that the path's suffix asks for, or else JSON. */
+    /* Saves it in the format that the path's suffix asks for, or else as JSON. */
     void save(const std::string &path) const {
         const char *name = detail::c_text(path);
         check(papikit_result_save(get(), papikit_format_for(name), name));
@@ -113,10 +117,12 @@ class result {
     std::exception_ptr failure_;
 };
 
-/* Counts its scope into `into`, which must outlive it. `events` and `options` are as for
- * papikit_set_open(). The constructor throws if counting cannot start. */
+/* Counts its scope into a result. Give it a name, or it ends at once; from C++17 that is a
+ * warning. */
 class block {
   public:
+    /* Throws if counting cannot start. `into` must outlive the block. `events` and `options` are as
+     * for papikit_set_open(). */
     PAPIKIT_NODISCARD explicit block(result &into, const std::string &events = "",
                                      const papikit_options *options = nullptr)
         : into_(into) {
@@ -154,11 +160,14 @@ class block {
 /* Makes its scope one call of a region. A failure goes into the notes of the regions' result. */
 class region {
   public:
+    /* Keeps a copy of the name. One that is too long for std::string to hold inline therefore adds
+     * an allocation to the enclosing count. */
     PAPIKIT_NODISCARD explicit region(std::string name)
         : name_(std::move(name)), holds_nul_(detail::holds_nul(name_)) {
         papikit_region_begin(name_.c_str());
     }
 
+    /* NULL is the empty name. */
     PAPIKIT_NODISCARD explicit region(const char *name) : region(std::string(name ? name : "")) {}
 
     ~region() {

@@ -3,6 +3,7 @@
 #ifndef PAPIKIT_EVENT_H
 #define PAPIKIT_EVENT_H
 
+/* The events that have a number. Native events are known only by name. */
 enum papikit_event {
     PAPIKIT_L1_DCM = 1, /* Misses in the L1 data cache */
     PAPIKIT_L1_ICM = 2, /* Misses in the L1 instruction cache */

@@ -3,6 +3,7 @@
 #ifndef PAPIKIT_STATUS_H
 #define PAPIKIT_STATUS_H
 
+/* What a function returns. libpapi's errors keep their names and numbers. */
 enum papikit_status {
     PAPIKIT_OK = 0, /* Success */
     PAPIKIT_EINVAL = -1, /* An argument is invalid */
