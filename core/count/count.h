@@ -255,7 +255,6 @@ PK_INTERNAL PK_COLD void pk_touch_own_pages(void);
 
 /* options.c */
 PK_INTERNAL int32_t pk_read_options(const papikit_options *given, papikit_options *options);
-PK_INTERNAL int32_t pk_check_region_options(const papikit_options *options);
 PK_INTERNAL pk_target pk_target_of(const papikit_options *options);
 PK_INTERNAL pk_counter pk_request(const pk_event *event, int32_t domain);
 PK_INTERNAL const char *pk_chosen_events(const char *events); /* NULL for the defaults */

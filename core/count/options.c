@@ -30,16 +30,6 @@ int32_t pk_read_options(const papikit_options *given, papikit_options *options) 
     return PAPIKIT_OK;
 }
 
-int32_t pk_check_region_options(const papikit_options *options) {
-    bool is_own_scope =
-        options->scope == PAPIKIT_SCOPE_THREAD || options->scope == PAPIKIT_SCOPE_PROCESS;
-    if (!is_own_scope || options->pid || options->flags & PAPIKIT_SPLIT_GC)
-        return pk_fail(
-            PAPIKIT_ECOMBO,
-            "regions count their own thread or process, and do not split off the collector");
-    return PAPIKIT_OK;
-}
-
 pk_target pk_target_of(const papikit_options *options) {
     return (pk_target){.scope = options->scope,
                        .pid = (pid_t)options->pid,

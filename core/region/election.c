@@ -4,6 +4,9 @@
 #include "regions.h"
 
 #include <dlfcn.h>
+#include <link.h>
+
+enum { NOTE_OF_REGION_CALLS = 1 }; /* A table that is not a longer pk_region_calls needs another. */
 
 /* Not static, so that link-time optimisation keeps the name that the note uses. */
 __attribute__((visibility("hidden"), used)) const pk_region_calls *papikit_offered_region_calls;
@@ -39,11 +42,33 @@ typedef struct found_leader {
     const char *object;
 } found_leader;
 
+/* The calls that the note in a segment leads to. NULL if there is none, or its copy follows. */
+static const pk_region_calls *calls_in_notes(const char *notes, size_t size, size_t alignment) {
+    size_t mask = alignment == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+        size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+        at = (content + note->n_descsz + mask) & ~mask;
+        if (at > size || note->n_type != NOTE_OF_REGION_CALLS ||
+            note->n_namesz != sizeof "papikit" || note->n_descsz != sizeof(int32_t) ||
+            memcmp(note + 1, "papikit", sizeof "papikit") != 0)
+            continue;
+        const char *place = notes + content + *(const int32_t *)(notes + content);
+        return *(const pk_region_calls *const *)place;
+    }
+    return NULL;
+}
+
 static int look_for_leader(struct dl_phdr_info *object, size_t size, void *context) {
     found_leader *found = context;
     (void)size;
-    pk_calls_place place = pk_place_of_calls(object);
-    found->calls = place ? *place : NULL;
+    for (size_t i = 0; !found->calls && i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        const char *start = (const char *)(object->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_NOTE)
+            found->calls = calls_in_notes(start, segment->p_memsz, segment->p_align);
+    }
     found->object = object->dlpi_name;
     return found->calls != NULL;
 }

@@ -151,7 +151,7 @@ static int32_t note_time_span(const journal_folder *self, papikit_result **sum) 
 
 static int by_rank_of_process(const void *left, const void *right) {
     const pk_node *a = *(const pk_node *const *)left, *b = *(const pk_node *const *)right;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    return PK_ORDER(a->rank, b->rank);
 }
 
 static bool are_one_job(papikit_result **parts, size_t count) {
@@ -161,11 +161,6 @@ static bool are_one_job(papikit_result **parts, size_t count) {
             pk_facts_of(parts[i])->scope != pk_facts_of(parts[0])->scope)
             return false;
     return true;
-}
-
-static void forget_ranks(papikit_result **parts, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        pk_set_job(parts[i], NULL);
 }
 
 /* Sums the processes of each rank, and merges the ranks. */
@@ -213,7 +208,8 @@ static int32_t merge_processes(papikit_result **parts, size_t count, bool may_be
         return status;
     if (may_be_job && are_one_job(parts, count))
         return merge_job(parts, count, merged);
-    forget_ranks(parts, count);
+    for (size_t i = 0; i < count; i++)
+        pk_set_job(parts[i], NULL);
     return pk_sum_regions(parts, count, merged);
 }
 

@@ -5,8 +5,6 @@
 
 #include "../base/base.h"
 
-#include <link.h>
-
 /* Takes a result as JSON, since the copies may be of different releases. */
 typedef int32_t (*pk_json_receiver)(const char *json, uint64_t length, void *context);
 
@@ -37,9 +35,5 @@ PK_INTERNAL void pk_follow_leader(const pk_region_calls *calls);
 
 /* Returns the status of a forwarded call, and on a failure takes over the leader's message. */
 PK_INTERNAL int32_t pk_relayed(int32_t status);
-
-/* Where a loaded object's copy of the core offers its calls if it leads. NULL if it has no note. */
-typedef const pk_region_calls *const *pk_calls_place;
-PK_INTERNAL pk_calls_place pk_place_of_calls(const struct dl_phdr_info *object);
 
 #endif

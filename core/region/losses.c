@@ -59,29 +59,3 @@ bool pk_may_lack_refused_calls(const pk_tree *tree, const pk_region *region) {
             return true;
     return false;
 }
-
-void pk_describe_causes(pk_text *text, unsigned causes) {
-    static const struct {
-        pk_cause cause;
-        const char *words;
-    } descriptions[] = {
-        {PK_LOST_DISCARDED, "calls were discarded"},
-        {PK_LOST_OUT_OF_ORDER, "regions ended out of order"},
-        {PK_LOST_COUNTERS, "the counters failed during calls"},
-        {PK_LOST_THREAD_EXITED, "a thread exited during a call"},
-        {PK_LOST_TOO_DEEP, "calls were nested too deep to be counted"},
-        {PK_LOST_TOO_MANY, "a thread had too many distinct regions"},
-        {PK_LOST_BAD_NAME, "a region's name was empty or too long"},
-        {PK_LOST_TOO_MANY_EXITED, "exited threads had too many distinct regions"},
-        {PK_LOST_NO_MEMORY, "there was no memory to record calls"},
-        {PK_LOST_CALIPER_MISUSED, "a caliper was started twice, or had a bad number"},
-        {PK_LOST_STILL_OPEN, "a call was still open when its program ended"},
-    };
-    const char *separator = "";
-    for (size_t i = 0; i < PK_COUNT(descriptions); i++) {
-        if (causes & descriptions[i].cause) {
-            pk_text_printf(text, "%s%s", separator, descriptions[i].words);
-            separator = "; ";
-        }
-    }
-}

@@ -8,8 +8,26 @@
 #include <string.h>
 
 static const char *reason_for(const pk_node *node, unsigned causes) {
+    static const struct {
+        pk_cause cause;
+        const char *words;
+    } descriptions[] = {
+        {PK_LOST_DISCARDED, "calls were discarded"},
+        {PK_LOST_OUT_OF_ORDER, "regions ended out of order"},
+        {PK_LOST_COUNTERS, "the counters failed during calls"},
+        {PK_LOST_THREAD_EXITED, "a thread exited during a call"},
+        {PK_LOST_TOO_DEEP, "calls were nested too deep to be counted"},
+        {PK_LOST_TOO_MANY, "a thread had too many distinct regions"},
+        {PK_LOST_BAD_NAME, "a region's name was empty or too long"},
+        {PK_LOST_TOO_MANY_EXITED, "exited threads had too many distinct regions"},
+        {PK_LOST_NO_MEMORY, "there was no memory to record calls"},
+        {PK_LOST_CALIPER_MISUSED, "a caliper was started twice, or had a bad number"},
+        {PK_LOST_STILL_OPEN, "a call was still open when its program ended"},
+    };
     pk_text reason = {0};
-    pk_describe_causes(&reason, causes);
+    for (size_t i = 0; i < PK_COUNT(descriptions); i++)
+        if (causes & descriptions[i].cause)
+            pk_text_printf(&reason, "%s%s", reason.length ? "; " : "", descriptions[i].words);
     return pk_intern_text(pk_arena_of(node), &reason);
 }
 

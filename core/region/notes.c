@@ -11,25 +11,21 @@
 
 /* Guarded by PK_LOCK_REGIONS. */
 static char *region_notes[PK_MAX_REGION_NOTES];
+static size_t region_note_count;
 static bool notes_were_dropped;
 
+/* Whether that changed the notes. */
 static bool keep_note(const char *note) {
-    for (size_t i = 0; i < PK_MAX_REGION_NOTES; i++) {
-        if (!region_notes[i])
-            region_notes[i] = strdup(note);
-        if (!region_notes[i])
-            return false;
+    for (size_t i = 0; i < region_note_count; i++)
         if (strcmp(region_notes[i], note) == 0)
-            return true;
-    }
-    return false;
-}
-
-static size_t count_notes(void) {
-    size_t count = 0;
-    while (pk_region_note(count))
-        count++;
-    return count;
+            return false;
+    char *copy = region_note_count < PK_MAX_REGION_NOTES ? strdup(note) : NULL;
+    bool is_news = copy || !notes_were_dropped;
+    if (copy)
+        region_notes[region_note_count++] = copy;
+    else
+        notes_were_dropped = true;
+    return is_news;
 }
 
 void pk_journal_notes(void) {
@@ -43,10 +39,7 @@ void pk_journal_notes(void) {
 
 int32_t pk_regions_complain(int32_t status) {
     pk_lock(PK_LOCK_REGIONS);
-    size_t earlier = count_notes();
-    if (!keep_note(papikit_error_message()))
-        notes_were_dropped = true;
-    if (count_notes() > earlier) {
+    if (keep_note(papikit_error_message())) {
         pk_exclusion exclusion = pk_begin_exclusion(NULL);
         pk_journal_notes();
         pk_end_exclusion(exclusion);
@@ -56,21 +49,16 @@ int32_t pk_regions_complain(int32_t status) {
 }
 
 const char *pk_region_note(size_t index) {
-    size_t count = 0;
-    while (count < PK_MAX_REGION_NOTES && region_notes[count])
-        count++;
-    if (index < count)
+    if (index < region_note_count)
         return region_notes[index];
-    if (index == count && notes_were_dropped)
+    if (index == region_note_count && notes_were_dropped)
         return "there were more problems than these notes have room for";
     return NULL;
 }
 
 void pk_forget_region_notes(void) {
-    for (size_t i = 0; i < PK_MAX_REGION_NOTES; i++) {
-        free(region_notes[i]);
-        region_notes[i] = NULL;
-    }
+    while (region_note_count)
+        free(region_notes[--region_note_count]);
     notes_were_dropped = false;
     pk_forget_bindings_notes();
     pk_journal_notes();

@@ -293,9 +293,12 @@ int32_t papikit_regions_configure(const char *events, const papikit_options *opt
     int32_t status = pk_read_options(options, &checked);
     if (status)
         return status;
-    status = pk_check_region_options(&checked);
-    if (status)
-        return status;
+    bool is_own_scope =
+        checked.scope == PAPIKIT_SCOPE_THREAD || checked.scope == PAPIKIT_SCOPE_PROCESS;
+    if (!is_own_scope || checked.pid || checked.flags & PAPIKIT_SPLIT_GC)
+        return pk_fail(
+            PAPIKIT_ECOMBO,
+            "regions count their own thread or process, and do not split off the collector");
     pk_close_process_meter();
     pk_region_setup setup;
     status = plan_setup(events, checked, &setup);

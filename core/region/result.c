@@ -45,57 +45,45 @@ static bool fill_whole(pk_node *whole, occasion why) {
     return filled;
 }
 
-/* The caller holds PK_LOCK_REGIONS. */
-static int32_t make_own_result(occasion why, papikit_result **result) {
-    pk_journal_release_pages(); /* The result is about to take as much memory again. */
-    pk_node *whole = pk_begin_result(PAPIKIT_SCOPE_THREAD);
-    if (whole && !fill_whole(whole, why))
-        pk_arena_of(whole)->failed = true;
-    return pk_finish_result(whole, result);
-}
-
-static void finish_reset(const papikit_result *taken) {
-    pk_forget_taken();
-    if (taken->regions.count)
-        pk_outputs_cleared();
-}
-
-/* After a failure the counts stay, and go into the next result. */
-static int32_t own_result(occasion why, papikit_result **result) {
-    pk_lock(PK_LOCK_REGIONS);
-    int32_t status = make_own_result(why, result);
-    if (why == TO_RESET && !status)
-        finish_reset(*result);
-    pk_unlock(PK_LOCK_REGIONS);
-    return status;
-}
-
-int32_t pk_regions_at_exit(papikit_result **result) {
-    return own_result(AT_EXIT, result);
-}
-
-/* ---- Between copies of the core ---- */
-
 static int32_t hand_over(const papikit_result *result, pk_json_receiver receive, void *context) {
     pk_text json;
     int32_t status = pk_render_to_text(pk_render_result, result, PAPIKIT_FORMAT_JSON, 0, &json);
-    if (!status && json.failed)
-        status = pk_out_of_memory();
-    if (!status && receive(json.bytes, json.length, context))
+    if (!status && (json.failed || receive(json.bytes, json.length, context)))
         status = pk_out_of_memory();
     free(json.bytes);
     return status;
 }
 
+/* `receive` is another copy of the core's, or NULL. After a failure the counts stay, and go into
+ * the next result. */
+static int32_t own_result(occasion why, pk_json_receiver receive, void *context,
+                          papikit_result **result) {
+    pk_lock(PK_LOCK_REGIONS);
+    pk_journal_release_pages(); /* The result is about to take as much memory again. */
+    pk_node *whole = pk_begin_result(PAPIKIT_SCOPE_THREAD);
+    if (whole && !fill_whole(whole, why))
+        pk_arena_of(whole)->failed = true;
+    int32_t status = pk_finish_result(whole, result);
+    if (!status && receive)
+        status = hand_over(*result, receive, context);
+    if (!status && why == TO_RESET) {
+        pk_forget_taken();
+        if ((*result)->regions.count)
+            pk_outputs_cleared();
+    }
+    pk_unlock(PK_LOCK_REGIONS);
+    return status;
+}
+
+int32_t pk_regions_at_exit(papikit_result **result) {
+    return own_result(AT_EXIT, NULL, NULL, result);
+}
+
+/* ---- Between copies of the core ---- */
+
 int32_t pk_regions_as_json(int32_t reset, pk_json_receiver receive, void *context) {
     papikit_result *result;
-    pk_lock(PK_LOCK_REGIONS);
-    int32_t status = make_own_result(reset ? TO_RESET : TO_LOOK, &result);
-    if (!status)
-        status = hand_over(result, receive, context);
-    if (reset && !status)
-        finish_reset(result);
-    pk_unlock(PK_LOCK_REGIONS);
+    int32_t status = own_result(reset ? TO_RESET : TO_LOOK, receive, context, &result);
     papikit_result_free(result);
     return status;
 }
@@ -116,5 +104,5 @@ int32_t papikit_regions_result(int32_t reset, papikit_result **result) {
     *result = NULL;
     if (pk_leader())
         return pk_relayed(pk_leader()->result(reset, receive_result, result));
-    return own_result(reset ? TO_RESET : TO_LOOK, result);
+    return own_result(reset ? TO_RESET : TO_LOOK, NULL, NULL, result);
 }

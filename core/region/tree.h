@@ -169,8 +169,6 @@ PK_INTERNAL void pk_refusals_add(pk_refusals *sum, const pk_refusals *part);
 /* Whether the region may lack calls that were refused, by this tree or one that was added to it. */
 PK_INTERNAL bool pk_may_lack_refused_calls(const pk_tree *tree, const pk_region *region);
 
-PK_INTERNAL void pk_describe_causes(pk_text *text, unsigned causes);
-
 /* sum.c. Adds one tree to another. Regions past `limit` become losses of exited threads.
  * False, with no count changed, if memory has run out. */
 PK_INTERNAL bool pk_tree_add(pk_tree *sum, const pk_tree *part, size_t limit);

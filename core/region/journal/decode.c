@@ -1,8 +1,6 @@
 /* Decoding a snapshot into a tree. It checks every invariant that tree.c and sum.c assume. */
 #include "reader.h"
 
-#include <stdlib.h>
-
 enum { MAX_REASONS = 1024 };
 
 typedef struct snapshot_decoder {

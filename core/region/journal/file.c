@@ -88,10 +88,9 @@ static void forbid_copy_on_write(int file) {
 }
 
 int pk_journal_file_create(pk_journal_file *self, const char *path, size_t size) {
-    const char *slash = strrchr(path, '/');
     char *hidden;
-    if (asprintf(&hidden, "%.*s.papikit-%d-%" PRId64 ".tmp", slash ? (int)(slash + 1 - path) : 0,
-                 path, (int)getpid(), papikit_real_ns()) < 0)
+    if (asprintf(&hidden, "%.*s.papikit-%d-%" PRId64 ".tmp", (int)(pk_last_part(path) - path), path,
+                 (int)getpid(), papikit_real_ns()) < 0)
         return ENOMEM;
     int file = open(hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0) {

@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -32,16 +31,16 @@ static bool is_descendants_name(const char *name, const char *owners) {
 }
 
 int64_t pk_count_descendants_files(const char *path, int64_t since_ns) {
-    const char *slash = strrchr(path, '/');
+    const char *name = pk_last_part(path);
     char parent[PATH_MAX];
-    snprintf(parent, sizeof parent, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    snprintf(parent, sizeof parent, "%.*s.", (int)(name - path), path);
     DIR *folder = opendir(parent);
     if (!folder)
         return errno == ENOMEM ? -1 : 0;
     int64_t count = 0;
     struct stat about;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        count += is_descendants_name(entry->d_name, slash ? slash + 1 : path) &&
+        count += is_descendants_name(entry->d_name, name) &&
                  fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 &&
                  pk_file_time_ns(about.st_mtim) >= since_ns;
     closedir(folder);

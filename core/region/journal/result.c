@@ -130,7 +130,7 @@ static int32_t thread_of_chunk(const pk_chunk_copy *chunk) {
 /* The shared row of exited threads has the id 0, and goes last. */
 static int by_thread_id(const void *left, const void *right) {
     uint32_t a = (uint32_t)thread_of_chunk(left) - 1, b = (uint32_t)thread_of_chunk(right) - 1;
-    return (a > b) - (a < b);
+    return PK_ORDER(a, b);
 }
 
 static int32_t add_snapshot(pk_regions_builder *builder, const pk_chunk_copy *chunk, bool has_ended,
