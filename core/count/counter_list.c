@@ -77,7 +77,7 @@ static void close_groups(pk_counter_list *list, bool inherited) {
 /* The counter to give up, if the kernel would never run the perf source's. A set's events are tried
  * when they are added, so a wider scope's starts do not repeat this. */
 static pk_counter *unschedulable_counter(pk_counter_list *list, const pk_target *target) {
-    pk_group *perf = pk_perf_group_in(list), *papi = NULL;
+    pk_group *perf = pk_perf_group_in(list);
     if (!perf || !(target->trial || pk_is_own_thread(target)))
         return NULL;
     bool on_perf = false, on_papi = false;
@@ -86,9 +86,7 @@ static pk_counter *unschedulable_counter(pk_counter_list *list, const pk_target 
         on_perf |= counter->hardware && counter->source == PAPIKIT_SOURCE_PERF;
         on_papi |= counter->hardware && counter->source == PAPIKIT_SOURCE_PAPI;
     }
-    for (size_t i = 0; on_perf && on_papi && i < list->group_count; i++)
-        if (list->groups[i]->source->id == PAPIKIT_SOURCE_PAPI)
-            papi = list->groups[i];
+    pk_group *papi = on_perf && on_papi ? pk_group_in(list, PAPIKIT_SOURCE_PAPI) : NULL;
     bool started = papi && !pk_papi_start(papi, list->origin);
     pk_counter *excess = pk_perf_excess(perf);
     if (started)

@@ -1,7 +1,6 @@
 /* Describing events, components and the machine. */
 #include "count.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 int32_t papikit_event_describe(const char *name, const papikit_options *options,

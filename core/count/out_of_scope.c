@@ -9,7 +9,6 @@
 #include "../source/simulator/simulation.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>

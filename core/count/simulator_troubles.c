@@ -63,14 +63,14 @@ static const char *trouble_text(pk_arena *arena, size_t row, sim_troubles troubl
 }
 
 const char *pk_first_simulator_trouble(pk_arena *arena, sim_troubles troubles) {
-    for (size_t i = 0; i < sizeof trouble_notes / sizeof *trouble_notes; i++)
+    for (size_t i = 0; i < PK_COUNT(trouble_notes); i++)
         if (troubles.kinds & trouble_notes[i].trouble)
             return trouble_text(arena, i, troubles);
     return NULL;
 }
 
 void pk_note_simulator_troubles(pk_node *whole, sim_troubles troubles) {
-    for (size_t i = 0; troubles.kinds && i < sizeof trouble_notes / sizeof *trouble_notes; i++) {
+    for (size_t i = 0; troubles.kinds && i < PK_COUNT(trouble_notes); i++) {
         if (!(troubles.kinds & trouble_notes[i].trouble))
             continue;
         /* The command's result may have the note already, from the program's regions. */

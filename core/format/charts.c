@@ -76,9 +76,7 @@ static void draw_bar(pk_output *out, const char *label, double share, const char
 
 /* Any number of columns as one shape, which stays quick to draw. */
 static void draw_columns(pk_output *out, const double *heights, size_t count) {
-    double tallest = 1;
-    for (size_t i = 0; i < count; i++)
-        tallest = fmax(tallest, heights[i]);
+    double tallest = fmax(heights[pk_index_of_largest(heights, count)], 1);
     pk_print(out,
              "<svg viewBox=\"0 0 %zu 1000\" preserveAspectRatio=\"none\" role=\"img\">"
              "<path d=\"",
@@ -89,13 +87,6 @@ static void draw_columns(pk_output *out, const double *heights, size_t count) {
     pk_write(out, "\"/></svg>\n");
 }
 
-static size_t tallest_of(const double *heights, size_t count) {
-    size_t tallest = 0;
-    for (size_t i = 1; i < count; i++)
-        tallest = heights[i] > heights[tallest] ? i : tallest;
-    return tallest;
-}
-
 static void draw_members_of(pk_output *out, pk_list members, const char *event) {
     size_t count = members.count;
     double *heights = pk_arena_zeroed(&out->arena, count, sizeof *heights);
@@ -103,7 +94,7 @@ static void draw_members_of(pk_output *out, pk_list members, const char *event) 
         return;
     for (size_t i = 0; i < count; i++)
         heights[i] = weight_of(PK_AT(pk_node *, members, i), event);
-    double largest = heights[tallest_of(heights, count)];
+    double largest = heights[pk_index_of_largest(heights, count)];
     bool many = count > LABELLED_BARS;
     if (many) {
         draw_columns(out, heights, count);
@@ -114,7 +105,7 @@ static void draw_members_of(pk_output *out, pk_list members, const char *event) 
     }
     pk_write(out, "<div class=\"bars\">");
     for (size_t i = 0; i < (many ? LARGEST_SHOWN : count); i++) {
-        size_t chosen = many ? tallest_of(heights, count) : i;
+        size_t chosen = many ? pk_index_of_largest(heights, count) : i;
         const pk_node *member = PK_AT(pk_node *, members, chosen);
         draw_bar(out, pk_member_label(&out->arena, member), heights[chosen] / largest,
                  pk_count_text(member, event).text);

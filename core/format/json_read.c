@@ -1,6 +1,5 @@
 /* From JSON to a result, a node at a time. */
 #include "../base/large_stack.h"
-#include "../result/imbalance.h"
 #include "../result/units.h"
 #include "json.h"
 
@@ -28,31 +27,21 @@ static void note_flaw(result_reader *self, int32_t status) {
     self->flaw_message = pk_intern(self->arena, papikit_error_message());
 }
 
-/* Lists the JSON of each of a value's numbers. */
-static pk_list numbers_of_value(pk_arena *scratch, json_t *value) {
-    pk_list numbers = {0};
-    PK_EACH_FIELD (field, pk_value_type()) {
-        json_t *member = json_object_get(value, field->key), *item;
-        size_t index;
-        if (field->type == PK_AS_COUNT && json_is_number(member))
-            PK_PUSH(scratch, &numbers, json_t *, member);
-        if (field->type == PK_AS_COUNTS)
-            json_array_foreach (member, index, item)
-                PK_PUSH(scratch, &numbers, json_t *, item);
-    }
-    return numbers;
-}
-
 /* 0 for whole numbers. Only a value with a unit, which may be empty, can have fractions. */
-static double scale_of_value(pk_arena *scratch, json_t *value) {
+static double scale_of_value(const json_t *value) {
     if (!json_is_string(json_object_get(value, "unit")))
         return 0;
     bool has_fractions = false;
     double largest = 0;
-    pk_list numbers = numbers_of_value(scratch, value);
-    PK_EACH (json_t *, number, numbers) {
-        has_fractions |= json_is_real(*number);
-        largest = fmax(largest, fabs(json_number_value(*number)));
+    PK_EACH_FIELD (field, pk_value_type()) {
+        const json_t *member = json_object_get(value, field->key);
+        bool is_list = field->type == PK_AS_COUNTS;
+        size_t count = is_list ? json_array_size(member) : field->type == PK_AS_COUNT;
+        for (size_t i = 0; i < count; i++) {
+            const json_t *number = is_list ? json_array_get(member, i) : member;
+            has_fractions |= json_is_real(number);
+            largest = fmax(largest, fabs(json_number_value(number)));
+        }
     }
     return has_fractions ? pk_scale_for(largest) : 0;
 }
@@ -83,7 +72,7 @@ static int32_t read_value(pk_node *node, const char *event, json_t *json) {
         return pk_fail(PAPIKIT_EFORMAT, "it has the key \"%s\" twice", pk_shown(event).text);
     pk_arena scratch = {0};
     pk_value value;
-    double scale = scale_of_value(&scratch, json);
+    double scale = scale_of_value(json);
     if (scale)
         turn_into_steps(&scratch.failed, json, scale);
     int32_t status = pk_read_record(&scratch, pk_value_type(), &value, json, event);

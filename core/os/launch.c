@@ -44,7 +44,8 @@ bool pk_read_launch(pk_arena *arena, pk_launch *launch) {
            read_own_words(arena, "environ", &launch->variables);
 }
 
-const char *pk_launch_variable(const pk_launch *launch, const char *name) {
+/* The value of one of its variables, or NULL. */
+static const char *launch_variable(const pk_launch *launch, const char *name) {
     size_t length = strlen(name);
     PK_EACH (char *, variable, launch->variables)
         if (strncmp(*variable, name, length) == 0 && (*variable)[length] == '=')
@@ -85,7 +86,7 @@ const char *pk_launch_program(pk_arena *arena, const pk_launch *launch) {
     candidates[2] = realpath("/proc/self/exe", real);
     for (const char **word = candidates; word < candidates + PK_COUNT(candidates); word++) {
         const char *path =
-            *word ? found_on_path(arena, *word, pk_launch_variable(launch, "PATH")) : NULL;
+            *word ? found_on_path(arena, *word, launch_variable(launch, "PATH")) : NULL;
         if (path && stat(path, &named) == 0 && named.st_dev == own.st_dev &&
             named.st_ino == own.st_ino)
             return *word;

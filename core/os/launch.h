@@ -13,9 +13,6 @@ typedef struct pk_launch {
 /* False if /proc cannot be read. */
 PK_INTERNAL bool pk_read_launch(pk_arena *arena, pk_launch *launch);
 
-/* The value of one of its variables, or NULL. */
-PK_INTERNAL const char *pk_launch_variable(const pk_launch *launch, const char *name);
-
 /* A word with which a shell in the working folder would start the same program. NULL if its file
  * has been removed or replaced. */
 PK_INTERNAL const char *pk_launch_program(pk_arena *arena, const pk_launch *launch);

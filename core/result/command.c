@@ -3,7 +3,6 @@
 #include "result.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #define MASK "***"

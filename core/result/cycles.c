@@ -1,5 +1,6 @@
 /* Summing up where the cycles went. */
 #include "cycles.h"
+#include "statistics.h"
 
 enum cycle_cause { BY_ISSUE, BY_DEPENDENCE, BY_MEMORY, BY_BRANCHES, BY_FETCH, CYCLE_CAUSES };
 
@@ -27,23 +28,16 @@ double pk_all_cycles(const pk_node *node) {
     return all;
 }
 
-static size_t greatest_cause(const double percents[CYCLE_CAUSES]) {
-    size_t greatest = 0;
-    for (size_t cause = 1; cause < CYCLE_CAUSES; cause++)
-        greatest = percents[cause] > percents[greatest] ? cause : greatest;
-    return greatest;
-}
-
 const char *pk_cycles_summary(pk_arena *arena, const pk_node *node) {
     double all = pk_all_cycles(node), percents[CYCLE_CAUSES] = {0};
     PK_EACH (const pk_figure, share, pk_facts_of(node)->cycles)
         for (size_t i = 0; i < PK_CYCLE_SHARES; i++)
             if (strcmp(share->name, cycle_shares[i].name) == 0)
                 percents[cycle_shares[i].cause] += 100 * (double)share->number / all;
-    size_t first = greatest_cause(percents);
+    size_t first = pk_index_of_largest(percents, CYCLE_CAUSES);
     double most = percents[first];
     percents[first] = 0;
-    size_t second = greatest_cause(percents);
+    size_t second = pk_index_of_largest(percents, CYCLE_CAUSES);
     if (most >= 50)
         return pk_intern_printf(arena, "mostly %s: %.0f%% of cycles", cycle_phrases[first], most);
     return pk_intern_printf(arena, "partly %s (%.0f%% of cycles), and partly %s (%.0f%%)",

@@ -38,6 +38,13 @@ papikit_statistics pk_statistics_of(int64_t *values, size_t count) {
     return summary;
 }
 
+size_t pk_index_of_largest(const double *values, size_t count) {
+    size_t largest = 0;
+    for (size_t i = 1; i < count; i++)
+        largest = values[i] > values[largest] ? i : largest;
+    return largest;
+}
+
 size_t pk_runs_of(const pk_value *value) {
     if (value->count == PK_ABSENT)
         return 0;

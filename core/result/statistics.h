@@ -10,6 +10,8 @@
 PK_INTERNAL papikit_statistics pk_statistics_of(int64_t *values, size_t count);
 PK_INTERNAL int64_t pk_median_of(int64_t *values, size_t count);
 
+PK_INTERNAL size_t pk_index_of_largest(const double *values, size_t count); /* the first of ties */
+
 /* A value that was counted but not sampled has one run. */
 PK_INTERNAL size_t pk_runs_of(const pk_value *value);
 PK_INTERNAL int64_t pk_sample_of(const pk_value *value, size_t run);
