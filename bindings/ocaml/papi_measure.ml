@@ -25,6 +25,10 @@ external scope_open : string -> options -> string -> eventset
 external scope_counts : string -> eventset -> int64 array
   = "papikit_ml_scope_counts"
 
+(* In bytecode, passing an external allocates a closure each time. *)
+let scope_counts = scope_counts
+let scope_report = scope_report
+
 (* A scope in a loop is given the very same list each time. *)
 let remembering spell =
   let latest = Atomic.make ([], "") in
@@ -32,8 +36,10 @@ let remembering spell =
     match Atomic.get latest with
     | known, text when known == events -> text
     | _ ->
+      let began = Papi_runtime.begin_own_work () in
       let text = String.concat "," (List.map spell events) in
       Atomic.set latest (events, text);
+      Papi_runtime.end_own_work began;
       text
 
 let join_presets = remembering spelling

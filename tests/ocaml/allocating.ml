@@ -16,11 +16,16 @@ let by_the_runtime f =
   f ();
   int_of_float (Gc.allocated_bytes () -. before)
 
+(* In bytecode, each mention of [ignore] as a value allocates a closure. *)
+let nothing () = ()
 let nested () = ignore (bytes ignore); Papi.region "inner" ignore
 
 let compare_with_runtime () =
   let names = [ "ALLOC_BYTES" ] in
-  let inner () = ignore (Papi.with_named_counters names ignore) in
+  let inner () =
+    ignore (Papi.with_named_counters names nothing);
+    ignore (Papi.with_named_counters [ "ALLOC_BYTES"; "PAGE_FAULTS" ] nothing)
+  in
   nested ();
   let refused =
     match Papi.with_named_counters [ "ALLOC_COUNT" ] ignore with

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support import baselines, run
-from support.ocaml import TESTS, ocaml5_program, program
+from support.ocaml import TESTS, conda_environment, ocaml5_program, program
 
 SOURCE = TESTS / "allocating.ml"
 
@@ -15,7 +15,8 @@ SOURCE = TESTS / "allocating.ml"
 @pytest.mark.parametrize("bytecode", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_bytes_agree_with_the_runtime(build, bytecode):
     built = build("allocating-byte" if bytecode else "allocating", SOURCE, bytecode=bytecode)
-    counted, expected, empty, around_empty, refused = map(int, run(built).stdout.split())
+    printed = run(built, env=conda_environment() if build is ocaml5_program else None).stdout
+    counted, expected, empty, around_empty, refused = map(int, printed.split())
     assert counted == expected > 30_000_000
     assert (empty, around_empty, refused) == (0, 0, 1)
 

@@ -72,11 +72,13 @@ print(json.dumps([json.loads(result.format("json")), [os.getpid(), *children]]))
 GATED = """
 import papikit
 
+TURNS = [None] * 1000
+
 def empty():
     pass
 
 def calls():
-    for _ in range(1000):
+    for _ in TURNS:  # Making numbers would cost what the heap's state decides.
         empty()
 
 print(papikit.sample(calls, "TOT_INS", runs=3, warmup=5)["TOT_INS"].min)
