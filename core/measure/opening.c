@@ -115,7 +115,9 @@ static papikit_sampler *open_cycle_sampler(papikit_sampler *self) {
         pk_end_secondary_sampler(self);
         return NULL;
     }
-    sampler->calls_a_run = self->calls_a_run;
+    /* If all calls are alike, there is no occasional work for a whole run to catch. */
+    bool are_alike = instructions->dearest - instructions->cheapest <= instructions->cheapest / 50;
+    sampler->calls_a_run = are_alike ? (self->calls_a_run + 3) / 4 : self->calls_a_run;
     price_allocations(sampler); /* It fails only for a set that is running. */
     return sampler;
 }

@@ -52,12 +52,13 @@ PK_INTERNAL size_t pk_calls_for_a_run(const pk_pace *self);
 typedef struct pk_track {
     const pk_event *event;
     size_t pass, index;
-    papikit_value origin; /* of its least exact call */
-    int64_t overhead;     /* of one call */
-    int64_t lowest;       /* while settling */
-    bool is_noisy;        /* the empty calls differed */
-    pk_list counts, gc;   /* of int64_t */
-    pk_parts parts;       /* summed over the runs */
+    papikit_value origin;      /* of its least exact call */
+    int64_t overhead;          /* of one call */
+    int64_t lowest;            /* while settling */
+    int64_t cheapest, dearest; /* of the recorded calls, without the collector */
+    bool is_noisy;             /* the empty calls differed */
+    pk_list counts, gc;        /* of int64_t */
+    pk_parts parts;            /* summed over the runs */
 } pk_track;
 
 typedef enum pk_phase {

@@ -83,6 +83,9 @@ static void record_event(papikit_sampler *self, pk_track *track, const pk_set *s
     if (track->event->nature.is_level && !is_first_call)
         return;
     int64_t net = less_overhead(value.count, track->overhead);
+    int64_t own = net - pk_or(value.gc, 0);
+    track->cheapest = !track->counts.count || own < track->cheapest ? own : track->cheapest;
+    track->dearest = own > track->dearest ? own : track->dearest;
     add_to_run(&self->arena, &track->counts, is_first_call, net);
     add_to_run(&self->arena, &track->gc, is_first_call, value.gc < net ? value.gc : net);
 }
