@@ -115,6 +115,7 @@
 #include "format/output.c"
 #include "format/page.c"
 #include "format/papi_hl.c"
+#include "format/papi_hl_document.c"
 #include "format/phrases.c"
 #include "format/profile_page.c"
 #include "format/region_table.c"
