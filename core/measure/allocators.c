@@ -10,7 +10,8 @@ void papikit_allocator_declare(uint64_t address, int32_t role) {
                                      [PAPIKIT_FREES] = SIM_FREES,
                                      [PAPIKIT_RESIZES] = SIM_RESIZES,
                                      [PAPIKIT_ALLOCATES_ZEROED] = SIM_ALLOCATES_ZEROED,
-                                     [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER};
+                                     [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER,
+                                     [PAPIKIT_LOOKS_UP] = SIM_LOOKS_UP};
     if (address && (uint32_t)role < PK_COUNT(roles))
         pk_valgrind_request(SIM_REQUEST_ALLOCATOR, &(sim_allocator){address, roles[role]});
 }

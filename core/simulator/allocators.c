@@ -15,11 +15,9 @@ enum { MOST_ALLOCATORS = 64, BYTES_CLEARED_AN_INSTRUCTION = 32, INSTRUCTIONS_A_C
 enum { MOST_EXCESS = 1000000 };
 
 /* About what glibc's and Python's take on average. */
-static const uint64_t prices[] = {[SIM_ALLOCATES] = 40,
-                                  [SIM_FREES] = 30,
-                                  [SIM_RESIZES] = 80,
-                                  [SIM_ALLOCATES_ZEROED] = 60,
-                                  [SIM_WRITE_BARRIER] = 20};
+static const uint64_t prices[] = {
+    [SIM_ALLOCATES] = 40,        [SIM_FREES] = 30,         [SIM_RESIZES] = 80,
+    [SIM_ALLOCATES_ZEROED] = 60, [SIM_WRITE_BARRIER] = 20, [SIM_LOOKS_UP] = 25};
 
 #if defined(VGA_amd64)
 #define FIRST_ARGUMENT guest_RDI

@@ -390,7 +390,8 @@ enum sim_allocator_role {
     SIM_FREES,
     SIM_RESIZES,
     SIM_ALLOCATES_ZEROED,
-    SIM_WRITE_BARRIER
+    SIM_WRITE_BARRIER,
+    SIM_LOOKS_UP
 };
 
 typedef struct sim_allocator {
