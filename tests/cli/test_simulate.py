@@ -171,7 +171,8 @@ def test_counts_agree_with_cachegrinds(stat):
     ours = stat("--simulate", "-e", events, *program).result
     assert count(ours, "TOT_INS") == pytest.approx(theirs["Ir"], rel=0.0001)
     for event, name in names.items():
-        assert count(ours, event) == pytest.approx(theirs[name], rel=0.01, abs=100), event
+        tolerance = 0.03 if "L1" in event else 0.01  # The two put the stack in different places.
+        assert count(ours, event) == pytest.approx(theirs[name], rel=tolerance, abs=100), event
     last_level = theirs["ILmr"] + theirs["DLmr"] + theirs["DLmw"]
     assert count(ours, "L3_TCM") == pytest.approx(last_level, rel=0.01, abs=300)
     assert 0.5 < count(ours, "BR_MSP") / (theirs["Bcm"] + theirs["Bim"]) < 1.05  # a longer history

@@ -6,11 +6,23 @@
 
 enum { CLAIMED_COUNTERS = 4 };
 
+typedef pfm_err_t (*describer)(pfm_pmu_t, pfm_pmu_info_t *);
+
+/* As it does under the simulator. */
+static int knows_the_cpu(describer real) {
+    for (int pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++) {
+        pfm_pmu_info_t info = {.size = sizeof info};
+        if (real(pmu, &info) == PFM_SUCCESS && info.is_present && info.type == PFM_PMU_TYPE_CORE)
+            return 1;
+    }
+    return 0;
+}
+
 pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t *output) {
-    pfm_err_t (*real)(pfm_pmu_t, pfm_pmu_info_t *);
+    describer real;
     *(void **)&real = dlsym(RTLD_NEXT, "pfm_get_pmu_info");
     pfm_err_t status = real(pmu, output);
-    if (status == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT_RAW) {
+    if (status == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT_RAW && !knows_the_cpu(real)) {
         output->type = PFM_PMU_TYPE_CORE;
         output->num_cntrs = CLAIMED_COUNTERS;
     }
