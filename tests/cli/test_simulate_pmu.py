@@ -34,6 +34,10 @@ def test_software_events_share_a_group(simulate, own_counters):
     simulate(own_counters, "software")
 
 
+def test_readv_and_poll_do_as_the_kernel_does(simulate, own_counters):
+    simulate(own_counters, "readv_and_poll")
+
+
 def test_a_tracer_counts_its_child_from_the_exec(simulate, own_counters):
     simulate(own_counters, "traced")
 

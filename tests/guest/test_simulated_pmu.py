@@ -23,7 +23,7 @@ def test_raw_calls_and_libpapi():
     scenes = "switching formats groups software inheritance at_exec traced descriptors overflow"
     in_guest(
         [ROOT / f"tests/cli/programs/{name}.c" for name in ("own_counters", "libpapi_client")],
-        f"{SIMULATE} /bin/own_counters {scenes} refusals",
+        f"{SIMULATE} /bin/own_counters {scenes} readv_and_poll refusals",
         f"{SIMULATE} libpapi_client own-sources",
         FORBID,
         f"{SIMULATE} libpapi_client",

@@ -243,10 +243,11 @@ extern bool checks_for_overflow;           /* whether translated code must call 
 void check_for_overflow(Addr instruction); /* with all of the block's costs in `slice_costs` */
 
 handling open_counter(system_call *call);
-handling answer_counter_read(system_call *read);
+handling answer_counter_read(system_call *read); /* or readv */
 handling control_counter(system_call *ioctl);
 void control_own_counters(system_call *prctl);
 handling map_counter(system_call *mmap);
+void amend_polled_counters(system_call *poll); /* or ppoll */
 void notice_unmapped_ring(system_call *munmap);
 void amend_counters_flags(system_call *fcntl);
 void notice_hl_output(system_call *fcntl);

@@ -85,6 +85,8 @@ static const rule rules[] = {
 
     {__NR_perf_event_open, .answer = open_counter},
     {__NR_read, .answer = answer_counter_read},
+    {__NR_readv, .answer = answer_counter_read},
+    {__NR_ppoll, .amend = amend_polled_counters},
     {__NR_ioctl, .answer = control_counter},
     {__NR_prctl, .amend = control_own_counters},
     {__NR_mmap, .answer = map_counter},
@@ -102,6 +104,7 @@ static const rule rules[] = {
     {__NR_faccessat, .amend = find_pmu_file},
 #if defined(VGA_amd64)
     {__NR_dup2, .amend = notice_copied_counter},
+    {__NR_poll, .amend = amend_polled_counters},
     {__NR_open, .answer = open_pmu_file}, /* which musl uses */
     {__NR_access, redirect_first_path, find_pmu_file},
     {__NR_stat, .answer = redirect_first_path},

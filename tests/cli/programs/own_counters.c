@@ -2,11 +2,13 @@
 #include "check.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 /* A loop is 2 * TURNS instructions. The calls around it add a few, and a thread or a fork more. */
 enum { TURNS = 1000000, LOOP = 2 * TURNS, CALLS = 300, STARTING = 100000, PROGRAM = 1800000 };
@@ -319,6 +321,46 @@ static void descriptors(void) {
     close(HANDED + 1);
 }
 
+/* Reads into buffers of these sizes, which begin at words[0], words[2] and words[4]. */
+static int64_t read_vector(int counter, size_t first, size_t second, size_t third) {
+    return readv(counter, (struct iovec[]){{words, first}, {words + 2, second}, {words + 4, third}},
+                 3);
+}
+
+static void check_readv_and_poll(int counter) {
+    CONTROL(counter, DISABLE, 0);
+    int64_t count = count_of(counter);
+    CHECK(count > 0);
+    memset(words, 0, sizeof words);
+    EQUAL(read_vector(counter, 8, 0, 8), 16);
+    EQUAL(words[0], count);
+    EQUAL(words[2], 0);
+    EQUAL(words[4], count);
+    EQUAL(read_vector(counter, 16, 8, 8), 8);
+    EQUAL(read_vector(counter, 8, 4, 8), 8);
+    EQUAL(read_vector(counter, 0, 0, 0), 0);
+    REFUSED(read_vector(counter, 4, 8, 8), ENOSPC);
+    REFUSED(read_vector(counter, 0, 8, 8), ENOSPC);
+    REFUSED(syscall(SYS_readv, counter, NULL, 1), EFAULT);
+    REFUSED(syscall(SYS_readv, counter, words, 1025), EINVAL);
+
+    struct pollfd polled[] = {{.fd = -1}, {.fd = counter, .events = POLLIN | POLLOUT}};
+    EQUAL(poll(polled, 2, -1), 1);
+    EQUAL(polled[1].revents, POLLHUP);
+    polled[1].events = 0;
+    EQUAL(ppoll(polled, 2, &(struct timespec){0}, NULL), 1);
+    EQUAL(polled[1].revents, POLLHUP);
+    close(counter);
+}
+
+/* The kernel answers for the first, which shows that the checks are right. */
+static void readv_and_poll(void) {
+    int faults = open_own(PAGE_FAULTS());
+    touch_pages(1);
+    check_readv_and_poll(faults);
+    check_readv_and_poll(open_own(INSTRUCTIONS()));
+}
+
 static volatile int overflows, signalling;
 
 static void on_overflow(int number, siginfo_t *signal, void *context) {
@@ -383,10 +425,10 @@ int main(int count, char **names) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(switching),   SCENE(formats),  SCENE(groups),   SCENE(software),
-                  SCENE(inheritance), SCENE(loop),     SCENE(at_exec),  SCENE(handed),
-                  SCENE(descriptors), SCENE(overflow), SCENE(refusals), SCENE(deep_loop),
-                  SCENE(traced),      SCENE(presets)};
+    } scenes[] = {SCENE(switching),   SCENE(formats),  SCENE(groups),        SCENE(software),
+                  SCENE(inheritance), SCENE(loop),     SCENE(at_exec),       SCENE(handed),
+                  SCENE(descriptors), SCENE(overflow), SCENE(refusals),      SCENE(deep_loop),
+                  SCENE(traced),      SCENE(presets),  SCENE(readv_and_poll)};
     own_path = names[0];
     int played = 0;
     for (int i = 1; i < count; i++)

@@ -1,9 +1,9 @@
-/* Reading and controlling counters: read, ioctl and prctl. */
+/* Reading and controlling counters: read, readv, ioctl and prctl. */
 #include "pmu.h"
 
 enum { DISABLE_OWN_EVENTS = 31, ENABLE_OWN_EVENTS }; /* PR_TASK_PERF_EVENTS_DISABLE and _ENABLE */
 
-/* ---- read ---- */
+/* ---- read and readv ---- */
 
 static void tell_command_of(counter *self) {
     pmu->counters_read += !self->has_been_read;
@@ -66,6 +66,30 @@ static Word read_values(counter *self, Addr buffer, SizeT room) {
     return next ? (Word)size : -EIO;
 }
 
+/* The kernel makes one read for each buffer, and stops at the first that it does not fill. It skips
+ * empty buffers, except at the start. */
+static Word read_into_each(counter *self, const struct vki_iovec *buffers, UInt count) {
+    enum { MOST_BUFFERS = 1024 }; /* UIO_MAXIOV */
+    if (count > MOST_BUFFERS)
+        return -EINVAL;
+    if (count && !is_readable((Addr)buffers, count * sizeof *buffers))
+        return -EFAULT;
+    Word total = 0;
+    for (const struct vki_iovec *each = buffers; each < buffers + count; each++) {
+        SizeT room = each->iov_len;
+        if (!room)
+            continue;
+        Word size =
+            total || each == buffers ? read_values(self, (Addr)each->iov_base, room) : -ENOSPC;
+        if (size < 0)
+            return total ?: size;
+        total += size;
+        if ((SizeT)size < room)
+            break;
+    }
+    return total;
+}
+
 handling answer_counter_read(system_call *read) {
     if (!may_be_counter(read->arguments[0]))
         return BY_VALGRIND;
@@ -73,7 +97,10 @@ handling answer_counter_read(system_call *read) {
     counter *self = counter_of(read->arguments[0]);
     if (!self || !self->is_answered)
         return BY_VALGRIND;
-    return answer_with(read, read_values(self, read->arguments[1], read->arguments[2]));
+    UWord place = read->arguments[1], size = read->arguments[2];
+    return answer_with(read, read->number == __NR_readv
+                                 ? read_into_each(self, (const void *)place, (UInt)size)
+                                 : read_values(self, place, size));
 }
 
 /* ---- ioctl ---- */

@@ -177,6 +177,27 @@ handling map_counter(system_call *mmap) {
         mmap, source->start == NEVER ? -ENODEV : refuse_counter(source, SIM_NO_MAPPING, ENODEV));
 }
 
+/* The kernel gives POLLHUP for a counter with no ring, but finds our file ready for anything. */
+void amend_polled_counters(system_call *poll) {
+    enum { HUNG_UP = 0x10 }; /* POLLHUP */
+    struct vki_pollfd *polled = (void *)poll->arguments[0];
+    UInt count = (UInt)poll->arguments[1];
+    if (has_failed(poll) || !descriptors_end() ||
+        !is_writable((Addr)polled, count * sizeof *polled))
+        return;
+    for (UInt i = 0; i < count; i++) {
+        if (!may_be_counter((UWord)polled[i].fd))
+            continue;
+        LOCK_COUNTERS;
+        const counter *source = counter_of((UWord)polled[i].fd);
+        const watch *found = watch_of(source);
+        if (source && !source->is_kernels && !(found && found->ring.header)) {
+            poll->result += !polled[i].revents;
+            polled[i].revents = HUNG_UP;
+        }
+    }
+}
+
 void notice_unmapped_ring(system_call *munmap) {
     Addr first = munmap->arguments[0], end = first + munmap->arguments[1];
     for (watch *each = watches; each && !has_failed(munmap); each = each->next)
