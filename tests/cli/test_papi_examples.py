@@ -119,11 +119,12 @@ def test_reference_cycles_match_the_counting_clock():
 
 @pytest.mark.long
 @pytest.mark.timeout(2000)
+@pytest.mark.parametrize("libpapi", LIBPAPIS)
 @pytest.mark.parametrize("name", CTESTS.split())
-def test_ctests(name):
+def test_ctests(name, libpapi):
     for helper in "attach_target", "burn", "child_overflow":  # Some start these.
-        papi_example(f"ctests/{helper}")
-    check("ctests", name, "installed")
+        papi_example(f"ctests/{helper}", libpapi)
+    check("ctests", name, libpapi)
 
 
 PYPAPI = """
