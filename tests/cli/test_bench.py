@@ -240,12 +240,12 @@ def test_tasty_benchs_names_are_unquoted():
 def test_a_newer_tasty_bench_leaves_out_the_collector_and_gives_bytes():
     suite = Path("suite")
     suite.write_text(
-        '#!/bin/sh\n# (CPU "mutcpu" or\n[ "$2 $GHCRTS" = "--time-mode=mutcpu -T" ] &&\n'
+        '#!/bin/sh\n# (CPU "mutcpu" or\n[ "$2 $GHCRTS" = "--time-mode=mutcpu -T -A8m" ] &&\n'
         "cat >${3#--csv=} <<END\nName,Mean (ps),2*Stdev (ps),Allocated,Copied,Peak Memory\n"
         "All.sort,12000,40,96,3,2000000\nEND\n"
     )
     suite.chmod(0o755)
-    bench("--save", "new", "./suite")
+    bench("--save", "new", "-e", "TOT_INS,TOT_CYC", "./suite", env={"GHCRTS": "-A8m"})
     assert (counts("new"), counts("new", "ALLOC_BYTES")) == ({"sort": 12}, {"sort": 96})
 
 

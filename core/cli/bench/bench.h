@@ -64,13 +64,19 @@ void take_out_setup(timings *found, const timings *brief);
 
 /* ---- harnesses.c ---- */
 
+/* A variable that holds a list. Our items go before the user's, which therefore prevail. */
+typedef struct settings_list {
+    const char *variable, *items, *separator;
+} settings_list;
+
 typedef struct harness {
     const char *name;
     const char *marks[2];     /* its programs contain one of these */
     const char *report_flag;  /* the report's path follows it. Without a dash, it is a variable */
     const char *flags[6];     /* each is left out if the user gives it */
-    const char *variables[5]; /* likewise, but after a last comma the user's value is added */
-    long ns_an_event;         /* above 1 if no flag can make its runs short enough */
+    const char *variables[3]; /* likewise */
+    settings_list settings;
+    long ns_an_event; /* above 1 if no flag can make its runs short enough */
     void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
     const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */
     const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */

@@ -17,16 +17,16 @@ static const harness harnesses[] = {
       * whatever came before it. */
      {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v", "-test.benchmem",
       "-test.count=2"},
-     /* The first keeps the number of processors out of the names. With the next two, the collector
-      * runs only if memory is short: a short run would have a few of its cycles, or one more. The
-      * last stops the heap profiler, which unwinds the stack at random allocations. It also keeps
-      * memory from counting as new whenever the runtime happens to have given it back, and ends
-      * each collection before the timing starts. */
-     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB",
-      "GODEBUG=memprofilerate=0,madvdontneed=0,gcstoptheworld=2,"},
-     1,
-     read_go,
-     "-test.benchtime=%lldx",
+     /* The first keeps the number of processors out of the names. With the other two, the collector
+      * runs only if memory is short: a short run would have a few of its cycles, or one more. */
+     {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},
+     /* The first stops the heap profiler, which unwinds the stack at random allocations. The second
+      * keeps memory from counting as new whenever the runtime happens to have given it back. The
+      * third ends each collection before the timing starts. */
+     .settings = {"GODEBUG", "memprofilerate=0,madvdontneed=0,gcstoptheworld=2", ","},
+     .ns_an_event = 1,
+     .read = read_go,
+     .iterations_flag = "-test.benchtime=%lldx",
      .counts_bytes = true},
     {"criterion (Rust)",
      {"CRITERION_HOME"},
@@ -41,9 +41,9 @@ static const harness harnesses[] = {
      {"(CPU \"mutcpu\" or"},
      "--csv=",
      {"--stdev=20", "--time-mode=mutcpu"},
-     {"GHCRTS=-T"},
-     1,
-     read_tasty_bench,
+     .settings = {"GHCRTS", "-T", " "},
+     .ns_an_event = 1,
+     .read = read_tasty_bench,
      .counts_bytes = true},
     {"tasty-bench",
      {"Test.Tasty.Bench", "libHStasty-bench-"},
@@ -56,7 +56,8 @@ static const harness harnesses[] = {
      "--json=",
      /* Whatever its limit, it runs for over a second. */
      {"--time-limit=0.1", "--resamples=10"},
-     {"GHCRTS=-T"}, /* for the collector's time and the bytes. It needs no -rtsopts */
+     /* For the collector's time and the bytes. It needs no -rtsopts. */
+     .settings = {"GHCRTS", "-T", " "},
      .ns_an_event = 20,
      .read = read_haskell_criterion,
      .counts_bytes = true},
@@ -105,13 +106,19 @@ static bool has_flag(char *const *words, const char *flag) {
 static void set_variable(const char *assignment, bool overrides) {
     char *name = text_of("%s", assignment), *value = name;
     strsep(&value, "=");
-    const char *given = pk_or_empty(getenv(name));
-    size_t length = strlen(value);
-    bool extends = value[length - 1] == ',' && strncmp(given, value, length) != 0;
-    char *whole = text_of("%s%s", value, extends ? given : "");
-    setenv(name, whole, overrides || extends);
-    free(whole);
+    setenv(name, value, overrides);
     free(name);
+}
+
+static void add_settings(const settings_list *ours) {
+    const char *given = pk_or_empty(getenv(ours->variable));
+    char *start = text_of("%s%s", ours->items, ours->separator);
+    char *whole = text_of("%s%s", start, given);
+    bool is_added = strncmp(given, start, strlen(start)) == 0; /* for an earlier run */
+    if (!is_added)
+        setenv(ours->variable, whole, true);
+    free(whole);
+    free(start);
 }
 
 /* The command, with `count` words put in before the one at `position`. */
@@ -134,6 +141,8 @@ char **prepare_suite(const harness *self, char *const *command, const char *fold
             flags[count++] = self->flags[i];
     for (size_t i = 0; i < COUNT(self->variables) && self->variables[i]; i++)
         set_variable(self->variables[i], false);
+    if (self->settings.variable)
+        add_settings(&self->settings);
     free(report);
     report = self->report_flag ? text_of("%s%s/" SUITE_REPORT, self->report_flag, folder) : NULL;
     if (report && has_flag(command + 1, report))
