@@ -170,9 +170,7 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
     run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
     command = tmp_path / "suite", "-test.bench=Heap|Turn"
     first, second = bench_twice(*command)
-    # Counts are rounded, and the runtime may tidy its heap during the few iterations of "map".
-    for name, count in first.items():
-        assert second[name] == pytest.approx(count, rel=0.005 if "map" in name else 0.002, abs=1)
+    assert second == pytest.approx(first, rel=0.002, abs=1)  # Counts are rounded.
     assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
     Path("first").rename("old")
     done = bench(*GATE, "--json", *command, env={"TROUBLE": "waste"}, check=False)
@@ -205,7 +203,24 @@ def test_gos_allocations_cost_the_same_whatever_came_before(tmp_path):
         small(alone, GODEBUG="panicnil=1"),
         small("-test.bench=Heap/buffer|Heap/small", TROUBLE="waste"),
     ):
-        assert found == pytest.approx(steady, rel=0.015)
+        assert found == pytest.approx(steady, rel=0.002, abs=1)
+
+
+def test_gos_rounds_on_used_memory_are_pooled():
+    """Long tests run Go itself. Here a script gives the rounds, and the brief run's too."""
+    rounds = {
+        "Even": [(1000, 900), (1000, 1000), (1000, 1100)],
+        "Longer": [(1000, 900), (1090, 990), (1000, 1000)],
+        "Once": [(1000, 900)],
+    }
+    script = "#!/bin/sh\n# test.benchtime\ncase $* in *=2x) brief=2; esac\n"
+    for name, results in rounds.items():
+        for iterations, ns in results:
+            script += f'echo "Benchmark{name}\t${{brief:-{iterations}}}\t{ns} ns/op"\n'
+    Path("suite").write_text(script)
+    Path("suite").chmod(0o755)
+    bench("--save", "new", "./suite")
+    assert counts("new") == {"BenchmarkEven": 1050, "BenchmarkLonger": 1000, "BenchmarkOnce": 900}
 
 
 def test_a_skipped_benchmark_is_named_and_cannot_pass():

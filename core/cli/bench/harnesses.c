@@ -12,11 +12,12 @@ static const harness harnesses[] = {
     {"Go",
      {"test.benchtime"},
      NULL,
-     /* With -v, a benchmark's own output cannot come between its name and its time. Go
-      * need not clear memory that is new, so only a second round costs what a long run does,
-      * whatever came before it. */
-     {"-test.run=^$", "-test.bench=.", "-test.benchtime=20ms", "-test.v", "-test.benchmem",
-      "-test.count=2"},
+     /* With -v, a benchmark's own output cannot come between its name and its time. Go need not
+      * clear memory that is new, so a first round only warms the heap up. The others must be long
+      * enough to average out the seeds of maps, which depend on how the runtime's threads happened
+      * to start. One longer round would do that too, but could reach the memory limit. */
+     {"-test.run=^$", "-test.bench=.", "-test.benchtime=50ms", "-test.v", "-test.benchmem",
+      "-test.count=3"},
      /* The first keeps the number of processors out of the names. With the other two, the collector
       * runs only if memory is short: a short run would have a few of its cycles, or one more. */
      {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},

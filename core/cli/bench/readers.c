@@ -169,9 +169,22 @@ static double gos_figure(const char *figures, const char *unit) {
     return NAN;
 }
 
+/* Rounds are pooled, less those that used new memory, which Go need not clear. The first did. So
+ * did one that is clearly longer than the next: Go sized it from a trial on such memory. */
+static void add_gos_round(timing *pool, timing round) {
+    if (!pool->rounds || pool->iterations > 1.04 * round.iterations + 1) {
+        *pool = round;
+        pool->rounds = 1;
+        return;
+    }
+    double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
+    pool->ns += share * (round.ns - pool->ns);
+    pool->bytes += share * (round.bytes - pool->bytes);
+    pool->iterations = all / ++pool->rounds;
+}
+
 /* A result is "BenchmarkName <tab> iterations <tab> 12.5 ns/op", and perhaps more. What the
- * benchmark prints may come before it on its line. With -count, the same name comes again, and
- * the last one holds. */
+ * benchmark prints may come before it on its line. With -count, the same name comes again. */
 static void read_gos_line(timings *found, char *line, const char *package) {
     for (char *name = line; (name = strstr(name, "Benchmark")); name++) {
         size_t length = strcspn(name, " \t");
@@ -182,14 +195,14 @@ static void read_gos_line(timings *found, char *line, const char *package) {
             continue;
         timing time = {.ns = gos_figure(after_count, " ns/op"),
                        .bytes = gos_figure(after_count, " B/op"),
-                       .iterations = iterations};
+                       .iterations = (double)iterations};
         const char *whole = gos_name(found, package, name);
         if (isnan(time.ns))
             die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out "
                 "with -skip",
                 pk_shown(whole).text);
         if (has_timing(found, whole))
-            *(timing *)timing_of(found, whole) = time;
+            add_gos_round((timing *)timing_of(found, whole), time);
         else
             add_timing(found, whole, time);
         return;

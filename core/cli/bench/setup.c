@@ -10,7 +10,7 @@ static const double least_work = 0.2, most_setup = 0.05;
 
 static bool has_count(const timings *found, long long count) {
     PK_EACH (const pk_entry, entry, found->by_name.entries)
-        if (PK_AT(timing, entry->items, 0).iterations == count)
+        if (fabs(PK_AT(timing, entry->items, 0).iterations - (double)count) < 1)
             return true;
     return false;
 }
@@ -23,7 +23,7 @@ long long unused_iteration_count(const timings *found) {
 }
 
 static void take_slope(timing *full, const timing *brief) {
-    double many = (double)full->iterations, few = (double)brief->iterations, more = many - few;
+    double many = full->iterations, few = brief->iterations, more = many - few;
     double slope = more ? (full->ns * many - brief->ns * few) / more : 0;
     if (more >= ENOUGH_ITERATIONS)
         full->bytes = (full->bytes * many - brief->bytes * few) / more;
