@@ -170,7 +170,8 @@ typedef struct sim_clock {
     int64_t extra_waiting; /* each nanosecond that the run waits is followed by this many more */
     int64_t busy_until_ns; /* on the real CLOCK_MONOTONIC, `busy_process` is taken to be at work */
     uint32_t busy_process, has_stalled;
-    uint64_t programs; /* that have started */
+    uint64_t programs;    /* that have started */
+    uint64_t holds_ticks; /* whether repeating timers may not interrupt work */
 } sim_clock;
 
 /* Dates that are further than this from the real ones are no longer near them. */

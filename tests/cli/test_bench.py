@@ -250,6 +250,7 @@ def test_tasty_benchs_names_are_unquoted():
     suite.chmod(0o755)
     bench("--save", "new", "./suite")
     assert counts("new") == {"sort.small": 12, 'a "b", c': 7000}
+    assert "collector" in baselines("new")["sort.small"]["totals"]["TOT_INS"]["reason"]
 
 
 def test_a_newer_tasty_bench_leaves_out_the_collector_and_gives_bytes():
@@ -262,6 +263,13 @@ def test_a_newer_tasty_bench_leaves_out_the_collector_and_gives_bytes():
     suite.chmod(0o755)
     bench("--save", "new", "-e", "TOT_INS,TOT_CYC", "./suite", env={"GHCRTS": "-A8m"})
     assert (counts("new"), counts("new", "ALLOC_BYTES")) == ({"sort": 12}, {"sort": 96})
+
+
+@pytest.mark.parametrize("runtime", [[], ["-threaded"]], ids=["signals", "descriptor"])
+def test_tasty_benchs_reporter_does_not_preempt_a_benchmark(runtime, tmp_path):
+    run("ghc", *runtime, "-outputdir", tmp_path, SUITES / "Reporter.hs", "-o", "suite")
+    bench("--save", "new", "./suite")
+    assert counts("new")["reported"] == pytest.approx(counts("new")["alone"], rel=0.002)
 
 
 def printed_times(*command, **options):
@@ -289,16 +297,20 @@ def test_cargo_bench_with_criterion(tmp_path):
 
 
 @pytest.mark.long
-def test_haskells_criterion(tmp_path):
-    flags = "-O", "-DHARNESS=Criterion.Main", "-outputdir", tmp_path
+@pytest.mark.parametrize(("module", "dot"), [("Criterion.Main", "/"), ("Test.Tasty.Bench", ".")])
+def test_haskells_harnesses(module, dot, tmp_path):
+    if run("ghc", "-e", f"import {module}", check=False).returncode != 0 and "Tasty" in module:
+        skip_outside_ci("Debian 12 lacks tasty-bench: add 0.5 or later to GHC_PACKAGE_PATH")
+    flags = "-O", f"-DHARNESS={module}", "-outputdir", tmp_path
     run("ghc", *flags, SUITES / "Turns.hs", "-o", "suite")
     runs = bench_twice("./suite")
-    for group in "turn/", "sort/":
+    for group in f"turn{dot}", f"sort{dot}":
         check_runs(
             *({name: found[name] for name in found if group in name} for found in runs), group
         )
     allocated = counts("first", "ALLOC_BYTES")
-    assert allocated["sort/more"] / allocated["sort/base"] == pytest.approx(1.03, abs=0.002)
+    growth = allocated[f"sort{dot}more"] / allocated[f"sort{dot}base"]
+    assert growth == pytest.approx(1.03, abs=0.002)
 
 
 @pytest.mark.long

@@ -81,7 +81,9 @@ typedef struct harness {
     void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
     const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */
     const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */
+    const char *caveat;          /* why all of its counts are estimates, or NULL */
     bool counts_bytes;
+    bool is_tickless; /* Its reporter is a thread that would preempt the next benchmark. */
 } harness;
 
 const harness *harness_of(const char *program); /* or dies */

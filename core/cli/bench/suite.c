@@ -64,7 +64,9 @@ static void run_command(suite *self, char *const *given, suite_run *run, const c
     mkdir(folder, 0700); /* A failure shows when the log is opened. */
     char *log = text_of("%s/" SUITE_LOG, folder), *saved = text_of("%s/whole.json", folder);
     long ns = self->harness->ns_an_event;
-    const char *clock = pk_intern_printf(arena, extra ? "%s=%ld,%s" : "%s=%ld", pace, ns, extra);
+    const char *clock =
+        pk_intern_printf(arena, "%s=%ld%s%s%s", pace, ns, extra ? "," : "", pk_or_empty(extra),
+                         self->harness->is_tickless ? ",tickless" : "");
     const char *const stat[] = {own_path(), "stat", "--simulate", "--clock", clock, "-e",
                                 "TOT_INS",  "-w",   "--json",     saved,     "--"};
     char **command = prepare_suite(self->harness, given, folder);
@@ -219,8 +221,8 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
     bool waits = is_pace && time - count > least_waiting * time;
     if (is_pace && !waits)
         count = time;
-    const char *reason =
-        is_pace && !waits ? NULL : "it is the difference between two runs of the suite";
+    const char *reason = is_pace && !waits ? self->harness->caveat
+                                           : "it is the difference between two runs of the suite";
     add_count(result, runs->plain->whole, runs->event, count, doubt ? doubt : reason);
     if (doubt && !pk_find_note(result, PK_NOTE_ITERATION_UNCLEAR).kind)
         pk_add_note(result, PK_NOTE_ITERATION_UNCLEAR, "in %s, %s", name, doubt);

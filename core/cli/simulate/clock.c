@@ -44,13 +44,15 @@ void choose_clock(const char *list) {
     for (pk_span item; pk_next_item(&list, &item);) {
         char *name = text_of("%.*s", (int)item.length, item.start), *weight = name;
         strsep(&weight, "=");
-        bool is_waiting = strcmp(name, "waiting") == 0;
-        const char *event =
-            is_waiting ? name : simulated_event_called("--clock", pk_trim(name, strlen(name)));
-        if (is_waiting)
+        const char *event = name;
+        if (strcmp(name, "waiting") == 0) {
             chosen.extra_waiting = weight_of(weight, MOST_WAITING_WEIGHT) - 1;
-        else
+        } else if (strcmp(name, "tickless") == 0 && !weight) {
+            chosen.holds_ticks = true;
+        } else {
+            event = simulated_event_called("--clock", pk_trim(name, strlen(name)));
             add_clock_event(count++, event, weight);
+        }
         append(&clock_name, weight ? "%s%s=%s" : "%s%s", clock_name ? "," : "", event, weight);
         free(name);
     }

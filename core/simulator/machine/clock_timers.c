@@ -115,10 +115,34 @@ handling translate_timer(system_call *call) {
     return BY_VALGRIND;
 }
 
+/* GHC's runtime preempts threads at the ticks of a repeating timer, so one thread's work would fall
+ * by chance in what another measures. It can do without the signals altogether. */
+static bool is_held_back(const system_call *call) {
+    const struct vki_itimerspec *given = (const void *)call->arguments[2];
+    return call->number == __NR_timer_settime && has_clock() && table->clock.holds_ticks &&
+           is_readable((Addr)given, sizeof *given) && ns_of_timespec(given->it_interval) > 0;
+}
+
+handling hold_back_signals(system_call *call) {
+    if (!is_held_back(call))
+        return BY_VALGRIND;
+    call->replaced.times[0] = call->replaced.times[1] = timespec_of(0);
+    replace_argument(call, 2, (UWord)call->replaced.times);
+    return BY_VALGRIND;
+}
+
+/* Where its timer is a descriptor, it waits for one more tick as it exits. */
+void hold_back_tick(system_call *call) {
+    const timer *one = find_timer(__NR_timerfd_settime, call->arguments[0]);
+    if (one && one->period_ns && table->clock.holds_ticks && call->result > 0 &&
+        !is_run_idle(call->thread))
+        call->is_to_be_repeated = true;
+}
+
 static void notice_settime(const system_call *call) {
     const struct vki_itimerspec *given = (const void *)call->arguments[2];
     timer *one = find_timer(call->number, call->arguments[0]);
-    int64_t delay_ns = ns_of_timespec(given->it_value);
+    int64_t delay_ns = is_held_back(call) ? 0 : ns_of_timespec(given->it_value);
     if (one && delay_ns > 0 && call->arguments[1] & IS_ABSOLUTE)
         delay_ns = VG_MAX(delay_ns - read_clock(call->thread, one->clock), 1);
     note_setting(one, delay_ns, VG_MAX(ns_of_timespec(given->it_interval), 0));

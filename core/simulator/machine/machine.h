@@ -213,6 +213,8 @@ void fix_random_seed(void); /* before the program's first instruction */
 
 handling translate_timer(system_call *call);
 void notice_timer(system_call *call);
+handling hold_back_signals(system_call *call);
+void hold_back_tick(system_call *call);
 void put_off_timers(ThreadId thread); /* after each time slice */
 
 /* Skips to the deadlines of those that have fired. Of one that repeats, only after a wait for it.

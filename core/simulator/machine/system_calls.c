@@ -32,6 +32,8 @@ static const rule rules[] = {
     {ANY_CALL, .amend = amend_time},
     {__NR_timer_settime, .answer = translate_timer},
     {__NR_timerfd_settime, .answer = translate_timer},
+    {__NR_timer_settime, .answer = hold_back_signals},
+    {__NR_read, .amend = hold_back_tick},
     {ANY_CALL, .amend = notice_timer},
 
     {__NR_futex, notice_futex_wait, notice_futex_wake},
