@@ -24,6 +24,7 @@
 %ignore papikit_profile;
 %ignore papikit_check;
 %ignore papikit_allocator_declare;
+%ignore papikit_lookup_table_declare;
 %ignore papikit_allocations_register;
 %ignore papikit_baseline_check;
 %rename("$ignore", regextarget=1) "^papikit_set_(add|remove|clear|start|read|accum|reset|stop)";

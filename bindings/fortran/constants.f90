@@ -250,7 +250,6 @@ module papikit_constants
   integer(c_int32_t), parameter :: PAPIKIT_RESIZES = 2
   integer(c_int32_t), parameter :: PAPIKIT_ALLOCATES_ZEROED = 3
   integer(c_int32_t), parameter :: PAPIKIT_WRITE_BARRIER = 4
-  integer(c_int32_t), parameter :: PAPIKIT_LOOKS_UP = 5
 
   integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_PASSED = 0
   integer(c_int32_t), parameter :: PAPIKIT_OUTCOME_SAVED = 1

@@ -257,7 +257,6 @@ module Allocator_role = struct
     | `Resizes -> 2
     | `Allocates_zeroed -> 3
     | `Write_barrier -> 4
-    | `Looks_up -> 5
 
   let of_int = function
     | 0 -> `Allocates
@@ -265,7 +264,6 @@ module Allocator_role = struct
     | 2 -> `Resizes
     | 3 -> `Allocates_zeroed
     | 4 -> `Write_barrier
-    | 5 -> `Looks_up
     | number -> unknown "papikit_allocator_role" number
 end
 

@@ -1,4 +1,4 @@
-/* Telling the simulator which functions are allocators: see core/simulator/allocators.c. */
+/* Telling the simulator what has a fixed price in a baseline: see core/simulator/excess.c. */
 #include "../source/simulator/simulation.h"
 #include "sampler.h"
 
@@ -10,10 +10,27 @@ void papikit_allocator_declare(uint64_t address, int32_t role) {
                                      [PAPIKIT_FREES] = SIM_FREES,
                                      [PAPIKIT_RESIZES] = SIM_RESIZES,
                                      [PAPIKIT_ALLOCATES_ZEROED] = SIM_ALLOCATES_ZEROED,
-                                     [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER,
-                                     [PAPIKIT_LOOKS_UP] = SIM_LOOKS_UP};
+                                     [PAPIKIT_WRITE_BARRIER] = SIM_WRITE_BARRIER};
     if (address && (uint32_t)role < PK_COUNT(roles))
         pk_valgrind_request(SIM_REQUEST_ALLOCATOR, &(sim_allocator){address, roles[role]});
+}
+
+static __attribute__((noinline)) int64_t priced_cost(papikit_work work, void *context) {
+    int64_t before = pk_priced_instructions();
+    work(context);
+    return pk_priced_instructions() - before;
+}
+
+/* A hit and a miss end differently in each build, so the price that makes them equal is measured.
+ */
+void papikit_lookup_table_declare(const void *table, uint64_t entries, uint64_t entry_bytes,
+                                  papikit_work look_up, void *key) {
+    sim_lookup_table declared = {(uintptr_t)table, entries, entry_bytes, .price = 0};
+    if (!table || !look_up || pk_valgrind_request(SIM_REQUEST_LOOKUP_TABLE, &declared) != SIM_OK)
+        return;
+    int64_t miss = priced_cost(look_up, key);
+    declared.price = priced_cost(look_up, key) - miss;
+    pk_valgrind_request(SIM_REQUEST_LOOKUP_TABLE, &declared);
 }
 
 /* In an executable that is not position-independent, a function's address is a stub that only the

@@ -1,23 +1,19 @@
-/* A fixed price for each call of an allocator.
- *
- * What malloc executes depends on the holes in its heap, and so on all that ran before. Baselines
- * must not, so they subtract SIM_ALLOCATOR_EXCESS: the instructions that the declared functions
- * ran, less their prices. Cycles have an excess too, and no other cost is touched. */
+/* A fixed price for each call of an allocator, since what malloc executes depends on the holes in
+ * its heap. */
 #include "tool.h"
 #include "valgrind_core.h"
 
 #include <pub_tool_guest.h>
 #include <pub_tool_mallocfree.h>
 
-enum { MOST_ALLOCATORS = 64, BYTES_CLEARED_AN_INSTRUCTION = 32, INSTRUCTIONS_A_CYCLE = 2 };
-
-/* A call that takes more has done another job too, such as collecting garbage. */
-enum { MOST_EXCESS = 1000000 };
+enum { MOST_ALLOCATORS = 64, BYTES_CLEARED_AN_INSTRUCTION = 32 };
 
 /* About what glibc's and Python's take on average. */
-static const uint64_t prices[] = {
-    [SIM_ALLOCATES] = 40,        [SIM_FREES] = 30,         [SIM_RESIZES] = 80,
-    [SIM_ALLOCATES_ZEROED] = 60, [SIM_WRITE_BARRIER] = 20, [SIM_LOOKS_UP] = 25};
+static const uint64_t prices[] = {[SIM_ALLOCATES] = 40,
+                                  [SIM_FREES] = 30,
+                                  [SIM_RESIZES] = 80,
+                                  [SIM_ALLOCATES_ZEROED] = 60,
+                                  [SIM_WRITE_BARRIER] = 20};
 
 #if defined(VGA_amd64)
 #define FIRST_ARGUMENT guest_RDI
@@ -35,7 +31,7 @@ enum { RETURN_ADDRESS_BYTES = 0 };
 typedef struct allocator_call {
     Addr stack_on_return; /* or NO_CALL */
     uint64_t price;
-    uint64_t instructions, cycles; /* the thread's, at its entry */
+    cost_mark began;
     sim_thread *record;
 } allocator_call;
 
@@ -45,14 +41,6 @@ static allocator_call running_call = {.stack_on_return = NO_CALL};
 static allocator_call *waiting_calls; /* by valgrind's thread id */
 static ThreadId running_thread;
 
-static uint64_t instructions_so_far(void) {
-    return running_call.record->costs[SIM_INSTRUCTIONS] + slice_instructions();
-}
-
-static uint64_t cycles_so_far(void) {
-    return running_call.record->costs[SIM_CYCLES] + slice_costs[SIM_CYCLES];
-}
-
 static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_bytes) {
     if (running_call.stack_on_return != NO_CALL)
         return;
@@ -61,21 +49,14 @@ static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_byte
         cleared = 0;
     running_call.stack_on_return = stack + RETURN_ADDRESS_BYTES;
     running_call.price = prices[role] + cleared / BYTES_CLEARED_AN_INSTRUCTION;
-    running_call.instructions = instructions_so_far();
-    running_call.cycles = cycles_so_far();
+    running_call.began = mark_costs(running_call.record);
 }
 
 void leave_allocator(void) {
     if (running_call.stack_on_return == NO_CALL)
         return;
-    uint64_t *costs = running_call.record->costs;
-    int64_t excess =
-        (int64_t)(instructions_so_far() - running_call.instructions - running_call.price);
-    if (excess <= MOST_EXCESS)
-        costs[SIM_ALLOCATOR_EXCESS] += (uint64_t)excess;
-    if (excess <= MOST_EXCESS && active_models() & SIM_TIMING)
-        costs[SIM_ALLOCATOR_EXCESS_CYCLES] +=
-            cycles_so_far() - running_call.cycles - running_call.price / INSTRUCTIONS_A_CYCLE;
+    add_excess(running_call.record, running_call.began, mark_costs(running_call.record),
+               (int64_t)running_call.price);
     running_call.stack_on_return = NO_CALL;
 }
 

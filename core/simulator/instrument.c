@@ -14,7 +14,7 @@ typedef struct translation {
     uint32_t models;
     uint32_t costs[SIM_COSTS]; /* of the stretch so far */
     stretch profiled;
-    bool has_branched;
+    bool has_branched, has_masked;
     Addr fetched_line;
     struct {
         Addr address, next;
@@ -225,6 +225,7 @@ static void count_exit(translation *self, const IRStmt *side_exit) {
 static void count_statement(translation *self, const IRStmt *statement) {
     if (self->models & SIM_TIMING)
         plan_statement(statement);
+    emit_lookup_step(self->block, statement, self->costs[SIM_INSTRUCTIONS], &self->has_masked);
     switch (statement->tag) {
     case Ist_IMark:
         begin_instruction(self, statement->Ist.IMark.addr, statement->Ist.IMark.len);

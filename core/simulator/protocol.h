@@ -56,8 +56,8 @@ enum sim_cost {
     SIM_STORE_CYCLES,
     SIM_BRANCH_CYCLES,
     SIM_FETCH_CYCLES,
-    SIM_ALLOCATOR_EXCESS, /* these two may be below zero: see allocators.c */
-    SIM_ALLOCATOR_EXCESS_CYCLES,
+    SIM_EXCESS, /* these two may be below zero: see excess.c */
+    SIM_EXCESS_CYCLES,
     SIM_COSTS
 };
 
@@ -345,7 +345,8 @@ enum sim_request {
     SIM_REQUEST_TROUBLES,      /* takes a sim_span */
     SIM_REQUEST_ALLOCATOR,     /* takes a sim_allocator */
     SIM_REQUEST_BORROW_MODELS, /* the models that this thread starts stop again at the next */
-    SIM_REQUEST_RETURN_MODELS
+    SIM_REQUEST_RETURN_MODELS,
+    SIM_REQUEST_LOOKUP_TABLE /* takes a sim_lookup_table */
 };
 
 enum sim_answer {
@@ -391,14 +392,18 @@ enum sim_allocator_role {
     SIM_FREES,
     SIM_RESIZES,
     SIM_ALLOCATES_ZEROED,
-    SIM_WRITE_BARRIER,
-    SIM_LOOKS_UP
+    SIM_WRITE_BARRIER
 };
 
 typedef struct sim_allocator {
     uint64_t address; /* of a function's first instruction */
     uint32_t role;
 } sim_allocator;
+
+typedef struct sim_lookup_table {
+    uint64_t address, entries, entry_bytes;
+    int64_t price; /* of a miss, from its load of the tag to its store */
+} sim_lookup_table;
 
 /* With no period, stacks are this much closer than the events so far, so a short run has enough of
  * them, and a long one's grow with the logarithm of its length. */

@@ -155,6 +155,9 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_ALLOCATOR:
         *answer = declare_allocator((const sim_allocator *)words[1]);
         return True;
+    case SIM_REQUEST_LOOKUP_TABLE:
+        *answer = declare_lookup_table((const sim_lookup_table *)words[1]);
+        return True;
     case SIM_REQUEST_HELLO:
         *answer = SIM_OK;
         return True;

@@ -251,6 +251,22 @@ void start_models(ThreadId thread, uint32_t models);
 enum sim_answer borrow_models(ThreadId thread);
 enum sim_answer return_models(void);
 
+/* ---- excess.c ---- */
+
+typedef struct cost_mark {
+    uint64_t instructions, cycles;
+} cost_mark;
+
+cost_mark mark_costs(const sim_thread *running);
+void add_excess(sim_thread *running, cost_mark began, cost_mark ended, int64_t price);
+
+/* ---- lookup_table.c ---- */
+
+enum sim_answer declare_lookup_table(const sim_lookup_table *given);
+
+/* For each statement. `unsettled` is the block's instructions so far that are not yet counted. */
+void emit_lookup_step(IRSB *block, const IRStmt *statement, uint32_t unsettled, bool *has_masked);
+
 /* ---- allocators.c ---- */
 
 enum sim_answer declare_allocator(const sim_allocator *declared);

@@ -12,7 +12,7 @@ typedef struct pk_target {
     pid_t pid;        /* 0 for the caller */
     bool descendants; /* with the scope `process`: also the child processes that exist */
     bool multiplex;
-    bool prices_allocations; /* under the simulator: see core/simulator/allocators.c */
+    bool prices_allocations; /* under the simulator: see core/simulator/excess.c */
     bool trial; /* the counters are opened only to see whether they would, and never started */
 } pk_target;
 

@@ -1,13 +1,10 @@
 """Python's cache of types' attributes, whose collisions depend on the heap."""
 
-import sys
-import sysconfig
-from pathlib import Path
-
 import pytest
 
 from support import run
 from support.baselines import SIMULATE
+from support.pythons import BETWEEN, FREE_THREADED, NEWEST, OWN, with_package
 
 # A name's address chooses its entry, of 4,096. The interpreter does not specialise a descriptor.
 COLLIDING = """
@@ -31,18 +28,14 @@ for second in colliding, other:
 """
 
 
-def may_inline_lookups():
-    """A static interpreter, such as Debian's, may report the flags of its shared build."""
-    is_static = "libpython" not in Path("/proc/self/maps").read_text()
-    return is_static or "-flto" in sysconfig.get_config_var("PY_CORE_CFLAGS")
-
-
-@pytest.mark.xfail(
-    may_inline_lookups() or sys.version_info >= (3, 14),
-    reason="this Python has no exported call of the lookup to price",
+@pytest.mark.parametrize(
+    "version",
+    [OWN, NEWEST, *(pytest.param(v, marks=pytest.mark.long) for v in [*BETWEEN, FREE_THREADED])],
 )
-def test_a_collision_does_not_move_a_baseline(tmp_path):
-    counts = run(*SIMULATE, sys.executable, "-c", COLLIDING, cwd=tmp_path).stdout.split()
+def test_a_collision_does_not_move_a_baseline(version, tmp_path):
+    python, env = with_package(version)
+    counts = run(*SIMULATE, python, "-c", COLLIDING, cwd=tmp_path, env=env).stdout.split()
     plain_colliding, colliding, plain, gated = map(int, counts)
     assert plain_colliding > plain + 200 * 100
-    assert colliding == pytest.approx(gated, rel=0.005)
+    # Without the GIL, a hit is dearer for an attribute that has a count of references, as this has.
+    assert colliding == pytest.approx(gated, rel=0.01 if version == FREE_THREADED else 0.005)

@@ -121,7 +121,6 @@ const papikit_allocator_role = (
     resizes = 2,
     allocates_zeroed = 3,
     write_barrier = 4,
-    looks_up = 5,
 )
 
 const papikit_outcome = (

@@ -6,7 +6,6 @@
  * interpreter's table while it changes gets a pair that works. */
 #include "allocations.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 enum { DOMAINS = 3 };
@@ -113,18 +112,9 @@ void unlock_allocators_in_child(void) {
     pthread_mutex_init(&wrapping, NULL);
 }
 
-/* The cache of types' attributes is indexed by the addresses of their names. So the heap decides
- * whether two in one loop evict each other, at some 200 instructions a miss. Link-time
- * optimisation inlines most calls of these, and those cannot be priced. */
-static void price_type_lookups(void) {
-    static const char *const names[] = {"_PyType_Lookup", "_PyType_LookupRef",
-                                        "_PyType_LookupRefAndVersion"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        papikit_allocator_declare((uintptr_t)dlsym(RTLD_DEFAULT, names[i]), PAPIKIT_LOOKS_UP);
-}
-
 PyObject *call_pricing_allocations(PyObject *function) {
-    price_type_lookups();
+    if (!declare_type_cache())
+        return NULL;
     for (int domain = PYMEM_DOMAIN_MEM; domain < DOMAINS; domain++) {
         papikit_allocator_declare((uintptr_t)wrappers[domain].malloc, PAPIKIT_ALLOCATES);
         papikit_allocator_declare((uintptr_t)wrappers[domain].realloc, PAPIKIT_RESIZES);

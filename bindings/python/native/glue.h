@@ -44,6 +44,10 @@ static inline bool discard(PyObject *returned) {
 /* Gives the core its reader of ALLOC_BYTES and ALLOC_COUNT. */
 void register_allocations(void);
 
+/* ---- type_cache.c ---- */
+
+bool declare_type_cache(void); /* false with an exception set */
+
 /* ---- allocators.c ---- */
 
 /* Calls `function`. Meanwhile simulated baselines count a fixed price for each allocation. */

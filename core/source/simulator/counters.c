@@ -55,7 +55,7 @@ int64_t pk_simulated_instructions(uint32_t scope, pid_t pid, uint32_t *first_new
 }
 
 int64_t pk_priced_instructions(void) {
-    return instructions_less(SIM_BIT(SIM_ALLOCATOR_EXCESS), SIM_SCOPE_THREAD, 0, &(uint32_t){0});
+    return instructions_less(SIM_BIT(SIM_EXCESS), SIM_SCOPE_THREAD, 0, &(uint32_t){0});
 }
 
 static bool is_whole_run(const pk_target *target) {
@@ -201,8 +201,7 @@ static void offer_to_simulator(valgrind_group *self, size_t slot, uint32_t *mode
     counter->reason = cold_start_reason(modelled.models & self->watch->late_models);
     bool is_cycles = counter->event->code == PAPIKIT_TOT_CYC;
     if (self->prices_allocations && (is_cycles || counter->event->code == PAPIKIT_TOT_INS)) {
-        modelled.formula.minus =
-            SIM_BIT(is_cycles ? SIM_ALLOCATOR_EXCESS_CYCLES : SIM_ALLOCATOR_EXCESS);
+        modelled.formula.minus = SIM_BIT(is_cycles ? SIM_EXCESS_CYCLES : SIM_EXCESS);
         counter->reason = "each call of an allocator has a fixed price";
     }
     *models |= modelled.models;

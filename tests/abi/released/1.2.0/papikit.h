@@ -1034,13 +1034,20 @@ enum papikit_allocator_role {
     PAPIKIT_FREES = 1,
     PAPIKIT_RESIZES = 2,
     PAPIKIT_ALLOCATES_ZEROED = 3, /* its first two arguments are those of calloc() */
-    PAPIKIT_WRITE_BARRIER = 4,
-    PAPIKIT_LOOKS_UP = 5 /* in a cache that is indexed by address */
+    PAPIKIT_WRITE_BARRIER = 4
 };
 
 /* Names a function of a runtime's own allocator. In simulated baselines each call of it then counts
  * as a fixed number of instructions, as malloc's do, whatever state its heap is in. Since 1.2. */
 PAPIKIT_API void papikit_allocator_declare(uint64_t address, int32_t role);
+
+/* Names a runtime's table of recent lookups, in place of any earlier one. In simulated baselines a
+ * miss in it then costs the same as a hit, whichever keys collide. `entries` is a power of two, and
+ * each begins with a 32-bit tag, which a lookup loads and a miss stores. To compare the two, this
+ * calls `look_up(key)` twice, which must miss and then hit. Since 1.2. */
+PAPIKIT_API void papikit_lookup_table_declare(const void *table, uint64_t entries,
+                                              uint64_t entry_bytes, papikit_work look_up,
+                                              void *key);
 
 /* The outcome of checking a result against its baseline, and the message for it. */
 typedef struct papikit_verdict papikit_verdict;

@@ -177,8 +177,6 @@ pattern AllocatorRoleAllocatesZeroed :: Int32
 pattern AllocatorRoleAllocatesZeroed = 3
 pattern AllocatorRoleWriteBarrier :: Int32
 pattern AllocatorRoleWriteBarrier = 4
-pattern AllocatorRoleLooksUp :: Int32
-pattern AllocatorRoleLooksUp = 5
 
 pattern OutcomePassed :: Int32
 pattern OutcomePassed = 0
