@@ -170,7 +170,7 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
     run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
     command = tmp_path / "suite", "-test.bench=Heap|Turn"
     first, second = bench_twice(*command)
-    assert second == pytest.approx(first, rel=0.002, abs=1)  # Counts are rounded.
+    assert second == pytest.approx(first, rel=0.002)
     assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
     Path("first").rename("old")
     done = bench(*GATE, "--json", *command, env={"TROUBLE": "waste"}, check=False)
@@ -203,7 +203,7 @@ def test_gos_allocations_cost_the_same_whatever_came_before(tmp_path):
         small(alone, GODEBUG="panicnil=1"),
         small("-test.bench=Heap/buffer|Heap/small", TROUBLE="waste"),
     ):
-        assert found == pytest.approx(steady, rel=0.002, abs=1)
+        assert found == pytest.approx(steady, rel=0.002)
 
 
 def test_gos_rounds_on_used_memory_are_pooled():
@@ -221,6 +221,23 @@ def test_gos_rounds_on_used_memory_are_pooled():
     Path("suite").chmod(0o755)
     bench("--save", "new", "./suite")
     assert counts("new") == {"BenchmarkEven": 1050, "BenchmarkLonger": 1000, "BenchmarkOnce": 900}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "percent"),
+    [(10.49, 10.51, 0.19), (0.2, 0.4, 100), (10, 10.3, 3), (10.3, 10, -2.91)],
+)
+def test_rounding_neither_fakes_nor_hides_a_change(old, new, percent):
+    Path("suite").write_text(
+        "#!/bin/sh\n# benchmark_min_time\ncat >${3#--benchmark_out=} <<END\n"
+        '{"benchmarks": [{"run_name": "a", "real_time": $NS, "time_unit": "ns"}]}\nEND\n'
+    )
+    Path("suite").chmod(0o755)
+    bench("--save", "old", "./suite", env={"NS": old})
+    done = bench(*GATE, "--json", "./suite", env={"NS": new}, check=False)
+    [change] = json.loads(done.stdout)["changes"]
+    assert change["percent"] == pytest.approx(percent, abs=0.01)
+    assert done.returncode == (percent > 2)
 
 
 def test_a_skipped_benchmark_is_named_and_cannot_pass():

@@ -22,6 +22,10 @@ static const double most_disagreement = 0.01; /* of a count, between the two wei
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
+static const double most_rounding = 0.0002; /* of a count */
+
+static const double fraction_step = 0.0001;
+
 typedef struct suite_run {
     timings times;
     papikit_result *whole; /* of `papikit stat`, or NULL before the run */
@@ -176,11 +180,23 @@ static double time_of(const suite *self, const suite_run *run, const char *name)
     return timing_of(&run->times, name)->ns / (double)self->harness->ns_an_event;
 }
 
+/* Rounding would turn 10.49 and 10.51 into a change of 10%, and hide one from 0.2 to 0.4. But where
+ * the count is a small part of the time that it was taken from, its fraction is noise. */
+static bool needs_fraction(double count, double time) {
+    return count > fraction_step && count > 0.01 * time &&
+           fabs(count - round(count)) > most_rounding * count;
+}
+
 static void add_count(pk_node *result, const papikit_result *whole, const char *event, double count,
-                      const char *doubt) {
+                      double time, const char *doubt) {
     pk_value value = pk_value_at(whole, 0); /* for its source, domain and quality */
     value.event = event;
     value.count = llround(fmax(count, 0));
+    if (needs_fraction(count, time)) {
+        value.unit = "";
+        value.scale = fraction_step;
+        value.count = llround(count / fraction_step);
+    }
     if (doubt) {
         value.quality = PAPIKIT_QUALITY_ESTIMATED;
         value.reason = doubt;
@@ -223,7 +239,7 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
         count = time;
     const char *reason = is_pace && !waits ? self->harness->caveat
                                            : "it is the difference between two runs of the suite";
-    add_count(result, runs->plain->whole, runs->event, count, doubt ? doubt : reason);
+    add_count(result, runs->plain->whole, runs->event, count, time, doubt ? doubt : reason);
     if (doubt && !pk_find_note(result, PK_NOTE_ITERATION_UNCLEAR).kind)
         pk_add_note(result, PK_NOTE_ITERATION_UNCLEAR, "in %s, %s", name, doubt);
     if (is_pace)
@@ -257,7 +273,8 @@ static void add_bytes(pk_node *result, double bytes) {
     value.event = "ALLOC_BYTES";
     value.source = PAPIKIT_SOURCE_RUNTIME;
     value.quality = PAPIKIT_QUALITY_EXACT;
-    value.reason = NULL;
+    value.reason = value.unit = NULL;
+    value.scale = 0;
     value.secondary = true;
     value.count = llround(fmax(bytes, 0));
     pk_add_value(result, &value);
