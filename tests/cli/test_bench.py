@@ -289,6 +289,21 @@ def test_tasty_benchs_reporter_does_not_preempt_a_benchmark(runtime, tmp_path):
     assert counts("new")["reported"] == pytest.approx(counts("new")["alone"], rel=0.002)
 
 
+def test_criterion_without_the_runtimes_statistics_says_so():
+    report = {
+        "reportName": "a",
+        "reportKeys": ["time", "iters", "allocated", "gcWallSeconds"],
+        "reportMeasured": [[2e-6, 10, None, None]],
+    }
+    Path("report").write_text(json.dumps(["criterion", "1.5", [report]]))
+    Path("suite").write_text("#!/bin/sh\n# Criterion.Types\ncp report ${3#--json=}\n")
+    Path("suite").chmod(0o755)
+    bench("--save", "new", "./suite")
+    saved = baselines("new")["a"]["totals"]["TOT_INS"]
+    assert (saved["value"], saved["quality"]) == (10, "estimated")
+    assert "collector" in saved["reason"]
+
+
 def printed_times(*command, **options):
     lines = run(*CLOCK, *command, **options).stdout.splitlines()
     return {name: float(time) for name, time in map(str.split, lines)}

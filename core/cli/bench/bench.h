@@ -29,15 +29,19 @@ char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read
 #define SUITE_LOG "log"
 #define SUITE_REPORT "report"
 
+#define WITH_COLLECTOR                                                                             \
+    "it includes the collector, which can hide or fake a change of several percent: "
+
 typedef struct timing {
-    double ns;         /* of one iteration */
-    double bytes;      /* that it allocates, if the harness counts them */
-    double iterations; /* of a mean round, only if the harness times its setup along with them */
-    int rounds;        /* that are pooled, or 0 after the first */
-    double threads_ns; /* of all iterations, only if `ns` is from some threads' CPU clocks */
-    bool is_manual;    /* the benchmark gave the time itself, from any source */
-    bool waits;        /* its time grows with the run's waiting */
-    const char *doubt; /* why it may not be one iteration's, or NULL */
+    double ns;          /* of one iteration */
+    double bytes;       /* that it allocates, if the harness counts them */
+    double iterations;  /* of a mean round, only if the harness times its setup along with them */
+    int rounds;         /* that are pooled, or 0 after the first */
+    double threads_ns;  /* of all iterations, only if `ns` is from some threads' CPU clocks */
+    bool is_manual;     /* the benchmark gave the time itself, from any source */
+    bool waits;         /* its time grows with the run's waiting */
+    const char *caveat; /* why it is an estimate, or NULL */
+    const char *doubt;  /* why it may not be one iteration's, or NULL */
 } timing;
 
 typedef struct timings {

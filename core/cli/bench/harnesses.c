@@ -57,8 +57,7 @@ static const harness harnesses[] = {
      .ns_an_event = 1,
      .read = read_tasty_bench,
      .is_tickless = true,
-     .caveat = "it includes the collector, which can hide or fake a change of several percent: use "
-               "tasty-bench 0.5 or later"},
+     .caveat = WITH_COLLECTOR "use tasty-bench 0.5 or later"},
     {"criterion (Haskell)",
      {"Criterion.Types", "libHScriterion-"},
      "--json=",

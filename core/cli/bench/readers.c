@@ -261,6 +261,8 @@ static double sum_of_long_samples(const json_t *report, const char *name) {
  * an empty nursery, so collections fall at the same few points of an iteration, at an untypical
  * cost. */
 void read_haskell_criterion(timings *found, const char *folder, const char *program) {
+    static const char without_statistics[] =
+        WITH_COLLECTOR "link the program with -rtsopts, so that GHCRTS=-T applies";
     (void)program;
     json_t *file = json_in(folder, SUITE_REPORT), *report;
     size_t position;
@@ -270,7 +272,8 @@ void read_haskell_criterion(timings *found, const char *folder, const char *prog
                seconds = sum_of_long_samples(report, "time") - (isnan(collector) ? 0 : collector);
         add_timing(found, pk_text_in(report, "reportName"),
                    (timing){.ns = seconds * 1e9 / iterations,
-                            .bytes = sum_of_long_samples(report, "allocated") / iterations});
+                            .bytes = sum_of_long_samples(report, "allocated") / iterations,
+                            .caveat = isnan(collector) ? without_statistics : NULL});
     }
     json_decref(file);
 }

@@ -237,8 +237,9 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
     bool waits = is_pace && time - count > least_waiting * time;
     if (is_pace && !waits)
         count = time;
-    const char *reason = is_pace && !waits ? self->harness->caveat
-                                           : "it is the difference between two runs of the suite";
+    const char *caveat = given->caveat ? given->caveat : self->harness->caveat;
+    const char *reason =
+        is_pace && !waits ? caveat : "it is the difference between two runs of the suite";
     add_count(result, runs->plain->whole, runs->event, count, time, doubt ? doubt : reason);
     if (doubt && !pk_find_note(result, PK_NOTE_ITERATION_UNCLEAR).kind)
         pk_add_note(result, PK_NOTE_ITERATION_UNCLEAR, "in %s, %s", name, doubt);
