@@ -53,7 +53,8 @@ set(wrapped_on_amd64 LibVEX_Translate emit_AMD64Instr amd64g_dirtyhelper_CPUID_a
 foreach(name vgPlain_di_notify_mmap vgPlain_pre_exec_check vgPlain_should_we_trace_this_child
     vgPlain_getenv vgPlain_split_up_argv vgPlain_exit_now vgPlain_gdbserver_report_signal
     vgPlain_acquire_BigLock vgPlain_release_BigLock vgModuleLocal_get_linux_syscall_entry
-    vgPlain_getrlimit vgPlain_am_get_advisory do_iropt_BB sanityCheckIRSB ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
+    vgPlain_getrlimit vgPlain_am_get_advisory vgPlain_redir_do_lookup do_iropt_BB sanityCheckIRSB
+    ${ARCH}Instr_XDirect ${wrapped_on_${tool_arch}})
   target_link_options(papikit-simulator PRIVATE LINKER:--wrap=${name})
 endforeach()
 file(GLOB gcc_support ${tool_libdir}/valgrind/libgcc-sup-${platform}.a)

@@ -274,7 +274,8 @@ static void note_undecoded(Addr address) {
 IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayout *layout,
                  const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                  IRType host_word) {
-    translation self = {.block = deepCopyIRSBExceptStmts(original), .models = translated_models()};
+    translation self = {.block = deepCopyIRSBExceptStmts(original)};
+    self.models = emit_timing_switch(self.block, closure->nraddr);
     remove_dead_writes(original, layout);
     IRExpr *stack_pointer =
         profiled_costs ? emit_before_transfer(self.block, original, layout) : NULL;

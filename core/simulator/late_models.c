@@ -1,8 +1,8 @@
 /* Starting a model while the program runs, and stopping one that was only borrowed.
  *
  * A baseline times a few calls, and timing makes everything several times slower. Translating all
- * code again at each start and stop would cost more still. So once timing has been borrowed, code
- * stays translated for it, behind a switch. */
+ * code again at each start and stop would cost more still. So once timing has been borrowed, each
+ * block begins with a switch, which leads to a twin of it that is timed. */
 #include "tool.h"
 
 enum { TIMING_MODELS = SIM_TIMING | SIM_CACHES | SIM_PREDICTOR };
@@ -18,10 +18,13 @@ uint32_t translated_models(void) {
     return has_switch && !(active & TIMING_MODELS) ? active | TIMING_MODELS : active;
 }
 
-IRExpr *emit_timing_switch(IRSB *block) {
-    if (!has_switch)
-        return NULL;
-    return emit_unequal(block, emit_load(block, Ity_I64, &timing_is_on), mkIRExpr_HWord(0));
+uint32_t emit_timing_switch(IRSB *block, Addr address) {
+    uint32_t models = translated_models();
+    if (!has_switch || !(models & SIM_TIMING) || is_twin(address))
+        return models;
+    IRExpr *is_on = emit_load(block, Ity_I64, &timing_is_on);
+    emit_jump_to_twin(block, address, emit_unequal(block, is_on, mkIRExpr_HWord(0)));
+    return models & ~(uint32_t)TIMING_MODELS;
 }
 
 static void set_late_models(uint32_t models, bool with_switch) {

@@ -62,6 +62,7 @@ static void finish(Int exit_status) {
 }
 
 static void before_signal(ThreadId thread, Int number, Bool on_own_stack) {
+    leave_twin(thread);
     notice_signal(thread, number, on_own_stack);
     profile_signal(thread);
 }

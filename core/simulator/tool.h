@@ -84,6 +84,13 @@ void emit_call(IRSB *block, const HChar *name, void *helper, IRExpr **arguments,
 #define EMIT_CALL(block, helper, arguments, guard)                                                 \
     emit_call(block, #helper, (void *)(helper), arguments, guard)
 
+/* ---- twins.c ---- */
+
+bool is_twin(Addr address);
+Addr without_twin(Addr address);
+void emit_jump_to_twin(IRSB *block, Addr address, IRExpr *guard); /* before any instruction */
+void leave_twin(ThreadId thread);                                 /* before a signal */
+
 /* ---- splices.c: machine code of our own in a block, on x86-64 ---- */
 
 typedef struct machine_code {
@@ -245,8 +252,8 @@ enum sim_answer serve_troubles(ThreadId thread, sim_span *span);
 
 /* ---- late_models.c ---- */
 
-uint32_t translated_models(void);        /* the active ones, and any behind the switch */
-IRExpr *emit_timing_switch(IRSB *block); /* a guard for calls of the timing model, or NULL */
+uint32_t translated_models(void); /* the active ones, and any behind the switch */
+uint32_t emit_timing_switch(IRSB *block, Addr address); /* gives the models of the block's rest */
 void start_models(ThreadId thread, uint32_t models);
 enum sim_answer borrow_models(ThreadId thread);
 enum sim_answer return_models(void);

@@ -41,6 +41,7 @@ void VG_(release_BigLock)(ThreadId thread, Int status, const HChar *caller);
 void VG_(acquire_BigLock)(ThreadId thread, const HChar *caller);
 enum { YIELDING = 4 }; /* of its ThreadStatus */
 Bool VG_(extend_stack)(ThreadId thread, Addr lowest);
+void VG_(set_IP)(ThreadId thread, Addr address);
 void VG_(set_SP)(ThreadId thread, Addr address);
 Bool VG_(translate)(ThreadId thread, Addr address, Bool is_for_debugging, Int verbosity,
                     ULong blocks_run, Bool may_redirect);

@@ -24,7 +24,8 @@ static uint64_t taken;
 static bool is_child;
 
 /* The file and the offset in it, or 0 unless the code there cannot change. */
-static uint64_t place_of(Addr address) {
+static uint64_t place_of(Addr block) {
+    Addr address = without_twin(block);
     const NSegment *segment = VG_(am_find_nsegment)(address);
     if (!segment || segment->kind != SkFileC || !segment->hasX || may_be_rewritten(segment))
         return 0;

@@ -272,7 +272,7 @@ static void emit_plan(task_kind last, IRExpr *outcome) {
     heading.instructions = (uint16_t)so_far.instructions;
     set_ticks(&heading);
     IRExpr *kept = mkIRExpr_HWord((HWord)keep_plan(&heading, &tasks));
-    EMIT_CALL(block, run_plan, mkIRExprVec_2(kept, outcome), emit_timing_switch(block));
+    EMIT_CALL(block, run_plan, mkIRExprVec_2(kept, outcome), NULL);
     current.condition = (path){0};
     begin_stretch();
 }
