@@ -39,15 +39,22 @@ void pk_pace_call(pk_pace *self, bool was_cheaper) {
     self->origin_instructions = self->is_simulated ? instructions_of_family() : 0;
 }
 
+/* One steady call is enough, if a call is as long as a whole warm-up. */
+static bool has_settled(const pk_pace *self, int64_t effort) {
+    bool is_long = self->calls > 1 && effort / (int64_t)(self->calls - 1) >= WARMING_EFFORT;
+    return self->steady_calls >= (is_long ? 1 : STEADY_CALLS);
+}
+
 bool pk_is_warm(const pk_pace *self, const papikit_sampling *limits) {
     if (self->calls < limits->warmup)
         return false;
     size_t further = self->calls - limits->warmup;
-    if (limits->flags & PAPIKIT_SETTLE && self->steady_calls < STEADY_CALLS &&
+    bool warms_long = limits->flags & PAPIKIT_WARM_LONG;
+    int64_t effort = warms_long && self->calls > 1 ? effort_so_far(self) : 0;
+    if (limits->flags & PAPIKIT_SETTLE && !has_settled(self, effort) &&
         further < MOST_SETTLING_CALLS)
         return false;
-    return !(limits->flags & PAPIKIT_WARM_LONG) || further >= MOST_WARMING_CALLS ||
-           (self->calls > 1 && effort_so_far(self) >= WARMING_EFFORT);
+    return !warms_long || further >= MOST_WARMING_CALLS || effort >= WARMING_EFFORT;
 }
 
 /* A power of two, so that a small change in the function seldom changes it. */

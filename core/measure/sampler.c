@@ -169,6 +169,8 @@ static bool needs_more_runs(const papikit_sampler *self) {
 static bool first_pass_is_recorded(papikit_sampler *self) {
     if (!self->steps || self->steps % self->calls_a_run)
         return false;
+    if (self->is_cold && pk_drop_cold_run(self))
+        return false;
     self->runs++;
     pk_record_waiting(self);
     if (self->arena.failed)

@@ -106,6 +106,7 @@ struct papikit_sampler {
     size_t secondaries_tried;
     const char *secondary_reason; /* in a secondary: how it differs from its baseline, or NULL */
     bool has_borrowed_models;
+    bool is_cold;               /* in a secondary: its first run had no warm-up */
     pk_referee *referee;        /* or NULL */
     pk_profiled_call *profiled; /* or NULL */
     const char *note;
@@ -138,6 +139,8 @@ PK_INTERNAL void pk_record_call(papikit_sampler *self, const pk_set *set);
 PK_INTERNAL void pk_record_waiting(papikit_sampler *self); /* at the end of a run */
 PK_INTERNAL bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set);
 
+/* Forgets the only run if cold caches may have added to its cycles, and says whether it did. */
+PK_INTERNAL bool pk_drop_cold_run(papikit_sampler *self);
 PK_INTERNAL void pk_settle_overheads(papikit_sampler *self);
 PK_INTERNAL bool pk_waiting_is_rare(const papikit_sampler *self);
 PK_INTERNAL bool pk_instructions_vary(const papikit_sampler *self);

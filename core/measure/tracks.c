@@ -99,6 +99,21 @@ void pk_record_call(papikit_sampler *self, const pk_set *set) {
         record_event(self, track, set, is_first_call);
 }
 
+bool pk_drop_cold_run(papikit_sampler *self) {
+    /* Starting cold costs about 250 cycles for each line from memory, so this allows 1%. */
+    enum { CYCLES_A_HARMLESS_MISS = 25000 };
+    const pk_track *cycles = pk_track_of_event(self, PAPIKIT_TOT_CYC);
+    const pk_track *misses = pk_track_of_event(self, PAPIKIT_L3_TCM);
+    self->is_cold = false;
+    if (PK_AT(int64_t, misses->counts, 0) <=
+        PK_AT(int64_t, cycles->counts, 0) / CYCLES_A_HARMLESS_MISS)
+        return false;
+    EACH_TRACK_OF_PASS (track, self)
+        track->counts.count = track->gc.count = 0;
+    self->elapsed.counts.count = 0;
+    return true;
+}
+
 void pk_record_waiting(papikit_sampler *self) {
     if (self->waiting.is_wanted) {
         PK_PUSH(&self->arena, &self->waiting.least, int64_t, self->waiting.this_run.least_ns);
