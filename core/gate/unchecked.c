@@ -21,11 +21,14 @@ void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *after) 
         (!self->is_of_baselines && pk_facts_of(whole)->scope == PAPIKIT_SCOPE_COMMAND))
         return;
     bool is_stale = pk_note_is(&note, PK_NOTE_STALE);
-    if (is_stale)
-        self->failures = 0;
+    /* Such a count may be too high as well, but the waiting beside it stands. */
+    bool is_unclear = pk_find_note(whole, PK_NOTE_ITERATION_UNCLEAR).kind;
     PK_EACH (pk_change, row, self->changes) {
         papikit_change *change = &row->figures;
-        change->failed &= !is_stale;
+        if (change->failed && (is_stale || (is_unclear && !row->is_secondary))) {
+            change->failed = false;
+            self->failures--;
+        }
         if (isnan(change->limit) || row->is_secondary || change->failed || change->inconclusive)
             continue;
         change->inconclusive = true;

@@ -96,6 +96,15 @@ def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
     assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
 
 
+def test_an_unclear_count_that_grew_is_no_failure(google):
+    command = google, "--benchmark_filter=own/all", "--benchmark_min_time=0.002"
+    bench("--save", "old", *command, env={"TROUBLE": "timing"})
+    grown = {"TROUBLE": "timing", "SIZE": 20000}
+    done = bench(*GATE, "--json", *command, env=grown, check=False)
+    change = json.loads(done.stdout)["changes"][0]
+    assert (done.returncode, change["percent"] > 50, change["failed"]) == (3, True, False)
+
+
 @pytest.mark.long
 def test_a_first_use_and_a_neighbours_waiting_are_no_part_of_a_count(google):
     for folder, names in ("old", "own"), ("alone", "own/flush"):

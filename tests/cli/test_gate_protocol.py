@@ -95,6 +95,19 @@ def test_cycles_are_warm_whatever_the_calls_length_and_the_runs_events(load):
     assert cycles_a_step(70_000, *with_cycles) == pytest.approx(short, rel=0.01)
 
 
+def test_a_long_call_that_misses_little_is_timed_once(load):
+    check("announcing", 20_000, PAPIKIT_BASELINES="short")
+    done = check("announcing", 20_000_000)
+    assert done.stdout.count("called") == 2 + 5 + 1 + 1  # to warm, count, profile and time
+    short = count(load(saved("short")), "TOT_CYC")
+    assert count(load(saved()), "TOT_CYC") == pytest.approx(1000 * short, rel=0.01)
+
+
+def test_a_signal_during_the_timed_calls_sees_a_real_address(load):
+    assert check("interrupted", 300_000).returncode == 0
+    assert count(load(saved()), "TOT_CYC") > 300_000
+
+
 def test_going_back_to_one_chain_fails_by_its_cycles():
     check("checksum", 1)
     assert failed_rows(check("checksum", 0)) == ["TOT_CYC"]

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tarfile
 from importlib import metadata
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 
@@ -69,6 +69,15 @@ def processor_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
+def values_in(folder, event):
+    saved = [json.loads(path.read_text()) for path in folder.glob("*.json")]
+    return {each["name"]: each["totals"][event] for each in saved}
+
+
+def cycles_in(folder):
+    return {test: v["value"] - v["gc"] for test, v in values_in(folder, "TOT_CYC").items()}
+
+
 def measured(suite, name, options=(), env=(), build=BUILD):
     """Each test's instructions without the collector, and the session's processor time."""
     packages = installed(OWN, "multidict", "propcache", "idna")
@@ -77,8 +86,7 @@ def measured(suite, name, options=(), env=(), build=BUILD):
     began = processor_seconds()
     done = pytest_in(suite, *flags, *options, env=env)
     assert done.returncode == 0, done.stdout
-    saved = [json.loads(path.read_text()) for path in (suite / name).glob("*.json")]
-    values = {each["name"]: each["totals"]["TOT_INS"] for each in saved}
+    values = values_in(suite / name, "TOT_INS")
     counts = {test: fmean(v["samples"]) - fmean(v["gc_samples"]) for test, v in values.items()}
     return counts, processor_seconds() - began
 
@@ -96,6 +104,10 @@ def test_unchanged_code_passes(suite, plain, difference):
     assert len(changes) >= 90
     assert max(changes) < 0.5
     run("papikit", "compare", "plain", difference, "--fail-over=TOT_INS=0.5", cwd=suite)
+    before, after = cycles_in(suite / "plain"), cycles_in(suite / difference)
+    moves = sorted(abs(100 * after[test] / cycles - 100) for test, cycles in before.items())
+    print(f"Their cycles moved by {median(moves):.2f}%, and at most {moves[-1]:.2f}%")
+    assert (median(moves) < 0.5, moves[-1] < 3) == (True, True)
 
 
 def test_the_time_beside_release_1_1(suite, plain):
@@ -109,5 +121,6 @@ def test_the_time_beside_release_1_1(suite, plain):
     run(tree / "dev", "build", "python", env={"PAPIKIT_BUILD_DIR": None})
     path = f"{tree}/build/prefix/bin:/usr/bin:/bin"
     counts, seconds = measured(suite, "1.1", env={"PATH": path}, build=tree / "build")
-    print(f"\n{plain[1]:.0f} s against {seconds:.0f} s: {plain[1] / seconds:.2f} times as long")
+    ours = measured(suite, "again")[1]
+    print(f"\n{ours:.0f} s against {seconds:.0f} s: {ours / seconds:.2f} times as long")
     assert counts == pytest.approx(plain[0], rel=0.3)

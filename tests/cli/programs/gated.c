@@ -2,6 +2,7 @@
 #include <fenv.h>
 #include <papikit.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,32 @@ static void checksum(void *braided) {
     table[1] = a;
 }
 
+static void announcing(void *turns) {
+    spin(turns);
+    puts("called");
+}
+
+/* As a profiler or a runtime's preemption would, it looks at where the program was. */
+static void check_place(int number, siginfo_t *about, void *context) {
+    (void)number, (void)about;
+#if defined(__x86_64__)
+    unsigned long place = (unsigned long)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+#else
+    unsigned long place = ((ucontext_t *)context)->uc_mcontext.pc;
+#endif
+    if (place >> 56)
+        _exit(77);
+}
+
+static void interrupted(void *turns) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = check_place, .sa_flags = SA_SIGINFO},
+              NULL);
+    ualarm(1000, 1000);
+    for (long i = 0; i < *(long *)turns; i++)
+        spin(&(long){i % 7});
+    ualarm(0, 0);
+}
+
 static void aborting(void *turns) {
     if (!*(long *)turns)
         _exit(9);
@@ -122,11 +149,13 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         papikit_work work;
-    } scenes[] = {
-        {"allocating", allocating}, {"helped", helped},     {"sleeping", sleeping},
-        {"flushing", flushing},     {"empty", empty},       {"rounding", rounding},
-        {"summing", summing},       {"aborting", aborting}, {"napping", napping},
-        {"checksum", checksum},     {"walking", walking},   {"periodic", summing_now_and_then}};
+    } scenes[] = {{"allocating", allocating}, {"helped", helped},
+                  {"sleeping", sleeping},     {"flushing", flushing},
+                  {"empty", empty},           {"rounding", rounding},
+                  {"summing", summing},       {"aborting", aborting},
+                  {"napping", napping},       {"checksum", checksum},
+                  {"walking", walking},       {"periodic", summing_now_and_then},
+                  {"announcing", announcing}, {"interrupted", interrupted}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))

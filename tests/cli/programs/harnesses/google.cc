@@ -68,7 +68,8 @@ static void sleep_unevenly(benchmark::State &state) {
 
 int main(int count, char **words) {
     const char *size = std::getenv("SIZE");
-    benchmark::RegisterBenchmark("base", turn, size ? std::atol(size) : 10000);
+    long turns = size ? std::atol(size) : 10000;
+    benchmark::RegisterBenchmark("base", turn, turns);
     if (!has_trouble("vanish"))
         benchmark::RegisterBenchmark(has_trouble("twins") ? "base" : "more", turn, 10300)
             ->Unit(benchmark::kMicrosecond);
@@ -78,7 +79,7 @@ int main(int count, char **words) {
         benchmark::RegisterBenchmark("own/real", hand_over, true)->Threads(2)->UseRealTime();
         benchmark::RegisterBenchmark("own/cpu", turn, 10000)->Threads(2);
         benchmark::RegisterBenchmark("own/turn(int[])", turn, 10000)->Threads(4)->UseRealTime();
-        benchmark::RegisterBenchmark("own/all", turn, 10000)->Threads(2)->MeasureProcessCPUTime();
+        benchmark::RegisterBenchmark("own/all", turn, turns)->Threads(2)->MeasureProcessCPUTime();
     }
     if (has_trouble("uneven")) {
         benchmark::RegisterBenchmark("own/lazy", after_first_use);
