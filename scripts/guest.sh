@@ -75,6 +75,7 @@ build_guest_core() {
         -Wl,-Bsymbolic-functions,-soname,libpapikit.so.1 "$root/core/papikit.c" \
         -o "$base/lib/libpapikit.so.1"
     ln -sf libpapikit.so.1 "$base/lib/libpapikit.so"
+    cp "$(aarch64-linux-gnu-gcc -print-file-name=libgcc_s.so.1)" "$base/lib" # pthread_exit loads it
     guest_cc -O0 -DPK_INTERNAL= "$root"/core/cli/{,*/}*.c "$root/core/papikit.c" \
         -o "$base/bin/papikit"
     ln -f "$base/bin/papikit" "$base/bin/papiex"

@@ -50,6 +50,9 @@ SKIPS = {
         "the simulator counts threads, not processors",
     ),
 }
+SKIPS_ON_NEWER = {
+    "zero_fork": "a second PAPI_library_init in libpapi 7.2 gives each preset's name a wrong code",
+}
 FAILS = {
     "papi_ref_cyc": "it compares simulated cycles with the real time, unless --clock is given",
     "second": "it counts kernel mode alone",
@@ -82,7 +85,8 @@ def check(folder, name, libpapi):
     done = run(*command, cwd=program.parent, env={"OMP_NUM_THREADS": 2}, check=False, timeout=1800)
     if verdict_of(done) == "failed" and name in MAY_FAIL:
         pytest.xfail(MAY_FAIL[name])
-    expected = "skipped" if name in SKIPS else "failed" if name in FAILS else "passed"
+    skips = name in SKIPS or (libpapi == "newer" and name in SKIPS_ON_NEWER)
+    expected = "skipped" if skips else "failed" if name in FAILS else "passed"
     assert verdict_of(done) == expected, done.stdout[-2000:] + done.stderr[-2000:]
 
 
