@@ -255,7 +255,7 @@ static int32_t fill_comparison(papikit_comparison *self, const char *limits, con
     if (self->has_limits && !has_checked_a_limit(self))
         return pk_fail(PAPIKIT_EMISMATCH, "the limits cannot be checked: the results do not both "
                                           "record a cost that has one");
-    pk_doubt_unchecked_changes(self, after);
+    pk_doubt_unchecked_changes(self, before, after);
     if (pk_verdict_of(self) == PK_PASSES)
         notice_improvements(self);
     pk_note_differences(self, before, after);

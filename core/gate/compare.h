@@ -141,7 +141,8 @@ PK_INTERNAL void pk_add_secondary_changes(papikit_comparison *self, const pk_nod
                                           const pk_node *after);
 
 /* unchecked.c: a limit on a count that lacks some of the work has not been checked. */
-PK_INTERNAL void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *after);
+PK_INTERNAL void pk_doubt_unchecked_changes(papikit_comparison *self, const pk_node *before,
+                                            const pk_node *after);
 
 /* differences.c: what a reader should know about the pair. It comes after the changes. */
 PK_INTERNAL void pk_note_differences(papikit_comparison *self, const pk_node *before,

@@ -105,6 +105,24 @@ def test_an_unclear_count_that_grew_is_no_failure(google):
     assert (done.returncode, change["percent"] > 50, change["failed"]) == (3, True, False)
 
 
+def test_an_unclear_baseline_decides_nothing_but_waiting(google):
+    flags = "--benchmark_filter=own/all", "--benchmark_min_time=0.002"
+    bench("--save", "old", google, *flags, env={"TROUBLE": "timing"})
+    (old,) = baselines("old").values()
+
+    def status(new, limits):
+        for name, result in ("old.json", old), ("new.json", new):
+            Path(name).write_text(json.dumps(result))
+        command = "papikit", "compare", "old.json", "new.json", "--fail-over", limits
+        return run(*command, check=False).returncode
+
+    clear = {key: value for key, value in old.items() if not key.startswith("note")}
+    grown = {**clear, "totals": {"TOT_INS": {**old["totals"]["TOT_INS"], "value": 10**6}}}
+    assert [status(new, "TOT_INS=2") for new in (clear, grown)] == [3, 3]
+    waiting = {**old, "waiting_ns": 5_000_000}
+    assert [status(waiting, limits) for limits in ("TOT_INS=2", "TOT_INS=2,waiting=300")] == [1, 1]
+
+
 @pytest.mark.long
 def test_a_first_use_and_a_neighbours_waiting_are_no_part_of_a_count(google):
     for folder, names in ("old", "own"), ("alone", "own/flush"):
