@@ -139,7 +139,7 @@ PK_INTERNAL void pk_record_call(papikit_sampler *self, const pk_set *set);
 PK_INTERNAL void pk_record_waiting(papikit_sampler *self); /* at the end of a run */
 PK_INTERNAL bool pk_call_was_cheaper(papikit_sampler *self, const pk_set *set);
 
-/* Forgets the only run if cold caches may have added to its cycles, and says whether it did. */
+/* Forgets the only run if a cold start may have added to its cycles, and says whether it did. */
 PK_INTERNAL bool pk_drop_cold_run(papikit_sampler *self);
 PK_INTERNAL void pk_settle_overheads(papikit_sampler *self);
 PK_INTERNAL bool pk_waiting_is_rare(const papikit_sampler *self);

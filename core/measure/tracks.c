@@ -99,14 +99,16 @@ void pk_record_call(papikit_sampler *self, const pk_set *set) {
         record_event(self, track, set, is_first_call);
 }
 
+static int64_t first_run_of(const papikit_sampler *self, int32_t event) {
+    return PK_AT(int64_t, pk_track_of_event(self, event)->counts, 0);
+}
+
 bool pk_drop_cold_run(papikit_sampler *self) {
-    /* Starting cold costs about 250 cycles for each line from memory, so this allows 1%. */
-    enum { CYCLES_A_HARMLESS_MISS = 25000 };
-    const pk_track *cycles = pk_track_of_event(self, PAPIKIT_TOT_CYC);
-    const pk_track *misses = pk_track_of_event(self, PAPIKIT_L3_TCM);
+    enum { CYCLES_A_LINE_FROM_MEMORY = 250, CYCLES_A_WRONG_BRANCH = 40 }; /* roughly */
+    int64_t most_added = CYCLES_A_LINE_FROM_MEMORY * first_run_of(self, PAPIKIT_L3_TCM) +
+                         CYCLES_A_WRONG_BRANCH * first_run_of(self, PAPIKIT_BR_MSP);
     self->is_cold = false;
-    if (PK_AT(int64_t, misses->counts, 0) <=
-        PK_AT(int64_t, cycles->counts, 0) / CYCLES_A_HARMLESS_MISS)
+    if (most_added <= first_run_of(self, PAPIKIT_TOT_CYC) / 100)
         return false;
     EACH_TRACK_OF_PASS (track, self)
         track->counts.count = track->gc.count = 0;

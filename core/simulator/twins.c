@@ -7,15 +7,17 @@
 
 #include <pub_tool_machine.h>
 
-/* In a real address, the two highest bits are equal. */
-#define TWIN_BIT (1UL << 62)
+/* A real address begins with 16 equal bits. These are ones that a wild jump is unlikely to have:
+ * they are no text, common poison or tag. */
+#define TWIN_MARK (0x9d17UL << 48)
 
 bool is_twin(Addr address) {
-    return (address ^ address >> 1) & TWIN_BIT;
+    Addr top = (address ^ TWIN_MARK) >> 48;
+    return top == 0 || top == 0xffff;
 }
 
 Addr without_twin(Addr address) {
-    return is_twin(address) ? address ^ TWIN_BIT : address;
+    return is_twin(address) ? address ^ TWIN_MARK : address;
 }
 
 /* The linker sends valgrind's question of which code an address stands for here.
@@ -30,7 +32,7 @@ Addr __wrap_vgPlain_redir_do_lookup(Addr address, Bool *is_wrapper) {
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 void emit_jump_to_twin(IRSB *block, Addr address, IRExpr *guard) {
-    IRConst *twin = IRConst_U64(address ^ TWIN_BIT);
+    IRConst *twin = IRConst_U64(address ^ TWIN_MARK);
     addStmtToIRSB(block, IRStmt_Exit(guard, Ijk_Boring, twin, block->offsIP));
 }
 

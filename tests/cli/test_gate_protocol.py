@@ -103,6 +103,18 @@ def test_a_long_call_that_misses_little_is_timed_once(load):
     assert count(load(saved()), "TOT_CYC") == pytest.approx(1000 * short, rel=0.01)
 
 
+def test_a_long_call_is_timed_with_its_branches_learnt(load):
+    def cycles_a_round(rounds):
+        check("branching", rounds, PAPIKIT_BASELINES=f"{rounds}")
+        return count(load(saved(f"{rounds}")), "TOT_CYC") / rounds
+
+    assert cycles_a_round(40) == pytest.approx(cycles_a_round(400), rel=0.01)
+
+
+def test_a_wild_jump_faults_at_its_own_address():
+    assert check("straying", 300_000).returncode == 0
+
+
 def test_a_signal_during_the_timed_calls_sees_a_real_address(load):
     assert check("interrupted", 300_000).returncode == 0
     assert count(load(saved()), "TOT_CYC") > 300_000

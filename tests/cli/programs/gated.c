@@ -2,6 +2,7 @@
 #include <fenv.h>
 #include <papikit.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,6 +106,16 @@ static void checksum(void *braided) {
     table[1] = a;
 }
 
+/* Its branch repeats every 8,000 turns, which a predictor can learn. It touches no memory. */
+static void branching(void *rounds) {
+    for (long round = 0; round < *(long *)rounds; round++)
+        for (unsigned turn = 0, bits = 12345; turn < 8000; turn++) {
+            bits ^= bits << 13, bits ^= bits >> 17, bits ^= bits << 5;
+            if (bits & 256)
+                __asm__ volatile("nop");
+        }
+}
+
 static void announcing(void *turns) {
     spin(turns);
     puts("called");
@@ -131,6 +142,26 @@ static void interrupted(void *turns) {
     ualarm(0, 0);
 }
 
+static sigjmp_buf recovery;
+static void *volatile fault;
+
+static void recover(int number, siginfo_t *about, void *context) {
+    (void)number, (void)context;
+    fault = about->si_addr;
+    siglongjmp(recovery, 1);
+}
+
+/* As through a pointer that text has overwritten. */
+static void straying(void *turns) {
+    void *wild = (void *)0x4141414141414140;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = recover, .sa_flags = SA_SIGINFO}, NULL);
+    spin(turns);
+    if (!sigsetjmp(recovery, 1))
+        ((void (*)(void))wild)();
+    if (fault != wild)
+        _exit(77);
+}
+
 static void aborting(void *turns) {
     if (!*(long *)turns)
         _exit(9);
@@ -155,7 +186,8 @@ int main(int argc, char **argv) {
                   {"summing", summing},       {"aborting", aborting},
                   {"napping", napping},       {"checksum", checksum},
                   {"walking", walking},       {"periodic", summing_now_and_then},
-                  {"announcing", announcing}, {"interrupted", interrupted}};
+                  {"announcing", announcing}, {"interrupted", interrupted},
+                  {"branching", branching},   {"straying", straying}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))
