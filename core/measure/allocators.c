@@ -25,11 +25,12 @@ static __attribute__((noinline)) int64_t priced_cost(papikit_work work, void *co
  */
 void papikit_lookup_table_declare(const void *table, uint64_t entries, uint64_t entry_bytes,
                                   papikit_work look_up, void *key) {
-    sim_lookup_table declared = {(uintptr_t)table, entries, entry_bytes, .price = 0};
+    sim_lookup_table declared = {(uintptr_t)table, entries, entry_bytes, .is_trial = true};
     if (!table || !look_up || pk_valgrind_request(SIM_REQUEST_LOOKUP_TABLE, &declared) != SIM_OK)
         return;
     int64_t miss = priced_cost(look_up, key);
     declared.price = priced_cost(look_up, key) - miss;
+    declared.is_trial = false;
     pk_valgrind_request(SIM_REQUEST_LOOKUP_TABLE, &declared);
 }
 

@@ -18,10 +18,12 @@ static const uint64_t prices[] = {[SIM_ALLOCATES] = 40,
 #if defined(VGA_amd64)
 #define FIRST_ARGUMENT guest_RDI
 #define SECOND_ARGUMENT guest_RSI
+#define RESULT guest_RAX
 enum { RETURN_ADDRESS_BYTES = 8 };
 #else
 #define FIRST_ARGUMENT guest_X0
 #define SECOND_ARGUMENT guest_X1
+#define RESULT guest_X0
 enum { RETURN_ADDRESS_BYTES = 0 };
 #endif
 
@@ -31,6 +33,7 @@ enum { RETURN_ADDRESS_BYTES = 0 };
 typedef struct allocator_call {
     Addr stack_on_return; /* or NO_CALL */
     uint64_t price;
+    bool gives_block;
     cost_mark began;
     sim_thread *record;
 } allocator_call;
@@ -49,6 +52,7 @@ static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_byte
         cleared = 0;
     running_call.stack_on_return = stack + RETURN_ADDRESS_BYTES;
     running_call.price = prices[role] + cleared / BYTES_CLEARED_AN_INSTRUCTION;
+    running_call.gives_block = role != SIM_FREES && role != SIM_WRITE_BARRIER;
     running_call.began = mark_costs(running_call.record);
 }
 
@@ -58,6 +62,12 @@ void leave_allocator(void) {
     add_excess(running_call.record, running_call.began, mark_costs(running_call.record),
                (int64_t)running_call.price);
     running_call.stack_on_return = NO_CALL;
+}
+
+static void return_from_allocator(Addr result) {
+    if (running_call.gives_block)
+        forget_key(result);
+    leave_allocator();
 }
 
 void switch_allocator_call(ThreadId thread) {
@@ -114,6 +124,7 @@ void emit_allocator_return(IRSB *block, const VexGuestLayout *layout) {
     IRExpr *place = mkIRExpr_HWord((HWord)&running_call.stack_on_return);
     IRExpr *awaited = emit_value(block, Ity_I64, IRExpr_Load(Iend_LE, Ity_I64, place));
     IRExpr *stack = emit_register(block, layout->offset_SP);
-    EMIT_CALL(block, leave_allocator, mkIRExprVec_0(),
+    IRExpr *result = emit_register(block, offsetof(VexGuestArchState, RESULT));
+    EMIT_CALL(block, return_from_allocator, mkIRExprVec_1(result),
               emit_value(block, Ity_I1, IRExpr_Binop(Iop_CmpLE64U, awaited, stack)));
 }

@@ -302,8 +302,10 @@ IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGuestLayou
         emit_transfer(self.block, layout, stack_pointer, self.current.address, self.current.next);
     if (original->jumpkind == Ijk_Yield)
         emit_add(self.block, &pauses, mkIRExpr_HWord(1));
-    if (original->jumpkind == Ijk_Ret)
+    if (original->jumpkind == Ijk_Ret) {
+        emit_lookup_return(self.block);
         emit_allocator_return(self.block, layout);
+    }
     if (original->jumpkind == Ijk_NoDecode)
         EMIT_CALL(self.block, note_undecoded, mkIRExprVec_1(mkIRExpr_HWord(self.current.address)),
                   NULL);

@@ -402,7 +402,8 @@ typedef struct sim_allocator {
 
 typedef struct sim_lookup_table {
     uint64_t address, entries, entry_bytes;
-    int64_t price; /* of a miss, from its load of the tag to its store */
+    int64_t price;     /* of a miss, from its load of the tag to its store */
+    uint64_t is_trial; /* even a new key's miss has that price */
 } sim_lookup_table;
 
 /* With no period, stacks are this much closer than the events so far, so a short run has enough of

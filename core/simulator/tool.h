@@ -273,6 +273,8 @@ enum sim_answer declare_lookup_table(const sim_lookup_table *given);
 
 /* For each statement. `unsettled` is the block's instructions so far that are not yet counted. */
 void emit_lookup_step(IRSB *block, const IRStmt *statement, uint32_t unsettled, bool *has_masked);
+void emit_lookup_return(IRSB *block);
+void forget_key(Addr allocated); /* It is another object from now on. */
 
 /* ---- allocators.c ---- */
 

@@ -23,13 +23,18 @@ static size_t entry_for(PyObject *name) {
     return (PyBaseObject_Type.tp_version_tag ^ (uintptr_t)name >> 3) % ENTRIES;
 }
 
-/* Its place in the interpreter's state is private, so see where a lookup puts a new string. */
+/* Its place in the interpreter's state is private, so see where a lookup puts a new string. The
+ * string's address alone may be there already, as the value in an entry that is out of date. */
 static cache_entry *find_cache(PyObject *new_name) {
     size_t entry = entry_for(new_name);
+    PyObject *value = _PyType_Lookup(&PyBaseObject_Type, new_name);
     char *state = (char *)PyInterpreterState_Get();
-    for (char *place = state; place < state + FARTHEST_BYTES; place += sizeof(void *))
-        if (((cache_entry *)place)[entry].name == new_name)
+    for (char *place = state; place < state + FARTHEST_BYTES; place += sizeof(void *)) {
+        const cache_entry *seen = (cache_entry *)place + entry;
+        if (seen->version == PyBaseObject_Type.tp_version_tag && seen->name == new_name &&
+            seen->value == value)
             return (cache_entry *)place;
+    }
     return NULL;
 }
 
