@@ -1041,10 +1041,11 @@ enum papikit_allocator_role {
  * as a fixed number of instructions, as malloc's do, whatever state its heap is in. Since 1.2. */
 PAPIKIT_API void papikit_allocator_declare(uint64_t address, int32_t role);
 
-/* Names a runtime's table of recent lookups, in place of any earlier one. In simulated baselines a
- * miss in it then costs the same as a hit, whichever keys collide. `entries` is a power of two, and
- * each begins with a 32-bit tag, which a lookup loads and a miss stores. To compare the two, this
- * calls `look_up(key)` twice, which must miss and then hit. Since 1.2. */
+/* Names a runtime's table of recent lookups, in place of any earlier one. In simulated baselines, a
+ * miss that only a collision caused then costs the same as a hit. `entries` is a power of two. Each
+ * begins with a 32-bit tag, which a lookup loads and a miss stores, and has its key's address at
+ * byte 8. To compare the costs, this calls `look_up(key)` twice, which must miss and then hit.
+ * Since 1.2. */
 PAPIKIT_API void papikit_lookup_table_declare(const void *table, uint64_t entries,
                                               uint64_t entry_bytes, papikit_work look_up,
                                               void *key);
