@@ -107,18 +107,16 @@ static papikit_sampler *open_cycle_sampler(papikit_sampler *self) {
     if (!self->pace.is_simulated || !instructions->origin.quality ||
         pk_track_of_event(self, PAPIKIT_TOT_CYC))
         return NULL;
-    /* The caches and the predictor start cold, which can take most of even a long call. But a long
-     * call is dear to repeat, so its misses of both decide whether it was only the warm-up. */
-    bool is_long = self->calls_a_run == 1;
-    papikit_sampling plan = {
-        .size = sizeof plan, .runs = 1, .warmup = is_long ? 0 : 1 + self->calls_a_run / 4};
+    /* The caches and the predictor start cold, which can take most of even a long call. */
+    papikit_sampling plan = {.size = sizeof plan, .runs = 1, .warmup = 1 + self->calls_a_run / 4};
     self->has_borrowed_models = pk_valgrind_request(SIM_REQUEST_BORROW_MODELS, NULL) == SIM_OK;
     papikit_sampler *sampler;
     if (papikit_sampler_open("TOT_CYC,TOT_INS,L3_TCM,BR_MSP", &self->options, &plan, &sampler)) {
         pk_end_secondary_sampler(self);
         return NULL;
     }
-    sampler->is_cold = is_long;
+    /* A child that began while timing was paused would never resume it. */
+    sampler->warms_briefly = self->has_borrowed_models && self->stays_running;
     /* If all calls are alike, there is no occasional work for a whole run to catch. */
     bool are_alike = instructions->dearest - instructions->cheapest <= instructions->cheapest / 50;
     sampler->calls_a_run = are_alike ? (self->calls_a_run + 3) / 4 : self->calls_a_run;

@@ -2,6 +2,8 @@
  * up, and decides how many runs there are. */
 #include "sampler.h"
 
+#include "../source/simulator/simulation.h"
+
 /* Runs that disagree, or leave a verdict open, are doubled until there are this many times more. */
 enum { MOST_TIMES_THE_RUNS = 4 };
 
@@ -214,6 +216,14 @@ static void begin_recording(papikit_sampler *self) {
     pk_out_of_scope_pause(self->out_of_scope);
 }
 
+/* As a phase ends. */
+static void limit_warming(papikit_sampler *self) {
+    if (self->phase == PK_PRIMING)
+        pk_valgrind_request(SIM_REQUEST_BEGIN_WARMING, NULL);
+    else if (self->phase == PK_WARMING)
+        self->is_cold = pk_valgrind_request(SIM_REQUEST_END_WARMING, NULL) == SIM_INCOMPLETE;
+}
+
 static void leave_phase(papikit_sampler *self) {
     if (records_first_pass(self)) {
         pk_out_of_scope_resume(self->out_of_scope);
@@ -222,6 +232,8 @@ static void leave_phase(papikit_sampler *self) {
     if (self->phase == PK_WARMING && self->pass == 0 && self->is_for_baseline &&
         !(self->limits.flags & PAPIKIT_ONLY_CALLS_ASKED))
         self->calls_a_run = pk_calls_for_a_run(&self->pace);
+    if (self->warms_briefly)
+        limit_warming(self);
     if (self->phase == PK_CALIBRATING)
         pk_settle_overheads(self);
     if (self->phase == PK_RECORDING && self->is_running)

@@ -106,7 +106,9 @@ struct papikit_sampler {
     size_t secondaries_tried;
     const char *secondary_reason; /* in a secondary: how it differs from its baseline, or NULL */
     bool has_borrowed_models;
-    bool is_cold;               /* in a secondary: its first run had no warm-up */
+    /* In the secondary for cycles: only the start of a long call warms the models, and `is_cold`
+     * says that the first run follows such a warm-up. */
+    bool warms_briefly, is_cold;
     pk_referee *referee;        /* or NULL */
     pk_profiled_call *profiled; /* or NULL */
     const char *note;

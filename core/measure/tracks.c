@@ -108,7 +108,7 @@ bool pk_drop_cold_run(papikit_sampler *self) {
     int64_t most_added = CYCLES_A_LINE_FROM_MEMORY * first_run_of(self, PAPIKIT_L3_TCM) +
                          CYCLES_A_WRONG_BRANCH * first_run_of(self, PAPIKIT_BR_MSP);
     self->is_cold = false;
-    if (most_added <= first_run_of(self, PAPIKIT_TOT_CYC) / 100)
+    if (most_added <= first_run_of(self, PAPIKIT_TOT_CYC) * 3 / 100)
         return false;
     EACH_TRACK_OF_PASS (track, self)
         track->counts.count = track->gc.count = 0;

@@ -9,6 +9,7 @@ enum { TIMING_MODELS = SIM_TIMING | SIM_CACHES | SIM_PREDICTOR };
 
 static bool has_switch;
 static uint64_t timing_is_on;
+static uint64_t instructions_to_pause; /* or 0 if timing is to go on */
 static ThreadId borrower;
 static uint32_t
     kept_models; /* late ones that were on before, or that another thread has asked for */
@@ -40,7 +41,29 @@ static void set_late_models(uint32_t models, bool with_switch) {
     }
 }
 
+void pause_timing_after(uint64_t instructions) {
+    uint32_t unborrowed = (active_models() & ~(uint32_t)options.late_models) | kept_models;
+    instructions_to_pause =
+        timing_is_on && has_switch && !(unborrowed & TIMING_MODELS) ? instructions : 0;
+}
+
+void count_down_to_pause(void) {
+    if (!instructions_to_pause)
+        return;
+    instructions_to_pause -= VG_MIN(slice_instructions(), instructions_to_pause);
+    timing_is_on = instructions_to_pause > 0;
+}
+
+bool resume_timing(void) {
+    bool was_paused = has_switch && !timing_is_on && active_models() & SIM_TIMING;
+    instructions_to_pause = 0;
+    timing_is_on = active_models() & SIM_TIMING;
+    return was_paused;
+}
+
 void start_models(ThreadId thread, uint32_t models) {
+    if (models & TIMING_MODELS)
+        resume_timing();
     if (thread != borrower)
         kept_models |= models;
     if (models & ~active_models())
@@ -59,6 +82,7 @@ enum sim_answer borrow_models(ThreadId thread) {
 }
 
 enum sim_answer return_models(void) {
+    resume_timing();
     if (borrower != VG_INVALID_THREADID)
         set_late_models((uint32_t)options.late_models & kept_models, false);
     borrower = VG_INVALID_THREADID;

@@ -46,6 +46,7 @@ static void before_slice(ThreadId thread, ULong blocks_so_far) {
 static void after_slice(ThreadId thread, ULong blocks_so_far) {
     watch_floating_point(thread);
     watch_stack(thread);
+    count_down_to_pause();
     uint64_t blocks = end_slice(thread, blocks_so_far);
     time_troubles();
     if (has_clock()) {

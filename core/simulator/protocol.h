@@ -346,8 +346,12 @@ enum sim_request {
     SIM_REQUEST_ALLOCATOR,     /* takes a sim_allocator */
     SIM_REQUEST_BORROW_MODELS, /* the models that this thread starts stop again at the next */
     SIM_REQUEST_RETURN_MODELS,
-    SIM_REQUEST_LOOKUP_TABLE /* takes a sim_lookup_table */
+    SIM_REQUEST_LOOKUP_TABLE,  /* takes a sim_lookup_table */
+    SIM_REQUEST_BEGIN_WARMING, /* borrowed models pause after SIM_WARMING_INSTRUCTIONS */
+    SIM_REQUEST_END_WARMING    /* answers SIM_INCOMPLETE if they did */
 };
+
+enum { SIM_WARMING_INSTRUCTIONS = 6000000 };
 
 enum sim_answer {
     SIM_UNANSWERED, /* there is no valgrind, or it runs another tool */

@@ -152,6 +152,13 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_RETURN_MODELS:
         *answer = return_models();
         return True;
+    case SIM_REQUEST_BEGIN_WARMING:
+        pause_timing_after(SIM_WARMING_INSTRUCTIONS);
+        *answer = SIM_OK;
+        return True;
+    case SIM_REQUEST_END_WARMING:
+        *answer = resume_timing() ? SIM_INCOMPLETE : SIM_OK;
+        return True;
     case SIM_REQUEST_ALLOCATOR:
         *answer = declare_allocator((const sim_allocator *)words[1]);
         return True;

@@ -258,6 +258,11 @@ void start_models(ThreadId thread, uint32_t models);
 enum sim_answer borrow_models(ThreadId thread);
 enum sim_answer return_models(void);
 
+/* To cut a warm-up short. Timing goes on if anything but the loan needs one of its models. */
+void pause_timing_after(uint64_t instructions);
+void count_down_to_pause(void); /* before each time slice's costs are collected */
+bool resume_timing(void);       /* says whether it had paused */
+
 /* ---- excess.c ---- */
 
 typedef struct cost_mark {

@@ -95,12 +95,29 @@ def test_cycles_are_warm_whatever_the_calls_length_and_the_runs_events(load):
     assert cycles_a_step(70_000, *with_cycles) == pytest.approx(short, rel=0.01)
 
 
-def test_a_long_call_that_misses_little_is_timed_once(load):
+def test_a_long_call_is_timed_once_after_a_brief_warm_up(load):
     check("announcing", 20_000, PAPIKIT_BASELINES="short")
     done = check("announcing", 20_000_000)
-    assert done.stdout.count("called") == 2 + 5 + 1 + 1  # to warm, count, profile and time
+    assert done.stdout.count("called") == 2 + 5 + 1 + 2  # to warm, count, profile and time
     short = count(load(saved("short")), "TOT_CYC")
     assert count(load(saved()), "TOT_CYC") == pytest.approx(1000 * short, rel=0.01)
+
+
+@pytest.mark.parametrize(("kind", "scene", "size"), [(1, "walking", 70_000), (2, "branching", 40)])
+def test_the_end_of_a_long_call_is_warm_too(load, kind, scene, size):
+    def cycles(*words):
+        check(*words, PAPIKIT_BASELINES=f"{words[1]}")
+        return count(load(saved(f"{words[1]}")), "TOT_CYC")
+
+    both = cycles("two parts", 0) + cycles(scene, size)
+    assert cycles("two parts", kind) == pytest.approx(both, rel=0.01)
+
+
+def test_a_brief_warm_up_takes_no_cycles_from_the_run(load):
+    command = "papikit", "stat", "--simulate", "-e", "TOT_CYC", "--json", "run.json"
+    calls = run(*command, gated(), "announcing", 5_000_000, env={"CI": None}).stdout.count("called")
+    whole = count(load(Path("run.json")), "TOT_CYC")
+    assert whole > calls * count(load(saved()), "TOT_CYC")
 
 
 def test_a_long_call_is_timed_with_its_branches_learnt(load):

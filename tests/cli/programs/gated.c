@@ -142,6 +142,15 @@ static void interrupted(void *turns) {
     ualarm(0, 0);
 }
 
+/* The start of its call warms nothing that the rest uses. */
+static void two_parts(void *kind) {
+    spin(&(long){1500000});
+    if (*(long *)kind == 1)
+        walking(&(long){70000});
+    if (*(long *)kind == 2)
+        branching(&(long){40});
+}
+
 static sigjmp_buf recovery;
 static void *volatile fault;
 
@@ -187,7 +196,8 @@ int main(int argc, char **argv) {
                   {"napping", napping},       {"checksum", checksum},
                   {"walking", walking},       {"periodic", summing_now_and_then},
                   {"announcing", announcing}, {"interrupted", interrupted},
-                  {"branching", branching},   {"straying", straying}};
+                  {"branching", branching},   {"straying", straying},
+                  {"two parts", two_parts}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))
