@@ -113,11 +113,11 @@ def test_the_end_of_a_long_call_is_warm_too(load, kind, scene, size):
     assert cycles("two parts", kind) == pytest.approx(both, rel=0.01)
 
 
-def test_a_brief_warm_up_takes_no_cycles_from_the_run(load):
-    command = "papikit", "stat", "--simulate", "-e", "TOT_CYC", "--json", "run.json"
-    calls = run(*command, gated(), "announcing", 5_000_000, env={"CI": None}).stdout.count("called")
-    whole = count(load(Path("run.json")), "TOT_CYC")
-    assert whole > calls * count(load(saved()), "TOT_CYC")
+def test_a_brief_warm_up_takes_no_misses_from_the_run(load):
+    command = "papikit", "stat", "--simulate", "-e", "L1_DCM", "--json", "run.json"
+    run(*command, gated(), "walking", 1_000_000, env={"CI": None})
+    calls = 2 + 5 + 1 + 2  # Each of their steps misses.
+    assert count(load(Path("run.json")), "L1_DCM") == pytest.approx(calls * 1_000_000, rel=0.02)
 
 
 def test_a_long_call_is_timed_with_its_branches_learnt(load):
