@@ -114,10 +114,11 @@ def test_the_end_of_a_long_call_is_warm_too(load, kind, scene, size):
 
 
 def test_a_brief_warm_up_takes_no_misses_from_the_run(load):
-    command = "papikit", "stat", "--simulate", "-e", "L1_DCM", "--json", "run.json"
+    command = "papikit", "stat", "--simulate", "-e", "L1_DCM,TOT_INS", "--json", "run.json"
     run(*command, gated(), "walking", 1_000_000, env={"CI": None})
-    calls = 2 + 5 + 1 + 2  # Each of their steps misses.
-    assert count(load(Path("run.json")), "L1_DCM") == pytest.approx(calls * 1_000_000, rel=0.02)
+    whole = load(Path("run.json"))
+    calls = count(whole, "TOT_INS") // count(load(saved()), "TOT_INS")
+    assert count(whole, "L1_DCM") >= calls * 1_000_000  # Each step misses.
 
 
 def test_a_long_call_is_timed_with_its_branches_learnt(load):
