@@ -114,11 +114,15 @@ def test_the_end_of_a_long_call_is_warm_too(load, kind, scene, size):
 
 
 def test_a_brief_warm_up_takes_no_misses_from_the_run(load):
-    command = "papikit", "stat", "--simulate", "-e", "L1_DCM,TOT_INS", "--json", "run.json"
-    run(*command, gated(), "walking", 1_000_000, env={"CI": None})
-    whole = load(Path("run.json"))
-    calls = count(whole, "TOT_INS") // count(load(saved()), "TOT_INS")
-    assert count(whole, "L1_DCM") >= calls * 1_000_000  # Each step misses.
+    def counts(steps):
+        command = "papikit", "stat", "--simulate", "-e", "L1_DCM,TOT_INS", "--json", "run.json"
+        run(*command, gated(), "walking", steps, env={"CI": None, "PAPIKIT_BASELINES": steps})
+        whole, call = load(Path("run.json")), load(saved(f"{steps}"))
+        return count(whole, "L1_DCM"), count(whole, "TOT_INS"), count(call, "TOT_INS")
+
+    misses, instructions, a_call = (b - a for a, b in zip(counts(500_000), counts(1_000_000)))
+    # Each further step of each call misses once.
+    assert misses == pytest.approx(500_000 * instructions / a_call, rel=0.02)
 
 
 def test_a_long_call_is_timed_with_its_branches_learnt(load):
