@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <papi.h>
+#include <sys/resource.h>
 
 TEST(the_tables_agree_with_libpapi) {
     static const struct {
@@ -91,11 +92,22 @@ TEST(the_default_domain_nests_with_user_by_name) {
     BETWEEN(stop(by_default), 1001, 1020 + 4 * SLACK);
 }
 
+static int64_t user_us(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_utime.tv_sec * 1000000 + usage.ru_utime.tv_usec;
+}
+
+/* The kernel divides time between the modes by its ticks, of which a busy machine may give a thread
+ * few. So this works until the kernel has seen it. */
 TEST(a_clock_in_one_domain_is_an_estimate) {
     papikit_set set = open_with("TASK_CLOCK", (papikit_options){.domain = PAPIKIT_DOMAIN_USER});
     OK(papikit_set_start(set));
-    spin(100000);
-    BETWEEN(stop(set), 50000000, 150000000);
+    int64_t began = user_us();
+    while (user_us() - began < 100000)
+        spin(1000);
+    int64_t counted = stop(set);
+    BETWEEN(counted, 100000000, 1000 * (user_us() - began) + 20000000);
     EQUAL(value_in(set, 0).source, PAPIKIT_SOURCE_RUSAGE);
     EQUAL(value_in(set, 0).quality, PAPIKIT_QUALITY_ESTIMATED);
     EQUAL(value_in(open_set("TASK_CLOCK"), 0).domain, PAPIKIT_DOMAIN_ALL);
