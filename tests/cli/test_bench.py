@@ -168,6 +168,14 @@ def test_bad_input(words, cause):
     assert (done.returncode, cause in done.stderr) == (2, True)
 
 
+@pytest.fixture
+def go_suite():
+    """It is stripped, as `go test` leaves its programs."""
+    command = "go", "test", "-vet=off", "-ldflags=-s -w", "-c", "-o"
+    sources = sorted((SUITES / "go").iterdir())
+    return built("go-suite", sources, lambda out: run(*command, out, cwd=SUITES / "go", env=GO))
+
+
 @pytest.mark.long
 def test_go_test():
     command = "go", "test", "-vet=off", "-bench=Turn", "-benchtime=200x"
@@ -178,9 +186,8 @@ def test_go_test():
 
 
 @pytest.mark.long
-def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
-    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
-    bench("--save", "old", tmp_path / "suite", "-test.bench=Setup", "-test.benchtime=2ms")
+def test_gos_setup_is_taken_out_or_cannot_pass(go_suite):
+    bench("--save", "old", go_suite, "-test.bench=Setup", "-test.benchtime=2ms")
     name = "example.com/turns.BenchmarkSetup/{}".format
     found = counts("old")
     assert found[name("light")] == pytest.approx(found[name("none")], rel=0.01)
@@ -188,14 +195,13 @@ def test_gos_setup_is_taken_out_or_cannot_pass(tmp_path):
     assert unclear("old") == {name("heavy")}
     assert run("papikit", "compare", "old", "old", *GATE[2:], check=False).returncode == 3
     flags = "-test.bench=Setup/none|Setup/untimed", "-test.benchtime=5x"
-    done = bench(tmp_path / "suite", *flags, env={"TROUBLE": "untimed"}, check=False)
+    done = bench(go_suite, *flags, env={"TROUBLE": "untimed"}, check=False)
     assert (done.returncode, "BenchmarkSetup/untimed" in done.stderr) == (2, True)
 
 
 @pytest.mark.long
-def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
-    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
-    command = tmp_path / "suite", "-test.bench=Heap|Turn"
+def test_go_that_allocates_repeats_and_its_bytes_are_limited(go_suite):
+    command = go_suite, "-test.bench=Heap|Turn"
     first, second = bench_twice(*command)
     assert second == pytest.approx(first, rel=0.002)
     assert counts("first", "ALLOC_BYTES")["example.com/turns.BenchmarkHeap/small"] == 16
@@ -214,11 +220,10 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(tmp_path):
 
 
 @pytest.mark.long
-def test_gos_allocations_cost_the_same_whatever_came_before(tmp_path):
-    run("go", "test", "-vet=off", "-c", "-o", tmp_path / "suite", cwd=SUITES / "go", env=GO)
+def test_gos_allocations_cost_the_same_whatever_came_before(go_suite):
 
     def small(*flags, **variables):
-        bench("--save", "new", tmp_path / "suite", *flags, env=variables)
+        bench("--save", "new", go_suite, *flags, env=variables)
         return counts("new")["example.com/turns.BenchmarkHeap/small"]
 
     alone = "-test.bench=Heap/small"
@@ -231,6 +236,17 @@ def test_gos_allocations_cost_the_same_whatever_came_before(tmp_path):
         small("-test.bench=Heap/buffer|Heap/small", TROUBLE="waste"),
     ):
         assert found == pytest.approx(steady, rel=0.002)
+
+
+@pytest.mark.parametrize("runs", [1, pytest.param(10, marks=pytest.mark.long)])
+def test_gos_runtime_does_not_disturb_goroutines(go_suite, runs):
+    command = go_suite, "-test.bench=Switch", "-test.benchtime=30ms"
+    name = "example.com/turns.BenchmarkSwitch/"
+    bench("--save", "old", *command)
+    for _ in range(runs):
+        bench("--save", "new", *command, env={"TROUBLE": "garbage"})
+        check_runs(counts("old"), counts("new"), name)
+        assert not unclear("old") | unclear("new")
 
 
 def test_gos_rounds_on_used_memory_are_pooled():

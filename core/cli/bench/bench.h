@@ -87,7 +87,7 @@ typedef struct harness {
     const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */
     const char *caveat;          /* why all of its counts are estimates, or NULL */
     bool counts_bytes;
-    bool is_tickless; /* Its reporter is a thread that would preempt the next benchmark. */
+    bool is_tickless; /* Its runtime would preempt a benchmark's threads by chance. */
 } harness;
 
 const harness *harness_of(const char *program); /* or dies */

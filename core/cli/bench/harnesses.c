@@ -23,11 +23,12 @@ static const harness harnesses[] = {
      {"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=1GiB"},
      /* The first stops the heap profiler, which unwinds the stack at random allocations. The second
       * keeps memory from counting as new whenever the runtime happens to have given it back. The
-      * third ends each collection before the timing starts. */
-     .settings = {"GODEBUG", "memprofilerate=0,madvdontneed=0,gcstoptheworld=2", ","},
+      * third keeps the collector from running alongside. With 2, it would crash Go 1.19. */
+     .settings = {"GODEBUG", "memprofilerate=0,madvdontneed=0,gcstoptheworld=1", ","},
      .ns_an_event = 1,
      .read = read_go,
      .iterations_flag = "-test.benchtime=%lldx",
+     .is_tickless = true,
      .counts_bytes = true},
     {"criterion (Rust)",
      {"CRITERION_HOME"},

@@ -57,6 +57,7 @@ static const struct waiting_call {
 typedef struct wait {
     const struct waiting_call *row; /* or NULL, if the thread's call is none of those */
     int64_t deadline;               /* in elapsed time */
+    int64_t oversleep_ns;           /* past the deadline, for as long as the run is busy */
     Addr repeated_from;             /* the stack pointer, if the call is to be made again */
     int64_t began_ns, due_ns; /* on the real clock. The second is 0 unless a timeout is pending */
     uint64_t instructions;    /* the run's, as it began */
@@ -144,6 +145,8 @@ static void plan_timeout(system_call *call, wait *self, Int clock, bool is_repea
         self->deadline = NO_DEADLINE;
     else if (!is_repeated)
         self->deadline = given + (clock == RELATIVE ? now : -table->clock.origins_ns[clock]);
+    if (!is_repeated)
+        self->oversleep_ns = oversleep_ns(call, given);
     /* A short wait that is made again and again would be a spin. */
     int64_t left = VG_MAX(self->deadline - now, MILLISECOND_NS);
     if (clock != RELATIVE && given >= 0)
@@ -246,7 +249,7 @@ void end_wait(system_call *call) {
         return;
     }
     prevent_stall(call->thread);
-    if (elapsed_ns() >= self->deadline)
+    if (elapsed_ns() >= self->deadline + self->oversleep_ns)
         return;
     if (is_only_waiting(call->thread) && is_next_to_end(self)) {
         skip_to(self->deadline);

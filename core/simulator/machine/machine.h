@@ -221,6 +221,11 @@ void put_off_timers(ThreadId thread); /* after each time slice */
  */
 void catch_up_with_timers(bool has_waited);
 
+/* ---- clock_go.c ---- */
+
+/* For how long a wait that is beginning goes on past its timeout, unless the run is idle. */
+int64_t oversleep_ns(const system_call *call, int64_t timeout_ns);
+
 /* ---- clock_waits.c ---- */
 
 handling begin_wait(system_call *call);
