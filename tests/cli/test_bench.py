@@ -221,7 +221,6 @@ def test_go_that_allocates_repeats_and_its_bytes_are_limited(go_suite):
 
 @pytest.mark.long
 def test_gos_allocations_cost_the_same_whatever_came_before(go_suite):
-
     def small(*flags, **variables):
         bench("--save", "new", go_suite, *flags, env=variables)
         return counts("new")["example.com/turns.BenchmarkHeap/small"]
@@ -249,21 +248,42 @@ def test_gos_runtime_does_not_disturb_goroutines(go_suite, runs):
         assert not unclear("old") | unclear("new")
 
 
+def test_gos_own_times_and_lines_are_right_or_cannot_pass(go_suite):
+    bench("--save", "new", go_suite, "-test.bench=Own", "-test.benchtime=2ms", "--test.count", "2")
+    name = "example.com/turns.BenchmarkOwn/{}".format
+    right = "plain", "clocked", "logs", "prints"
+    assert unclear("new") == set(map(name, ["constant", "mean", "namesake"]))
+    found = {key: count for key, count in counts("new").items() if key not in unclear("new")}
+    assert found == pytest.approx({name(each): found[name("plain")] for each in right}, rel=0.002)
+    assert "reason" not in baselines("new")[name("plain")]["totals"]["TOT_INS"]
+    assert "manual time" in json.dumps(baselines("new")[name("constant")])
+    assert "print or log" in json.dumps(baselines("new")[name("namesake")])
+
+
+@pytest.mark.long
+def test_go_that_spins_until_it_is_preempted_ends_and_cannot_pass(go_suite):
+    bench("--save", "new", go_suite, "-test.bench=Spin")
+    assert unclear("new") == {"example.com/turns.BenchmarkSpin"}
+
+
 def test_gos_rounds_on_used_memory_are_pooled():
-    """Long tests run Go itself. Here a script gives the rounds, and the brief run's too."""
+    """A script gives the rounds, and the brief run's too."""
     rounds = {
-        "Even": [(1000, 900), (1000, 1000), (1000, 1100)],
-        "Longer": [(1000, 900), (1090, 990), (1000, 1000)],
-        "Once": [(1000, 900)],
+        "Even": [(1000, 900, 8), (1000, 1000, 8), (1000, 1008, 8)],
+        "Longer": [(1000, 900, 8), (1090, 990, 8), (1000, 1000, 8)],
+        "Uneven": [(1000, 1000, 0), (1090, 950, 0), (1000, 1000, 0)],
     }
     script = "#!/bin/sh\n# test.benchtime\ncase $* in *=2x) brief=2; esac\n"
     for name, results in rounds.items():
-        for iterations, ns in results:
-            script += f'echo "Benchmark{name}\t${{brief:-{iterations}}}\t{ns} ns/op"\n'
+        script += f"echo Benchmark{name}\n"
+        for iterations, ns, size in results:
+            script += f'echo "Benchmark{name}\t${{brief:-{iterations}}}\t{ns} ns/op\t{size} B/op"\n'
     Path("suite").write_text(script)
     Path("suite").chmod(0o755)
     bench("--save", "new", "./suite")
-    assert counts("new") == {"BenchmarkEven": 1050, "BenchmarkLonger": 1000, "BenchmarkOnce": 900}
+    assert [counts("new")[f"Benchmark{name}"] for name in ("Even", "Longer")] == [1004, 1000]
+    assert unclear("new") == {"BenchmarkUneven"}
+    assert "scavenger" in baselines("new")["BenchmarkEven"]["totals"]["TOT_INS"]["reason"]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,10 @@ int run_and_wait(char *const *words, const char *log);
 
 char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read */
 
+/* They look for it on PATH, and exit if it is not there. */
+char *program_bytes(const char *program, size_t *length);
+bool program_has(const char *program, const char *text);
+
 /* ---- readers.c: each harness's machine-readable output ---- */
 
 /* In a harness's own folder, these are its standard output and the file that it was told to write.
@@ -54,11 +58,11 @@ typedef struct timings {
 const timing *timing_of(const timings *found, const char *name);
 
 /* They die if a benchmark failed, or if they cannot read it. */
-void read_google_benchmark(timings *found, const char *folder, const char *program);
-void read_rust_criterion(timings *found, const char *folder, const char *program);
-void read_go(timings *found, const char *folder, const char *program);
-void read_haskell_criterion(timings *found, const char *folder, const char *program);
-void read_tasty_bench(timings *found, const char *folder, const char *program);
+void read_google_benchmark(timings *found, const char *folder, char *const *command);
+void read_rust_criterion(timings *found, const char *folder, char *const *command);
+void read_go(timings *found, const char *folder, char *const *command);
+void read_haskell_criterion(timings *found, const char *folder, char *const *command);
+void read_tasty_bench(timings *found, const char *folder, char *const *command);
 
 /* ---- setup.c: taking out what a benchmark does once, however many its iterations ---- */
 
@@ -82,9 +86,10 @@ typedef struct harness {
     const char *variables[3]; /* likewise */
     settings_list settings;
     long ns_an_event; /* above 1 if no flag can make its runs short enough */
-    void (*read)(timings *found, const char *folder, const char *program); /* NULL: not measured */
+    void (*read)(timings *found, const char *folder, char *const *command); /* NULL: not measured */
     const char *iterations_flag; /* a format. Only for a harness that times a benchmark's setup */
     const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */
+    const char *manual_mark;     /* in a program whose benchmarks may give any time, unannounced */
     const char *caveat;          /* why all of its counts are estimates, or NULL */
     bool counts_bytes;
     bool is_tickless; /* Its runtime would preempt a benchmark's threads by chance. */

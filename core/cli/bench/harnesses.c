@@ -1,9 +1,7 @@
 /* The harnesses that `papikit bench` knows, and the build tools that run them. */
 #include "../../format/json.h"
-#include "../supervise/supervise.h"
 #include "bench.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 /* Each measures for some ten million events, so that its own work is under 0.1% of a count.
@@ -28,6 +26,7 @@ static const harness harnesses[] = {
      .ns_an_event = 1,
      .read = read_go,
      .iterations_flag = "-test.benchtime=%lldx",
+     .manual_mark = "testing.(*B).ReportMetric",
      .is_tickless = true,
      .counts_bytes = true},
     {"criterion (Rust)",
@@ -84,16 +83,12 @@ static const harness harnesses[] = {
 };
 
 const harness *harness_of(const char *program) {
-    char *path = find_program(program);
-    if (!path)
-        exit(explain_failed_exec(program, errno));
     size_t length = 0;
-    char *bytes = whole_file(path, &length);
+    char *bytes = program_bytes(program, &length);
     const harness *found = NULL;
     for (const harness *row = harnesses; length && row < harnesses + COUNT(harnesses); row++)
         for (size_t i = 0; !found && i < COUNT(row->marks) && row->marks[i]; i++)
             found = memmem(bytes, length, row->marks[i], strlen(row->marks[i])) ? row : NULL;
-    free(path);
     free(bytes);
     if (!found)
         die("%s has no harness that `papikit bench` knows: give it `cargo bench`, `go test`, or a "

@@ -1,4 +1,5 @@
 /* Running a suite or a build tool, and the files that they leave. */
+#include "../supervise/supervise.h"
 #include "bench.h"
 
 #include <errno.h>
@@ -85,4 +86,21 @@ char *whole_file(const char *path, size_t *length) {
     if (file)
         fclose(file);
     return text;
+}
+
+char *program_bytes(const char *program, size_t *length) {
+    char *path = find_program(program);
+    if (!path)
+        exit(explain_failed_exec(program, errno));
+    char *bytes = whole_file(path, length);
+    free(path);
+    return bytes;
+}
+
+bool program_has(const char *program, const char *text) {
+    size_t length = 0;
+    char *bytes = program_bytes(program, &length);
+    bool has_text = length && memmem(bytes, length, text, strlen(text));
+    free(bytes);
+    return has_text;
 }

@@ -1,5 +1,6 @@
 /* Reading the time of one iteration from each harness's machine-readable output. */
 #include "../../format/json.h"
+#include "../../simulator/protocol.h"
 #include "bench.h"
 
 #include <dirent.h>
@@ -90,8 +91,8 @@ static timing googles_timing(const json_t *run) {
     return time;
 }
 
-void read_google_benchmark(timings *found, const char *folder, const char *program) {
-    (void)program;
+void read_google_benchmark(timings *found, const char *folder, char *const *command) {
+    (void)command;
     json_t *report = json_in(folder, SUITE_REPORT), *run;
     size_t i;
     json_array_foreach (json_object_get(report, "benchmarks"), i, run) {
@@ -145,9 +146,9 @@ static void read_criterions_folder(timings *found, const char *folder, const cha
         read_criterions_folder(found, *entry, target);
 }
 
-void read_rust_criterion(timings *found, const char *folder, const char *program) {
+void read_rust_criterion(timings *found, const char *folder, char *const *command) {
     enum { HASH_DIGITS = 16 }; /* which cargo adds to the target's name, after a dash */
-    const char *name = base_name(program), *dash = strrchr(name, '-');
+    const char *name = base_name(command[0]), *dash = strrchr(name, '-');
     bool has_hash = dash && strspn(dash + 1, "0123456789abcdef") == HASH_DIGITS;
     int length = has_hash ? (int)(dash - name) : (int)strlen(name);
     read_criterions_folder(found, pk_intern_printf(&found->arena, "%s/" SUITE_REPORT, folder),
@@ -170,43 +171,94 @@ static double gos_figure(const char *figures, const char *unit) {
 }
 
 /* Rounds are pooled, less those that used new memory, which Go need not clear. The first did. So
- * did one that is clearly longer than the next: Go sized it from a trial on such memory. */
+ * did one that allocates, and is clearly longer than the next: Go sized it from a trial on such
+ * memory. */
 static void add_gos_round(timing *pool, timing round) {
-    if (!pool->rounds || pool->iterations > 1.04 * round.iterations + 1) {
+    static const double most_difference = 0.01;
+    if (!pool->rounds || (pool->bytes != 0 && pool->iterations > 1.04 * round.iterations + 1)) {
         *pool = round;
         pool->rounds = 1;
         return;
     }
+    if (fabs(round.ns - pool->ns) > most_difference * pool->ns)
+        pool->doubt = "its rounds differ by over 1%, as when its work is random, or its goroutines "
+                      "run for so long that Go preempts them";
     double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
     pool->ns += share * (round.ns - pool->ns);
     pool->bytes += share * (round.bytes - pool->bytes);
     pool->iterations = all / ++pool->rounds;
 }
 
+static timing pool_gos_rounds(const char *name, pk_list rounds, long expected) {
+    timing pool = {0};
+    long count = 0;
+    PK_EACH (const timing, round, rounds) {
+        if (isnan(round->ns))
+            continue;
+        if (count++)
+            add_gos_round(&pool, *round);
+        else
+            pool = *round;
+    }
+    if (!count)
+        die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out with "
+            "-skip",
+            pk_shown(name).text);
+    if (count != expected)
+        pool.doubt = "the output has other than one result for each of its rounds: do not print or "
+                     "log lines that look like one";
+    return pool;
+}
+
+/* What is gathered from a suite's output, in which its own lines are mixed with Go's. */
+typedef struct gos_output {
+    const char *package;
+    bool is_verbose;
+    pk_index announced; /* With -v, Go prints each name alone before it runs the benchmark. */
+    pk_index rounds;    /* each item is a timing */
+} gos_output;
+
+/* A result's name may also have the number of processors, after a dash. */
+static bool was_announced(timings *found, const gos_output *output, const char *name) {
+    const char *dash = strrchr(name, '-');
+    return !output->is_verbose || pk_index_find(&output->announced, name) ||
+           (dash && pk_index_find(&output->announced, pk_intern_printf(&found->arena, "%.*s",
+                                                                       (int)(dash - name), name)));
+}
+
 /* A result is "BenchmarkName <tab> iterations <tab> 12.5 ns/op", and perhaps more. What the
  * benchmark prints may come before it on its line. With -count, the same name comes again. */
-static void read_gos_line(timings *found, char *line, const char *package) {
+static void read_gos_line(timings *found, gos_output *output, char *line) {
     for (char *name = line; (name = strstr(name, "Benchmark")); name++) {
         size_t length = strcspn(name, " \t");
+        const char *whole = gos_name(found, output->package, name);
+        if (!name[length])
+            pk_index_add(&found->arena, &output->announced, whole);
         char *after_count;
         long long iterations = strtoll(name + length, &after_count, 10);
         bool has_tab = name[length + strspn(name + length, " ")] == '\t';
-        if (!has_tab || iterations <= 0 || (*after_count && *after_count != '\t'))
+        if (!has_tab || iterations <= 0 || (*after_count && *after_count != '\t') ||
+            !was_announced(found, output, whole))
             continue;
-        timing time = {.ns = gos_figure(after_count, " ns/op"),
-                       .bytes = gos_figure(after_count, " B/op"),
-                       .iterations = (double)iterations};
-        const char *whole = gos_name(found, package, name);
-        if (isnan(time.ns))
-            die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out "
-                "with -skip",
-                pk_shown(whole).text);
-        if (has_timing(found, whole))
-            add_gos_round((timing *)timing_of(found, whole), time);
-        else
-            add_timing(found, whole, time);
+        timing round = {.ns = gos_figure(after_count, " ns/op"),
+                        .bytes = gos_figure(after_count, " B/op"),
+                        .iterations = (double)iterations};
+        pk_index_push(&found->arena, &output->rounds, whole, &round, sizeof round);
         return;
     }
+}
+
+/* The value of a flag's last use. Go allows a second dash before a flag, and its
+ * value after "=" or as the next word. */
+static const char *gos_flag(char *const *command, const char *flag) {
+    const char *value = "";
+    size_t length = strlen(flag);
+    for (char *const *word = command + 1; *word; word++) {
+        const char *given = *word + (strncmp(*word, "--", 2) == 0);
+        if (strncmp(given, flag, length) == 0 && (!given[length] || given[length] == '='))
+            value = given[length] ? given + length + 1 : pk_or_empty(word[1]);
+    }
+    return value;
 }
 
 static char *text_in(timings *found, const char *folder, const char *name, size_t *length) {
@@ -214,26 +266,34 @@ static char *text_in(timings *found, const char *folder, const char *name, size_
     return whole_file(pk_intern_printf(&found->arena, "%s/%s", folder, name), length);
 }
 
-void read_go(timings *found, const char *folder, const char *program) {
-    (void)program;
+void read_go(timings *found, const char *folder, char *const *command) {
     size_t length;
     char *text = text_in(found, folder, SUITE_LOG, &length);
     for (size_t i = 0; i < length; i++)
         if (text[i] == '\n')
             text[i] = '\0';
+    gos_output output = {"", .is_verbose = strcmp(gos_flag(command, "-test.v"), "false") != 0};
     /* Older versions name the package only after any benchmarks that are skipped at first. */
-    const char *package = "";
-    for (size_t at = 0; at < length && !*package; at += strlen(text + at) + 1)
+    for (size_t at = 0; at < length && !*output.package; at += strlen(text + at) + 1)
         if (strncmp(text + at, "pkg: ", 5) == 0)
-            package = text + at + 5;
+            output.package = text + at + 5;
     for (size_t at = 0; at < length; at += strlen(text + at) + 1) {
         char *line = text + at;
         if (strncmp(line, "--- SKIP: Benchmark", 19) == 0)
-            add_skipped(found, gos_name(found, package, line + 10));
+            add_skipped(found, gos_name(found, output.package, line + 10));
         /* Go exits 0 if a benchmark fails after its first iteration. */
         if (strncmp(line, "--- FAIL: ", 10) == 0)
             die("%s failed", pk_shown(line + 10).text);
-        read_gos_line(found, line, package);
+        read_gos_line(found, &output, line);
+    }
+    long expected = strtol(gos_flag(command, "-test.count"), NULL, 0);
+    bool is_known = program_has(command[0], SIM_GO_SCAVENGER);
+    PK_EACH (const pk_entry, entry, output.rounds.entries) {
+        timing time = pool_gos_rounds(entry->key, entry->items, expected);
+        time.caveat = is_known ? NULL
+                               : "the scavenger of this version of Go cannot be stopped, and can "
+                                 "move it by several percent";
+        add_timing(found, entry->key, time);
     }
     free(text);
 }
@@ -260,10 +320,10 @@ static double sum_of_long_samples(const json_t *report, const char *name) {
 /* The file is ["criterion", version, reports]. The collector is left out: each sample begins with
  * an empty nursery, so collections fall at the same few points of an iteration, at an untypical
  * cost. */
-void read_haskell_criterion(timings *found, const char *folder, const char *program) {
+void read_haskell_criterion(timings *found, const char *folder, char *const *command) {
     static const char without_statistics[] =
         WITH_COLLECTOR "link the program with -rtsopts, so that GHCRTS=-T applies";
-    (void)program;
+    (void)command;
     json_t *file = json_in(folder, SUITE_REPORT), *report;
     size_t position;
     json_array_foreach (json_array_get(file, 2), position, report) {
@@ -294,8 +354,8 @@ static char *end_field(char *field) {
 
 /* After its heading, each row is a name, picoseconds, their spread and perhaps bytes. Every name
  * begins with the root's. */
-void read_tasty_bench(timings *found, const char *folder, const char *program) {
-    (void)program;
+void read_tasty_bench(timings *found, const char *folder, char *const *command) {
+    (void)command;
     size_t length;
     char *text = text_in(found, folder, SUITE_REPORT, &length);
     for (char *end = text ? strchr(text, '\n') : NULL; end && end[1]; end = strchr(end, '\n')) {

@@ -82,7 +82,7 @@ static void run_command(suite *self, char *const *given, suite_run *run, const c
     else
         must(papikit_result_load(saved, &run->whole));
     check_run(command[0], status, run->whole);
-    self->harness->read(&run->times, folder, command[0]);
+    self->harness->read(&run->times, folder, command);
     must(run->times.arena.failed ? pk_out_of_memory() : PAPIKIT_OK);
     free(words);
     free(command);
@@ -121,6 +121,19 @@ static void doubt_handed_over_work(suite *self, suite_run *run, const char *pace
     }
 }
 
+/* Go's output does not say which times a benchmark gave itself. Those that come from a clock double
+ * when each event ticks twice. */
+static void find_manual_times(suite *self, suite_run *run, char *const *briefly,
+                              const suite_run *brief, const char *pace) {
+    suite_run doubled = {0};
+    run_command(self, briefly, &doubled, pace,
+                pk_intern_printf(&self->arena, "%s=%ld", pace, self->harness->ns_an_event));
+    PK_EACH (pk_entry, entry, run->times.by_name.entries)
+        PK_AT(timing, entry->items, 0).is_manual = timing_of(&doubled.times, entry->key)->ns <
+                                                   1.5 * timing_of(&brief->times, entry->key)->ns;
+    free_run(&doubled);
+}
+
 static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
     run_command(self, self->command, run, pace, extra);
     if (!extra)
@@ -131,6 +144,9 @@ static void run_suite(suite *self, suite_run *run, const char *pace, const char 
     char **command =
         with_iterations(self->harness, self->command, unused_iteration_count(&run->times));
     run_command(self, command, &brief, pace, extra);
+    const char *manual_mark = self->harness->manual_mark;
+    if (!extra && manual_mark && program_has(command[0], manual_mark))
+        find_manual_times(self, run, command, &brief, pace);
     take_out_setup(&run->times, &brief.times);
     free_run(&brief);
     free(command);

@@ -86,7 +86,7 @@ static bool meet_runtime(Addr code) {
     for (SizeT i = 0; module && i + 1 < module->functions.count; i++) {
         const go_function *function = (const go_function *)module->functions.items + i;
         Addr entry = module->text + function[0].entry, end = module->text + function[1].entry;
-        if (is_called(module, function, "runtime.(*scavengerState).wake"))
+        if (is_called(module, function, SIM_GO_SCAVENGER))
             make_return_at_once(entry);
         is_sleep |= entry <= code && code < end && is_called(module, function, "runtime.usleep");
     }

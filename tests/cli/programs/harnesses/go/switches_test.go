@@ -2,6 +2,7 @@ package turns
 
 import (
 	"os"
+	"sync/atomic"
 	"testing"
 )
 
@@ -35,4 +36,13 @@ func BenchmarkSwitch(b *testing.B) {
 	}
 	b.Run("base", roundTrips(100))
 	b.Run("more", roundTrips(103))
+}
+
+func BenchmarkSpin(b *testing.B) {
+	for i := 0; i < b.N; i++ {
+		var done atomic.Bool
+		go done.Store(true)
+		for !done.Load() {
+		}
+	}
 }
