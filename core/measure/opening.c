@@ -16,9 +16,16 @@ void pk_end_secondary_sampler(papikit_sampler *self) {
     self->has_borrowed_models = false;
 }
 
+void pk_end_bypass(papikit_sampler *self) {
+    if (self->has_bypass)
+        pk_valgrind_request(SIM_REQUEST_END_BYPASS, NULL);
+    self->has_bypass = false;
+}
+
 void papikit_sampler_free(papikit_sampler *self) {
     if (!self)
         return;
+    pk_end_bypass(self);
     for (size_t i = 0; i < self->pass_count; i++)
         papikit_set_destroy(self->passes[i]);
     pk_arena_free(&self->arena);
@@ -89,6 +96,8 @@ int32_t papikit_sampler_open(const char *events, const papikit_options *options,
 
 static int32_t price_allocations(papikit_sampler *self) {
     pk_declare_c_allocators();
+    self->has_bypass = pk_track_of_event(self, PAPIKIT_TOT_CYC) &&
+                       pk_valgrind_request(SIM_REQUEST_BEGIN_BYPASS, NULL) == SIM_OK;
     for (size_t pass = 0; pass < self->pass_count; pass++) {
         pk_set *set;
         int32_t status = pk_set_claim(self->passes[pass], &set);

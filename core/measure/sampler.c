@@ -242,6 +242,8 @@ static void leave_phase(papikit_sampler *self) {
         self->phase = ++self->pass < self->pass_count ? PK_PRIMING : PK_PROFILING;
     else
         self->phase++;
+    if (self->phase == PK_PROFILING)
+        pk_end_bypass(self);
     if (self->phase == PK_PROFILING && self->profiled)
         pk_aim_profiled_call(self->profiled, self->tracks[0].origin);
     if (self->phase == PK_SECONDARY)

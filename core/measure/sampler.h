@@ -106,6 +106,7 @@ struct papikit_sampler {
     size_t secondaries_tried;
     const char *secondary_reason; /* in a secondary: how it differs from its baseline, or NULL */
     bool has_borrowed_models;
+    bool has_bypass; /* allocators bypass the timing model until its runs are recorded */
     /* In the secondary for cycles: only the start of a long call warms the models, and `is_cold`
      * says that the first run follows such a warm-up. */
     bool warms_briefly, is_cold;
@@ -132,6 +133,8 @@ PK_INTERNAL const pk_track *pk_track_of_event(const papikit_sampler *self, int32
  * cost. */
 PK_INTERNAL void pk_open_secondary_sampler(papikit_sampler *self);
 PK_INTERNAL void pk_end_secondary_sampler(papikit_sampler *self);
+
+PK_INTERNAL void pk_end_bypass(papikit_sampler *self);
 
 /* ---- tracks.c ---- */
 

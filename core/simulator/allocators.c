@@ -1,5 +1,8 @@
 /* A fixed price for each call of an allocator, since what malloc executes depends on the holes in
- * its heap. */
+ * its heap.
+ *
+ * To subtract its cycles is not enough: its misses and wrong branches change those of the code
+ * around it. So while a baseline counts cycles, allocators bypass the timing model. */
 #include "tool.h"
 #include "valgrind_core.h"
 
@@ -43,6 +46,18 @@ static SizeT allocator_count;
 static allocator_call running_call = {.stack_on_return = NO_CALL};
 static allocator_call *waiting_calls; /* by valgrind's thread id */
 static ThreadId running_thread;
+static unsigned bypass_requests;
+
+static void update_bypass(void) {
+    bypasses_timing = bypass_requests && running_call.stack_on_return != NO_CALL;
+}
+
+void request_bypass(bool begins) {
+    if (begins)
+        bypass_requests++;
+    else if (bypass_requests)
+        bypass_requests--;
+}
 
 static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_bytes) {
     if (running_call.stack_on_return != NO_CALL)
@@ -54,6 +69,7 @@ static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_byte
     running_call.price = prices[role] + cleared / BYTES_CLEARED_AN_INSTRUCTION;
     running_call.gives_block = role != SIM_FREES && role != SIM_WRITE_BARRIER;
     running_call.began = mark_costs(running_call.record);
+    update_bypass();
 }
 
 void leave_allocator(void) {
@@ -62,6 +78,7 @@ void leave_allocator(void) {
     add_excess(running_call.record, running_call.began, mark_costs(running_call.record),
                (int64_t)running_call.price);
     running_call.stack_on_return = NO_CALL;
+    update_bypass();
 }
 
 static void return_from_allocator(Addr result) {
@@ -77,6 +94,7 @@ void switch_allocator_call(ThreadId thread) {
     running_call = waiting_calls[running_thread = thread];
     if (running_call.record != record_of(thread)) /* The id has gone to a new thread. */
         running_call = (allocator_call){.stack_on_return = NO_CALL, .record = record_of(thread)};
+    update_bypass();
 }
 
 static const sim_allocator *allocator_at(Addr address) {

@@ -4,8 +4,6 @@
  * have an excess too, and no other cost is touched. */
 #include "tool.h"
 
-enum { INSTRUCTIONS_A_CYCLE = 2 };
-
 /* Work that takes more has done another job too, such as collecting garbage. */
 enum { MOST_EXCESS = 1000000 };
 
@@ -21,5 +19,5 @@ void add_excess(sim_thread *running, cost_mark began, cost_mark ended, int64_t p
     running->costs[SIM_EXCESS] += (uint64_t)excess;
     if (active_models() & SIM_TIMING)
         running->costs[SIM_EXCESS_CYCLES] +=
-            ended.cycles - began.cycles - (uint64_t)(price / INSTRUCTIONS_A_CYCLE);
+            ended.cycles - began.cycles - (uint64_t)(price / FLAT_INSTRUCTIONS_A_CYCLE);
 }

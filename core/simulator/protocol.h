@@ -351,7 +351,9 @@ enum sim_request {
     SIM_REQUEST_RETURN_MODELS,
     SIM_REQUEST_LOOKUP_TABLE,  /* takes a sim_lookup_table */
     SIM_REQUEST_BEGIN_WARMING, /* borrowed models pause after SIM_WARMING_INSTRUCTIONS */
-    SIM_REQUEST_END_WARMING    /* answers SIM_INCOMPLETE if they did */
+    SIM_REQUEST_END_WARMING,   /* answers SIM_INCOMPLETE if they did */
+    SIM_REQUEST_BEGIN_BYPASS,  /* until its end, declared allocators bypass the timing model */
+    SIM_REQUEST_END_BYPASS
 };
 
 enum { SIM_WARMING_INSTRUCTIONS = 6000000 };

@@ -159,6 +159,11 @@ Bool answer_request(ThreadId thread, UWord *words, UWord *answer) {
     case SIM_REQUEST_END_WARMING:
         *answer = resume_timing() ? SIM_INCOMPLETE : SIM_OK;
         return True;
+    case SIM_REQUEST_BEGIN_BYPASS:
+    case SIM_REQUEST_END_BYPASS:
+        request_bypass(words[0] == SIM_REQUEST_BEGIN_BYPASS);
+        *answer = SIM_OK;
+        return True;
     case SIM_REQUEST_ALLOCATOR:
         *answer = declare_allocator((const sim_allocator *)words[1]);
         return True;

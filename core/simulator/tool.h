@@ -177,6 +177,10 @@ void plan_indirect(IRExpr *target);
 void plan_exit(IRExpr *guard); /* one that is no branch's */
 void end_planning(IRJumpKind jump);
 
+/* While it is set, code runs at a flat rate, and leaves no trace in any model. */
+extern bool bypasses_timing;
+enum { FLAT_INSTRUCTIONS_A_CYCLE = 2 };
+
 /* ---- dead_writes.c ---- */
 
 void remove_dead_writes(IRSB *block, const VexGuestLayout *layout);
@@ -288,6 +292,7 @@ void emit_allocator_entry(IRSB *block, const VexGuestLayout *layout, Addr addres
 void emit_allocator_return(IRSB *block, const VexGuestLayout *layout);              /* last */
 void switch_allocator_call(ThreadId thread); /* as each time slice begins */
 void leave_allocator(void);
+void request_bypass(bool begins); /* They nest. */
 
 /* ---- instrument.c ---- */
 

@@ -40,8 +40,30 @@ def test_the_state_of_the_heap_moves_no_count(load):
     assert samples == [count(load(saved("fragmented")), "TOT_INS")] * 5
     assert 150_000 < samples[0] < 200_000  # 40, 80 and 30 for the three calls, and the loops
     cycles = [count(load(saved(folder)), "TOT_CYC") for folder in ("baselines", "fragmented")]
-    assert cycles[0] == pytest.approx(cycles[1], rel=0.15)
+    assert cycles[0] == pytest.approx(cycles[1], rel=0.001)
     assert failed_rows(check("allocating", 1030, FRAGMENT=1))[0] == "TOT_INS"
+
+
+def test_allocators_cost_the_same_cycles_whoever_asked_for_cycles(load):
+    def cycles(folder, *command, **env):
+        run(*command, gated(), "allocating", 1000, env={"PAPIKIT_BASELINES": folder, **env})
+        return count(load(saved(folder)), "TOT_CYC")
+
+    with_cycles = "papikit", "stat", "--simulate", "-w"
+    usual = pytest.approx(cycles("usual", *SIMULATE, CI=None), rel=0.001)
+    assert cycles("run", *with_cycles, CI=None, FRAGMENT=1) == usual
+    assert cycles("own", *SIMULATE, CI=None, FRAGMENT=1, PAPIKIT_EVENTS="TOT_INS,TOT_CYC") == usual
+
+
+def test_allocators_are_timed_again_after_a_baseline(load):
+    def misses(**env):
+        command = "papikit", "stat", "--simulate", "-e", "TOT_CYC,L1_DCM", "--json", "run.json"
+        run(*command, gated(), "allocating", 1000, env={"CI": None, **env})
+        return count(load(Path("run.json")), "L1_DCM")
+
+    without = misses(PAPIKIT_BASELINES="first")
+    # malloc writes the size of each of 20,000 new blocks, nearly all on a line of its own.
+    assert misses(PAPIKIT_BASELINES="second", FRAGMENT_LAST=1) - without > 19_000
 
 
 def test_another_threads_work_is_counted():

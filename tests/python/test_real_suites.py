@@ -107,7 +107,7 @@ def test_unchanged_code_passes(suite, plain, difference):
     before, after = cycles_in(suite / "plain"), cycles_in(suite / difference)
     moves = sorted(abs(100 * after[test] / cycles - 100) for test, cycles in before.items())
     print(f"Their cycles moved by {median(moves):.2f}%, and at most {moves[-1]:.2f}%")
-    assert (median(moves) < 0.5, moves[-1] < 3) == (True, True)
+    assert moves[-1] < 1
 
 
 def test_the_time_beside_release_1_1(suite, plain):

@@ -8,6 +8,7 @@ enum { GROUP = 16, GROUPS = 64, RECENT_STORES = 1024 };
 _Static_assert(WINDOW / GROUP + MOST_STEPS / GROUP < GROUPS, "the window must fit in its ring");
 
 Addr accessed[MOST_TASKS];
+bool bypasses_timing;
 
 static ticks ready_at[SLOTS];
 static ticks retired_at[GROUPS]; /* for each of the latest groups of instructions */
@@ -121,6 +122,14 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
     core.issued = later(issued, retired_at[(last - WINDOW) / GROUP % GROUPS]);
 }
 
+__attribute__((noinline)) static void run_at_flat_rate(const plan *self) {
+    static UWord left_over;
+    left_over += self->instructions;
+    blame(self, 0);
+    count_modelled(SIM_CYCLES, left_over / FLAT_INSTRUCTIONS_A_CYCLE);
+    left_over %= FLAT_INSTRUCTIONS_A_CYCLE;
+}
+
 /* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
 #define RUN_NEXT() goto *handlers[(++each)->kind] /* NOLINT(bugprone-macro-parentheses) */
 
@@ -138,6 +147,10 @@ void run_plan(const plan *self, UWord outcome) {
         [TASK_INDIRECT] = &&indirect,
         [TASK_VECTOR_STORE] = &&vector_store,
     };
+    if (UNLIKELY(bypasses_timing)) {
+        run_at_flat_rate(self);
+        return;
+    }
     const task *each = self->tasks;
     const Addr *addresses = accessed;
     if (LIKELY(self->first_fetch.size))

@@ -207,5 +207,7 @@ int main(int argc, char **argv) {
         for (int i = 2; i < argc && strcmp(argv[1], scenes[scene].name) == 0; i++)
             failures += papikit_check(argv[1], scenes[scene].work,
                                       &(long){strtol(argv[i], NULL, 10)}, NULL, &options) != 0;
+    if (getenv("FRAGMENT_LAST"))
+        fragment();
     return failures;
 }
