@@ -35,6 +35,10 @@ static int32_t check_values(const pk_value *old, const pk_value *new, bool has_l
         return pk_fail(PAPIKIT_EMISMATCH, "the units differ: \"%s\" and \"%s\"",
                        pk_shown(pk_or_empty(old->unit)).text,
                        pk_shown(pk_or_empty(new->unit)).text);
+    if (old->quality && (old->secondary > 0) != (new->secondary > 0) &&
+        papikit_event_find(old->event) == PAPIKIT_TOT_CYC)
+        return pk_fail(PAPIKIT_EMISMATCH, "take a new baseline, since only one side named it "
+                                          "among its events, and so warmed up for longer");
     return PAPIKIT_OK;
 }
 

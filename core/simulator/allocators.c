@@ -37,6 +37,7 @@ typedef struct allocator_call {
     Addr stack_on_return; /* or NO_CALL */
     uint64_t price;
     bool gives_block;
+    uint64_t instructions_to_bypass; /* while another thread runs */
     cost_mark began;
     sim_thread *record;
 } allocator_call;
@@ -48,10 +49,6 @@ static allocator_call *waiting_calls; /* by valgrind's thread id */
 static ThreadId running_thread;
 static unsigned bypass_requests;
 
-static void update_bypass(void) {
-    bypasses_timing = bypass_requests && running_call.stack_on_return != NO_CALL;
-}
-
 void request_bypass(bool begins) {
     if (begins)
         bypass_requests++;
@@ -59,17 +56,25 @@ void request_bypass(bool begins) {
         bypass_requests--;
 }
 
-static void enter_allocator(UWord role, Addr stack, UWord items, UWord item_bytes) {
+void forget_bypass(ThreadId thread) {
+    bypass_requests = 0;
+}
+
+static void enter_allocator(UWord role, Addr stack, UWord first, UWord second) {
     if (running_call.stack_on_return != NO_CALL)
         return;
+    bool bypasses = bypass_requests && active_models() & SIM_TIMING;
+    /* The store is the program's own work, and so is its miss. */
+    if (bypasses && role == SIM_WRITE_BARRIER)
+        time_load(first);
     UWord cleared = 0;
-    if (role == SIM_ALLOCATES_ZEROED && __builtin_mul_overflow(items, item_bytes, &cleared))
+    if (role == SIM_ALLOCATES_ZEROED && __builtin_mul_overflow(first, second, &cleared))
         cleared = 0;
     running_call.stack_on_return = stack + RETURN_ADDRESS_BYTES;
     running_call.price = prices[role] + cleared / BYTES_CLEARED_AN_INSTRUCTION;
     running_call.gives_block = role != SIM_FREES && role != SIM_WRITE_BARRIER;
     running_call.began = mark_costs(running_call.record);
-    update_bypass();
+    instructions_to_bypass = bypasses ? MOST_EXCESS : 0; /* Beyond that, it has no price. */
 }
 
 void leave_allocator(void) {
@@ -78,23 +83,27 @@ void leave_allocator(void) {
     add_excess(running_call.record, running_call.began, mark_costs(running_call.record),
                (int64_t)running_call.price);
     running_call.stack_on_return = NO_CALL;
-    update_bypass();
+    instructions_to_bypass = 0;
 }
 
 static void return_from_allocator(Addr result) {
     if (running_call.gives_block)
         forget_key(result);
+    /* An allocator has touched the block that it gives, so its price includes that miss. */
+    if (running_call.gives_block && result && instructions_to_bypass)
+        preload_line(result);
     leave_allocator();
 }
 
 void switch_allocator_call(ThreadId thread) {
     if (!allocator_count)
         return;
+    running_call.instructions_to_bypass = instructions_to_bypass;
     waiting_calls[running_thread] = running_call;
     running_call = waiting_calls[running_thread = thread];
     if (running_call.record != record_of(thread)) /* The id has gone to a new thread. */
         running_call = (allocator_call){.stack_on_return = NO_CALL, .record = record_of(thread)};
-    update_bypass();
+    instructions_to_bypass = running_call.instructions_to_bypass;
 }
 
 static const sim_allocator *allocator_at(Addr address) {

@@ -4,9 +4,6 @@
  * have an excess too, and no other cost is touched. */
 #include "tool.h"
 
-/* Work that takes more has done another job too, such as collecting garbage. */
-enum { MOST_EXCESS = 1000000 };
-
 cost_mark mark_costs(const sim_thread *running) {
     return (cost_mark){running->costs[SIM_INSTRUCTIONS] + slice_instructions(),
                        running->costs[SIM_CYCLES] + slice_costs[SIM_CYCLES]};

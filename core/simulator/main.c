@@ -30,6 +30,7 @@ static void start(void) {
     move_heap();
     fix_random_seed();
     start_pmu();
+    VG_(atfork)(NULL, NULL, forget_bypass);
 }
 
 static void before_thread(ThreadId thread) {

@@ -177,9 +177,13 @@ void plan_indirect(IRExpr *target);
 void plan_exit(IRExpr *guard); /* one that is no branch's */
 void end_planning(IRJumpKind jump);
 
-/* While it is set, code runs at a flat rate, and leaves no trace in any model. */
-extern bool bypasses_timing;
+/* So many more instructions run at a flat rate, and leave no trace in any model. */
+extern uint64_t instructions_to_bypass;
 enum { FLAT_INSTRUCTIONS_A_CYCLE = 2 };
+
+/* Two accesses that such code would have made. The first takes no time. */
+void preload_line(Addr address);
+void time_load(Addr address);
 
 /* ---- dead_writes.c ---- */
 
@@ -269,6 +273,9 @@ bool resume_timing(void);       /* says whether it had paused */
 
 /* ---- excess.c ---- */
 
+/* Work that takes more has done another job too, such as collecting garbage. */
+enum { MOST_EXCESS = 1000000 };
+
 typedef struct cost_mark {
     uint64_t instructions, cycles;
 } cost_mark;
@@ -292,7 +299,8 @@ void emit_allocator_entry(IRSB *block, const VexGuestLayout *layout, Addr addres
 void emit_allocator_return(IRSB *block, const VexGuestLayout *layout);              /* last */
 void switch_allocator_call(ThreadId thread); /* as each time slice begins */
 void leave_allocator(void);
-void request_bypass(bool begins); /* They nest. */
+void request_bypass(bool begins);    /* They nest. */
+void forget_bypass(ThreadId thread); /* in a forked child, which has no sampler to end it */
 
 /* ---- instrument.c ---- */
 

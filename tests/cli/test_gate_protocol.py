@@ -55,15 +55,28 @@ def test_allocators_cost_the_same_cycles_whoever_asked_for_cycles(load):
     assert cycles("own", *SIMULATE, CI=None, FRAGMENT=1, PAPIKIT_EVENTS="TOT_INS,TOT_CYC") == usual
 
 
-def test_allocators_are_timed_again_after_a_baseline(load):
-    def misses(**env):
-        command = "papikit", "stat", "--simulate", "-e", "TOT_CYC,L1_DCM", "--json", "run.json"
-        run(*command, gated(), "allocating", 1000, env={"CI": None, **env})
-        return count(load(Path("run.json")), "L1_DCM")
+@pytest.mark.parametrize(("in_child", "env"), [(0, {"FRAGMENT_LAST": 1}), (1, {})])
+def test_allocators_are_timed_after_a_baseline_and_in_a_child(load, in_child, env):
+    def misses(folder, size, env):
+        command = "papikit", "stat", "--simulate", "-e", "TOT_CYC,L1_STM", "--json", "run.json"
+        own = {"CI": None, "PAPIKIT_EVENTS": "TOT_INS,TOT_CYC", "PAPIKIT_BASELINES": folder}
+        run(*command, gated(), "forking", size, env={**own, **env}, check=False)
+        return count(load(Path("run.json")), "L1_STM")
 
-    without = misses(PAPIKIT_BASELINES="first")
     # malloc writes the size of each of 20,000 new blocks, nearly all on a line of its own.
-    assert misses(PAPIKIT_BASELINES="second", FRAGMENT_LAST=1) - without > 19_000
+    assert misses("with", in_child, env) - misses("without", 0, {}) > 19_000
+
+
+@pytest.mark.parametrize(("scene", "fast", "slow"), [("collecting", 0, 1), ("storing", 1, 20021)])
+def test_an_allocators_price_hides_no_other_work(scene, fast, slow):
+    check(scene, fast)
+    assert failed_rows(check(scene, slow)) == ["TOT_CYC"]
+
+
+def test_cycles_that_were_named_need_a_baseline_that_named_them():
+    check("summing", 0)
+    done = check("summing", 0, PAPIKIT_EVENTS="TOT_INS,TOT_CYC")
+    assert (done.returncode, "only one side named it" in done.stderr) == (1, True)
 
 
 def test_another_threads_work_is_counted():

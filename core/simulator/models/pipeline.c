@@ -8,7 +8,7 @@ enum { GROUP = 16, GROUPS = 64, RECENT_STORES = 1024 };
 _Static_assert(WINDOW / GROUP + MOST_STEPS / GROUP < GROUPS, "the window must fit in its ring");
 
 Addr accessed[MOST_TASKS];
-bool bypasses_timing;
+uint64_t instructions_to_bypass;
 
 static ticks ready_at[SLOTS];
 static ticks retired_at[GROUPS]; /* for each of the latest groups of instructions */
@@ -124,10 +124,22 @@ static inline void retire(const plan *self, UWord taken, ticks finished) {
 
 __attribute__((noinline)) static void run_at_flat_rate(const plan *self) {
     static UWord left_over;
+    instructions_to_bypass -= earlier(self->instructions, instructions_to_bypass);
     left_over += self->instructions;
     blame(self, 0);
     count_modelled(SIM_CYCLES, left_over / FLAT_INSTRUCTIONS_A_CYCLE);
     left_over %= FLAT_INSTRUCTIONS_A_CYCLE;
+}
+
+void preload_line(Addr address) {
+    translate_address(address, LOAD);
+    look_up(address, (access){.size = 1, .kind = LOAD});
+}
+
+void time_load(Addr address) {
+    ticks before = core.retired;
+    time_slow_access(address, (access){.size = 1, .kind = LOAD}, core.issued, 0);
+    count_cycles_since(before);
 }
 
 /* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
@@ -147,7 +159,7 @@ void run_plan(const plan *self, UWord outcome) {
         [TASK_INDIRECT] = &&indirect,
         [TASK_VECTOR_STORE] = &&vector_store,
     };
-    if (UNLIKELY(bypasses_timing)) {
+    if (UNLIKELY(instructions_to_bypass)) {
         run_at_flat_rate(self);
         return;
     }

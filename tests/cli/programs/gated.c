@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void *volatile blocks[100000];
@@ -185,6 +186,44 @@ static void fragment(void) {
         free(blocks[i]);
 }
 
+static void forking(void *fragments) {
+    static long calls;
+    spin(&(long){30000});
+    if (++calls == 3 && !fork()) {
+        if (*(long *)fragments)
+            fragment();
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+/* An allocator that does far more than allocate, as one that collects garbage. */
+__attribute__((noinline)) static void *collect(long *by_columns) {
+    for (int round = 0; round < 4; round++)
+        summing(by_columns);
+    return blocks[0];
+}
+
+static void collecting(void *by_columns) {
+    __typeof__(collect) *volatile allocate = collect;
+    papikit_allocator_declare((uintptr_t)collect, PAPIKIT_ALLOCATES);
+    blocks[0] = allocate(by_columns);
+}
+
+static void store(volatile long *field) {
+    *field = 1;
+}
+
+/* Stores through a write barrier, into 16 MiB. */
+static void storing(void *stride) {
+    enum { FIELDS = 1 << 21 };
+    static long fields[FIELDS];
+    __typeof__(store) *volatile barrier = store;
+    papikit_allocator_declare((uintptr_t)store, PAPIKIT_WRITE_BARRIER);
+    for (long i = 0; i < 50000; i++)
+        barrier(&fields[i * *(long *)stride % FIELDS]);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -197,7 +236,8 @@ int main(int argc, char **argv) {
                   {"walking", walking},       {"periodic", summing_now_and_then},
                   {"announcing", announcing}, {"interrupted", interrupted},
                   {"branching", branching},   {"straying", straying},
-                  {"two parts", two_parts}};
+                  {"two parts", two_parts},   {"forking", forking},
+                  {"collecting", collecting}, {"storing", storing}};
     const papikit_baseline_options options = {.size = sizeof options,
                                               .fail_over = getenv("LIMITS")};
     if (getenv("FRAGMENT"))

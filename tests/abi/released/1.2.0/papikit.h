@@ -1034,7 +1034,7 @@ enum papikit_allocator_role {
     PAPIKIT_FREES = 1,
     PAPIKIT_RESIZES = 2,
     PAPIKIT_ALLOCATES_ZEROED = 3, /* its first two arguments are those of calloc() */
-    PAPIKIT_WRITE_BARRIER = 4
+    PAPIKIT_WRITE_BARRIER = 4     /* its first argument is the address that it writes to */
 };
 
 /* Names a function of a runtime's own allocator. In simulated baselines each call of it then counts
