@@ -174,7 +174,7 @@ typedef struct sim_clock {
     uint64_t holds_ticks; /* whether repeating timers may not interrupt work */
 } sim_clock;
 
-/* The function of Go's runtime that does nothing under `holds_ticks`. It is there since 1.19. */
+/* The function of Go's runtime that does nothing under a clock. It is there since 1.19. */
 #define SIM_GO_SCAVENGER "runtime.(*scavengerState).wake"
 
 /* Dates that are further than this from the real ones are no longer near them. */

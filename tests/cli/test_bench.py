@@ -245,7 +245,13 @@ def test_gos_runtime_does_not_disturb_goroutines(go_suite, runs):
     for _ in range(runs):
         bench("--save", "new", *command, env={"TROUBLE": "garbage"})
         check_runs(counts("old"), counts("new"), name)
-        assert not unclear("old") | unclear("new")
+
+
+def test_go_is_unclear_only_if_preemption_changes_its_count(go_suite):
+    bench("--save", "new", go_suite, "-test.bench=Background|Volley")
+    name = "example.com/turns.BenchmarkBackground"
+    assert (len(counts("new")), unclear("new")) == (2, {name})
+    assert "with preemption" in baselines("new")[name]["totals"]["TOT_INS"]["reason"]
 
 
 def test_gos_own_times_and_lines_are_right_or_cannot_pass(go_suite):

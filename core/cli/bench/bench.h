@@ -44,6 +44,7 @@ typedef struct timing {
     double threads_ns;  /* of all iterations, only if `ns` is from some threads' CPU clocks */
     bool is_manual;     /* the benchmark gave the time itself, from any source */
     bool waits;         /* its time grows with the run's waiting */
+    bool needs_ticks;   /* its time is another when its runtime may preempt it */
     const char *caveat; /* why it is an estimate, or NULL */
     const char *doubt;  /* why it may not be one iteration's, or NULL */
 } timing;
@@ -92,7 +93,8 @@ typedef struct harness {
     const char *manual_mark;     /* in a program whose benchmarks may give any time, unannounced */
     const char *caveat;          /* why all of its counts are estimates, or NULL */
     bool counts_bytes;
-    bool is_tickless; /* Its runtime would preempt a benchmark's threads by chance. */
+    bool is_tickless;  /* Its runtime would preempt a benchmark's threads by chance. */
+    bool checks_ticks; /* with one more run, in which it does */
 } harness;
 
 const harness *harness_of(const char *program); /* or dies */

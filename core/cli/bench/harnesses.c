@@ -28,6 +28,7 @@ static const harness harnesses[] = {
      .iterations_flag = "-test.benchtime=%lldx",
      .manual_mark = "testing.(*B).ReportMetric",
      .is_tickless = true,
+     .checks_ticks = true,
      .counts_bytes = true},
     {"criterion (Rust)",
      {"CRITERION_HOME"},

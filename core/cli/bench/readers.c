@@ -181,8 +181,8 @@ static void add_gos_round(timing *pool, timing round) {
         return;
     }
     if (fabs(round.ns - pool->ns) > most_difference * pool->ns)
-        pool->doubt = "its rounds differ by over 1%, as when its work is random, or its goroutines "
-                      "run for so long that Go preempts them";
+        pool->doubt = "its rounds differ by over 1%, as when its work is random, or each builds a "
+                      "small map with a new seed: build that once, outside the function";
     double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
     pool->ns += share * (round.ns - pool->ns);
     pool->bytes += share * (round.bytes - pool->bytes);

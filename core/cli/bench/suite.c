@@ -18,7 +18,7 @@ enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, SHOWN_BYTES = 4096 };
 
 static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
 
-static const double most_disagreement = 0.01; /* of a count, between the two weights */
+static const double most_disagreement = 0.01; /* of a count, between two runs */
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
@@ -29,6 +29,7 @@ static const double fraction_step = 0.0001;
 typedef struct suite_run {
     timings times;
     papikit_result *whole; /* of `papikit stat`, or NULL before the run */
+    bool has_ticks;        /* even if its harness is tickless */
 } suite_run;
 
 typedef struct suite {
@@ -70,7 +71,7 @@ static void run_command(suite *self, char *const *given, suite_run *run, const c
     long ns = self->harness->ns_an_event;
     const char *clock =
         pk_intern_printf(arena, "%s=%ld%s%s%s", pace, ns, extra ? "," : "", pk_or_empty(extra),
-                         self->harness->is_tickless ? ",tickless" : "");
+                         self->harness->is_tickless && !run->has_ticks ? ",tickless" : "");
     const char *const stat[] = {own_path(), "stat", "--simulate", "--clock", clock, "-e",
                                 "TOT_INS",  "-w",   "--json",     saved,     "--"};
     char **command = prepare_suite(self->harness, given, folder);
@@ -134,10 +135,24 @@ static void find_manual_times(suite *self, suite_run *run, char *const *briefly,
     free_run(&doubled);
 }
 
+/* A benchmark that is never preempted may leave its work to threads that never get to run. */
+static void find_benchmarks_that_need_ticks(suite *self, suite_run *run, const char *pace) {
+    suite_run ticking = {.has_ticks = true};
+    run_command(self, self->command, &ticking, pace, NULL);
+    PK_EACH (pk_entry, entry, run->times.by_name.entries) {
+        timing *time = entry->items.items;
+        double change = timing_of(&ticking.times, entry->key)->ns - time->ns;
+        time->needs_ticks = fabs(change) > most_disagreement * time->ns;
+    }
+    free_run(&ticking);
+}
+
 static void run_suite(suite *self, suite_run *run, const char *pace, const char *extra) {
     run_command(self, self->command, run, pace, extra);
     if (!extra)
         doubt_handed_over_work(self, run, pace);
+    if (!extra && self->harness->checks_ticks)
+        find_benchmarks_that_need_ticks(self, run, pace);
     if (!self->harness->iterations_flag || !run->times.by_name.entries.count)
         return;
     suite_run brief = {0};
@@ -242,6 +257,9 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
         count = weighed_count(self, runs, name, EXTRA_WEIGHT);
         doubt = doubt ? doubt : timing_of(&runs->weighted.times, name)->doubt;
     }
+    if (given->needs_ticks && !given->waits && !doubt)
+        doubt = "its count moves by over 1% in a run with preemption, so it leaves work to another "
+                "goroutine, or depends on their order: wait for such work inside the timed part";
     if (given->waits && is_pace && count < 1 && !doubt)
         doubt = "it waits for a fixed moment, so more work would not lengthen it";
     if (given->waits && !doubt &&

@@ -1,7 +1,8 @@
-/* Under a tickless clock, Go's runtime does not interrupt work either. It has no setting for that.
+/* Keeping Go's runtime from disturbing the counting clock. It has no setting for that.
  *
  * Its thread sysmon preempts goroutines every 10 ms or so. Those that hand over to each other then
- * go on in another order, whose cost can differ by 15%. So sysmon sleeps on while the run is busy.
+ * go on in another order, whose cost can differ by 15%. So under a tickless clock, sysmon
+ * sleeps on while the run is busy.
  *
  * Its scavenger returns free memory to the kernel, and sleeps on a timer in between. While any
  * timer is pending, each switch of goroutines reads the clock, which adds 2%. So the scavenger is
@@ -99,10 +100,12 @@ int64_t oversleep_ns(const system_call *call, int64_t timeout_ns) {
     enum { GOLDEN_STEP_NS = 61803399 };
     static Addr sysmons_call, other_call;
     static int64_t sleeps;
-    if (!table->clock.holds_ticks || call->number != __NR_nanosleep || timeout_ns < SYSMON_NS)
+    if (call->number != __NR_nanosleep || timeout_ns < SYSMON_NS)
         return 0;
     Addr code = VG_(get_IP)(call->thread);
     if (!sysmons_call && code != other_call)
         *(meet_runtime(code) ? &sysmons_call : &other_call) = code;
-    return code == sysmons_call ? OVERSLEEP_NS + sleeps++ * GOLDEN_STEP_NS % OVERSLEEP_NS : 0;
+    if (code != sysmons_call || !table->clock.holds_ticks)
+        return 0;
+    return OVERSLEEP_NS + sleeps++ * GOLDEN_STEP_NS % OVERSLEEP_NS;
 }
