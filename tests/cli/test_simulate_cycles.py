@@ -231,3 +231,10 @@ def test_profiles_of_several_events_place_a_function_alike(stat):
 def test_the_core_of_release_1_1_is_refused(stat):
     result = stat("--simulate", "-e", "TOT_INS", timing(), "old-core").result
     assert ["papikit 1.1" in gap["reason"] for gap in result["gaps"]] == [True]
+
+
+@pytest.mark.parametrize("lead", [0, 1, 2, 7])
+def test_targets_that_alternate_miss_half_the_time_whatever_came_before(stat, lead):
+    program = c_program("tests/cli/programs/alternating.c")
+    done = stat("--simulate", "-e", "BR_MSP", program, lead)
+    assert 50_000 < count(done.result, "BR_MSP") < 55_000

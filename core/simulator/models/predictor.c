@@ -98,13 +98,15 @@ bool mispredicts_direction(UWord key, UWord taken) {
     return train(self, streak, sum >= 0, by_short, by_middle, by_long);
 }
 
+/* A hit outweighs a miss, and a new target survives one. Else two that alternate would be wrong
+ * either always or half of the time, for good, by what happened to come before. */
 static void learn(known_target *self, uint16_t target) {
     if (self->target == target)
-        self->confidence += self->confidence < SURE;
+        self->confidence = (uint8_t)earlier(self->confidence + 2, SURE);
     else if (self->confidence)
         self->confidence--;
     else
-        self->target = target;
+        *self = (known_target){target, self->tag, 1};
 }
 
 static bool recalls_wrongly(UWord key, uint16_t target) {
