@@ -2,6 +2,7 @@
 #include "machine/machine.h"
 #include "profile/profile.h"
 
+#include <pub_tool_libcproc.h>
 #include <pub_tool_options.h>
 
 /* The linker sends valgrind's reading of symbols and debug information here. Counting needs none,
