@@ -214,13 +214,13 @@ static void store(volatile long *field) {
     *field = 1;
 }
 
-/* Stores through a write barrier, into 16 MiB. */
+/* Stores through a write barrier. With a long stride they reach more lines than the caches hold. */
 static void storing(void *stride) {
     enum { FIELDS = 1 << 21 };
     static long fields[FIELDS];
     __typeof__(store) *volatile barrier = store;
     papikit_allocator_declare((uintptr_t)store, PAPIKIT_WRITE_BARRIER);
-    for (long i = 0; i < 50000; i++)
+    for (long i = 0; i < 400000; i++)
         barrier(&fields[i * *(long *)stride % FIELDS]);
 }
 
