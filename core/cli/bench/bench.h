@@ -22,9 +22,8 @@ int run_and_wait(char *const *words, const char *log);
 
 char *whole_file(const char *path, size_t *length); /* NULL if it cannot be read */
 
-/* They look for it on PATH, and exit if it is not there. */
+/* Looks for it on PATH, and exits if it is not there. */
 char *program_bytes(const char *program, size_t *length);
-bool program_has(const char *program, const char *text);
 
 /* ---- readers.c: each harness's machine-readable output ---- */
 
@@ -92,12 +91,14 @@ typedef struct harness {
     const char *filter_flag;     /* a format. Only for one that reads its threads' CPU clocks */
     const char *manual_mark;     /* in a program whose benchmarks may give any time, unannounced */
     const char *caveat;          /* why all of its counts are estimates, or NULL */
+    const char *exact_mark;      /* in a program to which the caveat does not apply */
     bool counts_bytes;
     bool is_tickless;  /* Its runtime would preempt a benchmark's threads by chance. */
     bool checks_ticks; /* with one more run, in which it does */
 } harness;
 
-const harness *harness_of(const char *program); /* or dies */
+/* Its row, less a `manual_mark` or a `caveat` that does not apply to it. Dies if it has none. */
+harness harness_of(const char *program);
 
 /* Sets the variables, and returns the command that makes the suite report into `folder`. */
 char **prepare_suite(const harness *self, char *const *command, const char *folder);

@@ -1,5 +1,6 @@
 /* The harnesses that `papikit bench` knows, and the build tools that run them. */
 #include "../../format/json.h"
+#include "../../simulator/protocol.h"
 #include "bench.h"
 
 #include <stdlib.h>
@@ -27,6 +28,9 @@ static const harness harnesses[] = {
      .read = read_go,
      .iterations_flag = "-test.benchtime=%lldx",
      .manual_mark = "testing.(*B).ReportMetric",
+     .caveat = "the scavenger of this version of Go cannot be stopped, and can move it by several "
+               "percent",
+     .exact_mark = SIM_GO_SCAVENGER,
      .is_tickless = true,
      .checks_ticks = true,
      .counts_bytes = true},
@@ -83,20 +87,29 @@ static const harness harnesses[] = {
     {"Rust's own", {"RUST_TEST_THREADS"}, .read = NULL},
 };
 
-const harness *harness_of(const char *program) {
+static bool has_mark(const char *bytes, size_t length, const char *mark) {
+    return length && mark && memmem(bytes, length, mark, strlen(mark));
+}
+
+harness harness_of(const char *program) {
     size_t length = 0;
     char *bytes = program_bytes(program, &length);
     const harness *found = NULL;
-    for (const harness *row = harnesses; length && row < harnesses + COUNT(harnesses); row++)
-        for (size_t i = 0; !found && i < COUNT(row->marks) && row->marks[i]; i++)
-            found = memmem(bytes, length, row->marks[i], strlen(row->marks[i])) ? row : NULL;
-    free(bytes);
+    for (const harness *row = harnesses; row < harnesses + COUNT(harnesses); row++)
+        for (size_t i = 0; !found && i < COUNT(row->marks); i++)
+            found = has_mark(bytes, length, row->marks[i]) ? row : NULL;
     if (!found)
         die("%s has no harness that `papikit bench` knows: give it `cargo bench`, `go test`, or a "
             "program that is built with Google Benchmark, criterion, tasty-bench or Go's testing. "
             "Any other harness reports counts under `papikit stat --simulate --clock TOT_INS`",
             program);
-    return found;
+    harness own = *found;
+    if (!has_mark(bytes, length, own.manual_mark))
+        own.manual_mark = NULL;
+    if (has_mark(bytes, length, own.exact_mark))
+        own.caveat = NULL;
+    free(bytes);
+    return own;
 }
 
 static bool has_flag(char *const *words, const char *flag) {

@@ -96,11 +96,3 @@ char *program_bytes(const char *program, size_t *length) {
     free(path);
     return bytes;
 }
-
-bool program_has(const char *program, const char *text) {
-    size_t length = 0;
-    char *bytes = program_bytes(program, &length);
-    bool has_text = length && memmem(bytes, length, text, strlen(text));
-    free(bytes);
-    return has_text;
-}

@@ -1,6 +1,5 @@
 /* Reading the time of one iteration from each harness's machine-readable output. */
 #include "../../format/json.h"
-#include "../../simulator/protocol.h"
 #include "bench.h"
 
 #include <dirent.h>
@@ -287,14 +286,8 @@ void read_go(timings *found, const char *folder, char *const *command) {
         read_gos_line(found, &output, line);
     }
     long expected = strtol(gos_flag(command, "-test.count"), NULL, 0);
-    bool is_known = program_has(command[0], SIM_GO_SCAVENGER);
-    PK_EACH (const pk_entry, entry, output.rounds.entries) {
-        timing time = pool_gos_rounds(entry->key, entry->items, expected);
-        time.caveat = is_known ? NULL
-                               : "the scavenger of this version of Go cannot be stopped, and can "
-                                 "move it by several percent";
-        add_timing(found, entry->key, time);
-    }
+    PK_EACH (const pk_entry, entry, output.rounds.entries)
+        add_timing(found, entry->key, pool_gos_rounds(entry->key, entry->items, expected));
     free(text);
 }
 

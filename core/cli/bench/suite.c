@@ -159,8 +159,7 @@ static void run_suite(suite *self, suite_run *run, const char *pace, const char 
     char **command =
         with_iterations(self->harness, self->command, unused_iteration_count(&run->times));
     run_command(self, command, &brief, pace, extra);
-    const char *manual_mark = self->harness->manual_mark;
-    if (!extra && manual_mark && program_has(command[0], manual_mark))
+    if (!extra && self->harness->manual_mark)
         find_manual_times(self, run, command, &brief, pace);
     take_out_setup(&run->times, &brief.times);
     free_run(&brief);
@@ -328,7 +327,8 @@ static void hand_in(pk_node *benchmark, const char *folder) {
 }
 
 void measure_suite(char *const *command, const char *const *events, const char *folder) {
-    suite self = {.harness = harness_of(command[0]), .command = command};
+    const harness known = harness_of(command[0]);
+    suite self = {.harness = &known, .command = command};
     if (!self.harness->read) {
         int status = run_and_wait(command, NULL);
         if (status)
