@@ -57,12 +57,21 @@ typedef struct timings {
 /* For a benchmark that another run of the suite had. It dies if this one lacks it. */
 const timing *timing_of(const timings *found, const char *name);
 
+void add_timing(timings *found, const char *name, timing time); /* dies if the name is taken */
+void add_skipped(timings *found, const char *name);
+
+/* SUITE_LOG or SUITE_REPORT, to be freed. NULL if it is missing. */
+char *output_in(timings *found, const char *folder, const char *name, size_t *length);
+
 /* They die if a benchmark failed, or if they cannot read it. */
 void read_google_benchmark(timings *found, const char *folder, char *const *command);
 void read_rust_criterion(timings *found, const char *folder, char *const *command);
-void read_go(timings *found, const char *folder, char *const *command);
 void read_haskell_criterion(timings *found, const char *folder, char *const *command);
 void read_tasty_bench(timings *found, const char *folder, char *const *command);
+
+/* ---- go_reader.c ---- */
+
+void read_go(timings *found, const char *folder, char *const *command);
 
 /* ---- setup.c: taking out what a benchmark does once, however many its iterations ---- */
 

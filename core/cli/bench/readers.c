@@ -18,7 +18,7 @@ const timing *timing_of(const timings *found, const char *name) {
     return entry->items.items;
 }
 
-static void add_timing(timings *found, const char *name, timing time) {
+void add_timing(timings *found, const char *name, timing time) {
     name = pk_intern(&found->arena, name);
     if (has_timing(found, name))
         die("two benchmarks are called %s: give each a name of its own", pk_shown(name).text);
@@ -27,8 +27,13 @@ static void add_timing(timings *found, const char *name, timing time) {
     pk_index_push(&found->arena, &found->by_name, name, &time, sizeof time);
 }
 
-static void add_skipped(timings *found, const char *name) {
+void add_skipped(timings *found, const char *name) {
     PK_PUSH(&found->arena, &found->skipped, const char *, pk_intern(&found->arena, name));
+}
+
+char *output_in(timings *found, const char *folder, const char *name, size_t *length) {
+    *length = 0;
+    return whole_file(pk_intern_printf(&found->arena, "%s/%s", folder, name), length);
 }
 
 /* Google Benchmark writes these words bare, as JSON forbids, for counters that divide by zero. */
@@ -154,143 +159,6 @@ void read_rust_criterion(timings *found, const char *folder, char *const *comman
                            pk_intern_printf(&found->arena, "%.*s", length, name));
 }
 
-static const char *gos_name(timings *found, const char *package, const char *name) {
-    return pk_intern_printf(&found->arena, "%s%s%.*s", package, *package ? "." : "",
-                            (int)strcspn(name, " \t"), name);
-}
-
-/* Each figure comes after a tab, and before its unit. */
-static double gos_figure(const char *figures, const char *unit) {
-    for (char *end; (figures = strchr(figures, '\t')); figures++) {
-        double figure = strtod(figures, &end);
-        if (strncmp(end, unit, strlen(unit)) == 0)
-            return figure;
-    }
-    return NAN;
-}
-
-/* Rounds are pooled, less those that used new memory, which Go need not clear. The first did. So
- * did one that allocates, and is clearly longer than the next: Go sized it from a trial on such
- * memory. */
-static void add_gos_round(timing *pool, timing round) {
-    static const double most_difference = 0.01;
-    if (!pool->rounds || (pool->bytes != 0 && pool->iterations > 1.04 * round.iterations + 1)) {
-        *pool = round;
-        pool->rounds = 1;
-        return;
-    }
-    if (fabs(round.ns - pool->ns) > most_difference * pool->ns)
-        pool->doubt = "its rounds differ by over 1%, as when its work is random, or each builds a "
-                      "small map with a new seed: build that once, outside the function";
-    double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
-    pool->ns += share * (round.ns - pool->ns);
-    pool->bytes += share * (round.bytes - pool->bytes);
-    pool->iterations = all / ++pool->rounds;
-}
-
-static timing pool_gos_rounds(const char *name, pk_list rounds, long expected) {
-    timing pool = {0};
-    long count = 0;
-    PK_EACH (const timing, round, rounds) {
-        if (isnan(round->ns))
-            continue;
-        if (count++)
-            add_gos_round(&pool, *round);
-        else
-            pool = *round;
-    }
-    if (!count)
-        die("%s reports no ns/op, so it cannot be counted: let it report one, or leave it out with "
-            "-skip",
-            pk_shown(name).text);
-    if (count != expected)
-        pool.doubt = "the output has other than one result for each of its rounds: do not print or "
-                     "log lines that look like one";
-    return pool;
-}
-
-/* What is gathered from a suite's output, in which its own lines are mixed with Go's. */
-typedef struct gos_output {
-    const char *package;
-    bool is_verbose;
-    pk_index announced; /* With -v, Go prints each name alone before it runs the benchmark. */
-    pk_index rounds;    /* each item is a timing */
-} gos_output;
-
-/* A result's name may also have the number of processors, after a dash. */
-static bool was_announced(timings *found, const gos_output *output, const char *name) {
-    const char *dash = strrchr(name, '-');
-    return !output->is_verbose || pk_index_find(&output->announced, name) ||
-           (dash && pk_index_find(&output->announced, pk_intern_printf(&found->arena, "%.*s",
-                                                                       (int)(dash - name), name)));
-}
-
-/* A result is "BenchmarkName <tab> iterations <tab> 12.5 ns/op", and perhaps more. What the
- * benchmark prints may come before it on its line. With -count, the same name comes again. */
-static void read_gos_line(timings *found, gos_output *output, char *line) {
-    for (char *name = line; (name = strstr(name, "Benchmark")); name++) {
-        size_t length = strcspn(name, " \t");
-        const char *whole = gos_name(found, output->package, name);
-        if (!name[length])
-            pk_index_add(&found->arena, &output->announced, whole);
-        char *after_count;
-        long long iterations = strtoll(name + length, &after_count, 10);
-        bool has_tab = name[length + strspn(name + length, " ")] == '\t';
-        if (!has_tab || iterations <= 0 || (*after_count && *after_count != '\t') ||
-            !was_announced(found, output, whole))
-            continue;
-        timing round = {.ns = gos_figure(after_count, " ns/op"),
-                        .bytes = gos_figure(after_count, " B/op"),
-                        .iterations = (double)iterations};
-        pk_index_push(&found->arena, &output->rounds, whole, &round, sizeof round);
-        return;
-    }
-}
-
-/* The value of a flag's last use. Go allows a second dash before a flag, and its
- * value after "=" or as the next word. */
-static const char *gos_flag(char *const *command, const char *flag) {
-    const char *value = "";
-    size_t length = strlen(flag);
-    for (char *const *word = command + 1; *word; word++) {
-        const char *given = *word + (strncmp(*word, "--", 2) == 0);
-        if (strncmp(given, flag, length) == 0 && (!given[length] || given[length] == '='))
-            value = given[length] ? given + length + 1 : pk_or_empty(word[1]);
-    }
-    return value;
-}
-
-static char *text_in(timings *found, const char *folder, const char *name, size_t *length) {
-    *length = 0;
-    return whole_file(pk_intern_printf(&found->arena, "%s/%s", folder, name), length);
-}
-
-void read_go(timings *found, const char *folder, char *const *command) {
-    size_t length;
-    char *text = text_in(found, folder, SUITE_LOG, &length);
-    for (size_t i = 0; i < length; i++)
-        if (text[i] == '\n')
-            text[i] = '\0';
-    gos_output output = {"", .is_verbose = strcmp(gos_flag(command, "-test.v"), "false") != 0};
-    /* Older versions name the package only after any benchmarks that are skipped at first. */
-    for (size_t at = 0; at < length && !*output.package; at += strlen(text + at) + 1)
-        if (strncmp(text + at, "pkg: ", 5) == 0)
-            output.package = text + at + 5;
-    for (size_t at = 0; at < length; at += strlen(text + at) + 1) {
-        char *line = text + at;
-        if (strncmp(line, "--- SKIP: Benchmark", 19) == 0)
-            add_skipped(found, gos_name(found, output.package, line + 10));
-        /* Go exits 0 if a benchmark fails after its first iteration. */
-        if (strncmp(line, "--- FAIL: ", 10) == 0)
-            die("%s failed", pk_shown(line + 10).text);
-        read_gos_line(found, &output, line);
-    }
-    long expected = strtol(gos_flag(command, "-test.count"), NULL, 0);
-    PK_EACH (const pk_entry, entry, output.rounds.entries)
-        add_timing(found, entry->key, pool_gos_rounds(entry->key, entry->items, expected));
-    free(text);
-}
-
 static size_t column_called(const json_t *report, const char *name) {
     const json_t *keys = json_object_get(report, "reportKeys");
     size_t column = 0;
@@ -350,7 +218,7 @@ static char *end_field(char *field) {
 void read_tasty_bench(timings *found, const char *folder, char *const *command) {
     (void)command;
     size_t length;
-    char *text = text_in(found, folder, SUITE_REPORT, &length);
+    char *text = output_in(found, folder, SUITE_REPORT, &length);
     for (char *end = text ? strchr(text, '\n') : NULL; end && end[1]; end = strchr(end, '\n')) {
         char *name = end + 1, *time = end_field(name);
         double ps = strtod(time, &end);
