@@ -12,6 +12,9 @@
 /* The flag with which a build tool runs us on each program that it has built. */
 #define COLLECT_FLAG "--collect-in"
 
+/* The share by which two measurements of a count may differ. Messages call it "1%". */
+#define MOST_DISAGREEMENT 0.01
+
 /* ---- programs.c ---- */
 
 const char *make_scratch_folder(void); /* one for the process, which its exit removes */

@@ -22,13 +22,12 @@ static double figure_of(const char *figures, const char *unit) {
  * did one that allocates, and is clearly longer than the next: Go sized it from a trial on such
  * memory. */
 static void add_round(timing *pool, timing round) {
-    static const double most_difference = 0.01;
     if (!pool->rounds || (pool->bytes != 0 && pool->iterations > 1.04 * round.iterations + 1)) {
         *pool = round;
         pool->rounds = 1;
         return;
     }
-    if (fabs(round.ns - pool->ns) > most_difference * pool->ns)
+    if (fabs(round.ns - pool->ns) > MOST_DISAGREEMENT * pool->ns)
         pool->doubt = "its rounds differ by over 1%, as when its work is random, or each builds a "
                       "small map with a new seed: build that once, outside the function";
     double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;

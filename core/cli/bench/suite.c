@@ -18,8 +18,6 @@ enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, SHOWN_BYTES = 4096 };
 
 static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
 
-static const double most_disagreement = 0.01; /* of a count, between two runs */
-
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
 static const double most_rounding = 0.0002; /* of a count */
@@ -142,7 +140,7 @@ static void find_benchmarks_that_need_ticks(suite *self, suite_run *run, const c
     PK_EACH (pk_entry, entry, run->times.by_name.entries) {
         timing *time = entry->items.items;
         double change = timing_of(&ticking.times, entry->key)->ns - time->ns;
-        time->needs_ticks = fabs(change) > most_disagreement * time->ns;
+        time->needs_ticks = fabs(change) > MOST_DISAGREEMENT * time->ns;
     }
     free_run(&ticking);
 }
@@ -262,7 +260,7 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
     if (given->waits && is_pace && count < 1 && !doubt)
         doubt = "it waits for a fixed moment, so more work would not lengthen it";
     if (given->waits && !doubt &&
-        fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + most_disagreement * count)
+        fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + MOST_DISAGREEMENT * count)
         doubt = "its waiting does not repeat, so its work cannot be told from that: take the "
                 "waiting out of the timed part";
     if (is_pace && given->is_manual && count < 1)
