@@ -139,14 +139,18 @@ static void copy_sets(const system_call *select, wait *self, bool restores) {
     }
 }
 
+static int64_t deadline_of(int64_t timeout, Int clock, int64_t now) {
+    if (timeout < 0 || (clock != RELATIVE && !is_wall_clock(clock)))
+        return NO_DEADLINE;
+    return timeout + (clock == RELATIVE ? now : -table->clock.origins_ns[clock]);
+}
+
 static void plan_timeout(system_call *call, wait *self, Int clock, bool is_repeated) {
     int64_t given = given_timeout(call, self->row), now = elapsed_ns();
-    if (!is_repeated && (given < 0 || (clock != RELATIVE && !is_wall_clock(clock))))
-        self->deadline = NO_DEADLINE;
-    else if (!is_repeated)
-        self->deadline = given + (clock == RELATIVE ? now : -table->clock.origins_ns[clock]);
-    if (!is_repeated)
+    if (!is_repeated) {
+        self->deadline = deadline_of(given, clock, now);
         self->oversleep_ns = oversleep_ns(call, given);
+    }
     /* A short wait that is made again and again would be a spin. */
     int64_t left = VG_MAX(self->deadline - now, MILLISECOND_NS);
     if (clock != RELATIVE && given >= 0)
