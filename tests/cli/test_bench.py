@@ -247,6 +247,35 @@ def test_gos_runtime_does_not_disturb_goroutines(go_suite, runs):
         check_runs(counts("old"), counts("new"), name)
 
 
+def test_gos_rounds_begin_with_the_same_numbers_and_go_on_with_new_ones(go_suite):
+    def printed(names, word):
+        flags = "-test.run=^$", f"-test.bench={names}", "-test.benchtime=3x", "-test.count=2"
+        done = run(*CLOCK, go_suite, *flags, env={"GOMAXPROCS": 1})
+        return re.findall(rf"^{word} (.*)", done.stderr, re.MULTILINE)
+
+    orders = printed("Draws", "orders") + printed("Neighbour|Draws", "orders")
+    assert orders == [orders[0]] * 8
+    assert [int(new) for new in printed("Draws", "new")] == pytest.approx([1000] * 4, abs=32)
+
+
+def test_a_small_map_in_go_costs_the_same_in_every_round(go_suite):
+    command = go_suite, "-test.benchtime=10ms"
+    bench("--save", "old", *command, "-test.bench=Lookup")
+    bench("--save", "new", *command, "-test.bench=Heap/small|Lookup", "-test.count=2")
+    new = {name: count for name, count in counts("new").items() if "Lookup" in name}
+    check_runs(counts("old"), new, "example.com/turns.BenchmarkLookup/")
+    assert not unclear("old")
+
+
+@pytest.mark.long
+def test_go_that_depends_on_seeds_or_on_its_number_of_threads_repeats(go_suite):
+    command = go_suite, "-test.bench=Seeded|Collect"
+    bench("--save", "old", *command)
+    for _ in range(5):
+        bench("--save", "new", *command)
+        assert counts("new") == pytest.approx(counts("old"), rel=0.002)
+
+
 def test_go_is_unclear_only_if_preemption_changes_its_count(go_suite):
     bench("--save", "new", go_suite, "-test.bench=Background|Volley")
     name = "example.com/turns.BenchmarkBackground"

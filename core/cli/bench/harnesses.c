@@ -12,9 +12,9 @@ static const harness harnesses[] = {
      {"test.benchtime"},
      NULL,
      /* With -v, a benchmark's own output cannot come between its name and its time. Go need not
-      * clear memory that is new, so a first round only warms the heap up. The others must be long
-      * enough to average out the seeds of maps, which depend on how the runtime's threads happened
-      * to start. One longer round would do that too, but could reach the memory limit. */
+      * clear memory that is new, so a first round only warms the heap up. The other two check
+      * each other, and are long enough to average out random work. Longer ones could reach the
+      * memory limit. */
      {"-test.run=^$", "-test.bench=.", "-test.benchtime=50ms", "-test.v", "-test.benchmem",
       "-test.count=3"},
      /* The first keeps the number of processors out of the names. With the other two, the collector

@@ -41,9 +41,12 @@ handling notice_real_time(system_call *call) {
 }
 
 static void amend_clock_gettime(const system_call *call) {
-    int64_t now = present(call->thread, (Int)call->arguments[0]);
+    Int clock = (Int)call->arguments[0];
+    struct vki_timespec *time = (struct vki_timespec *)call->arguments[1];
+    int64_t now = present(call->thread, clock);
     if (now >= 0)
-        *(struct vki_timespec *)call->arguments[1] = timespec_of(now);
+        *time = timespec_of(now);
+    fix_go_randomness(call->thread, clock, time);
 }
 
 static void amend_getrusage(const system_call *call) {

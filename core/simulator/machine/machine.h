@@ -207,6 +207,8 @@ uint64_t thread_ticks(const sim_thread *record);          /* through its execs *
 
 /* ---- clock_seed.c ---- */
 
+extern uint64_t program_seed; /* the same in every run, and another for each program of a run */
+
 void fix_random_seed(void); /* before the program's first instruction */
 
 /* ---- clock_timers.c ---- */
@@ -221,7 +223,34 @@ void put_off_timers(ThreadId thread); /* after each time slice */
  */
 void catch_up_with_timers(bool has_waited);
 
+/* ---- clock_go_tables.c ---- */
+
+typedef struct go_module go_module;
+
+/* A function's code, or a field's bytes in its struct. Its size is 0 if there is no such thing. */
+typedef struct go_range {
+    Addr start;
+    SizeT size;
+} go_range;
+
+static inline bool is_in_range(go_range range, Addr address) {
+    return address - range.start < range.size;
+}
+
+const go_module *go_module_of(Addr code); /* NULL if the code is not Go's */
+go_range go_function_called(const go_module *module, const HChar *name);
+go_range go_thread_field(const go_module *module, const HChar *name); /* of runtime.m */
+
+/* ---- clock_go_random.c ---- */
+
+void find_go_generators(const go_module *module);
+void fix_go_randomness(ThreadId thread, Int clock,
+                       struct vki_timespec *time); /* that it has read */
+
 /* ---- clock_go.c ---- */
+
+void meet_go_runtime(system_call *sched_getaffinity);
+handling wake_go_thread(system_call *futex);
 
 /* For how long a wait that is beginning goes on past its timeout, unless the run is idle. */
 int64_t oversleep_ns(const system_call *call, int64_t timeout_ns);

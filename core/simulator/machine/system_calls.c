@@ -35,9 +35,11 @@ static const rule rules[] = {
     {__NR_timer_settime, .answer = hold_back_signals},
     {__NR_read, .amend = hold_back_tick},
     {ANY_CALL, .amend = notice_timer},
+    {__NR_sched_getaffinity, .amend = meet_go_runtime},
 
     {__NR_futex, notice_futex_wait, notice_futex_wake},
     {__NR_futex, .answer = answer_futex},
+    {__NR_futex, .answer = wake_go_thread},
     {__NR_sched_yield, .answer = answer_sched_yield},
 
     /* Valgrind would keep its lock while these wait, perhaps for another of the threads. */
