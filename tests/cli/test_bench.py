@@ -82,6 +82,13 @@ def test_waiting_is_no_work_but_fails_the_gate(google):
     assert (done.returncode, failed) == (1, ["waiting"])
 
 
+def test_waiting_that_is_under_a_percent_is_no_work_either(google):
+    command = google, "--benchmark_filter=base", "--benchmark_min_time=0.1"
+    bench("--save", "new", *command, env={"TROUBLE": "nap", "SIZE": 1000000})
+    assert counts("new")["base"] == pytest.approx(2e6, rel=0.002)
+    assert not unclear("new")
+
+
 def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
     flags = "--benchmark_filter=own", "--benchmark_min_time=0.002"
     bench("--save", "old", google, *flags, env={"TROUBLE": "timing"})
@@ -299,6 +306,15 @@ def test_gos_own_times_and_lines_are_right_or_cannot_pass(go_suite):
 def test_go_that_spins_until_it_is_preempted_ends_and_cannot_pass(go_suite):
     bench("--save", "new", go_suite, "-test.bench=Spin")
     assert unclear("new") == {"example.com/turns.BenchmarkSpin"}
+    assert "it spins" in json.dumps(baselines("new"))
+
+
+def test_go_that_runs_twice_under_one_name_says_so(go_suite):
+    bench(
+        "--save", "new", go_suite, "-test.bench=Turn/base", "-test.cpu=1,1", "-test.benchtime=20x"
+    )
+    assert len(unclear("new")) == 1
+    assert "-cpu" in json.dumps(baselines("new"))
 
 
 def test_gos_rounds_on_used_memory_are_pooled():

@@ -44,6 +44,7 @@ typedef struct timing {
     double iterations;  /* of a mean round, only if the harness times its setup along with them */
     int rounds;         /* that are pooled, or 0 after the first */
     double threads_ns;  /* of all iterations, only if `ns` is from some threads' CPU clocks */
+    double waiting_ns;  /* roughly, and only if it `waits` */
     bool is_manual;     /* the benchmark gave the time itself, from any source */
     bool waits;         /* its time grows with the run's waiting */
     bool needs_ticks;   /* its time is another when its runtime may preempt it */

@@ -28,8 +28,8 @@ static void add_round(timing *pool, timing round) {
         return;
     }
     if (fabs(round.ns - pool->ns) > MOST_DISAGREEMENT * pool->ns)
-        pool->doubt = "its rounds differ by over 1%, as when its work is random, or each builds a "
-                      "small map with a new seed: build that once, outside the function";
+        pool->doubt = "its rounds differ by over 1%, as when its work is random, or it blocks in a "
+                      "system call or in C";
     double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
     pool->ns += share * (round.ns - pool->ns);
     pool->bytes += share * (round.bytes - pool->bytes);
@@ -53,7 +53,7 @@ static timing pool_rounds(const char *name, pk_list rounds, long expected) {
             pk_shown(name).text);
     if (count != expected)
         pool.doubt = "the output has other than one result for each of its rounds: do not print or "
-                     "log lines that look like one";
+                     "log lines that look like one, or give -cpu the same number twice";
     return pool;
 }
 

@@ -14,9 +14,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, SHOWN_BYTES = 4096 };
+enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, WAITING_WEIGHT = 100, SHOWN_BYTES = 4096 };
 
-static const double least_waiting = 0.01; /* of a time. Less may be the harness's own work */
+/* Shares of a time. Under the first, a difference between two runs may be the harness's own work.
+ * Waiting that is under the second stays in a count. */
+static const double least_waiting = 0.01, slight_waiting = 0.001;
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
@@ -176,11 +178,12 @@ static void find_benchmarks_that_wait(suite *self, suite_run *plain, const char 
     if (!pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
         return;
     suite_run stretched = {0};
-    run_suite(self, &stretched, pace, "waiting=100");
+    run_suite(self, &stretched, pace, pk_intern_printf(&self->arena, "waiting=%d", WAITING_WEIGHT));
     PK_EACH (pk_entry, entry, plain->times.by_name.entries) {
         timing *time = entry->items.items;
         double change = timing_of(&stretched.times, entry->key)->ns - time->ns;
         time->waits = fabs(change) > least_waiting * time->ns;
+        time->waiting_ns = time->waits ? change / (WAITING_WEIGHT - 1) : 0;
     }
     free_run(&stretched);
 }
@@ -254,9 +257,12 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
         count = weighed_count(self, runs, name, EXTRA_WEIGHT);
         doubt = doubt ? doubt : timing_of(&runs->weighted.times, name)->doubt;
     }
-    if (given->needs_ticks && !given->waits && !doubt)
-        doubt = "its count moves by over 1% in a run with preemption, so it leaves work to another "
-                "goroutine, or depends on their order: wait for such work inside the timed part";
+    /* This explains other doubts too: the rounds of one that spins never agree. */
+    if (given->needs_ticks && !given->waits)
+        doubt = "its count moves by over 1% in a run with preemption, so it spins, leaves work to "
+                "another "
+                "goroutine, or depends on their order: block until such work is done, inside the "
+                "timed part";
     if (given->waits && is_pace && count < 1 && !doubt)
         doubt = "it waits for a fixed moment, so more work would not lengthen it";
     if (given->waits && !doubt &&
@@ -265,7 +271,8 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
                 "waiting out of the timed part";
     if (is_pace && given->is_manual && count < 1)
         doubt = "its manual time does not come from the program's clocks, so it counts nothing";
-    bool waits = is_pace && time - count > least_waiting * time;
+    double least = given->waiting_ns > slight_waiting * given->ns ? 0 : least_waiting;
+    bool waits = is_pace && time - count > least * time;
     if (is_pace && !waits)
         count = time;
     const char *caveat = given->caveat ? given->caveat : self->harness->caveat;

@@ -36,11 +36,11 @@ static void turn(benchmark::State &state, long turns) {
         std::abort();
     if (has_trouble("error"))
         state.SkipWithError("no input");
-    bool sleeps = has_trouble("sleep");
+    int sleep_us = has_trouble("sleep") ? 1000 : has_trouble("nap") ? 15 : 0;
     for (auto _ : state) {
         spin(turns);
-        if (sleeps)
-            usleep(1000);
+        if (sleep_us)
+            usleep(sleep_us);
     }
 }
 
