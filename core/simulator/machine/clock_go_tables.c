@@ -33,8 +33,8 @@ typedef struct struct_field {
 
 typedef bool word_test(Addr word, const NSegment *segment, Addr code);
 
-/* The first word that passes, in those segments of the code's file that have the protection. Each
- * has `size` bytes from there on. */
+/* The first address that passes and has `size` bytes after it, in the readable segments of the
+ * code's file, or 0. With `is_data`, only the writable ones are searched. */
 static Addr search_file(Addr code, bool is_data, SizeT size, word_test *passes) {
     enum { MOST_SEGMENTS = 4096 };
     static Addr starts[MOST_SEGMENTS];
