@@ -260,9 +260,8 @@ static void count_benchmark(suite *self, event_runs *runs, pk_node *result, cons
     /* This explains other doubts too: the rounds of one that spins never agree. */
     if (given->needs_ticks && !given->waits)
         doubt = "its count moves by over 1% in a run with preemption, so it spins, leaves work to "
-                "another "
-                "goroutine, or depends on their order: block until such work is done, inside the "
-                "timed part";
+                "another goroutine, or depends on their order: block until such work is done, "
+                "inside the timed part";
     if (given->waits && is_pace && count < 1 && !doubt)
         doubt = "it waits for a fixed moment, so more work would not lengthen it";
     if (given->waits && !doubt &&
