@@ -33,8 +33,11 @@ endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/decode_[a-z0-9]+\\.c$")
 add_executable(papikit-simulator ${sources} decode_${tool_arch}.c)
-set_target_properties(papikit-simulator PROPERTIES POSITION_INDEPENDENT_CODE OFF
-  INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
+# The models call each other at every branch and miss, so they are compiled as one.
+file(GLOB models CONFIGURE_DEPENDS models/*.c)
+set_source_files_properties(${models} PROPERTIES UNITY_GROUP models)
+set_target_properties(papikit-simulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+  POSITION_INDEPENDENT_CODE OFF INTERPROCEDURAL_OPTIMIZATION OFF SKIP_BUILD_RPATH ON INSTALL_RPATH ""
   INSTALL_RPATH_USE_LINK_PATH OFF)
 target_include_directories(papikit-simulator SYSTEM PRIVATE ${tool_includedir})
 target_compile_definitions(papikit-simulator PRIVATE VGA_${tool_arch}=1 VGO_linux=1

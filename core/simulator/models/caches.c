@@ -88,12 +88,13 @@ static inline way *find(first_level *self, UWord tag) {
     return UNLIKELY(may_be_elsewhere) ? search(self, tag) : NULL;
 }
 
+/* Two minima, which the host works out side by side. */
 static inline way *least_recently_used(way *set, UWord count) {
-    enum { MOST = 16 }; /* A first level has fewer ways. */
-    uint64_t least = UINT64_MAX;
+    UWord most = count <= 8 ? 8 : 16; /* A first level has fewer than 16 ways. */
+    uint64_t least[2] = {UINT64_MAX, UINT64_MAX};
     for (UWord i = 0; i < count; i++)
-        least = earlier(least, set[i].used * MOST + i);
-    return set + least % MOST;
+        least[i % 2] = earlier(least[i % 2], set[i].used * most + i);
+    return set + (earlier(least[0], least[1]) & (most - 1));
 }
 
 static inline way *victim(first_level *self, UWord tag) {

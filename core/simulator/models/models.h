@@ -172,13 +172,18 @@ typedef enum task_kind {
     TASK_DRAIN /* before a system call or a request */
 } task_kind;
 
-/* A task starts at the latest of three times: two slots' and the plan's issue, each plus a delay.
- */
+/* When a value is ready. That is the latest of three times: two slots' and the plan's issue, each
+ * plus a delay. An unused input is ALWAYS_READY. */
+typedef struct path {
+    slot inputs[2];
+    uint16_t delays[2], issue_delay;
+} path;
+
 typedef struct task {
     uint8_t kind, latency; /* the latter in cycles */
     access what;
-    slot result, inputs[2];
-    uint16_t delays[2], issue_delay;
+    slot result;
+    path start;
     uint16_t offset; /* of its instruction, from the plan's address */
     uint16_t busy;   /* the divider's ticks */
 } task;
@@ -205,12 +210,6 @@ void run_plan(const plan *self, UWord outcome);
 
 /* ---- paths.c: the longest paths to values, and the tasks that they need ---- */
 
-/* When a value is ready: as a task's start. An unused input is ALWAYS_READY. */
-typedef struct path {
-    slot inputs[2];
-    uint16_t delays[2], issue_delay;
-} path;
-
 static inline path path_from(slot input) {
     return (path){.inputs = {input}};
 }
@@ -231,6 +230,8 @@ path joined(task_list *tasks, path a, path b);
 
 /* Its result is a new slot. */
 task *add_task(task_list *self, task_kind kind, path start);
+
+/* ---- outputs.c: ending a plan ---- */
 
 /* Adds the tasks that write the registers, and then `last`. An unchanged register's path is from
  * its own slot. */

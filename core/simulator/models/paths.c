@@ -2,9 +2,6 @@
  * one delay, from the registers and the loads at its start. */
 #include "models.h"
 
-#include <pub_tool_hashtable.h>
-#include <pub_tool_mallocfree.h>
-
 path delayed(path self, ticks delay) {
     for (int i = 0; i < 2; i++)
         self.delays[i] = self.inputs[i] == ALWAYS_READY ? 0 : capped(self.delays[i] + delay);
@@ -15,163 +12,48 @@ path delayed(path self, ticks delay) {
 task *add_task(task_list *self, task_kind kind, path start) {
     tl_assert(self->count < MOST_TASKS);
     task *added = &self->tasks[self->count];
-    *added = (task){.kind = kind,
-                    .result = (slot)(REGISTER_SLOTS + self->count++),
-                    .inputs = {start.inputs[0], start.inputs[1]},
-                    .delays = {start.delays[0], start.delays[1]},
-                    .issue_delay = start.issue_delay};
+    *added = (task){.kind = kind, .result = (slot)(REGISTER_SLOTS + self->count++), .start = start};
     return added;
 }
 
-/* Returns whether there was room. */
-static bool add_input(path *self, slot input, uint16_t delay) {
-    for (int i = 0; i < 2 && input != ALWAYS_READY; i++) {
-        if (self->inputs[i] == input || self->inputs[i] == ALWAYS_READY) {
-            self->inputs[i] = input;
-            self->delays[i] = (uint16_t)later(self->delays[i], delay);
-            return true;
-        }
-    }
-    return input == ALWAYS_READY;
-}
-
-path joined(task_list *tasks, path a, path b) {
-    for (int i = 0; i < 2; i++) {
-        if (add_input(&a, b.inputs[i], b.delays[i]))
-            continue;
-        a = path_from(add_task(tasks, TASK_COMPUTE, a)->result);
-        add_input(&a, b.inputs[i], b.delays[i]);
-    }
-    a.issue_delay = (uint16_t)later(a.issue_delay, b.issue_delay);
-    return a;
-}
-
-/* What a plan has yet to write: registers, and last the condition of its branch. */
-typedef struct outputs {
-    uint32_t count;
-    struct output {
-        slot target;
-        path value;
-    } items[REGISTER_SLOTS + 1];
-} outputs;
-
-static bool others_read(const outputs *self, const struct output *which) {
-    for (const struct output *each = self->items; each < self->items + self->count; each++)
-        if (each != which &&
-            (each->value.inputs[0] == which->target || each->value.inputs[1] == which->target))
-            return true;
-    return false;
-}
-
-static void rename_input(slot inputs[2], slot from, slot to) {
-    for (int i = 0; i < 2; i++)
-        inputs[i] = inputs[i] == from ? to : inputs[i];
-}
-
-static void rename_in_outputs(outputs *self, slot from, slot to) {
-    for (struct output *each = self->items; each < self->items + self->count; each++)
-        rename_input(each->value.inputs, from, to);
-}
-
-/* A task whose result is a register's new value can write it there, if nothing after the task needs
- * the old one. This saves a task for most loads. */
-static bool write_in_place(task_list *tasks, outputs *pending, const struct output *which) {
-    path value = which->value;
-    slot result = value.inputs[0];
-    if (result < REGISTER_SLOTS || value.inputs[1] != ALWAYS_READY || value.delays[0] ||
-        value.issue_delay)
+/* Whether `late` is sure to be ready `lead` after `early` or later, by `depth` tasks at most. */
+static bool trails(const task_list *tasks, slot late, slot early, int lead, int depth) {
+    if (late == early)
+        return lead <= 0;
+    if (late < REGISTER_SLOTS || late < early || !depth)
         return false;
-    task *source = &tasks->tasks[result - REGISTER_SLOTS], *end = tasks->tasks + tasks->count;
-    for (const task *each = source + 1; each < end; each++)
-        if (each->inputs[0] == which->target || each->inputs[1] == which->target)
+    const path *start = &tasks->tasks[late - REGISTER_SLOTS].start;
+    return trails(tasks, start->inputs[0], early, lead - start->delays[0], depth - 1) ||
+           trails(tasks, start->inputs[1], early, lead - start->delays[1], depth - 1);
+}
+
+/* Returns whether there was room. An input that another one waits for needs none. */
+static bool add_input(const task_list *tasks, path *self, slot input, uint16_t delay) {
+    enum { DEPTH = 6 };
+    path sum = {{input}, {delay}, self->issue_delay};
+    int count = 1;
+    for (int i = 0; i < 2 && self->inputs[i] != ALWAYS_READY; i++)
+        if (trails(tasks, self->inputs[i], input, delay - self->delays[i], DEPTH))
+            return true;
+    for (int i = 0; i < 2 && self->inputs[i] != ALWAYS_READY; i++) {
+        if (trails(tasks, input, self->inputs[i], self->delays[i] - delay, DEPTH))
+            continue;
+        if (count == 2)
             return false;
-    source->result = which->target;
-    for (task *each = source + 1; each < end; each++)
-        rename_input(each->inputs, result, which->target);
-    rename_in_outputs(pending, result, which->target);
+        sum.inputs[count] = self->inputs[i];
+        sum.delays[count++] = self->delays[i];
+    }
+    *self = sum;
     return true;
 }
 
-/* Registers that wait for each other, as after a swap, need a copy of one. */
-static struct output *next_to_write(task_list *tasks, outputs *pending) {
-    for (struct output *each = pending->items + 1; each < pending->items + pending->count; each++)
-        if (!others_read(pending, each))
-            return each;
-    struct output *first = pending->items + 1;
-    rename_in_outputs(pending, first->target,
-                      add_task(tasks, TASK_COMPUTE, path_from(first->target))->result);
-    return first;
-}
-
-static bool is_same_path(path a, path b) {
-    return a.inputs[0] == b.inputs[0] && a.inputs[1] == b.inputs[1] && a.delays[0] == b.delays[0] &&
-           a.delays[1] == b.delays[1];
-}
-
-/* The flags are left out: nearly every stretch sets them, and only its own branch reads them. */
-void end_tasks(task_list *self, path registers[REGISTER_SLOTS], task_kind last, path condition) {
-    static outputs pending;
-    pending.count = 1;
-    pending.items[0].value = condition;
-    for (slot target = X87_SLOT; target < (slot)REGISTER_SLOTS; target++)
-        if (!is_same_path(registers[target], path_from(target)))
-            pending.items[pending.count++] = (struct output){target, registers[target]};
-    while (pending.count > 1) {
-        struct output *chosen = next_to_write(self, &pending);
-        if (!write_in_place(self, &pending, chosen))
-            add_task(self, TASK_COMPUTE, chosen->value)->result = chosen->target;
-        *chosen = pending.items[--pending.count];
-    }
-    add_task(self, last, pending.items[0].value);
-}
-
-/* Joins that only the flags needed. */
-static void drop_unused_tasks(task_list *self) {
-    static bool is_read[SLOTS];
-    VG_(memset)(is_read + REGISTER_SLOTS, 0, self->count);
-    uint32_t first_kept = self->count;
-    for (uint32_t i = self->count; i-- > 0;) {
-        const task *each = &self->tasks[i];
-        if (each->kind == TASK_COMPUTE && each->result >= REGISTER_SLOTS && !is_read[each->result])
+path joined(task_list *tasks, path a, path b) {
+    for (int i = 0; i < 2 && b.inputs[i] != ALWAYS_READY; i++) {
+        if (add_input(tasks, &a, b.inputs[i], b.delays[i]))
             continue;
-        is_read[each->inputs[0]] = is_read[each->inputs[1]] = true;
-        self->tasks[--first_kept] = *each;
+        a = path_from(add_task(tasks, TASK_COMPUTE, a)->result);
+        add_input(tasks, &a, b.inputs[i], b.delays[i]);
     }
-    self->count -= first_kept;
-    VG_(memmove)(self->tasks, self->tasks + first_kept, self->count * sizeof(task));
-}
-
-typedef struct kept_plan {
-    struct kept_plan *next; /* these two are the hash table's */
-    UWord key;
-    SizeT size;
-    plan plan;
-} kept_plan;
-
-static Word compare_plans(const void *left, const void *right) {
-    const kept_plan *a = left, *b = right;
-    return a->size != b->size || VG_(memcmp)(&a->plan, &b->plan, a->size) != 0;
-}
-
-const plan *keep_plan(const plan *heading, task_list *tasks) {
-    static VgHashTable *kept;
-    static union {
-        kept_plan wanted;
-        char room[sizeof(kept_plan) + sizeof tasks->tasks];
-    } draft;
-    if (!kept)
-        kept = VG_(HT_construct)("papikit.plans");
-    drop_unused_tasks(tasks);
-    kept_plan *wanted = &draft.wanted;
-    wanted->key = heading->address;
-    wanted->size = sizeof *heading + tasks->count * sizeof(task);
-    VG_(memcpy)(&wanted->plan, heading, sizeof *heading);
-    VG_(memcpy)(wanted->plan.tasks, tasks->tasks, tasks->count * sizeof(task));
-    kept_plan *found = VG_(HT_gen_lookup)(kept, wanted, compare_plans);
-    if (!found) {
-        SizeT size = offsetof(kept_plan, plan) + wanted->size;
-        found = VG_(memcpy)(VG_(perm_malloc)(size, _Alignof(kept_plan)), wanted, size);
-        VG_(HT_add_node)(kept, found);
-    }
-    return &found->plan;
+    a.issue_delay = (uint16_t)later(a.issue_delay, b.issue_delay);
+    return a;
 }

@@ -29,8 +29,9 @@ static inline struct recent_store *store_near(Addr address) {
 static inline ticks forwarded(Addr address, UWord size) {
     const struct recent_store *store = store_near(address);
     UWord offset = address - store->address;
-    ticks extra = offset + size > store->size ? UNFORWARDED_EXTRA * TICKS : 0;
-    return (store->loadable + extra) & -(ticks)(offset < store->size);
+    if (LIKELY(offset >= store->size))
+        return 0;
+    return store->loadable + (offset + size > store->size ? UNFORWARDED_EXTRA * TICKS : 0);
 }
 
 static inline struct recent_store record_of_store(const task *self, Addr address, ticks start) {
@@ -38,8 +39,11 @@ static inline struct recent_store record_of_store(const task *self, Addr address
 }
 
 static inline ticks start_of(const task *self, ticks issued) {
-    return later(later(ready_at[self->inputs[0]] + self->delays[0], issued + self->issue_delay),
-                 ready_at[self->inputs[1]] + self->delays[1]);
+    const path *from = &self->start;
+    ticks start = later(ready_at[from->inputs[0]] + from->delays[0], issued + from->issue_delay);
+    if (UNLIKELY(from->inputs[1] != ALWAYS_READY))
+        start = later(start, ready_at[from->inputs[1]] + from->delays[1]);
+    return start;
 }
 
 /* The way of an access that hits both the cache and the TLB, or NULL. */
@@ -61,8 +65,8 @@ static void count_cycles_since(ticks retired) {
     count_modelled(SIM_CYCLES, core.retired / TICKS - retired / TICKS);
 }
 
-__attribute__((noinline)) static ticks access_slowly(const plan *self, const task *which,
-                                                     Addr address, ticks start) {
+__attribute__((noinline, flatten)) static ticks access_slowly(const plan *self, const task *which,
+                                                              Addr address, ticks start) {
     ticks before = core.retired;
     blame(self, which->offset);
     ticks ready = time_slow_access(address, which->what, start, self->address + which->offset);
@@ -75,11 +79,6 @@ __attribute__((noinline)) static void fetch_slowly(const plan *self, UWord offse
     blame(self, offset);
     time_slow_fetch(self->address + offset, what);
     count_cycles_since(before);
-}
-
-static inline void fetch(const plan *self, UWord offset, access what) {
-    if (!plain_hit(&code_cache, &code_tlb, self->address + offset, what.size))
-        fetch_slowly(self, offset, what);
 }
 
 __attribute__((noinline)) static void recover(ticks resolved) {
@@ -104,22 +103,34 @@ static inline ticks divide(const task *self, ticks start) {
     return later(start, turn) + (ticks)self->latency * TICKS;
 }
 
-static inline void retire(const plan *self, UWord taken, ticks finished) {
-    if (UNLIKELY(profiled_costs))
-        choose_modelled_instruction(self->slowest);
-    ticks before = core.retired;
+/* The plan's slowest instruction gets its cycles, and its last one gets any wrong branch. */
+__attribute__((noinline)) static void profile_plan(const plan *self, const task *last,
+                                                   UWord stalled, UWord cycles) {
+    choose_modelled_instruction(self->slowest);
+    profile_modelled(core.results_cause, stalled);
+    profile_modelled(SIM_CYCLES, cycles);
+    if (last->kind == TASK_CONDITIONAL || last->kind == TASK_INDIRECT)
+        blame(self, last->offset);
+}
+
+static inline void retire(const plan *self, const task *last, UWord taken, ticks finished) {
     ticks issued = later(core.issued + self->issue_ticks[taken],
                          later(enqueue(&core.front_end, self->fetch_ticks[taken], FETCH_LEAD),
                                enqueue(&core.units, self->unit_ticks, UNIT_BACKLOG)));
-    core.retired += issued - core.issued;
-    stall_until(finished, core.results_cause);
+    ticks unstalled = core.retired + issued - core.issued, retired = later(unstalled, finished);
+    UWord stalled = retired / TICKS - unstalled / TICKS;
+    UWord cycles = retired / TICKS - core.retired / TICKS;
+    slice_costs[core.results_cause] += stalled;
+    slice_costs[SIM_CYCLES] += cycles;
+    if (UNLIKELY(profiled_costs))
+        profile_plan(self, last, stalled, cycles);
+    core.retired = retired;
     core.results_cause = SIM_DEPENDENCE_CYCLES;
-    count_cycles_since(before);
-    uint64_t last = core.instructions += self->instructions;
-    retired_at[last / GROUP % GROUPS] = core.retired;
+    uint64_t count = core.instructions += self->instructions;
+    retired_at[count / GROUP % GROUPS] = core.retired;
     for (uint64_t back = GROUP; UNLIKELY(back < self->instructions); back += GROUP)
-        retired_at[(last - back) / GROUP % GROUPS] = core.retired;
-    core.issued = later(issued, retired_at[(last - WINDOW) / GROUP % GROUPS]);
+        retired_at[(count - back) / GROUP % GROUPS] = core.retired;
+    core.issued = later(issued, retired_at[(count - WINDOW) / GROUP % GROUPS]);
 }
 
 __attribute__((noinline)) static void run_at_flat_rate(const plan *self) {
@@ -145,7 +156,7 @@ void time_load(Addr address) {
 /* Each kind of task jumps to the next by itself, which the host predicts better than a switch. */
 #define RUN_NEXT() goto *handlers[(++each)->kind] /* NOLINT(bugprone-macro-parentheses) */
 
-void run_plan(const plan *self, UWord outcome) {
+__attribute__((flatten)) void run_plan(const plan *self, UWord outcome) {
     static const void *const handlers[] = {
         [TASK_COMPUTE] = &&compute,
         [TASK_LOAD] = &&load,
@@ -165,8 +176,9 @@ void run_plan(const plan *self, UWord outcome) {
     }
     const task *each = self->tasks;
     const Addr *addresses = accessed;
-    if (LIKELY(self->first_fetch.size))
-        fetch(self, 0, self->first_fetch);
+    if (LIKELY(self->first_fetch.size) &&
+        !plain_hit(&code_cache, &code_tlb, self->address, self->first_fetch.size))
+        fetch_slowly(self, 0, self->first_fetch);
     ticks issued = core.issued, finished = 0, time;
     goto *handlers[each->kind];
 
@@ -197,8 +209,9 @@ store : {
     finished = later(finished, time);
     RUN_NEXT();
 }
-fetch:
-    fetch(self, each->offset, each->what);
+fetch: /* If it spans two lines, the instruction before it has just had the first. */
+    if (!plain_hit(&code_cache, &code_tlb, self->address + each->offset + each->what.size - 1, 1))
+        fetch_slowly(self, each->offset, each->what);
     issued = core.issued;
     RUN_NEXT();
 divide:
@@ -210,23 +223,21 @@ hint:
     RUN_NEXT();
 
 end:
-    retire(self, outcome, finished);
+    retire(self, each, outcome, finished);
     return;
 drain:
-    retire(self, true, finished);
+    retire(self, each, true, finished);
     drain();
     return;
 conditional:
     ready_at[FLAGS_SLOT] = time = start_of(each, issued);
-    retire(self, outcome, later(finished, time));
-    blame(self, each->offset);
+    retire(self, each, outcome, later(finished, time));
     if (UNLIKELY(mispredicts_direction(self->key, outcome)))
         recover(time);
     return;
 indirect:
     time = start_of(each, issued);
-    retire(self, true, later(finished, time));
-    blame(self, each->offset);
+    retire(self, each, true, later(finished, time));
     if (UNLIKELY(mispredicts_target(self->key, outcome)))
         recover(time);
 }

@@ -29,8 +29,9 @@ static UWord miss_count;
 /* `step` is 1 or -1. A small set of lines has neighbours in the cache by chance, but not in use. */
 static bool continues_a_stream(UWord line, Word step) {
     const way *previous = hinted_way(&data_cache, line - step);
-    return previous->tag == line - step && use_clock - previous->used < IN_USE_ACCESSES &&
-           holds(&data_cache, line - 2 * step);
+    UWord age = use_clock - previous->used, difference = previous->tag ^ (line - step);
+    /* One test, since the host could not predict the two. */
+    return (difference | age / IN_USE_ACCESSES) == 0 && holds(&data_cache, line - 2 * step);
 }
 
 static bool repeats_a_stride(Addr address, Addr from) {

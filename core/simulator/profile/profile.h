@@ -150,11 +150,15 @@ void choose_modelled_instruction(location *where);
 
 void count_at_modelled_instruction(enum sim_cost cost, UWord amount);
 
+static inline void profile_modelled(enum sim_cost cost, UWord amount) {
+    if (UNLIKELY(profiled_costs >> cost & 1))
+        count_at_modelled_instruction(cost, amount);
+}
+
 /* For the models. */
 static inline void count_modelled(enum sim_cost cost, UWord amount) {
     slice_costs[cost] += amount;
-    if (UNLIKELY(profiled_costs >> cost & 1))
-        count_at_modelled_instruction(cost, amount);
+    profile_modelled(cost, amount);
 }
 
 uint64_t sites_made(void);
