@@ -50,15 +50,16 @@ def text_to_compress(path):
     return path
 
 
-def hotspots_row(name, events, program, rounds):
-    """Runs with and without take turns, since the machine's speed drifts."""
-    pairs = [
-        [processor_seconds(*SIMULATE, events, *flags, *program) for flags in (["--hotspots"], [])]
-        for _ in range(rounds)
-    ]
-    profiled, plain = map(statistics.median, zip(*pairs))
+def side_by_side(tools, program, rounds):
+    """The medians of two tools' times and of their ratio. They take turns, since speed drifts."""
+    pairs = [[processor_seconds(*tool, *program) for tool in tools] for _ in range(rounds)]
     ratio = statistics.median(first / second for first, second in pairs)
-    return name, profiled, plain, "s", ratio, HOTSPOTS_TARGET
+    return *map(statistics.median, zip(*pairs)), "s", ratio
+
+
+def hotspots_row(name, events, program, rounds):
+    tools = [*SIMULATE, events, "--hotspots"], [*SIMULATE, events]
+    return name, *side_by_side(tools, program, rounds), HOTSPOTS_TARGET
 
 
 def speed_rows(name, program, target, output):
@@ -70,8 +71,8 @@ def speed_rows(name, program, target, output):
         yield row, ours, theirs, "s", ours / theirs, limit
         rounds = 5 if events == WITHOUT_MODELS else 1
         yield hotspots_row("  --hotspots, beside without", events, program, rounds)
-    ours = processor_seconds(*SIMULATE, f"{WITH_MODELS},TOT_CYC", *program)
-    yield f"{name}, cycles, beside both models", ours, theirs, "s", ours / theirs, CYCLES_TARGET
+    tools = [*SIMULATE, f"{WITH_MODELS},TOT_CYC"], cachegrind.command(output, True)
+    yield f"{name}, cycles, beside both models", *side_by_side(tools, program, 3), CYCLES_TARGET
 
 
 def read_rows():
