@@ -95,6 +95,7 @@ def test_cycles_tell_apart_what_instructions_cannot(fast, slow, cause):
         ("read 1024K", {"L1_LDM": 16384, "L2_LDM": 16384, "L3_LDM": 0, "TLB_DM": 256}),
         ("read 16M", {"L3_LDM": 262144}),
         ("pages", {"TLB_DM": 1000}),
+        ("across pages", {"TLB_DM": 1000}),
         ("prefetch", {"PRF_DM": 256, "L1_LDM": 0, "L2_LDM": 256}),
         ("read prefetched", {"L1_LDM": 0}),
         ("stream", {"L3_STM": 256}),

@@ -57,13 +57,20 @@ static ticks transfer(level source, bool is_foreseen, bool is_written, ticks *st
     return *oldest = later(*start + latency, busy_until[source]);
 }
 
-static ticks translation_time(Addr address, access_kind kind) {
+static ticks page_time(Addr address, access_kind kind) {
     first_level *tlb = kind == FETCH ? &code_tlb : &data_tlb;
     way *page = hinted_way(tlb, address / PAGE_BYTES);
     if (page->tag != address / PAGE_BYTES)
         return levels[translate_address(address, kind)].translation;
     page->used = ++use_clock;
     return 0;
+}
+
+static ticks translation_time(Addr address, access what) {
+    ticks time = page_time(address, what.kind);
+    if (UNLIKELY(address % PAGE_BYTES + what.size > PAGE_BYTES))
+        time = later(time, page_time(address + what.size - 1, what.kind));
+    return time;
 }
 
 /* A way takes one line at a time, which is what slows a stride that is a power of two. */
@@ -93,7 +100,7 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
     stall_until(start, core.results_cause);
     if (address % LINE_BYTES + what.size > LINE_BYTES) /* Each line takes its turn. */
         core.units += TICKS / (what.kind == LOAD ? VECTOR_LOADS_A_CYCLE : VECTOR_STORES_A_CYCLE);
-    ticks translated = start + translation_time(address, what.kind), begun = translated;
+    ticks translated = start + translation_time(address, what), begun = translated;
     lookup found = look_up(address, what);
     way *line = found.filled;
     if (!line) { /* a streaming store */
@@ -124,7 +131,7 @@ ticks time_slow_access(Addr address, access what, ticks start, Addr from) {
 }
 
 void time_slow_fetch(Addr address, access what) {
-    ticks wait = translation_time(address, FETCH);
+    ticks wait = translation_time(address, what);
     lookup found = look_up(address, what);
     if (found.source != IN_L1) {
         bool is_next = holds(&code_cache, found.filled->tag - 1);

@@ -127,6 +127,12 @@ JOB(read_pages) {
         *(volatile char *)(arena + at);
 }
 
+JOB(read_across_pages) {
+    typedef uint64_t word __attribute__((aligned(4)));
+    for (size_t at = PAGE - 4; at < size; at += 2 * PAGE)
+        *(volatile word *)(arena + at);
+}
+
 JOB(prefetch_lines) {
     size_t *words = (size_t *)arena;
     OPAQUE(words);
@@ -254,6 +260,7 @@ static void show_all(const char *events) {
     show_warm("read 1024K", read_lines, MEGABYTE);
     show_warm("read 16M", read_lines, 16 * MEGABYTE);
     show_warm("pages", read_pages, 1000 * PAGE);
+    show_warm("across pages", read_across_pages, 1000 * PAGE);
     show_warm("pairs", read_line_pairs, MEGABYTE);
     show("prefetch", prefetch_lines, 16 << 10);
     show("read prefetched", read_lines, 16 << 10);
