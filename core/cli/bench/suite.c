@@ -248,28 +248,42 @@ static double weighed_count(suite *self, event_runs *runs, const char *name, lon
     return (time_of(self, run, name) - time_of(self, runs->plain, name)) / (double)weight;
 }
 
+/* Whether its time is other than a count of the event. */
+static bool needs_weighing(const event_runs *runs, const timing *given) {
+    return strcmp(runs->event, runs->pace) != 0 || given->waits || given->is_manual;
+}
+
+/* NULL if there is none. An earlier one explains later ones: the rounds of a benchmark that spins
+ * never agree, and its time does not follow its work. */
+static const char *doubt_about(suite *self, event_runs *runs, const char *name, double count) {
+    const timing *given = timing_of(&runs->plain->times, name);
+    bool has_no_work = strcmp(runs->event, runs->pace) == 0 && count < 1;
+    if (given->needs_ticks && !given->waits)
+        return "its count moves by over 1% in a run with preemption, so it spins, leaves work to "
+               "another goroutine, or depends on their order: block until such work is done, "
+               "inside the timed part";
+    if (given->is_manual && has_no_work)
+        return "its manual time does not come from the program's clocks, so it counts nothing";
+    if (given->doubt || !needs_weighing(runs, given))
+        return given->doubt;
+    const char *when_weighted = timing_of(&runs->weighted.times, name)->doubt;
+    if (when_weighted || !given->waits)
+        return when_weighted;
+    if (has_no_work)
+        return "it waits for a fixed moment, so more work would not lengthen it";
+    if (fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + MOST_DISAGREEMENT * count)
+        return "its waiting does not repeat, so its work cannot be told from that: take the "
+               "waiting out of the timed part";
+    return NULL;
+}
+
 static void count_benchmark(suite *self, event_runs *runs, pk_node *result, const char *name) {
     const timing *given = timing_of(&runs->plain->times, name);
-    const char *doubt = given->doubt;
     bool is_pace = strcmp(runs->event, runs->pace) == 0;
-    double time = time_of(self, runs->plain, name), count = time;
-    if (!is_pace || given->waits || given->is_manual) {
-        count = weighed_count(self, runs, name, EXTRA_WEIGHT);
-        doubt = doubt ? doubt : timing_of(&runs->weighted.times, name)->doubt;
-    }
-    /* This explains other doubts too: the rounds of one that spins never agree. */
-    if (given->needs_ticks && !given->waits)
-        doubt = "its count moves by over 1% in a run with preemption, so it spins, leaves work to "
-                "another goroutine, or depends on their order: block until such work is done, "
-                "inside the timed part";
-    if (given->waits && is_pace && count < 1 && !doubt)
-        doubt = "it waits for a fixed moment, so more work would not lengthen it";
-    if (given->waits && !doubt &&
-        fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + MOST_DISAGREEMENT * count)
-        doubt = "its waiting does not repeat, so its work cannot be told from that: take the "
-                "waiting out of the timed part";
-    if (is_pace && given->is_manual && count < 1)
-        doubt = "its manual time does not come from the program's clocks, so it counts nothing";
+    double time = time_of(self, runs->plain, name);
+    double count =
+        needs_weighing(runs, given) ? weighed_count(self, runs, name, EXTRA_WEIGHT) : time;
+    const char *doubt = doubt_about(self, runs, name, count);
     double least = given->waiting_ns > slight_waiting * given->ns ? 0 : least_waiting;
     bool waits = is_pace && time - count > least * time;
     if (is_pace && !waits)
