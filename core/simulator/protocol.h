@@ -167,12 +167,16 @@ typedef struct sim_clock {
     int64_t origins_ns[SIM_CLOCK_IDS];  /* of each wall clock, by its clockid_t. 0 for the rest */
     uint64_t ticks, instructions;       /* of the whole run */
     int64_t waited_ns;
-    int64_t extra_waiting; /* each nanosecond that the run waits is followed by this many more */
+    int64_t extra_waiting; /* each of those nanoseconds reads as this many more */
     int64_t busy_until_ns; /* on the real CLOCK_MONOTONIC, `busy_process` is taken to be at work */
     uint32_t busy_process, has_stalled;
     uint64_t programs;    /* that have started */
     uint64_t holds_ticks; /* whether repeating timers may not interrupt work */
 } sim_clock;
+
+static inline int64_t sim_waiting_as_read(const sim_clock *clock) {
+    return clock->waited_ns * (1 + clock->extra_waiting);
+}
 
 /* The function of Go's runtime that does nothing under a clock. It is there since 1.19. */
 #define SIM_GO_SCAVENGER "runtime.(*scavengerState).wake"

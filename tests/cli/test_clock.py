@@ -46,6 +46,7 @@ def test_deadlines_hold_when_the_clock_is_behind_or_ahead(play, clock):
     [
         "sleeping-threads",
         "sleeps-in-order",
+        "brief-spins",
         "children",
         "alarm-ends-work",
         "repeating-timer",
@@ -70,8 +71,9 @@ def test_any_event_drives_it(play, clock, ns):
     assert [int(word) for word in first.split()] == pytest.approx([ns, ns], abs=500)
 
 
-def test_waiting_has_a_weight_too(play):
-    assert int(play("one-sleep", "waiting=7,TOT_INS").stdout) == pytest.approx(21e6, abs=20000)
+@pytest.mark.parametrize("scene", ["one-sleep", "sleep-beside-naps"])
+def test_waiting_has_a_weight_too(play, scene):
+    assert int(play(scene, "waiting=7,TOT_INS").stdout) == pytest.approx(21e6, abs=20000)
 
 
 def test_cycles_read_as_time(play):

@@ -89,7 +89,8 @@ static void report_drift(pk_node *whole, const sim_clock *clock) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     double drift_ns = (double)clock->origins_ns[CLOCK_REALTIME] + (double)ns_of(clock->ticks) +
-                      (double)clock->waited_ns - (double)(now.tv_sec * SECOND_NS + now.tv_nsec);
+                      (double)sim_waiting_as_read(clock) -
+                      (double)(now.tv_sec * SECOND_NS + now.tv_nsec);
     if (fabs(drift_ns) < SIM_MOST_DRIFT_NS)
         return;
     pk_add_note(whole, PK_NOTE_CLOCK_DRIFTED,
@@ -120,7 +121,7 @@ void report_clock(pk_node *whole, pk_simulation run) {
         return;
     PK_PUSH(pk_arena_of(whole), &pk_edit_facts(whole)->environment, pk_setting,
             {pk_name(whole, "clock"), pk_name(whole, clock_name)});
-    int64_t waited_ns = table->clock.waited_ns;
+    int64_t waited_ns = sim_waiting_as_read(&table->clock);
     if (waited_ns > 0) {
         pk_add_note(whole, PK_NOTE_CLOCK_WAITED,
                     "the program's wall clocks also have the %s for which it waited; its CPU "

@@ -67,10 +67,13 @@ int64_t elapsed_ns(void) {
            __atomic_load_n(&table->clock.waited_ns, __ATOMIC_SEQ_CST);
 }
 
+/* Extra waiting moves the clocks' origins, so it ends no timeout that has begun. */
+int64_t origin_of(Int clock) {
+    return table->clock.origins_ns[clock] + table->clock.waited_ns * table->clock.extra_waiting;
+}
+
 void skip_to(int64_t deadline) {
     int64_t waited = table->clock.waited_ns, wanted = deadline - ns_of_ticks(table->clock.ticks);
-    if (waited < wanted)
-        wanted += (wanted - waited) * table->clock.extra_waiting;
     while (waited < wanted &&
            !__atomic_compare_exchange_n(&table->clock.waited_ns, &waited, wanted, false,
                                         __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
@@ -85,7 +88,7 @@ void catch_up_with_date(void) {
     int64_t *origins = table->clock.origins_ns, origin = origins[DATE];
     struct vki_timespec real;
     ASK_KERNEL(__NR_clock_gettime, DATE, (UWord)&real);
-    int64_t lag = ns_of_timespec(real) - origin - elapsed_ns();
+    int64_t lag = ns_of_timespec(real) - origin_of(DATE) - elapsed_ns();
     /* Of two processes that wake at once, one takes the step. */
     if (lag < SIM_MOST_DRIFT_NS ||
         !__atomic_compare_exchange_n(&origins[DATE], &origin, origin + lag, false, __ATOMIC_SEQ_CST,
@@ -131,7 +134,7 @@ enum { OF_A_THREAD = 4, OF_A_DEVICE = 3, CLOCK_OF_PROCESS = 2, CLOCK_OF_THREAD =
 
 int64_t read_clock(ThreadId thread, Int clock) {
     if (is_wall_clock(clock))
-        return table->clock.origins_ns[clock] + elapsed_ns();
+        return origin_of(clock) + elapsed_ns();
     if (clock < 0 ? (clock & 7) == OF_A_DEVICE
                   : clock != CLOCK_OF_PROCESS && clock != CLOCK_OF_THREAD)
         return -1;

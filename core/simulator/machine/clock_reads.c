@@ -129,7 +129,7 @@ static ULong read_counter(void) {
     collect_slice(record_of(thread)->costs, 0);
     tick_clock(thread);
     prepare_to_read(thread);
-    int64_t idle_ns = table->clock.origins_ns[VKI_CLOCK_MONOTONIC] + table->clock.waited_ns;
+    int64_t idle_ns = origin_of(VKI_CLOCK_MONOTONIC) + table->clock.waited_ns;
     return table->clock.ticks + (ULong)idle_ns * (counter_frequency() / SECOND_NS);
 }
 

@@ -142,7 +142,7 @@ static void copy_sets(const system_call *select, wait *self, bool restores) {
 static int64_t deadline_of(int64_t timeout, Int clock, int64_t now) {
     if (timeout < 0 || (clock != RELATIVE && !is_wall_clock(clock)))
         return NO_DEADLINE;
-    return timeout + (clock == RELATIVE ? now : -table->clock.origins_ns[clock]);
+    return timeout + (clock == RELATIVE ? now : -origin_of(clock));
 }
 
 static void plan_timeout(system_call *call, wait *self, Int clock, bool is_repeated) {

@@ -194,7 +194,8 @@ static inline struct vki_timespec timespec_of(int64_t ns) {
 void tick_clock(ThreadId thread);    /* after its costs have reached its record */
 void prevent_stall(ThreadId thread); /* whenever it depends on the clock's going on */
 int64_t ns_of_ticks(uint64_t ticks);
-int64_t elapsed_ns(void);       /* since the run began, on every wall clock */
+int64_t elapsed_ns(void);       /* since the run began */
+int64_t origin_of(Int clock);   /* a wall clock reads this and the elapsed time */
 void skip_to(int64_t deadline); /* in elapsed time, which never goes back */
 void catch_up_with_date(void);
 bool is_wall_clock(Int clock);

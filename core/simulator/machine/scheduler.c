@@ -21,7 +21,9 @@ enum { FIRST_NAP_NS = 50000, NAP_NS = 1000000, FOREVER = 0 };
 enum { PATIENCE_NS = 100000000, PATIENCE_BLOCKS = 1000000 };
 
 /* Half of valgrind's time slice, which it cuts short after a pause. */
-enum { LONG_TURN_BLOCKS = 50000, SPIN_BLOCKS = 1000, SPINS_BEFORE_NAPS = 16 };
+enum { LONG_TURN_BLOCKS = 50000, SPIN_BLOCKS = 1000 };
+
+enum { SPINS_BEFORE_NAPS = 16, SPINS_BEFORE_SKIPS = 128 };
 
 /* A spin may also be a delay that only its own turns can end. So naps are paid for from a credit,
  * which running earns: they add at most a second, and then about as long as the program takes. */
@@ -142,9 +144,15 @@ static bool can_another_run(void) {
            any_thread(wants_the_lock);
 }
 
+/* Fewer spins may be a fixed delay: glibc's locks have 100, and Go's 120. To take that for waiting
+ * costs only a few naps, but a counting clock would skip to the end of another thread's sleep. */
+static bool only_spins(void) {
+    return spins_in_a_row > (has_clock() ? SPINS_BEFORE_SKIPS : SPINS_BEFORE_NAPS);
+}
+
 bool has_other_work(ThreadId thread) {
     threads[thread].is_queued = true; /* so that it does not find itself */
-    bool has_work = (first && spins_in_a_row <= SPINS_BEFORE_NAPS) || can_another_run();
+    bool has_work = (first && !only_spins()) || can_another_run();
     threads[thread].is_queued = false;
     return has_work;
 }
@@ -173,7 +181,7 @@ static void release_first(void) {
  * process. Their count would grow with that time. */
 static bool spins_for_the_outside(void) {
     bool is_alone = thread_id_end <= 2;
-    return spins_in_a_row > SPINS_BEFORE_NAPS && !can_another_run() &&
+    return only_spins() && !can_another_run() &&
            (is_alone ? records_in_use() > 1 : any_thread(is_in_kernel));
 }
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -267,10 +268,35 @@ static void sleeps_in_order(void) {
     }
 }
 
+static void *keep_napping(void *unused) {
+    for (;;)
+        usleep(200);
+    return unused;
+}
+
 static void one_sleep(void) {
     int64_t began = now(CLOCK_MONOTONIC);
     usleep(3000);
     printf("%ld\n", now(CLOCK_MONOTONIC) - began);
+}
+
+static void sleep_beside_naps(void) {
+    pthread_t napper;
+    pthread_create(&napper, NULL, keep_napping, NULL);
+    one_sleep();
+}
+
+/* A lock spins for a while before it sleeps. That is work, and no time to end another's sleep. */
+static void brief_spins(void) {
+    pthread_t napper;
+    pthread_create(&napper, NULL, keep_napping, NULL);
+    for (way = 0; way < 20; way++) {
+        int64_t began = now(CLOCK_MONOTONIC);
+        work(SLACK);
+        for (int i = 0; i < 120; i++)
+            sched_yield();
+        BETWEEN(now(CLOCK_MONOTONIC) - began, SLACK, 2 * SLACK);
+    }
 }
 
 static void *work_and_write(void *unused) {
@@ -399,6 +425,8 @@ int main(int count, char **words) {
         {"sleeping-threads", sleeping_threads},
         {"sleeps-in-order", sleeps_in_order},
         {"one-sleep", one_sleep},
+        {"sleep-beside-naps", sleep_beside_naps},
+        {"brief-spins", brief_spins},
         {"timeout-outlasts-work", timeout_outlasts_work},
         {"children", children},
         {"after-exec", after_exec},
