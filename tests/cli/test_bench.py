@@ -89,6 +89,11 @@ def test_waiting_that_is_under_a_percent_is_no_work_either(google):
     assert not unclear("new")
 
 
+def test_work_that_comes_with_a_rare_wait_is_not_taken_for_waiting(google):
+    bench("--save", "new", google, "--benchmark_filter=own", env={"TROUBLE": "rare"})
+    assert unclear("new") == {"own/rare"}
+
+
 def test_manual_and_threaded_times_are_right_or_cannot_pass(google):
     flags = "--benchmark_filter=own", "--benchmark_min_time=0.002"
     bench("--save", "old", google, *flags, env={"TROUBLE": "timing"})
@@ -254,24 +259,31 @@ def test_gos_runtime_does_not_disturb_goroutines(go_suite, runs):
         check_runs(counts("old"), counts("new"), name)
 
 
-def test_gos_rounds_begin_with_the_same_numbers_and_go_on_with_new_ones(go_suite):
+def test_gos_random_numbers_repeat_from_run_to_run_and_never_within_one(go_suite):
     def printed(names, word):
         flags = "-test.run=^$", f"-test.bench={names}", "-test.benchtime=3x", "-test.count=2"
         done = run(*CLOCK, go_suite, *flags, env={"GOMAXPROCS": 1})
         return re.findall(rf"^{word} (.*)", done.stderr, re.MULTILINE)
 
-    orders = printed("Draws", "orders") + printed("Neighbour|Draws", "orders")
-    assert orders == [orders[0]] * 8
-    assert [int(new) for new in printed("Draws", "new")] == pytest.approx([1000] * 4, abs=32)
+    orders = printed("Draws", "orders")
+    assert (len(set(orders)), printed("Neighbour|Draws", "orders")) == (4, orders)
+    assert printed("Draws", "new") == ["1000"] * 4
 
 
-def test_a_small_map_in_go_costs_the_same_in_every_round(go_suite):
+def test_a_small_map_in_go_costs_the_same_whatever_came_before(go_suite):
     command = go_suite, "-test.benchtime=10ms"
     bench("--save", "old", *command, "-test.bench=Lookup")
-    bench("--save", "new", *command, "-test.bench=Heap/small|Lookup", "-test.count=2")
+    bench("--save", "new", *command, "-test.bench=Heap/small|Lookup")
     new = {name: count for name, count in counts("new").items() if "Lookup" in name}
-    check_runs(counts("old"), new, "example.com/turns.BenchmarkLookup/")
-    assert not unclear("old")
+    assert (len(new), new) == (2, pytest.approx(counts("old"), rel=0.002))
+
+
+def test_gos_sleep_in_a_system_call_is_no_work(go_suite):
+    bench("--save", "new", go_suite, "-test.bench=Nap")
+    name = "example.com/turns.BenchmarkNap/{}".format
+    assert counts("new")[name("with")] == pytest.approx(counts("new")[name("without")], rel=0.002)
+    assert baselines("new")[name("with")]["waiting_ns"] == pytest.approx(1.85e6, rel=0.01)
+    assert not unclear("new")
 
 
 @pytest.mark.long

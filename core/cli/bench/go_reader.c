@@ -28,8 +28,9 @@ static void add_round(timing *pool, timing round) {
         return;
     }
     if (fabs(round.ns - pool->ns) > MOST_DISAGREEMENT * pool->ns)
-        pool->doubt = "its rounds differ by over 1%, as when its work is random, or it blocks in a "
-                      "system call or in C";
+        pool->doubt = "its rounds differ by over 1%, as when its work is random, it blocks in a "
+                      "system call or in C, or it builds a small map, whose cost follows its seed: "
+                      "build that once, outside the function";
     double all = pool->iterations * pool->rounds + round.iterations, share = round.iterations / all;
     pool->ns += share * (round.ns - pool->ns);
     pool->bytes += share * (round.bytes - pool->bytes);

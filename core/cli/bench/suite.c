@@ -4,7 +4,8 @@
  * need a second run, in which the event also adds EXTRA_WEIGHT ticks: the difference is its count.
  * One is any other event, which may be too rare to pace a harness. The other is a benchmark that
  * waits, whose time is more than its work, or that gives its own time, which may be anything.
- * Waiting need not repeat, so such a count is checked by a third run, with OTHER_WEIGHT. */
+ * Waiting need not repeat, and a heavier run may have too few iterations to reach a rare one. So
+ * such a count is checked by a third run, with OTHER_WEIGHT. */
 #include "../../result/notes.h"
 #include "bench.h"
 
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 5, WAITING_WEIGHT = 100, SHOWN_BYTES = 4096 };
+enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 1, WAITING_WEIGHT = 100, SHOWN_BYTES = 4096 };
 
 /* Shares of a time. Under the first, a difference between two runs may be the harness's own work.
  * Waiting that is under the second stays in a count. */
@@ -272,8 +273,8 @@ static const char *doubt_about(suite *self, event_runs *runs, const char *name, 
     if (has_no_work)
         return "it waits for a fixed moment, so more work would not lengthen it";
     if (fabs(weighed_count(self, runs, name, OTHER_WEIGHT) - count) > 1 + MOST_DISAGREEMENT * count)
-        return "its waiting does not repeat, so its work cannot be told from that: take the "
-               "waiting out of the timed part";
+        return "its waiting is rare or does not repeat, so its work cannot be told from that: take "
+               "the waiting out of the timed part";
     return NULL;
 }
 

@@ -1,9 +1,9 @@
 /* Making Go's random numbers repeat. They seed its maps, and order their iteration and each select.
  *
  * Each of the runtime's threads has generators of its own, and which thread runs a benchmark is a
- * matter of chance. So they are set anew as each round begins. The cost of a small map depends on
- * its seed by several percent, so every round begins with the same few numbers. It goes on with
- * others: math/rand has the same source, and a benchmark's random keys must be new ones.
+ * matter of chance. So they are seeded as each round begins, from the benchmark's name and the
+ * round's number. No two rounds may share a seed: math/rand has the same source, and a benchmark's
+ * random keys must be new ones.
  *
  * Before 1.22, Go also mixes the time into the key of its hashes, and into the first generator.
  *
@@ -16,12 +16,12 @@
 #define REGISTER(name) offsetof(VexGuestArchState, guest_##name)
 
 #if defined(VGA_amd64)
-enum { FRAME = REGISTER(RBP), GOROUTINE = REGISTER(R14) };
+enum { FRAME = REGISTER(RBP), GOROUTINE = REGISTER(R14), ARGUMENTS_ARE_BY_CALLERS_FRAME = false };
 #else
-enum { FRAME = REGISTER(X29), GOROUTINE = REGISTER(X28) };
+enum { FRAME = REGISTER(X29), GOROUTINE = REGISTER(X28), ARGUMENTS_ARE_BY_CALLERS_FRAME = true };
 #endif
 
-/* chacha8rand.State. It hands out `ready` before it makes more from `seed`. */
+/* chacha8rand.State. It fills `ready` from `seed` once `next` has reached `count`. */
 typedef struct chacha8 {
     uint64_t ready[32], seed[4];
     uint32_t next, count, blocks;
@@ -29,14 +29,18 @@ typedef struct chacha8 {
 
 static go_range extend_random, start_up, start_timer, run_round; /* functions */
 static go_range small_generator, large_generator;                /* fields of runtime.m */
+static go_range benchmarks_name;                                 /* a field of testing.B */
 
 void find_go_generators(const go_module *module) {
     extend_random = go_function_called(module, "runtime.extendRandom");
     start_up = go_function_called(module, "runtime.schedinit");
     start_timer = go_function_called(module, "testing.(*B).StartTimer");
     run_round = go_function_called(module, "testing.(*B).runN");
-    large_generator = go_thread_field(module, "chacha8");
-    small_generator = go_thread_field(module, large_generator.size ? "cheaprand" : "fastrand");
+    const go_struct *thread = go_struct_with(module, "g0", "morebuf");
+    large_generator = go_field_called(thread, "chacha8");
+    small_generator = go_field_called(thread, large_generator.size ? "cheaprand" : "fastrand");
+    if (run_round.size)
+        benchmarks_name = go_field_called(go_struct_with(module, "mu", "output"), "name");
 }
 
 static Addr register_of(ThreadId thread, PtrdiffT offset) {
@@ -61,9 +65,12 @@ static Addr frame_under(ThreadId thread, go_range function) {
     return 0;
 }
 
-static bool begins_round(ThreadId thread) {
-    Addr frame = frame_under(thread, start_timer);
-    return frame && is_in_range(run_round, word_at(word_at(frame) + sizeof frame));
+/* The testing.B whose round is beginning, or 0. StartTimer has saved it in its caller's frame. */
+static Addr benchmark_that_begins(ThreadId thread) {
+    Addr callee = frame_under(thread, start_timer), frame = word_at(callee);
+    if (!callee || !is_in_range(run_round, word_at(frame + sizeof frame)))
+        return 0;
+    return word_at((ARGUMENTS_ARE_BY_CALLERS_FRAME ? word_at(frame) : frame) + 2 * sizeof frame);
 }
 
 /* NULL unless this version of Go has the field, with that size. */
@@ -73,36 +80,34 @@ static void *field_of(ThreadId thread, go_range field, SizeT size) {
     return field.size == size && is_writable(address, size) ? (void *)address : NULL;
 }
 
-static void reset_small_generator(ThreadId thread) {
-    uint64_t *state = field_of(thread, small_generator, sizeof *state);
-    if (state)
-        *state = program_seed;
+static void seed_generators(ThreadId thread, uint64_t seed) {
+    uint64_t *small = field_of(thread, small_generator, sizeof *small);
+    chacha8 *large = field_of(thread, large_generator, sizeof *large);
+    if (small)
+        *small = seed;
+    if (large)
+        *large = (chacha8){.seed = {seed}};
 }
 
-/* SplitMix64's finalizer. */
-static uint64_t mixed(uint64_t bits) {
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
-static void reset_large_generator(ThreadId thread) {
-    static uint64_t rounds;
-    chacha8 *state = field_of(thread, large_generator, sizeof *state);
-    if (!state)
-        return;
-    *state = (chacha8){.seed = {program_seed, ++rounds}, .count = COUNT(state->ready)};
-    for (SizeT i = 0; i < COUNT(state->ready); i++)
-        state->ready[i] = mixed(program_seed + i);
+/* So a benchmark's seeds do not depend on the others that ran before it. */
+static uint64_t seed_of_round(Addr benchmark) {
+    const uint64_t fnv_prime = 0x100000001b3;
+    static uint32_t rounds[1 << 14]; /* by a hash of the name */
+    Addr name = benchmark + benchmarks_name.start;
+    const UChar *text = (const UChar *)word_at(name);
+    SizeT length = benchmarks_name.size ? word_at(name + sizeof name) : 0;
+    uint64_t hash = program_seed;
+    for (SizeT i = 0; i < length && is_readable((Addr)(text + i), 1); i++)
+        hash = (hash ^ text[i]) * fnv_prime;
+    return (hash ^ ++rounds[hash % COUNT(rounds)]) * fnv_prime;
 }
 
 void fix_go_randomness(ThreadId thread, Int clock, struct vki_timespec *time) {
-    if (clock == VKI_CLOCK_REALTIME && begins_round(thread)) {
-        reset_small_generator(thread);
-        reset_large_generator(thread);
-    } else if (frame_under(thread, extend_random)) {
+    Addr benchmark = clock == VKI_CLOCK_REALTIME ? benchmark_that_begins(thread) : 0;
+    if (benchmark)
+        seed_generators(thread, seed_of_round(benchmark));
+    else if (frame_under(thread, extend_random))
         *time = timespec_of(0);
-    } else if (frame_under(thread, start_up)) {
-        reset_small_generator(thread);
-    }
+    else if (frame_under(thread, start_up))
+        seed_generators(thread, program_seed);
 }

@@ -1,4 +1,4 @@
-/* Finding the functions of a Go program, and the fields of its runtime's threads, by their names.
+/* Finding the functions of a Go program, and the fields of its structs, by their names.
  * The runtime keeps those for tracebacks and reflection, so even a stripped program has them. */
 #include "machine.h"
 
@@ -31,11 +31,12 @@ typedef struct struct_field {
     SizeT offset;
 } struct_field;
 
-typedef bool word_test(Addr word, const NSegment *segment, Addr code);
+typedef bool word_test(Addr word, const NSegment *segment, const void *wanted);
 
 /* The first address that passes and has `size` bytes after it, in the readable segments of the
  * code's file, or 0. With `is_data`, only the writable ones are searched. */
-static Addr search_file(Addr code, bool is_data, SizeT size, word_test *passes) {
+static Addr search_file(Addr code, bool is_data, SizeT size, word_test *passes,
+                        const void *wanted) {
     enum { MOST_SEGMENTS = 4096 };
     static Addr starts[MOST_SEGMENTS];
     const NSegment *text = VG_(am_find_nsegment)(code);
@@ -46,15 +47,15 @@ static Addr search_file(Addr code, bool is_data, SizeT size, word_test *passes) 
             (is_data && !part->hasW))
             continue;
         for (Addr at = part->start; at + size <= part->end + 1; at += sizeof at)
-            if (passes(at, part, code))
+            if (passes(at, part, wanted))
                 return at;
     }
     return 0;
 }
 
-static bool is_module(Addr word, const NSegment *segment, Addr code) {
+static bool is_module(Addr word, const NSegment *segment, const void *code) {
     const go_module *module = (const go_module *)word;
-    return module->text <= code && code < module->text_end &&
+    return module->text <= (Addr)code && (Addr)code < module->text_end &&
            is_readable((Addr)module->magic, sizeof *module->magic) &&
            (*module->magic == MAGIC_OF_1_18 || *module->magic == MAGIC_OF_1_20) &&
            is_readable((Addr)module->functions.items,
@@ -62,7 +63,8 @@ static bool is_module(Addr word, const NSegment *segment, Addr code) {
 }
 
 const go_module *go_module_of(Addr code) {
-    return (const go_module *)search_file(code, true, sizeof(go_module), is_module);
+    return (const go_module *)search_file(code, true, sizeof(go_module), is_module,
+                                          (const void *)code);
 }
 
 go_range go_function_called(const go_module *module, const HChar *name) {
@@ -91,19 +93,24 @@ static bool is_called(const struct_field *field, const HChar *name) {
            VG_(memcmp)(field->name + 2, name, field->name[1]) == 0;
 }
 
-/* runtime.m has begun with these two in every version. */
-static bool begins_thread(Addr word, const NSegment *segment, Addr code) {
+static bool begins_struct(Addr word, const NSegment *segment, const void *names) {
     const struct_field *fields = (const struct_field *)word;
-    return is_field(fields, segment) && is_called(fields, "g0") && is_field(fields + 1, segment) &&
-           is_called(fields + 1, "morebuf");
+    for (int i = 0; i < 2; i++)
+        if (!is_field(fields + i, segment) ||
+            !is_called(fields + i, ((const HChar *const *)names)[i]))
+            return false;
+    return true;
 }
 
-go_range go_thread_field(const go_module *module, const HChar *name) {
-    static Addr first;
-    if (!first)
-        first = search_file(module->text, false, sizeof(struct_field), begins_thread);
-    const NSegment *segment = first ? VG_(am_find_nsegment)(first) : NULL;
-    for (const struct_field *field = (const struct_field *)first;
+const go_struct *go_struct_with(const go_module *module, const HChar *first, const HChar *second) {
+    const HChar *names[] = {first, second};
+    return (const go_struct *)search_file(module->text, false, sizeof(struct_field), begins_struct,
+                                          names);
+}
+
+go_range go_field_called(const go_struct *fields, const HChar *name) {
+    const NSegment *segment = fields ? VG_(am_find_nsegment)((Addr)fields) : NULL;
+    for (const struct_field *field = (const struct_field *)fields;
          segment && is_field(field, segment); field++)
         if (is_called(field, name))
             return (go_range){field->offset, *field->type};

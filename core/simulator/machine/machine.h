@@ -227,6 +227,7 @@ void catch_up_with_timers(bool has_waited);
 /* ---- clock_go_tables.c ---- */
 
 typedef struct go_module go_module;
+typedef struct go_struct go_struct;
 
 /* A function's code, or a field's bytes in its struct. Its size is 0 if there is no such thing. */
 typedef struct go_range {
@@ -240,7 +241,10 @@ static inline bool is_in_range(go_range range, Addr address) {
 
 const go_module *go_module_of(Addr code); /* NULL if the code is not Go's */
 go_range go_function_called(const go_module *module, const HChar *name);
-go_range go_thread_field(const go_module *module, const HChar *name); /* of runtime.m */
+
+/* The struct whose first two fields have these names, or NULL. */
+const go_struct *go_struct_with(const go_module *module, const HChar *first, const HChar *second);
+go_range go_field_called(const go_struct *fields, const HChar *name);
 
 /* ---- clock_go_random.c ---- */
 

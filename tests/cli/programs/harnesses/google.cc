@@ -57,6 +57,15 @@ static void flush_at_times(benchmark::State &state) {
         spin(done++ % 100 ? 20000 : 200000);
 }
 
+static void flush_and_sleep_at_times(benchmark::State &state) {
+    long done = 0;
+    for (auto _ : state) {
+        spin(++done % 50 ? 50000 : 300000);
+        if (done % 50 == 0)
+            usleep(50);
+    }
+}
+
 // As if the timer were unsteady: each run of the suite sleeps for longer.
 static void sleep_unevenly(benchmark::State &state) {
     static const long runs = (std::ofstream("runs", std::ios::app) << ' ').tellp();
@@ -86,6 +95,8 @@ int main(int count, char **words) {
         benchmark::RegisterBenchmark("own/flush", flush_at_times);
         benchmark::RegisterBenchmark("own/sleep", sleep_unevenly)->Iterations(10);
     }
+    if (has_trouble("rare"))
+        benchmark::RegisterBenchmark("own/rare", flush_and_sleep_at_times);
     benchmark::Initialize(&count, words);
     benchmark::RunSpecifiedBenchmarks();
 }

@@ -2,6 +2,7 @@ package turns
 
 import (
 	"os"
+	"syscall"
 	"testing"
 )
 
@@ -21,4 +22,17 @@ func turn(b *testing.B, turns int) {
 func BenchmarkTurn(b *testing.B) {
 	b.Run("base", func(b *testing.B) { turn(b, 10000) })
 	b.Run("more", func(b *testing.B) { turn(b, 10300) })
+}
+
+func BenchmarkNap(b *testing.B) {
+	for _, name := range []string{"without", "with"} {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; i < b.N; i++ {
+				turn(&testing.B{N: 100}, 20000)
+				if name == "with" {
+					syscall.Nanosleep(&syscall.Timespec{Nsec: 1850000}, nil)
+				}
+			}
+		})
+	}
 }
