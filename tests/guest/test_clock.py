@@ -4,7 +4,8 @@ import pytest
 
 from support import ROOT, run
 
-SCENES = "reads waits sleeping-threads children alarm-ends-work repeating-timer never-backwards"
+SCENES = """reads waits sleeping-threads brief-spins children alarm-ends-work repeating-timer
+    never-backwards"""
 
 
 @pytest.mark.long
