@@ -61,9 +61,10 @@ def test_waiting_that_is_under_a_percent_is_no_work_either(google):
     assert not unclear("new")
 
 
-def test_work_that_comes_with_a_rare_wait_is_not_taken_for_waiting(google):
-    bench("--save", "new", google, "--benchmark_filter=own", env={"TROUBLE": "rare"})
-    assert unclear("new") == {"own/rare"}
+@pytest.mark.parametrize("waits", ["rare", "paced"])
+def test_waiting_that_cannot_be_told_from_work_cannot_pass(google, waits):
+    bench("--save", "new", google, "--benchmark_filter=own", env={"TROUBLE": waits})
+    assert len(unclear("new")) == 1
 
 
 def test_manual_and_threaded_times_are_right_or_cannot_pass(google):

@@ -112,6 +112,15 @@ def test_gos_random_numbers_repeat_from_run_to_run_and_never_within_one(go_suite
     assert printed("Draws", "new") == ["1000"] * 4
 
 
+def test_gos_random_input_does_not_follow_the_speed_of_the_benchmark_before(go_suite):
+    def drawn(size):
+        flags = "-test.run=^$", "-test.bench=Table", "-test.benchtime=5ms"
+        done = run(*CLOCK, go_suite, *flags, env={"GOMAXPROCS": 1, "SIZE": size})
+        return re.search(r"^input (.*)", done.stderr, re.MULTILINE)[1]
+
+    assert drawn(10) == drawn(100000)
+
+
 def test_a_small_map_in_go_costs_the_same_whatever_came_before(go_suite):
     command = go_suite, "-test.benchtime=10ms"
     bench("--save", "old", *command, "-test.bench=Lookup")

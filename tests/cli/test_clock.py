@@ -50,6 +50,7 @@ def test_deadlines_hold_when_the_clock_is_behind_or_ahead(play, clock):
         "children",
         "alarm-ends-work",
         "repeating-timer",
+        "closed-timer",
         "never-backwards",
     ],
 )

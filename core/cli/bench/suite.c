@@ -21,6 +21,9 @@ enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 1, WAITING_WEIGHT = 100, SHOWN_BYTES = 
  * Waiting that is under the second stays in a count. */
 static const double least_waiting = 0.01, slight_waiting = 0.001;
 
+static const double least_doubling =
+    1.9; /* of a time that is all work, as each event ticks twice */
+
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 
 static const double most_rounding = 0.0002; /* of a count */
@@ -174,18 +177,22 @@ static void run_weighted(suite *self, suite_run *run, const char *pace, const ch
 }
 
 /* Longer waits change nothing for a benchmark that has none. A heavier event would: the harness
- * would choose fewer iterations, and so spread occasional costs differently. */
+ * would choose fewer iterations, and so spread occasional costs differently. But a loop that keeps
+ * to a schedule makes up for a longer wait, and shows only as its time fails to follow its work. */
 static void find_benchmarks_that_wait(suite *self, suite_run *plain, const char *pace) {
     if (!pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
         return;
-    suite_run stretched = {0};
+    suite_run stretched = {0}, doubled = {0};
     run_suite(self, &stretched, pace, pk_intern_printf(&self->arena, "waiting=%d", WAITING_WEIGHT));
+    run_weighted(self, &doubled, pace, pace, 1);
     PK_EACH (pk_entry, entry, plain->times.by_name.entries) {
         timing *time = entry->items.items;
         double change = timing_of(&stretched.times, entry->key)->ns - time->ns;
-        time->waits = fabs(change) > least_waiting * time->ns;
+        time->waits = fabs(change) > least_waiting * time->ns ||
+                      timing_of(&doubled.times, entry->key)->ns < least_doubling * time->ns;
         time->waiting_ns = time->waits ? change / (WAITING_WEIGHT - 1) : 0;
     }
+    free_run(&doubled);
     free_run(&stretched);
 }
 

@@ -157,6 +157,7 @@ void notice_timer(system_call *call) {
     const UWord *arguments = call->arguments;
     if (!has_clock() || has_failed(call))
         return;
+    catch_up_with_timers(false); /* before one that has fired is forgotten, or set again */
     switch (call->number) {
     case __NR_timerfd_create:
         add_timer(__NR_timerfd_settime, (UWord)call->result, arguments[0]);

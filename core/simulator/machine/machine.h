@@ -249,6 +249,7 @@ go_range go_field_called(const go_struct *fields, const HChar *name);
 /* ---- clock_go_random.c ---- */
 
 void find_go_generators(const go_module *module);
+void notice_go_result(system_call *write);
 void fix_go_randomness(ThreadId thread, Int clock,
                        struct vki_timespec *time); /* that it has read */
 

@@ -23,19 +23,25 @@ enum { PATIENCE_NS = 100000000, PATIENCE_BLOCKS = 1000000 };
 /* Half of valgrind's time slice, which it cuts short after a pause. */
 enum { LONG_TURN_BLOCKS = 50000, SPIN_BLOCKS = 1000 };
 
-enum { SPINS_BEFORE_NAPS = 16, SPINS_BEFORE_SKIPS = 128 };
+enum { SPINS_BEFORE_NAPS = 16 };
+
+/* To take work for spinning costs only some naps, but a counting clock would skip to the end of
+ * another thread's sleep. So under one, a spin must outlast the fixed delays of locks, and have
+ * turns so short that to run through the sleep would be slow. */
+enum { CLOCKED_SPINS = 2048, CLOCKED_SPIN_INSTRUCTIONS = 64 };
 
 /* A spin may also be a delay that only its own turns can end. So naps are paid for from a credit,
  * which running earns: they add at most a second, and then about as long as the program takes. */
 enum { MOST_CREDIT_NS = 1000000000, CREDIT_NS_A_BLOCK = 5 };
 
 typedef struct thread_status {
-    uint32_t is_queued;  /* the futex on which it waits for its turn */
-    ThreadId next;       /* in the queue */
-    bool is_in_kernel;   /* it clears this before it has the lock again */
-    uint64_t asleep_at;  /* `returns` when it was seen asleep in this system call, or 0 */
-    Addr futex;          /* that its system call waits on, or 0 */
-    uint64_t blocks_run; /* in this turn */
+    uint32_t is_queued;    /* the futex on which it waits for its turn */
+    ThreadId next;         /* in the queue */
+    bool is_in_kernel;     /* it clears this before it has the lock again */
+    uint64_t asleep_at;    /* `returns` when it was seen asleep in this system call, or 0 */
+    Addr futex;            /* that its system call waits on, or 0 */
+    uint64_t blocks_run;   /* in this turn */
+    uint64_t instructions; /* as this turn began */
 } thread_status;
 
 uint64_t pauses;
@@ -144,10 +150,8 @@ static bool can_another_run(void) {
            any_thread(wants_the_lock);
 }
 
-/* Fewer spins may be a fixed delay: glibc's locks have 100, and Go's 120. To take that for waiting
- * costs only a few naps, but a counting clock would skip to the end of another thread's sleep. */
 static bool only_spins(void) {
-    return spins_in_a_row > (has_clock() ? SPINS_BEFORE_SKIPS : SPINS_BEFORE_NAPS);
+    return spins_in_a_row > (has_clock() ? CLOCKED_SPINS : SPINS_BEFORE_NAPS);
 }
 
 bool has_other_work(ThreadId thread) {
@@ -163,6 +167,7 @@ static void join_queue(ThreadId thread) {
     threads[thread].is_queued = true;
     threads[thread].next = VG_INVALID_THREADID;
     threads[thread].blocks_run = 0;
+    threads[thread].instructions = record_of(thread)->costs[SIM_INSTRUCTIONS];
     *(first ? &threads[last].next : &first) = thread;
     last = thread;
 }
@@ -185,8 +190,15 @@ static bool spins_for_the_outside(void) {
            (is_alone ? records_in_use() > 1 : any_thread(is_in_kernel));
 }
 
+static bool was_short_turn(ThreadId thread) {
+    uint64_t instructions =
+        record_of(thread)->costs[SIM_INSTRUCTIONS] - threads[thread].instructions;
+    return has_clock() ? instructions < CLOCKED_SPIN_INSTRUCTIONS
+                       : threads[thread].blocks_run < SPIN_BLOCKS;
+}
+
 static void wait_for_turn(ThreadId thread, bool spins) {
-    spins_in_a_row = spins && threads[thread].blocks_run < SPIN_BLOCKS ? spins_in_a_row + 1 : 0;
+    spins_in_a_row = spins && was_short_turn(thread) ? spins_in_a_row + 1 : 0;
     join_queue(thread);
     if (credit_ns >= NAP_NS && spins_for_the_outside()) {
         credit_ns -= NAP_NS;

@@ -36,6 +36,7 @@ static const rule rules[] = {
     {__NR_read, .amend = hold_back_tick},
     {ANY_CALL, .amend = notice_timer},
     {__NR_sched_getaffinity, .amend = meet_go_runtime},
+    {__NR_write, .amend = notice_go_result},
 
     {__NR_futex, notice_futex_wait, notice_futex_wake},
     {__NR_futex, .answer = answer_futex},

@@ -286,17 +286,24 @@ static void sleep_beside_naps(void) {
     one_sleep();
 }
 
-/* A lock spins for a while before it sleeps. That is work, and no time to end another's sleep. */
+/* A lock spins for a while before it sleeps, and a loop may yield as it works. Neither is a time to
+ * end another thread's sleep. */
 static void brief_spins(void) {
     pthread_t napper;
     pthread_create(&napper, NULL, keep_napping, NULL);
-    for (way = 0; way < 20; way++) {
+    for (way = 0; way < 5; way++) {
         int64_t began = now(CLOCK_MONOTONIC);
         work(SLACK);
-        for (int i = 0; i < 120; i++)
+        for (int i = 0; i < 1000; i++)
             sched_yield();
         BETWEEN(now(CLOCK_MONOTONIC) - began, SLACK, 2 * SLACK);
     }
+    int64_t began = now(CLOCK_MONOTONIC);
+    for (int i = 0; i < 10000; i++) {
+        work(200);
+        sched_yield();
+    }
+    BETWEEN(now(CLOCK_MONOTONIC) - began, 2 * MS, 2200000);
 }
 
 static void *work_and_write(void *unused) {
@@ -357,6 +364,19 @@ static void repeating_timer(void) {
     for (uint64_t ticks; now(CLOCK_MONOTONIC) - began < 5 * WAIT;)
         EQUAL(read(timer, &ticks, 8), 8);
     BETWEEN(now(CLOCK_PROCESS_CPUTIME_ID), 0, MS);
+}
+
+static void closed_timer(void) {
+    pid_t napper = fork();
+    if (!napper)
+        keep_napping(NULL);
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    int64_t began = now(CLOCK_MONOTONIC), ticks;
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value = timespec_of(30 * MS)}, NULL);
+    EQUAL(read(timer, &ticks, 8), 8);
+    close(timer);
+    kill(napper, SIGKILL);
+    BETWEEN(now(CLOCK_MONOTONIC) - began, 30 * MS, 60 * SECOND);
 }
 
 static void *check_order(void *unused) {
@@ -432,6 +452,7 @@ int main(int count, char **words) {
         {"after-exec", after_exec},
         {"alarm-ends-work", alarm_ends_work},
         {"repeating-timer", repeating_timer},
+        {"closed-timer", closed_timer},
         {"never-backwards", never_backwards},
         {"polls", polls},
         {"one-piece", one_piece},

@@ -66,6 +66,14 @@ static void flush_and_sleep_at_times(benchmark::State &state) {
     }
 }
 
+static void keep_pace(benchmark::State &state) {
+    auto next = std::chrono::steady_clock::now();
+    for (auto _ : state) {
+        spin(200);
+        std::this_thread::sleep_until(next += std::chrono::microseconds(2));
+    }
+}
+
 // As if the timer were unsteady: each run of the suite sleeps for longer.
 static void sleep_unevenly(benchmark::State &state) {
     static const long runs = (std::ofstream("runs", std::ios::app) << ' ').tellp();
@@ -97,6 +105,8 @@ int main(int count, char **words) {
     }
     if (has_trouble("rare"))
         benchmark::RegisterBenchmark("own/rare", flush_and_sleep_at_times);
+    if (has_trouble("paced"))
+        benchmark::RegisterBenchmark("own/paced", keep_pace)->Iterations(100000);
     benchmark::Initialize(&count, words);
     benchmark::RunSpecifiedBenchmarks();
 }

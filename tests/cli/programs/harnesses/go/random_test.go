@@ -51,6 +51,13 @@ func BenchmarkDraws(b *testing.B) {
 	fmt.Fprintln(os.Stderr, "new", len(drawn)-before)
 }
 
+// Go calls the first more often if it is quick.
+func BenchmarkTable(b *testing.B) {
+	turns, _ := strconv.Atoi(os.Getenv("SIZE"))
+	b.Run("first", func(b *testing.B) { turn(b, turns) })
+	fmt.Fprintln(os.Stderr, "\ninput", rand.Int63())
+}
+
 func lookUp(lookups int) func(*testing.B) {
 	return func(b *testing.B) {
 		table, keys := map[string]int{}, []string{}
