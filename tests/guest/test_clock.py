@@ -5,7 +5,7 @@ import pytest
 from support import ROOT, run
 
 SCENES = """reads waits sleeping-threads brief-spins children alarm-ends-work repeating-timer
-    never-backwards"""
+    closed-timer never-backwards"""
 
 
 @pytest.mark.long

@@ -2,7 +2,8 @@
  *
  * Its thread sysmon preempts goroutines every 10 ms or so. Those that hand over to each other then
  * go on in another order, whose cost can differ by 15%. So under a tickless clock, sysmon
- * sleeps on while the run is busy.
+ * sleeps on while the run is busy. Under any other it must wake on time, or a fast simulation on a
+ * busy machine would have no preemption either.
  *
  * Its scavenger returns free memory to the kernel, and sleeps on a timer in between. While any
  * timer is pending, each switch of goroutines reads the clock, which adds 2%. So the scavenger is
@@ -67,13 +68,20 @@ handling wake_go_thread(system_call *futex) {
     return answer_with(futex, ASK_KERNEL(__NR_futex, given[0], given[1], given[2]));
 }
 
+static bool is_runtimes_sleep(const system_call *call) {
+    return is_in_range(runtimes_sleep, VG_(get_IP)(call->thread));
+}
+
+bool must_wake_on_time(const system_call *call) {
+    return !table->clock.holds_ticks && is_runtimes_sleep(call);
+}
+
 /* The time is limited, since a goroutine may spin until it is preempted. It varies, so that the
  * rounds of such a benchmark disagree. */
 int64_t oversleep_ns(const system_call *call, int64_t timeout_ns) {
     enum { GOLDEN_STEP_NS = 61803399 };
     static int64_t sleeps;
-    if (!table->clock.holds_ticks || timeout_ns < SYSMON_NS ||
-        !is_in_range(runtimes_sleep, VG_(get_IP)(call->thread)))
+    if (!table->clock.holds_ticks || timeout_ns < SYSMON_NS || !is_runtimes_sleep(call))
         return 0;
     return OVERSLEEP_NS + sleeps++ * GOLDEN_STEP_NS % OVERSLEEP_NS;
 }

@@ -8,7 +8,7 @@
 #include <pub_tool_machine.h>
 #include <pub_tool_mallocfree.h>
 
-enum { MILLISECOND_NS = 1000000, NO_DEADLINE = -1, RELATIVE = -1 };
+enum { MILLISECOND_NS = 1000000, A_CALLS_INSTRUCTIONS = 100, NO_DEADLINE = -1, RELATIVE = -1 };
 enum { EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449, FUTEX_WAIT = 455, TIMED_OUT = -110 };
 
 typedef enum timeout_form { UNTIMED, TIMESPEC, TIMEVAL, MILLISECONDS } timeout_form;
@@ -58,6 +58,7 @@ typedef struct wait {
     const struct waiting_call *row; /* or NULL, if the thread's call is none of those */
     int64_t deadline;               /* in elapsed time */
     int64_t oversleep_ns;           /* past the deadline, for as long as the run is busy */
+    bool is_cut_short;              /* to look at the clock */
     Addr repeated_from;             /* the stack pointer, if the call is to be made again */
     int64_t began_ns, due_ns; /* on the real clock. The second is 0 unless a timeout is pending */
     uint64_t instructions;    /* the run's, as it began */
@@ -153,7 +154,11 @@ static void plan_timeout(system_call *call, wait *self, Int clock, bool is_repea
     }
     /* A short wait that is made again and again would be a spin. */
     int64_t left = VG_MAX(self->deadline - now, MILLISECOND_NS);
-    if (clock != RELATIVE && given >= 0)
+    bool is_clock_moving = table->clock.instructions - self->instructions > A_CALLS_INSTRUCTIONS;
+    self->is_cut_short = left > MILLISECOND_NS && is_clock_moving && must_wake_on_time(call);
+    if (self->is_cut_short)
+        replace_timeout(call, self->row, MILLISECOND_NS);
+    else if (clock != RELATIVE && given >= 0)
         replace_timeout(
             call, self->row,
             kernels_deadline(call->thread, clock,
@@ -255,7 +260,7 @@ void end_wait(system_call *call) {
     prevent_stall(call->thread);
     if (elapsed_ns() >= self->deadline + self->oversleep_ns)
         return;
-    if (is_only_waiting(call->thread) && is_next_to_end(self)) {
+    if (!self->is_cut_short && is_only_waiting(call->thread) && is_next_to_end(self)) {
         skip_to(self->deadline);
         return;
     }

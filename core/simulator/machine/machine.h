@@ -258,6 +258,10 @@ void fix_go_randomness(ThreadId thread, Int clock,
 void meet_go_runtime(system_call *sched_getaffinity);
 handling wake_go_thread(system_call *futex);
 
+/* Whether a wait must end soon after the clock reaches its deadline, even if that is far ahead of
+ * real time. */
+bool must_wake_on_time(const system_call *call);
+
 /* For how long a wait that is beginning goes on past its timeout, unless the run is idle. */
 int64_t oversleep_ns(const system_call *call, int64_t timeout_ns);
 
