@@ -57,7 +57,7 @@ static Addr register_of(ThreadId thread, PtrdiffT offset) {
 
 /* 0 if there is none. */
 static Addr word_at(Addr address) {
-    return is_readable(address, sizeof address) ? *(const Addr *)address : 0;
+    return address && is_readable(address, sizeof address) ? *(const Addr *)address : 0;
 }
 
 /* The frame that returns into `function`, among the innermost `depth`, or 0. A frame is its
