@@ -21,8 +21,8 @@ enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 1, WAITING_WEIGHT = 100, SHOWN_BYTES = 
  * Waiting that is under the second stays in a count. */
 static const double least_waiting = 0.01, slight_waiting = 0.001;
 
-static const double least_doubling =
-    1.9; /* of a time that is all work, as each event ticks twice */
+/* Of a time that is all work, when each event ticks twice. */
+static const double least_doubling = 1.9;
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
 

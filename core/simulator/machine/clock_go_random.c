@@ -99,7 +99,7 @@ static const uint64_t fnv_prime = 0x100000001b3;
 static uint64_t hash_of_name(Addr benchmark) {
     Addr name = benchmark + benchmarks_name.start;
     const UChar *text = (const UChar *)word_at(name);
-    SizeT length = benchmarks_name.size ? word_at(name + sizeof name) : 0;
+    SizeT length = benchmarks_name.size && text ? word_at(name + sizeof name) : 0;
     uint64_t hash = program_seed;
     for (SizeT i = 0; i < length && is_readable((Addr)(text + i), 1); i++)
         hash = (hash ^ text[i]) * fnv_prime;

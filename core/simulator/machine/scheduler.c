@@ -21,9 +21,7 @@ enum { FIRST_NAP_NS = 50000, NAP_NS = 1000000, FOREVER = 0 };
 enum { PATIENCE_NS = 100000000, PATIENCE_BLOCKS = 1000000 };
 
 /* Half of valgrind's time slice, which it cuts short after a pause. */
-enum { LONG_TURN_BLOCKS = 50000, SPIN_BLOCKS = 1000 };
-
-enum { SPINS_BEFORE_NAPS = 16 };
+enum { LONG_TURN_BLOCKS = 50000, SPIN_BLOCKS = 1000, SPINS_BEFORE_NAPS = 16 };
 
 /* To take work for spinning costs only some naps, but a counting clock would skip to the end of
  * another thread's sleep. So under one, a spin must outlast the fixed delays of locks, and have
