@@ -21,7 +21,7 @@ enum { EXTRA_WEIGHT = 10, OTHER_WEIGHT = 1, WAITING_WEIGHT = 100, SHOWN_BYTES = 
  * Waiting that is under the second stays in a count. */
 static const double least_waiting = 0.01, slight_waiting = 0.001;
 
-/* Of a time that is all work, when each event ticks twice. */
+/* Of a time that is all work, when OTHER_WEIGHT makes each event tick twice. */
 static const double least_doubling = 1.9;
 
 static const double least_handed_over = 0.002; /* of a time, to threads that are not timed */
@@ -176,15 +176,23 @@ static void run_weighted(suite *self, suite_run *run, const char *pace, const ch
     run_suite(self, run, pace, pk_intern_printf(&self->arena, "%s=%ld", event, ns));
 }
 
+/* The runs that count one event. The last two are made when a benchmark first needs them. */
+typedef struct event_runs {
+    const char *event, *pace;
+    suite_run *plain, weighted, other;
+} event_runs;
+
 /* Longer waits change nothing for a benchmark that has none. A heavier event would: the harness
  * would choose fewer iterations, and so spread occasional costs differently. But a loop that keeps
  * to a schedule makes up for a longer wait, and shows only as its time fails to follow its work. */
-static void find_benchmarks_that_wait(suite *self, suite_run *plain, const char *pace) {
+static void find_benchmarks_that_wait(suite *self, event_runs *runs) {
+    suite_run *plain = runs->plain;
+    const char *pace = runs->pace;
     if (!pk_find_note(plain->whole, PK_NOTE_CLOCK_WAITED).kind)
         return;
     suite_run stretched = {0}, doubled = {0};
     run_suite(self, &stretched, pace, pk_intern_printf(&self->arena, "waiting=%d", WAITING_WEIGHT));
-    run_weighted(self, &doubled, pace, pace, 1);
+    run_weighted(self, &doubled, pace, pace, OTHER_WEIGHT);
     PK_EACH (pk_entry, entry, plain->times.by_name.entries) {
         timing *time = entry->items.items;
         double change = timing_of(&stretched.times, entry->key)->ns - time->ns;
@@ -192,7 +200,10 @@ static void find_benchmarks_that_wait(suite *self, suite_run *plain, const char 
                       timing_of(&doubled.times, entry->key)->ns < least_doubling * time->ns;
         time->waiting_ns = time->waits ? change / (WAITING_WEIGHT - 1) : 0;
     }
-    free_run(&doubled);
+    if (strcmp(runs->event, pace) == 0)
+        runs->other = doubled; /* the very run that checks this event's counts */
+    else
+        free_run(&doubled);
     free_run(&stretched);
 }
 
@@ -242,12 +253,6 @@ static void add_count(pk_node *result, const papikit_result *whole, const char *
     }
     pk_add_value(result, &value);
 }
-
-/* The runs that count one event. The last two are made when a benchmark first needs them. */
-typedef struct event_runs {
-    const char *event, *pace;
-    suite_run *plain, weighted, other;
-} event_runs;
 
 static double weighed_count(suite *self, event_runs *runs, const char *name, long weight) {
     suite_run *run = weight == EXTRA_WEIGHT ? &runs->weighted : &runs->other;
@@ -313,7 +318,7 @@ static void measure_event(suite *self, const char *event) {
                        .plain = is_cycles ? &self->by_cycles : &self->by_instructions};
     if (!runs.plain->whole) {
         run_suite(self, runs.plain, runs.pace, NULL);
-        find_benchmarks_that_wait(self, runs.plain, runs.pace);
+        find_benchmarks_that_wait(self, &runs);
     }
     PK_EACH (const pk_entry, timed, runs.plain->times.by_name.entries) {
         pk_entry *entry = allocated(pk_index_add(&self->arena, &self->results, timed->key));
