@@ -16,8 +16,6 @@
 #include <pub_tool_mallocfree.h>
 #include <pub_tool_wordfm.h>
 
-#define REGISTER(name) offsetof(VexGuestArchState, guest_##name)
-
 #if defined(VGA_amd64)
 enum { FRAME = REGISTER(RBP), GOROUTINE = REGISTER(R14), ARGUMENTS_ARE_BY_CALLERS_FRAME = false };
 #else

@@ -9,6 +9,9 @@
 
 #include <pub_tool_vkiscnums.h>
 
+/* Its offset. This needs pub_tool_guest.h. */
+#define REGISTER(name) offsetof(VexGuestArchState, guest_##name)
+
 /* ---- What the table in system_calls.c is made of ---- */
 
 #if defined(VGA_amd64)

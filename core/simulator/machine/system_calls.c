@@ -129,8 +129,6 @@ typedef struct wrappers {
 
 enum { MAY_BLOCK = 1 << 1, POLL_SIGNALS_AFTER = 1 << 3 }; /* those flags */
 
-#define REGISTER(name) offsetof(VexGuestArchState, guest_##name)
-
 #if defined(VGA_amd64)
 enum { RESULT = REGISTER(RAX), NUMBER = REGISTER(RAX), NEXT = REGISTER(RIP), CALL_BYTES = 2 };
 static const PtrdiffT argument_registers[] = {REGISTER(RDI), REGISTER(RSI), REGISTER(RDX),
